@@ -1,0 +1,68 @@
+//! The subcommands, one file each.
+
+mod assemble;
+mod build;
+mod cache;
+mod check;
+mod completions;
+mod diff;
+mod dis;
+mod init;
+mod opt;
+mod reflect;
+mod validate;
+mod watch;
+mod wrappers;
+
+use crate::failure::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Compile, optimize and verify shaders, and write the modules
+    Build(build::Args),
+    /// Do all that `build` does, write no shaders, and fail on any fault
+    Check(check::Args),
+    /// Optimize one module, with spirv-opt's flags
+    Opt(opt::Args),
+    /// Check modules against the rules of SPIR-V and Vulkan
+    Validate(validate::Args),
+    /// Run two shaders, or two folders of them, on the same inputs and compare
+    Diff(diff::Args),
+    /// Inspect or remove a library's wrapper functions
+    Wrappers(wrappers::Args),
+    /// Print a shader's entry points, bindings and blocks
+    Reflect(reflect::Args),
+    /// Disassemble a module
+    Dis(dis::Args),
+    /// Assemble a module
+    #[command(name = "as")]
+    Assemble(assemble::Args),
+    /// Set up a package to build its shaders from build.rs
+    Init(init::Args),
+    /// Rebuild shaders as they change
+    Watch(watch::Args),
+    /// Inspect, shrink or clear the cache
+    Cache(cache::Args),
+    /// Print shell completions
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Outcome {
+        match self {
+            Self::Build(args) => build::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Opt(args) => opt::run(args),
+            Self::Validate(args) => validate::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Wrappers(args) => wrappers::run(args),
+            Self::Reflect(args) => reflect::run(args),
+            Self::Dis(args) => dis::run(args),
+            Self::Assemble(args) => assemble::run(args),
+            Self::Init(args) => init::run(args),
+            Self::Watch(args) => watch::run(args),
+            Self::Cache(args) => cache::run(args),
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Single files named on the command line, where `-` is standard input or output.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use shaderpipe::internal::{read_file, write_atomically};
+
+use crate::failure::{Failure, Outcome};
+
+/// One byte more than the library reads, so that it refuses an endless stream.
+const MOST_FROM_STDIN: u64 = (256 << 20) + 1;
+
+pub fn read(path: &Path) -> Outcome<Vec<u8>> {
+    if path != "-" {
+        return Ok(read_file(path)?);
+    }
+    let mut bytes = Vec::new();
+    match io::stdin().take(MOST_FROM_STDIN).read_to_end(&mut bytes) {
+        Ok(_) => Ok(bytes),
+        Err(cause) => Err(Failure::Fault(format!("cannot read standard input: {cause}"))),
+    }
+}
+
+/// Writes all of `bytes`, or leaves the file as it was.
+pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
+    if path == "-" { print(bytes) } else { Ok(write_atomically(path, bytes)?) }
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no fault.
+pub fn print(bytes: &[u8]) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::Fault(format!("cannot write standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,14 @@
+//! What SPIR-V's instructions look like: rspirv's tables, indexed for speed, plus what is newer than they are.
+
+mod enumerants;
+mod ext;
+mod newer;
+mod ops;
+mod walk;
+
+pub(crate) use enumerants::{Enumerant, EnumerantTable, enumerants};
+pub(crate) use ext::ExtSet;
+pub(crate) use newer::{NEWER_ENUMERANTS, opcode as newer_opcode};
+pub(crate) use ops::{NEWER_OP, OpInfo, OpTable, Shape, ops};
+pub(crate) use rspirv::grammar::{LogicalOperand, OperandKind, OperandQuantifier};
+pub(crate) use walk::{Context, Fault, is_id, walk};
