@@ -1,1 +1,2 @@
 //! Public names.
+pub use crate::diff::{Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare};

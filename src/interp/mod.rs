@@ -1,1 +1,5 @@
-//! interp.
+//! A SPIR-V interpreter.
+
+mod dispatch;
+
+pub use dispatch::{BoundBuffer, Dispatch, run_compute};
