@@ -1,6 +1,6 @@
 //! A build-time shader pipeline.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod analysis;

@@ -1,1 +1,2 @@
 //! What the plugin uses.
+pub use crate::opt::flag_help;
