@@ -1,1 +1,21 @@
-//! What the plugin uses.
+//! What the plugin and the tests use of the reader, the editor and the code generator.
+
+use crate::binary::{self, ByteOrder};
+use crate::error::Result;
+use crate::ir::Module;
+
+/// A module's words from a file's bytes, in either byte order, and whether that is big-endian.
+pub fn decode_module(bytes: &[u8]) -> Result<(Vec<u32>, bool)> {
+    binary::decode(bytes).map(|(words, order)| (words, order == ByteOrder::Big))
+}
+
+/// A file's bytes from a module's words.
+pub fn encode_module(words: &[u32], big_endian: bool) -> Vec<u8> {
+    binary::encode(words, if big_endian { ByteOrder::Big } else { ByteOrder::Little })
+}
+
+/// Reads a file's bytes as far as the validator needs them read, and writes them again.
+pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
+    let (words, order) = binary::decode(bytes)?;
+    Ok(binary::encode(&Module::parse(words)?.words, order))
+}
