@@ -1,3 +1,4 @@
 //! What the tests and benchmarks share.
 
 pub mod tools;
+pub mod vulkan;

@@ -1,0 +1,3 @@
+//! Checks against a real Vulkan driver.
+
+mod runner;
