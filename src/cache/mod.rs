@@ -1,1 +1,147 @@
-//! cache.
+//! Results of earlier builds, found by the hash of all that they depend on.
+//!
+//! The cache can make a build faster, never make it fail: each fault is a miss, and at most one warning a tier.
+
+mod entry;
+mod history;
+mod options;
+mod recipe;
+#[cfg_attr(not(feature = "remote-cache"), path = "no_remote.rs")]
+mod remote;
+mod store;
+mod wire;
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+pub(crate) use entry::Entry;
+pub use options::{DEFAULT_MAX_BYTES, parse_size};
+pub(crate) use options::{Options, RemoteOptions};
+pub(crate) use recipe::{Digest, Recipe};
+pub use store::{Store, Usage};
+
+use history::{History, Lookup};
+use remote::Remote;
+use store::Kind;
+
+/// Why a look-up found nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Miss {
+    Absent,
+    Damaged,
+}
+
+/// The cache, for the length of one build.
+pub(crate) struct Cache {
+    store: Store,
+    project: Digest,
+    max_bytes: u64,
+    remote: Option<Remote>,
+    lookups: Mutex<Vec<Lookup>>,
+    history: OnceLock<Option<History>>,
+    added_bytes: AtomicU64,
+    write_fault: OnceLock<String>,
+}
+
+impl Cache {
+    /// Touches neither the disk nor the network.
+    pub fn open(options: Options) -> Self {
+        Self {
+            store: Store::new(options.dir),
+            project: Digest::of(options.scope.as_bytes()),
+            max_bytes: options.max_bytes,
+            remote: options.remote.map(Remote::new),
+            lookups: Mutex::default(),
+            history: OnceLock::new(),
+            added_bytes: AtomicU64::new(0),
+            write_fault: OnceLock::new(),
+        }
+    }
+
+    /// The result of `recipe`, from the folder or else the server. `shader` only serves later explanations.
+    pub fn get(&self, shader: &str, recipe: &Recipe) -> Result<Entry, Miss> {
+        let key = recipe.key();
+        let local = match self.store.read(Kind::Entry, &key) {
+            Ok(file) => Entry::decode(&file, &key).ok_or(Miss::Damaged),
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                Err(Miss::Absent)
+            }
+            Err(_) => Err(Miss::Damaged),
+        };
+        let lookup = Lookup { shader: shader.to_owned(), recipe: recipe.clone(), key };
+        self.lookups.lock().unwrap_or_else(PoisonError::into_inner).push(lookup);
+        local.or_else(|miss| {
+            let (entry, file) = self.remote.as_ref().and_then(|remote| remote.get(&key)).ok_or(miss)?;
+            self.write(Kind::Entry, &key, &file);
+            Ok(entry)
+        })
+    }
+
+    /// Stores the result of `recipe`, in place of any other.
+    pub fn put(&self, recipe: &Recipe, entry: &Entry) {
+        let key = recipe.key();
+        let file = entry.encode(&key);
+        if file.len() as u64 > entry::MAX_ENTRY_BYTES {
+            return;
+        }
+        self.write(Kind::Entry, &key, &file);
+        if let Some(remote) = &self.remote {
+            remote.put(&key, file);
+        }
+    }
+
+    fn write(&self, kind: Kind, key: &Digest, file: &[u8]) {
+        match self.store.write(kind, key, file) {
+            Ok(()) => _ = self.added_bytes.fetch_add(file.len() as u64, Ordering::Relaxed),
+            // The history is a convenience: a read-only cache that has every entry deserves no warning.
+            Err(_) if kind == Kind::History => {}
+            Err(error) => {
+                let folder = self.store.folder().display();
+                self.write_fault.get_or_init(|| format!("the cache in {folder} is not updated: {}", error.message()));
+            }
+        }
+    }
+
+    /// Why `get` missed, in words. The first call reads what the project's last build looked up.
+    pub fn explain(&self, shader: &str, recipe: &Recipe, miss: Miss) -> String {
+        if miss == Miss::Damaged {
+            return "its cache entry was damaged or unreadable".into();
+        }
+        let Some(history) = self.history.get_or_init(|| History::load(&self.store, &self.project)) else {
+            return "the cache knows of no earlier build".into();
+        };
+        match history.parts(shader, recipe.stage) {
+            None => "it is new since the last build".into(),
+            Some(old) if old == recipe.parts => "nothing changed, but the cache holds no result for it".into(),
+            Some(old) => match recipe::differences(old, &recipe.parts) {
+                found if found.is_empty() => "the order of its inputs changed".into(),
+                found => found.join("; "),
+            },
+        }
+    }
+
+    /// Ends the build: waits for uploads, marks what was used and keeps the size in bounds. Gives the warnings.
+    pub fn finish(self) -> Vec<String> {
+        let lookups = std::mem::take(&mut *self.lookups.lock().unwrap_or_else(PoisonError::into_inner));
+        // Where the cache's last build used the same entries, they are the most recent already.
+        let fingerprint = history::fingerprint(&self.project, &lookups);
+        if !lookups.is_empty() && (self.added_bytes.load(Ordering::Relaxed) > 0 || !self.store.was_last(fingerprint)) {
+            let now = SystemTime::now();
+            lookups.iter().for_each(|lookup| self.store.touch(&lookup.key, now));
+            self.write(Kind::History, &self.project, &history::encode(&lookups));
+            self.store.set_last(fingerprint);
+        }
+        let mut warnings = Vec::from_iter(self.write_fault.into_inner());
+        let added = self.added_bytes.into_inner();
+        if added > 0 {
+            match self.store.account(added, self.max_bytes) {
+                Err(error) if warnings.is_empty() => warnings.push(format!("the cache cannot be shrunk: {error}")),
+                _ => {}
+            }
+        }
+        warnings.extend(self.remote.and_then(Remote::finish));
+        warnings
+    }
+}

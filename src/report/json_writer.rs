@@ -1,0 +1,98 @@
+//! Streams JSON into a buffer. A report of a thousand shaders is written by every build, so no tree is built.
+
+/// JSON text under construction. Commas place themselves.
+pub(super) struct Json(Vec<u8>);
+
+impl Json {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(Vec::with_capacity(bytes))
+    }
+
+    pub fn finish(self) -> String {
+        String::from_utf8(self.0).expect("only whole characters are written")
+    }
+
+    #[inline(always)]
+    fn separate(&mut self) {
+        if !matches!(self.0.as_slice(), [] | [.., b'{' | b'[' | b':' | b'\n']) {
+            self.0.push(b',');
+        }
+    }
+
+    /// Starts a line for the next value.
+    pub fn line(&mut self) -> &mut Self {
+        self.separate();
+        self.0.push(b'\n');
+        self
+    }
+
+    /// `name` is one of ours, with nothing to escape.
+    #[inline]
+    pub fn key(&mut self, name: &str) -> &mut Self {
+        self.separate();
+        self.0.push(b'"');
+        self.0.extend_from_slice(name.as_bytes());
+        self.0.extend_from_slice(b"\":");
+        self
+    }
+
+    pub fn open(&mut self, bracket: u8) -> &mut Self {
+        self.separate();
+        self.0.push(bracket);
+        self
+    }
+
+    pub fn close(&mut self, bracket: u8) {
+        self.0.push(bracket);
+    }
+
+    pub fn number(&mut self, number: impl Into<u64>) {
+        self.separate();
+        let (mut number, mut digits, mut at) = (number.into(), [0; 20], 20);
+        loop {
+            at -= 1;
+            digits[at] = b'0' + (number % 10) as u8;
+            number /= 10;
+            if number == 0 {
+                return self.0.extend_from_slice(&digits[at..]);
+            }
+        }
+    }
+
+    /// Also escapes `<`, `#` and DEL, so that the text is inert inside an HTML script element and in a CI log.
+    pub fn text(&mut self, text: &str) {
+        self.separate();
+        self.0.push(b'"');
+        let bytes = text.as_bytes();
+        let (mut plain_from, mut at) = (0, 0);
+        while at < bytes.len() {
+            let byte = bytes[at];
+            at += 1;
+            if !matches!(byte, 0..0x20 | b'"' | b'\\' | b'<' | b'#' | 0x7f) {
+                continue;
+            }
+            self.0.extend_from_slice(&bytes[plain_from..at - 1]);
+            plain_from = at;
+            let digit = |value: u8| b"0123456789abcdef"[value as usize];
+            match byte {
+                b'"' | b'\\' => self.0.extend_from_slice(&[b'\\', byte]),
+                b'\n' => self.0.extend_from_slice(b"\\n"),
+                _ => self.0.extend_from_slice(&[b'\\', b'u', b'0', b'0', digit(byte >> 4), digit(byte & 15)]),
+            }
+        }
+        self.0.extend_from_slice(&bytes[plain_from..]);
+        self.0.push(b'"');
+    }
+
+    pub fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
+        self.open(b'[');
+        for item in items {
+            write(self, item);
+        }
+        self.close(b']');
+    }
+
+    pub fn texts(&mut self, texts: &[String]) {
+        self.list(texts, |json, text| json.text(text));
+    }
+}
