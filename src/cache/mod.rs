@@ -17,7 +17,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 pub(crate) use entry::Entry;
-pub use options::{DEFAULT_MAX_BYTES, parse_size};
+pub use options::{DEFAULT_MAX_BYTES, parse_size, user_folder};
 pub(crate) use options::{Options, RemoteOptions};
 pub(crate) use recipe::{Digest, Recipe};
 pub use store::{Store, Usage};

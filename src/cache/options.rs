@@ -83,6 +83,17 @@ impl Options {
     }
 }
 
+/// The folder for builds that belong to no Cargo project: `shaderpipe` in the user's cache folder, if there is one.
+pub fn user_folder() -> Option<PathBuf> {
+    let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = named("XDG_CACHE_HOME").or_else(|| match std::env::consts::OS {
+        "windows" => named("LOCALAPPDATA"),
+        "macos" => Some(named("HOME")?.join("Library/Caches")),
+        _ => Some(named("HOME")?.join(".cache")),
+    });
+    Some(caches?.join("shaderpipe"))
+}
+
 /// Reads a size such as `4096`, `500M` or `1.5 GiB`. Every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64> {
     let lower = text.trim().to_ascii_lowercase();

@@ -88,7 +88,7 @@ impl MessageFormat {
                 properties.extend(diagnostic.line().map(|line| format!("line={line}")));
                 properties.extend(diagnostic.column().map(|column| format!("col={column}")));
                 properties.push("title=shaderpipe".into());
-                let body = [message, &diagnostic.excerpt, &context.unwrap_or_default()].map(str::trim_end);
+                let body = [message, &diagnostic.excerpt, context.as_deref().unwrap_or_default()].map(str::trim_end);
                 let body: Vec<&str> = body.into_iter().filter(|part| !part.is_empty()).collect();
                 format!("::{severity} {}::{}\n", properties.join(","), github_message(&body.join("\n")))
             }

@@ -1,5 +1,6 @@
 //! What a build or a comparison did, and the formats that say so.
 
+mod compare;
 mod diagnostic;
 mod escape;
 mod json;
@@ -15,6 +16,8 @@ pub(crate) mod words;
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use compare::interface_changes;
+pub use compare::{Comparing, Side};
 pub use diagnostic::{Diagnostic, Severity};
 pub use escape::{for_terminal, one_line};
 pub use messages::MessageFormat;
