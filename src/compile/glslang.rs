@@ -1,0 +1,121 @@
+//! GLSL through the `glslang` crate, which saves starting a process for each shader.
+
+use glslang::error::GlslangError;
+use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
+use glslang::{
+    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SourceLanguage,
+    SpirvVersion, Target, VulkanVersion,
+};
+
+use super::job::{Outcome, failure};
+use super::scan::Form;
+use super::{Compiled, Job, Message, Stage, commands, logs, process, staging};
+
+/// How deep includes may nest. glslang has no limit of its own, and a file that includes itself would never end.
+const MAX_INCLUDE_DEPTH: usize = 200;
+
+/// The source's files. glslang knows each by its index, and calls the source itself `0`.
+struct Files {
+    texts: Vec<String>,
+    /// For each file, the names that macros give to its includes.
+    through_macros: Vec<Vec<(String, usize)>>,
+    too_deep: bool,
+}
+
+/// Starts the name in a respelled `#include`, which no name of a user's can be mistaken for.
+const INDEX_MARK: &str = "?";
+
+impl IncludeHandler for Files {
+    fn include(&mut self, _: IncludeType, name: &str, includer: &str, depth: usize) -> Option<IncludeResult> {
+        self.too_deep |= depth > MAX_INCLUDE_DEPTH;
+        let index = match name.strip_prefix(INDEX_MARK) {
+            _ if self.too_deep => return None,
+            Some(index) => index.parse().ok()?,
+            None => self.through_macros.get(includer.parse().unwrap_or(0))?.iter().find(|link| link.0 == name)?.1,
+        };
+        Some(IncludeResult { name: index.to_string(), data: self.texts.get::<usize>(index)?.clone() })
+    }
+}
+
+pub(super) fn compile(job: &Job) -> Outcome {
+    let sources = job.source.files();
+    let macro_links = |file: &super::includes::File| {
+        file.links.iter().filter(|link| link.0.form == Form::Macro).map(|link| (link.0.name.clone(), link.1)).collect()
+    };
+    let mut files = Files {
+        texts: sources.iter().map(|file| staging::respell(file, |index| format!("{INDEX_MARK}{index}"))).collect(),
+        through_macros: sources.iter().map(macro_links).collect(),
+        too_deep: false,
+    };
+    let mut preamble = String::from(commands::ENABLE_INCLUDES);
+    preamble.extend(job.defines().iter().map(|(name, value)| format!("#define {name} {value}\n")));
+    let (stage, options) = (stage(job.stage().expect("GLSL always has a stage")), options(job));
+    let work = move || (translate(&mut files, &preamble, stage, &options), files.too_deep);
+    let (result, too_deep) = process::run_here("glslang", job.time_limit(), work).map_err(failure)?;
+    let read = |log: &str| logs::parse(log, &|name| name.parse().ok().filter(|&index| index < sources.len()));
+    match result {
+        Ok((words, log)) => Ok(Compiled { words, warnings: read(&log) }),
+        Err(_) if too_deep => {
+            Err(failure(format!("includes nest more than {MAX_INCLUDE_DEPTH} deep; is a guard missing?")))
+        }
+        Err(log) => match read(&log) {
+            messages if messages.iter().any(|message| message.error) => Err(messages),
+            _ => Err(vec![Message::error(log.trim())]),
+        },
+    }
+}
+
+/// The module and the log of warnings, or the log of errors.
+fn translate(
+    files: &mut Files,
+    preamble: &str,
+    stage: ShaderStage,
+    options: &CompilerOptions,
+) -> Result<(Vec<u32>, String), String> {
+    let log_of = |error| match error {
+        GlslangError::PreprocessError(log) | GlslangError::ParseError(log) | GlslangError::LinkError(log) => log.log,
+        GlslangError::InvalidProfile(_, version, _) | GlslangError::VersionUnsupported(version, _) => {
+            format!("`#version {version}` with this profile cannot be compiled for Vulkan")
+        }
+        other => other.to_string(),
+    };
+    let compiler = Compiler::acquire().ok_or("glslang could not start")?;
+    let source = ShaderSource::from(files.texts[0].as_str());
+    let input =
+        ShaderInput::new(&source, stage, options, None::<&[(&str, Option<&str>)]>, Some(files)).map_err(log_of)?;
+    let mut builder = Shader::new(compiler, input);
+    builder.preamble(preamble);
+    let shader = builder.parse().map_err(log_of)?;
+    Ok((shader.compile().map_err(log_of)?, shader.get_log()))
+}
+
+fn options(job: &Job) -> CompilerOptions {
+    use SpirvVersion::*;
+    use VulkanVersion::*;
+    let (vulkan, spirv) = commands::versions(job.target());
+    let target = Target::Vulkan {
+        version: [Vulkan1_0, Vulkan1_1, Vulkan1_2, Vulkan1_3, Vulkan1_4][vulkan as usize],
+        spirv_version: [SPIRV1_0, SPIRV1_1, SPIRV1_2, SPIRV1_3, SPIRV1_4, SPIRV1_5, SPIRV1_6][spirv as usize],
+    };
+    let messages = ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES | ShaderMessage::CASCADING_ERRORS;
+    CompilerOptions { source_language: SourceLanguage::GLSL, target, version_profile: None, messages }
+}
+
+fn stage(stage: Stage) -> ShaderStage {
+    match stage {
+        Stage::Vertex => ShaderStage::Vertex,
+        Stage::TessControl => ShaderStage::TesselationControl,
+        Stage::TessEvaluation => ShaderStage::TesselationEvaluation,
+        Stage::Geometry => ShaderStage::Geometry,
+        Stage::Fragment => ShaderStage::Fragment,
+        Stage::Compute => ShaderStage::Compute,
+        Stage::Task => ShaderStage::Task,
+        Stage::Mesh => ShaderStage::Mesh,
+        Stage::RayGeneration => ShaderStage::RayGeneration,
+        Stage::Intersection => ShaderStage::Intersect,
+        Stage::AnyHit => ShaderStage::AnyHit,
+        Stage::ClosestHit => ShaderStage::ClosestHit,
+        Stage::Miss => ShaderStage::Miss,
+        Stage::Callable => ShaderStage::Callable,
+    }
+}
