@@ -3,6 +3,9 @@
 use crate::binary::{self, ByteOrder};
 use crate::error::Result;
 use crate::ir::Module;
+use crate::reflect;
+
+pub use crate::reflect::Interface;
 
 /// A module's words from a file's bytes, in either byte order, and whether that is big-endian.
 pub fn decode_module(bytes: &[u8]) -> Result<(Vec<u32>, bool)> {
@@ -18,4 +21,14 @@ pub fn encode_module(words: &[u32], big_endian: bool) -> Vec<u8> {
 pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
     let (words, order) = binary::decode(bytes)?;
     Ok(binary::encode(&Module::parse(words)?.words, order))
+}
+
+/// A module's interface, in the form that is stored and compared.
+pub fn interface_of(words: &[u32]) -> Result<Interface> {
+    Ok(Interface::of(&reflect::reflect(&Module::parse(words.to_vec())?)?))
+}
+
+/// A module's reflection as JSON.
+pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
+    Ok(reflect::reflect(&Module::parse(words.to_vec())?)?.to_json())
 }
