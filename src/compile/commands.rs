@@ -7,9 +7,6 @@ use crate::target::TargetEnv;
 /// The shader model for HLSL where the settings give no profile. It is the first with ray queries and mesh shaders.
 const DEFAULT_SHADER_MODEL: &str = "6_5";
 
-/// glslc has this built in.
-pub(super) const ENABLE_INCLUDES: &str = "#extension GL_GOOGLE_include_directive : enable\n";
-
 /// The minor versions of Vulkan and SPIR-V to compile for. Plain SPIR-V gets the oldest Vulkan that takes it.
 pub(super) fn versions(target: TargetEnv) -> (u32, u32) {
     let spirv = target.spirv_version() >> 8 & 0xFF;
@@ -37,11 +34,8 @@ pub(super) fn options(job: &Job) -> Vec<String> {
             }
         }
         Tool::GlslangValidator => {
-            add(&["-V", "-Od", "-S", stage]);
+            add(&["-V", "-Od", "-C", "-S", stage]);
             add(&["--target-env", &format!("vulkan1.{vulkan}"), "--target-env", &format!("spirv1.{spirv}")]);
-            if job.relies_on_includes() {
-                add(&[&format!("-P{ENABLE_INCLUDES}")]);
-            }
         }
         Tool::Dxc => {
             // `-fcgl` stops before legalization, which `-O0` alone would still run, and `-Vd` lets that result out.

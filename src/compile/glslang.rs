@@ -8,7 +8,6 @@ use glslang::{
 };
 
 use super::job::{Outcome, failure};
-use super::scan::Form;
 use super::{Compiled, Job, Message, Stage, commands, logs, process, staging};
 
 /// How deep includes may nest. glslang has no limit of its own, and a file that includes itself would never end.
@@ -17,8 +16,7 @@ const MAX_INCLUDE_DEPTH: usize = 200;
 /// The source's files. glslang knows each by its index, and calls the source itself `0`.
 struct Files {
     texts: Vec<String>,
-    /// For each file, the names that macros give to its includes.
-    through_macros: Vec<Vec<(String, usize)>>,
+
     too_deep: bool,
 }
 
@@ -26,31 +24,24 @@ struct Files {
 const INDEX_MARK: &str = "?";
 
 impl IncludeHandler for Files {
-    fn include(&mut self, _: IncludeType, name: &str, includer: &str, depth: usize) -> Option<IncludeResult> {
+    fn include(&mut self, _: IncludeType, name: &str, _: &str, depth: usize) -> Option<IncludeResult> {
         self.too_deep |= depth > MAX_INCLUDE_DEPTH;
-        let index = match name.strip_prefix(INDEX_MARK) {
-            _ if self.too_deep => return None,
-            Some(index) => index.parse().ok()?,
-            None => self.through_macros.get(includer.parse().unwrap_or(0))?.iter().find(|link| link.0 == name)?.1,
-        };
+        let index = name.strip_prefix(INDEX_MARK).filter(|_| !self.too_deep)?.parse().ok()?;
         Some(IncludeResult { name: index.to_string(), data: self.texts.get::<usize>(index)?.clone() })
     }
 }
 
 pub(super) fn compile(job: &Job) -> Outcome {
     let sources = job.source.files();
-    let macro_links = |file: &super::includes::File| {
-        file.links.iter().filter(|link| link.0.form == Form::Macro).map(|link| (link.0.name.clone(), link.1)).collect()
-    };
-    let mut files = Files {
-        texts: sources.iter().map(|file| staging::respell(file, |index| format!("{INDEX_MARK}{index}"))).collect(),
-        through_macros: sources.iter().map(macro_links).collect(),
-        too_deep: false,
-    };
-    let mut preamble = String::from(commands::ENABLE_INCLUDES);
+    // The crate's own preamble would be read twice, since it preprocesses and then parses the result.
+    let mut preamble = job.preamble();
     preamble.extend(job.defines().iter().map(|(name, value)| format!("#define {name} {value}\n")));
+    let respell = |(own, file)| {
+        staging::respell(file, if own == 0 { &preamble } else { "" }, |index| format!("{INDEX_MARK}{index}"))
+    };
+    let mut files = Files { texts: sources.iter().enumerate().map(respell).collect(), too_deep: false };
     let (stage, options) = (stage(job.stage().expect("GLSL always has a stage")), options(job));
-    let work = move || (translate(&mut files, &preamble, stage, &options), files.too_deep);
+    let work = move || (translate(&mut files, stage, &options), files.too_deep);
     let (result, too_deep) = process::run_here("glslang", job.time_limit(), work).map_err(failure)?;
     let read = |log: &str| logs::parse(log, &|name| name.parse().ok().filter(|&index| index < sources.len()));
     match result {
@@ -66,12 +57,7 @@ pub(super) fn compile(job: &Job) -> Outcome {
 }
 
 /// The module and the log of warnings, or the log of errors.
-fn translate(
-    files: &mut Files,
-    preamble: &str,
-    stage: ShaderStage,
-    options: &CompilerOptions,
-) -> Result<(Vec<u32>, String), String> {
+fn translate(files: &mut Files, stage: ShaderStage, options: &CompilerOptions) -> Result<(Vec<u32>, String), String> {
     let log_of = |error| match error {
         GlslangError::PreprocessError(log) | GlslangError::ParseError(log) | GlslangError::LinkError(log) => log.log,
         GlslangError::InvalidProfile(_, version, _) | GlslangError::VersionUnsupported(version, _) => {
@@ -83,9 +69,7 @@ fn translate(
     let source = ShaderSource::from(files.texts[0].as_str());
     let input =
         ShaderInput::new(&source, stage, options, None::<&[(&str, Option<&str>)]>, Some(files)).map_err(log_of)?;
-    let mut builder = Shader::new(compiler, input);
-    builder.preamble(preamble);
-    let shader = builder.parse().map_err(log_of)?;
+    let shader = compiler.create_shader(input).map_err(log_of)?;
     Ok((shader.compile().map_err(log_of)?, shader.get_log()))
 }
 

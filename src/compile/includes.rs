@@ -125,6 +125,30 @@ impl Closure {
         reader.closure.absent.dedup();
         reader.closure
     }
+
+    /// A file that includes itself, directly or not, with no `#if` on the way.
+    pub fn endless_cycle(&self) -> Option<&File> {
+        let links =
+            |index: usize| self.files[index].links.iter().filter(|link| link.0.is_unconditional).map(|link| link.1);
+        // A depth-first walk, with the files on the current path open.
+        let (mut seen, mut open) = (vec![false; self.files.len()], vec![false; self.files.len()]);
+        let mut path: Vec<(Option<usize>, Vec<usize>)> = vec![(None, (0..self.files.len()).rev().collect())];
+        while let Some((file, waiting)) = path.last_mut() {
+            match waiting.pop() {
+                Some(next) if open[next] => return Some(&self.files[next]),
+                Some(next) if seen[next] => {}
+                Some(next) => {
+                    (seen[next], open[next]) = (true, true);
+                    path.push((Some(next), links(next).collect()));
+                }
+                None => {
+                    open[(*file)?] = false;
+                    path.pop();
+                }
+            }
+        }
+        None
+    }
 }
 
 impl Reader<'_> {

@@ -95,7 +95,8 @@ impl<'a> Job<'a> {
 
     fn run_program(&self, program: &Program) -> Outcome {
         let name = self.tool.name();
-        let staged = Staged::new(&self.compilers.scratch, self.source).map_err(|error| failure(error.to_string()))?;
+        let staged = Staged::new(&self.compilers.scratch, self.source, &self.preamble())
+            .map_err(|error| failure(error.to_string()))?;
         let mut command = Command::new(&program.path);
         command.current_dir(&staged.root).args(commands::arguments(self, &staged));
         let (status, log) = process::run(&mut command, self.time_limit()).map_err(failure)?;
@@ -138,10 +139,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Whether the source uses `#include` without enabling the extension.
-    pub(super) fn relies_on_includes(&self) -> bool {
+    /// Lines to put after `#version`. glslc takes `#include` as it is, and glslang does not.
+    pub(super) fn preamble(&self) -> String {
         let directives = &self.source.files()[0].text.directives;
-        !directives.includes.is_empty() && !directives.enables_includes
+        let is_glslang = matches!(self.tool, Tool::GlslangValidator | Tool::GlslangInProcess);
+        let lacks_extension = is_glslang && !directives.includes.is_empty() && !directives.enables_includes;
+        if lacks_extension { "#extension GL_GOOGLE_include_directive : enable\n".into() } else { String::new() }
     }
 }
 

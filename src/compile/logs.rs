@@ -5,8 +5,8 @@ use super::Message;
 /// How many messages of one compilation are kept.
 const MAX_MESSAGES: usize = 50;
 
-/// Lines that only sum up the others.
-const SUMMARIES: [&str; 4] = ["compilation terminated", "compilation errors.", "No code generated", "missing #endif"];
+/// Lines that only sum up, or follow from, an earlier error.
+const SUMMARIES: [&str; 4] = ["compilation terminated", "No code generated", "missing #endif", "Missing entry point"];
 
 /// The errors and warnings in `log`. `file_named` gives the index of a file that the compiler names.
 pub(super) fn parse(log: &str, file_named: &dyn Fn(&str) -> Option<usize>) -> Vec<Message> {
@@ -18,7 +18,8 @@ pub(super) fn parse(log: &str, file_named: &dyn Fn(&str) -> Option<usize>) -> Ve
             let mut message =
                 Message { error: severity == Severity::Error, text: text.trim().into(), ..Message::default() };
             set_place(&mut message, place, file_named);
-            let is_summary = !messages.is_empty() && SUMMARIES.iter().any(|summary| text.contains(summary));
+            let is_summary =
+                SUMMARIES.iter().any(|summary| text.contains(summary)) && messages.iter().any(|earlier| earlier.error);
             open = severity != Severity::Note && !is_summary;
             match messages.last_mut() {
                 Some(last) if severity == Severity::Note => last.notes.push(message.text),

@@ -21,6 +21,8 @@ pub(super) struct Directive {
     pub name: String,
     /// Where the name lies in the text, with its quotes.
     pub span: Range<usize>,
+    /// Whether it is an `#include` outside every `#if`.
+    pub is_unconditional: bool,
 }
 
 /// A source's `#include` lines, in every branch of its conditionals, and the defines that they may go through.
@@ -29,7 +31,8 @@ pub(super) struct Directives {
     pub includes: Vec<Directive>,
     /// Each `#define` whose value is a single name or a quoted one.
     pub aliases: Vec<(String, Directive)>,
-    pub has_version: bool,
+    /// The number after `#version`, and where its line ends.
+    pub version: Option<(u32, usize)>,
     pub enables_includes: bool,
     /// The argument of `#pragma shader_stage`.
     pub stage: Option<String>,
@@ -116,6 +119,14 @@ impl<'a> Cursor<'a> {
         self.eat(end).then_some(text)
     }
 
+    fn skip_line(&mut self) {
+        let (code, end, mut at) = (self.code, self.code.len(), self.at);
+        while at < end && code[at] != b'\n' {
+            at += 1;
+        }
+        self.at = at;
+    }
+
     fn file_name(&mut self) -> Option<Directive> {
         let (first, start) = (self.peek(), self.at);
         let (form, name) = match first {
@@ -123,7 +134,7 @@ impl<'a> Cursor<'a> {
             b'<' if self.eat(first) => (Form::Angled, self.until(b'>')?),
             _ => (Form::Macro, string(self.word())),
         };
-        (!name.is_empty()).then_some(Directive { form, name, span: start..self.at })
+        (!name.is_empty()).then_some(Directive { form, name, span: start..self.at, is_unconditional: false })
     }
 
     /// The next word, or else the next single byte.
@@ -144,11 +155,20 @@ fn string(bytes: &[u8]) -> String {
 
 pub(super) fn directives(code: &[u8]) -> Directives {
     let (mut found, mut cursor) = (Directives::default(), Cursor { code, at: 0 });
+    let mut depth = 0usize;
     while cursor.at < code.len() {
         if cursor.eat(b'#') {
             match cursor.word() {
-                b"include" => found.includes.extend(cursor.file_name()),
-                b"version" => found.has_version = true,
+                b"include" => {
+                    found.includes.extend(cursor.file_name().map(|it| Directive { is_unconditional: depth == 0, ..it }))
+                }
+                b"if" | b"ifdef" | b"ifndef" => depth += 1,
+                b"endif" => depth = depth.saturating_sub(1),
+                b"version" if found.version.is_none() => {
+                    let number = string(cursor.word()).parse().unwrap_or(0);
+                    cursor.skip_line();
+                    found.version = Some((number, cursor.at));
+                }
                 b"extension" => {
                     let name = cursor.word();
                     found.enables_includes |=
@@ -165,11 +185,8 @@ pub(super) fn directives(code: &[u8]) -> Directives {
                 _ => {}
             }
         }
-        let mut at = cursor.at;
-        while at < code.len() && code[at] != b'\n' {
-            at += 1;
-        }
-        cursor.at = at + 1;
+        cursor.skip_line();
+        cursor.at += 1;
     }
     found
 }
@@ -190,7 +207,12 @@ pub(super) fn modules(code: &[u8]) -> Vec<Directive> {
                 true => cursor.until(b'"'),
                 false => cursor.until(b';').map(|name| name.replace([' ', '\t'], "").replace('.', "/")),
             };
-            found.extend(name.map(|name| Directive { form: Form::Module, name, span: start..cursor.at }));
+            found.extend(name.map(|name| Directive {
+                form: Form::Module,
+                name,
+                span: start..cursor.at,
+                is_unconditional: false,
+            }));
         }
     }
     found

@@ -59,6 +59,12 @@ impl Source {
         if self.files()[0].text.text.trim().is_empty() {
             return Err(Error::new(ErrorKind::Compile, "the source is empty"));
         }
+        // glslang has no `#pragma once` and no limit on nesting, so it would fill the memory.
+        if let Some(file) = self.closure.endless_cycle().filter(|_| self.language == Language::Glsl) {
+            let message =
+                format!("{} includes itself in an endless cycle; guard it with `#ifndef`", self.name_of(file));
+            return Err(Error::new(ErrorKind::Compile, message));
+        }
         let modules = entry_points::modules(self.language, self.named_stage, self.files(), &self.settings)?;
         let mut variants = variants::expand(&self.settings, &modules)?;
         if self.language == Language::Wgsl {
@@ -102,7 +108,7 @@ impl Source {
             Language::Glsl if !included => promised || own.text.directives.stage.is_some() || has_main(),
             Language::Glsl => {
                 let has_stage = self.named_stage.or(settings.stage).is_some() || own.text.directives.stage.is_some();
-                has_stage && own.text.directives.has_version && has_main()
+                has_stage && own.text.directives.version.is_some() && has_main()
             }
             Language::Hlsl => {
                 let has_entry =
@@ -124,7 +130,7 @@ impl Source {
 
 /// Some projects keep HLSL under GLSL's extensions. GLSL for Vulkan always has a `#version`.
 fn guess_language(files: &[File]) -> Language {
-    let is_hlsl = !files.iter().any(|file| file.text.directives.has_version)
+    let is_hlsl = !files.iter().any(|file| file.text.directives.version.is_some())
         && files.iter().any(|file| file.text.signs().looks_like_hlsl);
     if is_hlsl { Language::Hlsl } else { Language::Glsl }
 }

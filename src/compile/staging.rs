@@ -31,7 +31,7 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    pub fn new(scratch: &Path, source: &Source) -> Result<Self> {
+    pub fn new(scratch: &Path, source: &Source, preamble: &str) -> Result<Self> {
         let folder = private_folder(scratch).map_err(|cause| Error::io("make a folder in it", scratch, &cause))?;
         let include_dirs: Vec<PathBuf> = source.settings.include_dirs.iter().map(|dir| absolute(dir)).collect();
         let top = top_folder(source, &include_dirs);
@@ -60,8 +60,9 @@ impl Staged {
             folder,
         };
         fs::create_dir_all(&staged.root).map_err(|cause| Error::io("create", &staged.root, &cause))?;
-        for (file, copy) in files.iter().zip(&copies) {
-            let text = respell(file, |index| relative(&copies[index], folder_of(copy)));
+        for (own, (file, copy)) in files.iter().zip(&copies).enumerate() {
+            let text =
+                respell(file, if own == 0 { preamble } else { "" }, |index| relative(&copies[index], folder_of(copy)));
             let written = fs::create_dir_all(folder_of(copy)).and_then(|()| fs::write(copy, text));
             written.map_err(|cause| Error::io("write", copy, &cause))?;
         }
@@ -149,13 +150,26 @@ fn top_folder<'a>(source: &'a Source, include_dirs: &[PathBuf]) -> &'a Path {
     common.nth(climb).unwrap_or(Path::new(""))
 }
 
-/// The file's text, with `spell(index)` as the name in each plain `#include`.
-pub(super) fn respell(file: &File, spell: impl Fn(usize) -> String) -> String {
+/// The file's text, with `preamble` after its `#version` and `spell(index)` as the name in each plain `#include`.
+pub(super) fn respell(file: &File, preamble: &str, spell: impl Fn(usize) -> String) -> String {
     let (original, mut text, mut copied) = (&file.text.text, String::new(), 0);
-    for (directive, index) in file.links.iter().filter(|link| matches!(link.0.form, Form::Quoted | Form::Angled)) {
-        text += &original[copied..directive.span.start];
-        text += &format!("\"{}\"", spell(*index));
-        copied = directive.span.end;
+    if !preamble.is_empty() {
+        text = match file.text.directives.version {
+            Some((version, end)) => {
+                copied = end;
+                // Before GLSL 3.00, `#line` gives the number of its own line, and not the next one's.
+                let line = original[..end].matches('\n').count() + if version < 300 { 1 } else { 2 };
+                format!("{}\n{preamble}#line {line}", &original[..end])
+            }
+            None => format!("{preamble}#line 0\n"),
+        };
+    }
+    for (directive, index) in &file.links {
+        if matches!(directive.form, Form::Quoted | Form::Angled) && directive.span.start >= copied {
+            text += &original[copied..directive.span.start];
+            text += &format!("\"{}\"", spell(*index));
+            copied = directive.span.end;
+        }
     }
     text + &original[copied..]
 }
