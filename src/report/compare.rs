@@ -10,6 +10,7 @@ use crate::binary;
 use crate::diff::{self, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
 use crate::ir::Module;
+use crate::reflect::{self, Interface};
 
 /// One shader on one side of a comparison.
 pub struct Side {
@@ -133,7 +134,7 @@ fn load(side: &Side, severity: Severity, shader: &mut ShaderReport) -> Result<Mo
     Err(summary)
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
+pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
     Module::parse(binary::decode(bytes)?.0)
 }
 
@@ -147,8 +148,16 @@ fn stats_of(bytes: &[u8]) -> Stats {
 }
 
 /// How the interface of `new` differs from that of `old`, in words.
-pub(crate) fn interface_changes(_old: &Module, _new: &Module) -> Vec<String> {
-    Vec::new()
+pub(crate) fn interface_changes(old: &Module, new: &Module) -> Vec<String> {
+    match (interface_of(old), interface_of(new)) {
+        (Some(old), Some(new)) => old.changes(&new),
+        (None, None) => Vec::new(),
+        _ => vec!["the interface of one of the two modules cannot be read".into()],
+    }
+}
+
+pub(crate) fn interface_of(module: &Module) -> Option<Interface> {
+    reflect::reflect(module).ok().map(|reflection| Interface::of(&reflection))
 }
 
 impl ShaderReport {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 /// Whether a terminal, a log or an editor would act on this character rather than show it.
-fn is_active(c: char) -> bool {
+pub(crate) fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 

@@ -1,11 +1,16 @@
 //! What a build or a comparison did, and the formats that say so.
 
+mod align;
 mod compare;
 mod diagnostic;
 mod escape;
+mod html;
 mod json;
 mod json_writer;
+mod listing;
+mod markdown;
 mod messages;
+mod renumber;
 mod saved;
 mod shader;
 mod stats;
@@ -16,10 +21,12 @@ pub(crate) mod words;
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use compare::interface_changes;
 pub use compare::{Comparing, Side};
+pub(crate) use compare::{interface_changes, interface_of, parse};
 pub use diagnostic::{Diagnostic, Severity};
+pub(crate) use escape::is_active;
 pub use escape::{for_terminal, one_line};
+pub use listing::disassembly_diff;
 pub use messages::MessageFormat;
 pub(crate) use shader::{Change, Modules, Previous};
 pub use shader::{ShaderReport, Status};
@@ -123,7 +130,9 @@ impl Report {
     /// The report as text in `format`.
     pub fn render(&self, format: ReportFormat) -> String {
         match format {
-            ReportFormat::Text | ReportFormat::Markdown | ReportFormat::Html => terminal::render(self),
+            ReportFormat::Text => terminal::render(self),
+            ReportFormat::Markdown => markdown::render(self),
+            ReportFormat::Html => html::render(self),
             ReportFormat::Json => json::render(self),
         }
     }

@@ -197,6 +197,19 @@ impl ShaderReport {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == severity)
     }
 
+    /// How much it needs a reader's eye. Where a format has little room, the highest come first.
+    pub(super) fn concern(&self) -> usize {
+        let rising = [
+            matches!(self.change, Change::Modified(_)),
+            self.verdict() == Some(Verdict::Inconclusive),
+            !self.diagnostics.is_empty(),
+            !self.interface.is_empty() || self.previous().is_some_and(|previous| !previous.interface.is_empty()),
+            self.verdict() == Some(Verdict::Different),
+            matches!(self.status, Status::Reverted | Status::Failed),
+        ];
+        rising.iter().rposition(|&applies| applies).map_or(0, |rank| rank + 1)
+    }
+
     /// Its path, and its variant if it has one.
     pub(super) fn label(&self) -> String {
         if self.variant.is_empty() { self.path.clone() } else { format!("{} [{}]", self.path, self.variant) }
