@@ -25,7 +25,8 @@ pub(super) fn options(job: &Job) -> Vec<String> {
             add(&["-O0", &format!("-fshader-stage={stage}")]);
             add(&[&format!("--target-env=vulkan1.{vulkan}"), &format!("--target-spv=spv1.{spirv}")]);
             match job.source.language {
-                // As with dxc, `register` gives the binding, and whatever has none gets a free one.
+                // As with dxc, `register` gives the binding, and whatever has none gets a free one. glslc legalizes
+                // HLSL whatever its flags say, which would drop unused bindings.
                 Language::Hlsl => {
                     add(&["-x", "hlsl", &format!("-fentry-point={}", entries[0].name)]);
                     add(&["-fhlsl-iomap", "-fauto-bind-uniforms", "-fauto-map-locations", "-fpreserve-bindings"]);
@@ -36,6 +37,9 @@ pub(super) fn options(job: &Job) -> Vec<String> {
         Tool::GlslangValidator => {
             add(&["-V", "-Od", "-C", "-S", stage]);
             add(&["--target-env", &format!("vulkan1.{vulkan}"), "--target-env", &format!("spirv1.{spirv}")]);
+            if job.source.language == Language::Hlsl {
+                add(&["-D", "-e", &entries[0].name, "--hlsl-iomap", "--auto-map-bindings", "--auto-map-locations"]);
+            }
         }
         Tool::Dxc => {
             // `-fcgl` stops before legalization, which `-O0` alone would still run, and `-Vd` lets that result out.
@@ -45,7 +49,8 @@ pub(super) fn options(job: &Job) -> Vec<String> {
         }
         Tool::Slangc => {
             add(&["-target", "spirv", "-O0", "-profile", &format!("spirv_1_{spirv}"), "-fvk-use-entrypoint-name"]);
-            add(&["-lang", "slang"]);
+            // The profile is there only to choose the version, so the warning that it lacks an extension is noise.
+            add(&["-lang", "slang", "-warnings-disable", "41012"]);
         }
         Tool::Naga | Tool::GlslangInProcess => {}
     }

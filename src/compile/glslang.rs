@@ -26,8 +26,8 @@ const INDEX_MARK: &str = "?";
 impl IncludeHandler for Files {
     fn include(&mut self, _: IncludeType, name: &str, _: &str, depth: usize) -> Option<IncludeResult> {
         self.too_deep |= depth > MAX_INCLUDE_DEPTH;
-        let index = name.strip_prefix(INDEX_MARK).filter(|_| !self.too_deep)?.parse().ok()?;
-        Some(IncludeResult { name: index.to_string(), data: self.texts.get::<usize>(index)?.clone() })
+        let index: usize = name.strip_prefix(INDEX_MARK).filter(|_| !self.too_deep)?.parse().ok()?;
+        Some(IncludeResult { name: index.to_string(), data: self.texts.get(index)?.clone() })
     }
 }
 

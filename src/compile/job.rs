@@ -143,7 +143,8 @@ impl<'a> Job<'a> {
     pub(super) fn preamble(&self) -> String {
         let directives = &self.source.files()[0].text.directives;
         let is_glslang = matches!(self.tool, Tool::GlslangValidator | Tool::GlslangInProcess);
-        let lacks_extension = is_glslang && !directives.includes.is_empty() && !directives.enables_includes;
+        let has_includes = self.source.language == Language::Glsl && !directives.includes.is_empty();
+        let lacks_extension = is_glslang && has_includes && !directives.enables_includes;
         if lacks_extension { "#extension GL_GOOGLE_include_directive : enable\n".into() } else { String::new() }
     }
 }

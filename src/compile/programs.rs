@@ -181,7 +181,7 @@ fn how_to_get(language: Language, is_library: bool, asked: Option<Tool>, needs_p
         (_, Some(tool)) => format!("the settings choose {}, which was not found", tool.name()),
         (Language::Glsl, _) => "GLSL needs glslc or glslangValidator, and neither was found".into(),
         (Language::Hlsl, _) if is_library => "HLSL libraries and ray tracing need dxc, which was not found".into(),
-        (Language::Hlsl, _) => "HLSL needs dxc or glslc, and neither was found".into(),
+        (Language::Hlsl, _) => "HLSL needs dxc, glslc or glslangValidator, and none was found".into(),
         (Language::Slang, _) => "Slang needs slangc, which was not found".into(),
     };
     let mut message = format!(

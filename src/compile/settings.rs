@@ -87,7 +87,7 @@ impl Tool {
     pub(super) fn for_language(language: Language) -> &'static [Self] {
         match language {
             Language::Glsl => &[Self::GlslangInProcess, Self::Glslc, Self::GlslangValidator],
-            Language::Hlsl => &[Self::Dxc, Self::Glslc],
+            Language::Hlsl => &[Self::Dxc, Self::Glslc, Self::GlslangValidator],
             Language::Slang => &[Self::Slangc],
             Language::Wgsl => &[Self::Naga],
         }
