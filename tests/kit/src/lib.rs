@@ -1,6 +1,8 @@
 //! What the tests and benchmarks share.
 
 pub mod generator;
+pub mod memory;
+pub mod mutate;
 pub mod random;
 pub mod tools;
 pub mod vulkan;

@@ -80,3 +80,19 @@ pub fn spirv_as(text: &str, args: &[&str]) -> Result<Vec<u32>, String> {
 pub fn spirv_dis(words: &[u32], args: &[&str]) -> Result<String, String> {
     run("spirv-dis", args, "in.spv", &to_bytes(words), false).map(|text| String::from_utf8_lossy(&text).into_owned())
 }
+
+/// spirv-val's verdict on each module. It takes one process where all are valid.
+pub fn spirv_val_all(modules: &[&[u32]], args: &[&str]) -> Vec<Result<(), String>> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    for (at, words) in modules.iter().enumerate() {
+        fs::write(folder.path().join(format!("m{at}.spv")), to_bytes(words)).expect("a writable temporary folder");
+    }
+    let output = Command::new("spirv-val").args(args).arg(folder.path()).output().expect("spirv-val is installed");
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let mut suspects: Vec<_> = (0..modules.len()).map(|at| messages.contains(&format!("m{at}.spv"))).collect();
+    // A crash names nothing, and nor does a version that cannot read a folder.
+    if !output.status.success() && (output.status.code().is_none() || !suspects.contains(&true)) {
+        suspects.fill(true);
+    }
+    modules.iter().zip(suspects).map(|(words, suspect)| if suspect { spirv_val(words, args) } else { Ok(()) }).collect()
+}

@@ -26,6 +26,8 @@ use crate::vulkan::{Buffer, Job};
 
 /// The size of the one workgroup that a compute program runs in.
 const INVOCATIONS: usize = 4;
+/// A subgroup size to run with. Any that holds the whole workgroup gives the same results.
+pub const SUBGROUP_SIZE: u32 = 8;
 /// The words in each invocation's part of the read-write buffer.
 const CELL_WORDS: usize = 16;
 

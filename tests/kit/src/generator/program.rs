@@ -143,7 +143,9 @@ impl Writer {
         self.declare("table", &UINT.times(4).array(2), false);
         self.declare("offsets", &INT.times(4), false);
         self.declare("pushed", &UINT.times(2), false);
-        if self.rng.percent(30) {
+        // Before SPIR-V 1.4, a spec constant cannot be converted to another width.
+        let one_width = self.scalars.iter().all(|scalar| [UINT, INT, FLOAT, Scalar::Bool].contains(scalar));
+        if (one_width || self.spirv_minor >= 4) && self.rng.percent(35) {
             text += &optional(SPEC_CONSTANTS);
             self.declare("SPEC_U", &UINT.one(), false);
             self.declare("SPEC_B", &Scalar::Bool.one(), false);

@@ -275,10 +275,10 @@ impl Writer {
         }
         let cases: String = self.nested(|writer| {
             (writer.at.can_break, writer.at.uniform) = (true, false);
-            let last = labels.len() - 1;
+            let (last, hash) = (labels.len() - 1, writer.hash);
             let case = |(at, label): (usize, &String)| match writer.rng.below(10) {
                 0 | 1 if at < last => optional(label),
-                2..5 => optional(&format!("{label}{{\n{}}}\n", writer.block())),
+                2..5 => optional(&format!("{label}{hash} ^= {at}u;\n{{\n{}}}\n", writer.block())),
                 _ => optional(&format!("{label}{{\n{}}}\nbreak;\n", writer.block())),
             };
             labels.iter().enumerate().map(case).collect()
