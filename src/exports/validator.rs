@@ -1,1 +1,2 @@
 //! Public names.
+pub use crate::validate::{ValidateOptions, validate};

@@ -1,1 +1,2 @@
 //! What the plugin uses.
+pub use crate::validate::second_opinion;
