@@ -3,7 +3,7 @@
 use super::Digest;
 use super::wire::{self, Reader};
 
-const MAGIC: &[u8; 8] = b"SHPCACH1";
+pub(super) const MAGIC: &[u8; 8] = b"SHPCACH1";
 /// The largest entry that is stored or read: the largest module, and room for what is said about it.
 pub(super) const MAX_ENTRY_BYTES: u64 = crate::binary::MAX_MODULE_BYTES as u64 + (16 << 20);
 

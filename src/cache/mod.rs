@@ -4,6 +4,8 @@
 
 mod entry;
 mod history;
+#[cfg(feature = "remote-cache")]
+mod http;
 mod options;
 mod recipe;
 #[cfg_attr(not(feature = "remote-cache"), path = "no_remote.rs")]

@@ -52,8 +52,8 @@ impl Kind {
         })
     }
 
-    /// Where the file with this key lies below the cache's folder or a server's address.
-    pub fn name(self, key: &Digest) -> String {
+    /// Where the file with this key lies below the cache's folder.
+    fn name(self, key: &Digest) -> String {
         let hex = key.hex();
         [&hex[..1], "/", &hex, self.extension()].concat()
     }
