@@ -1,9 +1,9 @@
 //! Old modules against new ones: cost, interface and behaviour.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status};
 use crate::binary;
@@ -11,6 +11,7 @@ use crate::diff::{self, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
 use crate::ir::Module;
 use crate::reflect::{self, Interface};
+use crate::validate::{self, Validator};
 
 /// One shader on one side of a comparison.
 pub struct Side {
@@ -39,6 +40,25 @@ pub struct Comparing<'a> {
     /// Where the old side is an earlier revision: whether a shader's sources have changed since. Then identical modules
     /// are not run, and a fault on the old side is only a warning, as the new side may be its cure.
     pub sources_changed: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
+}
+
+impl Side {
+    /// A shader of a build, with its module unless it failed. It is named by `prefix`, its path and its variant.
+    pub fn of_build(shader: &ShaderReport, prefix: &str, words: Option<&[u32]>) -> Self {
+        let file = shader.source.clone().unwrap_or_else(|| shader.path.clone().into());
+        let placed =
+            |fault: &Diagnostic| Diagnostic { file: fault.file.clone().or(Some(file.clone())), ..fault.clone() };
+        let faults = shader.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).map(placed);
+        let module =
+            words.map(|words| binary::encode(words, binary::ByteOrder::Little)).ok_or_else(|| faults.collect());
+        Self { path: format!("{prefix}{}", shader.label()), file, module }
+    }
+
+    /// Changes the paths that its faults are shown with.
+    pub fn rename_files(&mut self, rename: &dyn Fn(&Path) -> PathBuf) {
+        let faults = self.module.as_mut().err().into_iter().flatten();
+        faults.filter_map(|fault| fault.file.as_mut()).chain([&mut self.file]).for_each(|file| *file = rename(file));
+    }
 }
 
 impl Comparing<'_> {
@@ -140,7 +160,17 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
 
 /// A module that is sound enough to run. It may break rules that only Vulkan has.
 fn runnable(bytes: &[u8]) -> Result<Module> {
-    parse(bytes)
+    let lenient = validate::Options {
+        workgroup_scalar_block_layout: true,
+        relax_struct_store: true,
+        allow_offset_texture_operand: true,
+        before_legalization: true,
+        vulkan_rules_warn: true,
+        ..validate::Options::default()
+    };
+    let module = parse(bytes)?;
+    Validator::default().check(&module, &lenient)?;
+    Ok(module)
 }
 
 fn stats_of(bytes: &[u8]) -> Stats {
@@ -181,6 +211,13 @@ impl ShaderReport {
 }
 
 impl Report {
+    /// Adds to a comparison what went before it: building both sides took `time`, and had these faults of its own.
+    #[doc(hidden)]
+    pub fn add_preparation(&mut self, time: Duration, faults: Vec<Diagnostic>) {
+        self.elapsed += time;
+        self.diagnostics.extend(faults);
+    }
+
     /// Whether a comparison found a shader that behaves differently.
     #[doc(hidden)]
     pub fn has_differences(&self) -> bool {

@@ -39,6 +39,12 @@ pub fn for_terminal(text: &str) -> String {
     safe
 }
 
+/// `text` as one word of a command that a reader will paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-+=./:,@".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+}
+
 /// The message of a GitHub workflow command.
 pub(super) fn github_message(text: &str) -> String {
     let lines: Vec<String> = text.lines().map(|line| one_line(line).replace('%', "%25")).collect();
