@@ -1,10 +1,11 @@
 //! What the plugin and the tests use of the reader, the editor and the code generator.
 
 use crate::binary::{self, ByteOrder};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::ir::Module;
 use crate::reflect;
 
+pub use crate::codegen::{Entry as RustEntry, Options as RustOptions, generate as generate_rust};
 pub use crate::reflect::Interface;
 
 /// A module's words from a file's bytes, in either byte order, and whether that is big-endian.
@@ -25,10 +26,17 @@ pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// A module's interface, in the form that is stored and compared.
 pub fn interface_of(words: &[u32]) -> Result<Interface> {
-    Ok(Interface::of(&reflect::reflect(&Module::parse(words.to_vec())?)?))
+    Ok(Interface::of(&reflection(words)?))
 }
 
 /// A module's reflection as JSON.
 pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
-    Ok(reflect::reflect(&Module::parse(words.to_vec())?)?.to_json())
+    Ok(reflection(words)?.to_json())
+}
+
+fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
+    match Module::parse(words.to_vec()) {
+        Err(error) if error.kind() == ErrorKind::Unknown => reflect::reflect_declarations(words).map_err(|_| error),
+        parsed => reflect::reflect(&parsed?),
+    }
 }

@@ -9,7 +9,14 @@ mod pairing;
 mod read;
 mod types;
 
+use spirv::Op;
+
+use crate::binary::HEADER_WORDS;
+use crate::error::Result;
+use crate::grammar::{self, Context};
 use crate::ir::Module;
+use crate::target::TargetEnv;
+use crate::text;
 
 pub use interface::Interface;
 pub(crate) use model::{Access, Binding, BindingKind, Block, EntryPoint, Reflection, SpecConstant, StageVariable};
@@ -26,8 +33,31 @@ pub(crate) fn mismatches(vertex: &Reflection, fragment: &Reflection) -> Vec<Stri
     Interface::of(vertex).mismatches(&Interface::of(fragment))
 }
 
-/// The module without its functions, which reflects the same.
+/// The part of a module that reflection reads. It reflects the same as the whole.
 pub(crate) fn skeleton(module: &Module) -> Vec<u32> {
-    let end = module.functions.first().map(|function| module.insts[function.first as usize].offset());
-    module.words[..end.unwrap_or(module.words.len())].to_vec()
+    known_declarations(&module.words)
+}
+
+/// Reflects from the declarations alone, passing over those that the grammar lacks, so it takes a module that is
+/// newer than we are.
+pub(crate) fn reflect_declarations(words: &[u32]) -> Result<Reflection> {
+    reflect(&Module::parse(known_declarations(words))?)
+}
+
+fn known_declarations(module: &[u32]) -> Vec<u32> {
+    let mut kept = module[..module.len().min(HEADER_WORDS)].to_vec();
+    if let Some(version) = kept.get_mut(1) {
+        *version = TargetEnv::Spv1_6.spirv_version().min(*version);
+    }
+    for words in text::instructions(module) {
+        let Some(inst) = text::Parts::of(words) else { continue };
+        match inst.info.op {
+            Op::Function => break,
+            Op::ExtInstImport | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
+            Op::String | Op::Source | Op::SourceContinued | Op::Line => {}
+            _ if grammar::walk(inst.info, inst.operands, Context::default(), &mut |_, _, _| {}).is_err() => {}
+            _ => kept.extend_from_slice(words),
+        }
+    }
+    kept
 }

@@ -19,6 +19,7 @@ use crate::target::TargetEnv;
 pub(crate) use header::declared_version;
 pub(crate) use printer::Printer;
 pub(crate) use spelling::enumerant_name;
+pub(crate) use words::{Parts, instructions};
 
 /// How [`assemble_with`] reads text.
 #[derive(Clone, Debug, Default)]

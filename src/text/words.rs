@@ -5,7 +5,7 @@ use crate::grammar::{self, OpInfo};
 use crate::ir::Id;
 
 /// An instruction with a known opcode, split at its result.
-pub(super) struct Parts<'a> {
+pub(crate) struct Parts<'a> {
     pub info: &'static OpInfo,
     /// The result type, or zero.
     pub ty: Id,
@@ -30,7 +30,7 @@ pub(super) fn is_possible_id(word: u32) -> bool {
 }
 
 /// The words of each instruction of a module, up to the first whose length is wrong.
-pub(super) fn instructions(module: &[u32]) -> impl Iterator<Item = &[u32]> {
+pub(crate) fn instructions(module: &[u32]) -> impl Iterator<Item = &[u32]> {
     let mut rest = module.get(HEADER_WORDS..).unwrap_or_default();
     std::iter::from_fn(move || {
         let count = (rest.first()? >> 16) as usize;

@@ -1,0 +1,48 @@
+//! Indented Rust text.
+
+/// Adds formatted lines to a `Code`.
+macro_rules! emit {
+    ($code:expr, $($format:tt)*) => { $code.lines(&format!($($format)*)) };
+}
+pub(super) use emit;
+
+#[derive(Default, PartialEq, Eq)]
+pub(super) struct Code {
+    text: String,
+    depth: usize,
+}
+
+impl Code {
+    pub fn lines(&mut self, lines: &str) {
+        for line in lines.split('\n') {
+            if !line.is_empty() {
+                self.text.push_str(&"    ".repeat(self.depth));
+            }
+            self.text.push_str(line);
+            self.text.push('\n');
+        }
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        other.text.strip_suffix('\n').into_iter().for_each(|text| self.lines(text));
+    }
+
+    /// `head { ... }`.
+    pub fn block(&mut self, head: &str, body: impl FnOnce(&mut Self)) {
+        emit!(self, "{head} {{");
+        self.depth += 1;
+        body(self);
+        self.depth -= 1;
+        self.lines("}");
+    }
+
+    /// `head = &[...];`, with an item on each line.
+    pub fn list(&mut self, head: &str, items: impl Iterator<Item = String>) {
+        let lines: String = items.map(|item| format!("\n    {item},")).collect();
+        emit!(self, "{head} = &[{lines}{}];", if lines.is_empty() { "" } else { "\n" });
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}
