@@ -2,7 +2,7 @@
 
 /// A binary floating-point layout.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct FloatFormat {
+pub(crate) struct FloatFormat {
     exponent_bits: u8,
     fraction_bits: u8,
     /// Whether the largest exponent is kept for infinities and NaNs.
@@ -14,7 +14,7 @@ const DOUBLE: FloatFormat = FloatFormat { exponent_bits: 11, fraction_bits: 52, 
 
 /// The type of a literal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum NumberType {
+pub(crate) enum NumberType {
     Int { width: u8, signed: bool },
     Float(FloatFormat),
 }
