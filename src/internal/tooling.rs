@@ -40,3 +40,8 @@ fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
         parsed => reflect::reflect(&parsed?),
     }
 }
+
+/// The wrapper edit.
+pub mod wrappers {
+    pub use crate::edit::wrappers::{Edited, Mode, Options, Stats, Table, edit, stats, strip_all};
+}
