@@ -36,8 +36,7 @@ impl Facts {
             return;
         }
         let number = match (inst.info.op, inst.operands) {
-            (Op::TypeInt, &[width, signed]) => NumberType::int(width, signed != 0),
-            (Op::TypeFloat, &[width, ref encoding @ ..]) => NumberType::float(width, encoding.first().copied()),
+            (op @ (Op::TypeInt | Op::TypeFloat), operands) => NumberType::declared(op, operands),
             (Op::ExtInstImport, name) => {
                 self.imports.insert(inst.id, import(&binary::read_string(name).0));
                 None

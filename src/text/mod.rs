@@ -17,7 +17,7 @@ use crate::ir::{Inst, Module};
 use crate::target::TargetEnv;
 
 pub(crate) use header::declared_version;
-pub(crate) use number::NumberType;
+pub(crate) use number::number_words;
 pub(crate) use printer::Printer;
 pub(crate) use spelling::enumerant_name;
 pub(crate) use words::{Parts, instructions};

@@ -1,8 +1,10 @@
 //! Literal numbers, to and from text.
 
+use spirv::Op;
+
 /// A binary floating-point layout.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct FloatFormat {
+pub(super) struct FloatFormat {
     exponent_bits: u8,
     fraction_bits: u8,
     /// Whether the largest exponent is kept for infinities and NaNs.
@@ -14,7 +16,7 @@ const DOUBLE: FloatFormat = FloatFormat { exponent_bits: 11, fraction_bits: 52, 
 
 /// The type of a literal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum NumberType {
+pub(super) enum NumberType {
     Int { width: u8, signed: bool },
     Float(FloatFormat),
 }
@@ -23,11 +25,16 @@ impl NumberType {
     pub const WORD: Self = Self::Int { width: 32, signed: false };
     pub const FLOAT: Self = Self::Float(SINGLE);
 
-    pub fn int(width: u32, signed: bool) -> Option<Self> {
-        (1..=64).contains(&width).then_some(Self::Int { width: width as u8, signed })
+    /// The type that an `OpTypeInt` or `OpTypeFloat` declares.
+    pub fn declared(op: Op, operands: &[u32]) -> Option<Self> {
+        match (op, operands) {
+            (Op::TypeInt, &[width @ 1..=64, signed]) => Some(Self::Int { width: width as u8, signed: signed != 0 }),
+            (Op::TypeFloat, &[width, ref encoding @ ..]) => Self::float(width, encoding.first().copied()),
+            _ => None,
+        }
     }
 
-    pub fn float(width: u32, encoding: Option<u32>) -> Option<Self> {
+    fn float(width: u32, encoding: Option<u32>) -> Option<Self> {
         use spirv::FPEncoding as Encoding;
         let (exponent_bits, fraction_bits, has_infinity) = match (width, encoding.map(Encoding::from_u32)) {
             (16, None) => (5, 10, true),
@@ -84,6 +91,13 @@ impl NumberType {
             Self::Float(format) => Some(format.show(bits)),
         }
     }
+}
+
+/// The words of a literal of the type that `op` and `operands` declare, or what the text should have been.
+pub(crate) fn number_words(op: Op, operands: &[u32], text: &str) -> Result<Vec<u32>, String> {
+    let mut words = Vec::new();
+    NumberType::declared(op, operands).ok_or("a value of a type that has literals")?.parse(text, &mut words)?;
+    Ok(words)
 }
 
 fn sign_extend(bits: u64, spare: u32) -> u64 {
