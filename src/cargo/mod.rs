@@ -1,1 +1,81 @@
-//! cargo.
+//! Running as a build script.
+
+mod directives;
+mod jobs;
+
+use std::env;
+use std::path::PathBuf;
+
+use crate::config::Builder;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pipeline::{self, Output};
+use crate::report::{MessageFormat, Severity};
+use directives::Directives;
+
+/// Builds the package's shaders. Call it from build.rs.
+///
+/// It reads `shaders/` and `[package.metadata.shaderpipe]`, writes `$OUT_DIR/shaders/` and `$OUT_DIR/shaders.rs`,
+/// and has Cargo rerun the script when any input changes. On a fault it reports every error and ends the script.
+///
+/// ```no_run
+/// shaderpipe::build();
+/// ```
+pub fn build() {
+    Builder::new().build();
+}
+
+/// [`build`], with the errors returned for the script to deal with. Warnings still go to Cargo.
+///
+/// ```no_run
+/// if let Err(error) = shaderpipe::try_build() {
+///     eprintln!("no shaders: {error}");
+/// }
+/// ```
+pub fn try_build() -> Result<Output> {
+    Builder::new().try_build()
+}
+
+impl Builder {
+    /// [`build`](crate::build), with this builder's settings.
+    pub fn build(&self) -> Output {
+        self.try_build().unwrap_or_else(|error| {
+            let mut directives = Directives::default();
+            directives.error(&error.to_string());
+            directives.print();
+            // Cargo fails the build for these lines. Were the script to fail too, Cargo would print them all twice.
+            std::process::exit(if env::var_os("CARGO_MAKEFLAGS").is_some() { 0 } else { 1 })
+        })
+    }
+
+    /// [`try_build`](crate::try_build), with this builder's settings.
+    pub fn try_build(&self) -> Result<Output> {
+        let mut builder = self.clone();
+        builder.work_dir = Some(set_by_cargo("OUT_DIR")?);
+        if builder.manifest.is_none() {
+            builder.manifest = Some(set_by_cargo("CARGO_MANIFEST_DIR")?.join("Cargo.toml"));
+        }
+        let mut options = builder.resolve()?;
+        options.jobs = options.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
+        let output = pipeline::run(options, jobs::server())?;
+
+        let (mut directives, mut errors) = (Directives::default(), String::new());
+        directives.watch_paths(output.dependencies());
+        output.variables.iter().for_each(|name| directives.watch_variable(name));
+        for (shader, diagnostic) in output.report().all_diagnostics() {
+            // Cargo says `error` or `warning` itself.
+            let text = MessageFormat::Human.render(diagnostic, shader);
+            let text = text.split_once(": ").map_or(&*text, |(_, rest)| rest);
+            match diagnostic.severity() {
+                Severity::Warning => directives.warning(text),
+                Severity::Error => errors.push_str(text),
+            }
+        }
+        directives.print();
+        if output.report().has_errors() { Err(Error::new(ErrorKind::Build, errors.trim_end())) } else { Ok(output) }
+    }
+}
+
+fn set_by_cargo(name: &str) -> Result<PathBuf> {
+    let message = || format!("{name} is not set: `build` is for build scripts, and `Builder::run` for anywhere else");
+    env::var_os(name).map(PathBuf::from).ok_or_else(|| Error::new(ErrorKind::Settings, message()))
+}

@@ -1,1 +1,16 @@
-//! config.
+//! A build's settings: from Cargo.toml, from the builder and from the environment.
+//!
+//! Each source is a list of changes, and later changes win. `Builder::resolve` applies them in order.
+
+mod builder;
+mod document;
+mod globs;
+mod manifest;
+mod options;
+mod settings;
+mod shader_keys;
+
+pub use builder::Builder;
+pub(crate) use globs::Glob;
+pub(crate) use options::{CustomEdit, Options, ShaderOptions};
+pub use settings::Settings;

@@ -1,1 +1,201 @@
-//! pipeline.
+//! A build: scan, compile, validate, edit, optimize, validate, verify, store.
+
+mod checks;
+mod edits;
+mod guard;
+mod ledger;
+mod output;
+mod outputs;
+pub(crate) mod pending;
+mod profile;
+mod refine;
+mod results;
+mod scan;
+mod stages;
+mod task;
+mod units;
+#[cfg(feature = "watch")]
+pub(crate) mod watch;
+mod workers;
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+pub use output::{BuiltModule, Output, failed_report, merged_report};
+
+use crate::cache::Cache;
+use crate::compile::{self, Compilers};
+use crate::config::{Builder, Options};
+use crate::error::{ErrorKind, Result};
+use crate::report::{Diagnostic, Report, ReportFormat, Severity};
+use outputs::{Claim, Outputs, Sweep};
+use results::Results;
+use stages::Stages;
+use task::{Built, Context, Scratch};
+use units::{Form, Units};
+use workers::Jobs;
+
+const REPORT_FILE: &str = "shaderpipe-report.json";
+/// With more units than this for each thread, their order hardly matters, and their sizes are not asked for.
+const MOST_SORTED_PER_JOB: usize = 256;
+
+impl Builder {
+    /// Builds the shaders, without Cargo, and prints nothing.
+    ///
+    /// Only wrong settings are an error. Every other fault is in the report, and stops only the shaders that it
+    /// concerns, whose last outputs stay.
+    pub fn run(&self) -> Result<Output> {
+        run(self.resolve()?, None)
+    }
+
+    /// Like [`run`](Self::run), but verifies on more seeds and writes no shaders. The report also has an error for
+    /// each reverted shader, each pair of stages that does not fit and each difference from the lock file.
+    pub fn check(&self) -> Result<Output> {
+        self.clone().with(|options| options.checking.is_on = true).run()
+    }
+}
+
+/// Runs a build. With `server`, each thread past the first takes one of its tokens.
+pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result<Output> {
+    let start = Instant::now();
+    let mut output = Output { out_dir: options.out_dir.clone(), ..Output::default() };
+    output.dependencies = [&options.inputs[..], &options.files_read].concat();
+    output.variables = [&options.variables_read[..], &compile::ENVIRONMENT[..]].concat();
+    let most = options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    match build(&options, &Jobs { most, server }, &mut output) {
+        Err(error) if error.kind() == ErrorKind::Settings => return Err(error),
+        built => output.report.diagnostics.extend(built.err().map(Diagnostic::from)),
+    }
+    output.dependencies.sort();
+    output.dependencies.dedup();
+    output.report.elapsed = start.elapsed();
+    write_reports(&options, &mut output);
+    Ok(output)
+}
+
+fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
+    let outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
+    let versions = options.cache.as_ref().map(|cache| cache.dir.join("compilers"));
+    let compilers = Compilers::new(options.work_dir.clone(), versions);
+    let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
+    let report = &mut output.report;
+    report.diagnostics.append(&mut units.warnings);
+
+    let tasks = tasks(options, &units, jobs);
+    if let Some(outputs) = &outputs {
+        outputs.prepare(tasks.iter().map(|&at| units.list[at].output.as_str()))?;
+    }
+    let stages = Stages::new(options.cache.clone().map(Cache::open), options.explain);
+    let is_html = |file| ReportFormat::from_path(file).is_ok_and(|format| format == ReportFormat::Html);
+    let context = Context {
+        units: &units,
+        compilers: &compilers,
+        stages: &stages,
+        outputs: outputs.as_ref(),
+        keeps_modules: options.keep_modules || options.code_file.is_some() || options.checking.is_on,
+        keeps_listings: options.keep_modules || options.reports.iter().any(is_html),
+        explains: options.explain,
+    };
+    let built = run_tasks(options, &context, jobs, &tasks, report);
+    output.dependencies.extend(compilers.programs());
+
+    let results = Results { options, units: &units, built: &built };
+    if let Some(outputs) = outputs {
+        match finish_outputs(outputs, &results) {
+            Ok(removed) => report.removed = removed,
+            Err(error) => report.diagnostics.push(error.into()),
+        }
+    }
+    if !report.has_errors() && options.takes_all_shaders() {
+        report.diagnostics.extend(results.stray_constants());
+    }
+    if let Some(file) = options.code_file.as_ref().filter(|_| !report.has_errors()) {
+        report.diagnostics.extend(results.generate_code(file).err().map(Diagnostic::from));
+    }
+    if options.deny_warnings {
+        deny_warnings(report);
+    }
+    if options.checking.is_on {
+        checks::run(&results, report);
+    }
+    // After `deny_warnings`: a cache in trouble must never fail a build.
+    report.diagnostics.extend(stages.cache.map(Cache::finish).unwrap_or_default().into_iter().map(Diagnostic::warning));
+    if options.keep_modules {
+        output.modules = results.modules();
+    }
+    Ok(())
+}
+
+/// The places of the units that this build takes, in the order to start them.
+fn tasks(options: &Options, units: &Units, jobs: &Jobs) -> Vec<usize> {
+    let is_wanted = |path| options.only.is_empty() || options.only.iter().any(|glob| glob.matches(path));
+    let (shard, shards) = options.shard.unwrap_or((0, 1));
+    let wanted = (0..units.list.len()).filter(|&at| is_wanted(&units.list[at].path));
+    let mut tasks: Vec<usize> = wanted.skip(shard).step_by(shards).collect();
+    // A big file that starts last leaves the other threads idle.
+    if jobs.most > 1 && tasks.len() / jobs.most <= MOST_SORTED_PER_JOB {
+        tasks.sort_by_cached_key(|&at| Reverse(units.list[at].file.metadata().map_or(0, |file| file.len())));
+    }
+    tasks
+}
+
+/// Gives what came of each unit, and adds the shaders to the report in the units' order.
+fn run_tasks(options: &Options, context: &Context, jobs: &Jobs, tasks: &[usize], report: &mut Report) -> Vec<Built> {
+    let units = &context.units.list;
+    let mut done = workers::run(jobs, tasks, &|scratch: &mut Scratch, at| {
+        let done = Box::new(context.build(scratch, &units[at]));
+        options.progress.iter().for_each(|progress| progress(&units[at].path, tasks.len()));
+        (at, done)
+    });
+    done.sort_unstable_by_key(|(at, _)| *at);
+    let mut all: Vec<Built> = units.iter().map(|_| Built::default()).collect();
+    report.shaders.reserve_exact(done.len());
+    for (at, done) in done {
+        let (shader, mut built) = *done;
+        if let Some(fault) = built.common_fault.take().map(Diagnostic::from)
+            && !report.diagnostics.contains(&fault)
+        {
+            report.diagnostics.push(fault);
+        }
+        report.shaders.push(shader);
+        all[at] = built;
+    }
+    all
+}
+
+fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Vec<String>> {
+    let options = results.options;
+    let claims =
+        results.each().map(|(unit, built)| Claim { path: &unit.output, input: unit.input, checksum: built.checksum });
+    let sweep = match (options.is_partial(), options.owns_out_dir) {
+        (true, _) => Sweep::Nothing,
+        (_, true) => Sweep::Everything,
+        (_, false) => Sweep::SameInputs,
+    };
+    // A folder that cannot be read, or a source whose variants are not known, may stand for any number of outputs.
+    let faulty = results.each().filter(|(unit, _)| matches!(unit.form, Form::Fault(_)));
+    let spared: Vec<&str> = faulty.map(|(unit, _)| unit.path.as_str()).collect();
+    outputs.finish(&claims.collect::<Vec<_>>(), sweep, &spared)
+}
+
+fn deny_warnings(report: &mut Report) {
+    let count = report.all_diagnostics().filter(|(_, found)| found.severity == Severity::Warning).count();
+    if count > 0 {
+        let warnings = if count == 1 { "is 1 warning".into() } else { format!("are {count} warnings") };
+        report.diagnostics.push(Diagnostic::error(format!("warnings are denied, and there {warnings}")));
+    }
+}
+
+fn write_reports(options: &Options, output: &mut Output) {
+    for file in &options.reports {
+        let written = output.report.write(file);
+        output.report.diagnostics.extend(written.err().map(Diagnostic::from));
+    }
+    // Never in the output folder, which holds the same bytes after every build.
+    let is_reported = options.is_reported || !options.reports.is_empty();
+    let spare = options.cache.as_ref().map(|cache| &cache.dir).filter(|_| !is_reported);
+    if let Some(folder) = options.work_dir.as_ref().or(spare).filter(|_| !options.dry_run && !options.checking.is_on) {
+        // Nobody asked for it, so a read-only folder is no fault.
+        output.report_file = Some(folder.join(REPORT_FILE)).filter(|file| output.report.write(file).is_ok());
+    }
+}

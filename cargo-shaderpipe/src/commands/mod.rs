@@ -1,4 +1,4 @@
-//! The subcommands, one file each.
+//! The subcommands, one file each, and `project`, which those that build shaders share.
 
 mod assemble;
 mod build;
@@ -9,6 +9,7 @@ mod diff;
 mod dis;
 mod init;
 mod opt;
+mod project;
 mod reflect;
 mod validate;
 mod watch;

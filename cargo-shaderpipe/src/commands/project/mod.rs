@@ -1,0 +1,197 @@
+//! From flags to builds: the flags that `build`, `check`, `watch` and `diff --base` share.
+
+mod packages;
+mod progress;
+mod session;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use shaderpipe::{Builder, Preset, Settings, TargetEnv};
+
+use crate::failure::{Failure, Outcome};
+pub use packages::{Package, PackageArgs};
+pub use session::SessionArgs;
+
+/// What to build, and how.
+#[derive(clap::Args, Clone)]
+#[group(skip)]
+pub struct BuildArgs {
+    /// Folders or files of shaders. With none, Cargo finds the packages
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Build only the shaders that match, and leave the other outputs alone
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// How many shaders to work on at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    settings: SettingArgs,
+    #[command(flatten)]
+    cache: CacheArgs,
+    #[command(flatten)]
+    pub packages: PackageArgs,
+}
+
+/// These beat the settings in Cargo.toml, per-glob overrides included.
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Settings")]
+struct SettingArgs {
+    /// none, light, performance or size [default: performance]
+    #[arg(long)]
+    preset: Option<Preset>,
+    /// spirv-opt's flags, in place of a preset
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, conflicts_with = "preset")]
+    passes: Option<String>,
+    /// vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, or spv1.0 to spv1.6
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// On how many seeds to run each optimized shader against its original
+    #[arg(long, value_name = "off|SEEDS", value_parser = seeds)]
+    verify: Option<u32>,
+    /// Remove names and source lines
+    #[arg(long)]
+    strip_debug: bool,
+    /// Remove the bindings that no code uses
+    #[arg(long)]
+    drop_unused_bindings: bool,
+    /// Remove the stage inputs and outputs that no code uses
+    #[arg(long)]
+    drop_unused_interface: bool,
+    /// Allow float rewrites that may change a value's last bits
+    #[arg(long)]
+    inexact_floats: bool,
+    /// Allow scalar block layout
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// Give a specialization constant this value, and freeze it
+    #[arg(long, value_name = "NAME|ID=VALUE", value_parser = assignment)]
+    specialize: Vec<(String, String)>,
+    /// Define a macro
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Search this folder for includes
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include_dir: Vec<PathBuf>,
+    /// Read settings from a TOML file or a Cargo.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Give any setting, in TOML
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Cache")]
+struct CacheArgs {
+    /// The cache's folder [env: SHADERPIPE_CACHE_DIR]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Neither read nor write any cache
+    #[arg(long)]
+    no_cache: bool,
+    /// The address of a cache server [env: SHADERPIPE_REMOTE_CACHE]
+    #[arg(long, value_name = "URL")]
+    remote_cache: Option<String>,
+    /// Upload nothing to the cache server
+    #[arg(long)]
+    remote_read_only: bool,
+    /// Say why each shader was rebuilt
+    #[arg(long)]
+    explain: bool,
+}
+
+/// The paths on the command line, or one package.
+pub struct Project {
+    /// The package's name, or nothing.
+    pub name: String,
+    pub manifest: Option<PathBuf>,
+    pub builder: Builder,
+}
+
+impl BuildArgs {
+    /// Never empty. Each builder writes below `target/shaderpipe` unless it is told otherwise.
+    pub fn projects(&self) -> Outcome<Vec<Project>> {
+        if !self.paths.is_empty() {
+            if self.packages.are_given() {
+                return Err(Failure::Usage("name paths or packages, not both; --config reads a Cargo.toml".into()));
+            }
+            let builder = self.apply(self.paths.iter().fold(Builder::new(), Builder::input));
+            let builder = builder.default_out_dir(Path::new("target").join("shaderpipe").join("shaders"));
+            return Ok(vec![Project { name: String::new(), manifest: None, builder }]);
+        }
+        let mut projects = Vec::new();
+        for package in self.packages.find()? {
+            let builder = self.apply(package.builder());
+            // Wrong settings show when the package is built.
+            if self.packages.are_by_name() || builder.has_shaders().unwrap_or(true) {
+                projects.push(Project { name: package.name, manifest: Some(package.manifest), builder });
+            }
+        }
+        if projects.is_empty() {
+            let advice = "add a `shaders` folder or run `cargo shaderpipe init`, or try --workspace";
+            return Err(Failure::Fault(format!("no package here has shaders; {advice}")));
+        }
+        Ok(projects)
+    }
+
+    fn apply(&self, builder: Builder) -> Builder {
+        let mut builder = self.cache.apply(self.settings.apply(builder));
+        if let Some(jobs) = self.jobs {
+            builder = builder.jobs(jobs.get());
+        }
+        self.only.iter().fold(builder, |builder, glob| builder.only(glob))
+    }
+}
+
+impl SettingArgs {
+    fn apply(&self, builder: Builder) -> Builder {
+        let mut settings = self.include_dir.iter().fold(Settings::new(), Settings::include_dir);
+        settings = self.preset.into_iter().fold(settings, Settings::preset);
+        settings = self.passes.iter().fold(settings, |settings, flags| settings.passes(flags.split_whitespace()));
+        settings = self.target_env.into_iter().fold(settings, Settings::target_env);
+        settings = self.verify.into_iter().fold(settings, Settings::verify);
+        let switches: [(bool, fn(Settings, bool) -> Settings); 5] = [
+            (self.strip_debug, Settings::strip_debug),
+            (self.drop_unused_bindings, Settings::drop_unused_bindings),
+            (self.drop_unused_interface, Settings::drop_unused_interface),
+            (self.inexact_floats, Settings::inexact_floats),
+            (self.scalar_block_layout, Settings::scalar_block_layout),
+        ];
+        settings = switches.iter().filter(|switch| switch.0).fold(settings, |settings, (_, set)| set(settings, true));
+        for (constant, value) in &self.specialize {
+            settings = settings.spec_default(constant, value).freeze(constant);
+        }
+        for define in &self.define {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            settings = settings.define(name, value);
+        }
+        let builder = self.config.iter().cloned().fold(builder, Builder::settings_file);
+        self.set.iter().cloned().fold(builder, Builder::assign).force(settings)
+    }
+}
+
+impl CacheArgs {
+    fn apply(&self, mut builder: Builder) -> Builder {
+        if let Some(folder) = &self.cache_dir {
+            builder = builder.cache(true).cache_dir(folder);
+        }
+        if self.no_cache {
+            builder = builder.cache(false);
+        }
+        if self.remote_read_only {
+            builder = builder.remote_read_only(true);
+        }
+        self.remote_cache.iter().fold(builder, Builder::remote_cache).explain(self.explain)
+    }
+}
+
+fn seeds(text: &str) -> Result<u32, &'static str> {
+    if text == "off" { Ok(0) } else { text.parse().map_err(|_| "expected `off` or a number of seeds") }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name or an id, `=` and a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

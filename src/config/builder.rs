@@ -1,0 +1,356 @@
+//! The builder, with the settings that hold for a whole build.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::settings::require;
+use super::{Glob, Options, Settings, manifest};
+use crate::cache::{self, RemoteOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::report::ReportFormat;
+
+const DEFAULT_INPUT: &str = "shaders";
+const DEFAULT_LOCK: &str = "shaders.lock";
+const CODE_FILE: &str = "shaders.rs";
+
+type Change = Arc<dyn Fn(&mut Options) -> Result<()> + Send + Sync>;
+
+/// A build with settings of its own, on top of those in Cargo.toml.
+///
+/// In build.rs, end with [`build`](Self::build) or [`try_build`](Self::try_build). Anywhere else, end with
+/// [`run`](Self::run) or [`check`](Self::check). A wrong value is reported then.
+///
+/// ```
+/// use shaderpipe::{Builder, Preset, Status};
+///
+/// let folder = tempfile::tempdir()?;
+/// std::fs::write(folder.path().join("empty.spvasm"), r#"
+///     OpCapability Shader
+///     OpCapability Linkage
+///     OpMemoryModel Logical GLSL450
+///     %unused = OpTypeFloat 32
+/// "#)?;
+///
+/// let out = folder.path().join("out");
+/// let output = Builder::new().input(folder.path()).out_dir(&out).preset(Preset::Size).cache(false).run()?;
+/// assert_eq!(output.report().shaders()[0].status(), Status::Optimized);
+/// assert!(out.join("empty.spvasm.spv").exists());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    pub(crate) manifest: Option<PathBuf>,
+    pub(crate) work_dir: Option<PathBuf>,
+    rebase: Option<(PathBuf, PathBuf)>,
+    changes: Vec<Change>,
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("manifest", &self.manifest).finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// A builder that changes no setting.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts from the settings of the package with this Cargo.toml. A build script's own is the default there.
+    pub fn manifest(mut self, manifest: impl Into<PathBuf>) -> Self {
+        self.manifest = Some(manifest.into());
+        self
+    }
+
+    /// Adds a folder or a file to build, in place of the package's `dirs`.
+    pub fn input(self, path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        self.with(move |options| options.inputs.push(path.clone()))
+    }
+
+    /// Adds a glob of files to build. With none, all are built.
+    pub fn include(self, glob: &str) -> Self {
+        self.with_glob(glob, |options, glob| options.include.push(glob))
+    }
+
+    /// Adds a glob of files to leave out.
+    pub fn exclude(self, glob: &str) -> Self {
+        self.with_glob(glob, |options, glob| options.exclude.push(glob))
+    }
+
+    /// Applies `settings` to every shader.
+    pub fn settings(self, settings: Settings) -> Self {
+        self.with(move |options| options.base.extend(&settings))
+    }
+
+    /// Applies `settings` to the shaders that match `glob`, after the settings for all and earlier overrides.
+    pub fn for_glob(self, glob: &str, settings: Settings) -> Self {
+        self.with_glob(glob, move |options, glob| options.overrides.push((glob, settings.clone())))
+    }
+
+    /// Where the modules go. In a build script the default is `$OUT_DIR/shaders`. Elsewhere none are written.
+    pub fn out_dir(self, folder: impl Into<PathBuf>) -> Self {
+        self.set(Some(folder.into()), |options| &mut options.out_dir)
+    }
+
+    /// Where the generated Rust goes. In a build script the default is `$OUT_DIR/shaders.rs`.
+    pub fn code_file(self, file: impl Into<PathBuf>) -> Self {
+        self.code(true).set(Some(file.into()), |options| &mut options.code_file)
+    }
+
+    /// With `false`, generates no Rust.
+    pub fn code(self, on: bool) -> Self {
+        self.set(!on, |options| &mut options.no_code)
+    }
+
+    /// Derives bytemuck's traits for the generated structs.
+    pub fn bytemuck(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.bytemuck)
+    }
+
+    /// Adds a report to write, in the format that its extension names. A failed build writes it too.
+    pub fn report(self, file: impl Into<PathBuf>) -> Self {
+        let file = file.into();
+        self.with(move |options| options.reports.push(file.clone()))
+    }
+
+    /// Keeps the modules in memory, for [`Output::modules`](crate::Output::modules).
+    pub fn keep_modules(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.keep_modules)
+    }
+
+    /// The most shaders to work on at once. The default is Cargo's job count, or the number of cores.
+    pub fn jobs(self, jobs: usize) -> Self {
+        self.checked(move |options| {
+            options.jobs = Some(jobs);
+            require(jobs > 0, || "the number of jobs must be 1 or more".into())
+        })
+    }
+
+    /// Builds only part `part` of `parts`, counted from 1. It generates no Rust and removes no output.
+    pub fn shard(self, part: usize, parts: usize) -> Self {
+        self.checked(move |options| {
+            options.shard = Some((part.saturating_sub(1), parts));
+            require((1..=parts).contains(&part), || format!("there is no shard {part} of {parts}: they count from 1"))
+        })
+    }
+
+    /// Makes any warning fail the build.
+    pub fn deny_warnings(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.deny_warnings)
+    }
+
+    /// With `false`, neither reads nor writes any cache.
+    pub fn cache(self, on: bool) -> Self {
+        self.set(!on, |options| &mut options.no_cache)
+    }
+
+    /// The cache's folder, in place of `SHADERPIPE_CACHE_DIR`.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        self.set(Some(folder.into()), |options| &mut options.cache_dir)
+    }
+
+    /// The size, in bytes, that the cache is kept below.
+    pub fn cache_size(self, bytes: u64) -> Self {
+        self.set(Some(bytes), |options| &mut options.cache_size)
+    }
+
+    /// The address of a cache server. Needs the `remote-cache` feature.
+    pub fn remote_cache(self, url: impl Into<String>) -> Self {
+        self.set(Some(url.into()), |options| &mut options.remote_cache)
+    }
+
+    /// Uploads nothing to the cache server.
+    pub fn remote_read_only(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.remote_read_only)
+    }
+
+    /// Has the report say why each shader was rebuilt.
+    pub fn explain(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.explain)
+    }
+
+    /// The lock file for [`check`](Self::check), which must then exist. The default is `shaders.lock`, if it exists.
+    pub fn lock(self, file: impl Into<PathBuf>) -> Self {
+        self.set(Some(file.into()), |options| &mut options.checking.lock)
+    }
+
+    /// Has [`check`](Self::check) write the lock file, not compare with it.
+    pub fn bless(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.checking.bless)
+    }
+
+    /// Has [`check`](Self::check) compare the lock file's hashes too.
+    pub fn exact(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.checking.exact)
+    }
+
+    /// Has [`check`](Self::check) see that a vertex shader's outputs fit a fragment shader's inputs.
+    pub fn pair(self, vertex: impl Into<String>, fragment: impl Into<String>) -> Self {
+        let pair = (vertex.into(), fragment.into());
+        self.with(move |options| options.checking.pairs.push(pair.clone()))
+    }
+
+    /// Pairs each `x.vert` with `x.frag`, and the two stages of a module that has just one of each.
+    pub fn pair_by_name(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.checking.pair_by_name)
+    }
+
+    fn checked(mut self, change: impl Fn(&mut Options) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.changes.push(Arc::new(change));
+        self
+    }
+
+    pub(crate) fn with(self, change: impl Fn(&mut Options) + Send + Sync + 'static) -> Self {
+        self.checked(move |options| {
+            change(options);
+            Ok(())
+        })
+    }
+
+    fn set<T: Clone + Send + Sync + 'static>(self, value: T, field: fn(&mut Options) -> &mut T) -> Self {
+        self.with(move |options| *field(options) = value.clone())
+    }
+
+    fn with_glob(self, text: &str, add: impl Fn(&mut Options, Glob) + Send + Sync + 'static) -> Self {
+        let glob = Glob::new(text);
+        self.checked(move |options| glob.clone().map(|glob| add(options, glob)))
+    }
+}
+
+/// For the plugin, which pins our version.
+#[doc(hidden)]
+impl Builder {
+    /// Stands in for `OUT_DIR`.
+    pub fn work_dir(mut self, folder: PathBuf) -> Self {
+        self.work_dir = Some(folder);
+        self
+    }
+
+    /// Reads settings from a TOML file.
+    pub fn settings_file(self, path: PathBuf) -> Self {
+        self.checked(move |options| manifest::read_file(options, &options.rebased(&path)))
+    }
+
+    /// Applies `KEY=VALUE`, which beats every override.
+    pub fn assign(self, text: String) -> Self {
+        self.checked(move |options| manifest::read_assignment(options, &text).map(|it| options.forced.extend(&it)))
+    }
+
+    /// Applies `settings` after every override and `SHADERPIPE_OPT`.
+    pub fn force(self, settings: Settings) -> Self {
+        self.with(move |options| options.forced.extend(&settings))
+    }
+
+    /// Where the modules go unless a setting says.
+    pub fn default_out_dir(self, folder: PathBuf) -> Self {
+        self.with(move |options| _ = options.out_dir.get_or_insert_with(|| folder.clone()))
+    }
+
+    /// Calls `done` with the path of each shader that is done, and with the number of shaders.
+    pub fn on_progress(self, done: impl Fn(&str, usize) + Send + Sync + 'static) -> Self {
+        self.set(Some(Arc::new(done) as _), |options| &mut options.progress)
+    }
+
+    /// Adds a glob that narrows this build, and leaves the other shaders' outputs alone.
+    pub fn only(self, glob: &str) -> Self {
+        self.with_glob(glob, |options, glob| options.only.push(glob))
+    }
+
+    /// Says that the caller writes the report, in this format.
+    pub fn reported_as(self, format: ReportFormat) -> Self {
+        self.with(move |options| {
+            options.is_reported = true;
+            options.keep_modules |= format == ReportFormat::Html;
+        })
+    }
+
+    /// Reads from below `new` all that it would read from below `old`, and writes nothing but the cache.
+    pub fn rebased(mut self, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Self {
+        self.rebase = Some((old.as_ref().to_owned(), new.as_ref().to_owned()));
+        self.set(true, |options| &mut options.dry_run)
+    }
+
+    /// Whether the package has settings of its own, or a folder of shaders.
+    pub fn has_shaders(&self) -> Result<bool> {
+        self.resolve().map(|options| options.has_table || options.inputs.iter().any(|input| input.exists()))
+    }
+
+    /// The folder and the size limit of the cache that a build would use.
+    pub fn cache_location(&self) -> Result<Option<(PathBuf, u64)>> {
+        Ok(self.resolve()?.cache.map(|cache| (cache.dir, cache.max_bytes)))
+    }
+}
+
+impl Builder {
+    pub(crate) fn resolve(&self) -> Result<Options> {
+        let mut options =
+            Options { rebase: self.rebase.clone(), work_dir: self.work_dir.clone(), ..Options::default() };
+        if let Some(manifest) = &self.manifest {
+            let manifest = options.rebased(manifest);
+            options.manifest = Some(manifest.clone());
+            manifest::read_package(&mut options, &manifest)?;
+        }
+        if let Some(name) = options.variable("SHADERPIPE_OPT") {
+            let preset = name.to_string_lossy().trim().to_lowercase().parse();
+            let preset = preset.map_err(|error| Error::new(ErrorKind::Settings, format!("SHADERPIPE_OPT: {error}")))?;
+            options.forced = Settings::new().preset(preset);
+        }
+        if let Some(folder) = options.variable("SHADERPIPE_CACHE_DIR") {
+            options.cache_dir = Some(folder.into());
+        }
+        for change in &self.changes {
+            change(&mut options)?;
+        }
+        options.reports.iter().try_for_each(|report| ReportFormat::from_path(report).map(drop))?;
+        fill_in_paths(&mut options);
+        options.cache = cache_options(&mut options)?;
+        Ok(options)
+    }
+}
+
+fn fill_in_paths(options: &mut Options) {
+    let package = options.manifest.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
+    if options.inputs.is_empty() {
+        options.inputs = options.dirs.take().unwrap_or_else(|| vec![package.join(DEFAULT_INPUT)]);
+    }
+    options.inputs = options.inputs.iter().map(|input| options.rebased(input)).collect();
+    options.checking.lock_is_named = options.checking.lock.is_some();
+    options.checking.lock.get_or_insert_with(|| package.join(DEFAULT_LOCK));
+    if let Some(work_dir) = &options.work_dir {
+        options.owns_out_dir = options.out_dir.is_none();
+        options.out_dir.get_or_insert_with(|| work_dir.join(DEFAULT_INPUT));
+        options.code_file.get_or_insert_with(|| work_dir.join(CODE_FILE));
+        options.cache_dir.get_or_insert_with(|| work_dir.join("shaderpipe-cache"));
+    }
+    if options.dry_run || options.checking.is_on {
+        options.out_dir = None;
+    }
+    if options.dry_run {
+        options.reports.clear();
+    }
+    if options.no_code || options.is_partial() || options.dry_run {
+        options.code_file = None;
+    }
+}
+
+fn cache_options(options: &mut Options) -> Result<Option<cache::Options>> {
+    if options.no_cache {
+        return Ok(None);
+    }
+    let Some(folder) = options.cache_dir.clone().or_else(cache::user_folder) else { return Ok(None) };
+    let inputs: Vec<_> = options.inputs.iter().map(|input| files::real_path(input)).collect();
+    let mut cache = cache::Options::new(folder.clone(), format!("{inputs:?} {:?}", options.shard));
+    options.cache_dir = Some(folder);
+    cache.max_bytes = options.cache_size.unwrap_or(cache.max_bytes);
+    cache.remote = options.remote_cache.clone().filter(|url| url != "off").map(RemoteOptions::new);
+    cache.apply_environment(&mut |name| Some(options.variable(name)?.to_string_lossy().into_owned()))?;
+    if let Some(remote) = &mut cache.remote {
+        remote.read_only |= options.remote_read_only;
+    }
+    Ok(Some(cache))
+}

@@ -1,0 +1,56 @@
+//! The edits that settings ask for.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use spirv::{Decoration, Op};
+
+use super::guard::panic_message;
+use super::profile::Profile;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Id, Module};
+use crate::opt::SpecKey;
+use crate::pipeline::pending::edit::{Editor, wrappers};
+
+/// Removes wrappers. Gives the module, and the functions that the optimizer must keep in it.
+pub(super) fn remove_wrappers(words: &[u32], profile: &Profile) -> Result<Option<(Vec<u32>, Vec<Id>)>> {
+    let (Some(table), Some((_, options))) = (&profile.table, &profile.options.wrappers) else { return Ok(None) };
+    // Without what it needs the module could be neither validated nor optimized, so that goes last.
+    let mut options = options.clone();
+    options.strip_all = false;
+    wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
+}
+
+/// Remaps bindings, then runs the build script's edits.
+pub(super) fn apply(words: &[u32], profile: &Profile) -> Result<Option<Vec<u32>>> {
+    let (remap, edits) = (&profile.options.remap, &profile.options.edits);
+    if remap.is_empty() && edits.is_empty() {
+        return Ok(None);
+    }
+    let mut editor = Editor::new(words)?;
+    editor.remap_bindings(remap)?;
+    for edit in edits {
+        let fault = match panic::catch_unwind(AssertUnwindSafe(|| (edit.function)(&mut editor))) {
+            Ok(Ok(())) => continue,
+            Ok(Err(error)) => format!("failed: {error}"),
+            Err(panic) => format!("panicked: {}", panic_message(&*panic)),
+        };
+        return Err(Error::new(ErrorKind::Edit, format!("the edit `{}` {fault}", edit.version)));
+    }
+    editor.into_words().map(Some)
+}
+
+/// Whether `module` has this specialization constant.
+pub(super) fn has_constant(module: &Module, key: &SpecKey) -> bool {
+    let globals = module.globals();
+    let is_named = |id: Id, name: &str| {
+        globals
+            .iter()
+            .any(|inst| inst.op == Op::Name && module.operands(inst)[0] == id && module.string(inst, 1) == name)
+    };
+    globals.iter().filter(|inst| inst.op == Op::Decorate).any(|inst| match (module.operands(inst), key) {
+        (&[_, decoration, _], _) if decoration != Decoration::SpecId as u32 => false,
+        (&[_, _, number], SpecKey::Id(wanted)) => number == *wanted,
+        (&[id, _, _], SpecKey::Name(name)) => is_named(id, name),
+        _ => false,
+    })
+}

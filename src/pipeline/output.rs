@@ -1,0 +1,98 @@
+//! What a build gives its caller.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+use crate::report::Report;
+
+/// The result of a build or a check.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub(super) report: Report,
+    pub(super) modules: Vec<BuiltModule>,
+    pub(super) dependencies: Vec<PathBuf>,
+    pub(super) out_dir: Option<PathBuf>,
+    pub(super) report_file: Option<PathBuf>,
+    /// The environment variables that the build read.
+    pub(crate) variables: Vec<&'static str>,
+}
+
+impl Output {
+    /// What happened to each shader. [`Report::has_errors`] says whether the build failed.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The modules that were built, if [`Builder::keep_modules`](crate::Builder::keep_modules) asked for them.
+    pub fn modules(&self) -> &[BuiltModule] {
+        &self.modules
+    }
+
+    /// The folders and files whose change calls for a new build. Some may not exist: an include that is missing, or
+    /// a file that would shadow one.
+    pub fn dependencies(&self) -> &[PathBuf] {
+        &self.dependencies
+    }
+
+    /// The folder that the modules were written to, if any.
+    pub fn out_dir(&self) -> Option<&Path> {
+        self.out_dir.as_deref()
+    }
+
+    /// Where the build left its JSON report without being asked to.
+    pub fn report_file(&self) -> Option<&Path> {
+        self.report_file.as_deref()
+    }
+}
+
+/// A module as it ships.
+#[derive(Clone, Debug)]
+pub struct BuiltModule {
+    pub(super) path: String,
+    pub(super) output: String,
+    pub(super) words: Vec<u32>,
+    pub(super) sources: Vec<PathBuf>,
+}
+
+impl BuiltModule {
+    /// Its input's path below the input folder, with forward slashes. The variants of one source share it.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Its path below the output folder, with forward slashes.
+    pub fn output(&self) -> &str {
+        &self.output
+    }
+
+    /// Its words, in this machine's byte order.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The files that it was made from: its input, its includes and its wrapper table.
+    pub fn sources(&self) -> &[PathBuf] {
+        &self.sources
+    }
+}
+
+/// The report of a build that could not start.
+pub fn failed_report(error: Error) -> Report {
+    Report { diagnostics: vec![error.into()], ..Report::default() }
+}
+
+/// One report for several packages, with each path below its package's name.
+pub fn merged_report(packages: Vec<(String, Report)>) -> Report {
+    let mut merged = Report::default();
+    for (name, report) in packages {
+        let below = |path: &str| format!("{name}/{path}");
+        merged.removed.extend(report.removed.iter().map(|path| below(path)));
+        merged.diagnostics.extend(report.diagnostics);
+        merged.elapsed += report.elapsed;
+        for mut shader in report.shaders {
+            (shader.path, shader.output) = (below(&shader.path), below(&shader.output));
+            merged.shaders.push(shader);
+        }
+    }
+    merged
+}

@@ -1,0 +1,169 @@
+//! Builds one unit, from its file to its output.
+
+use std::borrow::Cow;
+use std::panic::{self, AssertUnwindSafe};
+use std::time::Instant;
+
+use super::guard::panic_message;
+use super::outputs::Outputs;
+use super::profile::Profile;
+use super::refine::{Refiner, Request};
+use super::stages::Stages;
+use super::units::{Form, Unit, Units};
+use crate::binary::{self, ByteOrder};
+use crate::compile::{Compilers, Located, Source, Variant};
+use crate::error::{Error, ErrorKind, Result};
+use crate::report::{Change, Diagnostic, Modules, ShaderReport, Status};
+use crate::{files, text};
+
+/// What the tasks of one build share.
+pub(super) struct Context<'a> {
+    pub units: &'a Units,
+    pub compilers: &'a Compilers,
+    pub stages: &'a Stages,
+    pub outputs: Option<&'a Outputs>,
+    /// Whether anything needs the modules once they are written.
+    pub keeps_modules: bool,
+    /// Whether a report may show them before and after.
+    pub keeps_listings: bool,
+    pub explains: bool,
+}
+
+/// One thread's memory.
+#[derive(Default)]
+pub(super) struct Scratch {
+    refiner: Refiner,
+    input: Vec<u8>,
+    old_output: Vec<u8>,
+}
+
+/// What came of a unit, apart from its report.
+#[derive(Default)]
+pub(super) struct Built {
+    /// The module, if it was built and is kept.
+    pub bytes: Option<Vec<u8>>,
+    /// See `Refined`.
+    pub named: Vec<u32>,
+    pub lacks: Vec<String>,
+    /// Of the output file, if there is one.
+    pub checksum: Option<u64>,
+    /// A fault that many shaders are likely to have, and that is reported once.
+    pub common_fault: Option<Error>,
+}
+
+/// Why a unit has no module.
+enum Stop {
+    Fault(Error),
+    CommonFault(Error),
+    /// Its diagnostics say.
+    Reported,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
+}
+
+impl Context<'_> {
+    pub fn build(&self, scratch: &mut Scratch, unit: &Unit) -> (ShaderReport, Built) {
+        let start = Instant::now();
+        let mut shader = ShaderReport::new(unit.path.clone());
+        shader.output.clone_from(&unit.output);
+        shader.notes.extend(unit.note.clone());
+        shader.cache_hit = self.stages.cache.is_some();
+        if let Form::Source(_, variant) = &unit.form {
+            shader.variant.clone_from(&variant.name);
+        }
+
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.try_build(scratch, unit, &mut shader)));
+        let outcome = outcome.unwrap_or_else(|panic| {
+            *scratch = Scratch::default();
+            let message = format!("shaderpipe panicked, which is a bug: {}", panic_message(&*panic));
+            Err(Error::new(ErrorKind::Internal, message).into())
+        });
+        let built = outcome.unwrap_or_else(|stop| {
+            (shader.status, shader.cache_hit, shader.after) = (Status::Failed, false, None);
+            match stop {
+                Stop::CommonFault(error) => {
+                    shader.notes.push(error.to_string());
+                    return Built { common_fault: Some(error), ..Built::default() };
+                }
+                Stop::Fault(error) => shader.diagnostics.push(error.into()),
+                Stop::Reported => {}
+            }
+            Built::default()
+        });
+        if !shader.diagnostics.is_empty() {
+            shader.source = Some(unit.file.clone());
+        }
+        if self.explains && self.stages.cache.is_none() {
+            shader.rebuilt_because = Some("the cache is off".into());
+        }
+        shader.elapsed = start.elapsed();
+        (shader, built)
+    }
+
+    fn try_build(&self, scratch: &mut Scratch, unit: &Unit, shader: &mut ShaderReport) -> Result<Built, Stop> {
+        let profile = self.units.profiles[unit.profile].as_ref().map_err(|error| Stop::CommonFault(error.clone()))?;
+        let mut request = Request {
+            bytes: &[],
+            profile,
+            target: None,
+            is_raw_hlsl: false,
+            constants: &[],
+            family: None,
+            optimized: None,
+        };
+        let mut has_siblings = false;
+        let bytes: Cow<[u8]> = match &unit.form {
+            Form::Fault(error) => return Err(error.clone().into()),
+            Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
+            Form::Assembly => assemble(&files::read_text(&unit.file)?, profile)?.into(),
+            Form::Source(source, variant) => {
+                (request.target, request.constants) = (variant.target, &variant.constants);
+                has_siblings = !variant.keys.is_empty();
+                let (bytes, is_raw_hlsl) = self.compile(&self.units.sources[*source], variant, shader)?;
+                request.is_raw_hlsl = is_raw_hlsl;
+                bytes.into()
+            }
+        };
+        request.bytes = &bytes;
+        let refined = self.stages.refine(&mut scratch.refiner, request, has_siblings, shader)?;
+        if self.keeps_listings {
+            shader.modules = Some(Box::new(Modules { before: bytes.to_vec(), after: refined.bytes.to_vec() }));
+        }
+
+        let mut checksum = None;
+        if let Some(outputs) = self.outputs {
+            let old = outputs.read(&unit.output, &mut scratch.old_output);
+            shader.record_change(old, &refined.bytes, profile.verification.as_ref());
+            checksum = Some(outputs.write(&unit.output, &refined.bytes, shader.change == Change::None)?);
+        }
+        let bytes = self.keeps_modules.then(|| refined.bytes.into_owned());
+        Ok(Built { bytes, named: refined.named, lacks: refined.lacks, checksum, common_fault: None })
+    }
+
+    /// Gives the module, and whether it needs legalization.
+    fn compile(&self, source: &Source, variant: &Variant, shader: &mut ShaderReport) -> Result<(Vec<u8>, bool), Stop> {
+        let common = |error: Error| if error.path().is_none() { Stop::CommonFault(error) } else { Stop::Fault(error) };
+        let job = self.compilers.job(source, variant).map_err(common)?;
+        let compiled = self.stages.compile(&job, !variant.constants.is_empty(), shader).map_err(common)?;
+        let messages = compiled.as_ref().map_or_else(|messages| messages, |compiled| &compiled.warnings);
+        shader.diagnostics.extend(messages.iter().map(|message| to_diagnostic(job.locate(message))));
+        let words = compiled.map_err(|_| Stop::Reported)?.words;
+        Ok((binary::encode(&words, ByteOrder::Little), job.needs_legalization()))
+    }
+}
+
+fn assemble(text: &str, profile: &Profile) -> Result<Vec<u8>> {
+    let target = profile.options.validation.target.filter(|_| text::declared_version(text).is_none());
+    let words = text::assemble_with(text, &text::AssembleOptions { target, ..Default::default() })?;
+    Ok(binary::encode(&words, ByteOrder::Little))
+}
+
+fn to_diagnostic(located: Located) -> Diagnostic {
+    let Located { error, text, path, line, column, snippet } = located;
+    let diagnostic = if error { Diagnostic::error(text) } else { Diagnostic::warning(text) };
+    Diagnostic { file: path, excerpt: snippet, ..diagnostic.at(line, column) }
+}

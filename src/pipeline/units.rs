@@ -1,0 +1,239 @@
+//! From the files that a scan found to the modules to build.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::outputs::Outputs;
+use super::profile::Profile;
+use super::scan::{self, Found};
+use super::workers::{self, Jobs};
+use crate::compile::{self, Compilers, Source, Variant};
+use crate::config::Options;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::report::Diagnostic;
+
+/// One module to build.
+pub(super) struct Unit {
+    /// Below its input folder.
+    pub path: String,
+    pub file: PathBuf,
+    /// The place of its folder among the inputs.
+    pub input: usize,
+    /// Below the output folder.
+    pub output: String,
+    /// Its place in `Units::profiles`.
+    pub profile: usize,
+    pub form: Form,
+    pub note: Option<String>,
+}
+
+pub(super) enum Form {
+    Binary,
+    Assembly,
+    /// A place in `Units::sources`.
+    Source(usize, Box<Variant>),
+    /// It cannot be built.
+    Fault(Error),
+}
+
+/// All that a build has to do.
+#[derive(Default)]
+pub(super) struct Units {
+    /// Sorted by path.
+    pub list: Vec<Unit>,
+    pub profiles: Vec<Result<Profile>>,
+    pub sources: Vec<Source>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+fn has_extension(name: &str, extension: &str) -> bool {
+    name.as_bytes().rchunks(extension.len()).next().is_some_and(|end| end.eq_ignore_ascii_case(extension.as_bytes()))
+}
+
+fn is_shader(name: &str) -> bool {
+    has_extension(name, ".spv") || has_extension(name, ".spvasm") || compile::is_source_name(Path::new(name))
+}
+
+impl Units {
+    /// Adds to `dependencies` each file that it reads, other than those in the input folders.
+    pub fn find(
+        options: &Options,
+        outputs: Option<&Outputs>,
+        compilers: &Compilers,
+        jobs: &Jobs,
+        dependencies: &mut Vec<PathBuf>,
+    ) -> Result<Self> {
+        let mut found = scan::scan(options, &is_shader)?;
+        let shared = shared_folders(options);
+        // Where the outputs lie among the inputs, those of the last build are no inputs.
+        found.retain(|file| {
+            let output = shared[file.input].as_ref().map(|folder| format!("{folder}{}", file.path));
+            !output.zip(outputs).is_some_and(|(output, outputs)| outputs.is_ours(&output))
+        });
+        let mut units = Self::default();
+        let profiles = units.choose_profiles(options, &found, dependencies)?;
+        let sources = units.load_sources(options, &found, &profiles, compilers, jobs);
+        for source in &units.sources {
+            dependencies.extend(source.dependencies().map(Path::to_owned).chain(source.absent().iter().cloned()));
+        }
+
+        let is_chosen = compile::choose_shaders(&units.sources.iter().collect::<Vec<_>>());
+        for ((file, profile), source) in found.into_iter().zip(profiles).zip(sources) {
+            if source.is_none_or(|source| is_chosen[source] || file.file == options.inputs[file.input]) {
+                units.add(file, profile, source);
+            }
+        }
+        units.prefer_sources();
+        units.refuse_clashes(&shared);
+        Ok(units)
+    }
+
+    /// Gives each file the place of its profile.
+    fn choose_profiles(&mut self, options: &Options, found: &[Found], read: &mut Vec<PathBuf>) -> Result<Vec<usize>> {
+        // A wrong value is an error even where no shader would feel it.
+        options.for_shader(&(0..options.overrides.len()).collect::<Vec<_>>())?;
+        let mut known: HashMap<Vec<usize>, usize> = HashMap::new();
+        let mut places = Vec::with_capacity(found.len());
+        for file in found {
+            if options.overrides.is_empty() && !places.is_empty() {
+                places.push(0);
+                continue;
+            }
+            let matched = (0..options.overrides.len()).filter(|&at| options.overrides[at].0.matches(&file.path));
+            let matched: Vec<usize> = matched.collect();
+            if !known.contains_key(&matched) {
+                self.profiles.push(Profile::new(options.for_shader(&matched)?, options, read));
+            }
+            places.push(*known.entry(matched).or_insert(self.profiles.len() - 1));
+        }
+        for (at, (glob, _)) in options.overrides.iter().enumerate().skip(options.inherited_overrides) {
+            if !known.keys().any(|matched| matched.contains(&at)) && options.takes_all_shaders() {
+                let hint = "globs are matched against paths below the shader folder";
+                self.warnings.push(Diagnostic::warning(format!("no shader matches `{}`; {hint}", glob.text)));
+            }
+        }
+        Ok(places)
+    }
+
+    /// Gives each source file its place in `self.sources`.
+    fn load_sources(
+        &mut self,
+        options: &Options,
+        found: &[Found],
+        profiles: &[usize],
+        compilers: &Compilers,
+        jobs: &Jobs,
+    ) -> Vec<Option<usize>> {
+        let is_source = |file: &Found| {
+            file.fault.is_none() && !has_extension(&file.path, ".spv") && !has_extension(&file.path, ".spvasm")
+        };
+        let tasks: Vec<usize> = (0..found.len()).filter(|&at| is_source(&found[at])).collect();
+        let fallback = compile::Settings::default();
+        let mut loaded = workers::run(jobs, &tasks, &|(): &mut (), at| {
+            let (file, input) = (&found[at].file, &options.inputs[found[at].input]);
+            let root = if file == input { input.parent().unwrap_or(input) } else { input };
+            let settings = self.profiles[profiles[at]].as_ref().map_or(&fallback, |profile| &profile.options.compile);
+            (at, compilers.load(file, root, settings))
+        });
+        loaded.sort_by_key(|(at, _)| *at);
+        let mut places = vec![None; found.len()];
+        for (at, source) in loaded {
+            places[at] = Some(self.sources.len());
+            self.sources.push(source);
+        }
+        places
+    }
+
+    fn add(&mut self, found: Found, profile: usize, source: Option<usize>) {
+        let Found { path, file, input, fault } = found;
+        let form = match (fault, source.map(|at| (at, self.sources[at].variants()))) {
+            (Some(fault), _) | (_, Some((_, Err(fault)))) => Form::Fault(fault),
+            (_, Some((at, Ok(variants)))) => {
+                for variant in variants {
+                    let output = self.sources[at].output_name(&path, &variant);
+                    let form = Form::Source(at, Box::new(variant));
+                    self.list.push(Unit {
+                        path: path.clone(),
+                        file: file.clone(),
+                        input,
+                        output,
+                        profile,
+                        form,
+                        note: None,
+                    });
+                }
+                return;
+            }
+            _ if has_extension(&path, ".spv") => Form::Binary,
+            _ => Form::Assembly,
+        };
+        let output = if has_extension(&path, ".spv") { path.clone() } else { format!("{path}.spv") };
+        self.list.push(Unit { path, file, input, output, profile, form, note: None });
+    }
+
+    /// Drops each `x.frag.spv` that lies beside `x.frag`.
+    fn prefer_sources(&mut self) {
+        let is_binary = |unit: &Unit| has_extension(&unit.path, ".spv");
+        if self.list.iter().all(is_binary) {
+            return;
+        }
+        let mut beaten = vec![false; self.list.len()];
+        for at in 0..self.list.len() {
+            let binary = &self.list[at];
+            let Some(stem) = is_binary(binary).then(|| &binary.path[..binary.path.len() - ".spv".len()]) else {
+                continue;
+            };
+            let first = self.list.partition_point(|unit| unit.path.as_str() < stem);
+            let mut named = self.list[first..].iter().take_while(|unit| unit.path == stem);
+            let is_beside = |unit: &Unit| !is_binary(unit) && unit.file.parent() == binary.file.parent();
+            if let Some(offset) = named.position(is_beside) {
+                beaten[at] = true;
+                self.list[first + offset].note = Some(format!("the source is built in place of {}", binary.path));
+            }
+        }
+        let mut beaten = beaten.into_iter();
+        self.list.retain(|_| beaten.next() == Some(false));
+    }
+
+    /// Fails each unit whose output is another's too, or is an input.
+    fn refuse_clashes(&mut self, shared: &[Option<String>]) {
+        let fold = |path: &str| if files::CASE_COUNTS { path.to_owned() } else { path.to_lowercase() };
+        let mut faults = Vec::new();
+        let is_ascending = self.list.windows(2).all(|pair| pair[0].output < pair[1].output);
+        if !is_ascending || !files::CASE_COUNTS || shared.iter().any(Option::is_some) {
+            let mut writers: HashMap<String, usize> = HashMap::new();
+            for (at, unit) in self.list.iter().enumerate() {
+                if let Some(other) = writers.insert(fold(&unit.output), at) {
+                    let clash = |with: usize| {
+                        format!("its output, {}, clashes with that of {}", unit.output, self.list[with].file.display())
+                    };
+                    faults.extend([(other, clash(at)), (at, clash(other))]);
+                }
+            }
+            for unit in &self.list {
+                let place = shared[unit.input].as_ref().map(|folder| fold(&format!("{folder}{}", unit.path)));
+                if let Some(&writer) = place.and_then(|place| writers.get(&place)) {
+                    let input = unit.file.display();
+                    faults
+                        .push((writer, format!("its output would overwrite the input {input}; choose another folder")));
+                }
+            }
+        }
+        for (at, message) in faults {
+            self.list[at].form = Form::Fault(Error::new(ErrorKind::Build, message));
+        }
+    }
+}
+
+/// For each input that lies in the output folder, the way from there to its files: empty, or ending with a slash.
+fn shared_folders(options: &Options) -> Vec<Option<String>> {
+    let out_dir = options.out_dir.as_deref().map(files::real_path);
+    let way = |input: &PathBuf| {
+        let out_dir = out_dir.as_ref()?;
+        let folder = files::real_path(if input.is_dir() { input } else { input.parent()? });
+        let way = folder.starts_with(out_dir).then(|| files::relative(out_dir, &folder))?;
+        Some(if way == "." { String::new() } else { way + "/" })
+    };
+    options.inputs.iter().map(way).collect()
+}
