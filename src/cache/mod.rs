@@ -22,6 +22,7 @@ pub(crate) use entry::Entry;
 pub use options::{DEFAULT_MAX_BYTES, parse_size, user_folder};
 pub(crate) use options::{Options, RemoteOptions};
 pub(crate) use recipe::{Digest, Recipe};
+pub(crate) use store::{REPORT_FILE, VERSIONS_FOLDER};
 pub use store::{Store, Usage};
 
 use history::{History, Lookup};

@@ -22,6 +22,10 @@ use crate::files::write_atomically;
 const SHARDS: &str = "0123456789abcdef";
 const USAGE: &str = "shaderpipe.usage";
 const LAST: &str = "shaderpipe.last";
+/// Where a build keeps its compilers' versions, in the cache's folder.
+pub(crate) const VERSIONS_FOLDER: &str = "shaderpipe.compilers";
+/// The report that a build leaves unasked, in the cache's folder if it has no other.
+pub(crate) const REPORT_FILE: &str = "shaderpipe-report.json";
 /// A temporary file of this age belongs to a build that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// A longer usage file is replaced by a new measurement.
@@ -205,11 +209,17 @@ impl Store {
             remove(&file.path)?;
             removed.add(file);
         }
-        remove(&self.folder.join(USAGE))?;
-        remove(&self.folder.join(LAST))?;
+        [USAGE, LAST, REPORT_FILE].iter().try_for_each(|name| remove(&self.folder.join(name)))?;
+        let versions = self.folder.join(VERSIONS_FOLDER);
+        if versions.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            let memos = children(&versions)?.into_iter().map(|memo| memo.path());
+            memos
+                .filter(|memo| memo.extension().is_some_and(|it| it == "version"))
+                .try_for_each(|memo| remove(&memo))?;
+        }
         let mut shards: Vec<_> = files.iter().filter_map(|file| file.path.parent()).collect();
         shards.dedup();
-        for shard in shards {
+        for shard in shards.into_iter().chain([&*versions]) {
             // This fails, as it should, where the folder holds somebody else's file.
             let _ = fs::remove_dir(shard);
         }

@@ -59,7 +59,7 @@ fn fill(old: &[u64], new: &[u64], mut left: Range<usize>, mut right: Range<usize
     pairs.extend((0..common_end).map(|at| (left.end + at, right.end + at)));
 }
 
-/// Appends, last first, the pairs on a shortest path toward the end of either sequence, and says how far it got.
+/// Appends, last first, the pairs on a shortest path toward the ends of the sequences, and says how far it got.
 fn search(old: &[u64], new: &[u64], pairs: &mut Vec<(usize, usize)>) -> (usize, usize) {
     // `rows[edits][deletions]`: how far into `old` a path with that many edits, so many of them deletions, gets.
     let mut rows: Vec<Vec<usize>> = Vec::new();
@@ -73,23 +73,25 @@ fn search(old: &[u64], new: &[u64], pairs: &mut Vec<(usize, usize)>) -> (usize, 
         }
         Some(row) => (row[deletions - 1] + 1, deletions - 1),
     };
-    let (mut edits, mut deletions) = loop {
+    let (mut edits, mut deletions, reached) = loop {
         let edits = rows.len();
         let slide = |deletions| {
             let x = step(&rows, edits, deletions).0;
-            x + old[x..].iter().zip(&new[in_new(x, edits, deletions)..]).take_while(|(a, b)| a == b).count()
+            let (old, new) =
+                (old.get(x..).unwrap_or_default(), new.get(in_new(x, edits, deletions)..).unwrap_or_default());
+            x + old.iter().zip(new).take_while(|(a, b)| a == b).count()
         };
         let row: Vec<usize> = (0..=edits).map(slide).collect();
-        let at_end =
-            |deletions: usize| row[deletions] == old.len() || in_new(row[deletions], edits, deletions) == new.len();
-        let furthest = |deletions: &usize| row[*deletions] - deletions.min(&row[*deletions]);
-        let best = (0..=edits).filter(|&deletions| edits == MAX_EDITS || at_end(deletions)).max_by_key(furthest);
+        // A path may run off the end of one sequence before it finishes the other.
+        let end =
+            |deletions: usize| (row[deletions].min(old.len()), in_new(row[deletions], edits, deletions).min(new.len()));
+        let best = (0..=edits).max_by_key(|&deletions| end(deletions).0 + end(deletions).1).unwrap_or(0);
+        let reached = end(best);
         rows.push(row);
-        if let Some(deletions) = best {
-            break (edits, deletions);
+        if edits == MAX_EDITS || reached == (old.len(), new.len()) {
+            break (edits, best, reached);
         }
     };
-    let reached = (rows[edits][deletions], in_new(rows[edits][deletions], edits, deletions));
     loop {
         let (start, before) = step(&rows, edits, deletions);
         pairs.extend((start..rows[edits][deletions]).rev().map(|x| (x, in_new(x, edits, deletions))));

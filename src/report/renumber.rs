@@ -31,7 +31,9 @@ pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {
         let changed = old_code[from.0..old_at].iter().rev().zip(new_code[from.1..new_at].iter().rev());
         let changed: Vec<_> = changed.take_while(|(was, is)| ids.get(is.ty as usize) == Some(&was.ty)).collect();
         for (was, is) in changed.into_iter().chain(old_code.get(old_at).zip(new_code.get(new_at))) {
-            ids[is.id as usize] = was.id;
+            if is.id != 0 {
+                ids[is.id as usize] = was.id;
+            }
         }
         from = (old_at + 1, new_at + 1);
     }

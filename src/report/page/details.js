@@ -16,14 +16,15 @@ const lines = (texts) => texts?.length > 0 && element("pre", "", texts.join("\n"
 
 /** @type {(shader: Shader) => Child} */
 function costTable(shader) {
-  const all = [[SIDES[0], shader.before], ["edited", shader.edited], [SIDES[1], shader.after], ["last build", shader.last_build?.after]];
+  const { before, edited, after, last_build: last } = shader;
+  const all = [["last build", last?.after], [SIDES[0], before], ["edited", edited], [SIDES[1], after]];
   const stages = all.filter(([, stats]) => stats);
   if (!stages.length) return null;
   const head = element("tr", "", element("th", ""), ...stages.map(([name]) => element("th", "number", name)));
   const rows = Object.keys(stages[0][1]).map((measure) =>
-    element("tr", "", element("td", "", measure), ...stages.map(([name, stats]) =>
-      element("td", "number", grouped(stats[measure]), name === SIDES[1] && " ",
-        name === SIDES[1] && delta("small", shader.before?.[measure], stats[measure])))));
+    element("tr", "", element("td", "", measure),
+      ...stages.map(([, stats]) => element("td", "number", grouped(stats[measure]))),
+      element("td", "number", delta("span", before?.[measure], after?.[measure]))));
   return element("table", "pairs", head, ...rows);
 }
 
@@ -40,7 +41,7 @@ function behaviour(found, replay) {
       `${example.output} differs (entry point ${example.entry_point}, seed ${example.seed})\n  old: ${example.old}\n  new: ${example.new}`),
     example?.inputs.length > 0 && element("pre", "inputs", "inputs read:\n", example.inputs.map(({ name, value }) => `  ${name} = ${value}`).join("\n")),
     replay && element("pre", "", `$ ${replay}`),
-    lines(found.reasons?.map(({ reason, seeds }) => (seeds ? `not run to the end (seeds: ${seeds}): ${reason}` : reason))),
+    lines(found.reasons?.map(({ reason, seeds }) => (seeds ? `no evidence from ${seeds} ${seeds === 1 ? "seed" : "seeds"}: ${reason}` : reason))),
   ];
 }
 

@@ -115,7 +115,7 @@ const columns = [
     cell: (s) => [s.blocks_total > 0 && `${s.blocks_run}/${s.blocks_total}`],
   },
   {
-    title: "Size change", width: 112, value: (s) => (s.before && s.after ? s.after.bytes / s.before.bytes : undefined),
+    title: "Size change", width: 150, value: (s) => (s.before && s.after ? s.after.bytes / s.before.bytes : undefined),
     cell: (s) => [bar("bar", s.before), bar("bar after", s.after)],
   },
   costColumn("Bytes", 128, "bytes", true),
