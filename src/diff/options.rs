@@ -10,15 +10,22 @@
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// How many sets of inputs to run each entry point on. The default is 32.
+    /// How many sets of inputs to run each entry point on. The default is 32. While blocks remain that have not
+    /// run, further ones are tried, and those that reach such a block are compared too.
     pub seeds: u32,
     /// Runs this seed alone, to replay a [`Counterexample`](crate::Counterexample).
     pub replay: Option<u64>,
     /// How far two floats may be apart: absolute up to 1, relative above. The default is 2e-4. With zero they must
     /// be equal.
     pub tolerance: f64,
-    /// How many instructions the old module may execute on one seed before the seed is given up.
+    /// About how many scalar operations the old module may take on one seed before the seed is given up. The new
+    /// module may take four times as many.
     pub steps: u64,
+    /// For a new module that may assume finite floats: inputs are finite, what the old module computes from an
+    /// infinity or a NaN is no difference, and narrow floats may be a few steps apart.
+    pub fast_math: bool,
+    /// For each of `seeds`, how many steps to spend on further seeds that reach blocks not yet run.
+    pub(crate) steering_steps: u64,
 }
 
 impl Options {
@@ -27,14 +34,22 @@ impl Options {
     /// The step budget that the default options have.
     pub const DEFAULT_STEPS: u64 = 20_000_000;
 
-    /// For checking the optimizer's result: exact, unless it was allowed rewrites that change a float's value.
+    /// For checking the optimizer's result, in little time: exact, unless the optimizer was allowed rewrites that
+    /// change a float's value.
     pub(crate) fn for_build(seeds: u32, inexact_floats: bool) -> Self {
-        Self { seeds, tolerance: if inexact_floats { Self::DEFAULT_TOLERANCE } else { 0.0 }, ..Self::default() }
+        Self {
+            seeds,
+            replay: None,
+            tolerance: if inexact_floats { Self::DEFAULT_TOLERANCE } else { 0.0 },
+            steps: Self::DEFAULT_STEPS.min(600_000 * seeds.max(4) as u64),
+            fast_math: inexact_floats,
+            steering_steps: 20_000 * seeds.min(32) as u64,
+        }
     }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seeds: 32, replay: None, tolerance: Self::DEFAULT_TOLERANCE, steps: Self::DEFAULT_STEPS }
+        Self { tolerance: Self::DEFAULT_TOLERANCE, steps: Self::DEFAULT_STEPS, ..Self::for_build(32, false) }
     }
 }

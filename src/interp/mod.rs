@@ -1,5 +1,34 @@
-//! A SPIR-V interpreter.
+//! A SPIR-V interpreter that needs no GPU.
+//!
+//! An entry point is lowered once to register code (`lower`), which a machine runs on waves of up to 64 invocations
+//! in step (`exec`). Every scalar is either a value or undefined. The arithmetic here is written apart from the
+//! optimizer's, so that their faults cannot cancel.
 
+mod code;
 mod dispatch;
+mod exec;
+mod extended;
+mod inputs;
+mod interface;
+mod launch;
+mod lower;
+mod memory;
+mod names;
+mod number;
+mod registers;
+mod resources;
+mod scalar;
+mod survey;
+mod types;
 
+pub(crate) use code::{Halt, Program};
 pub use dispatch::{BoundBuffer, Dispatch, run_compute};
+pub(crate) use exec::{Machine, Read, Record, Setting};
+pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, vary};
+pub(crate) use interface::Place;
+pub(crate) use launch::Launch;
+pub(crate) use lower::{Settings, lower};
+pub(crate) use names::Names;
+pub(crate) use number::{Num, mix};
+pub(crate) use resources::{Resource, Resources};
+pub(crate) use survey::{SpecConstant, Survey};

@@ -1,0 +1,144 @@
+//! Chooses the seeds, and adds up what they show.
+
+use super::trial::Pair;
+use super::{Comparison, Counterexample, Options, Verdict};
+use crate::interp::{BASE_SEEDS, Halt, mix, vary};
+use crate::ir::Module;
+
+/// For each seed asked for, how many more to try while blocks remain that have not run.
+const TRIES_PER_SEED: u64 = 6;
+
+pub(super) struct Search<'a> {
+    options: &'a Options,
+    /// For each block of the old module, whether it ran on a seed that counted.
+    covered: Vec<bool>,
+    comparison: Comparison,
+}
+
+/// How far the search of one entry point has come.
+#[derive(Default)]
+struct Progress {
+    compared: u32,
+    /// Whether some seed had a defined output.
+    has_evidence: bool,
+    /// The seeds that reached new blocks. Their variations are the likeliest to reach more.
+    promising: Vec<u64>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(old: &Module, options: &'a Options) -> Self {
+        let comparison = Comparison {
+            verdict: Verdict::Same,
+            blocks_run: 0,
+            blocks_total: old.blocks.len() as u32,
+            seeds_compared: 0,
+            reasons: Vec::new(),
+            counterexample: None,
+        };
+        Self { options, covered: vec![false; old.blocks.len()], comparison }
+    }
+
+    pub fn explore(&mut self, pair: &mut Pair) {
+        let mut progress = Progress::default();
+        match self.options.replay {
+            Some(seed) => self.attempt(pair, seed, true, &mut progress),
+            None => {
+                let seeds = self.options.seeds.min(BASE_SEEDS / 2) as u64;
+                for seed in 0..seeds {
+                    if !self.is_over() {
+                        self.attempt(pair, seed, true, &mut progress);
+                    }
+                }
+                self.steer(pair, seeds, &mut progress);
+            }
+        }
+        if progress.compared == 0 && !self.is_over() {
+            self.comparison.verdict = Verdict::Inconclusive;
+        }
+    }
+
+    /// Tries fresh seeds and variations of promising ones on the old module, and compares those that show more of it.
+    fn steer(&mut self, pair: &mut Pair, seeds: u64, progress: &mut Progress) {
+        let (start, mut fresh) = (pair.work, seeds);
+        for round in 0..seeds * TRIES_PER_SEED {
+            // It is worth more to get a verdict at all than to widen one.
+            let allowed =
+                seeds * self.options.steering_steps + if progress.compared == 0 { self.options.steps } else { 0 };
+            let is_complete = progress.has_evidence && self.comparison.blocks_run == self.comparison.blocks_total;
+            if is_complete || self.is_over() || pair.work - start > allowed {
+                return;
+            }
+            let (choice, known) = (mix(round, 0), progress.promising.len() as u64);
+            let seed = if known == 0 || round % 3 == 0 {
+                fresh += 1;
+                (fresh - 1) % BASE_SEEDS as u64
+            } else {
+                // The later a seed reached something new, the deeper it is likely to go.
+                let parent = (choice % known).max((choice >> 16) % known);
+                vary(progress.promising[parent as usize], choice >> 32)
+            };
+            self.attempt(pair, seed, false, progress);
+        }
+    }
+
+    /// Runs one seed. Unless it is `required`, the new module runs only if the old one did something new, and a
+    /// failure is not reported.
+    fn attempt(&mut self, pair: &mut Pair, seed: u64, required: bool, progress: &mut Progress) {
+        let trial = match pair.run_old(seed) {
+            Ok(trial) => trial,
+            Err(halt) if required => return self.note(format!("the old module {halt}")),
+            Err(_) => return,
+        };
+        let reaches_more = pair.covered().iter().zip(&self.covered).any(|(&now, &before)| now && !before);
+        let is_first_evidence = !progress.has_evidence && pair.has_defined_output(&trial);
+        if !required && !reaches_more && !is_first_evidence && progress.compared > 0 {
+            return;
+        }
+        let difference = match pair.run_new(&trial) {
+            Ok(difference) => difference,
+            // The other seeds cannot show that the two are alike on this one.
+            Err(halt) => return self.give_up_on(&halt),
+        };
+        for (before, &now) in self.covered.iter_mut().zip(pair.covered()) {
+            self.comparison.blocks_run += (now && !*before) as u32;
+            *before |= now;
+        }
+        progress.compared += 1;
+        progress.has_evidence |= is_first_evidence;
+        progress.promising.extend(reaches_more.then_some(seed));
+        self.comparison.seeds_compared += 1;
+        if let Some(difference) = difference {
+            self.found(super::counterexample::describe(pair, &trial, &difference));
+        }
+    }
+
+    fn give_up_on(&mut self, halt: &Halt) {
+        self.give_up(&format!("only the new module {halt}"));
+    }
+
+    pub fn give_up(&mut self, reason: &str) {
+        self.note(reason.into());
+        self.comparison.verdict = Verdict::Inconclusive;
+    }
+
+    fn note(&mut self, reason: String) {
+        match self.comparison.reasons.iter_mut().find(|known| known.0 == reason) {
+            Some(known) => known.1 += 1,
+            None => self.comparison.reasons.push((reason, 1)),
+        }
+    }
+
+    pub fn found(&mut self, counterexample: Counterexample) {
+        self.comparison.verdict = Verdict::Different;
+        self.comparison.counterexample = Some(counterexample);
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.comparison.verdict == Verdict::Different
+    }
+
+    pub fn finish(mut self) -> Comparison {
+        self.comparison.reasons.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        self.comparison
+    }
+}

@@ -1,0 +1,130 @@
+//! Runs one entry point of both modules on one seed.
+
+use std::rc::Rc;
+
+use super::outputs::{self, Difference};
+use super::{Options, specialization};
+use crate::interp::{Halt, Hints, Inputs, Launch, Machine, Program, Resources, Setting, Settings, Survey, lower};
+use crate::ir::EntryPoint;
+
+/// How many times the old module's step budget the new one has.
+const NEW_BUDGET_FACTOR: u64 = 4;
+/// What lowering an instruction costs, in steps.
+const LOWERING_STEPS: u64 = 12;
+/// How many lowered programs to keep for each module.
+const KEPT_PROGRAMS: usize = 2;
+
+/// One module's side of a comparison.
+pub(super) struct Side<'a> {
+    pub survey: &'a Survey<'a>,
+    pub entry: &'a EntryPoint<'a>,
+    pub machine: Machine,
+    /// The most recently used is last.
+    programs: Vec<(Settings, Rc<Program>)>,
+}
+
+/// An entry point of the old module, and its counterpart in the new.
+pub(super) struct Pair<'a> {
+    pub old: Side<'a>,
+    pub new: Side<'a>,
+    pub resources: Resources,
+    pub options: &'a Options,
+    hints: &'a Hints,
+    /// The steps taken so far.
+    pub work: u64,
+}
+
+/// A seed that the old module has run to its end.
+pub(super) struct Trial<'a> {
+    pub seed: u64,
+    pub program: Rc<Program>,
+    pub spec_constants: Vec<(u32, u64)>,
+    inputs: Inputs<'a>,
+    launch: Launch,
+    budget: u64,
+}
+
+impl Trial<'_> {
+    pub fn setting(&self) -> Setting<'_> {
+        Setting { inputs: &self.inputs, launch: &self.launch, given: None, budget: self.budget }
+    }
+}
+
+impl Side<'_> {
+    fn program(&mut self, settings: Settings, resources: &mut Resources, work: &mut u64) -> Result<Rc<Program>, Halt> {
+        let program = match self.programs.iter().position(|kept| kept.0 == settings) {
+            Some(at) => self.programs.remove(at).1,
+            None => {
+                *work += LOWERING_STEPS * self.survey.module.insts.len() as u64;
+                Rc::new(lower(self.survey, self.entry, &settings, resources)?)
+            }
+        };
+        if self.programs.len() == KEPT_PROGRAMS {
+            self.programs.remove(0);
+        }
+        self.programs.push((settings, program.clone()));
+        Ok(program)
+    }
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(surveys: [&'a Survey; 2], entries: [&'a EntryPoint; 2], hints: &'a Hints, options: &'a Options) -> Self {
+        let [old, new] = [0, 1].map(|at| Side {
+            survey: surveys[at],
+            entry: entries[at],
+            machine: Machine::default(),
+            programs: Vec::new(),
+        });
+        Self { old, new, resources: Resources::default(), options, hints, work: 0 }
+    }
+
+    pub fn run_old(&mut self, seed: u64) -> Result<Trial<'a>, Halt> {
+        let inputs = Inputs::new(seed, self.hints);
+        let spec_constants = specialization::choose([self.old.survey, self.new.survey], &inputs);
+        let settings = Settings { spec_constants: spec_constants.clone(), finite: self.options.fast_math };
+        let program = self.old.program(settings, &mut self.resources, &mut self.work)?;
+        let launch = Launch::seeded(&program, self.old.survey.interactions.or(self.new.survey.interactions), &inputs)?;
+        let trial = Trial { seed, program, spec_constants, inputs, launch, budget: self.options.steps };
+        self.resources.forget_texels();
+        let outcome = self.old.machine.run(&trial.program, trial.setting(), &mut self.resources);
+        self.work += self.old.machine.work;
+        outcome.map(|()| trial)
+    }
+
+    /// Runs the new module and compares. It is a difference if it does something undefined, as the old one did not.
+    pub fn run_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+        match self.try_new(trial) {
+            Err(Halt::Undefined(what)) => Ok(Some(Difference::Undefined(what))),
+            outcome => outcome,
+        }
+    }
+
+    fn try_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+        let settings = Settings { spec_constants: trial.spec_constants.clone(), finite: false };
+        let program = self.new.program(settings, &mut self.resources, &mut self.work)?;
+        if program.shape() != trial.program.shape() {
+            return Ok(Some(Difference::Shape([trial.program.shape(), program.shape()])));
+        }
+        let setting = Setting { budget: trial.budget.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
+        let outcome = self.new.machine.run(&program, setting, &mut self.resources);
+        self.work += self.new.machine.work;
+        outcome.map(|()| outputs::first_difference(self, trial))
+    }
+
+    /// Which blocks of the old module ran on the last seed. Entries past its blocks mean nothing.
+    pub fn covered(&self) -> &[bool] {
+        &self.old.machine.covered
+    }
+
+    /// Whether the old module gave out anything that the new one could get wrong.
+    pub fn has_defined_output(&self, trial: &Trial) -> bool {
+        let machine = &self.old.machine;
+        machine.records.iter().any(|record| record.value.is_some()) || {
+            let mut written = Vec::new();
+            machine.memory.written(&mut written);
+            let is_defined =
+                |&(address, num): &_| machine.load(address, num, &trial.setting(), &self.resources).is_some();
+            written.iter().filter(|found| outputs::outlives_run(&self.resources, found.0)).any(is_defined)
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Loads and stores.
+
+use super::{Read, Run, Setting};
+use crate::interp::code::{Access, Halt, Outcome, Space, slots_at};
+use crate::interp::memory::{Bytes, Memory};
+use crate::interp::number::Num;
+use crate::interp::registers::each_lane;
+use crate::interp::resources::{Resource, Resources};
+
+pub(super) const WILD_STORE: Halt = Halt::Undefined("stored out of bounds or through an undefined pointer");
+/// How many reads to list for a counterexample.
+const MAX_READS: usize = 4096;
+
+/// What a buffer holds before anything writes to it.
+#[inline(always)]
+fn initial(setting: &Setting, resources: &Resources, address: u64, num: Num) -> Option<u64> {
+    if let Some(given) = setting.given {
+        return given.read(resources, address, num);
+    }
+    if matches!(resources.resource(address), Resource::Workgroup) {
+        return None;
+    }
+    let (key, bulk) = resources.key(address);
+    Some(setting.inputs.value(key, num, bulk))
+}
+
+/// The scalar at an address, as a lane sees it. Like a device, it ignores the bits that would misalign the address.
+#[inline(always)]
+pub(super) fn read(
+    memory: &Memory,
+    setting: &Setting,
+    resources: &Resources,
+    address: u64,
+    num: Num,
+    lane: usize,
+) -> Option<u64> {
+    let address = address & !(num.bytes() as u64 - 1);
+    let Some(cell) = memory.find(address) else { return initial(setting, resources, address, num) };
+    let (bytes, shift, mask) = (memory.read(cell, lane), address % 8 * 8, num.mask());
+    let unwritten = !(bytes.written >> shift) & mask;
+    let beneath = if unwritten == 0 { 0 } else { initial(setting, resources, address, num)? & unwritten };
+    if bytes.undefined >> shift & mask == 0 { Some(bytes.bits >> shift & mask | beneath) } else { None }
+}
+
+/// Writes a scalar for a lane.
+#[inline]
+pub(super) fn write(memory: &mut Memory, address: u64, num: Num, lane: usize, value: Option<u64>) -> Outcome {
+    let address = address & !(num.bytes() as u64 - 1);
+    let cell = memory.claim(address)?;
+    memory.write(cell, lane, Bytes::scalar(num, address % 8, value));
+    Ok(())
+}
+
+impl Run<'_> {
+    pub(super) fn load(&mut self, access: &Access) {
+        let Access { pointer, value, count, .. } = *access;
+        let registers = &mut self.wave.registers;
+        let (uniform, pointers) = (registers.uniform(pointer), registers.slot(pointer));
+        match access.space {
+            Space::Registers => {
+                let size = registers.slots.len();
+                if let Some(first) = uniform.and_then(|address| slots_at(address, count, size)) {
+                    return registers.copy(value, first, count);
+                }
+                for index in 0..count {
+                    registers.set_each(value + index, pointers.undefined, |own, lane| {
+                        own.get(slots_at(own.bits(&pointers, lane), count, size)? + index, lane)
+                    });
+                }
+            }
+            Space::Shared => {
+                let (memory, size) = (&self.machine.memory, self.program.shared_cells as usize);
+                let first = uniform.filter(|_| memory.is_settled()).and_then(|address| slots_at(address, count, size));
+                for index in 0..count {
+                    match first {
+                        Some(first) => registers.set_uniform(value + index, memory.read_whole(first + index, 0)),
+                        None => registers.set_each(value + index, pointers.undefined, |own, lane| {
+                            memory.read_whole(slots_at(own.bits(&pointers, lane), count, size)? + index, lane)
+                        }),
+                    }
+                }
+            }
+            Space::Handles => {
+                for index in 0..count {
+                    registers.set_each(value + index, pointers.undefined, |own, lane| {
+                        own.bits(&pointers, lane).checked_add((index as u64) << 32)
+                    });
+                }
+            }
+            Space::Inputs => self.load_inputs(access),
+            Space::Buffers | Space::Device => self.load_bytes(access),
+        }
+    }
+
+    fn load_bytes(&mut self, access: &Access) {
+        let (registers, memory) = (&mut self.wave.registers, &self.machine.memory);
+        let (setting, resources) = (&self.setting, &*self.resources);
+        let pointers = registers.slot(access.pointer);
+        let uniform =
+            registers.uniform(access.pointer).filter(|&address| memory.is_settled() || !memory.may_hold(address));
+        let fields = &self.program.fields[access.fields as usize..][..access.count as usize];
+        let mut to = access.value;
+        for &(offset, num) in fields {
+            let read =
+                |address: u64, lane| read(memory, setting, resources, address.wrapping_add(offset as u64), num, lane);
+            match uniform {
+                Some(address) => registers.set_uniform(to, read(address, 0)),
+                None => {
+                    registers.work += 2 * registers.active.count_ones() as u64;
+                    registers.set_each(to, pointers.undefined, |own, lane| read(own.bits(&pointers, lane), lane));
+                }
+            }
+            to += 1;
+        }
+        if self.machine.reads.is_some() {
+            each_lane!(lane in self.wave.registers.active & !pointers.undefined => {
+                let address = self.wave.registers.bits(&pointers, lane);
+                fields.iter().for_each(|&(offset, num)| self.note_memory_read(address.wrapping_add(offset as u64), num));
+            });
+        }
+    }
+
+    fn load_inputs(&mut self, access: &Access) {
+        let leaves = &self.program.inputs;
+        self.wave.registers.work += 4 * access.count as u64 * self.wave.registers.active.count_ones() as u64;
+        each_lane!(lane in self.wave.registers.active => {
+            let pointer = self.wave.registers.get(access.pointer, lane);
+            let first = pointer.and_then(|address| slots_at(address, access.count, leaves.len()));
+            for index in 0..access.count {
+                let value = first.map(|first| {
+                    let leaf = leaves[(first + index) as usize];
+                    let value = self.stage_input(&leaf, lane);
+                    self.note(Read::Stage { leaf, invocation: self.invocation(lane), value });
+                    value
+                });
+                self.wave.registers.set(access.value + index, lane, value);
+            }
+        });
+    }
+
+    pub(super) fn store(&mut self, access: &Access) -> Outcome {
+        let Access { pointer, value, count, .. } = *access;
+        let (registers, memory) = (&mut self.wave.registers, &mut self.machine.memory);
+        let size = if matches!(access.space, Space::Shared) {
+            self.program.shared_cells as usize
+        } else {
+            registers.slots.len()
+        };
+        if let (Space::Registers, Some(address)) = (access.space, registers.uniform(pointer)) {
+            registers.copy(slots_at(address, count, size).ok_or(WILD_STORE)?, value, count);
+            return Ok(());
+        }
+        let lanes = if access.space.has_bytes() { registers.active & !self.wave.discarded } else { registers.active };
+        registers.work += (if access.space.has_bytes() { 8 } else { 3 }) * count as u64 * lanes.count_ones() as u64;
+        each_lane!(lane in lanes => {
+            let address = registers.get(pointer, lane).ok_or(WILD_STORE)?;
+            let first = if access.space.has_bytes() { access.fields } else { slots_at(address, count, size).ok_or(WILD_STORE)? };
+            for index in 0..count {
+                let scalar = registers.get(value + index, lane);
+                match access.space {
+                    Space::Registers => registers.set(first + index, lane, scalar),
+                    Space::Shared => memory.write(first + index, lane, Bytes::whole(scalar)),
+                    _ => {
+                        let (offset, num) = self.program.fields[(first + index) as usize];
+                        write(memory, address.wrapping_add(offset as u64), num, lane, scalar)?;
+                    }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// One scalar of a buffer or storage image.
+    pub(super) fn read_scalar(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
+        self.note_memory_read(address, num);
+        read(&self.machine.memory, &self.setting, self.resources, address, num, lane)
+    }
+
+    fn note_memory_read(&mut self, address: u64, num: Num) {
+        if self.machine.reads.is_some()
+            && let Some(value) = initial(&self.setting, self.resources, address, num)
+        {
+            self.note(Read::Memory { address, num, value });
+        }
+    }
+
+    pub(super) fn note(&mut self, read: Read) {
+        if let Some(reads) = &mut self.machine.reads
+            && reads.len() < MAX_READS
+        {
+            reads.push(read);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The value of each input: a pure function of the seed and of the input's place.
+
+use super::number::{Num, fraction, mix};
+use super::survey::Survey;
+
+/// A seed's low bits choose the mix of values. Each group of bits above them redraws some of the places.
+const BASE_BITS: u32 = 20;
+const VARIATION_BITS: u32 = 11;
+/// As many as keep a seed exact in JSON.
+const MAX_VARIATIONS: u32 = 3;
+/// How many seeds there are that are no variation of another.
+pub(crate) const BASE_SEEDS: u32 = 1 << BASE_BITS;
+
+/// A seed that gives most places the same values as `seed` does.
+pub(crate) fn vary(seed: u64, choice: u64) -> u64 {
+    let used = (0..MAX_VARIATIONS - 1).take_while(|&level| variation(seed, level) != 0).count() as u32;
+    let shift = BASE_BITS + used * VARIATION_BITS;
+    seed & ((1 << shift) - 1) | (1 + choice % ((1 << VARIATION_BITS) - 1)) << shift
+}
+
+fn variation(seed: u64, level: u32) -> u64 {
+    seed >> (BASE_BITS + level * VARIATION_BITS) & ((1 << VARIATION_BITS) - 1)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Integers {
+    Zero,
+    /// 0 to 3.
+    Tiny,
+    /// 1 or 2, which keeps loops short and divisors sound.
+    Few,
+    /// 1 to 8.
+    Counts,
+    /// Up to 64, and often a power of two.
+    Sizes,
+    /// Up to 16 on either side of zero.
+    Small,
+    /// Any bits.
+    Wide,
+    Edges,
+    Hints,
+    Mixed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Floats {
+    Zero,
+    /// 0 to 1.
+    Unit,
+    /// -2 to 2.
+    Ordinary,
+    Halves,
+    Whole,
+    /// Across several powers of ten.
+    Wide,
+    Edges,
+    Hints,
+    Mixed,
+}
+
+/// For each seed in turn: integers among parameters, integers in bulk data, and floats. Builds run only the first
+/// few, so those are the ones most likely to finish with defined results.
+const MIXES: [(Integers, Integers, Floats); 16] = {
+    use {Floats as F, Integers as I};
+    [
+        (I::Counts, I::Counts, F::Unit),
+        (I::Sizes, I::Wide, F::Ordinary),
+        (I::Tiny, I::Mixed, F::Mixed),
+        (I::Few, I::Tiny, F::Ordinary),
+        (I::Hints, I::Hints, F::Hints),
+        (I::Counts, I::Wide, F::Halves),
+        (I::Small, I::Small, F::Wide),
+        (I::Mixed, I::Edges, F::Edges),
+        (I::Zero, I::Zero, F::Zero),
+        (I::Sizes, I::Tiny, F::Unit),
+        (I::Few, I::Mixed, F::Whole),
+        (I::Wide, I::Wide, F::Ordinary),
+        (I::Hints, I::Small, F::Unit),
+        (I::Counts, I::Mixed, F::Edges),
+        (I::Edges, I::Sizes, F::Mixed),
+        (I::Tiny, I::Wide, F::Wide),
+    ]
+};
+
+/// What the modules under comparison contribute to their inputs.
+#[derive(Default)]
+pub(crate) struct Hints {
+    integers: Vec<u64>,
+    floats: Vec<f64>,
+    /// Whether 64-bit integers may be device addresses.
+    addresses: bool,
+    /// Whether to leave out infinities, NaN and the largest floats.
+    finite: bool,
+}
+
+impl Hints {
+    pub fn new(modules: [&Survey; 2], finite: bool) -> Self {
+        let mut hints = Self { finite, ..Self::default() };
+        for survey in modules {
+            hints.addresses |= survey.uses_device_addresses;
+            for &(num, bits) in &survey.hints {
+                match num.is_float() {
+                    true => hints.floats.push(num.decode(bits)),
+                    false => hints.integers.push(if num.is_signed() { num.signed(bits) as u64 } else { bits }),
+                }
+            }
+        }
+        hints.floats.retain(|hint| hint.is_finite());
+        hints.floats.sort_by(f64::total_cmp);
+        hints.floats.dedup();
+        hints.integers.sort_unstable();
+        hints.integers.dedup();
+        hints
+    }
+}
+
+/// The inputs of one seed.
+pub(crate) struct Inputs<'h> {
+    hints: &'h Hints,
+    /// The seed without its variations.
+    pub base: u64,
+    salt: u64,
+    variations: [u64; MAX_VARIATIONS as usize],
+    mix: (Integers, Integers, Floats),
+}
+
+impl<'h> Inputs<'h> {
+    pub fn new(seed: u64, hints: &'h Hints) -> Self {
+        let base = seed % BASE_SEEDS as u64;
+        let variations = [0, 1, 2].map(|level| variation(seed, level));
+        Self { hints, base, salt: mix(base, 0), variations, mix: MIXES[base as usize % MIXES.len()] }
+    }
+
+    /// Whether the seed is no variation of another.
+    pub fn is_plain(&self) -> bool {
+        self.variations[0] == 0
+    }
+
+    /// Random bits for a place, and whether a variation redrew them.
+    #[inline(always)]
+    pub fn draw(&self, key: u64) -> (u64, bool) {
+        let (mut word, mut redrawn, mut level) = (mix(self.salt, key), false, 0);
+        while level < self.variations.len() && self.variations[level] != 0 {
+            let again = mix(word, self.variations[level]);
+            // A variation redraws a half, a quarter, an eighth or a sixteenth of the places.
+            if again >> (63 - self.variations[level] % 4) == 0 {
+                (word, redrawn) = (mix(again, 1), true);
+            }
+            level += 1;
+        }
+        (word, redrawn)
+    }
+
+    #[inline(always)]
+    pub fn word(&self, key: u64) -> u64 {
+        self.draw(key).0
+    }
+
+    /// The value at a place. `bulk` says that the place holds data rather than parameters.
+    #[inline]
+    pub fn value(&self, key: u64, num: Num, bulk: bool) -> u64 {
+        let (word, redrawn) = self.draw(key);
+        if num.is_float() {
+            let style = if redrawn { Floats::Mixed } else { self.mix.2 };
+            return self.float(word, num, style);
+        }
+        let style = match if bulk { self.mix.1 } else { self.mix.0 } {
+            _ if redrawn => [Integers::Hints, Integers::Hints, Integers::Tiny, Integers::Sizes][(word >> 62) as usize],
+            // Narrow integers in bulk are packed data far more often than they are indices.
+            Integers::Counts | Integers::Sizes if bulk && num.bits() < 32 => Integers::Wide,
+            style => style,
+        };
+        match num {
+            Num::Bool => (style != Integers::Zero) as u64 & word,
+            Num::Address | Num::Handle => device_address(word),
+            Num::U64 if self.hints.addresses => device_address(word),
+            _ => self.integer(word, num, style) & num.mask(),
+        }
+    }
+
+    /// One of the integers that the modules compare with, or a neighbour of one.
+    pub fn hint(&self, word: u64) -> u64 {
+        let hints = &self.hints.integers;
+        match hints.get((word >> 8) as usize % (hints.len() + 1)) {
+            Some(&hint) if word % 8 == 0 => hint.wrapping_add(1),
+            Some(&hint) if word % 8 == 1 && hint != 0 => hint - 1,
+            Some(&hint) => hint,
+            None => word % 4,
+        }
+    }
+
+    fn integer(&self, word: u64, num: Num, style: Integers) -> u64 {
+        match style {
+            Integers::Zero => 0,
+            Integers::Tiny => word % 4,
+            Integers::Few => 1 + word % 2,
+            Integers::Counts => 1 + word % 8,
+            Integers::Sizes if word & 64 == 0 => 1 + word % 64,
+            Integers::Sizes => 2 << (word % 6),
+            Integers::Small if num.is_signed() => (word % 33).wrapping_sub(16),
+            Integers::Small => word % 17,
+            Integers::Wide => word,
+            Integers::Edges => {
+                let (top, power) = (num.sign_bit(), 1u64 << ((word >> 8) % num.bits() as u64));
+                [0, 1, !0, top, top - 1, power, power - 1, !1][word as usize % 8]
+            }
+            Integers::Hints => self.hint(word),
+            Integers::Mixed => {
+                use Integers::*;
+                let style = [Tiny, Counts, Sizes, Small, Small, Wide, Edges, Hints][word as usize % 8];
+                self.integer(mix(word, 2), num, style)
+            }
+        }
+    }
+
+    fn float(&self, word: u64, num: Num, style: Floats) -> u64 {
+        let sign = if word & 1 == 0 { 1.0 } else { -1.0 };
+        let pick = (word >> 1) as usize;
+        num.encode(match style {
+            Floats::Zero => 0.0,
+            Floats::Unit => fraction(word),
+            Floats::Halves => [0.0, 0.5, 1.0, 1.0, -0.5, -1.0, 2.0, 0.25][pick % 8],
+            Floats::Whole => (pick % 13) as f64 - 4.0,
+            Floats::Wide => sign * (0.5 + fraction(word)) * 2f64.powi((pick % 13) as i32 - 6),
+            Floats::Edges if pick % 4 == 0 && !self.hints.finite => {
+                let largest = num.decode(num.encode(f64::INFINITY) - 1);
+                sign * [0.0, 0.0, f64::INFINITY, f64::NAN, f64::NAN, largest, 4.0 / largest, num.epsilon()]
+                    [pick / 4 % 8]
+            }
+            Floats::Hints if !self.hints.floats.is_empty() && pick % 4 != 0 => {
+                let hint = self.hints.floats[pick / 4 % self.hints.floats.len()];
+                if pick % 4 == 1 { hint + sign * fraction(word) * hint.abs().max(0.25) / 2.0 } else { hint }
+            }
+            Floats::Ordinary | Floats::Edges | Floats::Hints => sign * 2.0 * fraction(word),
+            Floats::Mixed => {
+                use Floats::*;
+                let style = [Unit, Unit, Ordinary, Halves, Whole, Wide, Hints, Hints][pick % 8];
+                return self.float(mix(word, 2), num, style);
+            }
+        })
+    }
+
+    /// How much an interpolated input changes from one fragment to the next. Mostly so little that a quad's
+    /// fragments take the same path, sometimes enough that they part, and on some seeds nothing, so that exact
+    /// values reach every fragment.
+    pub fn slope(&self) -> f64 {
+        match self.mix.2 {
+            Floats::Zero | Floats::Halves | Floats::Hints => 0.0,
+            Floats::Mixed | Floats::Wide => 0.5,
+            _ => 1.0 / 64.0,
+        }
+    }
+}
+
+/// An aligned address, far from any other.
+fn device_address(word: u64) -> u64 {
+    (word >> 44 | 1 << 20) << 24
+}
