@@ -1,1 +1,2 @@
-//! Public names.
+#[cfg(feature = "watch")]
+pub use crate::pipeline::watch::{Update, Watcher};

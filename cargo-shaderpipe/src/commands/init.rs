@@ -1,8 +1,184 @@
+//! `init`: sets a package up to build its shaders from build.rs. It only adds, and only what is missing.
+
+mod manifest;
+mod script;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use shaderpipe::internal::read_file;
+use toml_edit::InlineTable;
+
+use super::project::{Package, PackageArgs};
 use crate::failure::{Failure, Outcome};
+use manifest::Manifest;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Depend on the shaderpipe in this folder
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
+    /// Depend on the shaderpipe in this git repository
+    #[arg(long, value_name = "URL", conflicts_with = "path")]
+    git: Option<String>,
+    #[command(flatten)]
+    packages: PackageArgs,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::Usage("not built yet".into()))
+/// Changes that wait until all are known to be possible.
+#[derive(Default)]
+struct Changes {
+    files: BTreeMap<PathBuf, String>,
+    folders: Vec<PathBuf>,
+    said: Vec<String>,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let packages = args.packages.find()?;
+    if packages.len() != 1 && !args.packages.are_by_name() && !args.packages.is_whole_workspace() {
+        let names: Vec<&str> = packages.iter().map(|package| package.name.as_str()).collect();
+        return Err(Failure::Usage(format!("choose a package with `-p NAME`; the workspace has {}", names.join(", "))));
+    }
+    let mut changes = Changes::default();
+    for package in &packages {
+        changes.plan(package, &args)?;
+    }
+    for folder in &changes.folders {
+        fs::create_dir_all(folder).map_err(|cause| fault(folder, &format!("cannot create: {cause}")))?;
+    }
+    for (path, text) in &changes.files {
+        write(path, text)?;
+    }
+    changes.said.iter().for_each(|change| eprintln!("{change}"));
+    if changes.said.is_empty() {
+        eprintln!("already set up; nothing changed");
+    } else {
+        eprintln!("To use the shaders: mod shaders {{ include!(concat!(env!(\"OUT_DIR\"), \"/shaders.rs\")); }}");
+    }
+    Ok(())
+}
+
+impl Changes {
+    fn plan(&mut self, package: &Package, args: &Args) -> Outcome {
+        let folder = package.manifest.parent().unwrap_or(Path::new(""));
+        let (workspace, shaders) = (self.manifest(&package.workspace_manifest)?, folder.join("shaders"));
+        let mut manifest = self.manifest(&package.manifest)?;
+        if manifest.turns_build_script_off() {
+            return Err(fault(
+                &package.manifest,
+                "`build = false` turns the build script off; remove it and try again",
+            ));
+        }
+
+        let crate_name = match manifest.build_dependency(&workspace) {
+            Some(name) => name,
+            None => {
+                let source = match workspace.shared_dependency() {
+                    Some(_) if args.path.is_none() && args.git.is_none() => {
+                        InlineTable::from_iter([("workspace", true)])
+                    }
+                    _ => source(args, folder)?,
+                };
+                let name = workspace.shared_dependency().filter(|_| source.contains_key("workspace"));
+                let name = name.unwrap_or_else(|| "shaderpipe".into());
+                manifest.add_build_dependency(&name, source, wants_wgsl(&shaders))?;
+                self.say(&package.manifest, "added the build dependency");
+                name
+            }
+        };
+        if manifest.add_settings(workspace.has_shared_settings())? {
+            self.say(&package.manifest, "added [package.metadata.shaderpipe]");
+            if !shaders.exists() && !workspace.has_shared_settings() {
+                self.say(&shaders, "created");
+                self.folders.push(shaders);
+            }
+        }
+        self.keep(manifest);
+
+        // Cargo reads profiles only from the workspace's root, which may be the manifest above.
+        let mut workspace = self.manifest(&package.workspace_manifest)?;
+        if workspace.add_profile_overrides()? {
+            self.say(&package.workspace_manifest, "added the profile override");
+        }
+        self.keep(workspace);
+
+        let path = package.build_script.clone().unwrap_or_else(|| folder.join("build.rs"));
+        let old = if path.exists() { self.text(&path)? } else { String::new() };
+        if let Some(new) =
+            script::add_call(&old, &crate_name.replace('-', "_")).map_err(|cause| fault(&path, &cause))?
+        {
+            self.say(&path, if old.is_empty() { "created" } else { "added the call to main" });
+            self.files.insert(path, new);
+        }
+        Ok(())
+    }
+
+    /// A file's text, with the changes so far.
+    fn text(&self, path: &Path) -> Outcome<String> {
+        match self.files.get(path) {
+            Some(text) => Ok(text.clone()),
+            None => String::from_utf8(read_file(path)?).map_err(|_| fault(path, "the file is not UTF-8")),
+        }
+    }
+
+    fn manifest(&self, path: &Path) -> Outcome<Manifest> {
+        Manifest::parse(path, &self.text(path)?)
+    }
+
+    fn keep(&mut self, manifest: Manifest) {
+        self.files.extend(manifest.into_changed_file());
+    }
+
+    fn say(&mut self, path: &Path, change: &str) {
+        let here = std::env::current_dir().unwrap_or_default();
+        self.said.push(format!("{}: {change}", path.strip_prefix(here).unwrap_or(path).display()));
+    }
+}
+
+/// Where the dependency comes from.
+fn source(args: &Args, package_folder: &Path) -> Outcome<InlineTable> {
+    let (key, value) = match (&args.path, &args.git) {
+        (Some(path), _) => {
+            if !path.join("Cargo.toml").is_file() {
+                return Err(Failure::Usage(format!("--path {}: no Cargo.toml is there", path.display())));
+            }
+            // A relative path in a manifest starts from the manifest, and ours starts from here.
+            let starts_there = std::env::current_dir().is_ok_and(|here| here == package_folder);
+            let path = if starts_there { path.clone() } else { std::path::absolute(path).unwrap_or(path.clone()) };
+            ("path", path.display().to_string())
+        }
+        (None, Some(url)) => ("git", url.clone()),
+        (None, None) => ("version", env!("CARGO_PKG_VERSION").into()),
+    };
+    Ok(InlineTable::from_iter([(key, value)]))
+}
+
+/// naga takes long to build, so a package that has shaders and no WGSL goes without.
+fn wants_wgsl(shaders: &Path) -> bool {
+    let (mut folders, mut has_files) = (vec![shaders.to_owned()], false);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            match path.extension() {
+                _ if is_folder => folders.push(path),
+                Some(extension) if extension.eq_ignore_ascii_case("wgsl") => return true,
+                extension => has_files |= extension.is_some_and(|extension| extension != "md"),
+            }
+        }
+    }
+    !has_files
+}
+
+/// Writes through a link, and keeps the file's permissions.
+fn write(path: &Path, text: &str) -> Outcome {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let permissions = fs::metadata(&target).map(|old| old.permissions());
+    crate::files::write(&target, text.as_bytes())?;
+    let restored = permissions.map_or(Ok(()), |permissions| fs::set_permissions(&target, permissions));
+    restored.map_err(|cause| fault(path, &format!("cannot keep its permissions: {cause}")))
+}
+
+fn fault(path: &Path, cause: &str) -> Failure {
+    Failure::Fault(format!("{}: {cause}", path.display()))
 }

@@ -1,0 +1,149 @@
+//! Additions to a Cargo.toml that leave the rest of it as it was.
+
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, value};
+
+use super::fault;
+use crate::failure::Outcome;
+
+const NAME: &str = "shaderpipe";
+const MARK: char = '\u{feff}';
+
+pub struct Manifest {
+    path: PathBuf,
+    document: DocumentMut,
+    has_mark: bool,
+    has_crlf: bool,
+    changed: bool,
+    /// The place in the file of the next new table, which is after all the old ones.
+    next_position: isize,
+}
+
+impl Manifest {
+    pub fn parse(path: &Path, text: &str) -> Outcome<Self> {
+        let plain = text.trim_start_matches(MARK).replace("\r\n", "\n");
+        Ok(Self {
+            path: path.to_owned(),
+            document: plain.parse().map_err(|error| fault(path, &format!("{error}")))?,
+            has_mark: text.starts_with(MARK),
+            has_crlf: 2 * text.matches("\r\n").count() > text.matches('\n').count(),
+            changed: false,
+            next_position: text.len() as isize,
+        })
+    }
+
+    pub fn into_changed_file(self) -> Option<(PathBuf, String)> {
+        let mut text = self.document.to_string();
+        if self.has_crlf {
+            text = text.replace('\n', "\r\n");
+        }
+        if self.has_mark {
+            text.insert(0, MARK);
+        }
+        self.changed.then_some((self.path, text))
+    }
+
+    pub fn turns_build_script_off(&self) -> bool {
+        self.get(&["package", "build"]).and_then(Item::as_bool) == Some(false)
+    }
+
+    pub fn has_shared_settings(&self) -> bool {
+        self.get(&["workspace", "metadata", NAME]).is_some()
+    }
+
+    /// The name under which `[workspace.dependencies]` has shaderpipe.
+    pub fn shared_dependency(&self) -> Option<String> {
+        let mut dependencies = self.get(&["workspace", "dependencies"])?.as_table_like()?.iter();
+        dependencies.find(|(name, entry)| is_ours(name, entry)).map(|(name, _)| name.to_owned())
+    }
+
+    /// The name under which the build script already has shaderpipe.
+    pub fn build_dependency(&self, workspace: &Self) -> Option<String> {
+        let targets =
+            self.get(&["target"]).and_then(Item::as_table_like).into_iter().flat_map(|targets| targets.iter());
+        let scopes = targets.map(|(_, target)| target).chain([self.document.as_item()]);
+        let tables = scopes.flat_map(|scope| ["build-dependencies", "build_dependencies"].map(|key| scope.get(key)));
+        let mut dependencies = tables.flatten().filter_map(Item::as_table_like).flat_map(|table| table.iter());
+        let shared = workspace.shared_dependency();
+        let found = dependencies.find(|(name, entry)| is_ours(name, entry) || shared.as_deref() == Some(name));
+        found.map(|(name, _)| name.to_owned())
+    }
+
+    pub fn add_build_dependency(&mut self, name: &str, mut source: InlineTable, wgsl: bool) -> Outcome {
+        if wgsl {
+            source.insert("features", Array::from_iter(["wgsl"]).into());
+        }
+        let entry = source.get("version").filter(|_| source.len() == 1).cloned().unwrap_or(source.into());
+        let key = if self.get(&["build_dependencies"]).is_some() { "build_dependencies" } else { "build-dependencies" };
+        self.table(&[key], "")?.insert(name, value(entry));
+        Ok(())
+    }
+
+    /// Whether they were missing. Where the workspace has defaults, the new table is empty so that they apply.
+    pub fn add_settings(&mut self, inherits: bool) -> Outcome<bool> {
+        let keys = ["package", "metadata", NAME];
+        let missing = self.get(&keys).is_none();
+        if missing {
+            let settings = self.table(&keys, "")?;
+            if !inherits {
+                settings.insert("preset", value("performance"));
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Whether any was missing. A level that the user chose for shaderpipe stays.
+    pub fn add_profile_overrides(&mut self) -> Outcome<bool> {
+        let mut comment = "# Cargo leaves build dependencies unoptimized, in release builds too.\n";
+        for profile in ["dev", "release"] {
+            if self.get(&["profile", profile, "package", NAME, "opt-level"]).is_none() {
+                self.table(&["profile", profile, "package", NAME], mem::take(&mut comment))?
+                    .insert("opt-level", value(3));
+            }
+        }
+        Ok(comment.is_empty())
+    }
+
+    fn get(&self, keys: &[&str]) -> Option<&Item> {
+        keys.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    /// The table at `keys`. A new one goes at the end of the file, under `comment`.
+    fn table(&mut self, keys: &[&str], comment: &str) -> Outcome<&mut dyn TableLike> {
+        self.changed = true;
+        let is_new = self.get(keys).is_none();
+        // Comments at the end of the file stay with what they follow.
+        let trailing = self.document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        let mut item = self.document.as_item_mut();
+        for key in keys {
+            let is_inline = item.is_inline_table();
+            let parent = item.as_table_like_mut().ok_or_else(|| not_a_table(&self.path, keys))?;
+            item = parent.entry(key).or_insert_with(|| {
+                let mut table = Table::new();
+                table.set_implicit(true);
+                if is_inline { value(InlineTable::new()) } else { Item::Table(table) }
+            });
+        }
+        if let Some(table) = item.as_table_mut().filter(|table| is_new || table.is_implicit() && !table.is_dotted()) {
+            self.next_position += 1;
+            table.set_implicit(false);
+            table.set_position(Some(self.next_position));
+            table
+                .decor_mut()
+                .set_prefix(format!("{trailing}{}\n{comment}", if trailing.is_empty() { "" } else { "\n" }));
+            self.document.set_trailing("");
+        }
+        let item = keys.iter().fold(self.document.as_item_mut(), |item, key| &mut item[key]);
+        item.as_table_like_mut().ok_or_else(|| not_a_table(&self.path, keys))
+    }
+}
+
+fn is_ours(name: &str, entry: &Item) -> bool {
+    entry.get("package").and_then(Item::as_str).unwrap_or(name) == NAME
+}
+
+fn not_a_table(path: &Path, keys: &[&str]) -> crate::failure::Failure {
+    fault(path, &format!("cannot add `{}`: a part of it is there and is not a table", keys.join(".")))
+}

@@ -1,0 +1,81 @@
+use std::fs;
+use std::path::Path;
+
+use shaderpipe_testkit::tools::{glslang, require, spirv_val};
+
+use crate::project::Project;
+
+const VULKAN: &[&str] = &["--target-env", "vulkan1.2"];
+
+fn compilers() -> impl Iterator<Item = &'static str> {
+    ["glslc", "glslangValidator"].into_iter().filter(|program| require(&[program, "spirv-val"]))
+}
+
+#[test]
+fn entry_points_are_found_or_named() {
+    let pixel = "Texture2D t : register(t3, space1); SamplerState s : register(s4);\n\
+                 float4 main(float2 uv : UV) : SV_Target { return t.Sample(s, uv); }\n";
+    let pair = "float4 VSMain() : SV_Position { return 1; }\nfloat4 PSMain() : SV_Target { return 2; }\n";
+    let files = [
+        ("sky_ps.hlsl", pixel),
+        ("sky.frag", pixel),
+        ("profiled.hlsl", pixel),
+        ("pair.hlsl", pair),
+        ("named.hlsl", &pair.replace("VSMain", "place").replace("PSMain", "shade")),
+        ("kernel.hlsl", "[numthreads(8, 1, 1)] void work() {}\n"),
+    ];
+    let settings = "overrides = [{ glob = 'profiled.*', profile = 'ps_6_0' },\n\
+                    { glob = 'named.*', entry-points = ['place:vertex', 'shade:ps_6_0'] }]";
+    for compiler in compilers() {
+        let project = Project::with_compiler(compiler, settings, &files);
+        assert_eq!(project.build().ok().outputs().len(), 8);
+        for output in ["sky_ps.hlsl.spv", "sky.frag.spv", "profiled.hlsl.spv"] {
+            project
+                .assert_holds(output, &["OpEntryPoint Fragment", "%t DescriptorSet 1", "%t Binding 3", "%s Binding 4"]);
+        }
+        project.assert_holds("pair.hlsl.VSMain.spv", &["OpEntryPoint Vertex"]);
+        project.assert_holds("named.hlsl.shade.spv", &["OpEntryPoint Fragment", "\"shade\""]);
+        project.assert_holds("kernel.hlsl.spv", &["LocalSize 8 1 1"]);
+    }
+}
+
+#[test]
+fn errors_show_the_users_text_through_includes() {
+    let files = [
+        ("a.frag.hlsl", "#include \"b.hlsli\"\nfloat4 main() : SV_Target { return f(); }\n"),
+        ("b.hlsli", "\nfloat f() { return nothing; }\n"),
+    ];
+    for compiler in compilers() {
+        Project::with_compiler(compiler, "", &files)
+            .build()
+            .fails_with(&["shaders/b.hlsli:2:20", "included from shaders/a.frag.hlsl:1"]);
+    }
+}
+
+/// Each case keeps textures, samplers or buffers where Vulkan allows none.
+#[test]
+fn raw_output_is_legalized_under_every_preset() {
+    if !require(&["glslangValidator", "spirv-val"]) {
+        return;
+    }
+    let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sources/hlsl")).unwrap();
+    let cases: Vec<_> = cases
+        .map(|case| case.unwrap())
+        .map(|case| (case.file_name().into_string().unwrap(), fs::read_to_string(case.path()).unwrap()))
+        .collect();
+    for (name, source) in &cases {
+        let raw = glslang(name, source, &["-D", "-e", "main", "--hlsl-iomap", "--auto-map-bindings"]).unwrap();
+        assert!(spirv_val(&raw, VULKAN).is_err(), "{name} is legal as it is, so it tests nothing");
+    }
+    let files: Vec<_> = cases.iter().map(|(name, source)| (name.as_str(), source.as_str())).collect();
+    for compiler in compilers() {
+        let project = Project::with_compiler(compiler, "", &files);
+        for preset in ["none", "light", "performance", "size"] {
+            let outputs = project.build_with(|command| command.args(["--preset", preset])).ok().outputs();
+            assert_eq!(outputs.len(), cases.len());
+            for output in outputs {
+                assert_eq!(spirv_val(&project.words(&output), VULKAN), Ok(()), "{compiler} {preset} {output}");
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+use crate::project::{Project, assert_has, plugin};
+
+const PACKAGE: &str = "[package]\nname = \"game\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
+const OVERRIDES: &str = "\n# Cargo leaves build dependencies unoptimized, in release builds too.\n\
+    [profile.dev.package.shaderpipe]\nopt-level = 3\n\n[profile.release.package.shaderpipe]\nopt-level = 3\n";
+
+fn package(manifest: &str) -> Project {
+    let project = Project::empty();
+    project.write("Cargo.toml", manifest);
+    project.write("src/main.rs", "fn main() {}\n");
+    project
+}
+
+/// The exit status and what was printed.
+fn init(project: &Project, args: &[&str]) -> (i32, String) {
+    let output = plugin().current_dir(project.path("")).arg("init").args(args).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
+/// The second run shows that Cargo reads the result, and that nothing is added twice.
+#[track_caller]
+fn init_twice(project: &Project, args: &[&str]) {
+    let (status, printed) = init(project, args);
+    assert_eq!(status, 0, "{printed}");
+    let manifest = project.read("Cargo.toml");
+    assert_eq!(init(project, args), (0, "already set up; nothing changed\n".into()), "{manifest}");
+    assert_eq!(project.read("Cargo.toml"), manifest);
+}
+
+#[test]
+fn a_new_package_gets_everything() {
+    let before = format!("{PACKAGE}\n[dependencies]\n# none yet\n");
+    let project = package(&before);
+    init_twice(&project, &[]);
+    let dependency = format!("shaderpipe = {{ version = \"{}\", features = [\"wgsl\"] }}", env!("CARGO_PKG_VERSION"));
+    let added =
+        format!("\n[build-dependencies]\n{dependency}\n\n[package.metadata.shaderpipe]\npreset = \"performance\"\n");
+    assert_eq!(project.read("Cargo.toml"), before + &added + OVERRIDES);
+    assert_eq!(project.read("build.rs"), "fn main() {\n    shaderpipe::build();\n}\n");
+    assert!(project.path("shaders").is_dir());
+}
+
+#[test]
+fn what_is_there_keeps_its_form() {
+    let before = format!(
+        "\u{feff}# mine\n{PACKAGE}build   =  'tools/make.rs' # odd\n\n[profile.dev.package.shaderpipe]\nopt-level = 1\n\n\
+         [build-dependencies]\ncc  = '1'   # C\n"
+    );
+    let project = package(&before.replace('\n', "\r\n"));
+    project.write("tools/make.rs", "// fn main() {\r\nfn main() {\r\n\tcompile_c();\r\n}\r\n");
+    project.write("shaders/a.frag", "");
+    init_twice(&project, &["--git", "file:///shaderpipe"]);
+    let after = project.read("Cargo.toml");
+    assert!(
+        after.starts_with(&format!("{before}shaderpipe = {{ git = \"file:///shaderpipe\" }}\n").replace('\n', "\r\n")),
+        "{after}"
+    );
+    assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
+    assert_eq!(after.matches("opt-level = 3").count(), 1);
+    assert_eq!(
+        project.read("tools/make.rs"),
+        "// fn main() {\r\nfn main() {\r\n\tshaderpipe::build();\r\n\tcompile_c();\r\n}\r\n"
+    );
+    assert!(!project.path("build.rs").exists());
+}
+
+#[test]
+fn every_way_to_write_a_table_is_extended() {
+    for (top, bottom) in [
+        ("", "metadata = { other = 1 }\n"),
+        ("", "metadata.other.x = 1\n[profile]\ndev.package.other.opt-level = 1\nrelease = { lto = true }"),
+        ("profile.dev.debug = false\nbuild-dependencies = { cc = '1' }\n", ""),
+        ("", "[build-dependencies.cc]\nversion = '1'\n[profile.dev.package.'*']\nopt-level = 1\n[workspace]"),
+    ] {
+        let project = package(&format!("{top}{PACKAGE}{bottom}"));
+        init_twice(&project, &[]);
+        let manifest: toml_edit::DocumentMut = project.read("Cargo.toml").parse().unwrap();
+        assert_eq!(manifest["profile"]["release"]["package"]["shaderpipe"]["opt-level"].as_integer(), Some(3));
+        assert_eq!(manifest["package"]["metadata"]["shaderpipe"]["preset"].as_str(), Some("performance"));
+    }
+}
+
+#[test]
+fn a_member_inherits_and_the_root_gets_the_override() {
+    let root = "[workspace]\nresolver = '3'\nmembers = ['game', 'tool']\nmetadata.shaderpipe.preset = 'size'\n\
+                dependencies.pipe = { package = 'shaderpipe', version = '0.1' }\n";
+    let project = package(root);
+    for name in ["game", "tool"] {
+        project.write(&format!("{name}/Cargo.toml"), PACKAGE.replace("game", name));
+        project.write(&format!("{name}/src/lib.rs"), "");
+    }
+    assert_eq!(init(&project, &[]).0, 2);
+    init_twice(&project, &["-p", "game"]);
+    assert_eq!(project.read("Cargo.toml"), format!("{root}{OVERRIDES}"));
+    let member = project.read("game/Cargo.toml");
+    assert_has(&member, &["pipe = { workspace = true"]);
+    assert!(!member.contains("preset") && !member.contains("profile"), "{member}");
+    assert_has(&project.read("game/build.rs"), &[" pipe::build();"]);
+    assert!(!project.path("tool/build.rs").exists());
+}
+
+#[test]
+fn a_refusal_changes_nothing() {
+    let off = format!("{PACKAGE}build = false\n");
+    for (manifest, error) in [(PACKAGE, "no `fn main`"), (&off, "build = false")] {
+        let project = package(manifest);
+        project.write("build.rs", "include!(\"elsewhere.rs\");\n");
+        let (status, printed) = init(&project, &[]);
+        assert_eq!(status, 1);
+        assert_has(&printed, &[error]);
+        assert_eq!(project.read("Cargo.toml"), manifest);
+        assert!(!project.path("shaders").exists());
+    }
+}

@@ -1,0 +1,63 @@
+use crate::project::Project;
+
+const SCENE: &str = "@id(7) override scale: f32 = 1.0;\noverride count: u32 = 1;\n\
+    @vertex fn place() -> @builtin(position) vec4f { return vec4f(scale); }\n\
+    @compute @workgroup_size(count) fn work() {}\n";
+
+#[test]
+fn it_needs_no_program() {
+    let project =
+        Project::new("defines = { FOR_GLSL = 1 }", &[("A.WGSL", &format!("\u{feff}{}", SCENE.replace('\n', "\r\n")))]);
+    project.build_with(|command| command.env("PATH", "")).ok();
+    project.assert_holds("A.WGSL.spv", &["OpEntryPoint Vertex", "\"place\"", "OpEntryPoint GLCompute"]);
+}
+
+#[test]
+fn settings_choose_entry_points() {
+    let project = Project::new("entry-points = ['work']", &[("a.wgsl", SCENE)]);
+    project.build().ok();
+    assert_eq!(project.listing("a.wgsl.spv").matches("OpEntryPoint").count(), 1);
+    project.write("settings.toml", "entry-points = ['wrok']");
+    project.build().fails_with(&["did you mean `work`"]);
+}
+
+#[test]
+fn variants_fix_overrides_by_name_or_id() {
+    let project = Project::new("variants.constants = { 7 = [2.5], count = [4, 8] }", &[("a.wgsl", SCENE)]);
+    project.build().ok();
+    project.assert_holds("a.wgsl.7-2.5.count-8.spv", &["2.5", "LocalSize 8 1 1"]);
+    for (settings, error) in [
+        ("variants.constants.cuont = [1]", "did you mean `count`"),
+        ("variants.constants.count = [1.5]", "does not fit"),
+        ("variants.defines.A = [1]", "WGSL has no defines"),
+    ] {
+        project.write("settings.toml", settings);
+        project.build().fails_with(&["a.wgsl", error]);
+    }
+}
+
+#[test]
+fn errors_show_the_users_text() {
+    let files = [
+        ("name.wgsl", "// é\n@compute @workgroup_size(1) fn main() {\n    let é = nothing;\n}\n"),
+        (
+            "rule.wgsl",
+            "@group(0) @binding(0) var<uniform> u: f32;\n@compute @workgroup_size(1) fn main() {\n    u = 1.0;\n}\n",
+        ),
+        ("typo.wgsl", "@framgent fn main() {}\n"),
+    ];
+    let parts = [
+        "--> shaders/name.wgsl:3:13",
+        "3 |     let é = nothing;\n  |             ^^^^^^^",
+        "shaders/rule.wgsl:3",
+        "shaders/typo.wgsl:1:2",
+    ];
+    Project::new("", &files).build().fails_with(&parts);
+}
+
+#[test]
+fn a_long_expression_does_not_overflow_the_stack() {
+    let source =
+        format!("@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x{}; }}", " + x".repeat(5000));
+    Project::new("preset = 'none'", &[("a.wgsl", &source)]).build().ok();
+}
