@@ -3,11 +3,46 @@
 //! One pass visits the instructions in order and notes in dense tables what later ones need to know. An instruction
 //! that has no rule here is accepted, as long as its operands are defined.
 
-mod options;
-mod second_opinion;
+#[macro_use]
+mod fault;
 
-use crate::error::{Error, ErrorKind, Result};
+mod annotations;
+mod arithmetic;
+mod block_layout;
+mod body;
+mod built_ins;
+mod checker;
+mod composites;
+mod constants;
+mod conversions;
+mod cooperative;
+mod debug_info;
+mod declarations;
+mod entry_points;
+mod extended;
+mod features;
+mod flow;
+mod image_operands;
+mod images;
+mod instructions;
+mod interface;
+mod memory;
+mod options;
+mod rays;
+mod report;
+mod second_opinion;
+mod sections;
+mod stages;
+mod structure;
+mod subgroups;
+mod synchronization;
+mod types;
+mod variables;
+mod versions;
+
+use crate::error::Result;
 use crate::ir::Module;
+use checker::{Checker, Tables};
 
 pub use options::ValidateOptions;
 pub(crate) use options::ValidateOptions as Options;
@@ -15,18 +50,18 @@ pub use second_opinion::second_opinion;
 
 /// Validates modules, keeping its memory from one to the next.
 #[derive(Default)]
-pub(crate) struct Validator {}
+pub(crate) struct Validator {
+    tables: Tables,
+}
 
 impl Validator {
     /// Gives the first broken rule, or else the warnings.
     pub fn check(&mut self, module: &Module, options: &Options) -> Result<Vec<String>> {
-        let target = options.target_for(module);
-        let (version, newest) = (module.version() >> 8 & 0xff, target.spirv_version() >> 8 & 0xff);
-        if version > newest {
-            let message = format!("the module is SPIR-V 1.{version}, but {target} takes at most 1.{newest}");
-            return Err(Error::new(ErrorKind::Invalid, message));
+        let outcome = Checker::new(module, options, &mut self.tables).module();
+        match outcome {
+            Ok(()) => Ok(report::warnings(module, self.tables.notes.get_mut())),
+            Err(fault) => Err(report::error(module, &fault)),
         }
-        Ok(Vec::new())
     }
 }
 

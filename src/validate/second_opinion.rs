@@ -34,7 +34,9 @@ pub fn second_opinion(words: &[u32], options: &ValidateOptions) -> Result<()> {
     command.args(flags.iter().filter(|flag| flag.0).map(|flag| flag.1)).arg("-");
     let cannot_run = |cause: std::io::Error| {
         let message = match cause.kind() {
-            IoKind::NotFound => "a second opinion needs spirv-val on PATH; install SPIRV-Tools or the Vulkan SDK".into(),
+            IoKind::NotFound => {
+                "a second opinion needs spirv-val on PATH; install SPIRV-Tools or the Vulkan SDK".into()
+            }
             _ => format!("cannot run spirv-val: {cause}"),
         };
         Error::new(ErrorKind::Io, message)
