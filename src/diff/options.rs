@@ -46,6 +46,18 @@ impl Options {
             steering_steps: 20_000 * seeds.min(32) as u64,
         }
     }
+
+    /// The flags that make `cargo shaderpipe diff` run `seed` as these options do.
+    pub(crate) fn replay_flags(&self, seed: u64) -> String {
+        let mut flags = format!("--replay {seed}");
+        if self.tolerance != Self::DEFAULT_TOLERANCE {
+            flags += &format!(" --tolerance {}", self.tolerance);
+        }
+        if self.steps > Self::DEFAULT_STEPS {
+            flags += &format!(" --steps {}", self.steps);
+        }
+        if self.fast_math { flags + " --fast-math" } else { flags }
+    }
 }
 
 impl Default for Options {

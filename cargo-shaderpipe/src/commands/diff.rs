@@ -1,8 +1,115 @@
+//! `diff`: runs old shaders and new ones on the same inputs.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgGroup};
+use shaderpipe::internal::{Comparing, MessageFormat, disassembly_diff, failed_report, find_modules, replay_command};
+use shaderpipe::{CompareOptions, Report, ReportFormat};
+
+use super::project::BuildArgs;
 use crate::failure::{Failure, Outcome};
+use crate::files;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    override_usage = "cargo shaderpipe diff [OPTIONS] OLD NEW\n       cargo shaderpipe diff [OPTIONS] --base REV [PATH]...",
+    group = ArgGroup::new("builds").args(["base", "build"]),
+    mut_args = adapt
+)]
+pub struct Args {
+    /// Compare the work tree's shaders with those of a git revision
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Build OLD and NEW first. Sources are built in any case
+    #[arg(long)]
+    build: bool,
+    /// On how many sets of inputs to run each shader
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..=500_000))]
+    seeds: u32,
+    /// Run only this seed, as a reported difference names it
+    #[arg(long, value_name = "SEED", conflicts_with = "seeds")]
+    replay: Option<u64>,
+    /// How far floats may be apart: absolute up to 1, relative above
+    #[arg(long, value_name = "T", default_value_t = CompareOptions::DEFAULT_TOLERANCE, value_parser = tolerance)]
+    tolerance: f64,
+    /// Let the new shaders assume that no float is infinite or NaN
+    #[arg(long)]
+    fast_math: bool,
+    /// How many scalar operations a seed may take before it is given up
+    #[arg(long, value_name = "N", default_value_t = CompareOptions::DEFAULT_STEPS)]
+    steps: u64,
+    /// Also print how the disassembly changed, apart from renumbering
+    #[arg(long)]
+    disassembly: bool,
+    /// Write a report: .json, .md, .html or .txt
+    #[arg(long, value_name = "FILE", value_parser = report_file)]
+    report: Vec<(PathBuf, ReportFormat)>,
+    /// How to print errors and warnings: human, short, json or github
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    message_format: MessageFormat,
+    #[command(flatten)]
+    shaders: BuildArgs,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::Usage("not built yet".into()))
+/// Fits the flags that are shared with `build` to this command, where they mean nothing unless it builds.
+fn adapt(arg: Arg) -> Arg {
+    match arg.get_id().as_str() {
+        "paths" => arg.help("The old and the new file or folder. With --base, what to build"),
+        id if id == "only" || arg.get_help_heading().is_some() => arg.requires("builds"),
+        _ => arg,
+    }
+}
+
+pub fn run(args: Args) -> Outcome {
+    let (report, outcome) = match args.compare() {
+        Ok(report) => (report, Ok(())),
+        Err(Failure::Fault(message)) => (failed_report(shaderpipe::internal::diff_fault(&message)), Err(Failure::Reported)),
+        Err(failure) => return Err(failure),
+    };
+    let _ = io::stderr().write_all(args.message_format.render_all(&report).as_bytes());
+    args.report.iter().try_for_each(|(file, _)| report.write(file))?;
+    outcome?;
+    if args.disassembly {
+        files::print(disassembly_diff(&report).as_bytes())?;
+    }
+    files::print(report.render(ReportFormat::Text).as_bytes())?;
+    if report.has_differences() || report.has_errors() { Err(Failure::Reported) } else { Ok(()) }
+}
+
+impl Args {
+    fn compare(&self) -> Outcome<Report> {
+        let mut options = CompareOptions::default();
+        (options.seeds, options.replay, options.steps) = (self.seeds, self.replay, self.steps);
+        (options.tolerance, options.fast_math) = (self.tolerance, self.fast_math);
+        let keep_modules = self.disassembly || self.report.iter().any(|report| report.1 == ReportFormat::Html);
+        if let Some(revision) = &self.base {
+            return Err(Failure::Usage(revision.clone()));
+        }
+        let [old, new] = &self.shaders.paths[..] else {
+            return Err(Failure::Usage("name two files or two folders, or a revision with --base".into()));
+        };
+        let paths: [&Path; 2] = [old, new];
+        let Some([old, new]) = find_modules(paths)?.filter(|_| !self.build) else {
+            return Err(Failure::Usage("sources".into()));
+        };
+        let comparing = Comparing {
+            old_name: paths[0].display().to_string(),
+            new_name: paths[1].display().to_string(),
+            options: &options,
+            jobs: 1,
+            keep_modules,
+            replay: &|path, seed| replay_command(paths, path, seed, &options),
+            sources_changed: None,
+        };
+        Ok(comparing.run(old, new))
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0).ok_or("expected a number, zero or above")
+}
+
+fn report_file(text: &str) -> Result<(PathBuf, ReportFormat), String> {
+    ReportFormat::from_path(text).map(|format| (text.into(), format)).map_err(|error| error.message().to_owned())
 }
