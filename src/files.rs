@@ -145,7 +145,7 @@ pub(crate) fn temporary_beside(path: &Path) -> PathBuf {
 }
 
 /// The absolute path with no links in it, for as much of `path` as exists.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(if path == "" { Path::new(".") } else { path }).unwrap_or(path.to_owned());
     let resolve = |part: &Path| Some((fs::canonicalize(part).ok()?, absolute.strip_prefix(part).ok()?));
     let Some((mut real, rest)) = absolute.ancestors().find_map(resolve) else { return absolute.clone() };

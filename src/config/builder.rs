@@ -13,6 +13,7 @@ use crate::report::ReportFormat;
 
 const DEFAULT_INPUT: &str = "shaders";
 const DEFAULT_LOCK: &str = "shaders.lock";
+const REMOTE_VARIABLE: &str = "SHADERPIPE_REMOTE_CACHE";
 const CODE_FILE: &str = "shaders.rs";
 
 type Change = Arc<dyn Fn(&mut Options) -> Result<()> + Send + Sync>;
@@ -159,7 +160,7 @@ impl Builder {
         self.set(Some(bytes), |options| &mut options.cache_size)
     }
 
-    /// The address of a cache server. Needs the `remote-cache` feature.
+    /// The address of a cache server, in place of `SHADERPIPE_REMOTE_CACHE`. Needs the `remote-cache` feature.
     pub fn remote_cache(self, url: impl Into<String>) -> Self {
         self.set(Some(url.into()), |options| &mut options.remote_cache)
     }
@@ -303,12 +304,21 @@ impl Builder {
         if let Some(folder) = options.variable("SHADERPIPE_CACHE_DIR") {
             options.cache_dir = Some(folder.into());
         }
+        if let Some(url) = options.variable(REMOTE_VARIABLE) {
+            options.remote_cache = Some(url.to_string_lossy().trim().to_owned());
+        }
         for change in &self.changes {
             change(&mut options)?;
         }
         options.reports.iter().try_for_each(|report| ReportFormat::from_path(report).map(drop))?;
         fill_in_paths(&mut options);
-        options.cache = cache_options(&mut options)?;
+        if self.rebase.is_none() {
+            options.cache = cache_options(&mut options)?;
+        } else {
+            // Another revision's settings must not choose where the cache lies, or which server gets the token.
+            let cache = Self { rebase: None, ..self.clone() }.resolve()?.cache;
+            options.cache = cache.map(|cache| cache::Options { scope: format!("base of {}", cache.scope), ..cache });
+        }
         Ok(options)
     }
 }
@@ -348,7 +358,9 @@ fn cache_options(options: &mut Options) -> Result<Option<cache::Options>> {
     options.cache_dir = Some(folder);
     cache.max_bytes = options.cache_size.unwrap_or(cache.max_bytes);
     cache.remote = options.remote_cache.clone().filter(|url| url != "off").map(RemoteOptions::new);
-    cache.apply_environment(&mut |name| Some(options.variable(name)?.to_string_lossy().into_owned()))?;
+    // The address was read before the builder's changes, which beat it.
+    let mut read = |name| options.variable(name).filter(|_| name != REMOTE_VARIABLE);
+    cache.apply_environment(&mut |name| Some(read(name)?.to_string_lossy().into_owned()))?;
     if let Some(remote) = &mut cache.remote {
         remote.read_only |= options.remote_read_only;
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Glob, Settings};
 use crate::error::Result;
 use crate::opt::{self, Preset, Specialization};
-use crate::pipeline::pending::edit::{Editor, Remap, wrappers};
+use crate::edit::{Editor, Remap, wrappers};
 use crate::{cache, compile, files, validate};
 
 /// Is told the path of each shader that is done, and how many there are in all.

@@ -10,7 +10,7 @@ use super::{Builder, CustomEdit, ShaderOptions};
 use crate::compile::{Row, Value, Variants};
 use crate::error::{Error, ErrorKind, Result};
 use crate::opt::{Preset, SpecKey};
-use crate::pipeline::pending::edit::{Editor, Remap, wrappers};
+use crate::edit::{Editor, Remap, wrappers};
 use crate::target::TargetEnv;
 
 /// The most seeds that a build verifies on.

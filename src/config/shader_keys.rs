@@ -8,7 +8,7 @@ use super::settings::MAX_SEEDS;
 use crate::compile::{Row, Value, Variants};
 use crate::error::Result;
 use crate::opt::Flags;
-use crate::pipeline::pending::edit::wrappers;
+use crate::edit::wrappers;
 
 type Reader = fn(Settings, Node) -> Result<Settings>;
 
@@ -86,9 +86,8 @@ fn wrapper_edit(settings: Settings, node: Node) -> Result<Settings> {
         return Ok(settings.set(None, |shader| &mut shader.wrappers));
     }
     let node = node.with_keys(&["table", "mode", "strip-all"])?;
-    let mut options = wrappers::Options::default();
-    options.mode = node.require("mode")?.parsed()?;
-    options.strip_all = node.optional("strip-all", Node::boolean)?.unwrap_or(false);
+    let strip_all = node.optional("strip-all", Node::boolean)?.unwrap_or(false);
+    let options = wrappers::Options { mode: node.require("mode")?.parsed()?, strip_all };
     Ok(settings.wrappers(node.require("table")?.path()?, options))
 }
 

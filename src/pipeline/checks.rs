@@ -3,7 +3,7 @@
 use spirv::ExecutionModel;
 
 use super::results::Results;
-use super::units::{Form, Unit};
+use super::units::Unit;
 use crate::error::did_you_mean;
 use crate::ir::Module;
 use crate::report::{Diagnostic, Report, Status};
@@ -87,7 +87,7 @@ fn combinations<'a>(
     vertices: &'a [usize],
     fragments: &'a [usize],
 ) -> impl Iterator<Item = (usize, usize)> + 'a {
-    let keys = |at: usize| if let Form::Source(_, variant) = &units[at].form { &variant.keys[..] } else { &[] };
+    let keys = |at: usize| units[at].keys();
     let all = vertices.iter().flat_map(|&vertex| fragments.iter().map(move |&fragment| (vertex, fragment)));
     all.filter(move |&(vertex, fragment)| {
         keys(vertex).iter().all(|own| keys(fragment).iter().all(|other| own.0 != other.0 || own.1 == other.1))

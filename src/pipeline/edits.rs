@@ -9,14 +9,13 @@ use super::profile::Profile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Id, Module};
 use crate::opt::SpecKey;
-use crate::pipeline::pending::edit::{Editor, wrappers};
+use crate::edit::{Editor, wrappers};
 
 /// Removes wrappers. Gives the module, and the functions that the optimizer must keep in it.
 pub(super) fn remove_wrappers(words: &[u32], profile: &Profile) -> Result<Option<(Vec<u32>, Vec<Id>)>> {
     let (Some(table), Some((_, options))) = (&profile.table, &profile.options.wrappers) else { return Ok(None) };
     // Without what it needs the module could be neither validated nor optimized, so that goes last.
-    let mut options = options.clone();
-    options.strip_all = false;
+    let options = wrappers::Options { strip_all: false, ..*options };
     wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
 }
 

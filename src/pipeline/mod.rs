@@ -6,7 +6,6 @@ mod guard;
 mod ledger;
 mod output;
 mod outputs;
-pub(crate) mod pending;
 mod profile;
 mod refine;
 mod results;
@@ -75,7 +74,7 @@ pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result
 
 fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     let outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
-    let versions = options.cache.as_ref().map(|cache| cache.dir.join("compilers"));
+    let versions = options.cache.as_ref().map(|cache| cache.dir.join("shaderpipe.compilers"));
     let compilers = Compilers::new(options.work_dir.clone(), versions);
     let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
     let report = &mut output.report;

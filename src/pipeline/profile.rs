@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use crate::cache::Recipe;
 use crate::config::{Options, ShaderOptions};
 use crate::error::Result;
-use crate::opt::{Flags, Plan, Preset, Settings};
-use crate::pipeline::pending::edit::wrappers;
+use crate::opt::{Flags, Plan, Preset, Settings, Specialization};
+use crate::edit::wrappers;
 use crate::{diff, files};
 
 /// How many seeds a build verifies on unless told otherwise.
@@ -18,6 +18,8 @@ pub(super) struct Profile {
     pub table: Option<wrappers::Table>,
     /// What the optimizer does, leaving out legalization and specialization, which come before it.
     pub plan: Plan,
+    /// The flags of a custom pipeline that specialize. They change behaviour on purpose, so they go before `plan`.
+    pub specializing: Plan,
     /// `None` if verification is off.
     pub verification: Option<diff::Options>,
     /// All of the above that decides a module's bytes or its warnings.
@@ -30,6 +32,7 @@ impl Profile {
         let mut recipe = Recipe::new("optimize");
         let settings = Settings { legalize: false, ..options.optimizer.clone() };
         let mut plan = Plan::preset(options.preset, &settings);
+        let mut specializing = Plan::specialize(&Specialization::default());
         if let Some((flags, folder)) = &options.passes {
             let flags = Flags::parse(flags, folder)?;
             files_read.extend_from_slice(&flags.config_files);
@@ -40,6 +43,7 @@ impl Profile {
             plan = Plan::preset(Preset::None, &settings);
             plan.passes.splice(0..0, flags.plan.passes);
             recipe = recipe.setting("the pipeline of flags", &format!("{:?}", plan.passes));
+            specializing.passes = plan.passes.extract_if(.., |pass| !pass.specialization.is_empty()).collect();
         } else {
             recipe = recipe.setting("the preset", options.preset.name());
         }
@@ -71,7 +75,7 @@ impl Profile {
 
         let seeds = options.seeds.unwrap_or(if build.checking.is_on { CHECK_SEEDS } else { BUILD_SEEDS });
         let verification = (seeds > 0).then(|| diff::Options::for_build(seeds, options.optimizer.inexact_floats));
-        Ok(Self { options, table, plan, verification, recipe })
+        Ok(Self { options, table, plan, specializing, verification, recipe })
     }
 
     pub fn seeds(&self) -> u32 {

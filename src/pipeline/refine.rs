@@ -11,7 +11,7 @@ use crate::compile::Value;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Id, Module};
 use crate::opt::{Plan, Preset, Settings, SpecKey};
-use crate::pipeline::pending::edit::wrappers;
+use crate::edit::wrappers;
 use crate::report::{self, Diagnostic, ShaderReport, Stats, Status};
 use crate::target::TargetEnv;
 use crate::{reflect, validate};
@@ -224,7 +224,8 @@ fn run_required(guard: &mut Guard, input: &Module, plan: &Plan, standard: Standa
 /// which goes into `lacks`; a variant may not.
 fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) -> Result<Option<Plan>> {
     let asked = &request.profile.options.specialization;
-    if asked.is_empty() && request.constants.is_empty() {
+    let flags = &request.profile.specializing.passes;
+    if asked.is_empty() && request.constants.is_empty() && flags.is_empty() {
         return Ok(None);
     }
     let mut wanted = asked.clone();
@@ -237,14 +238,18 @@ fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) ->
         wanted.defaults.push((key.clone(), value.to_string()));
         wanted.freeze.push(key);
     }
-    Ok((!wanted.is_empty()).then(|| Plan::specialize(&wanted)))
+    let mut plan = Plan::specialize(&wanted);
+    plan.passes.extend_from_slice(flags);
+    Ok(Some(plan).filter(|plan| !plan.passes.is_empty()))
 }
 
 /// Ships a module that holds something unknown as it is, unless it had to be changed.
 #[cold]
 fn pass_through<'a>(request: Request<'a>, unknown: &Error, shader: &mut ShaderReport) -> Result<Refined<'a>> {
     let options = &request.profile.options;
-    let is_specialized = !options.specialization.is_empty() || !request.constants.is_empty();
+    let is_specialized = !options.specialization.is_empty()
+        || !request.constants.is_empty()
+        || !request.profile.specializing.passes.is_empty();
     if request.profile.has_edits() || is_specialized || request.is_raw_hlsl || options.optimizer.legalize {
         let message =
             format!("{unknown}, so the module cannot be edited, specialized or legalized as the settings ask");

@@ -9,8 +9,7 @@ use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::config::Options;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
-use crate::pipeline::pending::codegen;
+use crate::{codegen, files};
 use crate::report::Diagnostic;
 
 /// A build's units, each with what came of it.
@@ -44,10 +43,7 @@ impl<'a> Results<'a> {
         let modules: Vec<_> = self.decoded().collect();
         let entries = modules.iter().map(|(unit, built, words, order)| codegen::Entry {
             source: unit.path.clone(),
-            variant: match &unit.form {
-                Form::Source(_, variant) => variant.keys.iter().map(|key| (key.0.clone(), key.1.to_string())).collect(),
-                _ => Vec::new(),
-            },
+            variant: unit.keys().iter().map(|(key, value)| (key.clone(), value.to_string())).collect(),
             output: unit.output.clone(),
             words,
             big_endian: *order == ByteOrder::Big,
@@ -61,7 +57,7 @@ impl<'a> Results<'a> {
     pub fn modules(&self) -> Vec<BuiltModule> {
         let modules = self.decoded().map(|(unit, _, words, _)| {
             let mut sources = match &unit.form {
-                Form::Source(source, _) => self.units.sources[*source].dependencies().map(Path::to_owned).collect(),
+                Form::Source(source) => self.units.sources[*source].dependencies().map(Path::to_owned).collect(),
                 _ => vec![unit.file.clone()],
             };
             let profile = self.units.profiles[unit.profile].as_ref().ok();

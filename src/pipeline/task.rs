@@ -72,7 +72,7 @@ impl Context<'_> {
         shader.output.clone_from(&unit.output);
         shader.notes.extend(unit.note.clone());
         shader.cache_hit = self.stages.cache.is_some();
-        if let Form::Source(_, variant) = &unit.form {
+        if let Some(variant) = &unit.variant {
             shader.variant.clone_from(&variant.name);
         }
 
@@ -115,21 +115,22 @@ impl Context<'_> {
             family: None,
             optimized: None,
         };
-        let mut has_siblings = false;
+        if let Some(variant) = &unit.variant {
+            (request.target, request.constants) = (variant.target, &variant.constants);
+        }
         let bytes: Cow<[u8]> = match &unit.form {
             Form::Fault(error) => return Err(error.clone().into()),
             Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
             Form::Assembly => assemble(&files::read_text(&unit.file)?, profile)?.into(),
-            Form::Source(source, variant) => {
-                (request.target, request.constants) = (variant.target, &variant.constants);
-                has_siblings = !variant.keys.is_empty();
+            Form::Source(source) => {
+                let variant = unit.variant.as_ref().expect("a source has a variant");
                 let (bytes, is_raw_hlsl) = self.compile(&self.units.sources[*source], variant, shader)?;
                 request.is_raw_hlsl = is_raw_hlsl;
                 bytes.into()
             }
         };
         request.bytes = &bytes;
-        let refined = self.stages.refine(&mut scratch.refiner, request, has_siblings, shader)?;
+        let refined = self.stages.refine(&mut scratch.refiner, request, !unit.keys().is_empty(), shader)?;
         if self.keeps_listings {
             shader.modules = Some(Box::new(Modules { before: bytes.to_vec(), after: refined.bytes.to_vec() }));
         }

@@ -7,13 +7,14 @@ use super::outputs::Outputs;
 use super::profile::Profile;
 use super::scan::{self, Found};
 use super::workers::{self, Jobs};
-use crate::compile::{self, Compilers, Source, Variant};
+use crate::compile::{self, Compilers, Source, Value, Variant, Variants};
 use crate::config::Options;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::Diagnostic;
 
 /// One module to build.
+#[derive(Clone)]
 pub(super) struct Unit {
     /// Below its input folder.
     pub path: String,
@@ -25,14 +26,24 @@ pub(super) struct Unit {
     /// Its place in `Units::profiles`.
     pub profile: usize,
     pub form: Form,
+    /// A source always has one.
+    pub variant: Option<Box<Variant>>,
     pub note: Option<String>,
 }
 
+impl Unit {
+    /// The keys and values that select its variant.
+    pub fn keys(&self) -> &[(String, Value)] {
+        self.variant.as_ref().map_or(&[], |variant| &variant.keys)
+    }
+}
+
+#[derive(Clone)]
 pub(super) enum Form {
     Binary,
     Assembly,
     /// A place in `Units::sources`.
-    Source(usize, Box<Variant>),
+    Source(usize),
     /// It cannot be built.
     Fault(Error),
 }
@@ -49,6 +60,11 @@ pub(super) struct Units {
 
 fn has_extension(name: &str, extension: &str) -> bool {
     name.as_bytes().rchunks(extension.len()).next().is_some_and(|end| end.eq_ignore_ascii_case(extension.as_bytes()))
+}
+
+/// A binary's name without `.spv`.
+fn stem(name: &str) -> &str {
+    &name[..name.len() - ".spv".len()]
 }
 
 fn is_shader(name: &str) -> bool {
@@ -147,29 +163,31 @@ impl Units {
 
     fn add(&mut self, found: Found, profile: usize, source: Option<usize>) {
         let Found { path, file, input, fault } = found;
-        let form = match (fault, source.map(|at| (at, self.sources[at].variants()))) {
-            (Some(fault), _) | (_, Some((_, Err(fault)))) => Form::Fault(fault),
-            (_, Some((at, Ok(variants)))) => {
-                for variant in variants {
-                    let output = self.sources[at].output_name(&path, &variant);
-                    let form = Form::Source(at, Box::new(variant));
-                    self.list.push(Unit {
-                        path: path.clone(),
-                        file: file.clone(),
-                        input,
-                        output,
-                        profile,
-                        form,
-                        note: None,
-                    });
-                }
-                return;
-            }
-            _ if has_extension(&path, ".spv") => Form::Binary,
-            _ => Form::Assembly,
+        let is_binary = has_extension(&path, ".spv");
+        let output = if is_binary { path.clone() } else { format!("{path}.spv") };
+        let form = source.map_or(if is_binary { Form::Binary } else { Form::Assembly }, Form::Source);
+        let mut unit = Unit { path, file, input, output, profile, form, variant: None, note: None };
+        let settings = self.profiles[profile].as_ref().ok().map(|profile| &profile.options.compile);
+        let variants = match (fault, source, settings.filter(|it| !matches!(it.variants, Variants::None))) {
+            (Some(fault), ..) => Err(fault),
+            (_, Some(source), _) => self.sources[source].variants(),
+            (.., Some(settings)) => compile::variants_of_module(settings),
+            _ => return self.list.push(unit),
         };
-        let output = if has_extension(&path, ".spv") { path.clone() } else { format!("{path}.spv") };
-        self.list.push(Unit { path, file, input, output, profile, form, note: None });
+        match variants {
+            Ok(variants) => self.list.extend(variants.into_iter().map(|variant| {
+                let output = match source {
+                    Some(source) => self.sources[source].output_name(&unit.path, &variant),
+                    None if variant.name.is_empty() => unit.output.clone(),
+                    None => format!("{}.{}.spv", stem(&unit.output), variant.name),
+                };
+                Unit { output, variant: Some(Box::new(variant)), ..unit.clone() }
+            })),
+            Err(fault) => {
+                unit.form = Form::Fault(fault);
+                self.list.push(unit);
+            }
+        }
     }
 
     /// Drops each `x.frag.spv` that lies beside `x.frag`.
@@ -181,7 +199,7 @@ impl Units {
         let mut beaten = vec![false; self.list.len()];
         for at in 0..self.list.len() {
             let binary = &self.list[at];
-            let Some(stem) = is_binary(binary).then(|| &binary.path[..binary.path.len() - ".spv".len()]) else {
+            let Some(stem) = is_binary(binary).then(|| stem(&binary.path)) else {
                 continue;
             };
             let first = self.list.partition_point(|unit| unit.path.as_str() < stem);

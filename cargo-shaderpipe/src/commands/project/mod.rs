@@ -136,6 +136,11 @@ impl BuildArgs {
         Ok(projects)
     }
 
+    /// The flag's value, or the number of cores.
+    pub fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
     fn apply(&self, builder: Builder) -> Builder {
         let mut builder = self.cache.apply(self.settings.apply(builder));
         if let Some(jobs) = self.jobs {

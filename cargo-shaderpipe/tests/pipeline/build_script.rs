@@ -1,0 +1,135 @@
+//! A crate outside this workspace, built by Cargo itself.
+
+use std::path::Path;
+
+use crate::support::{Project, Run, SCALE, module, module_with_unknown_opcode, tree};
+
+const MAIN: &str = r#"
+mod shaders { include!(concat!(env!("OUT_DIR"), "/shaders.rs")); }
+
+fn main() {
+    for shader in shaders::ALL {
+        assert_eq!((shader.words[0], shader.words.as_ptr() as usize % 4), (0x0723_0203, 0));
+        println!("{} {}", shader.path, shader.words.iter().fold(0u32, |sum, word| sum.rotate_left(1) ^ word));
+    }
+    eprintln!("OUT_DIR={}", env!("OUT_DIR"));
+}
+"#;
+
+struct Game(Project);
+
+impl Game {
+    fn new() -> Self {
+        let game = Self(Project::new());
+        game.settings("");
+        game.0.remove("src/lib.rs");
+        game.0.write("build.rs", "fn main() { shaderpipe::build(); }").write("src/main.rs", MAIN);
+        // The workspace's versions are on this machine already.
+        game.0.write("Cargo.lock", std::fs::read(library().join("Cargo.lock")).unwrap());
+        game
+    }
+
+    fn settings(&self, settings: &str) {
+        let dependency = format!("[build-dependencies]\nshaderpipe = {{ path = {:?} }}", library());
+        self.0.package(".", "game", &format!("{dependency}\n[workspace]\n[package.metadata.shaderpipe]\n{settings}"));
+    }
+
+    fn run_with(&self, variables: &[(&str, &str)]) -> Run {
+        let mut cargo = self.0.command(env!("CARGO"));
+        cargo.args(["run", "--offline", "--verbose", "--color=never", "--bin", "game", "--target-dir"]);
+        self.0.finish(cargo.arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("game")).envs(variables.iter().copied()))
+    }
+
+    fn run(&self) -> Run {
+        self.run_with(&[])
+    }
+
+    /// Asserts that the script runs once, and not again. Gives what the game printed.
+    #[track_caller]
+    fn reruns_once(&self) -> String {
+        let [first, second] = [self.run().succeeds(), self.run().succeeds()];
+        assert!(ran_script(&first), "{}", first.stderr);
+        assert!(!ran_script(&second) && !second.stderr.contains("Compiling"), "{}", second.stderr);
+        first.stdout
+    }
+}
+
+fn library() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn ran_script(run: &Run) -> bool {
+    run.stderr.lines().any(|line| line.contains("Running") && line.contains("game-") && line.contains("build-script-build"))
+}
+
+fn out_dir(run: &Run) -> &Path {
+    Path::new(run.stderr.lines().find_map(|line| line.strip_prefix("OUT_DIR=")).unwrap())
+}
+
+fn names(printed: &str) -> Vec<&str> {
+    printed.lines().map(|line| line.split(' ').next().unwrap()).collect()
+}
+
+/// One test, because its steps would only wait for each other at Cargo's lock.
+#[test]
+fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
+    let game = Game::new();
+    let project = &game.0;
+    game.run().ends(101, &["error: game@0.1.0:", "shaders"]);
+    project.write("shaders/a.spv", module(1));
+    let sources = project.tree(".");
+    let first = game.reruns_once();
+    assert_eq!(names(&first), ["a.spv"]);
+    assert_eq!(project.tree("."), sources, "it writes only under OUT_DIR");
+
+    project.write("shaders/deep/b.spvasm", SCALE);
+    assert_eq!(names(&game.reruns_once()), ["a.spv", "deep/b.spvasm"]);
+    project.write("shaders/a.spv", module(2));
+    let edited = game.reruns_once();
+    assert!(!edited.starts_with(&first) && names(&edited).len() == 2);
+    project.remove("shaders/deep/b.spvasm");
+    assert_eq!(names(&game.reruns_once()), ["a.spv"]);
+    let run = game.run();
+    assert!(!out_dir(&run).join("shaders/deep").exists() && out_dir(&run).join("shaderpipe-report.json").exists());
+    project.write("notes.txt", "no shader");
+    assert!(!ran_script(&game.run()));
+
+    follows_settings_and_the_environment(&game);
+    shows_faults(&game);
+}
+
+fn follows_settings_and_the_environment(game: &Game) {
+    let project = &game.0;
+    let optimized = game.run().stdout;
+    assert_ne!(game.run_with(&[("SHADERPIPE_OPT", "none")]).succeeds().stdout, optimized);
+    assert_eq!(game.reruns_once(), optimized);
+
+    project.write("flags.txt", "--strip-debug");
+    game.settings("passes = ['-Oconfig=flags.txt']\ncache-dir = 'cache'");
+    let stripped = game.reruns_once();
+    project.write("flags.txt", "-Os");
+    assert_ne!(game.reruns_once(), stripped);
+
+    // The plugin finds the script's entries, and makes the same files.
+    assert_eq!(project.run(&["build"]).succeeds().each("cache"), ["hit"]);
+    let run = game.run();
+    assert_eq!(project.read("target/shaderpipe/game/shaders/a.spv"), tree(&out_dir(&run).join("shaders"))["a.spv"]);
+    assert_eq!(project.read("target/shaderpipe/game/shaders.rs"), std::fs::read(out_dir(&run).join("shaders.rs")).unwrap());
+}
+
+fn shows_faults(game: &Game) {
+    let project = &game.0;
+    game.settings("presett = 'size'");
+    game.run().ends(101, &["error: game@0.1.0:", "did you mean `preset`?"]);
+    game.settings("");
+    project.write("shaders/new.spv", module_with_unknown_opcode());
+    game.run().ends(0, &["warning: game@0.1.0:", "60000"]);
+    project.write("shaders/empty.spv", "").write("shaders/x.wgsl", "@compute @workgroup_size(1) fn main() {}");
+    for _ in ["first", "again"] {
+        let run = game.run().ends(101, &["empty.spv: the file is empty", "`wgsl`"]);
+        assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
+    }
+    project.remove("shaders/empty.spv");
+    project.remove("shaders/x.wgsl");
+    assert_eq!(names(&game.reruns_once()), ["a.spv", "new.spv"]);
+}
