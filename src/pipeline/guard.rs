@@ -9,9 +9,6 @@ use crate::ir::{Id, Module};
 use crate::opt::{Optimizer, Plan};
 use crate::validate::{self, Validator};
 
-/// `Optimizer::run`, or in tests one with a bug.
-pub(super) type Optimize = fn(&mut Optimizer, &Module, &Plan, &mut Vec<u32>) -> Result<()>;
-
 /// What a result is held to.
 #[derive(Clone, Copy)]
 pub(super) struct Standard<'a> {
@@ -35,16 +32,10 @@ impl From<String> for Refusal {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Guard {
     pub validator: Validator,
     optimizer: Optimizer,
-    pub optimize: Optimize,
-}
-
-impl Default for Guard {
-    fn default() -> Self {
-        Self { validator: Validator::default(), optimizer: Optimizer::default(), optimize: Optimizer::run }
-    }
 }
 
 impl Guard {
@@ -56,7 +47,11 @@ impl Guard {
         standard: Standard,
         output: &mut Module,
     ) -> Result<Option<Comparison>, Refusal> {
-        let (optimize, optimizer) = (self.optimize, &mut self.optimizer);
+        #[cfg(not(test))]
+        let optimize = Optimizer::run;
+        #[cfg(test)]
+        let optimize = super::tests::optimize_with_a_bug;
+        let optimizer = &mut self.optimizer;
         match panic::catch_unwind(AssertUnwindSafe(|| optimize(optimizer, input, plan, &mut output.words))) {
             Ok(Ok(())) => self.judge(input, standard, output),
             Ok(Err(error)) if error.kind() == ErrorKind::Settings => {

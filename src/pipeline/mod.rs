@@ -12,6 +12,8 @@ mod results;
 mod scan;
 mod stages;
 mod task;
+#[cfg(test)]
+mod tests;
 mod units;
 #[cfg(feature = "watch")]
 pub(crate) mod watch;
@@ -22,7 +24,7 @@ use std::time::Instant;
 
 pub use output::{BuiltModule, Output, failed_report, merged_report};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, REPORT_FILE, VERSIONS_FOLDER};
 use crate::compile::{self, Compilers};
 use crate::config::{Builder, Options};
 use crate::error::{ErrorKind, Result};
@@ -34,7 +36,6 @@ use task::{Built, Context, Scratch};
 use units::{Form, Units};
 use workers::Jobs;
 
-const REPORT_FILE: &str = "shaderpipe-report.json";
 /// With more units than this for each thread, their order hardly matters, and their sizes are not asked for.
 const MOST_SORTED_PER_JOB: usize = 256;
 
@@ -74,7 +75,7 @@ pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result
 
 fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     let outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
-    let versions = options.cache.as_ref().map(|cache| cache.dir.join("shaderpipe.compilers"));
+    let versions = options.cache.as_ref().map(|cache| cache.dir.join(VERSIONS_FOLDER));
     let compilers = Compilers::new(options.work_dir.clone(), versions);
     let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
     let report = &mut output.report;

@@ -1,0 +1,102 @@
+//! What a build does when the optimizer has a bug, which only a test inside the crate can arrange.
+
+use std::cell::Cell;
+use std::fs;
+
+use spirv::Op;
+
+use crate::ir::Module;
+use crate::opt::{Optimizer, Plan};
+use crate::report::{MessageFormat, Status};
+use crate::{Builder, Output, Result, Verdict, binary, text};
+
+const SHADER: &str = r#"
+    OpCapability Shader
+    OpMemoryModel Logical GLSL450
+    OpEntryPoint Fragment %main "main" %in %out
+    OpExecutionMode %main OriginUpperLeft
+    OpName %out "color"
+    OpDecorate %in Location 0
+    OpDecorate %out Location 0
+    %void = OpTypeVoid
+    %float = OpTypeFloat 32
+    %signature = OpTypeFunction %void
+    %input = OpTypePointer Input %float
+    %output = OpTypePointer Output %float
+    %in = OpVariable %input Input
+    %out = OpVariable %output Output
+    %half = OpConstant %float 0.5
+    %main = OpFunction %void None %signature
+    %entry = OpLabel
+    %x = OpLoad %float %in
+    %sum = OpFAdd %float %x %half
+    OpStore %out %sum
+    OpReturn
+    OpFunctionEnd
+"#;
+
+#[derive(Clone, Copy)]
+enum Bug {
+    /// Puts this in place of each `OpFAdd`.
+    Opcode(Op),
+    Panic,
+}
+
+thread_local! {
+    static BUG: Cell<Option<Bug>> = const { Cell::new(None) };
+}
+
+/// The optimizer, with this thread's bug, if it has one, in the step `dead-code`.
+pub(super) fn optimize_with_a_bug(optimizer: &mut Optimizer, input: &Module, plan: &Plan, out: &mut Vec<u32>) -> Result<()> {
+    optimizer.run(input, plan, out)?;
+    let has_step = plan.passes.iter().any(|pass| pass.steps.named().any(|(name, _)| name == "dead-code"));
+    match BUG.get().filter(|_| has_step) {
+        Some(Bug::Opcode(wrong)) => {
+            for inst in Module::parse(out.clone())?.insts.iter().filter(|inst| inst.op == Op::FAdd) {
+                out[inst.offset()] = binary::first_word(wrong as u16, 5);
+            }
+        }
+        Some(Bug::Panic) => panic!("out of cheese"),
+        None => {}
+    }
+    Ok(())
+}
+
+fn messages(output: &Output) -> String {
+    MessageFormat::Human.render_all(output.report())
+}
+
+#[test]
+fn a_faulty_result_is_reverted_blamed_and_not_cached() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("x.spvasm");
+    fs::write(&file, SHADER).unwrap();
+    let builder = Builder::new().input(&file).cache_dir(folder.path().join("cache")).jobs(1).keep_modules(true);
+    let bugs = [
+        (Bug::Opcode(Op::FSub), "the pass `dead-code` changed the shader's behaviour: color", Some(Verdict::Different)),
+        (Bug::Opcode(Op::IAdd), "the pass `dead-code` made an invalid module", None),
+        (Bug::Panic, "the pass `dead-code` panicked: out of cheese", None),
+    ];
+    for (bug, phrase, verdict) in bugs {
+        BUG.set(Some(bug));
+        let built = builder.run().unwrap();
+        let shader = &built.report().shaders()[0];
+        assert_eq!((shader.status(), shader.verification().map(|found| found.verdict)), (Status::Reverted, verdict));
+        assert!(messages(&built).contains(phrase) && !built.report().has_errors(), "{}", messages(&built));
+        assert_eq!(built.modules()[0].words(), text::assemble(SHADER).unwrap());
+        assert!(messages(&builder.check().unwrap()).contains("fails a check"));
+    }
+    BUG.set(None);
+    assert!(!builder.check().unwrap().report().has_warnings());
+}
+
+#[test]
+fn verification_catches_what_an_unverified_build_cached() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("x.spvasm");
+    fs::write(&file, SHADER).unwrap();
+    let builder = Builder::new().input(&file).cache_dir(folder.path().join("cache")).jobs(1);
+    BUG.set(Some(Bug::Opcode(Op::FSub)));
+    let status = |seeds| builder.clone().verify(seeds).run().unwrap().report().shaders()[0].status();
+    assert_eq!([status(0), status(4), status(4)], [Status::Optimized, Status::Reverted, Status::Reverted]);
+}

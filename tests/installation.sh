@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs shaderpipe as a user would, outside the checkout: from what `cargo package` makes, and from a git URL. Each
+# time, the plugin and a dependency on the library must both build the example's shaders, to the same bytes.
+#
+# Usage: tests/installation.sh [package] [git]
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# One folder for every build here, so that the dependencies compile once.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/installation CARGO_PROFILE_DEV_DEBUG=false
+export SHADERPIPE_CACHE_DIR=$work/cache
+cd "$work"
+
+# main_job NAME DEPENDENCY: builds a game with the library that DEPENDENCY names, and with the plugin in NAME/bin.
+main_job() {
+  local game=$work/$1/game
+  mkdir -p "$game"
+  cp -R "$checkout"/examples/game/{build.rs,shaders,src} "$game"
+  cp "$checkout/Cargo.lock" "$game"
+  sed -e '/\.workspace = true/d' -e "s|path = \"../..\"|$2|" -e 's/^publish = .*/edition = "2024"/' \
+    "$checkout/examples/game/Cargo.toml" >"$game/Cargo.toml"
+  (
+    cd "$game"
+    rm -rf "$SHADERPIPE_CACHE_DIR"
+    cargo run --quiet | grep -q 'dispatches 157 workgroups'
+    PATH=$work/$1/bin:$PATH cargo shaderpipe build --out-dir out --report report.json
+    # A hit on every entry of the build script's shows that the two are one tool with the same settings.
+    grep -q '"status":"optimized","cache":"hit"' report.json
+    if grep -q '"cache":"miss"' report.json; then
+      echo "the plugin and the build script do not share their cache entries" >&2
+      exit 1
+    fi
+    "$work/$1/bin/cargo-shaderpipe" validate out/sprite.wgsl.spv
+  )
+  echo "installation from $1 works"
+}
+
+from_package() {
+  local patch="patch.crates-io.shaderpipe.path='$checkout'"
+  (cd "$checkout" && cargo package --quiet --no-verify --allow-dirty -p shaderpipe)
+  # The plugin's package names the library by version alone, and no registry need have that version yet.
+  (cd "$checkout" && cargo package --quiet --no-verify --allow-dirty --exclude-lockfile -p cargo-shaderpipe --config "$patch")
+  mkdir -p package/{shaderpipe,cargo-shaderpipe}
+  for name in shaderpipe cargo-shaderpipe; do
+    version=$(cd "$checkout" && cargo pkgid -p $name | sed 's/.*[#@]//')
+    # Fresh times, or Cargo would take an earlier run's build for this source's.
+    tar -xmzf "$CARGO_TARGET_DIR/package/$name-$version.crate" -C package/$name --strip-components 1
+  done
+  cargo install --quiet --debug --root package --path package/cargo-shaderpipe \
+    --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
+  main_job package "path = \"$work/package/shaderpipe\""
+}
+
+from_git() {
+  # The working tree, committed or not, as a repository of its own.
+  mkdir -p git/repository
+  (cd "$checkout" && git ls-files -z --cached --others --exclude-standard | tar --null -T - -cf -) | tar -xf - -C git/repository
+  git -C git/repository init --quiet
+  git -C git/repository add --all
+  git -C git/repository -c user.name=test -c user.email=test@localhost commit --quiet --message snapshot
+  cargo install --quiet --debug --locked --root git --git "file://$work/git/repository" cargo-shaderpipe
+  main_job git "git = \"file://$work/git/repository\""
+}
+
+for way in ${*:-package git}; do
+  "from_$way"
+done
