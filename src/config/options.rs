@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Glob, Settings};
+use crate::edit::{Editor, Remap, wrappers};
 use crate::error::Result;
 use crate::opt::{self, Preset, Specialization};
-use crate::edit::{Editor, Remap, wrappers};
 use crate::{cache, compile, files, validate};
 
 /// Is told the path of each shader that is done, and how many there are in all.

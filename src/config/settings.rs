@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use super::{Builder, CustomEdit, ShaderOptions};
 use crate::compile::{Row, Value, Variants};
+use crate::edit::{Editor, Remap, wrappers};
 use crate::error::{Error, ErrorKind, Result};
 use crate::opt::{Preset, SpecKey};
-use crate::edit::{Editor, Remap, wrappers};
 use crate::target::TargetEnv;
 
 /// The most seeds that a build verifies on.

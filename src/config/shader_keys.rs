@@ -6,9 +6,9 @@ use super::Settings;
 use super::document::Node;
 use super::settings::MAX_SEEDS;
 use crate::compile::{Row, Value, Variants};
+use crate::edit::wrappers;
 use crate::error::Result;
 use crate::opt::Flags;
-use crate::edit::wrappers;
 
 type Reader = fn(Settings, Node) -> Result<Settings>;
 

@@ -6,10 +6,10 @@ use spirv::{Decoration, Op};
 
 use super::guard::panic_message;
 use super::profile::Profile;
+use crate::edit::{Editor, wrappers};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Id, Module};
 use crate::opt::SpecKey;
-use crate::edit::{Editor, wrappers};
 
 /// Removes wrappers. Gives the module, and the functions that the optimizer must keep in it.
 pub(super) fn remove_wrappers(words: &[u32], profile: &Profile) -> Result<Option<(Vec<u32>, Vec<Id>)>> {

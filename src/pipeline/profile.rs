@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::cache::Recipe;
 use crate::config::{Options, ShaderOptions};
+use crate::edit::wrappers;
 use crate::error::Result;
 use crate::opt::{Flags, Plan, Preset, Settings, Specialization};
-use crate::edit::wrappers;
 use crate::{diff, files};
 
 /// How many seeds a build verifies on unless told otherwise.

@@ -9,8 +9,8 @@ use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::config::Options;
 use crate::error::{Error, ErrorKind, Result};
-use crate::{codegen, files};
 use crate::report::Diagnostic;
+use crate::{codegen, files};
 
 /// A build's units, each with what came of it.
 pub(super) struct Results<'a> {

@@ -47,7 +47,12 @@ thread_local! {
 }
 
 /// The optimizer, with this thread's bug, if it has one, in the step `dead-code`.
-pub(super) fn optimize_with_a_bug(optimizer: &mut Optimizer, input: &Module, plan: &Plan, out: &mut Vec<u32>) -> Result<()> {
+pub(super) fn optimize_with_a_bug(
+    optimizer: &mut Optimizer,
+    input: &Module,
+    plan: &Plan,
+    out: &mut Vec<u32>,
+) -> Result<()> {
     optimizer.run(input, plan, out)?;
     let has_step = plan.passes.iter().any(|pass| pass.steps.named().any(|(name, _)| name == "dead-code"));
     match BUG.get().filter(|_| has_step) {
