@@ -9,7 +9,7 @@ use serde_json::json;
 use super::programs::Program;
 use super::settings::{DEFAULT_TARGET, DEFAULT_TIME_LIMIT};
 use super::staging::Staged;
-use super::{Compilers, Language, Located, Message, Source, Stage, Tool, Variant, commands, logs, process};
+use super::{Compilers, Language, Located, Message, Source, Stage, Tool, Variant, commands, counters, logs, process};
 use crate::binary::{self, ByteOrder};
 use crate::error::Result;
 use crate::files;
@@ -112,8 +112,11 @@ impl<'a> Job<'a> {
             return Err(messages);
         }
         let output = files::read_file(&staged.output).and_then(|bytes| binary::decode(&bytes));
-        let (words, _) =
+        let (mut words, _) =
             output.map_err(|error| failure(format!("{name} wrote no usable module: {}", error.message())))?;
+        if self.source.language == Language::Hlsl && self.tool != Tool::Dxc {
+            words = counters::unbind_unused(words);
+        }
         messages.iter_mut().for_each(|message| message.error = false);
         Ok(Compiled { words: staged.hide_in_module(words, self.source, &program.path), warnings: messages })
     }

@@ -6,6 +6,7 @@
 //! saved during the build cannot poison the cache.
 
 mod commands;
+mod counters;
 mod entry_points;
 #[cfg(feature = "glslang")]
 mod glslang;
@@ -33,7 +34,7 @@ pub(crate) use message::{Located, Message};
 pub(crate) use programs::ENVIRONMENT;
 pub(crate) use settings::{EntryPoint, Settings, Tool, Value};
 pub(crate) use source::{Source, choose_shaders};
-pub(crate) use variants::{Row, Variant, Variants};
+pub(crate) use variants::{Row, Variant, Variants, variants_of_module};
 
 use crate::error::Result;
 

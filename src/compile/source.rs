@@ -123,7 +123,12 @@ impl Source {
                     || has_stage && has_main()
                     || !included && has_attribute()
             }
-            Language::Wgsl => promised || own.text.signs().has_wgsl_entry_point || own.text.text.trim().is_empty() || is_broken_wgsl(own),
+            Language::Wgsl => {
+                promised
+                    || own.text.signs().has_wgsl_entry_point
+                    || own.text.text.trim().is_empty()
+                    || is_broken_wgsl(own)
+            }
         }
     }
 }

@@ -75,6 +75,14 @@ impl Variants {
     }
 }
 
+/// The variants of a module that is compiled already.
+pub(crate) fn variants_of_module(settings: &Settings) -> Result<Vec<Variant>> {
+    if !settings.variants.defines().is_empty() {
+        return Err(wrong("a compiled module has no defines to vary; only `constants` apply to it".into()));
+    }
+    expand(settings, &[Vec::new()])
+}
+
 /// The variants of a source. `modules` holds the entry points of each module that it gives before any variant.
 pub(super) fn expand(settings: &Settings, modules: &[Vec<EntryPoint>]) -> Result<Vec<Variant>> {
     let count = settings.variants.count().saturating_mul(modules.len());

@@ -73,6 +73,7 @@ fn raw_output_is_legalized_under_every_preset() {
         for preset in ["none", "light", "performance", "size"] {
             let outputs = project.build_with(|command| command.args(["--preset", preset])).ok().outputs();
             assert_eq!(outputs.len(), cases.len());
+            assert_eq!(project.listing("buffer_parameter.comp.hlsl.spv").matches(" Binding ").count(), 2);
             for output in outputs {
                 assert_eq!(spirv_val(&project.words(&output), VULKAN), Ok(()), "{compiler} {preset} {output}");
             }
