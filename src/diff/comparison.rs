@@ -23,11 +23,6 @@ impl Verdict {
             Self::Inconclusive => "inconclusive",
         }
     }
-
-    /// The verdict with this `name`.
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        [Self::Same, Self::Different, Self::Inconclusive].into_iter().find(|verdict| verdict.name() == name)
-    }
 }
 
 impl fmt::Display for Verdict {

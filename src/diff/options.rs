@@ -1,5 +1,8 @@
 //! How hard to look, and how close is close enough.
 
+/// How much each seed that a build asks for raises its `Options::effort`.
+const EFFORT_PER_SEED: u64 = 200;
+
 /// How to compare two modules.
 ///
 /// ```
@@ -24,15 +27,15 @@ pub struct Options {
     /// For a new module that may assume finite floats: inputs are finite, what the old module computes from an
     /// infinity or a NaN is no difference, and narrow floats may be a few steps apart.
     pub fast_math: bool,
-    /// For each of `seeds`, how many steps to spend on further seeds that reach blocks not yet run.
-    pub(crate) steering_steps: u64,
+    /// Scales the budgets to the module: how many steps a seed may take for each of its instructions.
+    pub(crate) effort: u64,
 }
 
 impl Options {
     /// The tolerance that the default options have.
     pub const DEFAULT_TOLERANCE: f64 = 2e-4;
     /// The step budget that the default options have.
-    pub const DEFAULT_STEPS: u64 = 20_000_000;
+    pub const DEFAULT_STEPS: u64 = 10_000_000;
 
     /// For checking the optimizer's result, in little time: exact, unless the optimizer was allowed rewrites that
     /// change a float's value.
@@ -41,9 +44,9 @@ impl Options {
             seeds,
             replay: None,
             tolerance: if inexact_floats { Self::DEFAULT_TOLERANCE } else { 0.0 },
-            steps: Self::DEFAULT_STEPS.min(600_000 * seeds.max(4) as u64),
+            steps: Self::DEFAULT_STEPS,
             fast_math: inexact_floats,
-            steering_steps: 20_000 * seeds.min(32) as u64,
+            effort: EFFORT_PER_SEED * seeds.max(3) as u64,
         }
     }
 
@@ -62,6 +65,6 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tolerance: Self::DEFAULT_TOLERANCE, steps: Self::DEFAULT_STEPS, ..Self::for_build(32, false) }
+        Self { tolerance: Self::DEFAULT_TOLERANCE, effort: u64::MAX, ..Self::for_build(32, false) }
     }
 }

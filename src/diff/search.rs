@@ -7,11 +7,17 @@ use crate::ir::Module;
 
 /// For each seed asked for, how many more to try while blocks remain that have not run.
 const TRIES_PER_SEED: u64 = 6;
+/// For each seed asked for, the part of one seed's budget that those tries may take.
+const STEERING_SHARE: u64 = 32;
+/// The smallest budget that `Options::effort` may lead to.
+const LEAST_STEPS: u64 = 150_000;
 
 pub(super) struct Search<'a> {
     options: &'a Options,
     /// For each block of the old module, whether it ran on a seed that counted.
     covered: Vec<bool>,
+    /// The steps that a seed may take.
+    budget: u64,
     comparison: Comparison,
 }
 
@@ -23,6 +29,16 @@ struct Progress {
     has_evidence: bool,
     /// The seeds that reached new blocks. Their variations are the likeliest to reach more.
     promising: Vec<u64>,
+    /// How many seeds ran out of steps, and the most steps that another took.
+    exhausted: u32,
+    longest: u64,
+}
+
+impl Progress {
+    /// The budget shrinks once seeds keep running out of it, as they do where an input bounds a loop.
+    fn budget(&self, full: u64) -> u64 {
+        (full >> (2 * self.exhausted.saturating_sub(1).min(3))).max(self.longest.saturating_mul(4)).min(full)
+    }
 }
 
 impl<'a> Search<'a> {
@@ -35,7 +51,8 @@ impl<'a> Search<'a> {
             reasons: Vec::new(),
             counterexample: None,
         };
-        Self { options, covered: vec![false; old.blocks.len()], comparison }
+        let budget = options.effort.saturating_mul(old.insts.len() as u64).max(LEAST_STEPS).min(options.steps);
+        Self { options, budget, covered: vec![false; old.blocks.len()], comparison }
     }
 
     pub fn explore(&mut self, pair: &mut Pair) {
@@ -61,15 +78,14 @@ impl<'a> Search<'a> {
     fn steer(&mut self, pair: &mut Pair, seeds: u64, progress: &mut Progress) {
         let (start, mut fresh) = (pair.work, seeds);
         for round in 0..seeds * TRIES_PER_SEED {
-            // It is worth more to get a verdict at all than to widen one.
-            let allowed =
-                seeds * self.options.steering_steps + if progress.compared == 0 { self.options.steps } else { 0 };
+            let is_thin = !progress.has_evidence || self.comparison.blocks_run < self.comparison.blocks_total / 4;
+            let allowed = self.budget.saturating_mul(seeds + if is_thin { STEERING_SHARE } else { 0 }) / STEERING_SHARE;
             let is_complete = progress.has_evidence && self.comparison.blocks_run == self.comparison.blocks_total;
             if is_complete || self.is_over() || pair.work - start > allowed {
                 return;
             }
             let (choice, known) = (mix(round, 0), progress.promising.len() as u64);
-            let seed = if known == 0 || round % 3 == 0 {
+            let seed = if known == 0 || is_thin || round % 3 == 0 {
                 fresh += 1;
                 (fresh - 1) % BASE_SEEDS as u64
             } else {
@@ -84,11 +100,17 @@ impl<'a> Search<'a> {
     /// Runs one seed. Unless it is `required`, the new module runs only if the old one did something new, and a
     /// failure is not reported.
     fn attempt(&mut self, pair: &mut Pair, seed: u64, required: bool, progress: &mut Progress) {
-        let trial = match pair.run_old(seed) {
+        let trial = match pair.run_old(seed, progress.budget(self.budget)) {
             Ok(trial) => trial,
-            Err(halt) if required => return self.note(format!("the old module {halt}")),
-            Err(_) => return,
+            Err(halt) => {
+                progress.exhausted += (halt == Halt::OutOfSteps) as u32;
+                if required {
+                    self.note(format!("the old module {halt}"));
+                }
+                return;
+            }
         };
+        progress.longest = progress.longest.max(pair.old.machine.work);
         let reaches_more = pair.covered().iter().zip(&self.covered).any(|(&now, &before)| now && !before);
         let is_first_evidence = !progress.has_evidence && pair.has_defined_output(&trial);
         if !required && !reaches_more && !is_first_evidence && progress.compared > 0 {

@@ -69,22 +69,23 @@ impl Side<'_> {
 
 impl<'a> Pair<'a> {
     pub fn new(surveys: [&'a Survey; 2], entries: [&'a EntryPoint; 2], hints: &'a Hints, options: &'a Options) -> Self {
-        let [old, new] = [0, 1].map(|at| Side {
+        let [old, mut new] = [0, 1].map(|at| Side {
             survey: surveys[at],
             entry: entries[at],
             machine: Machine::default(),
             programs: Vec::new(),
         });
+        new.machine.memory.forgives_races = true;
         Self { old, new, resources: Resources::default(), options, hints, work: 0 }
     }
 
-    pub fn run_old(&mut self, seed: u64) -> Result<Trial<'a>, Halt> {
+    pub fn run_old(&mut self, seed: u64, budget: u64) -> Result<Trial<'a>, Halt> {
         let inputs = Inputs::new(seed, self.hints);
         let spec_constants = specialization::choose([self.old.survey, self.new.survey], &inputs);
         let settings = Settings { spec_constants: spec_constants.clone(), finite: self.options.fast_math };
         let program = self.old.program(settings, &mut self.resources, &mut self.work)?;
         let launch = Launch::seeded(&program, self.old.survey.interactions.or(self.new.survey.interactions), &inputs)?;
-        let trial = Trial { seed, program, spec_constants, inputs, launch, budget: self.options.steps };
+        let trial = Trial { seed, program, spec_constants, inputs, launch, budget };
         self.resources.forget_texels();
         let outcome = self.old.machine.run(&trial.program, trial.setting(), &mut self.resources);
         self.work += self.old.machine.work;
@@ -105,7 +106,7 @@ impl<'a> Pair<'a> {
         if program.shape() != trial.program.shape() {
             return Ok(Some(Difference::Shape([trial.program.shape(), program.shape()])));
         }
-        let setting = Setting { budget: trial.budget.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
+        let setting = Setting { budget: self.options.steps.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
         let outcome = self.new.machine.run(&program, setting, &mut self.resources);
         self.work += self.new.machine.work;
         outcome.map(|()| outputs::first_difference(self, trial))

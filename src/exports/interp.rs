@@ -1,5 +1,6 @@
 //! Public names.
 
+#[path = "../pipeline/compare_paths.rs"]
 pub(crate) mod paths;
 
 pub use crate::diff::{Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare};

@@ -70,6 +70,9 @@ struct Pending {
 
 #[derive(Default)]
 pub(crate) struct Memory {
+    /// Lets one of the racing writes win. Where lanes write equal values in an old module, they may write values that
+    /// are merely alike in a new one, such as zeros of either sign.
+    pub forgives_races: bool,
     /// The shared variables' cells come first.
     cells: Vec<Cell>,
     pending: Vec<Pending>,
@@ -175,7 +178,8 @@ impl Memory {
             let (mut link, mut merged) = (std::mem::take(&mut cell.pending), Bytes::default());
             while link != 0 {
                 let Pending { bytes, earlier, .. } = &self.pending[link as usize - 1];
-                let clash = (merged.bits ^ bytes.bits) & merged.written & bytes.written;
+                let clash =
+                    if self.forgives_races { 0 } else { (merged.bits ^ bytes.bits) & merged.written & bytes.written };
                 let undefined =
                     merged.undefined | bytes.undefined | if clash == 0 { 0 } else { merged.written & bytes.written };
                 merged.overlay(bytes);

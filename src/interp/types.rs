@@ -45,7 +45,7 @@ pub(super) struct Type {
     pub num: Num,
     /// Its element or pointee. For a struct, where its members start.
     pub element: Id,
-    /// How many elements or members it has. Zero for a runtime array.
+    /// How many elements or members it has. Zero for a runtime array, and for one that spec constants empty.
     pub count: u32,
     /// Its `ArrayStride`.
     pub stride: u32,
@@ -102,9 +102,7 @@ impl Types {
             Op::TypeVector => ty = self.repeated(Shape::Vector, operands[0], operands[1])?,
             Op::TypeMatrix => ty = self.repeated(Shape::Matrix, operands[0], operands[1])?,
             Op::TypeArray => ty = Type { stride, ..self.repeated(Shape::Array, operands[0], size(operands[1])?)? },
-            Op::TypeRuntimeArray => {
-                ty = Type { stride, count: 0, slots: 0, ..self.repeated(Shape::Array, operands[0], 1)? };
-            }
+            Op::TypeRuntimeArray => ty = Type { stride, ..self.repeated(Shape::Array, operands[0], 0)? },
             Op::TypeCooperativeMatrixKHR => {
                 let (rows, columns) = (size(operands[2])?, size(operands[3])?);
                 ty = self.repeated(Shape::CooperativeMatrix { columns }, operands[0], rows.checked_mul(columns)?)?;
@@ -139,7 +137,7 @@ impl Types {
     }
 
     fn repeated(&self, shape: Shape, element: Id, count: u32) -> Option<Type> {
-        let inner = self.nestable(element).filter(|_| count > 0)?;
+        let inner = self.nestable(element).filter(|_| count > 0 || shape == Shape::Array)?;
         let (slots, blocks) = (inner.slots.saturating_mul(count), inner.blocks.saturating_mul(count));
         Some(Type { shape, slots, num: inner.num, element, count, stride: 0, blocks, depth: inner.depth + 1 })
     }

@@ -1,11 +1,16 @@
 //! `diff`: runs old shaders and new ones on the same inputs.
 
+mod base;
+
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgGroup};
-use shaderpipe::internal::{Comparing, MessageFormat, disassembly_diff, failed_report, find_modules, replay_command};
-use shaderpipe::{CompareOptions, Report, ReportFormat};
+use shaderpipe::internal::{
+    Comparing, MessageFormat, Side, disassembly_diff, failed_report, find_modules, replay_command,
+};
+use shaderpipe::{CompareOptions, Report, ReportFormat, Severity};
 
 use super::project::BuildArgs;
 use crate::failure::{Failure, Outcome};
@@ -55,6 +60,7 @@ pub struct Args {
 /// Fits the flags that are shared with `build` to this command, where they mean nothing unless it builds.
 fn adapt(arg: Arg) -> Arg {
     match arg.get_id().as_str() {
+        "explain" => arg.hide(true).requires("builds").conflicts_with("builds"),
         "paths" => arg.help("The old and the new file or folder. With --base, what to build"),
         id if id == "only" || arg.get_help_heading().is_some() => arg.requires("builds"),
         _ => arg,
@@ -64,7 +70,9 @@ fn adapt(arg: Arg) -> Arg {
 pub fn run(args: Args) -> Outcome {
     let (report, outcome) = match args.compare() {
         Ok(report) => (report, Ok(())),
-        Err(Failure::Fault(message)) => (failed_report(shaderpipe::internal::diff_fault(&message)), Err(Failure::Reported)),
+        Err(Failure::Fault(message)) => {
+            (failed_report(shaderpipe::internal::diff_fault(&message)), Err(Failure::Reported))
+        }
         Err(failure) => return Err(failure),
     };
     let _ = io::stderr().write_all(args.message_format.render_all(&report).as_bytes());
@@ -84,25 +92,49 @@ impl Args {
         (options.tolerance, options.fast_math) = (self.tolerance, self.fast_math);
         let keep_modules = self.disassembly || self.report.iter().any(|report| report.1 == ReportFormat::Html);
         if let Some(revision) = &self.base {
-            return Err(Failure::Usage(revision.clone()));
+            return base::compare(revision, &self.shaders, &options, keep_modules);
         }
         let [old, new] = &self.shaders.paths[..] else {
             return Err(Failure::Usage("name two files or two folders, or a revision with --base".into()));
         };
         let paths: [&Path; 2] = [old, new];
-        let Some([old, new]) = find_modules(paths)?.filter(|_| !self.build) else {
-            return Err(Failure::Usage("sources".into()));
+        let found = find_modules(paths)?.filter(|_| !self.build);
+        let builds = found.is_none();
+        let [old, mut new] = match found {
+            Some(sides) => sides,
+            None => [self.built(old)?, self.built(new)?],
         };
+        // Two files are a pair, whatever their names.
+        if let (true, [old], [new]) = (paths[0].is_file(), &old[..], &mut new[..])
+            && builds
+        {
+            new.path.clone_from(&old.path);
+        }
         let comparing = Comparing {
             old_name: paths[0].display().to_string(),
             new_name: paths[1].display().to_string(),
             options: &options,
-            jobs: 1,
+            jobs: self.shaders.jobs(),
             keep_modules,
             replay: &|path, seed| replay_command(paths, path, seed, &options),
             sources_changed: None,
         };
         Ok(comparing.run(old, new))
+    }
+
+    /// The modules that building `path` gives.
+    fn built(&self, path: &Path) -> Outcome<Vec<Side>> {
+        let mut shaders = self.shaders.clone();
+        shaders.paths = vec![path.into()];
+        let output = shaders.projects()?.swap_remove(0).builder.keep_modules(true).dry_run().run()?;
+        if output.report().shaders().is_empty() {
+            let errors = output.report().diagnostics().iter().filter(|found| found.severity() == Severity::Error);
+            let cause = errors.map(|error| error.message()).next().unwrap_or("it holds no shaders");
+            return Err(Failure::Fault(format!("{}: {cause}", path.display())));
+        }
+        let words: HashMap<_, _> = output.modules().iter().map(|module| (module.output(), module.words())).collect();
+        let shaders = output.report().shaders().iter();
+        Ok(shaders.map(|shader| Side::of_build(shader, "", words.get(shader.output()).copied())).collect())
     }
 }
 

@@ -52,6 +52,7 @@ pub(super) fn write(memory: &mut Memory, address: u64, num: Num, lane: usize, va
 }
 
 impl Run<'_> {
+    #[inline(never)]
     pub(super) fn load(&mut self, access: &Access) {
         let Access { pointer, value, count, .. } = *access;
         let registers = &mut self.wave.registers;
@@ -92,6 +93,7 @@ impl Run<'_> {
         }
     }
 
+    #[inline(never)]
     fn load_bytes(&mut self, access: &Access) {
         let (registers, memory) = (&mut self.wave.registers, &self.machine.memory);
         let (setting, resources) = (&self.setting, &*self.resources);
@@ -120,6 +122,7 @@ impl Run<'_> {
         }
     }
 
+    #[inline(never)]
     fn load_inputs(&mut self, access: &Access) {
         let leaves = &self.program.inputs;
         self.wave.registers.work += 4 * access.count as u64 * self.wave.registers.active.count_ones() as u64;
@@ -138,6 +141,7 @@ impl Run<'_> {
         });
     }
 
+    #[inline(never)]
     pub(super) fn store(&mut self, access: &Access) -> Outcome {
         let Access { pointer, value, count, .. } = *access;
         let (registers, memory) = (&mut self.wave.registers, &mut self.machine.memory);

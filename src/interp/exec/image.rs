@@ -126,8 +126,9 @@ impl Run<'_> {
                 (_, Some(handle)) => self.sample(&lookup, handle, texel, lane),
             }
             if let (true, Some(handle)) = (lookup.sparse, handle) {
-                let code = self.setting.inputs.word(mix(self.image_key(handle), 37)) % 2;
-                self.wave.registers.put(result, 0, lane, Some(code));
+                let turn = 8.0 * fraction(self.setting.inputs.word(mix(self.image_key(handle), 37)));
+                let code = self.phase(&lookup, lane).map(|phase| ((4.0 * phase + turn).sin() > 0.0) as u64);
+                self.wave.registers.put(result, 0, lane, code);
             }
         });
         Ok(())

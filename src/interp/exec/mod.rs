@@ -324,6 +324,7 @@ impl Run<'_> {
         Ok(Stop::End)
     }
 
+    #[inline(never)]
     fn special(&mut self, index: u32) -> Outcome {
         let special = &self.program.specials[index as usize];
         let registers = &mut self.wave.registers;

@@ -34,6 +34,11 @@ impl Lowering<'_> {
                     self.evaluating = false;
                     lowered
                 }
+                Op::TypeArray
+                    if self.value(self.module.operands(inst)[1]).is_ok_and(|size| self.known(size).is_none()) =>
+                {
+                    return Err(Halt::Undefined("has an array of undefined size"));
+                }
                 _ if inst.id != 0 || matches!(inst.op, Op::TypeForwardPointer) => {
                     let (values, constants) = (&self.values, &self.constants);
                     let size = |id: Id| {

@@ -34,7 +34,10 @@ use crate::report::{Comparing, Report, Side, shell_word};
 pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let paths = [old.as_ref(), new.as_ref()];
     let [old, new] = find_modules(paths)?.ok_or_else(|| {
-        Error::new(ErrorKind::Io, format!("there are no modules to compare in {} and {}", paths[0].display(), paths[1].display()))
+        Error::new(
+            ErrorKind::Io,
+            format!("there are no modules to compare in {} and {}", paths[0].display(), paths[1].display()),
+        )
     })?;
     let comparing = Comparing {
         old_name: paths[0].display().to_string(),
@@ -50,17 +53,21 @@ pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Opt
 
 /// The modules on each side, or `None` if the paths are shader sources, or folders without a module.
 pub fn find_modules(paths: [&Path; 2]) -> Result<Option<[Vec<Side>; 2]>> {
-    let is_folder = |path: &Path| path.metadata().map(|found| found.is_dir()).map_err(|cause| Error::io("read", path, &cause));
+    let is_folder =
+        |path: &Path| path.metadata().map(|found| found.is_dir()).map_err(|cause| Error::io("read", path, &cause));
     match (is_folder(paths[0])?, is_folder(paths[1])?) {
         (true, true) => Ok(Some(paths.map(modules_below)).filter(|sides| sides.iter().any(|side| !side.is_empty()))),
-        (false, false) if paths.iter().any(|file| is_source_name(&file.to_string_lossy())) => Ok(None),
+        (false, false) if paths.iter().any(|file| is_source_name(file)) => Ok(None),
         (false, false) => {
             let name = paths[1].file_name().unwrap_or_default().to_string_lossy();
             Ok(Some(paths.map(|file| vec![side(name.clone().into(), file, read_module(file))])))
         }
         (old_is_folder, _) => {
             let [folder, file] = if old_is_folder { paths } else { [paths[1], paths[0]] }.map(Path::display);
-            Err(Error::new(ErrorKind::Settings, format!("{folder} is a folder and {file} is a file; name two of a kind")))
+            Err(Error::new(
+                ErrorKind::Settings,
+                format!("{folder} is a folder and {file} is a file; name two of a kind"),
+            ))
         }
     }
 }
