@@ -45,6 +45,7 @@ pub(crate) struct Cache {
     lookups: Mutex<Vec<Lookup>>,
     history: OnceLock<Option<History>>,
     added_bytes: AtomicU64,
+    downloads: AtomicU64,
     write_fault: OnceLock<String>,
 }
 
@@ -59,6 +60,7 @@ impl Cache {
             lookups: Mutex::default(),
             history: OnceLock::new(),
             added_bytes: AtomicU64::new(0),
+            downloads: AtomicU64::new(0),
             write_fault: OnceLock::new(),
         }
     }
@@ -77,6 +79,7 @@ impl Cache {
         self.lookups.lock().unwrap_or_else(PoisonError::into_inner).push(lookup);
         local.or_else(|miss| {
             let (entry, file) = self.remote.as_ref().and_then(|remote| remote.get(&key)).ok_or(miss)?;
+            self.downloads.fetch_add(1, Ordering::Relaxed);
             self.write(Kind::Entry, &key, &file);
             Ok(entry)
         })
@@ -123,6 +126,11 @@ impl Cache {
                 found => found.join("; "),
             },
         }
+    }
+
+    /// How many entries have come from the server.
+    pub fn downloads(&self) -> u64 {
+        self.downloads.load(Ordering::Relaxed)
     }
 
     /// Ends the build: waits for uploads, marks what was used and keeps the size in bounds. Gives the warnings.

@@ -17,7 +17,7 @@ use std::time::{Duration, SystemTime};
 use super::Digest;
 use super::entry::MAX_ENTRY_BYTES;
 use crate::error::{Error, Result};
-use crate::files::write_atomically;
+use crate::files::replace_with_folder;
 
 const SHARDS: &str = "0123456789abcdef";
 const USAGE: &str = "shaderpipe.usage";
@@ -123,12 +123,7 @@ impl Store {
 
     /// Nothing is synced: what a power cut tears fails its checksum.
     pub(super) fn write(&self, kind: Kind, key: &Digest, bytes: &[u8]) -> Result<()> {
-        let path = self.folder.join(kind.name(key));
-        write_atomically(&path, bytes).or_else(|_| {
-            let shard = path.parent().unwrap_or(&self.folder);
-            fs::create_dir_all(shard).map_err(|cause| Error::io("create", shard, &cause))?;
-            write_atomically(&path, bytes)
-        })
+        replace_with_folder(&self.folder.join(kind.name(key)), bytes)
     }
 
     /// Marks an entry as used. A failure, as in a read-only cache, only makes it look older.
@@ -143,7 +138,7 @@ impl Store {
 
     /// If this is torn or lost, the next build marks its entries again.
     pub(super) fn set_last(&self, fingerprint: u64) {
-        let _ = write_atomically(&self.folder.join(LAST), &fingerprint.to_le_bytes());
+        let _ = replace_with_folder(&self.folder.join(LAST), &fingerprint.to_le_bytes());
     }
 
     /// Counts `added` bytes, and shrinks the cache if that takes it past `limit`. It goes a tenth below, so that a
@@ -197,7 +192,7 @@ impl Store {
         }
         if !files.is_empty() {
             // Without it the next build measures the folder again, which is only slower.
-            let _ = write_atomically(&self.folder.join(USAGE), format!("{}\n", left.bytes).as_bytes());
+            let _ = replace_with_folder(&self.folder.join(USAGE), format!("{}\n", left.bytes).as_bytes());
         }
         Ok((removed, left))
     }

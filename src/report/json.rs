@@ -19,6 +19,9 @@ pub(super) fn render(report: &Report) -> String {
     }
     json.key("summary").text(&report.headline());
     json.key("microseconds").number(microseconds(report.elapsed));
+    if let Some(downloads) = report.downloads {
+        json.key("downloads").number(downloads);
+    }
     json.key("diagnostics").list(&report.diagnostics, write_diagnostic);
     json.key("added").list(&report.added(), |json, path| json.text(path));
     json.key("removed").texts(&report.removed);

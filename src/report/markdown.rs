@@ -17,7 +17,7 @@ const ONE_FINDING_BYTES: usize = 2_500;
 const MOST_OPEN_ROWS: usize = 12;
 
 pub(super) fn render(report: &Report) -> String {
-    let mut text = format!("### Shaders: {}\n\n", report.headline());
+    let mut text = format!("### shaderpipe: {}\n\n", report.headline());
     let totals = report.totals();
     let mut facts = Vec::new();
     if let Kind::Diff { old, new } = &report.kind {
@@ -36,8 +36,7 @@ pub(super) fn render(report: &Report) -> String {
         let _ = writeln!(text, "| {names} |\n|{}\n| {} |\n", "--:|".repeat(SUMMED.len()), cells.join(" | "));
     }
 
-    let mut shaders: Vec<&ShaderReport> =
-        report.shaders.iter().filter(|shader| !report.is_diff() || shader.change != Change::None).collect();
+    let mut shaders: Vec<&ShaderReport> = report.relevant().collect();
     shaders.sort_by_key(|shader| (Reverse(shader.concern()), Reverse(instruction_change(shader))));
     let general = report.diagnostics.iter().map(|found| block(&MessageFormat::Human.render(found, None)));
     let findings: Vec<String> = general.chain(shaders.iter().filter_map(|shader| finding(shader))).collect();

@@ -103,6 +103,8 @@ pub struct Report {
     pub(crate) added: Vec<String>,
     /// The outputs that are gone since the last build, or the paths that only the old side has.
     pub(crate) removed: Vec<String>,
+    /// How many cache entries came from a server, or nothing if the cache was off.
+    pub(crate) downloads: Option<u64>,
     pub(crate) elapsed: Duration,
 }
 

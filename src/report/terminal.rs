@@ -90,7 +90,7 @@ pub(super) fn changes_since_last_build(shader: &ShaderReport) -> Vec<String> {
 }
 
 fn write_compared(text: &mut String, report: &Report) {
-    for shader in report.shaders.iter().filter(|shader| shader.change != Change::None) {
+    for shader in report.relevant() {
         let Some(comparison) = shader.verification().filter(|_| shader.status != Status::Failed) else {
             write_finding(text, "failed", &shader.label(), &[]);
             continue;

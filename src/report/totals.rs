@@ -18,9 +18,14 @@ pub(super) struct Totals {
 }
 
 impl Report {
+    /// All shaders but those that are untouched since the revision that they are compared with.
+    pub(super) fn relevant(&self) -> impl Iterator<Item = &ShaderReport> {
+        self.shaders.iter().filter(|shader| !self.is_diff() || !matches!(shader.change, Change::None))
+    }
+
     pub(super) fn totals(&self) -> Totals {
         let mut totals = Totals::default();
-        for shader in &self.shaders {
+        for shader in self.relevant() {
             if let (Some(before), Some(after)) = (&shader.before, &shader.after) {
                 for at in 0..MEASURES {
                     totals.before[at] += before.0[at] as u64;
@@ -36,7 +41,7 @@ impl Report {
     }
 
     pub(super) fn count(&self, wanted: impl Fn(&ShaderReport) -> bool) -> usize {
-        self.shaders.iter().filter(|shader| wanted(shader)).count()
+        self.relevant().filter(|shader| wanted(shader)).count()
     }
 
     /// What is new since the last build, or only on the new side of a comparison.
@@ -74,13 +79,9 @@ impl Report {
 
     fn diff_headline(&self) -> String {
         // Only a comparison with a revision knows which shaders were left alone, and does not run those.
-        let untouched = self.count(|shader| shader.change == Change::None);
+        let untouched = self.shaders.len() - self.relevant().count();
         let (touched, failed) = (self.shaders.len() - untouched, self.count(|shader| shader.status == Status::Failed));
-        let with = |verdict| {
-            self.count(|shader| {
-                shader.verdict() == Some(verdict) && shader.change != Change::None && shader.status != Status::Failed
-            })
-        };
+        let with = |verdict| self.count(|shader| shader.verdict() == Some(verdict) && shader.status != Status::Failed);
         let verb =
             if self.shaders.iter().any(|shader| shader.change != Change::Unknown) { "rebuilt" } else { "compared" };
         let (same, different) = (with(Verdict::Same), with(Verdict::Different));
@@ -116,14 +117,19 @@ impl Report {
         let list =
             listed(&verdicts.map(|verdict| (self.count(|shader| shader.verdict() == Some(verdict)), verdict.name())));
         let (run, total) = (grouped(totals.blocks_run), grouped(totals.blocks_total));
-        (!list.is_empty()).then(|| format!("{list}; {run} of {total} blocks run"))
+        (!list.is_empty())
+            .then(|| if totals.blocks_total == 0 { list } else { format!("{list}; {run} of {total} blocks run") })
     }
 
-    /// `2 hits, 1 miss`.
+    /// `2 hits, 1 miss; 4 downloads`.
     pub(super) fn cache_use(&self) -> String {
+        let Some(downloads) = self.downloads else { return "off".into() };
         let hits = self.count(|shader| shader.cache_hit);
         let misses = self.shaders.len() - hits;
-        format!("{}, {} {}", counted(hits, "hit"), grouped(misses as u64), if misses == 1 { "miss" } else { "misses" })
+        let misses = format!("{} {}", grouped(misses as u64), if misses == 1 { "miss" } else { "misses" });
+        let remote =
+            if downloads > 0 { format!("; {}", counted(downloads as usize, "download")) } else { String::new() };
+        format!("{}, {misses}{remote}", counted(hits, "hit"))
     }
 
     /// `1 modified, 2 added`, if the build had an earlier one to compare with.

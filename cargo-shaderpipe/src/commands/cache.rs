@@ -8,9 +8,9 @@ use serde_json::json;
 use shaderpipe::Builder;
 use shaderpipe::internal::{CacheStore, CacheUsage, one_line, parse_size};
 
+use super::project::PackageArgs;
 use crate::failure::{Failure, Outcome};
 use crate::files::print;
-use super::project::PackageArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +55,8 @@ struct Which {
 impl Which {
     /// The caches that builds started here would use, each with its size limit.
     fn caches(&self) -> Outcome<Vec<(CacheStore, u64)>> {
-        let is_named = self.cache_dir.is_some() || std::env::var_os("SHADERPIPE_CACHE_DIR").is_some_and(|it| !it.is_empty());
+        let is_named =
+            self.cache_dir.is_some() || std::env::var_os("SHADERPIPE_CACHE_DIR").is_some_and(|it| !it.is_empty());
         let here = std::env::current_dir().unwrap_or_default();
         let in_project = here.ancestors().any(|folder| folder.join("Cargo.toml").is_file());
         let packages = match (self.packages.are_given(), in_project) {
@@ -101,7 +102,11 @@ pub fn run(args: Args) -> Outcome {
             Action::Clear { .. } => print(format!("{folder}: removed {}\n", amount(cache.clear()?)).as_bytes())?,
         }
     }
-    if listed.is_empty() { Ok(()) } else { print(format!("{:#}\n", json!({"version": 1, "caches": listed})).as_bytes()) }
+    if listed.is_empty() {
+        Ok(())
+    } else {
+        print(format!("{:#}\n", json!({"version": 1, "caches": listed})).as_bytes())
+    }
 }
 
 fn shown(folder: &Path) -> String {

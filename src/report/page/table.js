@@ -210,7 +210,7 @@ function drawSummary() {
   document.title = `${report.summary} \u2013 shaderpipe`;
   const card = (title, note, ...figure) =>
     byId("cards").append(element("div", "", element("dt", "", title), element("dd", "figure", ...figure), element("dd", "", note)));
-  const complete = shaders.filter((s) => s.before && s.after);
+  const complete = shaders.filter((s) => s.before && s.after && !s.words.includes("untouched"));
   const titles = { bytes: "Bytes", instructions: "Instructions", calls: "Calls", memory: "Memory operations", texture: "Texture operations" };
   for (const [measure, title] of Object.entries(titles)) {
     const [before, after] = [sum(complete, (s) => s.before[measure]), sum(complete, (s) => s.after[measure])];

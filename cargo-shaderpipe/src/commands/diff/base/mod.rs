@@ -10,8 +10,8 @@ use std::time::Instant;
 use shaderpipe::internal::{Comparing, Side, shell_word};
 use shaderpipe::{Builder, CompareOptions, Diagnostic, Output, Report, Severity, Status};
 
-use crate::failure::{Failure, Outcome};
 use crate::commands::project::{BuildArgs, Project};
+use crate::failure::{Failure, Outcome};
 use revision::Revision;
 
 /// What one side's builds gave.

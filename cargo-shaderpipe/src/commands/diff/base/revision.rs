@@ -43,10 +43,17 @@ impl Revision {
     pub fn open(name: &str, inside: &Path) -> Outcome<Self> {
         let inside = real_path(inside);
         let start = inside.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let root = line(git(start).args(["rev-parse", "--show-toplevel"]))
-            .map_err(|cause| Failure::Fault(format!("--base needs a git repository around {}: {cause}", start.display())))?;
+        let root = line(git(start).args(["rev-parse", "--show-toplevel"])).map_err(|cause| {
+            Failure::Fault(format!("--base needs a git repository around {}: {cause}", start.display()))
+        })?;
         let root = real_path(Path::new(&root));
-        let commit = line(git(&root).args(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]));
+        let commit = line(git(&root).args([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ]));
         let commit = commit.map_err(|_| {
             Failure::Fault(format!("git knows no revision `{name}`; a shallow clone, as in CI, has to fetch it first"))
         })?;
@@ -86,7 +93,9 @@ impl Revision {
     /// An extracted file as git would name it, such as `main:shaders/sky.frag`.
     pub fn shown(&self, file: &Path) -> PathBuf {
         match real_path(file).strip_prefix(&self.folder) {
-            Ok(rest) => format!("{}:{}", self.name, rest.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).into(),
+            Ok(rest) => {
+                format!("{}:{}", self.name, rest.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).into()
+            }
             Err(_) => file.to_owned(),
         }
     }
@@ -94,7 +103,8 @@ impl Revision {
     /// Extracts what is, or lies below, one of `needed`, which may be named in either tree. Says whether any of it
     /// was still missing.
     pub fn extract(&mut self, needed: &[PathBuf]) -> Outcome<bool> {
-        let below_root = |path: PathBuf| Some(path.strip_prefix(&self.folder).or(path.strip_prefix(&self.root)).ok()?.to_owned());
+        let below_root =
+            |path: PathBuf| Some(path.strip_prefix(&self.folder).or(path.strip_prefix(&self.root)).ok()?.to_owned());
         let needed: HashSet<PathBuf> = needed.iter().map(|path| real_path(path)).filter_map(below_root).collect();
         self.extract_where(&|file| file.ancestors().any(|path| needed.contains(path)))
     }
@@ -113,14 +123,19 @@ impl Revision {
             let mut prefix = OsString::from("--prefix=");
             prefix.push(self.folder.join(&tree.place).join(""));
             let mut checkout = git(&self.root.join(&tree.place));
-            checkout.env("GIT_INDEX_FILE", &tree.index).args(["checkout-index", "-z", "--stdin"]).arg(prefix).stdin(list);
+            checkout
+                .env("GIT_INDEX_FILE", &tree.index)
+                .args(["checkout-index", "-z", "--stdin"])
+                .arg(prefix)
+                .stdin(list);
             output(&mut checkout).map_err(cannot_extract)?;
         }
         Ok(any)
     }
 
     fn read_tree(&mut self, place: PathBuf, commit: &str) -> Result<(), String> {
-        let (repository, index) = (self.root.join(&place), self.scratch.path().join(format!("index-{}", self.trees.len())));
+        let (repository, index) =
+            (self.root.join(&place), self.scratch.path().join(format!("index-{}", self.trees.len())));
         output(git(&repository).env("GIT_INDEX_FILE", &index).args(["read-tree", commit]))?;
         let listing = output(git(&repository).env("GIT_INDEX_FILE", &index).args(["ls-files", "--stage", "-z"]))?;
         let (mut waiting, mut submodules) = (Vec::new(), Vec::new());
