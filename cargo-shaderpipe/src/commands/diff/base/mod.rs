@@ -107,7 +107,7 @@ fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
 }
 
 /// This run's own command line, for one seed and without a report.
-fn replay_command(seed: u64) -> String {
+pub(super) fn replay_command(seed: u64) -> String {
     let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
     let mut arguments = arguments.skip(1).skip_while(|argument| argument != "diff").skip(1);
     let mut command = format!("cargo shaderpipe diff --replay {seed}");
