@@ -116,7 +116,9 @@ impl Args {
             options: &options,
             jobs: self.shaders.jobs(),
             keep_modules,
-            replay: &|path, seed| replay_command(paths, path, seed, &options),
+            replay: &|path, seed| {
+                if builds { base::replay_command(seed) } else { replay_command(paths, path, seed, &options) }
+            },
             sources_changed: None,
         };
         Ok(comparing.run(old, new))
@@ -126,7 +128,8 @@ impl Args {
     fn built(&self, path: &Path) -> Outcome<Vec<Side>> {
         let mut shaders = self.shaders.clone();
         shaders.paths = vec![path.into()];
-        let output = shaders.projects()?.swap_remove(0).builder.keep_modules(true).dry_run().run()?;
+        // Rebased onto itself, a build writes nothing but the cache.
+        let output = shaders.projects()?.swap_remove(0).builder.keep_modules(true).rebased(path, path).run()?;
         if output.report().shaders().is_empty() {
             let errors = output.report().diagnostics().iter().filter(|found| found.severity() == Severity::Error);
             let cause = errors.map(|error| error.message()).next().unwrap_or("it holds no shaders");
