@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
 use crate::files;
@@ -31,26 +31,55 @@ impl Directives {
     }
 
     /// Reruns the script when any of `paths` changes, appears or goes.
-    pub fn watch_paths(&mut self, paths: &[PathBuf]) {
-        // Cargo takes a missing path for a changed one. The folder above it changes when it appears.
-        let watchable = |path: &Path| {
-            let is_printable = |part: &Path| part.to_str().is_some_and(|it| !it.contains('\n') && it == it.trim());
-            let absolute = std::path::absolute(path).ok()?;
-            absolute.ancestors().find(|part| is_printable(part) && part.exists()).map(Path::to_owned)
-        };
-        let paths: BTreeSet<PathBuf> = paths.iter().filter_map(|path| watchable(path)).collect();
+    pub fn watch_paths(&mut self, paths: &[PathBuf], out_dir: &Path) {
+        let is_printable = |part: &Path| part.to_str().is_some_and(|it| !it.contains('\n') && it == it.trim());
+        let real_out_dir = files::real_path(out_dir);
+        let (mut watched, mut awaited) = (BTreeSet::new(), Vec::new());
+        for path in paths.iter().filter_map(|path| std::path::absolute(path).ok()) {
+            // Cargo takes a missing path for a changed one. The folder above it changes when it appears.
+            let Some(nearest) = path.ancestors().find(|part| is_printable(part) && part.exists()) else { continue };
+            if nearest != path && real_out_dir.starts_with(files::real_path(nearest)) {
+                // That folder changes with every build, too.
+                awaited.push((nearest.to_owned(), path));
+            } else {
+                watched.insert(nearest.to_owned());
+            }
+        }
+        if !awaited.is_empty() {
+            let links = out_dir.join("shaderpipe-awaited");
+            match link_to(&links, awaited.iter().map(|(_, path)| path.as_path())) {
+                Ok(()) => _ = watched.insert(links),
+                Err(_) => watched.extend(awaited.into_iter().map(|(nearest, _)| nearest)),
+            }
+        }
         // Cargo looks through a folder itself.
         let is_covered = |path: &Path| {
             let is_inside = |folder: &Path| files::real_path(path).starts_with(files::real_path(folder));
-            path.ancestors().skip(1).any(|folder| paths.contains(folder) && is_inside(folder))
+            path.ancestors().skip(1).any(|folder| watched.contains(folder) && is_inside(folder))
         };
-        for path in paths.iter().filter(|path| !is_covered(path)) {
+        for path in watched.iter().filter(|path| !is_covered(path)) {
             let _ = writeln!(self.0, "cargo::rerun-if-changed={}", path.display());
         }
     }
 
     pub fn print(self) {
         // With nobody reading, there is nobody to tell.
-        let _ = std::io::stdout().write_all(self.0.as_bytes());
+        let _ = io::stdout().write_all(self.0.as_bytes());
     }
+}
+
+/// Makes `folder` look old, and hold a link to each of `missing`. Cargo passes over a link while it dangles.
+#[cfg(unix)]
+fn link_to<'a>(folder: &Path, missing: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    let _ = std::fs::remove_dir_all(folder);
+    std::fs::create_dir(folder)?;
+    for (number, path) in missing.enumerate() {
+        std::os::unix::fs::symlink(path, folder.join(number.to_string()))?;
+    }
+    std::fs::File::open(folder)?.set_modified(std::time::UNIX_EPOCH)
+}
+
+#[cfg(not(unix))]
+fn link_to<'a>(_: &Path, _: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -50,7 +50,8 @@ impl Builder {
     /// [`try_build`](crate::try_build), with this builder's settings.
     pub fn try_build(&self) -> Result<Output> {
         let mut builder = self.clone();
-        builder.work_dir = Some(set_by_cargo("OUT_DIR")?);
+        let out_dir = set_by_cargo("OUT_DIR")?;
+        builder.work_dir = Some(out_dir.clone());
         if builder.manifest.is_none() {
             builder.manifest = Some(set_by_cargo("CARGO_MANIFEST_DIR")?.join("Cargo.toml"));
         }
@@ -59,7 +60,7 @@ impl Builder {
         let output = pipeline::run(options, jobs::server())?;
 
         let (mut directives, mut errors) = (Directives::default(), String::new());
-        directives.watch_paths(output.dependencies());
+        directives.watch_paths(output.dependencies(), &out_dir);
         output.variables.iter().for_each(|name| directives.watch_variable(name));
         for (shader, diagnostic) in output.report().all_diagnostics() {
             // Cargo says `error` or `warning` itself.

@@ -171,9 +171,7 @@ impl Units {
         let variants = match (fault, source, settings.filter(|it| !matches!(it.variants, Variants::None))) {
             (Some(fault), ..) => Err(fault),
             (_, Some(source), _) => self.sources[source].variants(),
-            (.., Some(settings)) => {
-                Err(Error::new(ErrorKind::Settings, format!("{:?} is not built yet", settings.variants)))
-            }
+            (.., Some(settings)) => compile::variants_of_module(settings),
             _ => return self.list.push(unit),
         };
         match variants {

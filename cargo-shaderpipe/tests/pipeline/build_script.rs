@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use shaderpipe_testkit::tools::require;
+
 use crate::support::{Project, Run, SCALE, module, module_with_unknown_opcode, tree};
 
 const MAIN: &str = r#"
@@ -96,6 +98,9 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
 
     follows_settings_and_the_environment(&game);
     shows_faults(&game);
+    if require(&["glslc"]) {
+        follows_includes(&game);
+    }
 }
 
 fn follows_settings_and_the_environment(game: &Game) {
@@ -115,6 +120,21 @@ fn follows_settings_and_the_environment(game: &Game) {
     let run = game.run();
     assert_eq!(project.read("target/shaderpipe/game/shaders/a.spv"), tree(&out_dir(&run).join("shaders"))["a.spv"]);
     assert_eq!(project.read("target/shaderpipe/game/shaders.rs"), std::fs::read(out_dir(&run).join("shaders.rs")).unwrap());
+}
+
+fn follows_includes(game: &Game) {
+    let project = &game.0;
+    game.settings("include-dirs = ['.', 'first', 'last']");
+    let source = "#version 450\n#include \"size.glsl\"\nlayout(local_size_x = SIZE) in;\nvoid main() {}\n";
+    project.write("shaders/x.comp", source);
+    let mut printed = Vec::new();
+    // An edit, then files that shadow the include from ever nearer.
+    for (size, folder) in ["last", "last", "first", ".", "shaders"].iter().enumerate() {
+        project.write(&format!("{folder}/size.glsl"), format!("#define SIZE {}\n", size + 1));
+        let now = game.reruns_once();
+        assert!(!printed.contains(&now), "{folder}");
+        printed.push(now);
+    }
 }
 
 fn shows_faults(game: &Game) {
