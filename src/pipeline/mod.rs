@@ -74,7 +74,7 @@ pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result
 }
 
 fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
-    let outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
+    let mut outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
     let versions = options.cache.as_ref().map(|cache| cache.dir.join(VERSIONS_FOLDER));
     let compilers = Compilers::new(options.work_dir.clone(), versions);
     let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
@@ -82,7 +82,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     report.diagnostics.append(&mut units.warnings);
 
     let tasks = tasks(options, &units, jobs);
-    if let Some(outputs) = &outputs {
+    if let Some(outputs) = &mut outputs {
         outputs.prepare(tasks.iter().map(|&at| units.list[at].output.as_str()))?;
     }
     let stages = Stages::new(options.cache.clone().map(Cache::open), options.explain);

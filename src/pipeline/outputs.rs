@@ -1,7 +1,8 @@
 //! The output folder: whole files or none, unchanged ones untouched, and stale ones removed.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::ledger::{self, Entry, Ledger};
@@ -11,9 +12,11 @@ use crate::files;
 /// An output folder, open for one build.
 pub(super) struct Outputs {
     folder: PathBuf,
+    is_new: bool,
     /// Where a folder that does not exist yet is put together. One rename then publishes all of its files, where
     /// each would need a look for an old version and a rename of its own.
     staging: Option<PathBuf>,
+    lock: Option<File>,
     ledger: Ledger,
     /// For each input of this build, its place in the ledger.
     inputs: Vec<usize>,
@@ -38,16 +41,15 @@ pub(super) enum Sweep {
 impl Outputs {
     pub fn open(folder: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let real = files::real_path(folder);
-        let (mut ledger, mut staging) = (Ledger::default(), None);
-        match fs::metadata(folder) {
-            Ok(found) if found.is_dir() => ledger = Ledger::read(folder),
-            Ok(_) => return Err(Error::io("make the folder", folder, &std::io::ErrorKind::NotADirectory.into())),
-            Err(_) => staging = Some(files::temporary_beside(&real)),
-        }
+        let (mut ledger, is_new) = match fs::metadata(folder) {
+            Ok(found) if found.is_dir() => (Ledger::read(folder), false),
+            Ok(_) => return Err(Error::io("make the folder", folder, &io::ErrorKind::NotADirectory.into())),
+            Err(_) => (Ledger::default(), true),
+        };
         let inputs = inputs.iter().map(|input| ledger.input(&files::relative(&real, &files::real_path(input))));
         let inputs = inputs.collect();
-        let folder = if staging.is_some() { real } else { folder.to_owned() };
-        Ok(Self { folder, staging, ledger, inputs })
+        let folder = if is_new { real } else { folder.to_owned() };
+        Ok(Self { folder, is_new, staging: None, lock: None, ledger, inputs })
     }
 
     /// Whether an earlier build wrote the file that is now at `path`.
@@ -59,10 +61,12 @@ impl Outputs {
     }
 
     /// Makes the folders of a new output folder, each once. `paths` are all that may be written.
-    pub fn prepare<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
-        let Some(staging) = &self.staging else { return Ok(()) };
-        let failed = |cause| Error::io("make the folder", &self.folder, &cause);
-        fs::create_dir_all(staging).map_err(failed)?;
+    pub fn prepare<'a>(&mut self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
+        if !self.is_new {
+            return Ok(());
+        }
+        let staging = self.start_staging().map_err(|cause| Error::io("make the folder", &self.folder, &cause))?;
+        let staging = self.staging.insert(staging);
         let mut made = HashSet::new();
         for (folder, _) in paths.filter_map(|path| path.rsplit_once('/')) {
             if made.contains(folder) {
@@ -95,6 +99,22 @@ impl Outputs {
             files::replace_with_folder(&self.folder.join(path), bytes)?;
         }
         Ok(ledger::checksum(bytes))
+    }
+
+    /// Makes an empty staging folder. Where it can be locked, its name is fixed, so that the next build clears away
+    /// what a killed one left.
+    fn start_staging(&mut self) -> io::Result<PathBuf> {
+        let name = self.folder.file_name().unwrap_or_default().to_string_lossy();
+        let fixed = self.folder.with_file_name(format!(".{name}.shaderpipe-new"));
+        if cfg!(unix) && fs::create_dir_all(&fixed).is_ok() {
+            // If the output folder exists now, the lock may be on it: its maker renamed the one that we opened.
+            self.lock = File::open(&fixed).ok().filter(|folder| folder.try_lock().is_ok() && !self.folder.exists());
+            if self.lock.is_some() && fs::read_dir(&fixed).and_then(remove_all).is_ok() {
+                return Ok(fixed);
+            }
+        }
+        let unique = files::temporary_beside(&self.folder);
+        fs::create_dir_all(&unique).map(|()| unique)
     }
 
     /// Removes stale outputs, records the rest, and publishes a new folder. Gives the paths removed.
@@ -138,9 +158,15 @@ impl Outputs {
             return Ok(Vec::new());
         }
         let claimed: HashSet<&str> = claims.iter().map(|claim| claim.path).collect();
+        // A file that was once built by name, and is now gone, belongs to the folder that held it.
+        let is_in_build = |(at, input): (usize, &String)| {
+            let is_below = |&own: &usize| Path::new(input).starts_with(&self.ledger.inputs[own]);
+            self.inputs.contains(&at) || self.inputs.iter().any(is_below) && !self.folder.join(input).exists()
+        };
+        let is_in_build: Vec<bool> = self.ledger.inputs.iter().enumerate().map(is_in_build).collect();
         let is_swept = |entry: &Entry| match sweep {
             Sweep::Nothing => false,
-            Sweep::SameInputs => self.inputs.contains(&entry.input),
+            Sweep::SameInputs => is_in_build[entry.input],
             Sweep::Everything => true,
         };
         let stale = self.ledger.entries.iter().filter(|(path, entry)| is_swept(entry) && !claimed.contains(&***path));
@@ -154,7 +180,7 @@ impl Outputs {
             if self.is_ours(path) && !renamed.contains(&fold(path)) {
                 let file = self.folder.join(path);
                 match fs::remove_file(&file) {
-                    Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+                    Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
                         return Err(Error::io("remove", &file, &cause));
                     }
                     _ => {}
@@ -176,4 +202,11 @@ impl Drop for Outputs {
             let _ = fs::remove_dir_all(staging);
         }
     }
+}
+
+fn remove_all(mut entries: fs::ReadDir) -> io::Result<()> {
+    entries.try_for_each(|entry| {
+        let path = entry?.path();
+        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
+    })
 }

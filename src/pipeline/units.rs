@@ -119,7 +119,10 @@ impl Units {
             let matched = (0..options.overrides.len()).filter(|&at| options.overrides[at].0.matches(&file.path));
             let matched: Vec<usize> = matched.collect();
             if !known.contains_key(&matched) {
-                self.profiles.push(Profile::new(options.for_shader(&matched)?, options, read));
+                match Profile::new(options.for_shader(&matched)?, options, read) {
+                    Err(error) if error.kind() == ErrorKind::Settings => return Err(error),
+                    profile => self.profiles.push(profile),
+                }
             }
             places.push(*known.entry(matched).or_insert(self.profiles.len() - 1));
         }

@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     /// Write the generated Rust to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["shard", "only"])]
     code: Option<PathBuf>,
     #[command(flatten)]
     build: BuildArgs,

@@ -80,6 +80,9 @@ fn a_part_of_the_shaders_removes_nothing() {
     assert_eq!(project.build(&["--only", "a.*"]).succeeds().each("path"), ["a.spv"]);
     project.run(&["build", "in/a.spv", "--out-dir", "out"]).succeeds();
     assert_eq!(project.files("out"), ["a.spv", "b.spv"]);
+    project.remove("in/a.spv");
+    project.build(&[]).succeeds();
+    assert_eq!(project.files("out"), ["b.spv"]);
 }
 
 #[test]
@@ -129,6 +132,16 @@ fn builds_that_race_for_a_new_folder_all_succeed() {
     project.build(&[]).succeeds();
     assert_eq!(project.tree("race").len(), 41, "no temporary file is left");
     assert_eq!(project.tree("race/out/d"), project.tree("out/d"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_half_made_folder_of_a_killed_build_is_cleared_away() {
+    let project = Project::new();
+    project.write("in/a.spv", module(1)).write(".out.shaderpipe-new/half.spv", "half");
+    project.build(&[]).succeeds();
+    assert_eq!(project.files("out"), ["a.spv"]);
+    assert!(!project.path(".out.shaderpipe-new").exists());
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn a_wrong_setting_is_named_with_its_line_and_a_way_out() {
     let cases = [
         ("\n\npresett = 'size'", "line 3: unknown setting `presett`; did you mean `preset`?"),
         ("Target_Env = 'vulkan1.2'", "did you mean `target-env`?"),
-        ("preset = 'lite'", "did you mean `light`?"),
+        ("preset = 'ligth'", "did you mean `light`?"),
         ("strip-debug = 'yes'", "`strip-debug` must be true or false, not \"yes\""),
         ("jobs = 0", "1 or more"),
         ("verify = -1", "a number of seeds"),

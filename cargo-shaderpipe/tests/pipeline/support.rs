@@ -79,7 +79,7 @@ impl Project {
 
     /// The files below `folder` that are not hidden.
     pub fn files(&self, folder: &str) -> Vec<String> {
-        self.tree(folder).into_keys().filter(|name| !name.starts_with('.')).collect()
+        self.tree(folder).into_keys().filter(|name| !name.starts_with('.') && !name.contains("/.")).collect()
     }
 
     /// A command that starts here, with none of the caller's settings.

@@ -92,7 +92,7 @@ struct CacheArgs {
     #[arg(long)]
     no_cache: bool,
     /// The address of a cache server [env: SHADERPIPE_REMOTE_CACHE]
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", conflicts_with = "no_cache")]
     remote_cache: Option<String>,
     /// Upload nothing to the cache server
     #[arg(long)]
