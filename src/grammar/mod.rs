@@ -1,11 +1,13 @@
 //! What SPIR-V's instructions look like: rspirv's tables, indexed for speed, plus what is newer than they are.
 
+mod effects;
 mod enumerants;
 mod ext;
 mod newer;
 mod ops;
 mod walk;
 
+pub(crate) use effects::{Effect, effect, ext_effect};
 pub(crate) use enumerants::{Enumerant, EnumerantTable, enumerants};
 pub(crate) use ext::ExtSet;
 pub(crate) use newer::{NEWER_ENUMERANTS, opcode as newer_opcode};

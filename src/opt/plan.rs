@@ -243,6 +243,8 @@ pub(crate) struct Plan {
     pub preserve_bindings: bool,
     pub preserve_interface: bool,
     pub preserve_spec_constants: bool,
+    /// Whether outputs that are never written go too. spirv-opt keeps them, for the next stage's sake.
+    pub drop_outputs: bool,
     pub inexact_floats: bool,
     /// Functions of the input to keep, with their names, although nothing exports or calls them.
     pub keep_functions: Vec<Id>,
@@ -262,6 +264,7 @@ impl Plan {
             preserve_bindings: !settings.drop_unused_bindings,
             preserve_interface: !settings.drop_unused_interface,
             preserve_spec_constants: true,
+            drop_outputs: settings.drop_unused_interface,
             inexact_floats: settings.inexact_floats,
             keep_functions: Vec::new(),
         }
