@@ -40,7 +40,7 @@ pub(crate) const PASS_FLAGS: &[(&str, Steps)] = &[
     ("--inline-entry-points-opaque", Steps::INLINE_OPAQUE),
     ("--legalize-hlsl", Steps::LEGALIZATION),
     ("--local-redundancy-elimination", FOLD),
-    ("--loop-unroll", Steps::UNROLL),
+    ("--loop-unroll", Steps::UNROLL.union(LOCALS).union(FOLD).union(Steps::BLOCKS)),
     ("--merge-blocks", Steps::BLOCKS),
     ("--merge-return", Steps::MERGE_RETURNS),
     ("--private-to-local", Steps::PRIVATE_TO_LOCAL),

@@ -26,6 +26,7 @@ pub(super) fn lift(s: &mut Shader, module: &Module, pass: &Pass, keep: &[Id]) ->
     s.trailer.clear();
     s.imports.clone_from(&module.imports);
     s.features = Features { version: module.version(), ..Features::default() };
+    s.features.has_debug_info = module.imports.iter().any(|import| import.1.is_debug_info());
     s.overflowed = false;
     s.functions.resize_with(module.functions.len(), Function::default);
     for (function, index) in module.functions.iter().zip(0..) {
@@ -301,6 +302,7 @@ impl<'a> Lifter<'a> {
             };
             let s = &mut *self.s;
             s.nodes[id].flags |= flags;
+            s.features.has_storage_only |= flags & flag::STORAGE_ONLY != 0;
             match if is_shared { s.intern_read(id, names_count) } else { id } {
                 first if first == id => s.globals.push(id),
                 first => s.replace(id, first),
@@ -455,6 +457,7 @@ impl<'a> Lifter<'a> {
     fn access(&mut self, id: Id) {
         const HARMLESS: u32 = MemoryAccess::ALIGNED.bits() | MemoryAccess::NONTEMPORAL.bits();
         let s = &mut *self.s;
+        s.features.has_aggregate_loads |= s.is_aggregate(s.ty(id));
         let mask_at = if matches!(s.op(id), Op::Load) { 1 } else { 2 };
         if s.has(s.arg(id, 0), flag::VOLATILE) || (s.arg_count(id) > mask_at && s.arg(id, mask_at) & !HARMLESS != 0) {
             s.nodes[id].effect = Effect::Opaque;

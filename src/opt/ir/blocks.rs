@@ -3,6 +3,7 @@
 use spirv::Op;
 
 use super::{Block, Construct, Node, Shader, flag};
+use crate::grammar::Effect;
 use crate::ir::Id;
 
 impl Shader {
@@ -107,6 +108,31 @@ impl Shader {
             last = self.next_phi(last);
         }
         last
+    }
+
+    /// Calls `visit` with each instruction in a function's blocks, terminators too. `order` must be fresh.
+    pub fn each_node(&mut self, function: u32, mut visit: impl FnMut(&mut Self, Id)) {
+        for at in 0..self.functions[function].order.len() {
+            let label = self.functions[function].order[at];
+            let mut id = self.next(label);
+            while id != 0 {
+                let next = self.next(id);
+                visit(self, id);
+                id = next;
+            }
+            visit(self, self.terminator(label));
+        }
+    }
+
+    /// The nodes of a block, without its label and terminator.
+    pub fn block_nodes(&self, label: Id) -> impl Iterator<Item = Id> {
+        let after = |&id: &Id| Some(self.next(id)).filter(|&next| next != 0);
+        std::iter::successors(after(&label), after).filter(|&id| !self.nodes[id].is_removed())
+    }
+
+    /// How many instructions a block has, with its label and terminator but without debug information.
+    pub fn block_size(&self, label: Id) -> u32 {
+        2 + self.block_nodes(label).filter(|&id| !matches!(self.nodes[id].effect, Effect::Debug)).count() as u32
     }
 
     /// The last node of the list that `id` is in.

@@ -124,7 +124,8 @@ impl Shader {
         self.intern(Op::Constant, ty, &[number])
     }
 
-    fn has_literal_lines(&self, inst: Id) -> bool {
+    /// Whether a debug instruction is from one of the older sets, whose numbers are literals.
+    pub fn has_literal_lines(&self, inst: Id) -> bool {
         self.ext_set(self.arg(inst, 0)) != Some(ExtSet::ShaderDebugInfo)
     }
 

@@ -26,7 +26,10 @@ pub(in crate::opt) struct Features {
     /// The module asks that signed zeros, infinities and NaNs be kept.
     pub strict_floats: bool,
     pub maximal_reconvergence: bool,
+    pub has_debug_info: bool,
+    pub has_aggregate_loads: bool,
     pub has_volatile: bool,
+    pub has_storage_only: bool,
     pub has_sampled_images: bool,
 }
 

@@ -155,4 +155,14 @@ impl Shader {
             _ => 0,
         }
     }
+
+    /// Gives an access chain the type that its base now implies, if the base has moved to other storage.
+    pub fn retype_chain(&mut self, chain: Id) {
+        let base = self.value(chain, 0);
+        if self.class_of(base) != self.class_of(chain) && matches!(self.op(self.ty(base)), Op::TypePointer) {
+            let step = |ty: Id, at: u32| self.member_type(ty, self.index_value(self.value(chain, at)).unwrap_or(0));
+            let pointee = (1..self.arg_count(chain)).fold(self.pointee(base), step);
+            self.nodes[chain].ty = self.pointer_type(self.class_of(base), pointee);
+        }
+    }
 }
