@@ -1,2 +1,2 @@
 //! Public names.
-pub use crate::opt::Preset;
+pub use crate::opt::{Preset, optimize};

@@ -17,7 +17,8 @@ pub(super) fn lift(s: &mut Shader, module: &Module, pass: &Pass, keep: &[Id]) ->
     s.nodes.reset(bound, Node::EMPTY);
     s.aliases.clear();
     s.aliases.extend(0..bound);
-    s.pool.clone_from(&module.words);
+    s.pool.clear();
+    s.pool.extend_from_slice(&module.words);
     s.notes.reset(1, Note { op: Op::Nop, len: 0, start: 0, next: 0 });
     s.debug.locations.reset(1, Location::default());
     s.blocks.clear();

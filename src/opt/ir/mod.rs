@@ -14,7 +14,7 @@ mod shader;
 mod table;
 mod types;
 
-pub(super) use cfg::Cfg;
+pub(super) use cfg::{Cfg, Place};
 pub(super) use clone::Cloner;
 pub(super) use node::{Block, Construct, Function, Node, Note, flag};
 pub(super) use shader::{Features, Shader};

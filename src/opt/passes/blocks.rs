@@ -205,7 +205,8 @@ impl Cleaner {
                 (block.kind, block.merge, block.hints) = (ending.kind, ending.merge, ending.hints);
             }
             self.states[second].owner = first;
-            if let header @ 0..NONE = self.states[second].continue_of {
+            let header = self.states[second].continue_of;
+            if header != NONE {
                 s.block_mut(cfg.label(header)).continue_target = label;
                 self.states[first].continue_of = header;
             }

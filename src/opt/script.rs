@@ -1,0 +1,104 @@
+//! One run in the manner of spirv-opt: flags and words in, words out.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::time::Instant;
+
+use super::{Flags, Optimizer, Plan};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Module;
+use crate::text;
+use crate::validate::{self, Validator};
+
+/// Optimizes one module as `cargo shaderpipe opt` would with these flags, which are spirv-opt's.
+///
+/// The module is validated before and after. It is not run against its original, as it is in a build: call
+/// [`diff`](crate::diff()) for that. A module that holds something newer than this release is an error of kind
+/// [`Unknown`](ErrorKind::Unknown).
+///
+/// ```
+/// let words = shaderpipe::assemble(
+///     r#"OpCapability Shader
+///        OpMemoryModel Logical GLSL450
+///        OpEntryPoint GLCompute %main "main"
+///        OpExecutionMode %main LocalSize 1 1 1
+///        %void = OpTypeVoid
+///        %unused = OpTypeFloat 32
+///        %signature = OpTypeFunction %void
+///        %main = OpFunction %void None %signature
+///        %entry = OpLabel
+///        OpReturn
+///        OpFunctionEnd"#,
+/// )?;
+/// let optimized = shaderpipe::optimize(&words, &["-O", "--preserve-bindings"])?;
+/// assert!(optimized.len() < words.len());
+/// # Ok::<(), shaderpipe::Error>(())
+/// ```
+pub fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>> {
+    let flags: Vec<String> = flags.iter().map(|&flag| flag.to_owned()).collect();
+    optimize_with_log(&flags, &mut || Ok(words.to_vec()), &mut |text| eprint!("{text}"), &mut |_| {})
+}
+
+/// Whether `flag` takes the next argument as its value.
+pub fn flag_takes_value(flag: &str) -> bool {
+    Flags::takes_value(flag)
+}
+
+/// Like `optimize`. It calls `read` once the flags are known to be right, `log` with what they ask to be printed,
+/// and `warn` with each warning.
+pub fn optimize_with_log(
+    flags: &[String],
+    read: &mut dyn FnMut() -> Result<Vec<u32>>,
+    log: &mut dyn FnMut(&str),
+    warn: &mut dyn FnMut(&str),
+) -> Result<Vec<u32>> {
+    let flags = Flags::parse(flags, Path::new(""))?;
+    let mut module = Module::parse(read()?)?;
+    let (mut validator, mut optimizer) = (Validator::default(), Optimizer::default());
+    let mut options = validate::Options {
+        target: flags.target,
+        scalar_block_layout: flags.scalar_block_layout,
+        relax_struct_store: flags.relax_struct_store,
+        before_legalization: flags.legalizes(),
+        // spirv-opt asks for Vulkan's rules only if it is given a Vulkan target.
+        vulkan_rules_warn: flags.target.is_none(),
+        ..validate::Options::default()
+    };
+    let mut check = |module: &Module, options: &validate::Options| match flags.skip_validation {
+        true => Ok(Vec::new()),
+        false => validator.check(module, options),
+    };
+    check(&module, &options)?.iter().for_each(|warning| warn(warning));
+
+    for (at, pass) in flags.plan.passes.iter().enumerate() {
+        if flags.print_all {
+            log(&format!("; Before {}\n{}\n", pass.name, text::listing(&module, &Default::default())));
+        }
+        let (plan, start) = (Plan { passes: vec![pass.clone()], ..flags.plan.clone() }, Instant::now());
+        let mut words = Vec::new();
+        let run = panic::catch_unwind(AssertUnwindSafe(|| optimizer.run(&module, &plan, &mut words)));
+        run.unwrap_or_else(|_| Err(our_fault(pass.name, "panicked")))?;
+        if flags.time_report {
+            log(&format!("{:<36}{:>10.3} ms\n", pass.name, start.elapsed().as_secs_f64() * 1e3));
+        }
+        let is_last = at + 1 == flags.plan.passes.len();
+        let broke = |error: Error| our_fault(pass.name, &format!("left an invalid module: {error}"));
+        module = Module::parse(words).map_err(broke)?;
+        if is_last || flags.validate_after_all {
+            check(&module, &options).map_err(broke)?;
+        }
+    }
+    if flags.legalizes() {
+        options.before_legalization = false;
+        let illegal = |error: Error| Error::new(ErrorKind::Invalid, format!("legalization cannot mend this: {error}"));
+        check(&module, &options).map_err(illegal)?;
+    }
+    if flags.print_all {
+        log(&format!("; At the end\n{}\n", text::listing(&module, &Default::default())));
+    }
+    Ok(module.words)
+}
+
+fn our_fault(pass: &str, deed: &str) -> Error {
+    Error::new(ErrorKind::Internal, format!("a bug in shaderpipe: {pass} {deed}"))
+}
