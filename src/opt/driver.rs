@@ -112,7 +112,9 @@ impl Driver {
         self.callees.reset(s.functions.count(), Callee::default());
         self.order.clear();
         for root in 0..s.functions.count() {
-            if self.statuses[root].progress == Progress::Unseen && (s.functions[root].is_root || !steps.has(Steps::DEAD_FUNCTIONS)) {
+            if self.statuses[root].progress == Progress::Unseen
+                && (s.functions[root].is_root || !steps.has(Steps::DEAD_FUNCTIONS))
+            {
                 self.statuses[root].progress = Progress::Open;
                 self.stack.push((root, 0));
             }
@@ -145,9 +147,11 @@ impl Driver {
         let found = &s.functions[function];
         let is_forbidden = s.arg(found.signature, 0) & spirv::FunctionControl::DONT_INLINE.bits() != 0;
         let is_needed = steps.has(Steps::INLINE_OPAQUE | Steps::LEGALIZE) && has_opaque_signature(s, function);
-        let is_allowed = status.calls > 0 && !status.is_recursive && (!is_forbidden || (is_needed && steps.has(Steps::LEGALIZE)));
+        let is_allowed =
+            status.calls > 0 && !status.is_recursive && (!is_forbidden || (is_needed && steps.has(Steps::LEGALIZE)));
         let is_alone = status.calls == 1 && !found.is_root && steps.has(Steps::DEAD_FUNCTIONS);
-        let mut is_wanted = is_allowed && (is_needed || steps.has(Steps::INLINE_ALL) || (is_alone && steps.has(Steps::INLINE_SHRINKING)));
+        let mut is_wanted = is_allowed
+            && (is_needed || steps.has(Steps::INLINE_ALL) || (is_alone && steps.has(Steps::INLINE_SHRINKING)));
         let waits = is_wanted && is_alone && self.merge_returns(s, function, pass);
         if !waits {
             if is_wanted || steps.has(Steps::MERGE_RETURNS) {
@@ -199,7 +203,10 @@ impl Driver {
             }
             again = self.round(s, function, steps, extras);
         }
-        if s.features.has_sampled_images && self.cfg.count() > 1 && (inlined || steps.has(Steps::SSA | Steps::MERGE_RETURNS)) {
+        if s.features.has_sampled_images
+            && self.cfg.count() > 1
+            && (inlined || steps.has(Steps::SSA | Steps::MERGE_RETURNS))
+        {
             self.repairer.localize_sampled_images(s, &self.cfg, function);
         }
     }
@@ -245,7 +252,8 @@ impl Driver {
             let found = &s.functions[other];
             !found.is_entry_point && (found.is_root || !steps.has(Steps::DEAD_FUNCTIONS))
         };
-        let mut pending: Vec<u32> = (0..count).filter(may_run).chain(s.functions[function].callees.iter().copied()).collect();
+        let mut pending: Vec<u32> =
+            (0..count).filter(may_run).chain(s.functions[function].callees.iter().copied()).collect();
         let (mut others, mut seen) = (Vec::new(), vec![false; count as usize]);
         while let Some(other) = pending.pop() {
             if !std::mem::replace(&mut seen[other as usize], true) {
@@ -268,7 +276,8 @@ fn shrinks_inlined(s: &Shader, function: u32, calls: u32) -> bool {
     const FRAME_WORDS: u64 = 10;
     let found = &s.functions[function];
     let words_of = |id: u32| 3 + s.arg_count(id) as u64;
-    let block_words = |&label: &u32| 5 + s.block_nodes(label).filter(|&id| s.debug_op(id).is_none()).map(words_of).sum::<u64>();
+    let block_words =
+        |&label: &u32| 5 + s.block_nodes(label).filter(|&id| s.debug_op(id).is_none()).map(words_of).sum::<u64>();
     let body = found.order.iter().map(block_words).sum::<u64>() + 4 * found.locals.len() as u64 - 5;
     let (parameters, calls) = (s.block_nodes(found.id).count() as u64, calls as u64);
     let saved = if found.is_root { 0 } else { body + FRAME_WORDS + 3 * parameters };

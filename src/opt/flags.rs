@@ -206,7 +206,8 @@ fn split_config(text: &str) -> Result<Vec<String>> {
 fn set_defaults(pairs: &str) -> Result<Pass> {
     let mut defaults: Vec<(SpecKey, String)> = Vec::new();
     for pair in pairs.split_whitespace() {
-        let Some((key, value)) = pair.split_once(':').filter(|(key, value)| !key.is_empty() && !value.is_empty()) else {
+        let Some((key, value)) = pair.split_once(':').filter(|(key, value)| !key.is_empty() && !value.is_empty())
+        else {
             return Err(wrong(format!("{SET_DEFAULTS} takes pairs of the form ID:VALUE, not `{pair}`")));
         };
         let key = SpecKey::from(key);

@@ -93,7 +93,9 @@ impl<'a> Lifter<'a> {
                     self.execution_mode(args[1]);
                     true
                 }
-                Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::SamplerImageAddressingModeNV | Op::String => true,
+                Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::SamplerImageAddressingModeNV | Op::String => {
+                    true
+                }
                 Op::Source | Op::SourceContinued | Op::SourceExtension => !self.steps.has(Steps::STRIP_DEBUG),
                 _ => break,
             };
@@ -168,7 +170,10 @@ impl<'a> Lifter<'a> {
         while count > 0 {
             count -= 1;
             let inst = &notes[count];
-            if !matches!(inst.op, Op::ModuleProcessed | Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate) {
+            if !matches!(
+                inst.op,
+                Op::ModuleProcessed | Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate
+            ) {
                 let note = Note { op: inst.op, len: inst.len - 1, start: inst.start + 1, next: 0 };
                 let target = self.s.pool[inst.start];
                 if has_groups && self.module.def(target).is_some_and(|def| matches!(def.op, Op::DecorationGroup)) {
@@ -196,7 +201,8 @@ impl<'a> Lifter<'a> {
                 continue;
             }
             for &[target, member] in args[1..].as_chunks::<2>().0 {
-                let op = if matches!(note.op, Op::DecorateString) { Op::MemberDecorateString } else { Op::MemberDecorate };
+                let op =
+                    if matches!(note.op, Op::DecorateString) { Op::MemberDecorateString } else { Op::MemberDecorate };
                 let start = self.s.pool.add(member);
                 self.s.pool.extend_from_within(note.start as usize..note.start as usize + note.len as usize);
                 self.note(target, Note { op, len: note.len + 1, start, next: 0 });
@@ -226,7 +232,9 @@ impl<'a> Lifter<'a> {
             Some(Decoration::NoContraction) if !is_member => flag::NO_CONTRACTION,
             Some(Decoration::NonUniform) if !is_member => flag::NON_UNIFORM,
             Some(Decoration::Volatile | Decoration::Coherent) => flag::DECORATED | flag::VOLATILE,
-            Some(Decoration::BuiltIn) if self.built_in_changes(args[1]) => flag::DECORATED | flag::BUILT_IN | flag::VOLATILE,
+            Some(Decoration::BuiltIn) if self.built_in_changes(args[1]) => {
+                flag::DECORATED | flag::BUILT_IN | flag::VOLATILE
+            }
             Some(Decoration::BuiltIn) => flag::DECORATED | flag::BUILT_IN,
             Some(Decoration::BufferBlock) => flag::DECORATED | flag::BUFFER_BLOCK,
             Some(Decoration::LinkageAttributes) => flag::DECORATED | flag::EXPORTED,
@@ -253,8 +261,15 @@ impl<'a> Lifter<'a> {
         match BuiltIn::from_u32(built_in) {
             Some(HelperInvocation | RayTmaxKHR) => true,
             Some(
-                SubgroupSize | SubgroupLocalInvocationId | SubgroupEqMask | SubgroupGeMask | SubgroupGtMask
-                | SubgroupLeMask | SubgroupLtMask | SMIDNV | WarpIDNV,
+                SubgroupSize
+                | SubgroupLocalInvocationId
+                | SubgroupEqMask
+                | SubgroupGeMask
+                | SubgroupGtMask
+                | SubgroupLeMask
+                | SubgroupLtMask
+                | SMIDNV
+                | WarpIDNV,
             ) => self.s.features.ray_tracing,
             _ => false,
         }
@@ -277,7 +292,9 @@ impl<'a> Lifter<'a> {
                 s.set_op(id, frozen);
             }
             s.resolve_args(id);
-            if matches!(inst.op, Op::SpecConstantOp | Op::SpecConstantComposite) && self.steps.has(Steps::FOLD_SPEC_CONSTANTS) {
+            if matches!(inst.op, Op::SpecConstantOp | Op::SpecConstantComposite)
+                && self.steps.has(Steps::FOLD_SPEC_CONSTANTS)
+            {
                 specialize::fold(s, id);
             }
             let is_plain = !s.has(id, flag::DECORATIONS);
@@ -340,7 +357,8 @@ impl<'a> Lifter<'a> {
         let s = &mut *self.s;
         let node = s.nodes[id];
         for at in 0..node.len as u32 {
-            if node.ids.has(at as usize) && matches!(s.op(s.arg(id, at)), Op::Function) && node.effect != Effect::Debug {
+            if node.ids.has(at as usize) && matches!(s.op(s.arg(id, at)), Op::Function) && node.effect != Effect::Debug
+            {
                 let function = s.nodes[s.arg(id, at)].start;
                 (s.functions[function].is_root, s.functions[function].is_entry_point) = (true, false);
             }
@@ -434,7 +452,9 @@ impl<'a> Lifter<'a> {
                 // Merging equal types may have left it nothing to convert.
                 Op::CopyLogical if self.s.ty(id) == self.s.ty(self.s.value(id, 0)) => self.s.set_op(id, Op::CopyObject),
                 Op::SampledImage => self.s.features.has_sampled_images = true,
-                Op::ImageRead | Op::ImageSparseRead if self.s.features.has_volatile => self.s.nodes[id].effect = Effect::Opaque,
+                Op::ImageRead | Op::ImageSparseRead if self.s.features.has_volatile => {
+                    self.s.nodes[id].effect = Effect::Opaque
+                }
                 _ if matches!(effect, Effect::Opaque | Effect::Reports) => self.find_function_operands(id),
                 _ => {}
             }
@@ -469,7 +489,8 @@ impl<'a> Lifter<'a> {
     fn split_copy(&mut self, copy: Id, last: Id) -> Id {
         let s = &mut *self.s;
         let (target, source) = (s.value(copy, 0), s.value(copy, 1));
-        let is_private = |pointer: Id| [StorageClass::Function as u32, StorageClass::Private as u32].contains(&s.class_of(pointer));
+        let is_private =
+            |pointer: Id| [StorageClass::Function as u32, StorageClass::Private as u32].contains(&s.class_of(pointer));
         if [target, source].iter().any(|&pointer| !matches!(s.op(s.ty(pointer)), Op::TypePointer))
             || !(is_private(target) || is_private(source))
             || s.pointee(target) != s.pointee(source)

@@ -43,7 +43,9 @@ impl Preset {
         match self {
             Self::None => Steps::empty(),
             Self::Light => Steps::LIGHT,
-            Self::Performance => Steps::LIGHT | Steps::INLINE_ALL | Steps::UNROLL | Steps::REDUCE_LOADS | Steps::SELECTS,
+            Self::Performance => {
+                Steps::LIGHT | Steps::INLINE_ALL | Steps::UNROLL | Steps::REDUCE_LOADS | Steps::SELECTS
+            }
             Self::Size => Steps::LIGHT | Steps::INLINE_SHRINKING | Steps::PARAMETERS | Steps::SELECTS,
         }
     }
@@ -133,7 +135,11 @@ impl Steps {
 
     /// Each step with its name, in the order that they run.
     pub fn named(self) -> impl Iterator<Item = (&'static str, Self)> {
-        STEP_NAMES.iter().zip(0..).map(|(&name, bit)| (name, Self::from_bits_retain(1 << bit))).filter(move |step| self.has(step.1))
+        STEP_NAMES
+            .iter()
+            .zip(0..)
+            .map(|(&name, bit)| (name, Self::from_bits_retain(1 << bit)))
+            .filter(move |step| self.has(step.1))
     }
 }
 
@@ -273,7 +279,8 @@ impl Plan {
     /// Specializes, then folds and prunes what the frozen constants decide.
     pub fn specialize(specialization: &Specialization) -> Self {
         let freezes = specialization.freeze_all || !specialization.freeze.is_empty();
-        let steps = if freezes { Steps::FOLD_SPEC_CONSTANTS | Steps::PRUNE | Steps::DEAD_CONSTANTS } else { Steps::empty() };
+        let steps =
+            if freezes { Steps::FOLD_SPEC_CONSTANTS | Steps::PRUNE | Steps::DEAD_CONSTANTS } else { Steps::empty() };
         let pass = Pass { specialization: specialization.clone(), ..Pass::new("specialize", steps) };
         let passes = if specialization.is_empty() { Vec::new() } else { vec![pass] };
         Self { passes, ..Self::preset(Preset::None, &Settings::default()) }

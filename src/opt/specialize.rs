@@ -37,18 +37,27 @@ pub(super) fn apply(s: &mut Shader, module: &Module, wanted: &Specialization) ->
         if !constants.iter().any(|constant| constant.is(key)) {
             let names = constants.iter().filter_map(|constant| constant.name.as_deref());
             let hint = if let SpecKey::Name(name) = key { did_you_mean(name, names) } else { String::new() };
-            return Err(Error::new(ErrorKind::Settings, format!("the module has no specialization constant {key}{hint}")));
+            return Err(Error::new(
+                ErrorKind::Settings,
+                format!("the module has no specialization constant {key}{hint}"),
+            ));
         }
     }
     // Constants that share a SpecId are one constant to the application, whichever name picks it.
     let picks = |key: &SpecKey, constant: &Constant| {
-        constant.is(key) || constants.iter().any(|other| other.is(key) && other.spec_id.is_some() && other.spec_id == constant.spec_id)
+        constant.is(key)
+            || constants
+                .iter()
+                .any(|other| other.is(key) && other.spec_id.is_some() && other.spec_id == constant.spec_id)
     };
     for constant in &constants {
         let (inst, mut op) = (constant.inst, constant.inst.op);
         for (key, text) in wanted.defaults.iter().filter(|(key, _)| picks(key, constant)) {
             op = set_default(s, module, inst, text).map_err(|wanted| {
-                Error::new(ErrorKind::Settings, format!("the specialization constant {key} takes {wanted}, not `{text}`"))
+                Error::new(
+                    ErrorKind::Settings,
+                    format!("the specialization constant {key} takes {wanted}, not `{text}`"),
+                )
             })?;
         }
         if wanted.freeze_all || wanted.freeze.iter().any(|key| picks(key, constant)) {

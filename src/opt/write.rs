@@ -128,7 +128,9 @@ impl Writer {
             let node = &s.nodes[id];
             let is_root = match node.op {
                 Op::Variable | Op::UntypedVariableKHR => !steps.has(Steps::DEAD_VARIABLES) || is_visible(s, id, plan),
-                Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => keeps_constants || plan.preserve_spec_constants,
+                Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                    keeps_constants || plan.preserve_spec_constants
+                }
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR => true,
                 Op::TypeForwardPointer => false,
                 _ if !node.has(flag::RESULT) => {
@@ -317,7 +319,9 @@ impl Writer {
     /// Writes what it takes to be at `wanted`.
     fn locate(&mut self, s: &Shader, wanted: Location, out: &mut Vec<u32>) {
         let current = std::mem::replace(&mut self.location, wanted);
-        for (old, new, none) in [(current.scope, wanted.scope, debug::NO_SCOPE), (current.line, wanted.line, debug::NO_LINE)] {
+        for (old, new, none) in
+            [(current.scope, wanted.scope, debug::NO_SCOPE), (current.line, wanted.line, debug::NO_LINE)]
+        {
             if new != 0 && (old == 0 || s.op(old) != s.op(new) || s.args(old) != s.args(new)) {
                 let result = if s.has(new, flag::RESULT) { self.fresh() } else { 0 };
                 self.emit(s, &s.nodes[new], result, out);
@@ -410,7 +414,8 @@ fn is_weak_target(s: &Shader, id: Id) -> bool {
 
 /// Whether `id` is a DebugDeclare whose variable has become something that cannot be declared.
 fn is_void_declare(s: &Shader, id: Id) -> bool {
-    s.debug_op(id) == Some(debug::DECLARE) && !matches!(s.op(s.value(id, debug::SUBJECT)), Op::Variable | Op::FunctionParameter)
+    s.debug_op(id) == Some(debug::DECLARE)
+        && !matches!(s.op(s.value(id, debug::SUBJECT)), Op::Variable | Op::FunctionParameter)
 }
 
 /// Whether a variable matters to the outside even if no code uses it.

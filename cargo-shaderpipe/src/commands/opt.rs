@@ -70,7 +70,8 @@ pub fn run(Args { args }: Args) -> Outcome {
 }
 
 fn parse(args: Vec<OsString>) -> Outcome<Request> {
-    let text = |arg: OsString| arg.into_string().map_err(|arg| Failure::Usage(format!("{} is not UTF-8", arg.display())));
+    let text =
+        |arg: OsString| arg.into_string().map_err(|arg| Failure::Usage(format!("{} is not UTF-8", arg.display())));
     let (mut request, mut args) = (Request::default(), args.into_iter());
     while let Some(arg) = args.next() {
         let (slot, what, path) = if arg == "-o" {

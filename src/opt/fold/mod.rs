@@ -25,7 +25,9 @@ pub(super) fn constant(s: &mut Shader, op: Op, ty: Id, args: &[u32]) -> Option<I
         return None;
     }
     match (op, args) {
-        (Op::CompositeExtract, [composite, path @ ..]) => path.iter().try_fold(*composite, |at, &index| part(s, at, index)),
+        (Op::CompositeExtract, [composite, path @ ..]) => {
+            path.iter().try_fold(*composite, |at, &index| part(s, at, index))
+        }
         (Op::CompositeInsert, [object, composite, path @ ..]) => insert(s, *object, *composite, path),
         (Op::VectorShuffle, &[first, second, ref picks @ ..]) => {
             let split = s.lanes(s.ty(first));
@@ -38,7 +40,8 @@ pub(super) fn constant(s: &mut Shader, op: Op, ty: Id, args: &[u32]) -> Option<I
             None => by_lane(s, ty, args, |_, _, [bit, yes, no]| Some(if bit == 0 { no } else { yes })),
         },
         (Op::Any | Op::All, &[vector]) => {
-            let bits = (0..s.lanes(s.ty(vector))).map(|lane| s.constant_bits(vector, lane)).collect::<Option<Vec<_>>>()?;
+            let bits =
+                (0..s.lanes(s.ty(vector))).map(|lane| s.constant_bits(vector, lane)).collect::<Option<Vec<_>>>()?;
             Some(s.bool_constant(if op == Op::Any { bits.contains(&1) } else { !bits.contains(&0) }))
         }
         (Op::Dot, &[a, b]) => {
@@ -80,8 +83,10 @@ fn insert(s: &mut Shader, object: Id, composite: Id, path: &[u32]) -> Option<Id>
 
 fn dot(s: &Shader, a: Id, b: Id) -> Option<u64> {
     let scalar = s.scalar(s.ty(a)).filter(|_| !s.features.float_modes)?;
-    let product = |lane: u32| evaluate(Op::FMul, scalar, scalar, [s.constant_bits(a, lane)?, s.constant_bits(b, lane)?, 0]);
-    (1..s.lanes(s.ty(a))).try_fold(product(0)?, |sum, lane| evaluate(Op::FAdd, scalar, scalar, [sum, product(lane)?, 0]))
+    let product =
+        |lane: u32| evaluate(Op::FMul, scalar, scalar, [s.constant_bits(a, lane)?, s.constant_bits(b, lane)?, 0]);
+    (1..s.lanes(s.ty(a)))
+        .try_fold(product(0)?, |sum, lane| evaluate(Op::FAdd, scalar, scalar, [sum, product(lane)?, 0]))
 }
 
 /// Applies `each` to the components of up to three operands, given the first operand's type and the result's.

@@ -8,7 +8,9 @@ use crate::opt::ir::{Class, Scalar};
 /// The result of `op`, where `from` is the first operand's type and `to` the result's.
 pub(in crate::opt) fn evaluate(op: Op, from: Scalar, to: Scalar, operands: [u64; 3]) -> Option<u64> {
     let bits = match from.class {
-        _ if matches!(op, Op::Bitcast) && to.class == Class::Float => to_f64(operands[0], to.width).map(|_| operands[0]),
+        _ if matches!(op, Op::Bitcast) && to.class == Class::Float => {
+            to_f64(operands[0], to.width).map(|_| operands[0])
+        }
         _ if matches!(op, Op::Bitcast) => Some(operands[0]),
         Class::Float => float(op, from, to, operands),
         Class::Int | Class::Bool => integer(op, from, to, operands),

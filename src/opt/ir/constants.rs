@@ -78,7 +78,8 @@ impl Shader {
     /// A 32-bit integer, of whichever signedness the module has a type for.
     pub fn index_constant(&mut self, value: u32) -> Id {
         let signed = [32, 1];
-        let found = self.interned.find(hash_of(Op::TypeInt, 0, &signed), |ty| self.is_global(ty, Op::TypeInt, 0, &signed));
+        let found =
+            self.interned.find(hash_of(Op::TypeInt, 0, &signed), |ty| self.is_global(ty, Op::TypeInt, 0, &signed));
         let ty = if found.0 != 0 { found.0 } else { self.intern(Op::TypeInt, 0, &[32, 0]) };
         self.intern(Op::Constant, ty, &[value])
     }
@@ -97,7 +98,11 @@ impl Shader {
     /// The scalar or vector constant with `bits` in every component.
     pub fn splat_constant(&mut self, ty: Id, bits: u64) -> Id {
         let lane = self.scalar_constant(self.lane_type(ty), bits);
-        if self.is_vector(ty) { self.intern(Op::ConstantComposite, ty, &vec![lane; self.lanes(ty) as usize]) } else { lane }
+        if self.is_vector(ty) {
+            self.intern(Op::ConstantComposite, ty, &vec![lane; self.lanes(ty) as usize])
+        } else {
+            lane
+        }
     }
 
     /// The bits of a scalar constant, or of component `lane` of a vector constant, without sign extension.
@@ -113,7 +118,9 @@ impl Shader {
             (Op::Constant, &[low, high]) => Some(low as u64 | (high as u64) << 32),
             (Op::ConstantTrue, _) => Some(1),
             (Op::ConstantFalse | Op::ConstantNull, _) => Some(0),
-            (Op::ConstantComposite, lanes) if self.is_vector(self.ty(id)) => self.constant_bits(lanes[lane as usize], 0),
+            (Op::ConstantComposite, lanes) if self.is_vector(self.ty(id)) => {
+                self.constant_bits(lanes[lane as usize], 0)
+            }
             _ => None,
         }
     }

@@ -70,7 +70,8 @@ impl Shader {
             return location;
         }
         let scope = self.debug.inlined.get(scope).unwrap_or_else(|| {
-            let args = [self.arg(scope, 0), SCOPE, self.arg(scope, 2), self.inlined_chain(self.args(scope).get(3).copied())];
+            let args =
+                [self.arg(scope, 0), SCOPE, self.arg(scope, 2), self.inlined_chain(self.args(scope).get(3).copied())];
             let copy = self.copy_node(scope);
             self.set_args(copy, &args);
             self.nodes[copy].ids = IdMask(!2);

@@ -231,7 +231,7 @@ impl Shader {
         node.len = args.len() as u16;
     }
 
-    /// Adds operands to the end of a node's.
+    /// Adds id operands to the end of a node's.
     pub fn push_args(&mut self, id: Id, more: &[u32]) {
         let Node { start, len, .. } = self.nodes[id];
         if len as usize + more.len() > MAX_OPERANDS {
@@ -244,6 +244,7 @@ impl Shader {
         }
         self.pool.extend_from_slice(more);
         self.nodes[id].len += more.len() as u16;
+        self.nodes[id].ids.0 |= !0 << len.min(31);
     }
 
     /// A copy of a node, with operands of its own, that is in no list yet.

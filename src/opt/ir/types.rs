@@ -59,7 +59,9 @@ impl Shader {
         match (self.op(ty), self.args(ty)) {
             _ if self.has(ty, flag::STORAGE_ONLY) => None,
             (Op::TypeBool, _) => Some(Scalar { class: Class::Bool, width: 1, signed: false }),
-            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => Some(Scalar { class: Class::Int, width, signed: sign != 0 }),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => {
+                Some(Scalar { class: Class::Int, width, signed: sign != 0 })
+            }
             (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => Some(Scalar { class: Class::Float, width, signed: false }),
             _ => None,
         }
@@ -136,7 +138,9 @@ impl Shader {
             (Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, [element, ..]) => {
                 self.nodes[*element].flags & (HELD | flag::BUFFER_BLOCK)
             }
-            (Op::TypeStruct, members) => members.iter().fold(0, |flags, &member| flags | self.nodes[member].flags & HELD),
+            (Op::TypeStruct, members) => {
+                members.iter().fold(0, |flags, &member| flags | self.nodes[member].flags & HELD)
+            }
             (Op::TypePointer, &[class, _]) if class == StorageClass::PhysicalStorageBuffer as u32 => flag::ADDRESS,
             (Op::TypePointer, &[_, pointee]) => {
                 self.nodes[pointee].flags & (flag::VOLATILE | flag::BUFFER_BLOCK | flag::OPAQUE)

@@ -49,7 +49,10 @@ impl Cleaner {
             if steps.has(Steps::SELECTS) && selects::convert(s, cfg, header) {
                 let merge = &mut self.states[place.merge];
                 (merge.merge_of, merge.edges_in) = (NONE, 1);
-                cfg.successors(header).iter().filter(|&&arm| arm != place.merge).for_each(|&arm| self.states[arm].owner = header);
+                cfg.successors(header)
+                    .iter()
+                    .filter(|&&arm| arm != place.merge)
+                    .for_each(|&arm| self.states[arm].owner = header);
                 self.states[header].is_dissolved = true;
                 (left.values, changed) = (true, true);
                 continue;
@@ -121,7 +124,10 @@ impl Cleaner {
             let State { merge_of, continue_of, .. } = self.states[position];
             let is_exit = match merge_of {
                 NONE => continue_of != NONE && position > from,
-                _ => merge_of == from || (position > from && !matches!(s.block(cfg.label(merge_of)).kind, Construct::Selection)),
+                _ => {
+                    merge_of == from
+                        || (position > from && !matches!(s.block(cfg.label(merge_of)).kind, Construct::Selection))
+                }
             };
             if is_exit && branch[1] != target && branch[2] != target {
                 s.retarget(label, skipped, target);
@@ -139,7 +145,9 @@ impl Cleaner {
         let place = &cfg.places[header];
         let (kind, terminator) = (place.kind, s.terminator(place.label));
         let is_idle = match (kind, s.op(terminator)) {
-            (Construct::Loop, _) => !place.is_cycle && (place.continue_target == header || !cfg.places[place.continue_target].is_reachable),
+            (Construct::Loop, _) => {
+                !place.is_cycle && (place.continue_target == header || !cfg.places[place.continue_target].is_reachable)
+            }
             (_, Op::Branch) => true,
             (_, Op::Switch) => s.arg_count(terminator) == 2,
             // `if (c) break;` needs no construct.
@@ -217,8 +225,13 @@ impl Cleaner {
     fn can_merge(&self, s: &Shader, cfg: &Cfg, first: u32, second: u32) -> bool {
         let (state, block) = (&self.states[second], s.block(cfg.label(second)));
         let is_loop = matches!(s.block(cfg.label(first)).kind, Construct::Loop);
-        let branches = matches!(block.kind, Construct::None) && matches!(s.op(block.terminator), Op::Branch | Op::BranchConditional);
-        if state.edges_in != 1 || state.merge_of != NONE || matches!(block.kind, Construct::Loop) || (is_loop && !branches) {
+        let branches = matches!(block.kind, Construct::None)
+            && matches!(s.op(block.terminator), Op::Branch | Op::BranchConditional);
+        if state.edges_in != 1
+            || state.merge_of != NONE
+            || matches!(block.kind, Construct::Loop)
+            || (is_loop && !branches)
+        {
             return false;
         }
         let header = state.continue_of;
@@ -230,6 +243,8 @@ impl Cleaner {
             true => first == header && cfg.successors(second).contains(&header),
             false => self.parent(cfg, first) == header && self.states[first].merge_of == NONE,
         };
-        is_in_body && !s.features.maximal_reconvergence && !s.block_nodes(cfg.label(first)).any(|id| matches!(s.op(id), Op::FunctionCall))
+        is_in_body
+            && !s.features.maximal_reconvergence
+            && !s.block_nodes(cfg.label(first)).any(|id| matches!(s.op(id), Op::FunctionCall))
     }
 }

@@ -137,7 +137,9 @@ impl Sweeper {
         self.need_block(s, cfg, header);
         self.need_edges(s, cfg, place.merge);
         match place.kind {
-            Construct::Loop => [place.continue_target, header].iter().for_each(|&to| self.need_back_edges(s, cfg, header, to)),
+            Construct::Loop => {
+                [place.continue_target, header].iter().for_each(|&to| self.need_back_edges(s, cfg, header, to))
+            }
             Construct::Switch => {
                 for &case in cfg.successors(header).iter().filter(|&&case| case < place.merge) {
                     self.need_edges(s, cfg, case);
@@ -241,7 +243,10 @@ impl Sweeper {
             while id != 0 {
                 match self.needed.get(id) {
                     Some(parts) => {
-                        if matches!(s.op(id), Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct | Op::Phi) {
+                        if matches!(
+                            s.op(id),
+                            Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct | Op::Phi
+                        ) {
                             trimmed |= self.trim(s, id, parts);
                         }
                     }
@@ -273,7 +278,9 @@ impl Sweeper {
     fn trim(&self, s: &mut Shader, id: Id, parts: u32) -> bool {
         let node = s.nodes[id];
         match node.op {
-            Op::CompositeInsert if is_separable(s, &node) && parts & bit(s.arg(id, 2)) == 0 && !s.has(id, flag::NON_UNIFORM) => {
+            Op::CompositeInsert
+                if is_separable(s, &node) && parts & bit(s.arg(id, 2)) == 0 && !s.has(id, flag::NON_UNIFORM) =>
+            {
                 s.replace(id, s.arg(id, 1));
                 return true;
             }
@@ -296,7 +303,8 @@ impl Sweeper {
     fn sweep_debug(&self, s: &mut Shader, id: Id) {
         let Some(kind @ (debug::DECLARE | debug::VALUE)) = s.debug_op(id) else { return };
         let subject = s.value(id, debug::SUBJECT);
-        let is_live = |at: u32| self.is_live(s, s.value(id, at)) || matches!(s.op(s.value(id, at)), Op::FunctionParameter);
+        let is_live =
+            |at: u32| self.is_live(s, s.value(id, at)) || matches!(s.op(s.value(id, at)), Op::FunctionParameter);
         if !(debug::SUBJECT + 1..s.arg_count(id)).all(is_live) {
             s.remove(id);
         } else if is_live(debug::SUBJECT) {

@@ -25,10 +25,18 @@ impl Callee {
     pub fn describe(s: &Shader, function: u32) -> Self {
         let order = &s.functions[function].order;
         let is_other_exit = |&label: &Id| {
-            !matches!(s.op(s.terminator(label)), Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue)
+            !matches!(
+                s.op(s.terminator(label)),
+                Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue
+            )
         };
         let depth = order.iter().map(|&label| s.block(label).depth).max().unwrap_or(0);
-        Self { is_wanted: true, cost: s.functions[function].size, depth, has_other_exits: order.iter().any(is_other_exit) }
+        Self {
+            is_wanted: true,
+            cost: s.functions[function].size,
+            depth,
+            has_other_exits: order.iter().any(is_other_exit),
+        }
     }
 }
 

@@ -12,7 +12,8 @@ pub(in crate::opt) fn wrap(s: &mut Shader, cfg: &mut Cfg) {
         if s.functions[function].entry != 0 && s.features.structured {
             cfg.refresh(s, function);
             for &label in s.functions[function].order.iter().filter(|&&label| s.block(label).in_continue) {
-                pending.extend(s.block_nodes(label).filter(|&id| s.op(id) == Op::FunctionCall).map(|call| s.callee(call)));
+                pending
+                    .extend(s.block_nodes(label).filter(|&id| s.op(id) == Op::FunctionCall).map(|call| s.callee(call)));
             }
         }
     }
@@ -29,7 +30,10 @@ pub(in crate::opt) fn wrap(s: &mut Shader, cfg: &mut Cfg) {
                 if !wrappers.iter().any(|wrapper| wrapper.0 == op) {
                     wrappers.push((op, make_wrapper(s, op)));
                 }
-                wrappers.iter().filter(|wrapper| wrapper.0 == op).for_each(|wrapper| call_instead(s, function, label, wrapper.1));
+                wrappers
+                    .iter()
+                    .filter(|wrapper| wrapper.0 == op)
+                    .for_each(|wrapper| call_instead(s, function, label, wrapper.1));
             }
         }
     }
@@ -40,7 +44,8 @@ fn make_wrapper(s: &mut Shader, op: Op) -> u32 {
     let ty = s.intern(Op::TypeFunction, 0, &[void]);
     let (signature, entry) = (s.make(Op::Function, void, &[0, ty]), s.make_block(op, &[]));
     let id = s.make(Op::Function, void, &[]);
-    s.nodes[id].start = s.functions.add(Function { id, signature, entry, order: vec![entry], size: 2, ..Function::default() });
+    s.nodes[id].start =
+        s.functions.add(Function { id, signature, entry, order: vec![entry], size: 2, ..Function::default() });
     s.nodes[id].start
 }
 

@@ -28,7 +28,9 @@ pub(in crate::opt) fn reduce(s: &mut Shader, function: u32) -> bool {
         for operand in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
             match node.op {
                 _ if !matches!(s.op(operand), Op::Load) || matches!(node.effect, Effect::Debug) => {}
-                Op::CompositeExtract if node.len > 1 => loads.get_mut(&operand).into_iter().for_each(|uses| uses.push(id)),
+                Op::CompositeExtract if node.len > 1 => {
+                    loads.get_mut(&operand).into_iter().for_each(|uses| uses.push(id))
+                }
                 _ => _ = loads.remove(&operand),
             }
         }

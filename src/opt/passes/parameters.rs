@@ -70,8 +70,13 @@ impl Signatures {
                 let root = s.root(s.value(id, at));
                 if let Some(place) = self.places.get(root) {
                     let reads = at == 0 && (matches!(node.effect, Effect::Load) || node.is_chain());
-                    let is_copyable = is_local_pointer(s, root) && s.is_plain_data(s.pointee(root)) && !s.has(s.pointee(root), flag::ADDRESS);
-                    let is_indexed = node.is_chain() && is_copyable && s.is_aggregate(s.pointee(root)) && (1..node.len as u32).any(|at| s.index_value(s.value(id, at)).is_none());
+                    let is_copyable = is_local_pointer(s, root)
+                        && s.is_plain_data(s.pointee(root))
+                        && !s.has(s.pointee(root), flag::ADDRESS);
+                    let is_indexed = node.is_chain()
+                        && is_copyable
+                        && s.is_aggregate(s.pointee(root))
+                        && (1..node.len as u32).any(|at| s.index_value(s.value(id, at)).is_none());
                     let is_loaded = is_copyable && !is_indexed && (reads || matches!(node.effect, Effect::Debug));
                     self.uses[place] = self.uses[place].max(if is_loaded { Use::Loaded } else { Use::Other });
                 }
@@ -88,7 +93,9 @@ impl Signatures {
         let is_exotic = |id: Id| !matches!(s.op(id), Op::Variable | Op::FunctionParameter);
         for at in pointers() {
             if self.uses[start + at - 1] == Use::Loaded
-                && pointers().any(|other| other != at && (may_alias(root(at), root(other)) || is_exotic(root(at)) || is_exotic(root(other))))
+                && pointers().any(|other| {
+                    other != at && (may_alias(root(at), root(other)) || is_exotic(root(at)) || is_exotic(root(other)))
+                })
             {
                 self.uses[start + at - 1] = Use::Other;
             }
@@ -119,7 +126,8 @@ impl Signatures {
     }
 
     fn rewrite_function(&self, s: &mut Shader, function: u32) {
-        let (id, entry, signature) = (s.functions[function].id, s.functions[function].entry, s.functions[function].signature);
+        let (id, entry, signature) =
+            (s.functions[function].id, s.functions[function].entry, s.functions[function].signature);
         let parameters: Vec<Id> = s.block_nodes(id).collect();
         let uses = &self.uses.as_slice()[self.starts[function] as usize..][..parameters.len()];
         if uses.iter().all(|&found| found == Use::Other) {

@@ -26,7 +26,13 @@ struct Repair<'a> {
 impl Repairer {
     /// Wherever `is_cut_off(value, block of its use)`, sends the value through a new variable. Pointers and handles
     /// cannot be stored, so they are computed again. Says whether it made any variable.
-    pub fn run(&mut self, s: &mut Shader, cfg: &Cfg, function: u32, is_cut_off: &dyn Fn(&Shader, Id, u32) -> bool) -> bool {
+    pub fn run(
+        &mut self,
+        s: &mut Shader,
+        cfg: &Cfg,
+        function: u32,
+        is_cut_off: &dyn Fn(&Shader, Id, u32) -> bool,
+    ) -> bool {
         self.homes.clear();
         self.carried.clear();
         for block in 0..cfg.count() {
@@ -69,7 +75,9 @@ impl Repair<'_> {
             match self.s.nodes[id].effect {
                 Effect::Phi => self.phi(id),
                 // It is not worth a variable.
-                Effect::Debug if (2..self.s.arg_count(id)).any(|at| self.needs_carrying(id, at, block)) => self.s.remove(id),
+                Effect::Debug if (2..self.s.arg_count(id)).any(|at| self.needs_carrying(id, at, block)) => {
+                    self.s.remove(id)
+                }
                 _ => _ = self.operands(before, id, block, 0),
             }
             before = id;

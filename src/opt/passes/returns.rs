@@ -42,7 +42,9 @@ fn has_narrow_value_across_blocks(s: &mut Shader, function: u32) -> bool {
         s.nodes[id].block = block;
         let node = &s.nodes[id];
         for value in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
-            found |= matches!(s.op(value), Op::Load) && s.has(s.ty(value), flag::STORAGE_ONLY) && s.nodes[value].block != block;
+            found |= matches!(s.op(value), Op::Load)
+                && s.has(s.ty(value), flag::STORAGE_ONLY)
+                && s.nodes[value].block != block;
         }
         block += crate::ir::is_terminator(node.op) as u32;
     });
@@ -99,7 +101,11 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[u32]) -> Option<Vec<u3
         while header != NONE && !headers.contains(&header) {
             let is_plain = |from: u32| from == header || matches!(s.op(s.terminator(cfg.label(from))), Op::Branch);
             let edges = cfg.predecessors(cfg.places[header].merge);
-            if cfg.places[header].kind != Construct::Selection || edges.len() > 1 || !edges.iter().all(|&from| is_plain(from)) || headers.len() == MAX_NESTED {
+            if cfg.places[header].kind != Construct::Selection
+                || edges.len() > 1
+                || !edges.iter().all(|&from| is_plain(from))
+                || headers.len() == MAX_NESTED
+            {
                 return None;
             }
             headers.push(header);
@@ -113,7 +119,9 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[u32]) -> Option<Vec<u3
 /// Gives each of `headers` a new merge block, past all the code that it dominates.
 fn nest(s: &mut Shader, cfg: &Cfg, returns: &[u32], headers: &[u32], exit: Id) {
     let mut merges: Vec<(u32, Id)> = Vec::new();
-    let nearest = |merges: &[(u32, Id)], block: u32| merges.iter().rfind(|(header, _)| cfg.dominates(*header, block)).map_or(exit, |found| found.1);
+    let nearest = |merges: &[(u32, Id)], block: u32| {
+        merges.iter().rfind(|(header, _)| cfg.dominates(*header, block)).map_or(exit, |found| found.1)
+    };
     for &header in headers {
         let merge = s.make_block(Op::Branch, &[nearest(&merges, header)]);
         s.block_mut(cfg.label(header)).merge = merge;
@@ -161,7 +169,8 @@ fn break_out(s: &mut Shader, cfg: &Cfg, returns: &[u32], exit: Id) -> bool {
 fn interpose(s: &mut Shader, cfg: &Cfg, header: u32, merge: Id, returning: &[Id], onward: Id) {
     let position = cfg.places[header].merge;
     let old = cfg.label(position);
-    let breaking: Vec<Id> = cfg.predecessors(position).iter().filter(|&&from| from < position).map(|&from| cfg.label(from)).collect();
+    let breaking: Vec<Id> =
+        cfg.predecessors(position).iter().filter(|&&from| from < position).map(|&from| cfg.label(from)).collect();
     s.block_mut(cfg.label(header)).merge = merge;
     if breaking.is_empty() {
         return s.set_branch(merge, onward);
@@ -171,7 +180,8 @@ fn interpose(s: &mut Shader, cfg: &Cfg, header: u32, merge: Id, returning: &[Id]
     let mut phi = s.next_phi(old);
     while phi != 0 {
         let pairs = s.args(phi).as_chunks::<2>().0.iter().map(|pair| pair.map(|id| s.resolve(id)));
-        let (mut inner, mut outer): (Vec<[Id; 2]>, Vec<[Id; 2]>) = pairs.partition(|pair| s.block(pair[1]).position < position);
+        let (mut inner, mut outer): (Vec<[Id; 2]>, Vec<[Id; 2]>) =
+            pairs.partition(|pair| s.block(pair[1]).position < position);
         let undef = s.undef(s.ty(phi));
         inner.extend(returning.iter().map(|&from| [undef, from]));
         let joined = s.make_after(merge, Op::Phi, s.ty(phi), inner.as_flattened());
@@ -181,7 +191,8 @@ fn interpose(s: &mut Shader, cfg: &Cfg, header: u32, merge: Id, returning: &[Id]
         phi = s.next_phi(phi);
     }
     let (yes, no) = (s.bool_constant(true), s.bool_constant(false));
-    let pairs: Vec<[Id; 2]> = returning.iter().map(|&from| [yes, from]).chain(breaking.iter().map(|&from| [no, from])).collect();
+    let pairs: Vec<[Id; 2]> =
+        returning.iter().map(|&from| [yes, from]).chain(breaking.iter().map(|&from| [no, from])).collect();
     let has_returned = s.make_after(merge, Op::Phi, s.ty(yes), pairs.as_flattened());
     s.rewrite(s.terminator(merge), Op::BranchConditional, &[has_returned, onward, old]);
 }

@@ -41,8 +41,13 @@ pub(in crate::opt) fn find(s: &Shader, cfg: &Cfg, header: u32, limit: u32) -> Op
             return None;
         }
         let start = s.phi_value(phi, cfg.label(entry))?;
-        if count < MAX_COUNTERS && s.has(start, flag::CONSTANT) && is_number(s, phi) && feeds_itself(s, phi, cfg.label(latch)) {
-            counters[count] = Counter { phi, step: s.phi_value(phi, cfg.label(latch))?, value: s.constant_bits(start, 0) };
+        if count < MAX_COUNTERS
+            && s.has(start, flag::CONSTANT)
+            && is_number(s, phi)
+            && feeds_itself(s, phi, cfg.label(latch))
+        {
+            counters[count] =
+                Counter { phi, step: s.phi_value(phi, cfg.label(latch))?, value: s.constant_bits(start, 0) };
             count += 1;
         }
         phi = s.next_phi(phi);

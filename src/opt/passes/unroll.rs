@@ -34,11 +34,21 @@ pub(in crate::opt) struct Unroller {
 impl Unroller {
     /// Unrolls the innermost of the loops that can be, marked ones only if `hinted` and while `budget` lasts. Says
     /// whether there were any.
-    pub fn run(&mut self, s: &mut Shader, cfg: &Cfg, repairer: &mut Repairer, function: u32, hinted: bool, budget: &mut u32) -> bool {
+    pub fn run(
+        &mut self,
+        s: &mut Shader,
+        cfg: &Cfg,
+        repairer: &mut Repairer,
+        function: u32,
+        hinted: bool,
+        budget: &mut u32,
+    ) -> bool {
         self.chosen.clear();
         for header in (0..cfg.count()).rev() {
             let place = &cfg.places[header];
-            if matches!(place.kind, Construct::Loop) && self.chosen.last().is_none_or(|inner| inner.header >= place.merge) {
+            if matches!(place.kind, Construct::Loop)
+                && self.chosen.last().is_none_or(|inner| inner.header >= place.merge)
+            {
                 self.chosen.extend(choose(s, cfg, header, hinted, budget));
             }
         }
@@ -123,7 +133,8 @@ fn choose(s: &Shader, cfg: &Cfg, header: u32, hinted: bool, budget: &mut u32) ->
     let trips = trips::find(s, cfg, header, limit)?;
     let continuing = if place.continue_target == header { &[] } else { cfg.predecessors(place.continue_target) };
     let runs_off_the_end = |from: u32| {
-        let is_on_spine = from == header || (cfg.places[from].parent == header && cfg.places[from].kind == Construct::None);
+        let is_on_spine =
+            from == header || (cfg.places[from].parent == header && cfg.places[from].kind == Construct::None);
         is_on_spine && cfg.successors(from).iter().all(|&to| to == place.continue_target || to == place.merge)
     };
     let has_continues = continuing.len() > 1 || !continuing.iter().all(|&from| runs_off_the_end(from));
@@ -143,7 +154,8 @@ fn choose(s: &Shader, cfg: &Cfg, header: u32, hinted: bool, budget: &mut u32) ->
 
 fn is_in_switch(cfg: &Cfg, block: u32, header: u32) -> bool {
     block != header
-        && (cfg.places[block].kind == Construct::Switch || cfg.enclosing(block, |kind| kind != Construct::Selection) != header)
+        && (cfg.places[block].kind == Construct::Switch
+            || cfg.enclosing(block, |kind| kind != Construct::Selection) != header)
 }
 
 /// For each phi of `merge`: the operands that come from breaks among `labels`, and room for their copies.

@@ -73,7 +73,9 @@ fn before_conversion(s: &Shader, value: Id, depth: u32) -> Option<Id> {
                     return None;
                 }
             }
-            whole.filter(|&whole| s.op(s.ty(whole)) == s.op(s.ty(value)) && s.member_count(s.ty(whole)) == Some(s.arg_count(value)))
+            whole.filter(|&whole| {
+                s.op(s.ty(whole)) == s.op(s.ty(value)) && s.member_count(s.ty(whole)) == Some(s.arg_count(value))
+            })
         }
         _ => Some(value),
     }

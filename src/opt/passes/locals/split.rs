@@ -33,12 +33,22 @@ fn is_worth_splitting(s: &Shader, local: &Local, steps: Steps, limit: Option<u32
     let is_needed = local.has_partial_store || local.has_dynamic_index || !steps.has(Steps::SSA);
     let default = if local.has_whole_access && !is_illegal { DEFAULT_SPLIT_LIMIT } else { MAX_MEMBERS };
     let limit = limit.unwrap_or(default).min(MAX_MEMBERS);
-    has_known_start && (is_needed || is_illegal) && s.member_count(local.ty).is_some_and(|count| (1..=limit).contains(&count))
+    has_known_start
+        && (is_needed || is_illegal)
+        && s.member_count(local.ty).is_some_and(|count| (1..=limit).contains(&count))
 }
 
 impl Splitter {
     /// Splits one level of each aggregate. Says whether there was any.
-    pub fn run(&mut self, s: &mut Shader, cfg: &Cfg, function: u32, survey: &Survey, steps: Steps, limit: Option<u32>) -> bool {
+    pub fn run(
+        &mut self,
+        s: &mut Shader,
+        cfg: &Cfg,
+        function: u32,
+        survey: &Survey,
+        steps: Steps,
+        limit: Option<u32>,
+    ) -> bool {
         self.starts.clear();
         self.pieces.clear();
         for local in survey.locals.iter() {

@@ -78,7 +78,14 @@ impl Promoter {
         let mut any = false;
         for local in survey.locals.iter() {
             let is_promoted = can_promote(s, local, legalize);
-            let place = self.variables.add(Variable { is_promoted, value: 0, block: NONE, exits: NONE, entries: NONE, declare: 0 });
+            let place = self.variables.add(Variable {
+                is_promoted,
+                value: 0,
+                block: NONE,
+                exits: NONE,
+                entries: NONE,
+                declare: 0,
+            });
             if is_promoted && s.arg_count(local.id) > 1 {
                 self.write(place, 0, s.value(local.id, 1));
             }
@@ -245,7 +252,9 @@ impl Promoter {
         for join in 1..cfg.count() {
             for &from in cfg.predecessors(join) {
                 let mut at = from;
-                while at != cfg.places[join].idom && (self.frontiers[at] == NONE || self.links[self.frontiers[at]].block != join) {
+                while at != cfg.places[join].idom
+                    && (self.frontiers[at] == NONE || self.links[self.frontiers[at]].block != join)
+                {
                     self.frontiers[at] = self.links.add(Link { block: join, value: 0, next: self.frontiers[at] });
                     at = cfg.places[at].idom;
                 }
@@ -287,7 +296,14 @@ impl Promoter {
         if self.frontiers.is_empty() {
             self.find_frontiers(cfg);
         }
-        let definition = |block: u32, exit: Id| Definition { block, enter: cfg.places[block].enter, exit, is_join: false, phi: 0, above: NONE };
+        let definition = |block: u32, exit: Id| Definition {
+            block,
+            enter: cfg.places[block].enter,
+            exit,
+            is_join: false,
+            phi: 0,
+            above: NONE,
+        };
         self.definitions.clear();
         self.places.clear();
         while link != NONE {

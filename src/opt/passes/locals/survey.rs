@@ -63,10 +63,14 @@ impl Survey {
                     (_, Op::AccessChain | Op::InBoundsAccessChain) => self.chain(s, cfg, id, block),
                     (_, Op::CopyObject) if self.places.has(s.value(id, 0)) => s.replace(id, s.value(id, 0)),
                     // Its operands may not have been met yet.
-                    (Effect::Phi, _) if s.is_logical_pointer(s.ty(id)) && s.class_of(id) == StorageClass::Function as u32 => {
+                    (Effect::Phi, _)
+                        if s.is_logical_pointer(s.ty(id)) && s.class_of(id) == StorageClass::Function as u32 =>
+                    {
                         self.locals.iter_mut().for_each(|local| local.escapes = true);
                     }
-                    (_, Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert) => self.escape_operands(s, id, 0),
+                    (_, Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert) => {
+                        self.escape_operands(s, id, 0)
+                    }
                     (Effect::Cheap | Effect::Debug | Effect::Phi, _) => {}
                     _ => self.escape_operands(s, id, 0),
                 }

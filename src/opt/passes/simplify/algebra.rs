@@ -103,9 +103,17 @@ impl Walk<'_> {
         match (op, left, right) {
             (_, _, Some(constant)) => self.with_constant(id, a, constant),
             (BitwiseAnd | BitwiseOr, ..) if a == b => self.same_bits(id, a),
-            (ISub | BitwiseXor | INotEqual | ULessThan | UGreaterThan | SLessThan | SGreaterThan, ..) if a == b => self.constant(id, 0),
-            (IEqual | ULessThanEqual | UGreaterThanEqual | SLessThanEqual | SGreaterThanEqual, ..) if a == b => self.constant(id, 1),
-            (ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod | UGreaterThan, Some(0), _) => self.constant(id, 0),
+            (ISub | BitwiseXor | INotEqual | ULessThan | UGreaterThan | SLessThan | SGreaterThan, ..) if a == b => {
+                self.constant(id, 0)
+            }
+            (IEqual | ULessThanEqual | UGreaterThanEqual | SLessThanEqual | SGreaterThanEqual, ..) if a == b => {
+                self.constant(id, 1)
+            }
+            (
+                ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod | UGreaterThan,
+                Some(0),
+                _,
+            ) => self.constant(id, 0),
             (ULessThanEqual, Some(0), _) => self.constant(id, 1),
             (IAdd | ISub, ..) => self.cancel(id, a, b),
             _ => Rule::Keep,
@@ -139,11 +147,15 @@ impl Walk<'_> {
         let Some(scalar) = self.s.scalar(self.s.ty(a)) else { return Rule::Keep };
         let (ones, width) = (scalar.ones(), scalar.width as u64);
         let bits = match op {
-            BitwiseAnd | UDiv | UMod | ShiftRightLogical | ULessThan | UGreaterThanEqual => self.possible_bits(a, BITS_DEPTH) & ones,
+            BitwiseAnd | UDiv | UMod | ShiftRightLogical | ULessThan | UGreaterThanEqual => {
+                self.possible_bits(a, BITS_DEPTH) & ones
+            }
             _ => ones,
         };
         match op {
-            IAdd | ISub | BitwiseOr | BitwiseXor | ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic if c == 0 => {
+            IAdd | ISub | BitwiseOr | BitwiseXor | ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic
+                if c == 0 =>
+            {
                 self.same_bits(id, a)
             }
             IMul | UDiv | SDiv if c == 1 => self.same_bits(id, a),
@@ -154,7 +166,9 @@ impl Walk<'_> {
             ShiftRightLogical if c < width && bits >> c == 0 => self.constant(id, 0),
             UDiv if bits < c => self.constant(id, 0),
             UMod if bits < c => Rule::Same(a),
-            ULessThan | UGreaterThanEqual if bits < c || c == 0 => self.constant(id, ((c == 0) == (op != ULessThan)) as u64),
+            ULessThan | UGreaterThanEqual if bits < c || c == 0 => {
+                self.constant(id, ((c == 0) == (op != ULessThan)) as u64)
+            }
             UDiv if c.is_power_of_two() => self.with_new_constant(id, ShiftRightLogical, a, c.trailing_zeros().into()),
             UMod if c.is_power_of_two() => self.with_new_constant(id, BitwiseAnd, a, c - 1),
             IMul if c.is_power_of_two() && self.extras.reduce_strength && self.s.ty(a) == ty => {
@@ -271,7 +285,9 @@ impl Walk<'_> {
                 self.s.nodes[id].flags |= flags & flag::NO_CONTRACTION;
                 self.rewrite(id, opposite, &[x, y])
             }
-            (Op::Bitcast, Op::Bitcast) if s.scalar(s.ty(x)).is_some() && s.scalar(ty).is_some() => self.same_bits(id, x),
+            (Op::Bitcast, Op::Bitcast) if s.scalar(s.ty(x)).is_some() && s.scalar(ty).is_some() => {
+                self.same_bits(id, x)
+            }
             // Widening and then narrowing again.
             (Op::UConvert | Op::SConvert, Op::UConvert | Op::SConvert)
                 if width(ty) != 0 && width(s.ty(x)) == width(ty) && width(s.ty(a)) > width(ty) =>
@@ -300,7 +316,8 @@ impl Walk<'_> {
         if s.ty(condition) != s.ty(id) {
             return Rule::Keep;
         }
-        let arm = |value: Id, if_condition: u64| if value == condition { Some(if_condition) } else { s.splat_bits(value) };
+        let arm =
+            |value: Id, if_condition: u64| if value == condition { Some(if_condition) } else { s.splat_bits(value) };
         match (arm(yes, 1), arm(no, 0)) {
             (Some(1), Some(0)) => Rule::Same(condition),
             (Some(0), Some(1)) => self.rewrite(id, Op::LogicalNot, &[condition]),

@@ -47,7 +47,9 @@ impl Walk<'_> {
                     written if written.starts_with(path) => break,
                     _ => (s.arg(composite, 1), 0),
                 },
-                Op::CopyLogical if !s.is_aggregate(ty) && !s.has(s.ty(composite), flag::STORAGE_ONLY) => (s.arg(composite, 0), 0),
+                Op::CopyLogical if !s.is_aggregate(ty) && !s.has(s.ty(composite), flag::STORAGE_ONLY) => {
+                    (s.arg(composite, 0), 0)
+                }
                 _ => break,
             };
             at += used;
@@ -114,7 +116,8 @@ impl Walk<'_> {
         }
         let s = &mut *self.s;
         let &[object, composite, ref path @ ..] = s.args(id) else { return Rule::Keep };
-        let is_put_back = matches!(s.op(object), Op::CompositeExtract) && s.args(object).split_first() == Some((&composite, path));
+        let is_put_back =
+            matches!(s.op(object), Op::CompositeExtract) && s.args(object).split_first() == Some((&composite, path));
         if is_put_back || matches!(s.op(object), Op::Undef) {
             return Rule::Same(composite);
         }
@@ -128,7 +131,9 @@ impl Walk<'_> {
     /// A run of insertions that writes every member is a construction.
     fn completed(&mut self, id: Id) -> Rule {
         let (s, parts) = (&mut *self.s, &mut self.state.words);
-        let Some(count) = s.member_count(s.ty(id)).filter(|&count| count as usize <= MAX_STEPS) else { return Rule::Keep };
+        let Some(count) = s.member_count(s.ty(id)).filter(|&count| count as usize <= MAX_STEPS) else {
+            return Rule::Keep;
+        };
         parts.clear();
         parts.resize(count as usize, 0);
         let mut at = id;

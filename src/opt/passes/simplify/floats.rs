@@ -18,8 +18,12 @@ impl Walk<'_> {
             return Rule::Keep;
         }
         match op {
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar if self.s.scalar(self.s.ty(id)).is_some() => {
-                let is_loose = self.extras.inexact_floats && !self.s.features.strict_floats && !self.s.has(id, flag::NO_CONTRACTION);
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar
+                if self.s.scalar(self.s.ty(id)).is_some() =>
+            {
+                let is_loose = self.extras.inexact_floats
+                    && !self.s.features.strict_floats
+                    && !self.s.has(id, flag::NO_CONTRACTION);
                 match self.exact(id) {
                     Rule::Keep if is_loose => self.inexact(id),
                     found => found,
@@ -75,8 +79,12 @@ impl Walk<'_> {
             (Op::FSub, ..) => Rule::Keep,
             (_, Some(x), Some(y)) => self.rewrite(id, op, &[x, y]),
             (_, Some(x), None) if let Some(constant) = self.negated_constant(b) => self.rewrite(id, op, &[x, constant]),
-            (Op::FMul, ..) if let Some(scalar) = self.repeated_scalar(b) => self.rewrite(id, Op::VectorTimesScalar, &[a, scalar]),
-            (Op::FMul, ..) if let Some(scalar) = self.repeated_scalar(a) => self.rewrite(id, Op::VectorTimesScalar, &[b, scalar]),
+            (Op::FMul, ..) if let Some(scalar) = self.repeated_scalar(b) => {
+                self.rewrite(id, Op::VectorTimesScalar, &[a, scalar])
+            }
+            (Op::FMul, ..) if let Some(scalar) = self.repeated_scalar(a) => {
+                self.rewrite(id, Op::VectorTimesScalar, &[b, scalar])
+            }
             _ => Rule::Keep,
         }
     }

@@ -147,7 +147,8 @@ impl Walk<'_> {
             if let Some(part) = self.load_part(id, pointer, region) {
                 return part;
             }
-            let known = Known { value: id, version: self.state.memory.versions[region], block: self.block, store: 0, reads: 0 };
+            let known =
+                Known { value: id, version: self.state.memory.versions[region], block: self.block, store: 0, reads: 0 };
             self.state.memory.remember(pointer, known);
         }
         self.state.memory.read(region);
@@ -209,7 +210,11 @@ impl Walk<'_> {
         let memory = &mut self.state.memory;
         if let Some(place) = memory.places.get(pointer) {
             let known = memory.known[place];
-            if known.store != 0 && known.block == self.block && known.reads == memory.reads[region] && region > READ_ONLY {
+            if known.store != 0
+                && known.block == self.block
+                && known.reads == memory.reads[region]
+                && region > READ_ONLY
+            {
                 self.s.remove(known.store);
             }
         }
@@ -235,7 +240,10 @@ impl Walk<'_> {
             let index = s.arg(id, at);
             if matches!(s.op(index), Op::Bitcast) {
                 s.set_arg(id, at, s.without_sign_cast(index));
-            } else if matches!(s.op(index), Op::Constant) && s.args(s.ty(index)) == [32, 0] && !s.has(index, flag::DECORATED) {
+            } else if matches!(s.op(index), Op::Constant)
+                && s.args(s.ty(index)) == [32, 0]
+                && !s.has(index, flag::DECORATED)
+            {
                 let same = s.index_constant(s.arg(index, 0));
                 s.set_arg(id, at, same);
             }
@@ -262,7 +270,9 @@ impl Shader {
         }
         let inner = self.arg(id, 0);
         match (self.scalar(self.ty(id)), self.scalar(self.ty(inner))) {
-            (Some(to), Some(from)) if to.class == Class::Int && from.class == Class::Int && to.width == from.width => inner,
+            (Some(to), Some(from)) if to.class == Class::Int && from.class == Class::Int && to.width == from.width => {
+                inner
+            }
             _ => id,
         }
     }

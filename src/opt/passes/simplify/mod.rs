@@ -374,7 +374,8 @@ impl Walk<'_> {
     fn switch_target(&self, id: Id) -> Option<Id> {
         let args = self.s.args(id);
         let (value, scalar) = (self.s.constant_bits(args[0], 0)?, self.s.scalar(self.s.ty(args[0]))?);
-        let literal = |case: &[u32]| if scalar.width > 32 { case[0] as u64 | (case[1] as u64) << 32 } else { case[0] as u64 };
+        let literal =
+            |case: &[u32]| if scalar.width > 32 { case[0] as u64 | (case[1] as u64) << 32 } else { case[0] as u64 };
         let mut cases = args[2..].chunks(if scalar.width > 32 { 3 } else { 2 });
         Some(cases.find(|case| literal(case) & scalar.ones() == value).map_or(args[1], |case| case[case.len() - 1]))
     }

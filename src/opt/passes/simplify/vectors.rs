@@ -91,7 +91,8 @@ impl Walk<'_> {
         if first == 0 && scalars == 0 {
             return Rule::Same(self.constant_vector(ty, lanes));
         }
-        let is_in_place = |lane: &Lane, index: u32| lane.is_undefined() || (lane.vector == first && lane.index == index);
+        let is_in_place =
+            |lane: &Lane, index: u32| lane.is_undefined() || (lane.vector == first && lane.index == index);
         if first != 0 && self.s.ty(first) == ty {
             let mut moved = lanes.iter().zip(0..).filter(|&(lane, index)| !is_in_place(lane, index));
             match (moved.next(), moved.next()) {
@@ -150,14 +151,19 @@ impl Walk<'_> {
     fn is_whole(&self, lanes: &[Lane], vector: Id) -> bool {
         let start = lanes.iter().position(|lane| lane.vector == vector).unwrap_or(0);
         let count = self.s.lanes(self.s.ty(vector)) as usize;
-        let is_in_order = |(lane, index): (&Lane, usize)| (index < count) == (lane.vector == vector && lane.index as usize == index);
+        let is_in_order =
+            |(lane, index): (&Lane, usize)| (index < count) == (lane.vector == vector && lane.index as usize == index);
         start + count <= lanes.len() && lanes[start..].iter().zip(0..).all(is_in_order)
     }
 
     /// Constructs the vector from whole vectors, runs of components and scalars, unless that takes new extractions.
     fn concatenate(&mut self, id: Id, lanes: &[Lane]) -> Rule {
         let runs = || lanes.chunk_by(|a, b| a.vector != 0 && a.vector == b.vector);
-        let is_whole = |walk: &Self, run: &[Lane]| run[0].vector != 0 && walk.is_whole(run, run[0].vector) && run.len() as u32 == walk.s.lanes(walk.s.ty(run[0].vector));
+        let is_whole = |walk: &Self, run: &[Lane]| {
+            run[0].vector != 0
+                && walk.is_whole(run, run[0].vector)
+                && run.len() as u32 == walk.s.lanes(walk.s.ty(run[0].vector))
+        };
         if !runs().all(|run| run.iter().all(|lane| lane.scalar != 0 || lane.vector == 0) || is_whole(self, run)) {
             return Rule::Keep;
         }
