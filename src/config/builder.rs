@@ -273,6 +273,11 @@ impl Builder {
     /// Reads from below `new` all that it would read from below `old`, and writes nothing but the cache.
     pub fn rebased(mut self, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Self {
         self.rebase = Some((old.as_ref().to_owned(), new.as_ref().to_owned()));
+        self.dry_run()
+    }
+
+    /// Writes nothing but the cache.
+    pub fn dry_run(self) -> Self {
         self.set(true, |options| &mut options.dry_run)
     }
 

@@ -1,7 +1,4 @@
 //! Public names.
 
-#[path = "../pipeline/compare_paths.rs"]
-pub(crate) mod paths;
-
 pub use crate::diff::{Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare};
-pub use paths::compare_paths;
+pub use crate::pipeline::compare_paths::compare_paths;

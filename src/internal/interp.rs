@@ -1,6 +1,6 @@
 //! What the plugin uses.
 pub use crate::interp::{BoundBuffer, Dispatch, run_compute};
-pub use crate::exports::paths::{find_modules, replay_command};
+pub use crate::pipeline::compare_paths::{find_modules, replay_command};
 
 /// A fault that stopped a comparison, for its report.
 pub fn diff_fault(message: &str) -> crate::Error {

@@ -90,7 +90,7 @@ impl Guard {
 
     /// The new ids of the last plan's `keep_functions`.
     pub fn kept(&self) -> Vec<Id> {
-        Vec::new()
+        self.optimizer.kept().to_vec()
     }
 
     /// Says which pass of a refused plan is at fault, and what it did.

@@ -1,6 +1,7 @@
 //! A build: scan, compile, validate, edit, optimize, validate, verify, store.
 
 mod checks;
+pub(crate) mod compare_paths;
 mod edits;
 mod guard;
 mod ledger;
@@ -118,6 +119,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     if options.checking.is_on {
         checks::run(&results, report);
     }
+    report.downloads = stages.cache.as_ref().map(Cache::downloads);
     // After `deny_warnings`: a cache in trouble must never fail a build.
     report.diagnostics.extend(stages.cache.map(Cache::finish).unwrap_or_default().into_iter().map(Diagnostic::warning));
     if options.keep_modules {

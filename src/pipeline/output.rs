@@ -88,6 +88,7 @@ pub fn merged_report(packages: Vec<(String, Report)>) -> Report {
         let below = |path: &str| format!("{name}/{path}");
         merged.removed.extend(report.removed.iter().map(|path| below(path)));
         merged.diagnostics.extend(report.diagnostics);
+        merged.downloads = merged.downloads.into_iter().chain(report.downloads).reduce(|sum, more| sum + more);
         merged.elapsed += report.elapsed;
         for mut shader in report.shaders {
             (shader.path, shader.output) = (below(&shader.path), below(&shader.output));

@@ -109,6 +109,11 @@ fn follows_settings_and_the_environment(game: &Game) {
     assert_ne!(game.run_with(&[("SHADERPIPE_OPT", "none")]).succeeds().stdout, optimized);
     assert_eq!(game.reruns_once(), optimized);
 
+    let shared = project.path("shared");
+    game.run_with(&[("SHADERPIPE_CACHE_DIR", shared.to_str().unwrap())]).succeeds();
+    let mut plugin = project.plugin(&["build", "--report", "report.json"]);
+    assert_eq!(project.finish(plugin.env("SHADERPIPE_CACHE_DIR", shared)).succeeds().each("cache"), ["hit"]);
+
     project.write("flags.txt", "--strip-debug");
     game.settings("passes = ['-Oconfig=flags.txt']\ncache-dir = 'cache'");
     let stripped = game.reruns_once();
