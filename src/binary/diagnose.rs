@@ -1,6 +1,14 @@
 //! Names what a file is, or what happened to it, when it is not readable SPIR-V.
 
-use super::{ByteOrder, HEADER_WORDS};
+use std::collections::BTreeSet;
+
+use spirv::Op;
+
+use super::{ByteOrder, HEADER_WORDS, MAGIC};
+use crate::grammar::ops;
+
+/// How many times over the search for lost bytes may read a file.
+const READINGS: usize = 16;
 
 const LINE_ENDINGS: &str = "the module was damaged by a conversion of line endings, as git does to files that it \
     takes for text; add `*.spv binary` to .gitattributes, then regenerate the file and commit it again";
@@ -14,7 +22,7 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
     } else if order.is_some() {
         let truncated = || format!("the module is truncated: {} bytes is not a whole number of words", bytes.len());
         line_endings(bytes).map_or_else(truncated, String::from)
-    } else if head.starts_with(b"version https://git-lfs") {
+    } else if head.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(head).starts_with(b"version https://git-lfs") {
         "the file is a Git LFS pointer, not the module itself; install Git LFS and run `git lfs pull`".into()
     } else if head.starts_with(b"DXBC") || head.starts_with(b"BC\xC0\xDE") {
         "the file is DXIL or DXBC, not SPIR-V; pass -spirv to dxc".into()
@@ -26,45 +34,91 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
         format!("the module is truncated: it has only {} bytes", bytes.len())
     } else {
         let first = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-        format!("the file is not SPIR-V: it starts with {first:#010x}, not the magic number {:#010x}", super::MAGIC)
+        format!("the file is not SPIR-V: it starts with {first:#010x}, not the magic number {MAGIC:#010x}")
     }
 }
 
-/// The advice on line endings, if undoing a conversion explains a module that does not parse.
+/// The advice on line endings, if a conversion of them explains a module that does not parse.
 pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
-    let feeds = bytes.iter().filter(|&&byte| byte == b'\n').count();
-    let pairs = bytes.windows(2).filter(|pair| pair == b"\r\n").count();
-    // LF to CRLF leaves no lone LF. Module ids 10 and 13 make lone ones all but certain otherwise.
-    let gained = feeds > 0 && feeds == pairs;
-    // CRLF to LF leaves no pair, and shifts everything after the first by a byte.
-    let lost = feeds > 0 && pairs == 0 && !chain_is_sound(bytes) && is_mended_by_returns(bytes);
-    (gained || lost).then_some(LINE_ENDINGS)
+    // The caller may have put a big-endian file's words in our order, which tears its line endings apart.
+    let swapped: Vec<u8> = bytes.chunks(4).flat_map(|word| word.iter().rev()).copied().collect();
+    let forms = [bytes, &swapped];
+    let forms = &forms[..if bytes.len().is_multiple_of(4) { 2 } else { 1 }];
+    let is_converted = |form: &&[u8]| match lengths_add_up(form) {
+        true => has_overrun_text(form),
+        false => gained_returns(form) || lost_returns(form),
+    };
+    forms.iter().any(is_converted).then_some(LINE_ENDINGS)
 }
 
-/// Where the chain of instruction lengths stops making sense: the start of the last good instruction, and of the
-/// bad one. `None` if it is sound as far as the bytes go.
-fn first_break(bytes: &[u8]) -> Option<(usize, usize)> {
-    let (mut previous, mut at) = (0, HEADER_WORDS * 4);
-    while let Some(&[op_low, op_high, low, high]) = bytes.get(at..at + 4) {
-        let count = u16::from_le_bytes([low, high]) as usize;
-        if count == 0 || crate::grammar::ops().get(u16::from_le_bytes([op_low, op_high])).is_none() {
-            return Some((previous, at));
-        }
-        (previous, at) = (at, at + count * 4);
-    }
-    None
+/// The opcode and the length in bytes of an instruction at byte `at`.
+fn instruction_at(bytes: &[u8], at: usize) -> Option<(u16, usize)> {
+    let word = *bytes.get(at..)?.first_chunk()?;
+    let is_big = bytes.starts_with(&MAGIC.to_be_bytes());
+    let word = if is_big { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) };
+    Some((word as u16, 4 * (word >> 16) as usize)).filter(|&(_, length)| length > 0)
 }
 
-fn chain_is_sound(bytes: &[u8]) -> bool {
-    first_break(bytes).is_none()
-}
-
-/// Whether putting back a CR before some LF near the first break carries the chain well past it.
-fn is_mended_by_returns(bytes: &[u8]) -> bool {
-    let Some((_, at)) = first_break(bytes) else { return false };
-    let feeds = (0..at.min(bytes.len())).rev().filter(|&place| bytes[place] == b'\n');
-    feeds.take(8).any(|place| {
-        let mended = [&bytes[..place], b"\r", &bytes[place..]].concat();
-        first_break(&mended).is_none_or(|(previous, _)| previous > at + 16)
+/// The opcode and the operands' bytes of each instruction, as far as the lengths lead.
+fn instructions(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
+    let mut at = HEADER_WORDS * 4;
+    std::iter::from_fn(move || {
+        let (opcode, length) = instruction_at(bytes, at)?;
+        at += length;
+        Some((opcode, bytes.get(at + 4 - length..at)?))
     })
+}
+
+/// Whether whole instructions fill the file. Garbage can jump to the end by chance, so the last has to be known.
+fn lengths_add_up(bytes: &[u8]) -> bool {
+    let (end, last) = instructions(bytes).fold((HEADER_WORDS * 4, 0), |(end, _), (op, rest)| (end + 4 + rest.len(), op));
+    end == bytes.len() && ops().get(last).is_some()
+}
+
+/// Embedded source that loses just as many bytes as the next instructions have swallows them, and leaves the lengths
+/// adding up. Whether some text of several lines has more than padding after its end.
+fn has_overrun_text(bytes: &[u8]) -> bool {
+    instructions(bytes).any(|(opcode, operands)| {
+        let text = match Op::from_u32(opcode.into()) {
+            Some(Op::SourceContinued) => Some(operands),
+            Some(Op::String) => operands.get(4..),
+            Some(Op::Source) => operands.get(12..),
+            _ => None,
+        };
+        let mut pieces = text.unwrap_or_default().split(|&byte| byte == 0);
+        pieces.next().is_some_and(|text| text.contains(&b'\n')) && pieces.any(|rest| !rest.is_empty())
+    })
+}
+
+/// LF to CRLF leaves no lone LF. Undoing it also takes the CRs that the module had to begin with.
+fn gained_returns(bytes: &[u8]) -> bool {
+    if bytes.windows(2).any(|pair| pair[1] == b'\n' && pair[0] != b'\r') {
+        return false;
+    }
+    let kept = (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+    let undone: Vec<u8> = kept.map(|at| bytes[at]).collect();
+    undone.len() < bytes.len() && ((undone.len() > HEADER_WORDS * 4 && lengths_add_up(&undone)) || lost_returns(&undone))
+}
+
+/// CRLF to LF shortens an instruction by at most a byte for each LF in it. Whether such shortened instructions lead
+/// from the header to an `OpFunctionEnd` that ends the file.
+fn lost_returns(bytes: &[u8]) -> bool {
+    // An LF in the header's id bound may have had its CR too.
+    let mut starts = BTreeSet::from([HEADER_WORDS * 4 - usize::from(bytes.get(12) == Some(&b'\n')), HEADER_WORDS * 4]);
+    let mut budget = bytes.len().saturating_mul(READINGS).max(1 << 24);
+    while let Some(at) = starts.pop_first() {
+        // Out of step, the zeros in small numbers read as a long `OpNop`.
+        let is_likely = |&(opcode, length): &(u16, usize)| ops().get(opcode).is_some() && (opcode != 0 || length == 4);
+        let known = instruction_at(bytes, at).filter(is_likely);
+        let Some((opcode, length)) = known else { continue };
+        if (opcode, length, at + 4) == (Op::FunctionEnd as u16, 4, bytes.len()) {
+            return true;
+        }
+        let operands = &bytes[at + 4..bytes.len().min(at + length)];
+        let Some(left) = budget.checked_sub(operands.len()) else { return false };
+        budget = left;
+        let feeds = operands.iter().filter(|&&byte| byte == b'\n').count();
+        starts.extend(at + length - feeds..=at + length);
+    }
+    false
 }

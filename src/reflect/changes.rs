@@ -101,9 +101,9 @@ impl Differences {
 }
 
 /// For each old item, the new item that it became. The surest likeness goes first: all that it says, its name and
-/// place, its name, all but its name, and its place.
+/// place, its name, all but its name, its place, and lastly, where it has no name to go by, what it is.
 fn pair_up(old: &[Item], new: &[Item]) -> Vec<Option<usize>> {
-    let likenesses: [fn(&Item) -> Option<String>; 5] = [
+    let likenesses: [fn(&Item) -> Option<String>; 6] = [
         |item| Some(format!("{} {:?} {:?}", item.name, item.properties, item.parts)),
         |item| item.is_named().then(|| format!("{} {}", item.name, item.place())),
         |item| item.is_named().then(|| item.name.clone()),
@@ -112,6 +112,10 @@ fn pair_up(old: &[Item], new: &[Item]) -> Vec<Option<usize>> {
             Some(format!("{:?} {parts:?}", item.properties))
         },
         |item| Some(item.place()),
+        |item| {
+            let traits: Vec<_> = item.properties.iter().filter(|pair| !PLACE.contains(&pair.0.as_str())).collect();
+            (!item.is_named()).then(|| format!("{} {traits:?}", item.name))
+        },
     ];
     let (mut partners, mut is_taken) = (vec![None; old.len()], vec![false; new.len()]);
     for likeness in likenesses {
