@@ -65,7 +65,8 @@ pub(super) mod mark {
     pub const BINDING: u64 = of(Dec::Binding as u32);
     pub const DESCRIPTOR_SET: u64 = of(Dec::DescriptorSet as u32);
     pub const INPUT_ATTACHMENT_INDEX: u64 = of(Dec::InputAttachmentIndex as u32);
-    pub const LINKAGE: u64 = of(Dec::LinkageAttributes as u32);
+    pub const ROUNDING: u64 = of(Dec::FPRoundingMode as u32);
+pub const LINKAGE: u64 = of(Dec::LinkageAttributes as u32);
     pub const PER_VERTEX: u64 = of(Dec::PerVertexKHR as u32);
     pub const PER_PRIMITIVE: u64 = of(Dec::PerPrimitiveEXT as u32);
     pub const TRANSPOSE: u64 = of(TRANSPOSE_NUMBER);
@@ -412,10 +413,8 @@ impl Checker<'_> {
     }
 
     /// A value of the type `ty` fits in a location from this component on.
-    pub(super) fn component<'t>(&'t self, mut ty: &'t Type, component: u32) -> Check {
-        while ty.is(kind::ARRAY) {
-            ty = self.element(ty);
-        }
+    pub(super) fn component(&self, ty: &Type, component: u32) -> Check {
+let ty = self.innermost(ty);
         let width = if ty.bits == 64 { 2 } else { 1 };
         let fits = component as u64 + ty.lanes as u64 * width as u64 <= 4 && component.is_multiple_of(width);
         vulkan!(self, ty.is(kind::NUMBERS) && fits, "{} does not fit at Component {component}", self.describe(ty));

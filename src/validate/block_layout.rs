@@ -6,6 +6,7 @@ use super::annotations::{Decorated, mark};
 use super::checker::Checker;
 use super::fault::{Check, Fault};
 use super::types::{Type, holds, kind};
+use crate::ir::Id;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rules {
@@ -29,6 +30,9 @@ struct Checked {
     /// The starts that were found to be sound.
     starts: Starts,
 }
+
+/// spirv-val takes this for an offset that is not known yet, and lets it pass.
+const UNKNOWN_OFFSET: u32 = u32::MAX;
 
 /// Where a value may start within a row of 16 bytes, one bit for each byte.
 type Starts = u16;
@@ -58,7 +62,7 @@ impl Checker<'_> {
             Class::Uniform if buffer == Rules::Storage && !options.uniform_buffer_standard_layout => {
                 if self.marks(element.id) & mark::BUFFER_BLOCK != 0 { buffer } else { Rules::Uniform }
             }
-            Class::Uniform | Class::StorageBuffer | Class::PushConstant => buffer,
+            Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer => buffer,
             Class::Workgroup if self.marks(data.id) & mark::BLOCK != 0 => {
                 if options.workgroup_scalar_block_layout {
                     Rules::Scalar
@@ -76,7 +80,17 @@ impl Checker<'_> {
         self.laid_out(element.place, rules)
     }
 
-    pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
+    /// An untyped pointer of the type at `pointer` is taken to point to the type `base`.
+pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
+match Class::from_u32(self.types[pointer as usize].count) {
+Some(class @ (Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer)) if self.vulkan.is_some() => {
+self.laid_out_for(class, self.ty(base)?.place)
+}
+_ => Ok(()),
+}
+}
+
+pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
         let rules = if self.options.allows_scalar_layout() { Rules::Scalar } else { Rules::Storage };
         if self.vulkan.is_some() { self.laid_out(place, rules) } else { Ok(()) }
     }
@@ -172,13 +186,13 @@ impl Checker<'_> {
         for index in 0..structure.count {
             let member = self.decorations.member(&own, index as usize);
             ensure!(self, member.marks & mark::OFFSET != 0, "member {index} of %{id} needs an Offset");
-            self.layouts.members.push((member.offset, index));
+            if member.offset != UNKNOWN_OFFSET { self.layouts.members.push((member.offset, index)); }
         }
         if !self.layouts.members[first..].is_sorted() {
             self.layouts.members[first..].sort_unstable();
         }
-        let (mut whole, mut free) = (Extent { size: 0, align: 1 }, 0);
-        for at in first..first + structure.count as usize {
+        let (mut whole, mut free, end) = (Extent { size: 0, align: 1 }, 0, self.layouts.members.len());
+for at in first..end {
             let (offset, index) = self.layouts.members[at];
             let (member, ty) =
                 (*self.decorations.member(&own, index as usize), *self.member(&structure, index as usize));
@@ -186,7 +200,7 @@ impl Checker<'_> {
                 let complete = member.marks & mark::MAJORNESS != 0 && member.stride != 0;
                 ensure!(self, complete, "member {index} of %{id} needs a MatrixStride, and RowMajor or ColMajor");
             }
-            let is_last = at + 1 == first + structure.count as usize;
+            let is_last = at + 1 == end;
             ensure!(
                 self,
                 is_last || !ty.is(kind::RUNTIME_ARRAY),

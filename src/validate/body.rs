@@ -161,10 +161,10 @@ impl Checker<'_> {
         let result = if inst.ty == 0 { 0 } else { self.ty(inst.ty)?.place };
         match inst.op {
             Op::FunctionCall => self.call(inst, result, operands)?,
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst, result, operands)?,
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended(inst, result, operands),
             Op::Line => self.line(operands)?,
-            _ => {
-                let mut at = 0;
+Op::Phi => self.is_not_misplaced(inst)?,
+_ => { let mut at = 0;
                 while at < operands.len() {
                     if inst.ids.has(at) {
                         self.operand(inst, operands[at])?;
@@ -174,14 +174,17 @@ impl Checker<'_> {
                 self.operation(inst, &self.types[result as usize], operands)?;
             }
         }
-        if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
+        if matches!(inst.op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
+self.laid_out_as(operands[0], result)?;
+}
+if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
     }
 
     #[inline(always)]
-    fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
+    pub(super) fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
         self.define(inst.id, self.block, ty, if matches!(inst.op, Op::Undef) { UNDEFINED_VALUE } else { 0 });
         let result = &self.types[ty as usize];
-        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER) || matches!(inst.op, Op::SampledImage) {
+        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER) || matches!(inst.op, Op::SampledImage | Op::FConvert) {
             return self.unusual_result(inst.id, ty);
         }
         Ok(())
@@ -192,7 +195,8 @@ impl Checker<'_> {
         if result.is(kind::POINTER) {
             return self.laid_out_behind_address(result.element);
         }
-        if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) {
+        let rounded = self.marks(id) & mark::ROUNDING != 0 && self.has(Capability::Shader);
+if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounded {
             self.slots[id as usize].home |= home::RESTRICTED;
         }
         Ok(())
@@ -243,7 +247,14 @@ impl Checker<'_> {
             ensure!(self, samples || stores, "only an image instruction may use the sampled image %{id}");
             return Ok(());
         }
-        let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert);
+        if self.marks(id) & mark::ROUNDING != 0 {
+let stores_half = matches!(inst.op, Op::Store) && self.of(id).bits == 16 && {
+let pointer = self.of(self.module.operands(inst)[0]);
+![Class::Function, Class::Private, Class::Workgroup].iter().any(|&class| pointer.points_into(class))
+};
+ensure!(self, stores_half || matches!(inst.op, Op::FConvert), "%{id} has a rounding mode, so it can only be converted, or stored as 16 bits outside the shader");
+}
+let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert);
         ensure!(self, allowed, "%{id} has an 8- or 16-bit type that this module may only store, copy or widen");
         self.dominates_here(id, found)
     }
@@ -259,8 +270,9 @@ impl Checker<'_> {
                 sized || name.starts_with("Untyped") || name.starts_with("CooperativeMatrixLength")
             }
             home::FUNCTION => name.contains("Kernel") || name.starts_with("CooperativeMatrix"),
-            // Such as the alias scopes of a memory access.
-            _ => found == home::OTHER,
+            home::LABEL => false,
+// Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
+_ => !matches!(self.op_of(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup),
         };
         ensure!(self, allowed, "%{id} is not a value");
         Ok(())

@@ -18,11 +18,20 @@ impl Checker<'_> {
             self.literal(result, words)?;
             self.computable(result)?;
         }
-        self.define(inst.id, home, result.place, words[0]);
+        self.constant_decorations(inst.id, result)?;
+self.define(inst.id, home, result.place, words[0]);
         Ok(())
     }
 
-    /// `words` are a literal of the scalar type `ty`.
+    #[inline(always)]
+fn constant_decorations(&self, id: Id, result: &Type) -> Check {
+if self.slots[id as usize].decorated != 0 && self.marks(id) & mark::BUILT_IN != 0 {
+vulkan!(self, result.fits(Want::ivec(3)), "WorkgroupSize must be a vector of 3 32-bit integers");
+}
+Ok(())
+}
+
+/// `words` are a literal of the scalar type `ty`.
     pub(super) fn literal(&self, ty: &Type, words: &[u32]) -> Check {
         let bits = ty.bits;
         ensure!(self, words.len() == bits.div_ceil(32) as usize, "the literal is not as wide as its {bits}-bit type");
@@ -51,10 +60,11 @@ impl Checker<'_> {
             _ => self.rare_constant(inst, result, operands),
         }?;
         self.computable(result)?;
-        if self.marks(inst.id) & mark::BUILT_IN != 0 {
-            vulkan!(self, result.fits(Want::ivec(3)), "WorkgroupSize must be a vector of 3 32-bit integers");
-        }
-        self.define(inst.id, home, result.place, 0);
+        self.constant_decorations(inst.id, result)?;
+if matches!(inst.op, Op::ConstantComposite) && self.marks(inst.id) & mark::BUILT_IN != 0 {
+ensure!(self, operands.iter().all(|&size| self.integer(size) != Some(0)), "a workgroup cannot be empty");
+}
+self.define(inst.id, home, result.place, 0);
         Ok(())
     }
 

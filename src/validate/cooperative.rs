@@ -9,8 +9,7 @@ use super::types::{Type, Want, any, holds, kind};
 use crate::ir::Id;
 
 const MATRIX: Want = any(kind::COOPERATIVE);
-/// `CooperativeMatrixConversionsEXT`, which is newer than `spirv`'s names.
-const CONVERSIONS_EXT: u32 = 5429;
+
 
 // The operands of the type.
 const SCOPE: usize = 1;
@@ -53,7 +52,7 @@ impl Checker<'_> {
     pub(super) fn same_matrix_shape(&self, a: &Type, b: &Type, converts: bool) -> Check {
         let same = |operand: usize| agree(self.property(a, operand), self.property(b, operand));
         let may_change_role =
-            converts && (self.has(Cap::CooperativeMatrixConversionsNV) || self.features.has(CONVERSIONS_EXT));
+            converts && self.has(Cap::CooperativeMatrixConversionsNV);
         let alike = same(SCOPE) && same(ROWS) && same(COLUMNS) && (may_change_role || same(ROLE));
         ensure!(self, alike, "%{} and %{} must have the same scope, rows, columns and use", a.id, b.id);
         Ok(())

@@ -20,7 +20,8 @@ pub(super) mod number {
     pub const TYPE_FUNCTION: u32 = 8;
     pub const TYPE_COMPOSITE: u32 = 10;
     pub const TYPE_MEMBER: u32 = 11;
-    pub const LAST_TYPE: u32 = 17;
+    pub const TYPE_INHERITANCE: u32 = 12;
+pub const LAST_TYPE: u32 = 17;
     pub const GLOBAL_VARIABLE: u32 = 18;
     pub const FUNCTION: u32 = 20;
     pub const LEXICAL_BLOCK: u32 = 21;
@@ -49,7 +50,9 @@ enum Part {
     /// An unsigned 32-bit `OpConstant`.
     Number,
     Constant,
-    /// A debug instruction with this number.
+    /// A constant, or `DebugInfoNone`.
+Size,
+/// A debug instruction with this number.
     One(u32),
     Type,
     Scope,
@@ -75,9 +78,9 @@ fn parts(instruction: u32) -> (&'static [Part], usize) {
         TYPE_VECTOR => (&[One(TYPE_BASIC), Number], 2),
         TYPE_MATRIX => (&[One(TYPE_VECTOR), Number], 3),
         TYPE_FUNCTION => (&[Number], 2),
-        TYPE_COMPOSITE => (&[Text, Anything, FILE, Number, Number, Scope, Text, Anything, Number], 9),
+        TYPE_COMPOSITE => (&[Text, Anything, FILE, Number, Number, Scope, Text, Size, Number], 9),
         TYPE_MEMBER => (&[Text, Type, FILE, Number, Number, Constant, Constant, Number], 8),
-        GLOBAL_VARIABLE => (&[Text, Type, FILE, Number, Number, Scope, Text, Global, Number], 9),
+        GLOBAL_VARIABLE => (&[Text, Type, FILE, Number, Number, Scope, Text, Global], 9),
         FUNCTION => (&[Text, One(TYPE_FUNCTION), FILE, Number, Number, Scope, Text, Number, Number], 9),
         LEXICAL_BLOCK => (&[FILE, Number, Number, Scope, Text], 4),
         SCOPE => (&[Scope, One(INLINED_AT)], 1),
@@ -122,7 +125,8 @@ impl Checker<'_> {
                     (typed && matches!(op, Op::Constant), "an unsigned 32-bit OpConstant")
                 }
                 Part::Constant => (matches!(op, Op::Constant), "an OpConstant"),
-                Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction"),
+                Part::Size => (matches!(op, Op::Constant) || number == Some(NONE), "an OpConstant or DebugInfoNone"),
+Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction"),
                 Part::Type => (matches!(number, Some(NONE | TYPE_BASIC..=LAST_TYPE | TYPE_MATRIX..)), "a debug type"),
                 Part::Scope => (
                     matches!(number, Some(COMPILATION_UNIT | FUNCTION | LEXICAL_BLOCK | TYPE_COMPOSITE)),
@@ -134,7 +138,7 @@ impl Checker<'_> {
                 ),
                 Part::Global => {
                     let defines = matches!(op, Op::Variable | Op::UntypedVariableKHR) || self.is_constant(id);
-                    (defines || number.is_some(), "a variable, a constant or DebugInfoNone")
+                    (defines || matches!(number, Some(NONE | EXPRESSION)), "a variable, a constant or DebugInfoNone")
                 }
             };
             ensure!(self, fits, "%{id} must be {wanted}");
@@ -144,8 +148,13 @@ impl Checker<'_> {
                 let own = ops[1] == self.module.functions[self.function].id && self.block == self.entry_block;
                 ensure!(self, own, "DebugFunctionDefinition belongs in the first block of the function that it names");
             }
-            LINE => {
-                let [first, last, from, to] = [1, 2, 3, 4].map(|at| self.integer(ops[at]));
+            TYPE_COMPOSITE => {
+for &id in &ops[least..] {
+let is_member = matches!(self.debug_number(id), Some(TYPE_MEMBER | TYPE_INHERITANCE | FUNCTION));
+ensure!(self, is_member, "%{id} must be a debug member, base or function");
+}
+}
+LINE => { let [first, last, from, to] = [1, 2, 3, 4].map(|at| self.integer(ops[at]));
                 ensure!(
                     self,
                     first != Some(0) && (first, from) <= (last, to),

@@ -113,9 +113,9 @@ impl Checker<'_> {
 
     fn int_type(&self, ty: &mut Type, operands: &[u32]) -> Check {
         let (bits, signed) = (operands[0], operands[1]);
-        ensure!(self, signed <= 1, "signedness must be 0 or 1");
+        ensure!(self, signed <= 1 || bits != 32, "signedness must be 0 or 1");
         ensure!(self, signed == 0 || bits != 32 || !self.has(Cap::Kernel), "a kernel's integers have no signedness");
-        let kind = if signed == 1 { kind::SINT } else { kind::UINT };
+        let kind = if signed != 0 { kind::SINT } else { kind::UINT };
         *ty = Type { kind, bits, lanes: 1, locations: 1, scalar: ty.place, ..*ty };
         match bits {
             32 => {}

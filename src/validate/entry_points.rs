@@ -30,6 +30,7 @@ mod modes {
     pub const VERTICES: u32 = 1 << 9;
     pub const PRIMITIVES: u32 = 1 << 10;
     pub const DEPTH_REPLACING: u32 = 1 << 11;
+pub const RECONVERGENCE: u32 = 1 << 12;
 }
 
 #[derive(Clone, Copy)]
@@ -110,7 +111,8 @@ fn classify(mode: Mode) -> (u32, u32) {
         OutputVertices => (modes::VERTICES, stage::GEOMETRY | stage::TESSELLATION | stage::MESH),
         OutputPrimitivesEXT => (modes::PRIMITIVES, stage::MESH),
         DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR => (modes::DERIVATIVES, stage::ALL),
-        QuadDerivativesKHR => (0, stage::FRAGMENT | stage::COMPUTE),
+        MaximallyReconvergesKHR => (modes::RECONVERGENCE, stage::ALL),
+QuadDerivativesKHR => (0, stage::FRAGMENT | stage::COMPUTE),
         LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => (0, stage::KERNEL),
         _ => (0, stage::ALL),
     }
@@ -184,7 +186,8 @@ impl Checker<'_> {
             if entry.modes & modes::DEPTH_REPLACING == 0 {
                 entry.stages |= stage::WITHOUT_DEPTH;
             }
-            self.entries.stages |= entry.stages;
+            if entry.modes & modes::RECONVERGENCE != 0 { entry.stages |= stage::RECONVERGING; }
+self.entries.stages |= entry.stages;
         }
     }
 

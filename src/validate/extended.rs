@@ -62,14 +62,17 @@ impl Checker<'_> {
         if set.is_non_semantic() || set.is_debug_info() {
             let local = !set.is_debug_info() || debug_info::is_local(set, ops[1]);
             ensure!(self, local, "this debug instruction belongs before the functions");
-            return self.describing(inst, set, result, ops, true);
+            self.describing(inst, set, result, ops, true)?;
+self.define(inst.id, home::OTHER, 0, 0);
+return Ok(());
         }
         for (at, &id) in ops.iter().enumerate().skip(2) {
             if inst.ids.has(at) {
                 self.operand(inst, id)?;
             }
         }
-        if set == ExtSet::Glsl { self.glsl(ops[1], &self.types[result as usize], &ops[2..]) } else { Ok(()) }
+        if set == ExtSet::Glsl { self.glsl(ops[1], &self.types[result as usize], &ops[2..])?; }
+self.define_local(inst, result)
     }
 
     /// An instruction that only describes, and so may name types, strings and functions as well as values.

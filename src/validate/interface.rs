@@ -175,10 +175,7 @@ impl Checker<'_> {
     /// Claims the components that a value of the type `ty` covers from its location on.
     fn take(&mut self, id: Id, at: &Decorated, ty: &Type, space: u32) -> Check {
         vulkan!(self, ty.locations > 0 || ty.is(kind::STRUCT) && ty.count == 0, "the type of %{id} has no locations");
-        let mut leaf = ty;
-        while leaf.is(kind::ARRAY) {
-            leaf = self.element(leaf);
-        }
+        let leaf = self.innermost(ty);
         // The components of one element, which may spill into a second location.
         let (components, period) = match leaf.is(kind::NUMBERS) {
             true => (

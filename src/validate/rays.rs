@@ -72,7 +72,9 @@ impl Checker<'_> {
                 ensure!(self, (result.count, result.lanes) == (4, 3), "a transform has 4 columns and 3 rows");
                 any(kind::MATRIX).bits(32)
             }
-            Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => any(kind::ARRAY).bits(32),
+            Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
+ensure!(self, result.count == 3 && self.element(result).fits(Want::vec(3)), "a triangle is 3 vectors of 3 floats");
+any(kind::ARRAY) }
             _ => return Ok(()),
         };
         self.gives(result, gives)?;

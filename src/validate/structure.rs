@@ -102,11 +102,12 @@ impl Checker<'_> {
         }
         for (number, block) in blocks.iter().enumerate() {
             let (header, place) = (self.flow.headers[number], &self.flow.structure.places[number]);
-            if header.merge == NONE || place.order == NONE {
-                continue;
-            }
-            self.at = block.last as usize - 1;
-            if header.continue_target != NONE {
+            if header.merge == NONE { continue; }
+self.at = block.last as usize - 1;
+if place.order == NONE {
+let entered = self.flow.structure.places.get(header.continue_target as usize).is_some_and(|next| next.order != NONE);
+ensure!(self, !entered, "this loop is never reached, but its continue target is");
+} else if header.continue_target != NONE {
                 ensure!(self, place.has_back_edge, "no block branches back to this loop's header");
             } else if matches!(self.module.insts[block.last as usize].op, Op::Switch) {
                 self.switch(blocks, number as u32)?;
@@ -170,9 +171,9 @@ impl Checker<'_> {
                 let is_loop = headers[target as usize].continue_target != NONE;
                 ensure!(self, is_loop, "this branches back to %{label}, which is not a loop header");
                 let alone = headers[target as usize].continue_target != target || number == target;
-                let ends_continue = own.header == target && own.continuing && alone;
+                let ends_continue = own.header == target && own.continuing && alone && !places[target as usize].has_back_edge;
                 ensure!(self, ends_continue, "only the end of its continue construct may branch back to %{label}");
-                ensure!(self, !places[target as usize].has_back_edge, "the loop %{label} has more than one back edge");
+                
                 back_to = target;
             }
         }

@@ -1,0 +1,9 @@
+//! The validator, against written cases and against spirv-val.
+
+mod accepted;
+mod control_flow;
+mod judge;
+mod mutations;
+mod reports;
+mod rules;
+mod scale;
