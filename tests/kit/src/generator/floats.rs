@@ -58,6 +58,8 @@ impl Writer {
         let scalar = Scalar::Float { bits };
         let (ty, one, length) = (scalar.times(count), scalar.one(), self.rng.between(2, 4));
         let wide = match self.rng.below(12) {
+            // Lavapipe rounds the ties of doubles wrongly.
+            0..4 if bits == 64 => self.fill(PATTERNS, scalar, count).replace("roundEven", "floor"),
             0..4 => self.fill(PATTERNS, scalar, count),
             4 => {
                 return format!(

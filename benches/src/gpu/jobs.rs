@@ -1,0 +1,63 @@
+//! What each kernel is given.
+
+use shaderpipe_testkit::mutate::{instructions, opcode};
+use shaderpipe_testkit::random::Rng;
+use shaderpipe_testkit::tools::to_bytes;
+use shaderpipe_testkit::vulkan::{Buffer, Job};
+use spirv::{Decoration, Op};
+
+/// Our own heavy kernels.
+pub const SOURCES: &[(&str, &str)] = &[
+    ("blur", include_str!("../../gpu/blur.comp")),
+    ("fourier", include_str!("../../gpu/fourier.comp")),
+    ("lighting", include_str!("../../gpu/lighting.comp")),
+    ("raymarch", include_str!("../../gpu/raymarch.comp")),
+    ("sorting", include_str!("../../gpu/sorting.comp")),
+];
+
+const TABLE: &str = include_str!("../../gpu/jobs.tsv");
+/// The most that Vulkan 1.3 promises is 128 bytes, but desktop drivers and their kernels have this much.
+const PUSH_WORDS: usize = 64;
+
+fn rows() -> impl Iterator<Item = Vec<&'static str>> {
+    TABLE.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect())
+}
+
+/// The kernels that have a row in the table, and so can be run.
+pub fn heavy() -> impl Iterator<Item = &'static str> {
+    rows().map(|row| row[0])
+}
+
+fn numbers(text: &str) -> Vec<u32> {
+    let words = text.split([' ', ':']).filter(|word| *word != "-");
+    words.map(|word| word.parse().expect("the table holds numbers")).collect()
+}
+
+/// Whether a job is to be dispatched, or only to shape a pipeline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Data {
+    Filled,
+    Empty,
+}
+
+/// A storage buffer for each binding of `words`, with the rest from the kernel's row if it has one.
+pub fn job(name: &str, words: &[u32], data: Data) -> Job {
+    let is_binding = |inst: &&[u32]| opcode(inst[0]) == Some(Op::Decorate) && inst[2] == Decoration::Binding as u32;
+    let bindings = instructions(words).into_iter().map(|range| &words[range]).filter(is_binding).map(|inst| inst[3]);
+    let (mut job, mut pushed, mut bytes) = (Job::default(), Vec::new(), Vec::new());
+    if let Some(row) = rows().find(|row| row[0] == name) {
+        job.workgroups = numbers(row[2]).try_into().expect("the table gives three counts");
+        job.spec_constants = numbers(row[3]).chunks(2).map(|pair| (pair[0], to_bytes(&pair[1..]))).collect();
+        pushed = numbers(row[4]);
+        if data == Data::Filled {
+            // Modest numbers whether they are read as floats of 16 bits or of 32.
+            let mut rng = Rng::new(0);
+            let mut word = |_| rng.bits() as u32 & 0x83ff_83ff | 0x3c00_2800;
+            bytes = to_bytes(&(0..numbers(row[1])[0] << 18).map(&mut word).collect::<Vec<_>>());
+        }
+    }
+    pushed.resize(PUSH_WORDS, 0);
+    job.push_constants = to_bytes(&pushed);
+    job.buffers = (0..=bindings.max().unwrap_or(0)).map(|binding| Buffer::storage(0, binding, bytes.clone())).collect();
+    job
+}

@@ -1,0 +1,77 @@
+//! Time and memory on large input: ten times the work may take at most fifteen times as much of either.
+
+mod shapes;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cpu_time::ProcessTime;
+use shaderpipe::{Builder, Preset, Status};
+use shaderpipe_testkit::tools::to_bytes;
+
+use crate::{HEAP, Result};
+
+const GROWTH: usize = 10;
+const MAX_RATIO: f64 = 15.0;
+
+/// Measures a build's time and memory on large inputs of each shape, and on ten times as much.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Measures only the shapes whose names contain this.
+    only: Option<String>,
+    #[arg(long, default_value = "performance")]
+    preset: Preset,
+    /// Leaves out verification, which a default build includes.
+    #[arg(long)]
+    no_verify: bool,
+    /// How many runs to take the best of.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Keeps the inputs in this folder.
+    #[arg(long)]
+    keep: Option<PathBuf>,
+}
+
+impl Args {
+    /// The processor's seconds and the heap's megabytes for one uncached build on one thread.
+    fn measure(&self, input: &Path) -> Result<(f64, f64)> {
+        let out = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+        let builder = Builder::new().input(input).out_dir(out.path()).preset(self.preset).cache(false).jobs(1);
+        let builder = if self.no_verify { builder.verify(0) } else { builder };
+        let start = ProcessTime::now();
+        let (output, bytes) = HEAP.peak_of(|| builder.run());
+        let (seconds, output) = (start.elapsed().as_secs_f64(), output?);
+        let shaders = output.report().shaders();
+        match shaders.iter().find(|shader| !matches!(shader.status(), Status::Optimized | Status::Unchanged)) {
+            Some(shader) => Err(format!("{}: {shader:?}", input.display()).into()),
+            None => Ok((seconds, bytes as f64 / 1e6)),
+        }
+    }
+
+    fn best(&self, input: &Path, modules: Vec<String>) -> Result<(f64, f64)> {
+        fs::create_dir_all(input)?;
+        for (at, text) in modules.into_iter().enumerate() {
+            fs::write(input.join(format!("m{at}.spv")), to_bytes(&shaderpipe::assemble(&text)?))?;
+        }
+        let runs = (0..self.runs).map(|_| self.measure(input)).collect::<Result<Vec<_>>>()?;
+        Ok(runs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run"))
+    }
+
+    pub fn run(&self) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let folder = self.keep.as_deref().unwrap_or(scratch.path());
+        let mut over = Vec::new();
+        println!("| shape | sizes | ms | ratio | MB | ratio |\n|---|---|--:|--:|--:|--:|");
+        for &(name, size, make) in shapes::ALL.iter().filter(|it| it.0.contains(self.only.as_deref().unwrap_or(""))) {
+            let best = |size| self.best(&folder.join(format!("{}-{size}", name.replace(' ', "-"))), make(size));
+            let (small, large) = (best(size)?, best(GROWTH * size)?);
+            let (time, memory) = (large.0 / small.0, large.1 / small.1);
+            print!("| {name} | {size}, {} | {:.1}, {:.1} | {time:.1} ", GROWTH * size, 1e3 * small.0, 1e3 * large.0);
+            println!("| {:.1}, {:.1} | {memory:.1} |", small.1, large.1);
+            if time.max(memory) > MAX_RATIO {
+                over.push(name);
+            }
+        }
+        if over.is_empty() { Ok(()) } else { Err(format!("more than {MAX_RATIO} times: {}", over.join(", ")).into()) }
+    }
+}

@@ -1,3 +1,0 @@
-//! Checks against a real Vulkan driver.
-
-mod runner;
