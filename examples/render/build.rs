@@ -1,0 +1,12 @@
+use std::env;
+use std::path::PathBuf;
+
+use shaderpipe::{Builder, Preset};
+
+fn main() {
+    shaderpipe::build();
+
+    // A game needs only the line above. This example also keeps the unoptimized module, to compare the pictures.
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")).join("unoptimized");
+    Builder::new().preset(Preset::None).out_dir(folder).code(false).build();
+}
