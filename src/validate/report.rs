@@ -136,7 +136,7 @@ fn source_line(source: &str, wanted: u32) -> Option<&str> {
             number = next.into();
             continue;
         }
-        if number == wanted.into() {
+        if number == u64::from(wanted) {
             found = Some(line);
         }
         number += 1;
