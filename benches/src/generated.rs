@@ -7,9 +7,9 @@ use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -86,7 +86,10 @@ impl Args {
         let mut worker = Command::new(env::current_exe()?)
             .args(["generated", "--worker", &format!("--first={}", seeds.start)])
             .args([format!("--count={}", seeds.end - seeds.start), format!("--keep={}", self.keep)])
-            .args([format!("--spirv-val-share={}", self.spirv_val_share), format!("--driver-runs={}", self.driver_runs)])
+            .args([
+                format!("--spirv-val-share={}", self.spirv_val_share),
+                format!("--driver-runs={}", self.driver_runs),
+            ])
             .arg("--out")
             .arg(&self.out)
             // Each module runs once or twice, so lavapipe should spend nothing on making it fast.

@@ -9,8 +9,8 @@ use shaderpipe_testkit::mutate::{instructions, opcode};
 use shaderpipe_testkit::tools::{self, spirv_val_all};
 use spirv::Op;
 
-use crate::modules::{self, median};
 use crate::Result;
+use crate::modules::{self, median};
 
 const VALIDATION: &[&str] = &["--target-env", "vulkan1.4", "--scalar-block-layout"];
 /// What shaderpipe's presets keep, spirv-opt is told to keep too.
@@ -147,7 +147,8 @@ impl Args {
         let inputs: Vec<_> = (0..before.len()).map(|at| numbered(&input, at)).collect();
         inputs.iter().zip(&names).try_for_each(|(copy, path)| fs::copy(path, copy).map(drop))?;
         let programs = tempfile::tempdir()?;
-        let timer = build_timer(programs.path()).inspect_err(|why| eprintln!("timing spirv-opt as processes: {why}")).ok();
+        let timer =
+            build_timer(programs.path()).inspect_err(|why| eprintln!("timing spirv-opt as processes: {why}")).ok();
 
         let mut pairs = Vec::new();
         for _ in 0..self.runs {

@@ -69,7 +69,10 @@ fn a_fault_names_its_file_and_leaves_the_output_alone() {
 fn reflect_takes_sources_and_modules_and_writes_nothing() {
     let folder = Folder::new(&[("add.wgsl", SOURCE), ("empty.spv", "")]);
     let (text, _) = folder.run("reflect add.wgsl", 0);
-    assert!(text.contains("entry add stage=compute workgroup=8x4x1\n  binding total set=1 binding=2 kind=storage-buffer"), "{text}");
+    assert!(
+        text.contains("entry add stage=compute workgroup=8x4x1\n  binding total set=1 binding=2 kind=storage-buffer"),
+        "{text}"
+    );
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
 
     folder.run("build add.wgsl --out-dir out --no-cache", 0);
@@ -83,17 +86,29 @@ fn reflect_takes_sources_and_modules_and_writes_nothing() {
 
 #[test]
 fn wrappers_are_counted_and_removed() {
-    let folder = Folder::new(&[("a.spvasm", LIBRARY), ("good.tsv", "wrap_run\trun\n"), ("bad.tsv", "wrap_walk\twalk\n")]);
-    assert!(folder.run("wrappers stats a.spvasm bad.tsv", 0).0.contains("wrappers missing: 1\n  `wrap_walk` (line 1)\n"));
-    let stats: Value = serde_json::from_str(&folder.run("wrappers stats a.spvasm good.tsv --format json", 0).0).unwrap();
+    let folder =
+        Folder::new(&[("a.spvasm", LIBRARY), ("good.tsv", "wrap_run\trun\n"), ("bad.tsv", "wrap_walk\twalk\n")]);
+    assert!(
+        folder.run("wrappers stats a.spvasm bad.tsv", 0).0.contains("wrappers missing: 1\n  `wrap_walk` (line 1)\n")
+    );
+    let stats: Value =
+        serde_json::from_str(&folder.run("wrappers stats a.spvasm good.tsv --format json", 0).0).unwrap();
     assert_eq!([&stats["functions"], &stats["found"], &stats["misnamed_callees"]], [2, 1, 1]);
 
-    assert!(folder.run("wrappers edit a.spvasm out.spv bad.tsv --mode drop", 1).1.contains("`wrap_walk` (line 1) is missing"));
+    assert!(
+        folder
+            .run("wrappers edit a.spvasm out.spv bad.tsv --mode drop", 1)
+            .1
+            .contains("`wrap_walk` (line 1) is missing")
+    );
     folder.run("wrappers edit a.spvasm out.spv good.tsv --mode keep", 2);
     assert!(!folder.0.path().join("out.spv").exists());
     for (flags, has_export, has_int64) in [("export", true, true), ("drop --strip-all", false, false)] {
         folder.run(&format!("wrappers edit a.spvasm out.spv good.tsv --mode {flags}"), 0);
         let (text, _) = folder.run("dis out.spv", 0);
-        assert_eq!((text.contains("%run LinkageAttributes \"wrap_run\" Export"), text.contains("Int64")), (has_export, has_int64));
+        assert_eq!(
+            (text.contains("%run LinkageAttributes \"wrap_run\" Export"), text.contains("Int64")),
+            (has_export, has_int64)
+        );
     }
 }

@@ -59,7 +59,8 @@ fn valid_modules_pass_in_silence() {
 #[test]
 fn one_bad_file_does_not_hide_the_others() {
     let folder = folder();
-    let said = ["empty.spv: ", "absent.spv: cannot read", "mistyped.spvasm: %true must have the type", "3 of 4 modules"];
+    let said =
+        ["empty.spv: ", "absent.spv: cannot read", "mistyped.spvasm: %true must have the type", "3 of 4 modules"];
     assert_outcome(&mut command(folder.path(), "empty.spv absent.spv good.spv mistyped.spvasm"), 1, &said);
     assert_outcome(&mut command(folder.path(), "."), 1, &["empty.spv: ", "unplaced.spvasm: ", "3 of 5 modules"]);
     fs::create_dir(folder.path().join("none")).unwrap();
@@ -82,7 +83,11 @@ fn the_target_decides_the_rules() {
 #[test]
 fn a_second_opinion_needs_spirv_val_and_heeds_it() {
     let folder = folder();
-    assert_outcome(command(folder.path(), "good.spv --second-opinion").env("PATH", ""), 1, &["needs spirv-val on PATH"]);
+    assert_outcome(
+        command(folder.path(), "good.spv --second-opinion").env("PATH", ""),
+        1,
+        &["needs spirv-val on PATH"],
+    );
     if require(&["spirv-val"]) {
         assert_outcome(&mut command(folder.path(), "good.spv --second-opinion"), 0, &[]);
         // We have no rules for the types of OpenCL.std.
@@ -90,6 +95,10 @@ fn a_second_opinion_needs_spirv_val_and_heeds_it() {
             .replace("OpMemoryModel", "%cl = OpExtInstImport \"OpenCL.std\" OpMemoryModel");
         fs::write(folder.path().join("opencl.spvasm"), text).unwrap();
         assert_outcome(&mut command(folder.path(), "opencl.spvasm"), 0, &[]);
-        assert_outcome(&mut command(folder.path(), "opencl.spvasm --second-opinion"), 1, &["spirv-val rejects", "sqrt"]);
+        assert_outcome(
+            &mut command(folder.path(), "opencl.spvasm --second-opinion"),
+            1,
+            &["spirv-val rejects", "sqrt"],
+        );
     }
 }

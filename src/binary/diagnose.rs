@@ -71,7 +71,8 @@ fn instructions(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
 
 /// Whether whole instructions fill the file. Garbage can jump to the end by chance, so the last has to be known.
 fn lengths_add_up(bytes: &[u8]) -> bool {
-    let (end, last) = instructions(bytes).fold((HEADER_WORDS * 4, 0), |(end, _), (op, rest)| (end + 4 + rest.len(), op));
+    let (end, last) =
+        instructions(bytes).fold((HEADER_WORDS * 4, 0), |(end, _), (op, rest)| (end + 4 + rest.len(), op));
     end == bytes.len() && ops().get(last).is_some()
 }
 
@@ -97,7 +98,8 @@ fn gained_returns(bytes: &[u8]) -> bool {
     }
     let kept = (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
     let undone: Vec<u8> = kept.map(|at| bytes[at]).collect();
-    undone.len() < bytes.len() && ((undone.len() > HEADER_WORDS * 4 && lengths_add_up(&undone)) || lost_returns(&undone))
+    undone.len() < bytes.len()
+        && ((undone.len() > HEADER_WORDS * 4 && lengths_add_up(&undone)) || lost_returns(&undone))
 }
 
 /// CRLF to LF shortens an instruction by at most a byte for each LF in it. Whether such shortened instructions lead

@@ -182,7 +182,7 @@ impl<'h> Inputs<'h> {
     pub fn hint(&self, word: u64) -> u64 {
         let hints = &self.hints.integers;
         match hints.get((word >> 8) as usize % (hints.len() + 1)) {
-            Some(&hint) if word % 8 == 0 => hint.wrapping_add(1),
+            Some(&hint) if word.is_multiple_of(8) => hint.wrapping_add(1),
             Some(&hint) if word % 8 == 1 && hint != 0 => hint - 1,
             Some(&hint) => hint,
             None => word % 4,
@@ -222,12 +222,12 @@ impl<'h> Inputs<'h> {
             Floats::Halves => [0.0, 0.5, 1.0, 1.0, -0.5, -1.0, 2.0, 0.25][pick % 8],
             Floats::Whole => (pick % 13) as f64 - 4.0,
             Floats::Wide => sign * (0.5 + fraction(word)) * 2f64.powi((pick % 13) as i32 - 6),
-            Floats::Edges if pick % 4 == 0 && !self.hints.finite => {
+            Floats::Edges if pick.is_multiple_of(4) && !self.hints.finite => {
                 let largest = num.decode(num.encode(f64::INFINITY) - 1);
                 sign * [0.0, 0.0, f64::INFINITY, f64::NAN, f64::NAN, largest, 4.0 / largest, num.epsilon()]
                     [pick / 4 % 8]
             }
-            Floats::Hints if !self.hints.floats.is_empty() && pick % 4 != 0 => {
+            Floats::Hints if !self.hints.floats.is_empty() && !pick.is_multiple_of(4) => {
                 let hint = self.hints.floats[pick / 4 % self.hints.floats.len()];
                 if pick % 4 == 1 { hint + sign * fraction(word) * hint.abs().max(0.25) / 2.0 } else { hint }
             }

@@ -143,16 +143,4 @@ impl Module {
         let inst = &self.insts[block.last as usize - 1];
         if matches!(inst.op, Op::SelectionMerge | Op::LoopMerge) { Some(inst) } else { None }
     }
-
-    /// Appends the labels that `block` branches to, in operand order, repeats included.
-    pub fn successors(&self, block: &Block, labels: &mut Vec<Id>) {
-        let inst = &self.insts[block.last as usize];
-        let operands = self.operands(inst);
-        match inst.op {
-            Op::Branch => labels.push(operands[0]),
-            Op::BranchConditional => labels.extend_from_slice(&operands[1..3]),
-            Op::Switch => labels.extend((1..operands.len()).filter(|&at| inst.ids.has(at)).map(|at| operands[at])),
-            _ => {}
-        }
-    }
 }

@@ -372,7 +372,7 @@ impl Writer {
         let mut id = s.next(label);
         while id != 0 {
             let node = &s.nodes[id];
-            if !node.is_removed() && !(matches!(node.effect, Effect::Debug) && is_void_declare(s, id)) {
+            if !(node.is_removed() || matches!(node.effect, Effect::Debug) && is_void_declare(s, id)) {
                 if !matches!(node.op, Op::Phi) {
                     self.follow_location(s, node, out);
                 }

@@ -200,7 +200,7 @@ impl Units {
             return;
         }
         let mut beaten = vec![false; self.list.len()];
-        for at in 0..self.list.len() {
+        for (at, is_beaten) in beaten.iter_mut().enumerate() {
             let binary = &self.list[at];
             let Some(stem) = is_binary(binary).then(|| stem(&binary.path)) else {
                 continue;
@@ -209,7 +209,7 @@ impl Units {
             let mut named = self.list[first..].iter().take_while(|unit| unit.path == stem);
             let is_beside = |unit: &Unit| !is_binary(unit) && unit.file.parent() == binary.file.parent();
             if let Some(offset) = named.position(is_beside) {
-                beaten[at] = true;
+                *is_beaten = true;
                 self.list[first + offset].note = Some(format!("the source is built in place of {}", binary.path));
             }
         }

@@ -23,11 +23,6 @@ pub(crate) use model::{Access, Binding, BindingKind, Block, EntryPoint, Reflecti
 pub(crate) use read::reflect;
 pub(crate) use types::{Length, Member, Scalar, ScalarKind, Struct, Type};
 
-/// What a program written for `old` would have to change for `new`, in words. Renaming alone is no change.
-pub(crate) fn changes(old: &Reflection, new: &Reflection) -> Vec<String> {
-    Interface::of(old).changes(&Interface::of(new))
-}
-
 /// Where a fragment shader's inputs do not fit a vertex shader's outputs.
 pub(crate) fn mismatches(vertex: &Reflection, fragment: &Reflection) -> Vec<String> {
     Interface::of(vertex).mismatches(&Interface::of(fragment))

@@ -54,7 +54,11 @@ pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {
 
 fn id_operands(module: &Module, inst: &Inst, visit: &mut dyn FnMut(usize)) {
     if inst.op == Op::EntryPoint {
-        module.walk(inst, &mut |kind, first, _| grammar::is_id(kind).then(|| visit(first)).unwrap_or_default());
+        module.walk(inst, &mut |kind, first, _| {
+            if grammar::is_id(kind) {
+                visit(first)
+            }
+        });
     } else {
         (0..inst.len as usize).filter(|&at| inst.ids.has(at)).for_each(visit);
     }

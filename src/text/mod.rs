@@ -13,7 +13,7 @@ mod words;
 
 use crate::binary;
 use crate::error::Result;
-use crate::ir::{Inst, Module};
+use crate::ir::Module;
 use crate::target::TargetEnv;
 
 pub(crate) use header::declared_version;
@@ -102,9 +102,4 @@ pub fn disassemble_with(words: &[u32], options: &DisassembleOptions) -> Result<S
 /// The text of a parsed module.
 pub(crate) fn listing(module: &Module, options: &DisassembleOptions) -> String {
     printer::listing(&module.words, options)
-}
-
-/// One instruction, with friendly names. This reads the whole module: for several, keep a `Printer`.
-pub(crate) fn instruction(module: &Module, inst: &Inst) -> String {
-    Printer::new(module).instruction(inst)
 }

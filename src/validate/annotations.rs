@@ -66,7 +66,7 @@ pub(super) mod mark {
     pub const DESCRIPTOR_SET: u64 = of(Dec::DescriptorSet as u32);
     pub const INPUT_ATTACHMENT_INDEX: u64 = of(Dec::InputAttachmentIndex as u32);
     pub const ROUNDING: u64 = of(Dec::FPRoundingMode as u32);
-pub const LINKAGE: u64 = of(Dec::LinkageAttributes as u32);
+    pub const LINKAGE: u64 = of(Dec::LinkageAttributes as u32);
     pub const PER_VERTEX: u64 = of(Dec::PerVertexKHR as u32);
     pub const PER_PRIMITIVE: u64 = of(Dec::PerPrimitiveEXT as u32);
     pub const TRANSPOSE: u64 = of(TRANSPOSE_NUMBER);
@@ -414,7 +414,7 @@ impl Checker<'_> {
 
     /// A value of the type `ty` fits in a location from this component on.
     pub(super) fn component(&self, ty: &Type, component: u32) -> Check {
-let ty = self.innermost(ty);
+        let ty = self.innermost(ty);
         let width = if ty.bits == 64 { 2 } else { 1 };
         let fits = component as u64 + ty.lanes as u64 * width as u64 <= 4 && component.is_multiple_of(width);
         vulkan!(self, ty.is(kind::NUMBERS) && fits, "{} does not fit at Component {component}", self.describe(ty));

@@ -81,16 +81,16 @@ impl Checker<'_> {
     }
 
     /// An untyped pointer of the type at `pointer` is taken to point to the type `base`.
-pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
-match Class::from_u32(self.types[pointer as usize].count) {
-Some(class @ (Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer)) if self.vulkan.is_some() => {
-self.laid_out_for(class, self.ty(base)?.place)
-}
-_ => Ok(()),
-}
-}
+    pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
+        match Class::from_u32(self.types[pointer as usize].count) {
+            Some(
+                class @ (Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer),
+            ) if self.vulkan.is_some() => self.laid_out_for(class, self.ty(base)?.place),
+            _ => Ok(()),
+        }
+    }
 
-pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
+    pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
         let rules = if self.options.allows_scalar_layout() { Rules::Scalar } else { Rules::Storage };
         if self.vulkan.is_some() { self.laid_out(place, rules) } else { Ok(()) }
     }
@@ -186,13 +186,15 @@ pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
         for index in 0..structure.count {
             let member = self.decorations.member(&own, index as usize);
             ensure!(self, member.marks & mark::OFFSET != 0, "member {index} of %{id} needs an Offset");
-            if member.offset != UNKNOWN_OFFSET { self.layouts.members.push((member.offset, index)); }
+            if member.offset != UNKNOWN_OFFSET {
+                self.layouts.members.push((member.offset, index));
+            }
         }
         if !self.layouts.members[first..].is_sorted() {
             self.layouts.members[first..].sort_unstable();
         }
         let (mut whole, mut free, end) = (Extent { size: 0, align: 1 }, 0, self.layouts.members.len());
-for at in first..end {
+        for at in first..end {
             let (offset, index) = self.layouts.members[at];
             let (member, ty) =
                 (*self.decorations.member(&own, index as usize), *self.member(&structure, index as usize));

@@ -92,7 +92,7 @@ impl Checker<'_> {
     /// Checks the parameters, and gives the place after the last.
     fn parameters(&mut self, function: &Function, signature: &Type) -> Check<usize> {
         let (mut count, mut next) = (0, function.first as usize + 1);
-        for at in next..function.last as usize {
+        for at in function.first as usize + 1..function.last as usize {
             let inst = &self.module.insts[at];
             match inst.op {
                 Op::Label => break,
@@ -163,8 +163,9 @@ impl Checker<'_> {
             Op::FunctionCall => self.call(inst, result, operands)?,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended(inst, result, operands),
             Op::Line => self.line(operands)?,
-Op::Phi => self.is_not_misplaced(inst)?,
-_ => { let mut at = 0;
+            Op::Phi => self.is_not_misplaced(inst)?,
+            _ => {
+                let mut at = 0;
                 while at < operands.len() {
                     if inst.ids.has(at) {
                         self.operand(inst, operands[at])?;
@@ -175,16 +176,18 @@ _ => { let mut at = 0;
             }
         }
         if matches!(inst.op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
-self.laid_out_as(operands[0], result)?;
-}
-if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
+            self.laid_out_as(operands[0], result)?;
+        }
+        if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
     }
 
     #[inline(always)]
     pub(super) fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
         self.define(inst.id, self.block, ty, if matches!(inst.op, Op::Undef) { UNDEFINED_VALUE } else { 0 });
         let result = &self.types[ty as usize];
-        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER) || matches!(inst.op, Op::SampledImage | Op::FConvert) {
+        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER)
+            || matches!(inst.op, Op::SampledImage | Op::FConvert)
+        {
             return self.unusual_result(inst.id, ty);
         }
         Ok(())
@@ -196,7 +199,7 @@ if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
             return self.laid_out_behind_address(result.element);
         }
         let rounded = self.marks(id) & mark::ROUNDING != 0 && self.has(Capability::Shader);
-if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounded {
+        if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounded {
             self.slots[id as usize].home |= home::RESTRICTED;
         }
         Ok(())
@@ -248,13 +251,17 @@ if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounde
             return Ok(());
         }
         if self.marks(id) & mark::ROUNDING != 0 {
-let stores_half = matches!(inst.op, Op::Store) && self.of(id).bits == 16 && {
-let pointer = self.of(self.module.operands(inst)[0]);
-![Class::Function, Class::Private, Class::Workgroup].iter().any(|&class| pointer.points_into(class))
-};
-ensure!(self, stores_half || matches!(inst.op, Op::FConvert), "%{id} has a rounding mode, so it can only be converted, or stored as 16 bits outside the shader");
-}
-let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert);
+            let stores_half = matches!(inst.op, Op::Store) && self.of(id).bits == 16 && {
+                let pointer = self.of(self.module.operands(inst)[0]);
+                ![Class::Function, Class::Private, Class::Workgroup].iter().any(|&class| pointer.points_into(class))
+            };
+            ensure!(
+                self,
+                stores_half || matches!(inst.op, Op::FConvert),
+                "%{id} has a rounding mode, so it can only be converted, or stored as 16 bits outside the shader"
+            );
+        }
+        let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert);
         ensure!(self, allowed, "%{id} has an 8- or 16-bit type that this module may only store, copy or widen");
         self.dominates_here(id, found)
     }
@@ -271,8 +278,8 @@ let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::
             }
             home::FUNCTION => name.contains("Kernel") || name.starts_with("CooperativeMatrix"),
             home::LABEL => false,
-// Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
-_ => !matches!(self.op_of(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup),
+            // Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
+            _ => !matches!(self.op_of(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup),
         };
         ensure!(self, allowed, "%{id} is not a value");
         Ok(())

@@ -117,8 +117,13 @@ impl Checker<'_> {
             let stages = if matches!(class, Class::Input) { rule.readers } else { rule.writers };
             vulkan!(self, stages != 0, "{} cannot be in {class:?}", name(built_in));
             let per_patch = built_in == BuiltIn::TessLevelOuter as u32 || built_in == BuiltIn::TessLevelInner as u32;
-vulkan!(self, !per_patch || is_member || self.marks(variable) & mark::PATCH != 0, "{} must be Patch", name(built_in));
-let fits = |ty: &Type| match rule.form {
+            vulkan!(
+                self,
+                !per_patch || is_member || self.marks(variable) & mark::PATCH != 0,
+                "{} must be Patch",
+                name(built_in)
+            );
+            let fits = |ty: &Type| match rule.form {
                 Form::Array(length) => {
                     ty.is(kind::ARRAY)
                         && self.element(ty).fits(rule.ty)

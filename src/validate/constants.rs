@@ -19,19 +19,19 @@ impl Checker<'_> {
             self.computable(result)?;
         }
         self.constant_decorations(inst.id, result)?;
-self.define(inst.id, home, result.place, words[0]);
+        self.define(inst.id, home, result.place, words[0]);
         Ok(())
     }
 
     #[inline(always)]
-fn constant_decorations(&self, id: Id, result: &Type) -> Check {
-if self.slots[id as usize].decorated != 0 && self.marks(id) & mark::BUILT_IN != 0 {
-vulkan!(self, result.fits(Want::ivec(3)), "WorkgroupSize must be a vector of 3 32-bit integers");
-}
-Ok(())
-}
+    fn constant_decorations(&self, id: Id, result: &Type) -> Check {
+        if self.slots[id as usize].decorated != 0 && self.marks(id) & mark::BUILT_IN != 0 {
+            vulkan!(self, result.fits(Want::ivec(3)), "WorkgroupSize must be a vector of 3 32-bit integers");
+        }
+        Ok(())
+    }
 
-/// `words` are a literal of the scalar type `ty`.
+    /// `words` are a literal of the scalar type `ty`.
     pub(super) fn literal(&self, ty: &Type, words: &[u32]) -> Check {
         let bits = ty.bits;
         ensure!(self, words.len() == bits.div_ceil(32) as usize, "the literal is not as wide as its {bits}-bit type");
@@ -61,10 +61,10 @@ Ok(())
         }?;
         self.computable(result)?;
         self.constant_decorations(inst.id, result)?;
-if matches!(inst.op, Op::ConstantComposite) && self.marks(inst.id) & mark::BUILT_IN != 0 {
-ensure!(self, operands.iter().all(|&size| self.integer(size) != Some(0)), "a workgroup cannot be empty");
-}
-self.define(inst.id, home, result.place, 0);
+        if matches!(inst.op, Op::ConstantComposite) && self.marks(inst.id) & mark::BUILT_IN != 0 {
+            ensure!(self, operands.iter().all(|&size| self.integer(size) != Some(0)), "a workgroup cannot be empty");
+        }
+        self.define(inst.id, home, result.place, 0);
         Ok(())
     }
 

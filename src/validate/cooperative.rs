@@ -10,7 +10,6 @@ use crate::ir::Id;
 
 const MATRIX: Want = any(kind::COOPERATIVE);
 
-
 // The operands of the type.
 const SCOPE: usize = 1;
 const ROWS: usize = 2;
@@ -51,8 +50,7 @@ impl Checker<'_> {
 
     pub(super) fn same_matrix_shape(&self, a: &Type, b: &Type, converts: bool) -> Check {
         let same = |operand: usize| agree(self.property(a, operand), self.property(b, operand));
-        let may_change_role =
-            converts && self.has(Cap::CooperativeMatrixConversionsNV);
+        let may_change_role = converts && self.has(Cap::CooperativeMatrixConversionsNV);
         let alike = same(SCOPE) && same(ROWS) && same(COLUMNS) && (may_change_role || same(ROLE));
         ensure!(self, alike, "%{} and %{} must have the same scope, rows, columns and use", a.id, b.id);
         Ok(())

@@ -21,7 +21,7 @@ pub(super) mod number {
     pub const TYPE_COMPOSITE: u32 = 10;
     pub const TYPE_MEMBER: u32 = 11;
     pub const TYPE_INHERITANCE: u32 = 12;
-pub const LAST_TYPE: u32 = 17;
+    pub const LAST_TYPE: u32 = 17;
     pub const GLOBAL_VARIABLE: u32 = 18;
     pub const FUNCTION: u32 = 20;
     pub const LEXICAL_BLOCK: u32 = 21;
@@ -51,8 +51,8 @@ enum Part {
     Number,
     Constant,
     /// A constant, or `DebugInfoNone`.
-Size,
-/// A debug instruction with this number.
+    Size,
+    /// A debug instruction with this number.
     One(u32),
     Type,
     Scope,
@@ -126,7 +126,7 @@ impl Checker<'_> {
                 }
                 Part::Constant => (matches!(op, Op::Constant), "an OpConstant"),
                 Part::Size => (matches!(op, Op::Constant) || number == Some(NONE), "an OpConstant or DebugInfoNone"),
-Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction"),
+                Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction"),
                 Part::Type => (matches!(number, Some(NONE | TYPE_BASIC..=LAST_TYPE | TYPE_MATRIX..)), "a debug type"),
                 Part::Scope => (
                     matches!(number, Some(COMPILATION_UNIT | FUNCTION | LEXICAL_BLOCK | TYPE_COMPOSITE)),
@@ -149,12 +149,13 @@ Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction
                 ensure!(self, own, "DebugFunctionDefinition belongs in the first block of the function that it names");
             }
             TYPE_COMPOSITE => {
-for &id in &ops[least..] {
-let is_member = matches!(self.debug_number(id), Some(TYPE_MEMBER | TYPE_INHERITANCE | FUNCTION));
-ensure!(self, is_member, "%{id} must be a debug member, base or function");
-}
-}
-LINE => { let [first, last, from, to] = [1, 2, 3, 4].map(|at| self.integer(ops[at]));
+                for &id in &ops[least..] {
+                    let is_member = matches!(self.debug_number(id), Some(TYPE_MEMBER | TYPE_INHERITANCE | FUNCTION));
+                    ensure!(self, is_member, "%{id} must be a debug member, base or function");
+                }
+            }
+            LINE => {
+                let [first, last, from, to] = [1, 2, 3, 4].map(|at| self.integer(ops[at]));
                 ensure!(
                     self,
                     first != Some(0) && (first, from) <= (last, to),

@@ -30,7 +30,7 @@ mod modes {
     pub const VERTICES: u32 = 1 << 9;
     pub const PRIMITIVES: u32 = 1 << 10;
     pub const DEPTH_REPLACING: u32 = 1 << 11;
-pub const RECONVERGENCE: u32 = 1 << 12;
+    pub const RECONVERGENCE: u32 = 1 << 12;
 }
 
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ fn classify(mode: Mode) -> (u32, u32) {
         OutputPrimitivesEXT => (modes::PRIMITIVES, stage::MESH),
         DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR => (modes::DERIVATIVES, stage::ALL),
         MaximallyReconvergesKHR => (modes::RECONVERGENCE, stage::ALL),
-QuadDerivativesKHR => (0, stage::FRAGMENT | stage::COMPUTE),
+        QuadDerivativesKHR => (0, stage::FRAGMENT | stage::COMPUTE),
         LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => (0, stage::KERNEL),
         _ => (0, stage::ALL),
     }
@@ -186,8 +186,10 @@ impl Checker<'_> {
             if entry.modes & modes::DEPTH_REPLACING == 0 {
                 entry.stages |= stage::WITHOUT_DEPTH;
             }
-            if entry.modes & modes::RECONVERGENCE != 0 { entry.stages |= stage::RECONVERGING; }
-self.entries.stages |= entry.stages;
+            if entry.modes & modes::RECONVERGENCE != 0 {
+                entry.stages |= stage::RECONVERGING;
+            }
+            self.entries.stages |= entry.stages;
         }
     }
 

@@ -63,16 +63,18 @@ impl Checker<'_> {
             let local = !set.is_debug_info() || debug_info::is_local(set, ops[1]);
             ensure!(self, local, "this debug instruction belongs before the functions");
             self.describing(inst, set, result, ops, true)?;
-self.define(inst.id, home::OTHER, 0, 0);
-return Ok(());
+            self.define(inst.id, home::OTHER, 0, 0);
+            return Ok(());
         }
         for (at, &id) in ops.iter().enumerate().skip(2) {
             if inst.ids.has(at) {
                 self.operand(inst, id)?;
             }
         }
-        if set == ExtSet::Glsl { self.glsl(ops[1], &self.types[result as usize], &ops[2..])?; }
-self.define_local(inst, result)
+        if set == ExtSet::Glsl {
+            self.glsl(ops[1], &self.types[result as usize], &ops[2..])?;
+        }
+        self.define_local(inst, result)
     }
 
     /// An instruction that only describes, and so may name types, strings and functions as well as values.

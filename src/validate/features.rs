@@ -57,8 +57,10 @@ impl Features {
             self.capabilities[capability as usize / 64 % CAPABILITY_WORDS] |= 1 << (capability % 64);
             for &implied in find(Kind::Capability, capability).map_or(&[][..], |found| &found.capabilities) {
                 self.declare(implied);
-}
-if let Some(implied) = versions::also_implied(capability) { self.declare(implied); }
+            }
+            if let Some(implied) = versions::also_implied(capability) {
+                self.declare(implied);
+            }
         }
     }
 

@@ -85,33 +85,39 @@ impl Checker<'_> {
                 return Err(self.fault(format_args!("this block comes before %{label}, which dominates it")));
             }
         }
-        if self.entries.stages & stage::RECONVERGING != 0 { self.joins(blocks)?; }
-if self.has(Capability::Shader) { self.structured(blocks) } else { Ok(()) } }
+        if self.entries.stages & stage::RECONVERGING != 0 {
+            self.joins(blocks)?;
+        }
+        if self.has(Capability::Shader) { self.structured(blocks) } else { Ok(()) }
+    }
 
-/// Under maximal reconvergence, paths join only where a header or a switch says so.
-fn joins(&mut self, blocks: &[Block]) -> Check {
-let named = self.flow.fresh_stamp();
-for (number, block) in blocks.iter().enumerate() {
-    self.at = block.last as usize;
-    let Flow { successors, headers, stamps, .. } = &mut *self.flow;
-    let (Header { merge, continue_target }, targets) = (headers[number], successors.edges(number as u32));
-    let op = self.module.insts[self.at].op;
-    let (own, cases) = (if continue_target == NONE { NONE } else { number as u32 }, if matches!(op, Op::Switch) { targets } else { &[] });
-    for &join in [merge, continue_target, own].iter().chain(cases).filter(|&&join| join != NONE) {
-        stamps[join as usize] = named;
+    /// Under maximal reconvergence, paths join only where a header or a switch says so.
+    fn joins(&mut self, blocks: &[Block]) -> Check {
+        let named = self.flow.fresh_stamp();
+        for (number, block) in blocks.iter().enumerate() {
+            self.at = block.last as usize;
+            let Flow { successors, headers, stamps, .. } = &mut *self.flow;
+            let (Header { merge, continue_target }, targets) = (headers[number], successors.edges(number as u32));
+            let op = self.module.insts[self.at].op;
+            let (own, cases) = (
+                if continue_target == NONE { NONE } else { number as u32 },
+                if matches!(op, Op::Switch) { targets } else { &[] },
+            );
+            for &join in [merge, continue_target, own].iter().chain(cases).filter(|&&join| join != NONE) {
+                stamps[join as usize] = named;
+            }
+            if matches!(op, Op::BranchConditional) && targets.len() == 1 {
+                self.not_in(stage::RECONVERGING)?;
+            }
+        }
+        for (number, block) in blocks.iter().enumerate() {
+            if self.flow.stamps[number] != named && self.flow.predecessors.edges(number as u32).len() > 1 {
+                self.at = block.first as usize;
+                self.not_in(stage::RECONVERGING)?;
+            }
+        }
+        Ok(())
     }
-    if matches!(op, Op::BranchConditional) && targets.len() == 1 {
-        self.not_in(stage::RECONVERGING)?;
-    }
-}
-for (number, block) in blocks.iter().enumerate() {
-    if self.flow.stamps[number] != named && self.flow.predecessors.edges(number as u32).len() > 1 {
-        self.at = block.first as usize;
-        self.not_in(stage::RECONVERGING)?;
-    }
-}
-Ok(())
-}
 
     #[inline(always)]
     fn add_edges(&mut self, block: &Block) -> Check {

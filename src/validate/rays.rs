@@ -73,8 +73,13 @@ impl Checker<'_> {
                 any(kind::MATRIX).bits(32)
             }
             Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
-ensure!(self, result.count == 3 && self.element(result).fits(Want::vec(3)), "a triangle is 3 vectors of 3 floats");
-any(kind::ARRAY) }
+                ensure!(
+                    self,
+                    result.count == 3 && self.element(result).fits(Want::vec(3)),
+                    "a triangle is 3 vectors of 3 floats"
+                );
+                any(kind::ARRAY)
+            }
             _ => return Ok(()),
         };
         self.gives(result, gives)?;

@@ -32,8 +32,8 @@ pub(super) mod stage {
     pub const WITHOUT_QUADS: u32 = 1 << 17;
     pub const WITHOUT_INTERLOCK: u32 = 1 << 18;
     pub const WITHOUT_DEPTH: u32 = 1 << 19;
-/// An entry point has this when it asks for maximal reconvergence.
-pub const RECONVERGING: u32 = 1 << 20;
+    /// An entry point has this when it asks for maximal reconvergence.
+    pub const RECONVERGING: u32 = 1 << 20;
 
     pub const TESSELLATION: u32 = CONTROL | EVALUATION;
     pub const MESH: u32 = MESH_NV | MESH_EXT;
@@ -77,7 +77,7 @@ pub(super) fn describe(stages: u32) -> String {
         None if stages & stage::WITHOUT_QUADS != 0 => "an entry point with no DerivativeGroup execution mode".into(),
         None if stages & stage::WITHOUT_DEPTH != 0 => "an entry point with no DepthReplacing execution mode".into(),
         None if stages & stage::RECONVERGING != 0 => "an entry point that reconverges maximally".into(),
-None => "an entry point with no interlock execution mode".into(),
+        None => "an entry point with no interlock execution mode".into(),
     }
 }
 

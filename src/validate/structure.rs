@@ -102,12 +102,19 @@ impl Checker<'_> {
         }
         for (number, block) in blocks.iter().enumerate() {
             let (header, place) = (self.flow.headers[number], &self.flow.structure.places[number]);
-            if header.merge == NONE { continue; }
-self.at = block.last as usize - 1;
-if place.order == NONE {
-let entered = self.flow.structure.places.get(header.continue_target as usize).is_some_and(|next| next.order != NONE);
-ensure!(self, !entered, "this loop is never reached, but its continue target is");
-} else if header.continue_target != NONE {
+            if header.merge == NONE {
+                continue;
+            }
+            self.at = block.last as usize - 1;
+            if place.order == NONE {
+                let entered = self
+                    .flow
+                    .structure
+                    .places
+                    .get(header.continue_target as usize)
+                    .is_some_and(|next| next.order != NONE);
+                ensure!(self, !entered, "this loop is never reached, but its continue target is");
+            } else if header.continue_target != NONE {
                 ensure!(self, place.has_back_edge, "no block branches back to this loop's header");
             } else if matches!(self.module.insts[block.last as usize].op, Op::Switch) {
                 self.switch(blocks, number as u32)?;
@@ -171,9 +178,10 @@ ensure!(self, !entered, "this loop is never reached, but its continue target is"
                 let is_loop = headers[target as usize].continue_target != NONE;
                 ensure!(self, is_loop, "this branches back to %{label}, which is not a loop header");
                 let alone = headers[target as usize].continue_target != target || number == target;
-                let ends_continue = own.header == target && own.continuing && alone && !places[target as usize].has_back_edge;
+                let ends_continue =
+                    own.header == target && own.continuing && alone && !places[target as usize].has_back_edge;
                 ensure!(self, ends_continue, "only the end of its continue construct may branch back to %{label}");
-                
+
                 back_to = target;
             }
         }

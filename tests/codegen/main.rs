@@ -47,7 +47,11 @@ fn lay_out(folder: &Path, entries: &[RustEntry], bytemuck: bool, body: &str) {
     fs::write(folder.join("out/shaders.rs"), generated(entries, bytemuck).unwrap()).unwrap();
     let head = "//! A test.\n#![forbid(unsafe_code)]\n#![warn(missing_docs, clippy::pedantic)]";
     let shaders = "/// Generated.\npub mod shaders { include!(\"out/shaders.rs\"); }";
-    fs::write(folder.join("main.rs"), format!("{head}\n{shaders}\n#[allow(clippy::pedantic)]\nfn main() {{\n{body}\n}}\n")).unwrap();
+    fs::write(
+        folder.join("main.rs"),
+        format!("{head}\n{shaders}\n#[allow(clippy::pedantic)]\nfn main() {{\n{body}\n}}\n"),
+    )
+    .unwrap();
 }
 
 fn succeed(command: &mut Command) {
@@ -64,13 +68,16 @@ fn compile_and_run(entries: &[RustEntry], editions: &[&str], body: &str) {
     let program = folder.path().join(format!("main{}", std::env::consts::EXE_SUFFIX));
     for edition in editions {
         let mut clippy = Command::new("clippy-driver");
-        succeed(clippy.arg(folder.path().join("main.rs")).args(["--edition", edition, "-Dwarnings", "-o"]).arg(&program));
+        succeed(
+            clippy.arg(folder.path().join("main.rs")).args(["--edition", edition, "-Dwarnings", "-o"]).arg(&program),
+        );
         succeed(&mut Command::new(&program));
     }
 }
 
 fn layouts() -> Option<[Vec<u32>; 2]> {
-    let vertex = "#version 450\nlayout(location = 3) in mat4x3 model; layout(location = 0) in uvec4 bones; void main() {}";
+    let vertex =
+        "#version 450\nlayout(location = 3) in mat4x3 model; layout(location = 0) in uvec4 bones; void main() {}";
     let compiled = |name, source| glslang(name, source, &[]).unwrap();
     let compiled = || [compiled("x.comp", include_str!("layouts.comp")), compiled("x.vert", vertex)];
     require(&["glslangValidator", "spirv-opt"]).then(compiled)
@@ -111,7 +118,8 @@ fn blocks_derive_bytemuck_on_request() {
 fn shaders_are_found_by_module_and_by_path_and_embedded_once() {
     let (one, two) = (module(1, "main"), module(2, "main"));
     let newer = [&two[..], &[0x0001_270F]].concat();
-    let unreadable = assemble("%s = OpTypeStruct %s %p = OpTypePointer PushConstant %s %v = OpVariable %p PushConstant").unwrap();
+    let unreadable =
+        assemble("%s = OpTypeStruct %s %p = OpTypePointer PushConstant %s %v = OpVariable %p PushConstant").unwrap();
     let entries = [
         entry("a/a/pbrIBL.comp", &one),
         entry("a/copy.comp.spv", &one),
@@ -166,18 +174,48 @@ fn no_name_becomes_code() {
     let names = [
         "\"; compile_error!(\"injected\"); //",
         "*/\ncompile_error!(\"injected\");\r/*\\",
-        "\u{202E}{x}\u{2028}", "", "_", "0", "1e5", "self", "Self", "super", "gen", "dyn", "core", "std", "u32", "str", "Some", "Default",
-        "Key", "_s", "_support", "_pad0", "ZERO", "binding", "a_b_c", "clone", "foo",
+        "\u{202E}{x}\u{2028}",
+        "",
+        "_",
+        "0",
+        "1e5",
+        "self",
+        "Self",
+        "super",
+        "gen",
+        "dyn",
+        "core",
+        "std",
+        "u32",
+        "str",
+        "Some",
+        "Default",
+        "Key",
+        "_s",
+        "_support",
+        "_pad0",
+        "ZERO",
+        "binding",
+        "a_b_c",
+        "clone",
+        "foo",
     ];
     let modules = names.map(|name| module(1, name));
     let mut entries = Vec::new();
     for (index, (name, words)) in names.iter().zip(&modules).enumerate() {
         let keys = [(*name, *name), ("n", &*index.to_string())];
-        entries.push(RustEntry { output: format!("{index}.spv"), ..entry(&format!("at{index}/{}.spv", name.replace('/', "")), words) });
+        entries.push(RustEntry {
+            output: format!("{index}.spv"),
+            ..entry(&format!("at{index}/{}.spv", name.replace('/', "")), words)
+        });
         entries.push(RustEntry { output: format!("v{index}.spv"), ..variant(&format!("v{index}.comp"), &keys, words) });
     }
-    entries.extend(["core", "u32", "str", "std", "self", "find"].map(|name| entry(&format!("{name}/{name}.spv"), &modules[0])));
-    let check = |entry: &RustEntry, name| format!("assert_eq!(shaders::find({:?}).unwrap().bindings[0].name, {name:?});\n", entry.source);
+    entries.extend(
+        ["core", "u32", "str", "std", "self", "find"].map(|name| entry(&format!("{name}/{name}.spv"), &modules[0])),
+    );
+    let check = |entry: &RustEntry, name| {
+        format!("assert_eq!(shaders::find({:?}).unwrap().bindings[0].name, {name:?});\n", entry.source)
+    };
     let body: String = entries.iter().step_by(2).zip(names).map(|(entry, name)| check(entry, name)).collect();
     compile_and_run(&entries, &["2018", "2024"], &body);
 }

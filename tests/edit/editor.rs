@@ -21,7 +21,10 @@ fn bare(version: &str) -> Editor {
 }
 
 fn with_globals(text: &str) -> Editor {
-    Editor::new(&assemble(&format!("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 {text}")).unwrap()).unwrap()
+    Editor::new(
+        &assemble(&format!("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 {text}")).unwrap(),
+    )
+    .unwrap()
 }
 
 fn stored_in(editor: &mut Editor, function: Id, class: StorageClass) -> Id {
@@ -53,13 +56,18 @@ fn additions_land_in_their_sections_in_any_order() {
     assert_eq!(editor.import("NonSemantic.DebugPrintf").unwrap(), editor.import("NonSemantic.DebugPrintf").unwrap());
     editor.add_capability(Capability::Shader);
     editor.add_capability(Capability::ImageQuery);
-    assert_eq!((editor.name(output).unwrap().as_str(), editor.decoration(output, Decoration::Location)), ("color", Some(&[2][..])));
+    assert_eq!(
+        (editor.name(output).unwrap().as_str(), editor.decoration(output, Decoration::Location)),
+        ("color", Some(&[2][..]))
+    );
 
     let text = valid_text(&editor.clone().into_words().unwrap());
     let count = |word: &str| text.matches(word).count();
     assert_eq!(["OpName", "OpDecorate", "OpCapability", "OpExtension", "OpExtInstImport"].map(count), [1, 1, 2, 1, 1]);
     assert!(editor.remove_capability(Capability::ImageQuery) && !editor.remove_capability(Capability::ImageQuery));
-    assert!(editor.remove_extension("SPV_KHR_non_semantic_info") && editor.remove_decoration(output, Decoration::Location));
+    assert!(
+        editor.remove_extension("SPV_KHR_non_semantic_info") && editor.remove_decoration(output, Decoration::Location)
+    );
     let text = plain_text(&editor.into_words().unwrap());
     assert!(!text.contains("ImageQuery") && !text.contains("OpExtension") && !text.contains("Location"));
 }
@@ -68,7 +76,8 @@ fn additions_land_in_their_sections_in_any_order() {
 fn entry_points_list_what_their_version_demands() {
     for (version, lists_private) in [("1.3", false), ("1.4", true)] {
         let mut editor = bare(version);
-        let (private, output) = (stored_in(&mut editor, 3, StorageClass::Private), stored_in(&mut editor, 3, StorageClass::Output));
+        let (private, output) =
+            (stored_in(&mut editor, 3, StorageClass::Private), stored_in(&mut editor, 3, StorageClass::Output));
         let words = editor.into_words().unwrap();
         valid_text(&words);
         let entries = Editor::new(&words).unwrap().entry_points();
@@ -86,13 +95,21 @@ fn removing_an_id_takes_all_mention_of_it() {
     editor.decorate(output, Decoration::Location, &[0]).unwrap();
     editor = Editor::new(&editor.into_words().unwrap()).unwrap();
     editor.remove(editor.find(output).unwrap()).unwrap();
-    assert_refused(editor.clone().into_words(), &format!("OpStore in function %1 uses %{output}, which nothing defines"));
+    assert_refused(
+        editor.clone().into_words(),
+        &format!("OpStore in function %1 uses %{output}, which nothing defines"),
+    );
     let store = editor.start_of(1).unwrap();
     assert_eq!(editor.remove(store).unwrap().op(), Some(Op::Store));
     assert_refused(editor.remove(store), "has been removed");
     editor.remove_function(2).unwrap();
     let text = valid_text(&editor.into_words().unwrap());
-    assert!(!text.contains("color") && !text.contains("Location") && !text.contains("second") && text.contains("\"first\"\n"));
+    assert!(
+        !text.contains("color")
+            && !text.contains("Location")
+            && !text.contains("second")
+            && text.contains("\"first\"\n")
+    );
 }
 
 #[test]
@@ -104,17 +121,38 @@ fn equal_declarations_are_reused_and_no_others() {
         %10 = OpTypeStruct %1 %11 = OpConstant %1 0 %12 = OpConstantComposite %4 %11 %11 %11 %11",
     );
     let array = |stride| Type::Array { element: 1, length: Some(4), stride };
-    let known = [Type::Float(32), Type::Int(32), Type::Vector(1, 4), array(Some(16)), Type::Matrix(4, 4), Type::Pointer(StorageClass::Private, 7), Type::Function(1, &[8])];
+    let known = [
+        Type::Float(32),
+        Type::Int(32),
+        Type::Vector(1, 4),
+        array(Some(16)),
+        Type::Matrix(4, 4),
+        Type::Pointer(StorageClass::Private, 7),
+        Type::Function(1, &[8]),
+    ];
     assert_eq!(known.map(|ty| editor.declare(ty).unwrap()), [1, 2, 4, 5, 7, 8, 9]);
     let known = [Constant::I32(4), Constant::Bits(2, 4), Constant::F32(0.0), Constant::Composite(4, &[11; 4])];
     assert_eq!(known.map(|constant| editor.constant(constant).unwrap()), [3, 3, 11, 12]);
 
-    let new = [array(None), array(Some(4)), Type::Array { element: 1, length: None, stride: Some(4) }, Type::Uint(32), Type::Float(64), Type::Int(16)];
+    let new = [
+        array(None),
+        array(Some(4)),
+        Type::Array { element: 1, length: None, stride: Some(4) },
+        Type::Uint(32),
+        Type::Float(64),
+        Type::Int(16),
+    ];
     let ids = new.map(|ty| editor.declare(ty).unwrap());
     assert!(ids.is_sorted_by(|a, b| a < b) && ids[0] > 12);
     assert_eq!(new.map(|ty| editor.declare(ty).unwrap()), ids);
     assert!(editor.declare(Type::Struct(&[1])).unwrap() > 12);
-    for new in [Constant::I32(7), Constant::F32(-0.0), Constant::Bool(true), Constant::Null(10), Constant::Bits(ids[5], 0xFFFF)] {
+    for new in [
+        Constant::I32(7),
+        Constant::F32(-0.0),
+        Constant::Bool(true),
+        Constant::Null(10),
+        Constant::Bits(ids[5], 0xFFFF),
+    ] {
         assert!(editor.constant(new).unwrap() > 12);
     }
     assert!(valid_text(&editor.into_words().unwrap()).contains("OpConstant %short -1"));
@@ -127,7 +165,8 @@ fn a_new_function_can_be_called_and_a_value_replaced() {
     let (float, one) = (editor.declare(Type::Float(32)).unwrap(), editor.constant(Constant::F32(1.0)).unwrap());
     let double = editor.add_function(float, &[float]).unwrap();
     let (x, sum, call) = (double.parameters[0], editor.new_id(), editor.new_id());
-    let add = editor.insert_before(double.end, Instruction::new(Op::FMul, [x, x]).with_type(float).with_result(sum)).unwrap();
+    let add =
+        editor.insert_before(double.end, Instruction::new(Op::FMul, [x, x]).with_type(float).with_result(sum)).unwrap();
     editor.insert_after(add, Instruction::new(Op::ReturnValue, [sum])).unwrap();
     editor.replace(add, Instruction::new(Op::FAdd, [x, x]).with_type(float).with_result(sum)).unwrap();
     let local = editor.add_local_variable(1, float).unwrap();

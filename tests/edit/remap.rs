@@ -10,7 +10,8 @@ use super::assert_refused;
 const PLACES: [(u32, u32); 4] = [(0, 0), (0, 0), (0, 1), (1, 0)];
 
 fn remapped(rules: &str) -> Result<Vec<(u32, u32)>> {
-    let mut text = String::from("OpName %4 \"last\" %sampler = OpTypeSampler %p = OpTypePointer UniformConstant %sampler ");
+    let mut text =
+        String::from("OpName %4 \"last\" %sampler = OpTypeSampler %p = OpTypePointer UniformConstant %sampler ");
     for (id, (set, binding)) in (1..).zip(PLACES) {
         text += &format!("OpDecorate %{id} DescriptorSet {set} OpDecorate %{id} Binding {binding} ");
         text += &format!("%{id} = OpVariable %p UniformConstant ");

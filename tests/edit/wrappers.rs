@@ -62,7 +62,8 @@ fn export_moves_each_linkage_name() {
 
 #[test]
 fn a_wrapper_without_a_name_is_found_by_its_export() {
-    let unnamed: String = LIBRARY.lines().filter(|line| !line.contains("OpName")).map(|line| format!("{line}\n")).collect();
+    let unnamed: String =
+        LIBRARY.lines().filter(|line| !line.contains("OpName")).map(|line| format!("{line}\n")).collect();
     assert_eq!(valid_text(&edited(&unnamed, TABLE, Mode::Drop).unwrap().words).matches("OpName").count(), 3);
 }
 
@@ -82,7 +83,10 @@ fn every_offender_is_named_at_once() {
         assert_refused(edited(&library, &table, Mode::Drop), phrase);
     }
     let problems = &figures(&library, &table)["problems"];
-    assert_eq!(["missing", "no_call", "several_calls"].map(|key| &problems[key][0]), ["wrap_gone", "wrap_twice_i", "wrap_twice_f"]);
+    assert_eq!(
+        ["missing", "no_call", "several_calls"].map(|key| &problems[key][0]),
+        ["wrap_gone", "wrap_twice_i", "wrap_twice_f"]
+    );
 }
 
 #[test]
@@ -94,7 +98,8 @@ fn a_callee_gets_one_name_and_one_export() {
     let shared = json!([{ "callee": "twice", "wrappers": ["wrap_twice_f", "wrap_quad_f"] }]);
     assert_eq!(figures(&sharing(), TABLE)["problems"]["shared_callees"], shared);
 
-    let exported = LIBRARY.replace("OpDecorate %wf_result", "OpDecorate %quad_f LinkageAttributes \"own\" Export OpDecorate %wf_result");
+    let exported = LIBRARY
+        .replace("OpDecorate %wf_result", "OpDecorate %quad_f LinkageAttributes \"own\" Export OpDecorate %wf_result");
     assert_refused(edited(&exported, TABLE, Mode::Export), "with 2 exports: `own`, `wrap_quad_f`");
     assert!(valid_text(&edited(&exported, TABLE, Mode::Drop).unwrap().words).contains("\"own\" Export"));
 }
@@ -115,7 +120,10 @@ fn debug_information_about_a_wrapper_stays_valid() {
         %type = OpExtInst %void %set DebugTypeFunction FlagIsPublic %void
         %info = OpExtInst %void %set DebugFunction %file %type %source 1 1 %unit %file FlagIsPublic 1 %wrap_twice_f";
     let library = LIBRARY
-        .replace("OpMemoryModel Logical GLSL450", "%set = OpExtInstImport \"OpenCL.DebugInfo.100\" OpMemoryModel Logical GLSL450 %file = OpString \"a\"")
+        .replace(
+            "OpMemoryModel Logical GLSL450",
+            "%set = OpExtInstImport \"OpenCL.DebugInfo.100\" OpMemoryModel Logical GLSL450 %file = OpString \"a\"",
+        )
         .replace("%fn_int = ", &format!("{info} %fn_int = "));
     valid_text(&assemble(&library).unwrap());
     assert!(valid_text(&edited(&library, TABLE, Mode::Drop).unwrap().words).contains("DebugInfoNone"));

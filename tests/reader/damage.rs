@@ -59,7 +59,9 @@ fn a_file_cut_anywhere_is_truncated_and_not_blamed_on_line_endings() {
         let refused = (1..bytes.len()).filter_map(|length| read_and_write(&bytes[..length]).err());
         let causes: Vec<_> = refused.map(|error| error.message().to_owned()).collect();
         assert!(causes.len() > bytes.len() - 16);
-        causes.iter().for_each(|cause| assert!(cause.contains("truncated") && !cause.contains("line endings"), "{cause}"));
+        causes
+            .iter()
+            .for_each(|cause| assert!(cause.contains("truncated") && !cause.contains("line endings"), "{cause}"));
     }
 }
 

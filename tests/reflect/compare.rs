@@ -11,12 +11,20 @@ fn parsed(text: &str) -> Interface {
 #[test]
 fn each_change_is_put_in_words() {
     for (old, new, expected) in [
-        ("camera set=0 binding=0", "camera set=2 binding=5", "binding `camera` moved from set 0, binding 0 to set 2, binding 5"),
+        (
+            "camera set=0 binding=0",
+            "camera set=2 binding=5",
+            "binding `camera` moved from set 0, binding 0 to set 2, binding 5",
+        ),
         ("count offset=0", "count offset=4", "member `count` of binding `Cells` moved from offset 0 to offset 4"),
         ("uv location=0", "uv location=1", "input `uv` of entry point `main` moved from location 0 to location 1"),
         (" count=6", "", "binding `shadows` changed its count from 6 to 1"),
         ("major=row", "major=column", "member `skew` of binding `camera` changed its major from row to column"),
-        ("offset=24 type=f32", "offset=24 type=u32", "member `time` of push-constant block `push` changed its type from f32 to u32"),
+        (
+            "offset=24 type=f32",
+            "offset=24 type=u32",
+            "member `time` of push-constant block `push` changed its type from f32 to u32",
+        ),
         ("default=0.5", "default=1.0", "spec constant `GAIN` changed its default from 0.5 to 1.0"),
         ("binding nearest set=1 binding=2 kind=sampler", "", "binding `nearest` (set 1, binding 2) was removed"),
         ("default=true", "default=true;spec-constant - id=9", "unnamed spec constant (id 9) was added"),
@@ -36,7 +44,9 @@ fn a_new_name_alone_is_only_a_rename() {
 #[test]
 fn things_are_followed_by_name_before_place() {
     let old = parsed("binding a set=0 binding=0; member x offset=0; member y offset=4; binding b set=0 binding=1");
-    let new = parsed("binding b set=0 binding=0; binding a set=0 binding=1; member x offset=0; member n offset=4; member y offset=8");
+    let new = parsed(
+        "binding b set=0 binding=0; binding a set=0 binding=1; member x offset=0; member n offset=4; member y offset=8",
+    );
     let expected = [
         "binding `a` moved from set 0, binding 0 to set 0, binding 1",
         "member `y` of binding `a` moved from offset 4 to offset 8",
@@ -77,11 +87,17 @@ fn inputs_must_be_written_with_their_own_type() {
     ] {
         assert_eq!(faults(fitting), [""; 0]);
     }
-    for misfit in ["location=0 type=vec3<i32>", "location=0 component=3 type=f32", "location=1 type=mat4x2<f32>", "location=6 type=u32[3]"] {
+    for misfit in [
+        "location=0 type=vec3<i32>",
+        "location=0 component=3 type=f32",
+        "location=1 type=mat4x2<f32>",
+        "location=6 type=u32[3]",
+    ] {
         assert_eq!(faults(misfit).len(), 1, "{misfit}");
     }
     assert_eq!(faults("location=9 type=f32"), ["fragment input `x` (location 9, f32) has no vertex output"]);
-    let longer = "fragment input `x` (location 0, vec4<f32>) does not fit vertex output `color` (location 0, vec3<f32>)";
+    let longer =
+        "fragment input `x` (location 0, vec4<f32>) does not fit vertex output `color` (location 0, vec3<f32>)";
     assert_eq!(faults("location=0 type=vec4<f32>"), [longer]);
     assert_eq!(vertex.mismatches(&vertex), ["the fragment shader has no fragment entry point"]);
 }

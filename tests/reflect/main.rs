@@ -48,7 +48,8 @@ fn json_has_the_layout() {
 #[test]
 fn stripping_names_changes_nothing() {
     let Some(words) = scene() else { return };
-    let [named, bare] = [spirv_opt(&words, &["--strip-debug"]).unwrap(), words].map(|words| interface_of(&words).unwrap());
+    let [named, bare] =
+        [spirv_opt(&words, &["--strip-debug"]).unwrap(), words].map(|words| interface_of(&words).unwrap());
     assert_ne!(named, bare);
     for (old, new) in [(&named, &bare), (&bare, &named)] {
         assert_eq!([old.changes(new), old.renames(new)].concat(), [""; 0]);
@@ -82,7 +83,8 @@ fn the_workgroup_size_comes_from_any_of_its_three_places() {
         let constants = "%int = OpTypeInt 32 0 %v3 = OpTypeVector %int 3 %two = OpConstant %int 2
             %x = OpSpecConstant %int 64 %half = OpSpecConstantOp %int UDiv %x %two
             %size = OpSpecConstantComposite %v3 %two %x %two";
-        lines(&format!("OpEntryPoint GLCompute %main \"a b\" {mode} OpDecorate %x SpecId 7 {decoration} {constants}")).remove(0)
+        lines(&format!("OpEntryPoint GLCompute %main \"a b\" {mode} OpDecorate %x SpecId 7 {decoration} {constants}"))
+            .remove(0)
     };
     let literal = "OpExecutionMode %main LocalSize 8 4 1";
     assert_eq!(module(literal, ""), "entry a%20b stage=compute workgroup=8x4x1");

@@ -50,7 +50,11 @@ fn value(module: Option<Vec<u32>>) -> Vec<u32> {
 #[test]
 fn literals_have_these_words() {
     for &(ty, literal, words) in CASES {
-        assert_eq!(value(assemble(&format!("%1 = OpType{ty} %2 = OpConstant %1 {literal}")).ok()), words, "{ty} {literal}");
+        assert_eq!(
+            value(assemble(&format!("%1 = OpType{ty} %2 = OpConstant %1 {literal}")).ok()),
+            words,
+            "{ty} {literal}"
+        );
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod literals;
 
-use shaderpipe::{AssembleOptions, DisassembleOptions, TargetEnv, assemble, assemble_with, disassemble, disassemble_with};
+use shaderpipe::{
+    AssembleOptions, DisassembleOptions, TargetEnv, assemble, assemble_with, disassemble, disassemble_with,
+};
 use shaderpipe_testkit::random::Rng;
 use shaderpipe_testkit::tools::{require, spirv_as, spirv_dis};
 
@@ -52,7 +54,8 @@ fn any_operand_words_survive_both_ways() {
     let starts: Vec<usize> = starts.collect();
     for _ in 0..600 {
         let (mut words, at) = (original.clone(), 5 + random.below(original.len() - 5));
-        let value = [random.below(90), random.below(8000), 1 << random.below(32), random.below(1 << 32)][random.below(4)] as u32;
+        let value = [random.below(90), random.below(8000), 1 << random.below(32), random.below(1 << 32)]
+            [random.below(4)] as u32;
         words[at] = if starts.contains(&at) { words[at] & !0xFFFF | value & 0xFFFF } else { value };
         let text = raw_text(&words);
         assert_eq!(body(&text), words[5..], "{text}");
@@ -85,7 +88,8 @@ fn names_fill_the_gaps_between_numbers() {
 
 #[test]
 fn friendly_names_are_distinct_and_never_numbers() {
-    let words = assemble(r#"OpName %1 "a.b" OpName %2 "a_b" OpName %3 "a_b_0" OpName %4 "5" OpName %5 "" OpName %6 "é""#);
+    let words =
+        assemble(r#"OpName %1 "a.b" OpName %2 "a_b" OpName %3 "a_b_0" OpName %4 "5" OpName %5 "" OpName %6 "é""#);
     let text = disassemble(&words.unwrap()).unwrap();
     let names: Vec<_> = text.split_whitespace().filter(|word| word.starts_with('%')).collect();
     assert_eq!(names, ["%a_b", "%a_b_0", "%a_b_0_0", "%_5", "%_", "%__"]);
@@ -143,7 +147,10 @@ fn immediates_stand_for_any_word() {
 #[test]
 fn errors_point_at_the_fault() {
     let error = assemble("OpCapability Shader\n  %é = OpTypeBool").unwrap_err();
-    assert_eq!(error.message(), "line 2, column 3: expected an id, as in `%name`, found `%é`\n2 |   %é = OpTypeBool\n  |   ^");
+    assert_eq!(
+        error.message(),
+        "line 2, column 3: expected an id, as in `%name`, found `%é`\n2 |   %é = OpTypeBool\n  |   ^"
+    );
     let long = format!("OpName %1 \"{}\"", "x".repeat(300_000));
     for (text, start) in [
         ("; nothing", "1: the text is empty"),
@@ -158,7 +165,10 @@ fn errors_point_at_the_fault() {
         ("OpName %1 \"open", "11: this string has no closing quote"),
         ("OpName %1 bare", "11: expected a string"),
         ("%2 = OpConstant %1 3", "20: this number needs an integer or float type"),
-        ("%1 = OpExtInstImport \"GLSL.std.450\" %2 = OpExtInst %3 %1 Sqr", "58: unknown extended instruction `Sqr`; did"),
+        (
+            "%1 = OpExtInstImport \"GLSL.std.450\" %2 = OpExtInst %3 %1 Sqr",
+            "58: unknown extended instruction `Sqr`; did",
+        ),
         ("OpUnknown(1, 3) 1", "1: the instruction has 2 words, not 3"),
         ("#version 450", "1: expected an instruction"),
         (&long, "1: OpName has 75003 words"),

@@ -20,7 +20,10 @@ pub static SHADERS: LazyLock<Vec<Shader>> = LazyLock::new(|| {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/validate/shaders")).unwrap();
     let mut paths: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
     paths.sort();
-    paths.iter().flat_map(|path| builds(path.file_name().unwrap().to_str().unwrap(), &fs::read_to_string(path).unwrap())).collect()
+    paths
+        .iter()
+        .flat_map(|path| builds(path.file_name().unwrap().to_str().unwrap(), &fs::read_to_string(path).unwrap()))
+        .collect()
 });
 
 fn builds(file: &str, source: &str) -> Vec<Shader> {
@@ -61,7 +64,8 @@ fn shaders_are_accepted_before_and_after_spirv_opt() {
         validate(words, &ValidateOptions::default()).unwrap_or_else(|error| panic!("{name}, by default: {error}"));
 
         // spirv-opt gets a few of these wrong, and then its output proves nothing.
-        let Ok(optimized) = spirv_opt(words, &["-O", "--scalar-block-layout", &format!("--target-env={target}")]) else {
+        let Ok(optimized) = spirv_opt(words, &["-O", "--scalar-block-layout", &format!("--target-env={target}")])
+        else {
             continue;
         };
         let both = [words.clone(), optimized];

@@ -50,7 +50,11 @@ impl Graph {
         let [merge, first, second] = [(); 3].map(|()| self.block());
         if choice < 8 {
             let both = self.rng.percent(60);
-            self.blocks[at] = Block { merge: vec![merge], targets: vec![first, if both { second } else { merge }], ..Block::default() };
+            self.blocks[at] = Block {
+                merge: vec![merge],
+                targets: vec![first, if both { second } else { merge }],
+                ..Block::default()
+            };
             self.fill(first, merge, exits, depth - 1);
             self.fill(second, merge, exits, depth - 1);
         } else if choice < 10 {
@@ -104,7 +108,8 @@ impl Graph {
             };
             _ = match targets[..] {
                 [default, ref cases @ ..] if *is_switch => {
-                    let cases: String = cases.iter().enumerate().map(|(value, case)| format!(" {value} %b{case}")).collect();
+                    let cases: String =
+                        cases.iter().enumerate().map(|(value, case)| format!(" {value} %b{case}")).collect();
                     writeln!(text, "OpSwitch %one %b{default}{cases}")
                 }
                 [only] => writeln!(text, "OpBranch %b{only}"),

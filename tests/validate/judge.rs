@@ -60,5 +60,6 @@ impl Tally {
 
 /// A count from the environment, for a longer run than CI's.
 pub fn count_from(variable: &str, default: usize) -> usize {
-    std::env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
+    std::env::var(variable)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
 }

@@ -54,11 +54,12 @@ fn mutation(words: &[u32], groups: &[Vec<usize>], rng: &mut Rng) -> (usize, u32)
 
 fn modules_in(folder: &std::ffi::OsStr) -> Vec<Shader> {
     let paths = WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
-    let modules = paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv")).map(|path| Shader {
-        name: path.display().to_string(),
-        target: TargetEnv::Vulkan1_4,
-        words: to_words(&fs::read(&path).unwrap()),
-    });
+    let modules =
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv")).map(|path| Shader {
+            name: path.display().to_string(),
+            target: TargetEnv::Vulkan1_4,
+            words: to_words(&fs::read(&path).unwrap()),
+        });
     modules.collect()
 }
 

@@ -24,8 +24,13 @@ fn assert_limit(limit: usize, edit: impl Fn(usize) -> String) {
 #[test]
 fn control_flow_has_limits() {
     assert_limit(1023, |depth| {
-        let open = repeat(depth, |n, _| format!("OpSelectionMerge %merge{n} None OpBranchConditional %true %b{n} %merge{n} %b{n} = OpLabel"));
-        format!("body: {open} {}", repeat(depth, |n, _| format!("OpBranch %merge{0} %merge{0} = OpLabel", depth - 1 - n)))
+        let open = repeat(depth, |n, _| {
+            format!("OpSelectionMerge %merge{n} None OpBranchConditional %true %b{n} %merge{n} %b{n} = OpLabel")
+        });
+        format!(
+            "body: {open} {}",
+            repeat(depth, |n, _| format!("OpBranch %merge{0} %merge{0} = OpLabel", depth - 1 - n))
+        )
     });
     assert_limit(16_383, |count| {
         let cases = repeat(count, |n, _| format!("{n} %c{n}"));
@@ -39,7 +44,10 @@ fn types_have_limits() {
     assert_limit(16_383, |count| format!("types: %t = OpTypeStruct {}", "%int ".repeat(count)));
     assert_limit(255, |count| format!("types: %t = OpTypeFunction %void {}", "%int ".repeat(count)));
     let nested = |op: &str, rest: &str, depth: usize| {
-        format!("types: %t0 = {op} %int {rest} {}", repeat(depth - 1, |n, next| format!("%t{next} = {op} %t{n} {rest}")))
+        format!(
+            "types: %t0 = {op} %int {rest} {}",
+            repeat(depth - 1, |n, next| format!("%t{next} = {op} %t{n} {rest}"))
+        )
     };
     assert_limit(255, |depth| nested("OpTypeStruct", "", depth));
     assert_limit(512, |depth| nested("OpTypeArray", "%u1", depth));
@@ -52,22 +60,29 @@ fn types_have_limits() {
 #[test]
 fn modules_have_limits() {
     // The base has one entry point and one global variable.
-    assert_limit(4096, |count| format!("list: {}", repeat(count - 1, |n, _| format!("OpEntryPoint GLCompute %main \"m{n}\""))));
+    assert_limit(4096, |count| {
+        format!("list: {}", repeat(count - 1, |n, _| format!("OpEntryPoint GLCompute %main \"m{n}\"")))
+    });
     assert_limit(1024, |count| format!("head: {}", "OpExtension \"SPV_KHR_multiview\" ".repeat(count)));
-    assert_limit(65_535, |count| format!("types: {}", repeat(count - 1, |n, _| format!("%g{n} = OpVariable %in_vec4 Input"))));
+    assert_limit(65_535, |count| {
+        format!("types: {}", repeat(count - 1, |n, _| format!("%g{n} = OpVariable %in_vec4 Input")))
+    });
 }
 
 #[test]
 fn long_functions_and_deep_calls_are_accepted() {
     let branches = repeat(30_000, |n, _| {
-        format!("OpSelectionMerge %merge{n} None OpBranchConditional %true %r{n} %merge{n} %r{n} = OpLabel OpReturn %merge{n} = OpLabel")
+        format!(
+            "OpSelectionMerge %merge{n} None OpBranchConditional %true %r{n} %merge{n} %r{n} = OpLabel OpReturn %merge{n} = OpLabel"
+        )
     });
     let calls = repeat(30_000, |n, next| {
         let call = format!("%x{n} = OpFunctionCall %void %g{next} %y{n} = OpFunctionCall %void %g{next}");
         format!("%g{n} = OpFunction %void None %main_type %l{n} = OpLabel {call} OpReturn OpFunctionEnd")
     });
     let last = "%g30000 = OpFunction %void None %main_type %last = OpLabel OpReturn OpFunctionEnd";
-    check(&[&format!("body: {branches} %call = OpFunctionCall %void %g0"), &format!("functions: {calls} {last}")]).unwrap();
+    check(&[&format!("body: {branches} %call = OpFunctionCall %void %g0"), &format!("functions: {calls} {last}")])
+        .unwrap();
 }
 
 #[test]

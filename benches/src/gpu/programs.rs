@@ -46,7 +46,12 @@ impl Args {
             compare(&device, path).inspect_err(|why| println!("seed {}: {why}", modules::name(path))).is_ok()
         });
         let count = same.into_iter().filter(|&same| same).count();
-        println!("{}: {count} of {} programs give the same bytes after {}", device.name(), paths.len(), PRESETS.join(", "));
+        println!(
+            "{}: {count} of {} programs give the same bytes after {}",
+            device.name(),
+            paths.len(),
+            PRESETS.join(", ")
+        );
         if count == paths.len() { Ok(()) } else { Err("some programs differ".into()) }
     }
 }

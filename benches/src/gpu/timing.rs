@@ -51,7 +51,8 @@ impl Args {
         let job = jobs::job(name, original, Data::Filled);
         let create = |form| Ok(Pipeline::new(device, &kernel(&self.folder, name, form)?, &job)?);
         let pipelines = FORMS.into_iter().map(create).collect::<Result<Vec<_>>>()?;
-        let (mut times, mut creations, mut results) = ([const { Vec::new() }; 3], [const { Vec::new() }; 3], Vec::new());
+        let (mut times, mut creations, mut results) =
+            ([const { Vec::new() }; 3], [const { Vec::new() }; 3], Vec::new());
         for _ in 0..self.rounds {
             results.clear();
             for (at, pipeline) in pipelines.iter().enumerate() {

@@ -115,7 +115,8 @@ fn early_returns(count: usize) -> String {
         %stop = OpLabel\nOpReturnValue %c4
         %grow = OpLabel\n%triple = OpIMul %uint %x %c3\n%next = OpIAdd %uint %triple %c1\nOpReturnValue %next
         OpFunctionEnd\n";
-    let call = |i| format!("%in{i} = OpLoad %uint %sum\n%out{i} = OpFunctionCall %uint %step %in{i}\nOpStore %sum %out{i}\n");
+    let call =
+        |i| format!("%in{i} = OpLoad %uint %sum\n%out{i} = OpFunctionCall %uint %step %in{i}\nOpStore %sum %out{i}\n");
     let body = each(count, |i| open_branch(i) + &call(i) + &close_branch(i));
     Parts { constants: count, functions: functions.into(), body, ..Parts::default() }.module()
 }
@@ -158,13 +159,16 @@ fn switch(count: usize) -> String {
 
 /// Each constant folds into one that the module lacks.
 fn constants(count: usize) -> String {
-    let body = each(count, |i| format!("%square{i} = OpIMul %uint %c{i} %c{i}\n") + &mix("%sum", &format!("%square{i}"), i));
+    let body =
+        each(count, |i| format!("%square{i} = OpIMul %uint %c{i} %c{i}\n") + &mix("%sum", &format!("%square{i}"), i));
     Parts { constants: count, body, ..Parts::default() }.module()
 }
 
 fn printf(count: usize) -> String {
     let strings = each(count, |i| format!("%format{i} = OpString \"step {i}: %u\"\n"));
-    let body = each(count, |i| mix("%sum", "%given", i) + &format!("%call{i} = OpExtInst %void %printf 1 %format{i} %new{i}\n"));
+    let body = each(count, |i| {
+        mix("%sum", "%given", i) + &format!("%call{i} = OpExtInst %void %printf 1 %format{i} %new{i}\n")
+    });
     Parts { strings, body, ..Parts::default() }.module()
 }
 
@@ -185,11 +189,13 @@ fn loops(count: usize, control: &str) -> String {
             mix("%sum", "%given", i)
         )
     };
-    Parts { locals: "%counter = OpVariable %to_local Function".into(), body: each(count, one), ..Parts::default() }.module()
+    Parts { locals: "%counter = OpVariable %to_local Function".into(), body: each(count, one), ..Parts::default() }
+        .module()
 }
 
 fn nesting(depth: usize) -> String {
-    let body = each(depth, |i| open_branch(i) + &mix("%sum", "%given", i)) + &each(depth, |i| close_branch(depth - 1 - i));
+    let body =
+        each(depth, |i| open_branch(i) + &mix("%sum", "%given", i)) + &each(depth, |i| close_branch(depth - 1 - i));
     Parts { constants: depth, body, ..Parts::default() }.module()
 }
 

@@ -82,7 +82,9 @@ fn files_of(input: &Path) -> Vec<Outcome<PathBuf>> {
         return vec![Ok(input.to_owned())];
     }
     match modules_in_folder(input) {
-        none if none.is_empty() => vec![Err(Failure::Fault(format!("{}: holds no .spv or .spvasm file", input.display())))],
+        none if none.is_empty() => {
+            vec![Err(Failure::Fault(format!("{}: holds no .spv or .spvasm file", input.display())))]
+        }
         found => found.into_iter().map(|path| Ok(path?)).collect(),
     }
 }

@@ -61,7 +61,9 @@ fn library() -> &'static Path {
 }
 
 fn ran_script(run: &Run) -> bool {
-    run.stderr.lines().any(|line| line.contains("Running") && line.contains("game-") && line.contains("build-script-build"))
+    run.stderr
+        .lines()
+        .any(|line| line.contains("Running") && line.contains("game-") && line.contains("build-script-build"))
 }
 
 fn out_dir(run: &Run) -> &Path {
@@ -124,7 +126,10 @@ fn follows_settings_and_the_environment(game: &Game) {
     assert_eq!(project.run(&["build"]).succeeds().each("cache"), ["hit"]);
     let run = game.run();
     assert_eq!(project.read("target/shaderpipe/game/shaders/a.spv"), tree(&out_dir(&run).join("shaders"))["a.spv"]);
-    assert_eq!(project.read("target/shaderpipe/game/shaders.rs"), std::fs::read(out_dir(&run).join("shaders.rs")).unwrap());
+    assert_eq!(
+        project.read("target/shaderpipe/game/shaders.rs"),
+        std::fs::read(out_dir(&run).join("shaders.rs")).unwrap()
+    );
 }
 
 fn follows_includes(game: &Game) {

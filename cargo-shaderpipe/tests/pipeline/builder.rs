@@ -83,7 +83,9 @@ fn a_wrong_value_is_an_error_when_the_build_runs() {
     project.write("in/a.spv", module(1));
     let base = || builder(&project);
     let stray = Settings::new().stage("fragmant");
-    for wrong in [base().jobs(0), base().shard(0, 2), base().include("{"), base().budget(-1.0), base().for_glob("b", stray)] {
+    for wrong in
+        [base().jobs(0), base().shard(0, 2), base().include("{"), base().budget(-1.0), base().for_glob("b", stray)]
+    {
         assert_eq!(wrong.run().unwrap_err().kind(), ErrorKind::Settings);
     }
 }

@@ -47,7 +47,8 @@ fn links_are_followed_and_bad_ones_are_named() {
     link("..", "in/sub/up");
     let _socket = std::os::unix::net::UnixListener::bind(project.path("in/socket.spv")).unwrap();
     let run = project.build(&[]).ends(1, &[]);
-    let causes = [("dangling.spv", "dangling"), ("self.spv", "loop"), ("sub/up", "loop"), ("socket.spv", "regular file")];
+    let causes =
+        [("dangling.spv", "dangling"), ("self.spv", "loop"), ("sub/up", "loop"), ("socket.spv", "regular file")];
     for (name, cause) in causes {
         assert!(run.shader(name)["diagnostics"][0]["message"].as_str().unwrap().contains(cause), "{}", run.stderr);
     }

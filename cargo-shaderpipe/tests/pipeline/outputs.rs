@@ -91,7 +91,10 @@ fn the_list_of_outputs_of_format_1_is_read_and_cannot_reach_outside() {
     project.write("in/a.spv", module(1)).write("out/old.spv", "").write("outside.spv", "");
     let header = "# Written by shaderpipe, which deletes no file that is not listed here. Format 1.";
     let empty = "0000000000000000";
-    project.write("out/.shaderpipe-outputs", format!("{header}\r\nfrom ../in\r\n{empty} old.spv\r\n{empty} ../outside.spv"));
+    project.write(
+        "out/.shaderpipe-outputs",
+        format!("{header}\r\nfrom ../in\r\n{empty} old.spv\r\n{empty} ../outside.spv"),
+    );
     project.build(&[]).succeeds();
     assert_eq!(project.files("out"), ["a.spv"]);
     assert!(project.path("outside.spv").exists());

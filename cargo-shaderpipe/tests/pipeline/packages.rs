@@ -8,7 +8,10 @@ fn workspace() -> Project {
         [workspace.metadata.shaderpipe]\npreset = 'none'\nremap = ['0=4']\ncache-dir = 'cache'
         [[workspace.metadata.shaderpipe.overrides]]\nglob = 'small.spv'\npreset = 'size'";
     project.write("Cargo.toml", defaults).package("server", "server", "");
-    project.package("game", "game", "").write("game/shaders/a.spv", module(1)).write("game/shaders/small.spv", module(2));
+    project
+        .package("game", "game", "")
+        .write("game/shaders/a.spv", module(1))
+        .write("game/shaders/small.spv", module(2));
     project.package("editor", "editor", "[package.metadata.shaderpipe]\ndirs = ['gpu']\npreset = 'performance'");
     project.write("editor/gpu/a.spv", module(3)).package("apart", "apart", "").write("apart/shaders/a.spv", module(4));
     project

@@ -36,7 +36,10 @@ fn a_source_that_stops_compiling_shows_its_line_and_keeps_its_output() {
     let project = Project::new();
     project.write("in/x.wgsl", WGSL).build(&[]).succeeds();
     let before = project.tree("out");
-    project.write("in/x.wgsl", format!("\n{}", WGSL.replace("0.25", "oops"))).build(&[]).ends(1, &["x.wgsl:2:", "vec4(oops)"]);
+    project
+        .write("in/x.wgsl", format!("\n{}", WGSL.replace("0.25", "oops")))
+        .build(&[])
+        .ends(1, &["x.wgsl:2:", "vec4(oops)"]);
     assert_eq!(project.tree("out"), before);
 }
 
@@ -45,7 +48,8 @@ fn a_missing_compiler_is_one_error() {
     let project = Project::new();
     project.write("in/a.slang", "[shader(\"compute\")] void main() {}").write("in/b.slang", project.read("in/a.slang"));
     let mut command = project.plugin(&["build", "in", "--report", "report.json"]);
-    let run = project.finish(command.env("PATH", project.path("nothing")).env_remove("VULKAN_SDK")).ends(1, &["slangc"]);
+    let run =
+        project.finish(command.env("PATH", project.path("nothing")).env_remove("VULKAN_SDK")).ends(1, &["slangc"]);
     assert_eq!((run.stderr.matches("error").count(), run.each("status")), (1, vec!["failed"; 2]), "{}", run.stderr);
 }
 
@@ -69,7 +73,10 @@ fn includes_defines_and_variants_reach_the_compiler() {
         glob = '*.frag'
         variants.defines = { BASE = [1, 4], UNUSED = [false, true] }";
     let build = || {
-        project.write("settings.toml", settings).build(&["--config", "settings.toml", "--code", "shaders.rs"]).succeeds()
+        project
+            .write("settings.toml", settings)
+            .build(&["--config", "settings.toml", "--code", "shaders.rs"])
+            .succeeds()
     };
     assert_eq!(build().each("cache"), ["miss"; 5]);
     assert!(project.listing("out/x.frag.BASE-4.UNUSED-true.spv").contains("OpConstant %float 8"));

@@ -10,7 +10,9 @@ const WRAPPERS: &str = include_str!("cases/wrappers.tsv");
 #[test]
 fn each_setting_has_its_effect_although_the_cache_is_warm() {
     let project = Project::new();
-    project.write("in/a.spv", module(3)).write("flags.txt", "\u{feff}# Inline only\r\n--inline-entry-points-exhaustive");
+    project
+        .write("in/a.spv", module(3))
+        .write("flags.txt", "\u{feff}# Inline only\r\n--inline-entry-points-exhaustive");
     let cases: [(&str, &[&str], &[&str]); 13] = [
         ("", &["OpName", "Binding 2", "SpecId 7", "SpecId 8"], &["OpFunctionCall"]),
         ("preset = 'light'", &["OpFunctionCall"], &["OpVariable %_ptr_Function"]),
@@ -60,7 +62,8 @@ fn a_constant_may_be_missing_from_some_shaders_but_not_from_all() {
 fn verification_is_cached_for_each_number_of_seeds() {
     let project = Project::new();
     project.write("in/a.spv", module(3));
-    let runs = [("off", "miss", ""), ("2", "miss", "same"), ("2", "hit", "same"), ("9", "miss", "same"), ("off", "hit", "")];
+    let runs =
+        [("off", "miss", ""), ("2", "miss", "same"), ("2", "hit", "same"), ("9", "miss", "same"), ("off", "hit", "")];
     for (seeds, cache, verdict) in runs {
         let run = project.build(&["--verify", seeds]).succeeds();
         assert_eq!((run.each("cache"), run.each("verdict")), (vec![cache], vec![verdict]), "{seeds}");
@@ -87,7 +90,8 @@ fn a_binary_has_variants_over_its_constants() {
 fn the_optimizer_keeps_what_the_wrapper_edit_leaves() {
     let project = Project::new();
     project.write("in/library.spvasm", LIBRARY).write("in/a.spv", module(3)).write("table.tsv", WRAPPERS);
-    let settings = |rest: &str| format!("[[overrides]]\nglob = 'library.*'\nwrappers = {{ table = 'table.tsv', {rest} }}");
+    let settings =
+        |rest: &str| format!("[[overrides]]\nglob = 'library.*'\nwrappers = {{ table = 'table.tsv', {rest} }}");
     for (mode, exports) in [("drop", false), ("export", true)] {
         project.build_with(&settings(&format!("mode = '{mode}'"))).succeeds();
         let listing = project.listing("out/library.spvasm.spv");
@@ -118,10 +122,9 @@ fn the_target_and_the_validator_settings_decide_what_is_refused() {
         assert_eq!(run.each("status"), ["optimized"]);
     }
 
-    let packed = SCALE.replace("OpTypeStruct %uint", "OpTypeStruct %uint %four").replace(
-        "OpDecorate %Data Block",
-        "OpDecorate %Data Block\nOpMemberDecorate %Data 1 Offset 4",
-    );
+    let packed = SCALE
+        .replace("OpTypeStruct %uint", "OpTypeStruct %uint %four")
+        .replace("OpDecorate %Data Block", "OpDecorate %Data Block\nOpMemberDecorate %Data 1 Offset 4");
     project.write("in/a.spv", assembled(&packed.replace("%Data = ", "%four = OpTypeVector %uint 4\n%Data = ")));
     project.build(&["--target-env", "vulkan1.2"]).ends(1, &["a.spv"]);
     project.build(&["--target-env", "vulkan1.2", "--scalar-block-layout"]).succeeds();

@@ -101,8 +101,7 @@ impl Run<'_> {
         let uniform =
             registers.uniform(access.pointer).filter(|&address| memory.is_settled() || !memory.may_hold(address));
         let fields = &self.program.fields[access.fields as usize..][..access.count as usize];
-        let mut to = access.value;
-        for &(offset, num) in fields {
+        for (to, &(offset, num)) in (access.value..).zip(fields) {
             let read =
                 |address: u64, lane| read(memory, setting, resources, address.wrapping_add(offset as u64), num, lane);
             match uniform {
@@ -112,7 +111,6 @@ impl Run<'_> {
                     registers.set_each(to, pointers.undefined, |own, lane| read(own.bits(&pointers, lane), lane));
                 }
             }
-            to += 1;
         }
         if self.machine.reads.is_some() {
             each_lane!(lane in self.wave.registers.active & !pointers.undefined => {

@@ -124,6 +124,7 @@ impl Marks {
 }
 
 /// Folds `word` into a hash.
+#[expect(clippy::manual_rotate, reason = "`rotate_left` is a call at opt-level 0")]
 #[inline(always)]
 pub(in crate::opt) fn mix(hash: u32, word: u32) -> u32 {
     ((hash << 7 | hash >> 25) ^ word).wrapping_mul(0x9E37_79B1)

@@ -24,7 +24,7 @@ fn is_return(s: &Shader, label: Id) -> bool {
 pub(in crate::opt) fn is_merged(s: &Shader, function: u32) -> bool {
     let order = &s.functions[function].order;
     let Some((&last, rest)) = order.split_last() else { return true };
-    !rest.iter().any(|&label| is_return(s, label)) && !(is_return(s, last) && s.block(last).depth > 0)
+    !(rest.iter().any(|&label| is_return(s, label)) || is_return(s, last) && s.block(last).depth > 0)
 }
 
 /// Whether `merge` can do its work. A value that cannot be put in a variable might have to be.

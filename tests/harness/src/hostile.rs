@@ -58,8 +58,11 @@ pub fn assembly(text: &str) -> bool {
     true
 }
 
+/// Reads a file, and says whether it was accepted.
+pub type TextReader = fn(&[u8]) -> bool;
+
 /// The readers of small text files, each with a file that it takes.
-pub const TEXT_READERS: [(fn(&[u8]) -> bool, &str); 4] = [
+pub const TEXT_READERS: [(TextReader, &str); 4] = [
     (table, include_str!("../seeds/wrappers.tsv")),
     (settings, include_str!("../seeds/settings.toml")),
     (lock, include_str!("../seeds/shaders.lock")),

@@ -1,6 +1,6 @@
 //! Holds the optimizer and the interpreter to outside judges. Tests make short runs, and the benchmarks long ones.
 
-pub mod interpreter;
 pub mod hostile;
+pub mod interpreter;
 pub mod mutants;
 pub mod stress;

@@ -49,7 +49,8 @@ pub fn measure(device: &Device, seeds: Range<u64>) -> Score {
         let Ok(original) = module else { continue };
         let mut rng = Rng::new(program.seed);
         let mutants: Vec<_> = (0..MUTANTS_PER_PROGRAM).filter_map(|_| mutate::behaviour(&original, &mut rng)).collect();
-        let modules: Vec<_> = [&original].into_iter().chain(mutants.iter().map(|it| &it.words)).map(Vec::as_slice).collect();
+        let modules: Vec<_> =
+            [&original].into_iter().chain(mutants.iter().map(|it| &it.words)).map(Vec::as_slice).collect();
         let verdicts = spirv_val_all(&modules, &["--target-env", program.target_env()]);
         if verdicts[0].is_err() {
             continue;

@@ -35,10 +35,14 @@ fn try_damaged<T: Clone + Send + 'static>(
         path
     };
     let ((inputs, queue), (answer, answers)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
-    thread::spawn(move || queue.iter().try_for_each(|input| answer.send(catch_unwind(AssertUnwindSafe(|| check(&input))))));
+    thread::spawn(move || {
+        queue.iter().try_for_each(|input| answer.send(catch_unwind(AssertUnwindSafe(|| check(&input)))))
+    });
 
     let (mut rng, mut panics, mut accepted) = (Rng::new(0), BTreeMap::new(), 0);
-    for (number, (original, copy)) in originals.iter().flat_map(|it| (0..copies).map(move |copy| (it, copy))).enumerate() {
+    for (number, (original, copy)) in
+        originals.iter().flat_map(|it| (0..copies).map(move |copy| (it, copy))).enumerate()
+    {
         let mut input = original.clone();
         if copy > 0 {
             (0..rng.pick(&[1, 1, 1, 2, 4])).for_each(|_| damage(&mut input, &mut rng));
@@ -50,7 +54,8 @@ fn try_damaged<T: Clone + Send + 'static>(
             Ok(Ok(taken)) => accepted += usize::from(taken),
             Ok(Err(panic)) => {
                 let message = panic.downcast_ref::<String>().map_or("a panic", String::as_str).lines().next();
-                let kind: String = message.unwrap_or_default().chars().filter(|c| !c.is_ascii_digit()).take(100).collect();
+                let kind: String =
+                    message.unwrap_or_default().chars().filter(|c| !c.is_ascii_digit()).take(100).collect();
                 panics.entry(kind).or_insert_with(|| save(number, &input));
             }
             Err(_) => {
@@ -91,7 +96,8 @@ fn damaged_modules_of_every_stage() {
 #[test]
 fn damaged_generated_programs() {
     if require(&["glslc", "glslangValidator"]) {
-        let mut modules: Vec<_> = compile(&(0..24).map(Program::new).collect::<Vec<_>>()).into_iter().flatten().collect();
+        let mut modules: Vec<_> =
+            compile(&(0..24).map(Program::new).collect::<Vec<_>>()).into_iter().flatten().collect();
         modules.sort_by_key(Vec::len);
         modules.truncate(8);
         // Optimized modules have phis.

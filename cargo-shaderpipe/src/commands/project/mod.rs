@@ -157,7 +157,8 @@ impl SettingArgs {
         settings = self.passes.iter().fold(settings, |settings, flags| settings.passes(flags.split_whitespace()));
         settings = self.target_env.into_iter().fold(settings, Settings::target_env);
         settings = self.verify.into_iter().fold(settings, Settings::verify);
-        let switches: [(bool, fn(Settings, bool) -> Settings); 5] = [
+        type Setter = fn(Settings, bool) -> Settings;
+        let switches: [(bool, Setter); 5] = [
             (self.strip_debug, Settings::strip_debug),
             (self.drop_unused_bindings, Settings::drop_unused_bindings),
             (self.drop_unused_interface, Settings::drop_unused_interface),

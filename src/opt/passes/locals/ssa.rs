@@ -63,9 +63,7 @@ pub(super) struct Promoter {
 
 fn can_promote(s: &Shader, local: &Local, legalize: bool) -> bool {
     // Insertions into a whole array would each copy it.
-    !local.escapes
-        && !local.has_dynamic_index
-        && !(local.has_partial_store && s.is_aggregate(local.ty))
+    !(local.escapes || local.has_dynamic_index || local.has_partial_store && s.is_aggregate(local.ty))
         && (s.is_plain_data(local.ty) || (legalize && !s.has(local.ty, flag::STORAGE_ONLY)))
 }
 

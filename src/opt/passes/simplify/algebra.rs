@@ -174,7 +174,7 @@ impl Walk<'_> {
             IMul if c.is_power_of_two() && self.extras.reduce_strength && self.s.ty(a) == ty => {
                 self.with_new_constant(id, ShiftLeftLogical, a, c.trailing_zeros().into())
             }
-            _ if matches!(self.s.op(a), Select) => self.into_select(id, a),
+            _ if matches!(self.s.op(a), Select) => self.through_select(id, a),
             _ => self.combine_constants(id, a, c, width),
         }
     }
@@ -236,7 +236,7 @@ impl Walk<'_> {
     }
 
     /// An instruction on a choice between constants is a choice between its results.
-    fn into_select(&mut self, id: Id, select: Id) -> Rule {
+    fn through_select(&mut self, id: Id, select: Id) -> Rule {
         let s = &mut *self.s;
         let &[condition, yes, no] = s.args(select) else { return Rule::Keep };
         if !s.has(yes, flag::CONSTANT) || !s.has(no, flag::CONSTANT) {

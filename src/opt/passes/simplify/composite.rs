@@ -103,7 +103,10 @@ impl Walk<'_> {
         match source {
             _ if source_type != s.ty(id) => Rule::Keep,
             &[whole] => Rule::Same(whole),
-            _ => self.rewrite(id, Op::CompositeExtract, &source.to_vec()),
+            _ => {
+                let source = source.to_vec();
+                self.rewrite(id, Op::CompositeExtract, &source)
+            }
         }
     }
 
@@ -157,7 +160,8 @@ impl Walk<'_> {
             Op::CompositeConstruct
                 if s.args(source).iter().zip(0..).all(|(&part, at)| s.ty(part) == s.member_type(s.ty(id), at)) =>
             {
-                self.rewrite(id, Op::CompositeConstruct, &s.args(source).to_vec())
+                let parts = s.args(source).to_vec();
+                self.rewrite(id, Op::CompositeConstruct, &parts)
             }
             _ => Rule::Keep,
         }

@@ -159,7 +159,7 @@ impl Walk<'_> {
         let (s, is_load) = (&*self.s, matches!(self.s.op(value), Op::Load));
         s.ty(value) == s.ty(load)
             && !(is_load && s.has(value, flag::RELAXED) && !s.has(load, flag::RELAXED))
-            && !(s.has(load, flag::NON_UNIFORM) && !s.has(value, flag::NON_UNIFORM))
+            && (!s.has(load, flag::NON_UNIFORM) || s.has(value, flag::NON_UNIFORM))
     }
 
     /// Takes what a load wants from a value of its whole variable, or of the read-only vector that it is part of.

@@ -82,7 +82,8 @@ impl Harness<'_> {
         let words = trial.0.iter().try_fold(input.to_vec(), |words, flags| optimize(&words, flags));
         let judged = words.map_err(failure(trial, Judge::Optimizer)).and_then(|words| {
             let (diff, driver) = (judge == Judge::Diff, matches!(judge, Judge::Driver | Judge::Reference));
-            let output = Output { trial: trial.clone(), words, spirv_val: driver || judge == Judge::SpirvVal, diff, driver };
+            let output =
+                Output { trial: trial.clone(), words, spirv_val: driver || judge == Judge::SpirvVal, diff, driver };
             self.judge(program, input, &[output], &mut Tally::default())
         });
         judged.err().filter(|_| spirv_val(program, &[input])[0].is_ok())
@@ -93,7 +94,8 @@ impl Harness<'_> {
         let mut chooser = Chooser::new(program);
         let mut outputs: Vec<Output> = Vec::new();
         let mut attempt = |outputs: &mut Vec<Output>, from: Option<usize>, flags: Vec<String>| {
-            let (mut trial, source) = from.map_or((Trial::default(), input), |at| (outputs[at].trial.clone(), &outputs[at].words));
+            let (mut trial, source) =
+                from.map_or((Trial::default(), input), |at| (outputs[at].trial.clone(), &outputs[at].words));
             trial.0.push(flags);
             (self.progress)(&format!("optimizing with {trial}"));
             tally.optimizations += 1;

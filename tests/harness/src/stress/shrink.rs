@@ -1,8 +1,8 @@
 //! Makes a failure small, and writes it down.
 
 use std::collections::HashSet;
-use std::{fs, io};
 use std::path::Path;
+use std::{fs, io};
 
 use shaderpipe_testkit::generator::{Form, Program, compile};
 use shaderpipe_testkit::tools::to_bytes;
@@ -85,7 +85,10 @@ pub fn save(folder: &Path, program: &Program, failure: &Failure) -> io::Result<(
     for at in 0..=failure.trial.0.len() {
         let Ok(words) = &module else { break };
         fs::write(folder.join(format!("{at}.spv")), to_bytes(words))?;
-        fs::write(folder.join(format!("{at}.spvasm")), shaderpipe::disassemble(words).unwrap_or_else(|it| it.to_string()))?;
+        fs::write(
+            folder.join(format!("{at}.spvasm")),
+            shaderpipe::disassemble(words).unwrap_or_else(|it| it.to_string()),
+        )?;
         if let Some(flags) = failure.trial.0.get(at) {
             let unchecked = [&["--skip-validation".into()], &flags[..]].concat();
             module = optimize(words, &unchecked);

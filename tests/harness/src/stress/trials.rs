@@ -93,7 +93,9 @@ impl Chooser {
             FREEZE => self.before_freezing.iter().cloned().chain([flag.into()]).collect(),
             "--scalar-replacement" if self.rng.percent(30) => vec![format!("{flag}={}", self.rng.below(4))],
             _ if PRESETS.contains(&flag) && self.rng.percent(50) => {
-                ["--preserve-bindings", "--preserve-interface", "--preserve-spec-constants", flag].map(Into::into).into()
+                ["--preserve-bindings", "--preserve-interface", "--preserve-spec-constants", flag]
+                    .map(Into::into)
+                    .into()
             }
             _ => vec![flag.into()],
         }

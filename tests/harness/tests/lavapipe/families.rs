@@ -73,7 +73,8 @@ fn source(file: &str, ty: &str, inputs: Inputs) -> String {
         "u" => "uint",
         _ => "float",
     };
-    let extensions: String = EXTENSIONS.split_whitespace().map(|name| format!("#extension GL_{name} : enable\n")).collect();
+    let extensions: String =
+        EXTENSIONS.split_whitespace().map(|name| format!("#extension GL_{name} : enable\n")).collect();
     let globals: String = items(file, &["global"]).map(|(_, code)| format!("{code}\n")).collect();
     let (mut body, mut checks) = (String::new(), 0..);
     for (verb, code) in items(file, &["do", "int", "float", "near"]) {
@@ -148,7 +149,8 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
         "f32" => 5e-4,
         _ => 1e-9,
     };
-    let (words, job) = (valid(glslang("x.comp", &source(file, ty, inputs), &["--target-env", "vulkan1.3"])?)?, job(file));
+    let (words, job) =
+        (valid(glslang("x.comp", &source(file, ty, inputs), &["--target-env", "vulkan1.3"])?)?, job(file));
     let interpreted = interpreter::run(&words, &job, device.subgroup_size())?;
     let mut faults = Vec::new();
     let mut hold = |who: &str, expected: &[Vec<u8>], found: &[Vec<u8>]| {
@@ -157,7 +159,8 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
     if let Inputs::Buffer = inputs {
         hold("the interpreter", &device.run(&words, &job)?, &interpreted);
     }
-    let optimized = valid(shaderpipe::optimize(&words, &["--scalar-block-layout", "-O"]).map_err(|it| it.to_string())?)?;
+    let optimized =
+        valid(shaderpipe::optimize(&words, &["--scalar-block-layout", "-O"]).map_err(|it| it.to_string())?)?;
     hold("the optimizer", &interpreted, &interpreter::run(&optimized, &job, device.subgroup_size())?);
     Ok(faults)
 }

@@ -99,7 +99,8 @@ pub fn behaviour(words: &[u32], rng: &mut Rng) -> Option<Mutant> {
         };
         (inst != words[range.clone()]).then(|| {
             let split = body[0].start;
-            let mut words = [&words[..split], &constant, &words[split..range.start], &inst, &words[range.end..]].concat();
+            let mut words =
+                [&words[..split], &constant, &words[split..range.start], &inst, &words[range.end..]].concat();
             words[BOUND] += 1;
             Mutant { words, change: format!("Op{op:?} at word {} {what}", range.start) }
         })

@@ -30,7 +30,11 @@ pub fn damage_module(words: &mut Vec<u32>, rng: &mut Rng) {
         25 => drop(words.splice(other.start..other.start, words[inst].to_vec())),
         26 | 27 => {
             let (start, end) = (inst.start.min(other.start), inst.end.max(other.end));
-            if inst.start == start { words[start..end].rotate_left(inst.len()) } else { words[start..end].rotate_right(inst.len()) }
+            if inst.start == start {
+                words[start..end].rotate_left(inst.len())
+            } else {
+                words[start..end].rotate_right(inst.len())
+            }
         }
         28 => {
             words[inst.start] = words[inst.start].wrapping_add(1 << 16);
@@ -48,11 +52,26 @@ pub fn damage_module(words: &mut Vec<u32>, rng: &mut Rng) {
 /// Makes one change to a token, a line or the length.
 pub fn damage_text(text: &str, rng: &mut Rng) -> String {
     const ODD: [&str; 16] = [
-        "", "\"", "\\", "%", "=", "\t", "\r", "\0", "\u{feff}", "é", "-1", "0x", "1e999", "4294967295",
-        "99999999999999999999999", "[[[[",
+        "",
+        "\"",
+        "\\",
+        "%",
+        "=",
+        "\t",
+        "\r",
+        "\0",
+        "\u{feff}",
+        "é",
+        "-1",
+        "0x",
+        "1e999",
+        "4294967295",
+        "99999999999999999999999",
+        "[[[[",
     ];
     let by_line = rng.percent(25);
-    let mut pieces: Vec<_> = text.split_inclusive(if by_line { &['\n'][..] } else { &[' ', '\t', '\n', '='] }).collect();
+    let mut pieces: Vec<_> =
+        text.split_inclusive(if by_line { &['\n'][..] } else { &[' ', '\t', '\n', '='] }).collect();
     if pieces.is_empty() {
         return rng.pick(&ODD).into();
     }

@@ -1,12 +1,9 @@
-//! What the plugin and the tests use of the reader, the editor and the code generator.
+//! Reading, writing and reflecting a module, without the private IR in the signatures.
 
 use crate::binary::{self, ByteOrder};
 use crate::error::{ErrorKind, Result};
 use crate::ir::Module;
-use crate::reflect;
-
-pub use crate::codegen::{Entry as RustEntry, Options as RustOptions, generate as generate_rust};
-pub use crate::reflect::Interface;
+use crate::reflect::{self, Interface};
 
 /// A module's words from a file's bytes, in either byte order, and whether that is big-endian.
 pub fn decode_module(bytes: &[u8]) -> Result<(Vec<u32>, bool)> {
@@ -39,9 +36,4 @@ fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
         Err(error) if error.kind() == ErrorKind::Unknown => reflect::reflect_declarations(words).map_err(|_| error),
         parsed => reflect::reflect(&parsed?),
     }
-}
-
-/// The wrapper edit.
-pub mod wrappers {
-    pub use crate::edit::wrappers::{Edited, Mode, Options, Stats, Table, edit, stats, strip_all};
 }

@@ -1,2 +1,0 @@
-//! Public names.
-pub use crate::report::{Diagnostic, Measure, Report, ReportFormat, Severity, ShaderReport, Stats, Status};

@@ -1,2 +1,0 @@
-#[cfg(feature = "watch")]
-pub use crate::pipeline::watch::{Update, Watcher};

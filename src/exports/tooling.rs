@@ -1,2 +1,0 @@
-//! Public names.
-pub use crate::text::{AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with};

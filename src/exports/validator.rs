@@ -1,2 +1,0 @@
-//! Public names.
-pub use crate::validate::{ValidateOptions, validate};
