@@ -13,6 +13,8 @@ mod glslang;
 mod includes;
 mod job;
 mod language;
+#[cfg(feature = "wgsl")]
+mod layouts;
 mod logs;
 mod message;
 mod paths;

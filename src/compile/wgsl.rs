@@ -9,7 +9,7 @@ use naga::{Module, Span};
 use super::includes::Text;
 use super::job::{Outcome, failure};
 use super::settings::{DEFAULT_TIME_LIMIT, unknown};
-use super::{Compiled, EntryPoint, Job, Message, Value, commands, process};
+use super::{Compiled, EntryPoint, Job, Message, Value, commands, layouts, process};
 
 pub(super) fn parses(text: &Arc<Text>) -> bool {
     let text = Arc::clone(text);
@@ -52,7 +52,8 @@ pub(super) fn compile(job: &Job) -> Outcome {
             }),
             ..spv::Options::default()
         };
-        spv::write_vec(&module, &info, &options, None).map_err(|error| with_causes(&error))
+        let words = spv::write_vec(&module, &info, &options, None).map_err(|error| with_causes(&error))?;
+        layouts::confine_to_buffers(&words).map_err(|error| Message::error(error.message()))
     };
     let words = process::run_here("naga", job.time_limit(), work).map_err(failure)?.map_err(|message| vec![message])?;
     Ok(Compiled { words, warnings: Vec::new() })

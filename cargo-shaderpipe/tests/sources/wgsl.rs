@@ -1,3 +1,5 @@
+use shaderpipe_testkit::tools;
+
 use crate::project::Project;
 
 const SCENE: &str = "@id(7) override scale: f32 = 1.0;\noverride count: u32 = 1;\n\
@@ -60,4 +62,17 @@ fn a_long_expression_does_not_overflow_the_stack() {
     let source =
         format!("@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x{}; }}", " + x".repeat(5000));
     Project::new("preset = 'none'", &[("a.wgsl", &source)]).build().ok();
+}
+
+#[test]
+fn only_buffers_have_offsets_and_strides() {
+    let has_peer = tools::require(&["spirv-val"]);
+    for target in ["vulkan1.0", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.4"] {
+        for preset in ["none", "performance"] {
+            let settings = format!("target-env = '{target}'\npreset = '{preset}'\nspirv-val = {has_peer}");
+            let project = Project::new(&settings, &[("a.wgsl", include_str!("wgsl/layouts.wgsl"))]);
+            project.build().ok();
+            project.assert_holds("a.wgsl.spv", &["OpMemberDecorate %List 1 Offset 16", "ArrayStride 112"]);
+        }
+    }
 }
