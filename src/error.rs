@@ -4,9 +4,21 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// A result whose error is shaderpipe's.
+///
+/// ```
+/// fn shrink(words: &[u32]) -> shaderpipe::Result<Vec<u32>> {
+///     shaderpipe::optimize(words, &["-Os"])
+/// }
+/// assert!(shrink(&[]).is_err());
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of fault an [`Error`] reports.
+///
+/// ```
+/// let error = "fastest".parse::<shaderpipe::Preset>().unwrap_err();
+/// assert_eq!(error.kind(), shaderpipe::ErrorKind::Settings);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -33,6 +45,12 @@ pub enum ErrorKind {
 }
 
 /// A fault, with its cause and, where there is one, its file.
+///
+/// ```
+/// let error = shaderpipe::disassemble(&[]).unwrap_err().in_file("sky.spv");
+/// assert_eq!(error.path(), Some("sky.spv".as_ref()));
+/// assert_eq!(error.to_string(), format!("sky.spv: {}", error.message()));
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

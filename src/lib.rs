@@ -3,7 +3,8 @@
 //!
 //! A crate needs a `shaders/` folder, this call in `build.rs`,
 //!
-//! ```no_run
+//! ```
+//! # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
 //! shaderpipe::build();
 //! ```
 //!

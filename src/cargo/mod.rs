@@ -17,8 +17,10 @@ use directives::Directives;
 /// It reads `shaders/` and `[package.metadata.shaderpipe]`, writes `$OUT_DIR/shaders/` and `$OUT_DIR/shaders.rs`,
 /// and has Cargo rerun the script when any input changes. On a fault it reports every error and ends the script.
 ///
-/// ```no_run
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
 /// shaderpipe::build();
+/// # assert!(std::fs::exists("out/shaders.rs").unwrap());
 /// ```
 pub fn build() {
     Builder::new().build();
@@ -26,10 +28,12 @@ pub fn build() {
 
 /// [`build`], with the errors returned for the script to deal with. Warnings still go to Cargo.
 ///
-/// ```no_run
-/// if let Err(error) = shaderpipe::try_build() {
-///     eprintln!("no shaders: {error}");
-/// }
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// std::fs::write("shaders/blank.spv", "")?;
+/// let error = shaderpipe::try_build().unwrap_err();
+/// assert!(error.message().contains("blank.spv: the file is empty"));
+/// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn try_build() -> Result<Output> {
     Builder::new().try_build()
@@ -37,6 +41,11 @@ pub fn try_build() -> Result<Output> {
 
 impl Builder {
     /// [`build`](crate::build), with this builder's settings.
+    ///
+    /// ```
+    /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+    /// shaderpipe::Builder::new().strip_debug(true).bytemuck(true).deny_warnings(true).build();
+    /// ```
     pub fn build(&self) -> Output {
         self.try_build().unwrap_or_else(|error| {
             let mut directives = Directives::default();
@@ -48,6 +57,13 @@ impl Builder {
     }
 
     /// [`try_build`](crate::try_build), with this builder's settings.
+    ///
+    /// ```
+    /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+    /// let output = shaderpipe::Builder::new().code(false).try_build()?;
+    /// assert!(output.report_file().is_some_and(|file| file.ends_with("shaderpipe-report.json")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn try_build(&self) -> Result<Output> {
         let mut builder = self.clone();
         let out_dir = set_by_cargo("OUT_DIR")?;

@@ -23,23 +23,30 @@ type Change = Arc<dyn Fn(&mut Options) -> Result<()> + Send + Sync>;
 /// In build.rs, end with [`build`](Self::build) or [`try_build`](Self::try_build). Anywhere else, end with
 /// [`run`](Self::run) or [`check`](Self::check). A wrong value is reported then.
 ///
+/// # What to build, and where
+///
 /// ```
-/// use shaderpipe::{Builder, Preset, Status};
-///
-/// let folder = tempfile::tempdir()?;
-/// std::fs::write(folder.path().join("empty.spvasm"), r#"
-///     OpCapability Shader
-///     OpCapability Linkage
-///     OpMemoryModel Logical GLSL450
-///     %unused = OpTypeFloat 32
-/// "#)?;
-///
-/// let out = folder.path().join("out");
-/// let output = Builder::new().input(folder.path()).out_dir(&out).preset(Preset::Size).cache(false).run()?;
-/// assert_eq!(output.report().shaders()[0].status(), Status::Optimized);
-/// assert!(out.join("empty.spvasm.spv").exists());
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let builder = shaderpipe::Builder::new().input("shaders").include("*.spvasm").exclude("drafts").jobs(2);
+/// builder.out_dir("built").code_file("built.rs").report("built.html").run()?;
+/// assert!(["built/scale.spvasm.spv", "built.rs", "built.html"].iter().all(|it| std::path::Path::new(it).exists()));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # The cache
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let builder = shaderpipe::Builder::new().cache(true).cache_dir("cache").cache_size(64 << 20).explain(true);
+/// let builder = builder.remote_cache("off").remote_read_only(true);
+/// for part in 1..=2 {
+///     builder.clone().shard(part, 2).run()?;
+/// }
+/// assert!(builder.run()?.report().shaders()[0].is_cache_hit());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// The settings for each shader have their examples under [`Settings`].
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Builder {
@@ -191,6 +198,13 @@ impl Builder {
     }
 
     /// Has [`check`](Self::check) see that a vertex shader's outputs fit a fragment shader's inputs.
+    ///
+    /// ```
+    /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+    /// let output = shaderpipe::Builder::new().pair("mesh.vert", "lit.frag").check()?;
+    /// assert_eq!(output.report().diagnostics()[0].message(), "a pair names `mesh.vert`, which is no shader");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn pair(self, vertex: impl Into<String>, fragment: impl Into<String>) -> Self {
         let pair = (vertex.into(), fragment.into());
         self.with(move |options| options.checking.pairs.push(pair.clone()))

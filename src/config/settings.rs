@@ -22,11 +22,41 @@ type Change = Arc<dyn Fn(&mut ShaderOptions) -> Result<()> + Send + Sync>;
 ///
 /// A wrong value is reported when the build runs.
 ///
-/// ```
-/// use shaderpipe::{Builder, Preset, Settings};
+/// # Optimizing and validating
 ///
-/// let generated = Settings::new().preset(Preset::Light).define("TILE", 16);
-/// let builder = Builder::new().strip_debug(true).for_glob("generated/**", generated);
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::{Builder, Preset, Settings, TargetEnv};
+///
+/// let lean = Settings::new().preset(Preset::Size).strip_debug(true).inexact_floats(true).verify(8);
+/// let lean = lean.drop_unused_bindings(true).drop_unused_interface(true);
+/// let device = Settings::new().target_env(TargetEnv::Vulkan1_3).scalar_block_layout(true).vulkan_rules_warn(true);
+/// let output = Builder::new().settings(device).for_glob("*.spvasm", lean).keep_modules(true).run()?;
+/// assert!(!shaderpipe::disassemble(output.modules()[0].words())?.contains("OpName"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Variants and specialization
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let builder = shaderpipe::Builder::new().spec_default("BIAS", true).freeze("BIAS");
+/// assert_eq!(builder.clone().vary_constant("FACTOR", [1, 2, 4]).run()?.report().shaders().len(), 3);
+///
+/// let output = builder.variant("double", &[], &[("FACTOR", "2")]).run()?;
+/// assert_eq!(output.report().shaders()[0].output(), "scale.spvasm.double.spv");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Compiling
+///
+/// ```
+/// use shaderpipe::{Builder, Settings};
+///
+/// let effects = Settings::new().language("hlsl").entry_points(["VSMain:vertex", "PSMain:fragment"]);
+/// let effects = effects.compiler("dxc").compiler_path("dxc", "tools/dxc").compiler_args(["-WX"]);
+/// let builder = Builder::new().define("TILE", 16).vary_define("FOG", [false, true]).include_dir("common");
+/// let builder = builder.debug_info(true).time_limit(std::time::Duration::from_secs(30)).for_glob("*.fx", effects);
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
@@ -98,6 +128,10 @@ shader_settings! {
     }
 
     /// A pipeline of spirv-opt's flags, in place of the preset.
+    ///
+    /// ```
+    /// let settings = shaderpipe::Settings::new().passes(["--ssa-rewrite", "--eliminate-dead-code-aggressive"]);
+    /// ```
     fn passes(self, flags: impl IntoIterator<Item = impl Into<String>>) {
         self.set(Some((strings(flags), PathBuf::new())), |shader| &mut shader.passes)
     }

@@ -17,20 +17,20 @@ use crate::report::{Comparing, Report, Side, shell_word};
 /// Files that end in `.spv` or `.spvasm` are paired by their paths below the folders, validated and compared in
 /// parallel. The report also has the shaders added and removed, and each change of an interface.
 ///
-/// ```no_run
-/// let report = shaderpipe::compare_paths("old/shaders", "new/shaders", &Default::default())?;
-/// for shader in report.shaders() {
-///     if let Some(difference) = shader.verification().and_then(|found| found.counterexample.as_ref()) {
-///         println!("{}: {difference}", shader.path());
-///     }
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// for (folder, factor) in [("old", 2), ("new", 3)] {
+///     shaderpipe::Builder::new().spec_default("FACTOR", factor).freeze("FACTOR").out_dir(folder).run()?;
 /// }
-/// # Ok::<(), shaderpipe::Error>(())
+/// let report = shaderpipe::compare_paths("old", "new", &Default::default())?;
+/// assert_eq!(report.headline(), "1 shader compared: 1 behaves differently");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
 /// # Errors
 ///
-/// If a path does not exist, if only one is a folder, or if they are not modules or folders with modules. A module that cannot be
-/// read or is invalid is a diagnostic in the report.
+/// If a path does not exist, if only one is a folder, or if they are not modules or folders with modules. A module
+/// that cannot be read or is invalid is a diagnostic in the report.
 pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let paths = [old.as_ref(), new.as_ref()];
     let [old, new] = find_modules(paths)?.ok_or_else(|| {

@@ -45,12 +45,34 @@ impl Builder {
     ///
     /// Only wrong settings are an error. Every other fault is in the report, and stops only the shaders that it
     /// concerns, whose last outputs stay.
+    ///
+    /// ```
+    /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+    /// use shaderpipe::{Builder, Status};
+    ///
+    /// std::fs::write("shaders/blank.spv", "")?;
+    /// let output = Builder::new().manifest("Cargo.toml").out_dir("built").run()?;
+    /// let statuses: Vec<_> = output.report().shaders().iter().map(|shader| shader.status()).collect();
+    /// assert_eq!(statuses, [Status::Failed, Status::Optimized]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn run(&self) -> Result<Output> {
         run(self.resolve()?, None)
     }
 
     /// Like [`run`](Self::run), but verifies on more seeds and writes no shaders. The report also has an error for
     /// each reverted shader, each pair of stages that does not fit and each difference from the lock file.
+    ///
+    /// ```
+    /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+    /// let project = shaderpipe::Builder::new().lock("shaders.lock").exact(true).budget(5.0).pair_by_name(true);
+    /// project.clone().bless(true).check()?;
+    /// assert!(!project.check()?.report().has_errors());
+    ///
+    /// let moved = project.remap(["0:1=0:5".parse()?]).check()?;
+    /// assert!(moved.report().diagnostics()[0].message().contains("the interface changed"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn check(&self) -> Result<Output> {
         self.clone().with(|options| options.checking.is_on = true).run()
     }

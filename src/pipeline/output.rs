@@ -6,6 +6,18 @@ use crate::error::Error;
 use crate::report::Report;
 
 /// The result of a build or a check.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use std::path::Path;
+///
+/// let output = shaderpipe::Builder::new().input("shaders").out_dir("built").run()?;
+/// assert!(!output.report().has_errors());
+/// assert_eq!(output.out_dir(), Some(Path::new("built")));
+/// assert_eq!(output.dependencies(), [Path::new("shaders")]);
+/// assert!(output.modules().is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub(super) report: Report,
@@ -46,6 +58,16 @@ impl Output {
 }
 
 /// A module as it ships.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let output = shaderpipe::Builder::new().keep_modules(true).run()?;
+/// let module = &output.modules()[0];
+/// assert_eq!((module.path(), module.output()), ("scale.spvasm", "scale.spvasm.spv"));
+/// assert!(module.sources()[0].ends_with("shaders/scale.spvasm"));
+/// shaderpipe::validate(module.words(), &Default::default())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct BuiltModule {
     pub(super) path: String,

@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 
 /// How bad a [`Diagnostic`] is.
+///
+/// ```
+/// assert_eq!(shaderpipe::Severity::Warning.name(), "warning");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
@@ -25,6 +29,18 @@ impl Severity {
 }
 
 /// An error or a warning, with its place where that is known.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::{Builder, Severity};
+///
+/// let output = Builder::new().input("missing").run()?;
+/// let fault = &output.report().diagnostics()[0];
+/// assert_eq!((fault.severity(), fault.file()), (Severity::Error, Some("missing".as_ref())));
+/// assert_eq!((fault.line(), fault.column()), (None, None));
+/// assert!(fault.message().starts_with("cannot read"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub(crate) severity: Severity,

@@ -36,6 +36,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files::write_atomically;
 
 /// A form that a [`Report`] can take.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let page = shaderpipe::Builder::new().keep_modules(true).run()?.report().render(shaderpipe::ReportFormat::Html);
+/// assert!(page.contains("OpFunctionCall"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ReportFormat {
@@ -93,6 +100,19 @@ impl Kind {
 }
 
 /// What a build did to each shader.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::{Builder, ReportFormat};
+///
+/// let output = Builder::new().run()?;
+/// let report = output.report();
+/// assert_eq!(report.headline(), "1 shader: 1 optimized");
+/// assert!(!report.has_errors() && !report.has_warnings() && report.diagnostics().is_empty());
+/// assert!(report.render(ReportFormat::Markdown).contains(report.shaders()[0].path()));
+/// report.write("reports/shaders.json")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub(crate) kind: Kind,

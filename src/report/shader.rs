@@ -8,6 +8,10 @@ use super::{Diagnostic, Severity, Stats};
 use crate::diff::{Comparison, Verdict};
 
 /// How a shader's build ended.
+///
+/// ```
+/// assert_eq!(shaderpipe::Status::PassedThrough.name(), "passed-through");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Status {
@@ -90,6 +94,19 @@ pub(crate) struct Modules {
 }
 
 /// One shader's part of a [`Report`](super::Report).
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::{Builder, Status, Verdict};
+///
+/// let output = Builder::new().run()?;
+/// let shader = &output.report().shaders()[0];
+/// assert_eq!((shader.path(), shader.output()), ("scale.spvasm", "scale.spvasm.spv"));
+/// assert_eq!(shader.status(), Status::Optimized);
+/// assert_eq!(shader.verification().map(|comparison| comparison.verdict), Some(Verdict::Same));
+/// assert!(shader.diagnostics().is_empty() && !shader.is_cache_hit());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ShaderReport {
     pub(crate) path: String,

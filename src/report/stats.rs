@@ -8,6 +8,10 @@ use crate::grammar::{self, OpInfo};
 use crate::ir::{self, Inst, Module};
 
 /// Something that [`Stats`] counts. The measures from `Arithmetic` to `Other` add up to `Instructions`.
+///
+/// ```
+/// assert_eq!(shaderpipe::Measure::Texture.name(), "texture");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Measure {
@@ -69,6 +73,17 @@ const COUNT: usize = Measure::ALL.len();
 const DEBUG: u8 = COUNT as u8;
 
 /// A module's size, and its instructions by kind.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::{Builder, Measure, Stats};
+///
+/// let output = Builder::new().run()?;
+/// let shader = &output.report().shaders()[0];
+/// let calls = |stats: &Stats| stats.get(Measure::Calls);
+/// assert_eq!((shader.before().map(calls), shader.after().map(calls)), (Some(1), Some(0)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats(pub(super) [u32; COUNT]);
 

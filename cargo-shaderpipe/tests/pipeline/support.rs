@@ -7,9 +7,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use serde_json::Value;
+pub use shaderpipe_testkit::example::SCALE;
 use shaderpipe_testkit::tools::{to_bytes, to_words};
-
-pub const SCALE: &str = include_str!("cases/scale.spvasm");
 
 /// The module of `SCALE`, with another default factor.
 pub fn module(factor: u32) -> Vec<u8> {
