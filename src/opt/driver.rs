@@ -4,6 +4,7 @@
 //! once is copied as it is, and optimized there, so that a long chain of calls is not worked over at each level.
 
 use super::ir::{Cfg, Shader, Table, flag};
+use super::passes::arguments::Arguments;
 use super::passes::blocks::Cleaner;
 use super::passes::dead_code::Sweeper;
 use super::passes::inline::{Callee, Inliner};
@@ -55,6 +56,7 @@ pub(super) struct Driver {
     stack: Vec<(u32, usize)>,
     inlining_left: u32,
     unrolling_left: u32,
+    arguments: Arguments,
     signatures: Signatures,
     inliner: Inliner,
     localizer: Localizer,
@@ -76,6 +78,9 @@ impl Driver {
         if steps.has(Steps::WRAP_KILL) {
             kills::wrap(s, &mut self.cfg);
         }
+        if steps.has(Steps::ARRAY_COPIES) {
+ (0..s.functions.count()).for_each(|function| self.arguments.run(s, function));
+}
         if steps.has(Steps::PARAMETERS) {
             self.signatures.run(s);
         }
@@ -191,7 +196,7 @@ impl Driver {
         if steps.has(Steps::PRIVATE_TO_LOCAL) {
             self.localize_privates(s, function, steps);
         }
-        let extras = Extras { inexact_floats: plan.inexact_floats, reduce_strength: steps.has(Steps::REDUCE_STRENGTH) };
+        let extras = Extras { inexact_floats: plan.inexact_floats, reduce_strength: steps.has(Steps::REDUCE_STRENGTH), hoist: steps.has(Steps::HOIST) };
         let mut again = true;
         for _ in 0..MAX_ROUNDS {
             again |= self.locals.run(s, &self.cfg, function, steps, pass);

@@ -44,9 +44,9 @@ impl Preset {
             Self::None => Steps::empty(),
             Self::Light => Steps::LIGHT,
             Self::Performance => {
-                Steps::LIGHT | Steps::INLINE_ALL | Steps::UNROLL | Steps::REDUCE_LOADS | Steps::SELECTS
+                Steps::LIGHT | Steps::INLINE_ALL | Steps::UNROLL | Steps::REDUCE_LOADS | Steps::SELECTS | Steps::HOIST
             }
-            Self::Size => Steps::LIGHT | Steps::INLINE_SHRINKING | Steps::PARAMETERS | Steps::SELECTS,
+            Self::Size => Steps::LIGHT | Steps::INLINE_SHRINKING | Steps::PARAMETERS | Steps::SELECTS | Steps::HOIST,
         }
     }
 }
@@ -88,18 +88,19 @@ bitflags::bitflags! {
         const SSA = 1 << 12;
         const SIMPLIFY = 1 << 13;
         const REDUCE_STRENGTH = 1 << 14;
-        const ARRAY_COPIES = 1 << 15;
-        const DEAD_CODE = 1 << 16;
-        const SELECTS = 1 << 17;
-        const BLOCKS = 1 << 18;
-        const UNROLL = 1 << 19;
-        const REDUCE_LOADS = 1 << 20;
-        const LEGALIZE = 1 << 21;
-        const DEAD_FUNCTIONS = 1 << 22;
-        const DEAD_VARIABLES = 1 << 23;
-        const DEAD_INTERFACE = 1 << 24;
-        const DEAD_CONSTANTS = 1 << 25;
-        const TRIM_CAPABILITIES = 1 << 26;
+        const HOIST = 1 << 15;
+        const ARRAY_COPIES = 1 << 16;
+        const DEAD_CODE = 1 << 17;
+        const SELECTS = 1 << 18;
+        const BLOCKS = 1 << 19;
+        const UNROLL = 1 << 20;
+        const REDUCE_LOADS = 1 << 21;
+        const LEGALIZE = 1 << 22;
+        const DEAD_FUNCTIONS = 1 << 23;
+        const DEAD_VARIABLES = 1 << 24;
+        const DEAD_INTERFACE = 1 << 25;
+        const DEAD_CONSTANTS = 1 << 26;
+        const TRIM_CAPABILITIES = 1 << 27;
     }
 }
 
@@ -159,6 +160,7 @@ const STEP_NAMES: [&str; Steps::all().bits().count_ones() as usize] = [
     "ssa",
     "simplify",
     "reduce-strength",
+    "hoist-repeats",
     "array-copies",
     "dead-code",
     "branches-to-selects",

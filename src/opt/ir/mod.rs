@@ -10,6 +10,7 @@ mod clone;
 mod constants;
 pub(super) mod debug;
 mod node;
+mod pointers;
 mod shader;
 mod table;
 mod types;

@@ -308,26 +308,4 @@ impl Shader {
         }
         spirv::GlslStd450Op::from_u32(self.arg(id, 1))
     }
-
-    /// What a pointer was derived from by access chains and copies.
-    #[inline(always)]
-    pub fn root(&self, mut pointer: Id) -> Id {
-        while matches!(self.op(pointer), Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject) {
-            pointer = self.value(pointer, 0);
-        }
-        pointer
-    }
-
-    /// Whether `id` is a variable that nothing can write to while the shader runs.
-    pub fn is_read_only(&self, id: Id) -> bool {
-        use spirv::StorageClass::{Input, PushConstant, ShaderRecordBufferKHR, Uniform, UniformConstant};
-        let node = &self.nodes[id];
-        matches!(node.op, Op::Variable)
-            && !node.has(flag::VOLATILE)
-            && match spirv::StorageClass::from_u32(self.arg(id, 0)) {
-                Some(UniformConstant | Input | PushConstant | ShaderRecordBufferKHR) => true,
-                Some(Uniform) => !self.has(node.ty, flag::BUFFER_BLOCK),
-                _ => false,
-            }
-    }
 }

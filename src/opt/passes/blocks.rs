@@ -102,7 +102,7 @@ impl Cleaner {
         parent
     }
 
-    /// Sends a branch to an empty block straight on to the merge or continue block that it leads to.
+    /// Sends a branch to an empty block straight on to the merge block, continue block or loop that it leads to.
     fn skip_empty_successors(&mut self, s: &mut Shader, cfg: &Cfg, from: u32) -> bool {
         let (label, mut changed) = (cfg.label(from), false);
         if !matches!(s.op(s.terminator(label)), Op::BranchConditional) {
@@ -129,7 +129,11 @@ impl Cleaner {
                         || (position > from && !matches!(s.block(cfg.label(merge_of)).kind, Construct::Selection))
                 }
             };
-            if is_exit && branch[1] != target && branch[2] != target {
+            // The loop must not be a merge block too: naga mistranslates that.
+            let enters_loop = matches!(s.block(target).kind, Construct::Loop)
+                && (merge_of, continue_of) == (NONE, NONE)
+                && position > from;
+            if (is_exit || enters_loop) && branch[1] != target && branch[2] != target {
                 s.retarget(label, skipped, target);
                 s.aliases[skipped] = label;
                 self.states[empty].owner = from;

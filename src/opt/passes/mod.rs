@@ -1,5 +1,6 @@
 //! The passes, one to a file. Each keeps its scratch memory from one function to the next.
 
+pub(super) mod arguments;
 pub(super) mod blocks;
 pub(super) mod dead_code;
 pub(super) mod inline;

@@ -27,10 +27,6 @@ pub(in crate::opt) struct Signatures {
     calls: Vec<Id>,
 }
 
-fn is_local_pointer(s: &Shader, id: Id) -> bool {
-    matches!(s.op(s.ty(id)), Op::TypePointer) && s.class_of(id) == StorageClass::Function as u32
-}
-
 impl Signatures {
     pub fn run(&mut self, s: &mut Shader) {
         if s.functions.count() < 2 || !s.features.structured {
@@ -70,7 +66,7 @@ impl Signatures {
                 let root = s.root(s.value(id, at));
                 if let Some(place) = self.places.get(root) {
                     let reads = at == 0 && (matches!(node.effect, Effect::Load) || node.is_chain());
-                    let is_copyable = is_local_pointer(s, root)
+                    let is_copyable = s.is_local_pointer(root)
                         && s.is_plain_data(s.pointee(root))
                         && !s.has(s.pointee(root), flag::ADDRESS);
                     let is_indexed = node.is_chain()
@@ -87,7 +83,7 @@ impl Signatures {
     /// The callee could change a variable through one parameter before it reads it through another.
     fn check_aliasing(&mut self, s: &Shader, call: Id) {
         let start = self.starts[s.callee(call)];
-        let pointers = || (1..s.arg_count(call)).filter(|&at| is_local_pointer(s, s.value(call, at)));
+        let pointers = || (1..s.arg_count(call)).filter(|&at| s.is_local_pointer(s.value(call, at)));
         let root = |at: u32| s.root(s.value(call, at));
         let may_alias = |a: Id, b: Id| a == b || !(matches!(s.op(a), Op::Variable) || matches!(s.op(b), Op::Variable));
         let is_exotic = |id: Id| !matches!(s.op(id), Op::Variable | Op::FunctionParameter);

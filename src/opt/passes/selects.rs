@@ -1,6 +1,6 @@
 //! Turns a small branch into selections: both arms run, and the condition picks between their values.
 
-use spirv::{Op, SelectionControl, StorageClass};
+use spirv::{Op, SelectionControl};
 
 use crate::grammar::Effect;
 use crate::ir::Id;
@@ -92,30 +92,6 @@ fn speculation_cost(s: &Shader, id: Id) -> Option<u32> {
         (Effect::Debug, _) | (_, Op::CompositeExtract | Op::CompositeConstruct | Op::VectorShuffle | Op::Bitcast) => {
             Some(0)
         }
-        (Effect::Cheap, _)
-            if !s.has(node.ty, flag::OPAQUE) && (s.is_vector(node.ty) || s.scalar(node.ty).is_some()) =>
-        {
-            Some(1)
-        }
-        (Effect::Load, _) if is_always_there(s, s.value(id, 0)) && s.scalar(node.ty).is_some() => Some(1),
-        _ if node.is_chain() && is_always_there(s, id) => Some(0),
-        _ => None,
+        _ => s.can_speculate(id).then_some(!node.is_chain() as u32),
     }
-}
-
-/// Whether a pointer leads to memory that needs no descriptor, by indices that cannot be out of range.
-fn is_always_there(s: &Shader, pointer: Id) -> bool {
-    let base = if s.nodes[pointer].is_chain() { s.value(pointer, 0) } else { pointer };
-    let is_unbound = |class: u32| class == StorageClass::Input as u32 || class == StorageClass::PushConstant as u32;
-    let step = |ty: Id, at: u32| {
-        let index = s
-            .index_value(s.value(pointer, at))
-            .filter(|&index| s.member_count(ty).is_some_and(|count| index < count))?;
-        // A patch may have fewer vertices than its array's type says.
-        (s.class_of(base) != StorageClass::Input as u32 || !matches!(s.op(ty), Op::TypeArray))
-            .then(|| s.member_type(ty, index))
-    };
-    s.is_read_only(base)
-        && is_unbound(s.class_of(base))
-        && (base == pointer || (1..s.arg_count(pointer)).try_fold(s.pointee(base), step).is_some())
 }

@@ -31,7 +31,10 @@ impl Walk<'_> {
             IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | IEqual | INotEqual => {
                 self.drop_sign_casts(id, 0);
                 self.order_operands(id);
-                self.integer(id)
+                match self.integer(id) {
+                    Rule::Keep if matches!(self.s.op(id), IAdd | IMul) => self.lift_offset(id),
+                    found => found,
+                }
             }
             ISub | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan | SLessThanEqual
             | SGreaterThan | SGreaterThanEqual => {
@@ -288,6 +291,12 @@ impl Walk<'_> {
             (Op::Bitcast, Op::Bitcast) if s.scalar(s.ty(x)).is_some() && s.scalar(ty).is_some() => {
                 self.same_bits(id, x)
             }
+            // These give either signedness.
+            (Op::Bitcast, Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor)
+                if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) && s.ty(x) == ty =>
+            {
+                self.rewrite(id, inner_op, &[x, s.arg(a, 1)])
+            }
             // Widening and then narrowing again.
             (Op::UConvert | Op::SConvert, Op::UConvert | Op::SConvert)
                 if width(ty) != 0 && width(s.ty(x)) == width(ty) && width(s.ty(a)) > width(ty) =>
@@ -315,6 +324,10 @@ impl Walk<'_> {
         }
         if s.ty(condition) != s.ty(id) {
             return Rule::Keep;
+        }
+        let is_opposite = |value: Id| negated(s.op(condition)) == Some(s.op(value)) && s.args(value) == s.args(condition);
+        if is_opposite(yes) || is_opposite(no) {
+            return self.rewrite(id, if is_opposite(no) { Op::LogicalOr } else { Op::LogicalAnd }, &[yes, no]);
         }
         let arm =
             |value: Id, if_condition: u64| if value == condition { Some(if_condition) } else { s.splat_bits(value) };

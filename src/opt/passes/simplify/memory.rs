@@ -144,6 +144,16 @@ impl Walk<'_> {
             if value != 0 && self.can_stand_for(value, id) {
                 return value;
             }
+            if region == READ_ONLY
+                && let Some(place) = self.state.memory.places.get(pointer)
+                && let earlier = self.state.memory.known[place].value
+                && self.can_stand_for(earlier, id)
+                && !self.is_available(earlier)
+                && self.hoist(earlier)
+            {
+                self.state.memory.known[place].block = self.s.nodes[earlier].block;
+                return earlier;
+            }
             if let Some(part) = self.load_part(id, pointer, region) {
                 return part;
             }

@@ -3,7 +3,9 @@
 mod algebra;
 mod composite;
 mod floats;
+mod hoist;
 mod memory;
+mod offsets;
 mod vectors;
 
 use spirv::Op;
@@ -23,6 +25,7 @@ const MAX_REWRITES: u32 = 8;
 pub(in crate::opt) struct Extras {
     pub inexact_floats: bool,
     pub reduce_strength: bool,
+    pub hoist: bool,
 }
 
 /// What the walk knows of a block.
@@ -33,6 +36,8 @@ struct Visit {
     is_open: bool,
     /// The one successor that its folded branch has left, or `NONE`.
     only: u32,
+    /// Its last node, once it has been walked.
+    tail: Id,
 }
 
 #[derive(Debug, Default)]
@@ -42,6 +47,8 @@ pub(in crate::opt) struct Simplifier {
     versions: Marks,
     /// For a condition, the block in which it is known, doubled, plus its value.
     conditions: Marks,
+    /// The node before each one that has been kept.
+    previous: Marks,
     visits: Table<Visit>,
     open: Vec<u32>,
     memory: Memory,
@@ -75,7 +82,7 @@ impl Simplifier {
         self.values.reset(s.functions[function].size / 2);
         self.versions.clear();
         self.conditions.clear();
-        self.visits.reset(cfg.count(), Visit { is_live: false, is_open: false, only: NONE });
+        self.visits.reset(cfg.count(), Visit { is_live: false, is_open: false, only: NONE, tail: 0 });
         self.open.clear();
         self.memory.reset(cfg.count());
         let mut walk = Walk { s, cfg, state: self, extras, block: 0, tail: 0, depth: 0 };
@@ -125,7 +132,7 @@ impl Walk<'_> {
             self.state.open.pop();
         }
         self.state.open.push(block);
-        self.state.visits[block] = Visit { is_live: true, is_open: true, only: NONE };
+        self.state.visits[block] = Visit { is_live: true, is_open: true, only: NONE, tail: 0 };
         self.enter_memory();
         if let &[from] = from {
             self.learn_condition(from);
@@ -162,6 +169,7 @@ impl Walk<'_> {
             id = next;
         }
         self.s.nodes[self.tail].next = 0;
+        self.state.visits[self.block].tail = self.tail;
         self.leave_memory();
     }
 
@@ -182,6 +190,7 @@ impl Walk<'_> {
             return same;
         }
         self.s.nodes[self.tail].next = id;
+        self.state.previous.set(id, self.tail);
         self.tail = id;
         id
     }
@@ -254,11 +263,32 @@ impl Walk<'_> {
 
     /// An earlier instruction that computes the same, or `id`.
     fn number(&mut self, id: Id) -> Id {
+        let node = &self.s.nodes[id];
+        let is_local = matches!(node.effect, Effect::Pinned | Effect::Phi) || self.s.has(node.ty, flag::STORAGE_ONLY);
+        let reads_images = matches!(node.effect, Effect::Pinned | Effect::Samples);
+        let version = if reads_images { self.state.memory.image_version() + 1 } else { 0 };
+        let (found, slot, hash) = self.find_equal(id, version);
+        let is_usable = match found {
+            0 => false,
+            _ if is_local => self.s.nodes[found].block == self.block,
+            _ => self.is_available(found) || self.hoist(found),
+        };
+        if is_usable {
+            return found;
+        }
+        self.state.values.put(slot, hash, id);
+        if reads_images {
+            self.state.versions.set(id, version);
+        }
+        id
+    }
+
+    /// The last numbered instruction that equals `id`, or zero; with its slot and hash. A `version` other than zero
+    /// must be equal too.
+    #[inline(always)]
+    fn find_equal(&self, id: Id, version: u32) -> (Id, u32, u32) {
         let s = &*self.s;
         let (node, args) = (&s.nodes[id], s.args(id));
-        let is_local = matches!(node.effect, Effect::Pinned | Effect::Phi) || s.has(node.ty, flag::STORAGE_ONLY);
-        let reads_images = matches!(node.effect, Effect::Pinned | Effect::Samples);
-        let version = if reads_images { self.state.memory.image_version() } else { 0 };
         let (mut hash, mut at) = (mix(node.opcode as u32 ^ version << 16, node.ty), 0);
         while at < args.len() {
             hash = mix(hash, args[at]);
@@ -271,16 +301,9 @@ impl Walk<'_> {
                 && (earlier.flags ^ node.flags) & flag::DECORATIONS == 0
                 && (earlier.notes == node.notes || !node.has(flag::DECORATED))
                 && s.args(other) == args
-                && (!reads_images || self.state.versions.get(other) == Some(version))
+                && (version == 0 || self.state.versions.get(other) == Some(version))
         });
-        if found != 0 && if is_local { s.nodes[found].block == self.block } else { self.is_available(found) } {
-            return found;
-        }
-        self.state.values.put(slot, hash, id);
-        if reads_images {
-            self.state.versions.set(id, version);
-        }
-        id
+        (found, slot, hash)
     }
 
     fn phi(&mut self, id: Id) -> Id {
