@@ -39,7 +39,7 @@ fn fault(input: &[u32], output: &[u32], run: &Run) -> Result<(), String> {
             "made" => before == 0 && after > 0,
             "kept" => before > 0 && after == before,
             "respecializes" => true,
-            number => after == number.parse().unwrap(),
+            number => after == number.parse::<usize>().unwrap(),
         };
         if !holds {
             return Err(format!("`{kind}: {pattern}`, but the input has {before} and the output {after}"));
