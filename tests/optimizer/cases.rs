@@ -7,10 +7,10 @@
 //! | `made: PATTERN` | The output has it and the input does not |
 //! | `kept: PATTERN` | Both have it, equally often |
 //! | `3: PATTERN` | The output has it three times |
-//! | `respecializes` | The output is not meant to behave as the input does |
+//! | `changes-behaviour` | The output is not meant to behave as the input does |
 
 use shaderpipe::{disassemble, optimize};
-use shaderpipe_testkit::tools::{require, spirv_val};
+use shaderpipe_testkit::tools::{require, spirv_val, spirv_val_all};
 
 use crate::{PRESERVE, PRESETS, compile, count, files, judge};
 
@@ -38,14 +38,14 @@ fn fault(input: &[u32], output: &[u32], run: &Run) -> Result<(), String> {
             "gone" => before > 0 && after == 0,
             "made" => before == 0 && after > 0,
             "kept" => before > 0 && after == before,
-            "respecializes" => true,
+            "changes-behaviour" => true,
             number => after == number.parse::<usize>().unwrap(),
         };
         if !holds {
             return Err(format!("`{kind}: {pattern}`, but the input has {before} and the output {after}"));
         }
     }
-    if run.checks.contains(&("respecializes", "")) { spirv_val(output, &[]) } else { judge(input, output) }
+    if run.checks.contains(&("changes-behaviour", "")) { spirv_val(output, &[]) } else { judge(input, output) }
 }
 
 #[test]
@@ -88,23 +88,25 @@ fn debug_information_stays_valid_and_blocks_nothing() {
     }
     const WORK: &str = r"= Op(Load|FunctionCall|Phi|Select|[FI](Add|Mul))\b|Op(Store|LoopMerge|SelectionMerge)";
     let sources = files("cases").into_iter().chain(files("traps"));
-    let mut faults = Vec::new();
+    let mut outputs = Vec::new();
     for (name, text) in sources.filter(|(name, _)| !name.ends_with(".spvasm") && !name.ends_with(".tsv")) {
+        // The source is embedded, and its comments would match.
+        let text: String = text.lines().filter(|line| !line.starts_with("//")).map(|line| format!("{line}\n")).collect();
         let [plain, lines, full] = [&[][..], &["-g"], &["-gVS"]].map(|args| compile(&name, &text, args));
         for preset in PRESETS {
-            let run = |words: &[u32]| optimize(words, &[&PRESERVE[..], &[preset]].concat());
-            let work = count(WORK, &run(&plain).unwrap());
-            for (input, mark) in [(&lines, "OpLine"), (&full, "DebugLine")] {
-                let outcome = run(input).map_err(|error| error.to_string()).and_then(|output| {
-                    spirv_val(&output, &["--target-env", "vulkan1.3"])?;
-                    match (count(WORK, &output), count(mark, &output)) {
-                        (found, 1..) if found <= work => Ok(()),
-                        found => Err(format!("{found:?} instructions and marks, against {work} instructions")),
-                    }
-                });
-                faults.extend(outcome.err().map(|fault| format!("FAULT {name} {preset} {mark}: {fault}")));
+            let run = |words: &[u32]| {
+                optimize(words, &[&PRESERVE[..], &[preset]].concat()).unwrap_or_else(|error| panic!("{name}: {error}"))
+            };
+            let work = count(WORK, &run(&plain));
+            for (output, mark) in [(run(&lines), "OpLine"), (run(&full), "DebugLine")] {
+                assert!(count(WORK, &output) <= work, "{name} {preset}: {mark} blocks something");
+                assert!(count(mark, &output) > 0, "{name} {preset}: {mark} is lost");
+                outputs.push((format!("{name} {preset} {mark}"), output));
             }
         }
     }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let modules: Vec<&[u32]> = outputs.iter().map(|(_, words)| &words[..]).collect();
+    for (verdict, (what, _)) in spirv_val_all(&modules, &["--target-env", "vulkan1.3"]).iter().zip(&outputs) {
+        assert_eq!(verdict, &Ok(()), "{what}");
+    }
 }

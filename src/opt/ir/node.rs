@@ -87,6 +87,14 @@ impl Node {
         self.opcode == 0
     }
 
+    /// False for plain arithmetic, which is most instructions.
+    #[inline(always)]
+    pub fn may_take_pointers(&self) -> bool {
+        use Op::*;
+        !matches!(self.effect, Effect::Cheap)
+            || matches!(self.op, Select | Bitcast | CopyObject | CompositeConstruct | CompositeInsert)
+    }
+
     /// Whether it is an access chain whose operands are a base and then indices.
     #[inline(always)]
     pub fn is_chain(&self) -> bool {

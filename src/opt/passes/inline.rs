@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use spirv::Op;
 
+use super::kills;
 use crate::ir::Id;
 use crate::opt::ir::{Block, Cloner, Construct, Marks, Shader, debug, flag};
 
@@ -19,6 +20,8 @@ pub(in crate::opt) struct Callee {
     pub depth: u32,
     /// Whether it has a way out other than its return, which a continue construct may not.
     pub has_other_exits: bool,
+    /// Whether it only discards. It stays a call in a function that may yet be inlined into a continue construct.
+    pub wraps_kill: bool,
 }
 
 impl Callee {
@@ -36,6 +39,7 @@ impl Callee {
             cost: s.functions[function].size,
             depth,
             has_other_exits: order.iter().any(is_other_exit),
+            wraps_kill: kills::is_wrapper(s, function),
         }
     }
 }
@@ -74,6 +78,7 @@ impl Inliner {
                     || callee.cost > *budget
                     || block.depth + callee.depth > MAX_DEPTH
                     || (block.in_continue && callee.has_other_exits)
+                    || (callee.wraps_kill && !s.functions[function].is_root)
                 {
                     s.functions[function].callees.push(index);
                     before = id;

@@ -6,7 +6,20 @@ use spirv::Op;
 use crate::ir::Id;
 use crate::opt::ir::{Cfg, Function, Shader};
 
+fn is_kill(op: Op) -> bool {
+    matches!(op, Op::Kill | Op::TerminateInvocation)
+}
+
+/// Whether a function does nothing but discard.
+pub(in crate::opt) fn is_wrapper(s: &Shader, function: u32) -> bool {
+    matches!(s.functions[function].order[..], [only] if is_kill(s.op(s.terminator(only))) && s.block_size(only) == 2)
+}
+
 pub(in crate::opt) fn wrap(s: &mut Shader, cfg: &mut Cfg) {
+    let has_kill = |found: &Function| found.order.iter().any(|&label| is_kill(s.op(s.terminator(label))));
+    if !s.functions.iter().any(|found| !found.is_entry_point && has_kill(found)) {
+        return;
+    }
     let (mut pending, mut seen) = (Vec::new(), vec![false; s.functions.len()]);
     for function in 0..s.functions.count() {
         if s.functions[function].entry != 0 && s.features.structured {
@@ -23,10 +36,10 @@ pub(in crate::opt) fn wrap(s: &mut Shader, cfg: &mut Cfg) {
             continue;
         }
         pending.extend(&s.functions[function].callees);
-        let is_wrapper = matches!(s.functions[function].order[..], [only] if s.block_size(only) == 2);
+        let is_wrapper = is_wrapper(s, function);
         for label in s.functions[function].order.clone() {
             let op = s.op(s.terminator(label));
-            if matches!(op, Op::Kill | Op::TerminateInvocation) && !is_wrapper {
+            if is_kill(op) && !is_wrapper {
                 if !wrappers.iter().any(|wrapper| wrapper.0 == op) {
                     wrappers.push((op, make_wrapper(s, op)));
                 }

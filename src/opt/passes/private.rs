@@ -87,7 +87,7 @@ impl Localizer {
     #[inline(always)]
     fn pin_operands(&mut self, s: &Shader, id: Id, mut at: u32) {
         let node = &s.nodes[id];
-        while at < node.len as u32 {
+        while node.may_take_pointers() && at < node.len as u32 {
             if node.ids.has(at as usize) {
                 let root = s.root(s.value(id, at));
                 if self.uses.has(root) {

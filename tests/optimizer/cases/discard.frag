@@ -1,7 +1,7 @@
 //! run: --wrap-opkill
 //! 2: OpFunctionCall
 //! made: OpFunction %void .*\n.*OpLabel\n\s*OpKill
-//! run: --wrap-opkill --inline-entry-points-exhaustive --eliminate-dead-functions
+//! run: --wrap-opkill --inline-entry-points-exhaustive --eliminate-dead-functions | -O
 //! gone: OpFunctionCall %int
 #version 460
 layout(location = 0) in float limit;

@@ -1,5 +1,5 @@
 //! run: --light | -O | -Os
-//! 0: OpStore %param(_0)? 
+//! 2: OpStore %param
 #version 460
 layout(binding = 0) buffer Data { uint u[16]; float f[16]; };
 void add(inout uint to[4]) { to[u[0] & 3] += u[1]; }

@@ -1,6 +1,7 @@
 //! run: --strip-nonsemantic
 //! gone: NonSemantic
 //! gone: SPV_KHR_non_semantic_info
+//! changes-behaviour
 //! run: -O | -Os
 //! kept: OpExtInst 
 #version 460

@@ -1,6 +1,6 @@
 //! run: --set-spec-const-default-value=0:0x10 | --set-spec-const-default-value 0:16
 //! made: %count = OpSpecConstant %uint 16
-//! respecializes
+//! changes-behaviour
 //! run: --freeze-spec-const
 //! gone: SpecId
 //! made: %count = OpConstant %uint 3
@@ -11,7 +11,7 @@
 //! run: --set-spec-const-default-value=1:true --freeze-spec-const -O
 //! gone: OpBranchConditional
 //! gone: OpFMul
-//! respecializes
+//! changes-behaviour
 //! run: -O
 //! gone: SpecId 2
 //! kept: OpBranchConditional

@@ -1,5 +1,6 @@
 //! run: --loop-unroll | -O
-//! 1: OpLoopMerge
+//! gone: OpSGreaterThan|OpSLessThan
+//! kept: OpULessThan
 //! gone: OpLoopMerge .* Unroll
 //! run: -Os | --light
 //! kept: OpLoopMerge
