@@ -79,8 +79,8 @@ impl Driver {
             kills::wrap(s, &mut self.cfg);
         }
         if steps.has(Steps::ARRAY_COPIES) {
- (0..s.functions.count()).for_each(|function| self.arguments.run(s, function));
-}
+            (0..s.functions.count()).for_each(|function| self.arguments.run(s, function));
+        }
         if steps.has(Steps::PARAMETERS) {
             self.signatures.run(s);
         }
@@ -196,7 +196,11 @@ impl Driver {
         if steps.has(Steps::PRIVATE_TO_LOCAL) {
             self.localize_privates(s, function, steps);
         }
-        let extras = Extras { inexact_floats: plan.inexact_floats, reduce_strength: steps.has(Steps::REDUCE_STRENGTH), hoist: steps.has(Steps::HOIST) };
+        let extras = Extras {
+            inexact_floats: plan.inexact_floats,
+            reduce_strength: steps.has(Steps::REDUCE_STRENGTH),
+            hoist: steps.has(Steps::HOIST),
+        };
         let mut again = true;
         for _ in 0..MAX_ROUNDS {
             again |= self.locals.run(s, &self.cfg, function, steps, pass);

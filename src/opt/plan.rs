@@ -44,7 +44,13 @@ impl Preset {
             Self::None => Steps::empty(),
             Self::Light => Steps::LIGHT,
             Self::Performance => {
-                Steps::LIGHT | Steps::WRAP_KILL | Steps::INLINE_ALL | Steps::UNROLL | Steps::REDUCE_LOADS | Steps::SELECTS | Steps::HOIST
+                Steps::LIGHT
+                    | Steps::WRAP_KILL
+                    | Steps::INLINE_ALL
+                    | Steps::UNROLL
+                    | Steps::REDUCE_LOADS
+                    | Steps::SELECTS
+                    | Steps::HOIST
             }
             Self::Size => Steps::LIGHT | Steps::INLINE_SHRINKING | Steps::PARAMETERS | Steps::SELECTS | Steps::HOIST,
         }

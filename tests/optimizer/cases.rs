@@ -91,7 +91,8 @@ fn debug_information_stays_valid_and_blocks_nothing() {
     let mut outputs = Vec::new();
     for (name, text) in sources.filter(|(name, _)| !name.ends_with(".spvasm") && !name.ends_with(".tsv")) {
         // The source is embedded, and its comments would match.
-        let text: String = text.lines().filter(|line| !line.starts_with("//")).map(|line| format!("{line}\n")).collect();
+        let text: String =
+            text.lines().filter(|line| !line.starts_with("//")).map(|line| format!("{line}\n")).collect();
         let [plain, lines, full] = [&[][..], &["-g"], &["-gVS"]].map(|args| compile(&name, &text, args));
         for preset in PRESETS {
             let run = |words: &[u32]| {

@@ -60,7 +60,9 @@ fn a_config_file_reads_the_same_however_it_was_saved() {
     let (flag, input) = (format!("-Oconfig={}", path.display()), module("%float = OpTypeFloat 32", ""));
     let wanted = optimize(&input, &["--strip-debug", "--eliminate-dead-const"]).unwrap();
     assert_eq!(count("OpName|OpTypeFloat", &wanted), 0);
-    for text in ["# both\n--strip-debug --eliminate-dead-const\n", "\u{feff}--strip-debug  \r\n\r\n\t--eliminate-dead-const"] {
+    for text in
+        ["# both\n--strip-debug --eliminate-dead-const\n", "\u{feff}--strip-debug  \r\n\r\n\t--eliminate-dead-const"]
+    {
         fs::write(&path, text).unwrap();
         assert_eq!(optimize(&input, &[&flag]).unwrap(), wanted);
     }

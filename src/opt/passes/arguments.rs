@@ -56,10 +56,13 @@ impl Arguments {
         let (before, after) = (at.saturating_sub(MAX_DISTANCE)..at, at + 1..nodes.len().min(at + MAX_DISTANCE));
         let is_access = |id: Id, effect: Effect, pointer: Id| s.nodes[id].effect == effect && s.arg(id, 0) == pointer;
         let copy_in = nodes[before.clone().rfind(|&at| is_access(nodes[at], Effect::Store, temporary))?];
-        let first = before.clone().rfind(|&at| nodes[at] == s.arg(copy_in, 1) && s.nodes[nodes[at]].effect == Effect::Load)?;
+        let first =
+            before.clone().rfind(|&at| nodes[at] == s.arg(copy_in, 1) && s.nodes[nodes[at]].effect == Effect::Load)?;
         let source = s.arg(nodes[first], 0);
         let read_back = nodes[after.clone().find(|&at| is_access(nodes[at], Effect::Load, temporary))?];
-        let last = after.clone().find(|&at| is_access(nodes[at], Effect::Store, source) && s.arg(nodes[at], 1) == read_back)?;
+        let last = after
+            .clone()
+            .find(|&at| is_access(nodes[at], Effect::Store, source) && s.arg(nodes[at], 1) == read_back)?;
 
         let is_apart = |pointer: Id| {
             !s.is_local_pointer(pointer) || (s.root(pointer) != source && matches!(s.op(s.root(pointer)), Op::Variable))

@@ -325,7 +325,8 @@ impl Walk<'_> {
         if s.ty(condition) != s.ty(id) {
             return Rule::Keep;
         }
-        let is_opposite = |value: Id| negated(s.op(condition)) == Some(s.op(value)) && s.args(value) == s.args(condition);
+        let is_opposite =
+            |value: Id| negated(s.op(condition)) == Some(s.op(value)) && s.args(value) == s.args(condition);
         if is_opposite(yes) || is_opposite(no) {
             return self.rewrite(id, if is_opposite(no) { Op::LogicalOr } else { Op::LogicalAnd }, &[yes, no]);
         }

@@ -163,7 +163,7 @@ impl Harness<'_> {
             same(&expected, interpret(words, &jobs)).map_err(failure(trial, Judge::Interpreter))?;
             tally.by_interpreter += 1;
         }
-        let Some(device) = self.device else { return Ok(()) };
+        let Some(device) = self.device.filter(|_| !program.misleads_lavapipe()) else { return Ok(()) };
         for Output { trial, words, .. } in outputs.iter().filter(|output| output.driver) {
             (self.progress)(&format!("running the driver after {trial}"));
             tally.by_driver += 1;

@@ -5,6 +5,8 @@ use super::types::{FLOAT, INT, Scalar, UINT};
 use super::writer::Writer;
 
 const MAX_TRIPS: usize = 4;
+/// Marks a loop that ends when its `uint` counter wraps around.
+pub(super) const UNSIGNED_WRAP: &str = " /* wraps */";
 
 /// The three parts of a counting loop.
 struct Counter {
@@ -57,7 +59,8 @@ impl Writer {
             8 if bits <= 32 => {
                 // Runs up to the largest value, and ends by wrapping around.
                 let top = (1u64 << (bits - u32::from(signed))) - 1;
-                (format!("{ty}({}u)", top - trips.max(1) as u64 + 1), format!("{i} > {ty}(9)"), format!("{i}++"))
+                let mark = if bits == 32 && !signed { UNSIGNED_WRAP } else { "" };
+                (format!("{ty}({}u){mark}", top - trips.max(1) as u64 + 1), format!("{i} > {ty}(9)"), format!("{i}++"))
             }
             9 => {
                 scalar = FLOAT;

@@ -66,6 +66,11 @@ impl Program {
         program::generate(seed)
     }
 
+    /// Lavapipe miscounts the trips of a loop that ends when its `uint` counter wraps around.
+    pub fn misleads_lavapipe(&self) -> bool {
+        self.source().contains(loops::UNSIGNED_WRAP)
+    }
+
     pub fn source(&self) -> String {
         self.template.render()
     }
