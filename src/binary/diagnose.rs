@@ -45,7 +45,8 @@ pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
     let forms = [bytes, &swapped];
     let forms = &forms[..if bytes.len().is_multiple_of(4) { 2 } else { 1 }];
     let is_converted = |form: &&[u8]| match lengths_add_up(form) {
-        true => has_overrun_text(form),
+        // In big-endian words the padding comes before a string's last letters.
+        true => !form.starts_with(&MAGIC.to_be_bytes()) && has_overrun_text(form),
         false => gained_returns(form) || lost_returns(form),
     };
     forms.iter().any(is_converted).then_some(LINE_ENDINGS)
@@ -98,8 +99,7 @@ fn gained_returns(bytes: &[u8]) -> bool {
     }
     let kept = (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
     let undone: Vec<u8> = kept.map(|at| bytes[at]).collect();
-    undone.len() < bytes.len()
-        && ((undone.len() > HEADER_WORDS * 4 && lengths_add_up(&undone)) || lost_returns(&undone))
+    undone.len() < bytes.len() && lost_returns(&undone)
 }
 
 /// CRLF to LF shortens an instruction by at most a byte for each LF in it. Whether such shortened instructions lead

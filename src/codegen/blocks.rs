@@ -65,9 +65,13 @@ pub(super) fn generate(found: Option<&Reflection>, scope: Scope, options: &Optio
         scope,
         made: HashMap::new(),
         with_arrays: HashSet::new(),
+        strides: HashMap::new(),
         bytemuck: options.bytemuck,
     };
     let Some(found) = found else { return blocks.code };
+    found.bindings.iter().for_each(|binding| blocks.note_strides(&binding.ty));
+    let others = found.push_constants.iter().chain(&found.shader_records).chain(&found.referenced);
+    others.flat_map(|block| &block.layout.members).for_each(|member| blocks.note_strides(&member.ty));
     for binding in &found.bindings {
         if let Type::Struct(layout) = &binding.ty {
             // std140 rounds a uniform block up to a whole vector.
@@ -94,10 +98,26 @@ struct Blocks {
     made: HashMap<(String, String), String>,
     /// The structs whose trailing arrays have been described.
     with_arrays: HashSet<String>,
+    /// By name and size, the stride of each struct that is an array's element somewhere. It is padded to that
+    /// wherever there is room, so that one Rust type serves both uses.
+    strides: HashMap<(String, u64), u64>,
     bytemuck: bool,
 }
 
 impl Blocks {
+    fn note_strides(&mut self, ty: &Type) {
+        match ty {
+            Type::Array { element, stride, .. } => {
+                if let Type::Struct(layout) = unwrapped(element) {
+                    self.strides.entry((type_name(layout, ""), layout.size())).or_insert(*stride);
+                }
+                self.note_strides(element);
+            }
+            Type::Struct(layout) => layout.members.iter().for_each(|member| self.note_strides(&member.ty)),
+            _ => {}
+        }
+    }
+
     fn block(&mut self, mut layout: &Struct, hint: &str, room: Room) -> Option<()> {
         // dxc and naga wrap the user's struct in one of their own.
         while let [Member { offset: 0, ty: Type::Struct(inner), .. }] = &layout.members[..] {
@@ -147,7 +167,11 @@ impl Blocks {
             array @ Type::Array { element, length, stride } if array.size() <= most => {
                 self.element(element, hint, *stride)?.array(length.value()?.into())
             }
-            Type::Struct(layout) => self.structure(layout, type_name(layout, hint), Room { least: 0, most }, "")?,
+            Type::Struct(layout) => {
+                let stride = self.strides.get(&(type_name(layout, ""), layout.size())).copied();
+                let least = stride.filter(|&stride| stride <= most).unwrap_or(0);
+                self.structure(layout, type_name(layout, hint), Room { least, most }, "")?
+            }
             Type::Address => RustType::number("u64".into(), 8),
             Type::Array { .. } | Type::Opaque(_) => return None,
         };

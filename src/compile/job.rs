@@ -104,6 +104,10 @@ impl<'a> Job<'a> {
         for message in &mut messages {
             std::iter::once(&mut message.text).chain(&mut message.notes).for_each(|text| *text = staged.hide_in(text));
         }
+        let stands_in_for_dxc = self.source.language == Language::Hlsl && self.tool != Tool::Dxc;
+        if stands_in_for_dxc {
+            suggest_dxc(&mut messages, name);
+        }
         if !status.success() {
             if !messages.iter().any(|message| message.error) {
                 let notes = staged.hide_in(&log).lines().take(MAX_RAW_LINES).map(String::from).collect();
@@ -114,7 +118,7 @@ impl<'a> Job<'a> {
         let output = files::read_file(&staged.output).and_then(|bytes| binary::decode(&bytes));
         let (mut words, _) =
             output.map_err(|error| failure(format!("{name} wrote no usable module: {}", error.message())))?;
-        if self.source.language == Language::Hlsl && self.tool != Tool::Dxc {
+        if stands_in_for_dxc {
             words = counters::unbind_unused(words);
         }
         messages.iter_mut().for_each(|message| message.error = false);
@@ -149,6 +153,15 @@ impl<'a> Job<'a> {
         let has_includes = self.source.language == Language::Glsl && !directives.includes.is_empty();
         let lacks_extension = is_glslang && has_includes && !directives.enables_includes;
         if lacks_extension { "#extension GL_GOOGLE_include_directive : enable\n".into() } else { String::new() }
+    }
+}
+
+/// glslang reads only part of HLSL, so what it refuses or ignores may be right.
+fn suggest_dxc(messages: &mut [Message], compiler: &str) {
+    let doubtful = |message: &&mut Message| message.error || message.text.contains("unrecognized attribute");
+    if let Some(first) = messages.iter_mut().find(doubtful) {
+        let effect = if first.error { "" } else { ", and builds the shader as if this were not there" };
+        first.notes.push(format!("{compiler} reads only part of HLSL{effect}; dxc is used if it is installed"));
     }
 }
 

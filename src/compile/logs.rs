@@ -15,8 +15,9 @@ pub(super) fn parse(log: &str, file_named: &dyn Fn(&str) -> Option<usize>) -> Ve
     let mut open = false;
     for line in log.lines() {
         if let Some((severity, place, text)) = headline(line) {
-            let mut message =
-                Message { error: severity == Severity::Error, text: text.trim().into(), ..Message::default() };
+            // glslang starts with the token at fault, even where there is none.
+            let text = text.trim().trim_start_matches("'' : ");
+            let mut message = Message { error: severity == Severity::Error, text: text.into(), ..Message::default() };
             set_place(&mut message, place, file_named);
             let is_summary =
                 SUMMARIES.iter().any(|summary| text.contains(summary)) && messages.iter().any(|earlier| earlier.error);

@@ -64,6 +64,9 @@ pub fn optimize_with_log(
         vulkan_rules_warn: flags.target.is_none(),
         ..validate::Options::default()
     };
+    if flags.skip_validation {
+        validator.check_skeleton(&module)?;
+    }
     let mut check = |module: &Module, options: &validate::Options| match flags.skip_validation {
         true => Ok(Vec::new()),
         false => validator.check(module, options),

@@ -61,7 +61,11 @@ impl Checker<'_> {
         self.gives_type(self.ty(inst.ty)?, self.element(&signature))?;
         self.may_vary(self.element(&signature))?;
         let imported = self.marks(function.id) & mark::IMPORT != 0;
-        ensure!(self, imported || !blocks.is_empty(), "a function with no body needs Import linkage");
+        ensure!(
+            self,
+            imported || !blocks.is_empty() || self.skeleton_only,
+            "a function with no body needs Import linkage"
+        );
         ensure!(self, !imported || blocks.is_empty(), "an imported function cannot have a body");
 
         self.entry_block = home::FIRST_BLOCK + function.blocks.start as u32;
@@ -172,7 +176,9 @@ impl Checker<'_> {
                     }
                     at += 1;
                 }
-                self.operation(inst, &self.types[result as usize], operands)?;
+                if let Err(fault) = self.operation(inst, &self.types[result as usize], operands) {
+                    self.broken_operation(inst, Err(fault))?;
+                }
             }
         }
         if matches!(inst.op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {

@@ -85,6 +85,8 @@ pub(super) struct Checker<'a> {
     pub version: u32,
     /// The `x` of Vulkan 1.x, if that is the target.
     pub vulkan: Option<u32>,
+    /// Whether to pass over the rules that the optimizer does not rely on.
+    pub skeleton_only: bool,
     /// The current instruction, as a place in `Module::insts`.
     pub at: usize,
     /// The current function, as a place in `Module::functions`.
@@ -133,6 +135,7 @@ impl<'a> Checker<'a> {
             options,
             version: module.version() >> 8 & 0xff,
             vulkan: options.target_for(module).vulkan_minor(),
+            skeleton_only: false,
             at: NOWHERE,
             function: 0,
             block: home::FIRST_BLOCK,

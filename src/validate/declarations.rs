@@ -64,7 +64,7 @@ impl Checker<'_> {
             _ => self.rare_type(&mut ty, inst, operands)?,
         }
         self.within(ty.depth as usize, MAX_TYPE_DEPTH, "levels of nested types")?;
-        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER) {
+        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER) && !self.skeleton_only {
             ty.next = self.enter_unique(inst, operands)?;
         }
         self.push_type(ty);

@@ -72,7 +72,7 @@ impl Checker<'_> {
             }
         }
         if set == ExtSet::Glsl {
-            self.glsl(ops[1], &self.types[result as usize], &ops[2..])?;
+            self.optional(self.glsl(ops[1], &self.types[result as usize], &ops[2..]))?;
         }
         self.define_local(inst, result)
     }

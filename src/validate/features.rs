@@ -64,6 +64,15 @@ impl Features {
         }
     }
 
+    /// Adds every capability, but leaves `kept` as they are.
+    pub fn declare_all_but(&mut self, kept: &[Capability]) {
+        let declared = std::mem::replace(&mut self.capabilities, [!0; CAPABILITY_WORDS]);
+        for &capability in kept {
+            let word = capability as usize / 64;
+            self.capabilities[word] &= declared[word] | !(1 << (capability as u32 % 64));
+        }
+    }
+
     fn has_extension(&self, name: &str) -> bool {
         let mut start = 0;
         self.extension_ends.iter().any(|&end| {
@@ -109,7 +118,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn has_extension(&self, name: &str) -> bool {
-        self.features.has_extension(name)
+        self.skeleton_only || self.features.has_extension(name)
     }
 
     #[inline(always)]

@@ -32,6 +32,7 @@ mod rays;
 mod report;
 mod second_opinion;
 mod sections;
+mod skeleton;
 mod stages;
 mod structure;
 mod subgroups;
@@ -55,6 +56,12 @@ pub(crate) struct Validator {
 }
 
 impl Validator {
+    /// Checks only what the optimizer relies on.
+    pub fn check_skeleton(&mut self, module: &Module) -> Result<()> {
+        let options = Options { before_legalization: true, relax_struct_store: true, ..Options::default() };
+        Checker::new(module, &options, &mut self.tables).skeleton().map_err(|fault| report::error(module, &fault))
+    }
+
     /// Gives the first broken rule, or else the warnings.
     pub fn check(&mut self, module: &Module, options: &Options) -> Result<Vec<String>> {
         let outcome = Checker::new(module, options, &mut self.tables).module();

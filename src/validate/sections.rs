@@ -162,7 +162,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn declare_capability(&mut self, value: u32) -> Check {
+    pub(super) fn declare_capability(&mut self, value: u32) -> Check {
         if let Some(capability) = UNSUPPORTED.iter().find(|&&capability| capability as u32 == value) {
             let mut fault = self.fault(format_args!("modules with the capability {capability:?} are not supported"));
             fault.kind = ErrorKind::Unknown;
@@ -172,7 +172,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn import(&mut self, inst: &Inst) -> Check {
+    pub(super) fn import(&mut self, inst: &Inst) -> Check {
         // The parser lists the imports in the same order, so they are sorted by place.
         let (imports, defs) = (&self.module.imports, &self.module.defs);
         let place = imports.partition_point(|import| (defs[import.0 as usize] as usize) < self.at);
@@ -205,7 +205,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn declarations(&mut self, first: usize) -> Check {
+    pub(super) fn declarations(&mut self, first: usize) -> Check {
         let (module, globals) = (self.module, self.module.globals());
         let mut at = first;
         while at < globals.len() {

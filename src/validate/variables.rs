@@ -61,7 +61,7 @@ impl Checker<'_> {
             self.initializer(inst.id, class, data, initializer)?;
         }
         if data.holds != 0 {
-            self.contents(inst.id, class, data)?;
+            self.optional(self.contents(inst.id, class, data))?;
         }
         if self.slots[inst.id as usize].decorated != 0 {
             self.memory_decorations(inst.id, pointer, true)?;

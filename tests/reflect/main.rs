@@ -1,6 +1,7 @@
 //! Reading interfaces, storing them and comparing them.
 
 mod compare;
+mod peer;
 
 use serde_json::json;
 use shaderpipe::internal::{Interface, interface_of, reflection_json};

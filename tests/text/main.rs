@@ -1,5 +1,6 @@
 //! The assembler and the disassembler.
 
+mod corpus;
 mod literals;
 
 use shaderpipe::{

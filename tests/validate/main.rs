@@ -7,3 +7,4 @@ mod mutations;
 mod reports;
 mod rules;
 mod scale;
+mod skipped;

@@ -1,23 +1,23 @@
 //! One-operand mutations, judged by spirv-val and by us.
 //!
-//! `SHADERPIPE_MUTATE` names a folder of modules to take in place of our own shaders, and `SHADERPIPE_MUTANTS` says
+//! `SHADERPIPE_CORPUS` names a folder of modules to take in place of our own shaders, and `SHADERPIPE_MUTANTS` says
 //! how many mutants each module gets.
 
 use std::collections::BTreeMap;
-use std::{env, fs};
+use std::sync::LazyLock;
 
 use shaderpipe::TargetEnv;
+use shaderpipe_testkit::corpus;
 use shaderpipe_testkit::mutate::{instructions, opcode};
 use shaderpipe_testkit::random::Rng;
-use shaderpipe_testkit::tools::{require, to_words};
+use shaderpipe_testkit::tools::require;
 use spirv::Op;
-use walkdir::WalkDir;
 
 use crate::accepted::{SHADERS, Shader};
 use crate::judge::{Tally, count_from};
 
 /// The words that may change, grouped by opcode and position. Text is left alone.
-fn operands(words: &[u32]) -> Vec<Vec<usize>> {
+pub fn operands(words: &[u32]) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<(u32, usize), Vec<usize>> = BTreeMap::new();
     for range in instructions(words) {
         let before_text = match opcode(words[range.start]) {
@@ -34,7 +34,7 @@ fn operands(words: &[u32]) -> Vec<Vec<usize>> {
 }
 
 /// A word and its new value. Rare opcodes are hit as often as common ones, and most values are near misses.
-fn mutation(words: &[u32], groups: &[Vec<usize>], rng: &mut Rng) -> (usize, u32) {
+pub fn mutation(words: &[u32], groups: &[Vec<usize>], rng: &mut Rng) -> (usize, u32) {
     loop {
         let group = &groups[rng.below(groups.len())];
         let at = rng.pick(group);
@@ -52,15 +52,13 @@ fn mutation(words: &[u32], groups: &[Vec<usize>], rng: &mut Rng) -> (usize, u32)
     }
 }
 
-fn modules_in(folder: &std::ffi::OsStr) -> Vec<Shader> {
-    let paths = WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
-    let modules =
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv")).map(|path| Shader {
-            name: path.display().to_string(),
-            target: TargetEnv::Vulkan1_4,
-            words: to_words(&fs::read(&path).unwrap()),
-        });
-    modules.collect()
+/// The corpus if one is given, and else our own shaders.
+pub fn subjects() -> &'static [Shader] {
+    static GIVEN: LazyLock<Option<Vec<Shader>>> = LazyLock::new(|| {
+        let shader = |(name, words)| Shader { name, target: TargetEnv::Vulkan1_4, words };
+        Some(corpus::modules()?.into_iter().map(shader).collect())
+    });
+    GIVEN.as_ref().unwrap_or_else(|| &SHADERS)
 }
 
 #[test]
@@ -68,9 +66,8 @@ fn mutants_get_the_verdicts_of_spirv_val() {
     if !require(&["glslangValidator", "spirv-val"]) {
         return;
     }
-    let given = env::var_os("SHADERPIPE_MUTATE").map(|folder| modules_in(&folder));
     let (count, mut tally) = (count_from("SHADERPIPE_MUTANTS", 40), Tally::default());
-    for (seed, Shader { name, target, words }) in given.as_ref().unwrap_or_else(|| &SHADERS).iter().enumerate() {
+    for (seed, Shader { name, target, words }) in subjects().iter().enumerate() {
         let (mut rng, groups) = (Rng::new(seed as u64), operands(words));
         let changes: Vec<_> = (0..count).map(|_| mutation(words, &groups, &mut rng)).collect();
         let mutant = |&(at, value): &(usize, u32)| [&words[..at], &[value], &words[at + 1..]].concat();

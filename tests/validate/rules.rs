@@ -14,11 +14,11 @@ use shaderpipe_testkit::tools::require;
 
 const BASE: &str = include_str!("base.spvasm");
 
-struct Case {
-    place: String,
-    expected: String,
-    words: Vec<u32>,
-    options: ValidateOptions,
+pub struct Case {
+    pub place: String,
+    pub expected: String,
+    pub words: Vec<u32>,
+    pub options: ValidateOptions,
 }
 
 /// The base with `edits`, and the options that they name.
@@ -57,7 +57,7 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
     (format!("; Version: 1.{version}\n{text}"), options)
 }
 
-fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/validate/cases")).unwrap() {
         let file = file.unwrap();

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use shaderpipe_testkit::tools::{glslang, require, spirv_val};
 
-use crate::project::Project;
+use crate::project::{Project, assert_has};
 
 const VULKAN: &[&str] = &["--target-env", "vulkan1.2"];
 
@@ -49,6 +49,16 @@ fn errors_show_the_users_text_through_includes() {
         Project::with_compiler(compiler, "", &files)
             .build()
             .fails_with(&["shaders/b.hlsli:2:20", "included from shaders/a.frag.hlsl:1"]);
+    }
+}
+
+#[test]
+fn what_only_dxc_reads_is_pointed_out() {
+    let source = "struct Push { [[vk::offset(16)]] float a; };\n[[vk::push_constant]] Push push;\n\
+                  float4 main() : SV_Target { return push.a; }\n";
+    for compiler in compilers() {
+        let build = Project::with_compiler(compiler, "", &[("a.frag.hlsl", source)]).build().ok();
+        assert_has(&build.stderr, &["a.frag.hlsl:1", "as if this were not there; dxc"]);
     }
 }
 

@@ -1,14 +1,15 @@
 //! wgpu reads SPIR-V through naga, which is stricter than Vulkan. What it accepts must stay accepted.
 //!
-//! `NAGA_CORPUS=FOLDER cargo test -p cargo-shaderpipe --test sources naga -- --nocapture` measures any folder.
+//! `SHADERPIPE_CORPUS=FOLDER cargo test -p cargo-shaderpipe --test sources naga -- --nocapture` measures any folder.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::{env, panic};
+use std::panic;
+use std::path::Path;
 
 use naga::front::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use shaderpipe::{Builder, Preset};
+use shaderpipe_testkit::corpus;
 use shaderpipe_testkit::tools::require;
 
 /// Reads a module as wgpu does.
@@ -31,7 +32,7 @@ fn verdicts(builder: &Builder, preset: Preset) -> HashMap<String, Result<(), Str
 
 #[test]
 fn optimizing_keeps_a_module_acceptable() {
-    let (corpus, root) = (env::var_os("NAGA_CORPUS").map(PathBuf::from), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let (corpus, root) = (corpus::folder(), Path::new(env!("CARGO_MANIFEST_DIR")));
     if corpus.is_none() && !require(&["glslc"]) {
         return;
     }

@@ -1,5 +1,6 @@
 //! What the tests and benchmarks share.
 
+pub mod corpus;
 pub mod example;
 pub mod generator;
 pub mod memory;
