@@ -11,7 +11,7 @@ const PARTICLES: u32 = 10_000;
 
 fn main() {
     for shader in shaders::ALL {
-        println!("{} {}: {} words", shader.path, shader.variant, shader.words.len());
+        println!("{} {:?}: {} words", shader.path, shader.variant, shader.words.len());
         for entry in shader.entry_points {
             println!("  {:?} {}", entry.stage, entry.name);
         }
