@@ -1,13 +1,14 @@
 //! The values of each enum and mask operand, with their parameters and requirements.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rspirv::dr::Operand;
 
 use super::{LogicalOperand, NEWER_ENUMERANTS, OperandKind};
 
-/// Khronos hands out enumerant values in blocks, all of them below this.
-const VALUE_LIMIT: u32 = 8192;
+/// Where an enum's values lie: the core's, then the blocks that Khronos hands out to vendors.
+const VALUES: [Range<u32>; 2] = [0..256, 4096..8192];
 
 /// One value of an enum, or one bit of a mask.
 #[derive(Debug)]
@@ -35,7 +36,8 @@ pub(crate) struct EnumerantTable {
 impl EnumerantTable {
     fn build(kind: OperandKind, is_mask: bool, lookup: fn(u32) -> Option<Operand>) -> Self {
         let mut all = Vec::new();
-        for step in 0..if is_mask { 32 } else { VALUE_LIMIT } {
+        let [core, vendors] = if is_mask { [0..32, 0..0] } else { VALUES };
+        for step in core.chain(vendors) {
             let value = if is_mask { 1 << step } else { step };
             if let Some(operand) = lookup(value) {
                 all.push(Enumerant {

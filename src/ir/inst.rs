@@ -12,7 +12,6 @@ pub(crate) struct IdMask(pub u32);
 
 impl IdMask {
     pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self(!0);
 
     #[inline(always)]
     pub fn has(self, operand: usize) -> bool {

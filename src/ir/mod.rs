@@ -4,6 +4,7 @@
 //! once, and that functions and blocks are well nested. It does not guarantee that a used id is defined: the
 //! validator does.
 
+mod common;
 mod inst;
 mod module;
 mod parse;

@@ -2,6 +2,7 @@
 
 use spirv::Op;
 
+use super::common::common_ids;
 use super::{Block, Function, Id, IdMask, Inst, Module, is_terminator};
 use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_ID_BOUND};
 use crate::error::{Error, ErrorKind, Result};
@@ -79,7 +80,7 @@ impl Module {
     fn parse_instructions(&mut self) -> Result<()> {
         let table = grammar::ops();
         let (end, bound) = (self.words.len(), self.bound());
-        let (mut at, mut place) = (HEADER_WORDS, Place::Outside);
+        let (mut at, mut place) = (self.parse_common(HEADER_WORDS), Place::Outside);
         while at < end {
             let words: &[u32] = &self.words;
             let (opcode, count) = (words[at] as u16, (words[at] >> 16) as usize);
@@ -129,7 +130,7 @@ impl Module {
             }
             self.insts.push(inst);
             place = self.nest(info, &inst, index, place)?;
-            at += count;
+            at = self.parse_common(at + count);
         }
         match place {
             Place::Outside => Ok(()),
@@ -140,20 +141,8 @@ impl Module {
     /// The id mask of an instruction that has no plain shape.
     fn find_ids(&self, info: &OpInfo, inst: &Inst, at: usize) -> Result<IdMask> {
         let (operands, len) = (self.operands(inst), inst.len as usize);
-        // The commonest of them, without the cost of the general walk.
-        match inst.op {
-            Op::Constant | Op::SpecConstant if len > 0 => return Ok(IdMask::NONE),
-            Op::Name if len > 1 && binary::string_words(&operands[1..]) == len - 1 && operands[len - 1] >> 24 == 0 => {
-                return Ok(IdMask(1));
-            }
-            Op::Phi if len.is_multiple_of(2) => return Ok(IdMask::ALL),
-            Op::Variable if len == 1 && operands[0] <= spirv::StorageClass::StorageBuffer as u32 => {
-                return Ok(IdMask::NONE);
-            }
-            Op::TypePointer if len == 2 && operands[0] <= spirv::StorageClass::StorageBuffer as u32 => {
-                return Ok(IdMask(2));
-            }
-            _ => {}
+        if let Some(ids) = common_ids(inst.op, operands, &self.imports) {
+            return Ok(ids);
         }
         let context = self.context(inst);
         if matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && len > 0 && context.set.is_none() {

@@ -1,5 +1,14 @@
 //! Streams JSON into a buffer. A report of a thousand shaders is written by every build, so no tree is built.
 
+const IS_ESCAPED: &[bool; 256] = &{
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = matches!(byte as u8, 0..0x20 | b'"' | b'\\' | b'<' | b'#' | 0x7f);
+        byte += 1;
+    }
+    table
+};
+
 /// JSON text under construction. Commas place themselves.
 pub(super) struct Json(Vec<u8>);
 
@@ -68,7 +77,7 @@ impl Json {
         while at < bytes.len() {
             let byte = bytes[at];
             at += 1;
-            if !matches!(byte, 0..0x20 | b'"' | b'\\' | b'<' | b'#' | 0x7f) {
+            if !IS_ESCAPED[byte as usize] {
                 continue;
             }
             self.0.extend_from_slice(&bytes[plain_from..at - 1]);

@@ -4,7 +4,6 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use crate::support::{BINARY, Project, assembled, files_in, scaler};
@@ -77,7 +76,9 @@ fn a_killed_build_leaves_nothing_wrong() {
     let right = project.right_outputs();
     for written in [1, 40, 80, 120] {
         let _ = fs::remove_dir_all(project.path("out"));
-        let mut build = project.command("build shaders --out-dir out --jobs 2").stderr(Stdio::null()).spawn().unwrap();
+        // A folder that does not exist yet would appear all at once, at the end.
+        fs::create_dir(project.path("out")).unwrap();
+        let mut build = project.command("build shaders --out-dir out --jobs 2 --quiet").spawn().unwrap();
         let count = || fs::read_dir(project.path("out")).map_or(0, Iterator::count);
         while count() <= written && build.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_micros(200));
