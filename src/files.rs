@@ -74,8 +74,13 @@ fn leads_in_a_loop(path: &Path) -> bool {
     std::iter::successors(Some(path.to_owned()), follow).nth(MOST_LINKS).is_some()
 }
 
-/// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. The mark is dropped.
+/// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. The mark is dropped. Where lines end
+/// with CR alone they get LF, or the first comment would hide the whole file.
 pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    decode_unicode(bytes).map(|text| if text.contains('\n') { text } else { text.replace('\r', "\n") })
+}
+
+fn decode_unicode(bytes: &[u8]) -> Result<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = rest.as_chunks::<2>();
         let text = String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok();

@@ -21,6 +21,10 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
         "the file is empty".into()
     } else if order.is_some() {
         let truncated = || format!("the module is truncated: {} bytes is not a whole number of words", bytes.len());
+        let (whole, rest) = bytes.split_at(bytes.len() / 4 * 4);
+        if matches!(rest, b"\n" | b"\r\n") && instructions(whole).last() == Some((Op::FunctionEnd as u16, &[])) {
+            return "a line break follows the module; an editor or a shell added it, so regenerate the file".into();
+        }
         line_endings(bytes).map_or_else(truncated, String::from)
     } else if head.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(head).starts_with(b"version https://git-lfs") {
         "the file is a Git LFS pointer, not the module itself; install Git LFS and run `git lfs pull`".into()
@@ -45,8 +49,12 @@ pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
     let forms = [bytes, &swapped];
     let forms = &forms[..if bytes.len().is_multiple_of(4) { 2 } else { 1 }];
     let is_converted = |form: &&[u8]| match lengths_add_up(form) {
-        // In big-endian words the padding comes before a string's last letters.
-        true => !form.starts_with(&MAGIC.to_be_bytes()) && has_overrun_text(form),
+        true => {
+            // In big-endian words the padding comes before a string's last letters.
+            !form.starts_with(&MAGIC.to_be_bytes()) && has_overrun_text(form)
+                // A multiple of four gained bytes can fall back into step by chance.
+                || without_gained_returns(form).is_some_and(|undone| lengths_add_up(&undone))
+        }
         false => gained_returns(form) || lost_returns(form),
     };
     forms.iter().any(is_converted).then_some(LINE_ENDINGS)
@@ -92,14 +100,18 @@ fn has_overrun_text(bytes: &[u8]) -> bool {
     })
 }
 
-/// LF to CRLF leaves no lone LF. Undoing it also takes the CRs that the module had to begin with.
-fn gained_returns(bytes: &[u8]) -> bool {
+/// Undoes a conversion of LF to CRLF, if there can have been one: it leaves no lone LF.
+fn without_gained_returns(bytes: &[u8]) -> Option<Vec<u8>> {
     if bytes.windows(2).any(|pair| pair[1] == b'\n' && pair[0] != b'\r') {
-        return false;
+        return None;
     }
     let kept = (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-    let undone: Vec<u8> = kept.map(|at| bytes[at]).collect();
-    undone.len() < bytes.len() && lost_returns(&undone)
+    Some(kept.map(|at| bytes[at]).collect()).filter(|undone: &Vec<u8>| undone.len() < bytes.len())
+}
+
+/// Undoing the conversion also takes the CRs that the module had to begin with.
+fn gained_returns(bytes: &[u8]) -> bool {
+    without_gained_returns(bytes).is_some_and(|undone| lost_returns(&undone))
 }
 
 /// CRLF to LF shortens an instruction by at most a byte for each LF in it. Whether such shortened instructions lead

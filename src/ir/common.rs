@@ -31,7 +31,8 @@ fn form_of(opcode: u16) -> Option<Form> {
     if is_terminator(info.op) || matches!(info.op, Op::Function | Op::Label | Op::FunctionEnd | Op::ExtInstImport) {
         return None;
     }
-    let (ids, least, most) = if let Shape::Plain { ids, least, most } = info.shape { (ids, least, most) } else { (0, 1, 0) };
+    let (ids, least, most) =
+        if let Shape::Plain { ids, least, most } = info.shape { (ids, least, most) } else { (0, 1, 0) };
     Some(Form { op: info.op, ids, least, most, has_type: info.has_type, has_result: info.has_result })
 }
 

@@ -117,6 +117,19 @@ impl Module {
         })
     }
 
+    /// Whether the module seems to end early, between two instructions: it names a function that it does not have, or
+    /// has none and is no library.
+    pub fn looks_cut_short(&self) -> bool {
+        let lacks_function = |inst: &Inst| match inst.op {
+            Op::EntryPoint => self.def(self.operands(inst)[1]).is_none(),
+            Op::FunctionCall => self.def(self.operands(inst)[0]).is_none(),
+            _ => false,
+        };
+        let is_linkage =
+            |inst: &Inst| inst.op == Op::Capability && self.operands(inst) == [spirv::Capability::Linkage as u32];
+        self.insts.iter().any(lacks_function) || self.functions.is_empty() && !self.insts.iter().any(is_linkage)
+    }
+
     /// What the module contributes to the layout of `inst`.
     pub fn context(&self, inst: &Inst) -> Context {
         match (inst.op, self.operands(inst).first()) {

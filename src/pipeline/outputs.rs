@@ -44,6 +44,7 @@ impl Outputs {
         let (mut ledger, is_new) = match fs::metadata(folder) {
             Ok(found) if found.is_dir() => (Ledger::read(folder), false),
             Ok(_) => return Err(Error::io("make the folder", folder, &io::ErrorKind::NotADirectory.into())),
+            Err(cause) if folder.is_symlink() => return Err(files::unreadable(folder, &cause)),
             Err(_) => (Ledger::default(), true),
         };
         let inputs = inputs.iter().map(|input| ledger.input(&files::relative(&real, &files::real_path(input))));

@@ -13,6 +13,8 @@ const FINDINGS_BYTES: usize = 28_000;
 const TABLE_BYTES: usize = 22_000;
 const LIST_BYTES: usize = 3_000;
 const ONE_FINDING_BYTES: usize = 2_500;
+/// Leaves room in a finding for the command that replays it.
+const COUNTEREXAMPLE_LINES: usize = 14;
 /// A longer table starts folded.
 const MOST_OPEN_ROWS: usize = 12;
 
@@ -71,7 +73,11 @@ fn block(text: &str) -> String {
 fn finding(shader: &ShaderReport) -> Option<String> {
     let mut lines: Vec<String> = shader.interface.iter().map(|change| format!("interface: {change}\n")).collect();
     if let Some(comparison) = shader.verification().filter(|comparison| comparison.counterexample.is_some()) {
-        lines.extend(words::evidence(comparison, shader.replay.as_deref()).into_iter().map(|line| line + "\n"));
+        lines.extend(
+            words::evidence(comparison, shader.replay.as_deref(), COUNTEREXAMPLE_LINES)
+                .into_iter()
+                .map(|line| line + "\n"),
+        );
     }
     let changes = super::terminal::changes_since_last_build(shader);
     lines.extend(changes.iter().map(|change| format!("since the last build, {change}\n")));

@@ -100,7 +100,7 @@ fn write_compared(text: &mut String, report: &Report) {
         if unremarkable && shader.change == Change::Unknown && report.shaders.len() > MOST_CHANGES_SHOWN {
             continue;
         }
-        let mut details = words::evidence(comparison, shader.replay.as_deref());
+        let mut details = words::evidence(comparison, shader.replay.as_deref(), usize::MAX);
         details.extend(shader.interface.iter().map(|change| format!("interface: {change}")));
         if let (Some(before), Some(after)) = (&shader.before, &shader.after) {
             let cost = words::cost_changes(before, after, &Measure::ALL);

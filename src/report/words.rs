@@ -61,10 +61,14 @@ pub(super) fn verdict(comparison: &Comparison) -> String {
     format!("{verdict}, {} of {} blocks run", grouped(*blocks_run), grouped(*blocks_total))
 }
 
-/// What a comparison found besides its verdict, line by line.
-pub(super) fn evidence(comparison: &Comparison, replay: Option<&str>) -> Vec<String> {
+/// What a comparison found besides its verdict, line by line. A counterexample is cut at about `most_lines`.
+pub(super) fn evidence(comparison: &Comparison, replay: Option<&str>, most_lines: usize) -> Vec<String> {
     let example = comparison.counterexample.as_ref().map(ToString::to_string).unwrap_or_default();
     let mut lines: Vec<String> = example.lines().map(String::from).collect();
+    if lines.len() > most_lines.saturating_add(1) {
+        let left_out = lines.drain(most_lines..).count();
+        lines.push(format!("  and {left_out} more"));
+    }
     lines.extend(replay.map(|command| format!("replay: {command}")));
     lines.extend(comparison.reasons.iter().map(|(reason, seeds)| match seeds {
         0 => reason.clone(),

@@ -16,7 +16,8 @@ use crate::text::Printer;
 const MAX_SHOWN_CHARS: usize = 400;
 
 pub(super) fn error(module: &Module, fault: &Fault) -> Error {
-    Error::new(fault.kind, describe(module, &Printer::new(module), fault))
+    let hint = if module.looks_cut_short() { "\n  a function is missing, so the file may be truncated" } else { "" };
+    Error::new(fault.kind, describe(module, &Printer::new(module), fault) + hint)
 }
 
 pub(super) fn warnings(module: &Module, notes: &Notes) -> Vec<String> {

@@ -66,6 +66,27 @@ fn a_file_cut_anywhere_is_truncated_and_not_blamed_on_line_endings() {
 }
 
 #[test]
+fn gained_returns_that_fall_back_into_step_are_no_unknown_opcode() {
+    // The four CRs push a whole word out of the constant. It reads as a one-word instruction of a newer grammar.
+    let globals = "%float = OpTypeFloat 64 %number = OpConstant %float !0x0a0a0a0a !0x0001f000";
+    let text = format!("OpCapability Linkage OpMemoryModel Logical GLSL450 {globals} %void = OpTypeVoid");
+    let bytes = encode_module(&shaderpipe::assemble(&text).unwrap(), false);
+    assert!(cause(&to_crlf(&bytes)).contains("line endings"));
+}
+
+#[test]
+fn a_cut_between_instructions_and_a_final_line_break_are_named() {
+    let words = shader("", "");
+    for length in 0..words.len() {
+        let error = shaderpipe::validate(&words[..length], &Default::default()).unwrap_err();
+        assert!(error.message().contains("truncated"), "{length} words: {error}");
+    }
+    for ending in [&b"\n"[..], b"\r\n"] {
+        assert!(cause(&[&encode_module(&words, false), ending].concat()).contains("a line break follows"));
+    }
+}
+
+#[test]
 fn other_files_are_recognized() {
     let lfs = b"version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 1204\n";
     for (bytes, phrase) in [

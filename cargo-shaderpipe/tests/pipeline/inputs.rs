@@ -73,6 +73,19 @@ fn an_unknown_opcode_is_passed_through_with_a_warning_that_a_hit_replays() {
 }
 
 #[test]
+fn assembly_reads_the_same_however_it_was_saved() {
+    let project = Project::new();
+    let utf16: Vec<u8> = format!("\u{feff}{SCALE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project.write("in/plain.spvasm", SCALE).write("in/utf16.spvasm", utf16);
+    project.write("in/cr.spvasm", SCALE.replace('\n', "\r"));
+    project.write("in/windows.spvasm", format!("\u{feff}{}", SCALE.trim_end().replace('\n', " \t\r\n")));
+    project.build(&[]).succeeds();
+    for name in ["utf16", "cr", "windows"] {
+        assert_eq!(project.read(&format!("out/{name}.spvasm.spv")), project.read("out/plain.spvasm.spv"), "{name}");
+    }
+}
+
+#[test]
 fn a_big_endian_module_stays_big_endian() {
     let swapped = |bytes: Vec<u8>| bytes.chunks(4).flat_map(|word| word.iter().rev().copied()).collect::<Vec<_>>();
     let project = Project::new();

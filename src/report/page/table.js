@@ -42,7 +42,7 @@ const grouped = new Intl.NumberFormat("en").format;
 /** @type {(word: string | undefined | false) => Child} */
 const badge = (word) => word && element("span", `badge ${TONES[word] ?? ""}`, word);
 /** @type {(microseconds: number) => string} */
-const duration = (us) => (us < 1e6 ? `${(us / 1e3).toFixed(us < 1e4 ? 1 : 0)} ms` : `${(us / 1e6).toFixed(2)} s`);
+const duration = (us) => (us < 1e6 ? `${(us / 1e3).toFixed(us < 100 ? 2 : us < 1e4 ? 1 : 0)} ms` : `${(us / 1e6).toFixed(2)} s`);
 /** @type {(items: Shader[], value: (shader: Shader) => number) => number} */
 const sum = (items, value) => items.reduce((total, shader) => total + (value(shader) || 0), 0);
 
@@ -115,7 +115,7 @@ const columns = [
     cell: (s) => [s.blocks_total > 0 && `${s.blocks_run}/${s.blocks_total}`],
   },
   {
-    title: "Size change", width: 150, value: (s) => (s.before && s.after ? s.after.bytes / s.before.bytes : undefined),
+    title: "Size change", width: 108, value: (s) => (s.before && s.after ? s.after.bytes / s.before.bytes : undefined),
     cell: (s) => [bar("bar", s.before), bar("bar after", s.after)],
   },
   costColumn("Bytes", 128, "bytes", true),
@@ -124,7 +124,7 @@ const columns = [
   costColumn("Memory", 96, "memory"),
   costColumn("Texture", 76, "texture"),
   {
-    title: "Time", width: isDiff ? 76 : 104, number: true, value: (s) => s.microseconds,
+    title: "Time", width: isDiff ? 80 : 100, number: true, value: (s) => s.microseconds,
     cell: (s) => [s.cache === "hit" && element("small", "faint", "hit "), duration(s.microseconds)],
   },
 ].filter(Boolean);
