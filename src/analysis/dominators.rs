@@ -96,11 +96,6 @@ impl Dominators {
         }
     }
 
-    #[inline(always)]
-    pub fn is_reachable(&self, node: u32) -> bool {
-        self.place[node as usize] != NONE
-    }
-
     /// The immediate dominator, or `NONE` for the root and for unreachable nodes.
     #[inline]
     pub fn idom(&self, node: u32) -> u32 {

@@ -40,11 +40,16 @@ pub(super) fn parse(log: &str, file_named: &dyn Fn(&str) -> Option<usize>) -> Ve
             }
         }
     }
-    messages.dedup();
     // Errors go first, so that warnings cannot crowd them out.
     messages.sort_by_key(|message| !message.error);
-    messages.truncate(MAX_MESSAGES);
-    messages
+    // slangc repeats itself for each entry point.
+    let mut distinct = Vec::new();
+    for message in messages {
+        if distinct.len() < MAX_MESSAGES && !distinct.contains(&message) {
+            distinct.push(message);
+        }
+    }
+    distinct
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,6 +133,7 @@ mod tests {
         let dxc = "In file included from ./a b.frag:1:\nC:\\x\\b.h:4:9: fatal error: bad\n  x ? error: y;\n  ^\n";
         assert_eq!(places(dxc), [(true, 1, 4, 9, "bad".into())]);
         assert_eq!(places("./a b.frag(7): error 30015: undefined\n"), [(true, 0, 7, 0, "undefined".into())]);
+        assert_eq!(places(&"./a b.frag(1): warning 1: a\n./a b.frag(2): warning 1: b\n".repeat(2)).len(), 2);
         let slangc = "error[E30015]: undefined\n --> ./a b.frag:6:2\n  |\n6 | a: error: b\n  | ^^ detail\n--'\n";
         assert_eq!(places(slangc), [(true, 0, 6, 2, "undefined".into())]);
     }

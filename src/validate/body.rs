@@ -169,13 +169,7 @@ impl Checker<'_> {
             Op::Line => self.line(operands)?,
             Op::Phi => self.is_not_misplaced(inst)?,
             _ => {
-                let mut at = 0;
-                while at < operands.len() {
-                    if inst.ids.has(at) {
-                        self.operand(inst, operands[at])?;
-                    }
-                    at += 1;
-                }
+                self.operands(inst, operands)?;
                 if let Err(fault) = self.operation(inst, &self.types[result as usize], operands) {
                     self.broken_operation(inst, Err(fault))?;
                 }
@@ -185,6 +179,27 @@ impl Checker<'_> {
             self.laid_out_as(operands[0], result)?;
         }
         if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
+    }
+
+    /// Each id among `operands` is a value that `inst` may use.
+    #[inline(always)]
+    fn operands(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        if operands.len() > u32::BITS as usize {
+            return self.many_operands(inst, operands);
+        }
+        let (mut ids, mut rest) = (inst.ids.0, operands);
+        while let [id, later @ ..] = rest {
+            if ids & 1 != 0 && !self.is_in_reach(*id) {
+                self.distant_operand(inst, *id)?;
+            }
+            (ids, rest) = (ids >> 1, later);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn many_operands(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        (0..operands.len()).filter(|&at| inst.ids.has(at)).try_for_each(|at| self.operand(inst, operands[at]))
     }
 
     #[inline(always)]
@@ -214,13 +229,17 @@ impl Checker<'_> {
     /// `id` is a value that `inst` may use in the current block.
     #[inline(always)]
     pub(super) fn operand(&mut self, inst: &Inst, id: Id) -> Check {
+        if self.is_in_reach(id) { Ok(()) } else { self.distant_operand(inst, id) }
+    }
+
+    /// Whether `id` is one of the values that need no closer look.
+    #[inline(always)]
+    fn is_in_reach(&self, id: Id) -> bool {
         let slot = &self.slots[id as usize];
-        let found = slot.home;
-        let in_reach = (found == self.block)
-            | (found == self.entry_block)
-            | (found.wrapping_sub(home::CONSTANT) <= home::GLOBAL - home::CONSTANT)
-            | (found == home::VARIABLE) & (slot.data == self.function as u32 + 1);
-        if in_reach { Ok(()) } else { self.distant_operand(inst, id) }
+        slot.home == self.block
+            || slot.home == self.entry_block
+            || matches!(slot.home, home::CONSTANT..=home::GLOBAL)
+            || slot.home == home::VARIABLE && slot.data as usize == self.function + 1
     }
 
     #[inline(never)]
@@ -236,19 +255,19 @@ impl Checker<'_> {
 
     /// The block `found`, which defines `id`, dominates the current one.
     #[inline(always)]
-    pub(super) fn dominates_here(&self, id: Id, found: u32) -> Check {
+    pub(super) fn dominates_here(&mut self, id: Id, found: u32) -> Check {
         let here = self.block - self.entry_block;
-        let dominators = &self.flow.dominators;
-        if found >= self.entry_block && (found == self.block || dominators.dominates(found - self.entry_block, here)) {
-            return Ok(());
-        }
-        let unreachable = here != 0 && !dominators.is_reachable(here);
         ensure!(self, found >= self.entry_block, "%{id} belongs to another function");
-        ensure!(self, unreachable, "the definition of %{id} does not dominate this use");
+        let dominates = found == self.block || self.flow.dominates(found - self.entry_block, here);
+        ensure!(
+            self,
+            dominates || !self.flow.reached[here as usize],
+            "the definition of %{id} does not dominate this use"
+        );
         Ok(())
     }
 
-    fn restricted_operand(&self, inst: &Inst, id: Id, found: u32) -> Check {
+    fn restricted_operand(&mut self, inst: &Inst, id: Id, found: u32) -> Check {
         if self.of(id).is(kind::SAMPLED_IMAGE) {
             ensure!(self, found == self.block, "the sampled image %{id} is used outside the block that makes it");
             let samples = inst.info().name.starts_with("Image") || matches!(inst.op, Op::CopyObject);

@@ -41,7 +41,7 @@ pub(super) mod home {
     pub const RESTRICTED: u32 = 1 << 31;
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Slot {
     pub home: u32,
     /// A value's type, as a place in `Checker::types`. Zero for what is not a value.
@@ -114,7 +114,12 @@ impl<'a> Checker<'a> {
     pub(super) fn new(module: &'a Module, options: &'a Options, tables: &'a mut Tables) -> Self {
         let Tables { slots, types, type_buckets, features, decorations, layouts, entries, flow, notes } = tables;
         slots.clear();
-        slots.resize(module.defs.len(), Slot::default());
+        // Unoptimized, `resize` would clone them one by one.
+        static EMPTY: [Slot; 256] = [Slot { home: home::NONE, ty: 0, data: 0, decorated: 0 }; 256];
+        slots.reserve(module.defs.len());
+        while slots.len() < module.defs.len() {
+            slots.extend_from_slice(&EMPTY[..EMPTY.len().min(module.defs.len() - slots.len())]);
+        }
         let most_types = module.globals().len().min(module.defs.len()) + 1;
         if types.len() < most_types {
             types.resize(most_types, Type::NOTHING);

@@ -71,8 +71,10 @@ impl Checker<'_> {
                 self.operand(inst, id)?;
             }
         }
-        if set == ExtSet::Glsl {
-            self.optional(self.glsl(ops[1], &self.types[result as usize], &ops[2..]))?;
+        if set == ExtSet::Glsl
+            && let Err(fault) = self.glsl(ops[1], &self.types[result as usize], &ops[2..])
+        {
+            self.broken_operation(inst, Err(fault))?;
         }
         self.define_local(inst, result)
     }

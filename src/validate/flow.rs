@@ -28,7 +28,13 @@ pub(super) struct Flow {
     /// Each edge once, in the order of the terminator's operands.
     pub successors: Graph,
     pub predecessors: Graph,
-    pub dominators: Dominators,
+    /// Whether a path from the first block leads to each.
+    pub reached: Vec<bool>,
+    /// The graph's own tree, which most functions never need.
+    dominators: Dominators,
+    has_dominators: bool,
+    /// Whether `structure` is this function's.
+    is_structured: bool,
     pub headers: Vec<Header>,
     /// For each block, the last of `stamp`'s values that it was given.
     pub stamps: Vec<u32>,
@@ -43,6 +49,38 @@ impl Flow {
     pub fn fresh_stamp(&mut self) -> u32 {
         self.stamp += 1;
         self.stamp
+    }
+
+    /// Whether every path to the block `b` passes `a`. If none leads to `b`, either answer may come.
+    #[inline(always)]
+    pub fn dominates(&mut self, a: u32, b: u32) -> bool {
+        // The structural graph has every edge of this one, so what dominates there dominates here.
+        self.is_structured && self.structure.dominators.dominates(a, b) || self.dominators().dominates(a, b)
+    }
+
+    #[inline(never)]
+    fn dominators(&mut self) -> &Dominators {
+        if !std::mem::replace(&mut self.has_dominators, true) {
+            self.dominators.compute(&self.successors, &self.predecessors, 0);
+        }
+        &self.dominators
+    }
+
+    /// Fills `reached` if forward branches alone lead to each such block. Then each follows all that dominate it.
+    fn reach_forward(&mut self) -> bool {
+        self.reached.clear();
+        self.reached.resize(self.successors.node_count(), false);
+        let reached: &mut [bool] = &mut self.reached;
+        reached[0] = true;
+        for number in 0..reached.len() {
+            for &target in if reached[number] { self.successors.edges(number as u32) } else { &[] } {
+                if (target as usize) < number && !reached[target as usize] {
+                    return false;
+                }
+                reached[target as usize] = true;
+            }
+        }
+        true
     }
 }
 
@@ -74,21 +112,28 @@ impl Checker<'_> {
             };
             self.flow.headers.push(header);
         }
-        let Flow { successors, predecessors, dominators, .. } = &mut *self.flow;
-        predecessors.reverse_of(successors);
-        dominators.compute(successors, predecessors, 0);
+        self.flow.predecessors.reverse_of(&self.flow.successors);
+        (self.flow.has_dominators, self.flow.is_structured) = (false, self.has(Capability::Shader));
+        if !self.flow.reach_forward() {
+            self.block_order(blocks)?;
+        }
+        if self.entries.stages & stage::RECONVERGING != 0 {
+            self.joins(blocks)?;
+        }
+        if self.flow.is_structured { self.structured(blocks) } else { Ok(()) }
+    }
+
+    fn block_order(&mut self, blocks: &[Block]) -> Check {
         for (number, block) in blocks.iter().enumerate() {
-            let dominator = self.flow.dominators.idom(number as u32);
+            let dominator = self.flow.dominators().idom(number as u32);
+            self.flow.reached[number] = number == 0 || dominator != NONE;
             if dominator != NONE && dominator as usize > number {
                 self.at = block.first as usize;
                 let label = blocks[dominator as usize].label;
                 return Err(self.fault(format_args!("this block comes before %{label}, which dominates it")));
             }
         }
-        if self.entries.stages & stage::RECONVERGING != 0 {
-            self.joins(blocks)?;
-        }
-        if self.has(Capability::Shader) { self.structured(blocks) } else { Ok(()) }
+        Ok(())
     }
 
     /// Under maximal reconvergence, paths join only where a header or a switch says so.
@@ -236,8 +281,8 @@ impl Checker<'_> {
             let inst = &self.module.insts[at];
             let pairs = self.module.operands(inst).as_chunks::<2>().0;
             let (expected, listed) = (self.flow.fresh_stamp(), self.flow.fresh_stamp());
-            let Flow { predecessors, stamps, dominators, .. } = &mut *self.flow;
-            let (parents, reachable) = (predecessors.edges(block), dominators.is_reachable(block));
+            let Flow { predecessors, stamps, reached, .. } = &mut *self.flow;
+            let (parents, reachable) = (predecessors.edges(block), reached[block as usize]);
             for &parent in parents {
                 stamps[parent as usize] = expected;
             }

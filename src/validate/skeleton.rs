@@ -1,6 +1,6 @@
 //! The check that is left when validation is skipped: what the optimizer cannot do without.
 //!
-//! That is ids, the order of sections, control flow, and the types of what it takes apart. The pass is the usual
+//! That is ids, the order of sections, control flow, and the types of what it folds or takes apart. The pass is the usual
 //! one, over a module that is taken to have every capability and extension, and no decoration.
 
 use spirv::{Capability, Op};
@@ -8,6 +8,7 @@ use spirv::{Capability, Op};
 use super::checker::{Checker, home};
 use super::fault::Check;
 use super::sections::{Section, section_of};
+use super::types::{any, kind};
 use crate::ir::Inst;
 
 impl Checker<'_> {
@@ -72,7 +73,21 @@ impl Checker<'_> {
             Op::Load | Op::Store | Op::CopyMemory | Op::AccessChain | Op::InBoundsAccessChain => outcome,
             Op::CompositeConstruct | Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle => outcome,
             Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::CopyObject | Op::CopyLogical => outcome,
+            _ if is_folded(inst) && !self.is_all_of_one_shape(inst) => outcome,
             _ => self.is_not_misplaced(inst).and(self.optional(outcome)),
         }
     }
+
+    /// Whether the operands and the result differ at most in being integers or floats, or in sign.
+    fn is_all_of_one_shape(&self, inst: &Inst) -> bool {
+        let Ok(result) = self.ty(inst.ty) else { return false };
+        let shape = any(kind::NUMBERS).bits(result.bits).lanes(result.lanes);
+        let first = if matches!(inst.op, Op::ExtInst) { 2 } else { 0 };
+        result.fits(shape) && self.module.operands(inst)[first..].iter().all(|&id| self.of(id).fits(shape))
+    }
+}
+
+/// Conversions, arithmetic, comparisons, bit operations and GLSL.std.450.
+fn is_folded(inst: &Inst) -> bool {
+    (Op::ConvertFToU as u16..=Op::BitCount as u16).contains(&inst.opcode) || matches!(inst.op, Op::ExtInst)
 }

@@ -66,7 +66,7 @@ struct Case {
 pub(super) struct Structure {
     successors: Graph,
     predecessors: Graph,
-    dominators: Dominators,
+    pub dominators: Dominators,
     places: Vec<Place>,
     cases: Vec<Case>,
     targets: Vec<u32>,

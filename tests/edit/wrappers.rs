@@ -150,6 +150,13 @@ fn a_table_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_header_in_any_words_is_known_by_its_third_title() {
+    let table = format!("thunk_id\tmethod\tSignature\n{}", include_str!("wrappers.tsv"));
+    assert_eq!(figures(LIBRARY, &table), figures(LIBRARY, &table.replacen("thunk_id", "#", 1)));
+    assert_eq!(figures(LIBRARY, &table.replacen("Signature", "int method()", 1))["missing"], 1);
+}
+
+#[test]
 fn a_row_that_reads_like_a_header_counts_if_the_module_has_it() {
     let library = LIBRARY.replace("\"wrap_quad_f\"", "\"wrapper\"");
     assert_eq!(figures(&library, "wrapper\tsource")["found"], 1);

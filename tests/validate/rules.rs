@@ -118,3 +118,19 @@ fn exactly_the_vulkan_rules_can_be_lowered_to_warnings() {
         }
     }));
 }
+
+/// The base cannot break these first: its memory model, or a capability that Vulkan lacks, comes earlier.
+#[test]
+fn rules_behind_other_rules_are_reported() {
+    let error = validate(&assemble("OpCapability Shader").unwrap(), &ValidateOptions::default()).unwrap_err();
+    assert!(error.message().contains("the module has no OpMemoryModel"), "{error}");
+    for (edits, phrase) in [
+        (["head: OpCapability SampledRect", "types: %I = OpTypeImage %float Rect 0 0 0 1 Unknown"], "no Rect images"),
+        (["head: OpCapability Addresses", "Logical GLSL450 => Physical32 GLSL450"], "addressing must be Logical"),
+    ] {
+        let (text, mut options) = edited(&edits);
+        options.vulkan_rules_warn = true;
+        let warnings = validate(&assemble(&text).unwrap(), &options).unwrap();
+        assert!(warnings.iter().any(|warning| warning.contains(phrase)), "{warnings:?}");
+    }
+}

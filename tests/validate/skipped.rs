@@ -25,7 +25,7 @@ fn each_broken_rule_is_optimized_or_refused() {
             }
         }
     }
-    assert!(optimized > 300, "only {optimized} invalid modules were optimized");
+    assert!(optimized > 250, "only {optimized} invalid modules were optimized");
 }
 
 #[test]
@@ -34,6 +34,7 @@ fn broken_ids_and_control_flow_are_refused() {
         ("%a = OpIAdd %int %nothing %nothing", "is never defined"),
         ("%a = OpCopyObject %int %a", "is used before its definition"),
         ("OpBranch %back %back = OpLabel OpBranch %back %after = OpLabel", "loop"),
+        ("%a = OpUDiv %void %u2 %u1", "the result must be"),
         ("OpBranch %int %after = OpLabel", "is not a block of this function"),
     ] {
         let words = assemble(&edited(&[&format!("body: {body}")]).0).unwrap();

@@ -12,6 +12,9 @@ const HEADER_WORDS: [&str; 27] = [
     "the", "s",
 ];
 
+/// The titles of the optional columns, which no signature could be.
+const LATER_TITLES: [&str; 7] = ["signature", "sig", "prototype", "declaration", "parameters", "params", "arguments"];
+
 /// Tab-separated rows: a wrapper's name, the source name of the function that it calls, and optionally that
 /// function's signature and parameters.
 #[derive(Clone, Debug)]
@@ -25,6 +28,7 @@ pub(super) struct Row {
     pub source: String,
     /// The signature, or else the source name with the parameters.
     signature: Option<String>,
+    has_later_title: bool,
     line: usize,
 }
 
@@ -40,7 +44,7 @@ impl Row {
             }
             rest.is_empty()
         };
-        is_title(&self.wrapper) && is_title(&self.source)
+        self.has_later_title || is_title(&self.wrapper) && is_title(&self.source)
     }
 }
 
@@ -107,7 +111,9 @@ fn row(content: &str, line: usize) -> Result<Option<Row>, String> {
                 true => first.clone(),
                 false => format!("{source}({})", rest.join(", ")),
             });
-            Ok(Some(Row { wrapper: wrapper.clone(), source, signature, line }))
+            let is_later_title = |cell: &String| LATER_TITLES.iter().any(|title| title.eq_ignore_ascii_case(cell));
+            let has_later_title = rest.first().is_some_and(is_later_title);
+            Ok(Some(Row { wrapper: wrapper.clone(), source, signature, has_later_title, line }))
         }
         [wrapper, ..] => Err(format!("has no source name after `{wrapper}`")),
     }
