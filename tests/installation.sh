@@ -23,7 +23,8 @@ main_job() {
   (
     cd "$game"
     rm -rf "$SHADERPIPE_CACHE_DIR"
-    cargo run --quiet | grep -q 'dispatches 157 workgroups'
+    cargo run --quiet >printed.txt
+    grep -q 'dispatches 157 workgroups' printed.txt
     PATH=$work/$1/bin:$PATH cargo shaderpipe build --out-dir out --report report.json
     # A hit on every entry of the build script's shows that the two are one tool with the same settings.
     grep -q '"status":"optimized","cache":"hit"' report.json

@@ -2,8 +2,9 @@
 
 mod shapes;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use cpu_time::ProcessTime;
 use shaderpipe::{Builder, Preset, Status};
@@ -30,6 +31,9 @@ pub struct Args {
     /// Keeps the inputs in this folder.
     #[arg(long)]
     keep: Option<PathBuf>,
+    /// Builds this folder once, and prints the two figures.
+    #[arg(long, hide = true)]
+    measure: Option<PathBuf>,
 }
 
 impl Args {
@@ -48,16 +52,28 @@ impl Args {
         }
     }
 
+    /// In one process, a small build would reuse the pages of the one before it, and a large one would not.
+    fn measure_apart(input: &Path) -> Result<(f64, f64)> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(env::args_os().skip(1)).arg("--measure").arg(input).stderr(Stdio::inherit());
+        let printed = String::from_utf8(command.output()?.stdout)?;
+        let (seconds, megabytes) = printed.trim().split_once(' ').ok_or("a build failed")?;
+        Ok((seconds.parse()?, megabytes.parse()?))
+    }
+
     fn best(&self, input: &Path, modules: Vec<String>) -> Result<(f64, f64)> {
         fs::create_dir_all(input)?;
         for (at, text) in modules.into_iter().enumerate() {
             fs::write(input.join(format!("m{at}.spv")), to_bytes(&shaderpipe::assemble(&text)?))?;
         }
-        let runs = (0..self.runs).map(|_| self.measure(input)).collect::<Result<Vec<_>>>()?;
+        let runs = (0..self.runs).map(|_| Self::measure_apart(input)).collect::<Result<Vec<_>>>()?;
         Ok(runs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run"))
     }
 
     pub fn run(&self) -> Result<()> {
+        if let Some(input) = &self.measure {
+            return self.measure(input).map(|(seconds, megabytes)| println!("{seconds} {megabytes}"));
+        }
         let scratch = tempfile::tempdir()?;
         let folder = self.keep.as_deref().unwrap_or(scratch.path());
         let mut over = Vec::new();
