@@ -134,7 +134,8 @@ impl Needs {
     }
 
     pub fn extension(&self, name: &str) -> bool {
-        self.extensions.contains(name)
+        let succeeds_one = |&(newer, older): &(&str, &str)| newer == name && self.extensions.contains(older);
+        self.extensions.contains(name) || grammar::SUCCESSORS.iter().any(succeeds_one)
     }
 }
 

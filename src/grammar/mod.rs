@@ -10,7 +10,7 @@ mod walk;
 pub(crate) use effects::{Effect, effect, ext_effect};
 pub(crate) use enumerants::{Enumerant, enumerants};
 pub(crate) use ext::ExtSet;
-pub(crate) use newer::{NEWER_ENUMERANTS, opcode as newer_opcode};
+pub(crate) use newer::{NEWER_ENUMERANTS, SUCCESSORS, opcode as newer_opcode};
 pub(crate) use ops::{NEWER_OP, OpInfo, Shape, ops};
 pub(crate) use rspirv::grammar::{LogicalOperand, OperandKind, OperandQuantifier};
 pub(crate) use walk::{Context, Fault, is_id, walk};

@@ -67,3 +67,10 @@ pub(crate) const NEWER_ENUMERANTS: &[(Kind, &str, u32, Operands, Capabilities, E
     (Kind::FPEncoding, "Float8UnsignedE8M0EXT", 4226, &[], &[4230], &[]),
     (Kind::FPEncoding, "MXInt8EXT", 4227, &[], &[4231], &[]),
 ];
+
+/// Extensions that bring what rspirv lists under an older name, and that name.
+pub(crate) const SUCCESSORS: [(&str, &str); 3] = [
+    ("SPV_KHR_opacity_micromap", "SPV_EXT_opacity_micromap"),
+    ("SPV_EXT_split_barrier", "SPV_INTEL_split_barrier"),
+    ("SPV_EXT_cooperative_matrix_maintenance1", "SPV_NV_cooperative_matrix2"),
+];

@@ -34,7 +34,7 @@ pub(crate) const PASS_FLAGS: &[(&str, Steps)] = &[
     ("--eliminate-local-single-store", LOCALS),
     ("--flatten-decorations", REWRITE),
     ("--fold-spec-const-op-composite", Steps::FOLD_SPEC_CONSTANTS),
-    ("--freeze-spec-const", REWRITE),
+    ("--freeze-spec-const", Steps::FOLD_SPEC_CONSTANTS),
     ("--if-conversion", Steps::SELECTS),
     ("--inline-entry-points-exhaustive", Steps::INLINE_ALL),
     ("--inline-entry-points-opaque", Steps::INLINE_OPAQUE),

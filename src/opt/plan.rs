@@ -248,6 +248,11 @@ impl Pass {
     pub fn new(name: &'static str, steps: Steps) -> Self {
         Self { name, steps, split_limit: None, specialization: Specialization::default() }
     }
+
+    /// Whether it is meant to change what a shader does: it specializes, or strips debug printf.
+    pub fn changes_behaviour(&self) -> bool {
+        !self.specialization.is_empty() || self.steps.has(Steps::STRIP_NON_SEMANTIC)
+    }
 }
 
 /// Passes to run in order, and what they must leave alone. With no passes the module is copied.

@@ -85,7 +85,10 @@ pub fn optimize_with_log(
             log(&format!("{:<36}{:>10.3} ms\n", pass.name, start.elapsed().as_secs_f64() * 1e3));
         }
         let is_last = at + 1 == flags.plan.passes.len();
-        let broke = |error: Error| our_fault(pass.name, &format!("left an invalid module: {error}"));
+        let broke = |error: Error| match flags.plan.passes[..=at].iter().any(|pass| !pass.specialization.is_empty()) {
+            true => Error::new(ErrorKind::Invalid, format!("the module is invalid once it is specialized: {error}")),
+            false => our_fault(pass.name, &format!("left an invalid module: {error}")),
+        };
         module = Module::parse(words).map_err(broke)?;
         if is_last || flags.validate_after_all {
             check(&module, &options).map_err(broke)?;

@@ -18,7 +18,7 @@ pub(super) struct Profile {
     pub table: Option<wrappers::Table>,
     /// What the optimizer does, leaving out legalization and specialization, which come before it.
     pub plan: Plan,
-    /// The flags of a custom pipeline that specialize. They change behaviour on purpose, so they go before `plan`.
+    /// The flags of a custom pipeline that change behaviour on purpose. They go before `plan`.
     pub specializing: Plan,
     /// `None` if verification is off.
     pub verification: Option<diff::Options>,
@@ -43,7 +43,7 @@ impl Profile {
             plan = Plan::preset(Preset::None, &settings);
             plan.passes.splice(0..0, flags.plan.passes);
             recipe = recipe.setting("the pipeline of flags", &format!("{:?}", plan.passes));
-            specializing.passes = plan.passes.extract_if(.., |pass| !pass.specialization.is_empty()).collect();
+            specializing.passes = plan.passes.extract_if(.., |pass| pass.changes_behaviour()).collect();
         } else {
             recipe = recipe.setting("the preset", options.preset.name());
         }

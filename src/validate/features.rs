@@ -78,7 +78,7 @@ impl Features {
         self.extension_ends.iter().any(|&end| {
             let declared = &self.extension_names[std::mem::replace(&mut start, end)..end];
             declared == name.as_bytes()
-                || versions::SUCCESSORS.iter().any(|&(newer, older)| older == name && newer.as_bytes() == declared)
+                || grammar::SUCCESSORS.iter().any(|&(newer, older)| older == name && newer.as_bytes() == declared)
         })
     }
 }

@@ -77,13 +77,6 @@ pub(super) fn vulkan_since(capability: u32) -> Option<u32> {
     })
 }
 
-/// Extensions that bring what rspirv lists under an older name, and that name.
-pub(super) const SUCCESSORS: [(&str, &str); 3] = [
-    ("SPV_KHR_opacity_micromap", "SPV_EXT_opacity_micromap"),
-    ("SPV_EXT_split_barrier", "SPV_INTEL_split_barrier"),
-    ("SPV_EXT_cooperative_matrix_maintenance1", "SPV_NV_cooperative_matrix2"),
-];
-
 /// What a capability brings beyond rspirv's tables: `Int64ImageEXT` implies `Int64`, and
 /// `CooperativeMatrixConversionsEXT` enables what its NV forerunner does.
 pub(super) fn also_implied(capability: u32) -> Option<u32> {

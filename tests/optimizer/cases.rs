@@ -7,7 +7,7 @@
 //! | `made: PATTERN` | The output has it and the input does not |
 //! | `kept: PATTERN` | Both have it, equally often |
 //! | `3: PATTERN` | The output has it three times |
-//! | `changes-behaviour` | The output is not meant to behave as the input does |
+//! | `not-compared` | The interpreter does not judge the output, as where a flag is meant to change behaviour |
 
 use shaderpipe::{disassemble, optimize};
 use shaderpipe_testkit::tools::{require, spirv_val, spirv_val_all};
@@ -38,14 +38,14 @@ fn fault(input: &[u32], output: &[u32], run: &Run) -> Result<(), String> {
             "gone" => before > 0 && after == 0,
             "made" => before == 0 && after > 0,
             "kept" => before > 0 && after == before,
-            "changes-behaviour" => true,
+            "not-compared" => true,
             number => after == number.parse::<usize>().unwrap(),
         };
         if !holds {
             return Err(format!("`{kind}: {pattern}`, but the input has {before} and the output {after}"));
         }
     }
-    if run.checks.contains(&("changes-behaviour", "")) { spirv_val(output, &[]) } else { judge(input, output) }
+    if run.checks.contains(&("not-compared", "")) { spirv_val(output, &[]) } else { judge(input, output) }
 }
 
 #[test]

@@ -108,3 +108,13 @@ fn a_default_must_fit_its_constant() {
         assert_refused(&input, &[&format!("--set-spec-const-default-value=3:{value}")], "with id 3");
     }
 }
+
+#[test]
+fn a_frozen_value_that_breaks_the_module_is_not_called_our_bug() {
+    let input = module(
+        "OpDecorate %n SpecId 0 %uint = OpTypeInt 32 0 %n = OpSpecConstant %uint 1
+         %twice = OpSpecConstantOp %uint IAdd %n %n %array = OpTypeArray %uint %twice",
+        "",
+    );
+    assert_refused(&input, &["--set-spec-const-default-value=0:0", "--freeze-spec-const"], "once it is specialized");
+}

@@ -4,6 +4,7 @@
 //! conversion out of range, or a float operation that takes or gives a NaN, an infinity or a denormal.
 
 mod float;
+mod linear;
 mod scalar;
 
 use spirv::{GlslStd450Op as Glsl, Op};
@@ -44,9 +45,8 @@ pub(super) fn constant(s: &mut Shader, op: Op, ty: Id, args: &[u32]) -> Option<I
                 (0..s.lanes(s.ty(vector))).map(|lane| s.constant_bits(vector, lane)).collect::<Option<Vec<_>>>()?;
             Some(s.bool_constant(if op == Op::Any { bits.contains(&1) } else { !bits.contains(&0) }))
         }
-        (Op::Dot, &[a, b]) => {
-            let bits = dot(s, a, b)?;
-            Some(s.scalar_constant(ty, bits))
+        (Op::Dot | Op::VectorTimesMatrix | Op::MatrixTimesVector | Op::MatrixTimesMatrix, &[a, b]) => {
+            linear::product(s, op, ty, a, b)
         }
         (Op::VectorTimesScalar, _) => constant(s, Op::FMul, ty, args),
         (Op::Bitcast, &[value]) if s.lanes(s.ty(value)) != s.lanes(ty) => None,
@@ -56,6 +56,15 @@ pub(super) fn constant(s: &mut Shader, op: Op, ty: Id, args: &[u32]) -> Option<I
         }
         _ => by_lane(s, ty, args, |from, to, lanes| evaluate(op, from, to, lanes)),
     }
+}
+
+/// Like `constant`, for the GLSL.std.450 instruction `id`, where the device's own result could differ in its last bits.
+pub(super) fn approximate(s: &mut Shader, id: Id) -> Option<Id> {
+    let (op, args) = (s.glsl_op(id)?, s.args(id)[2..].to_vec());
+    by_lane(s, s.ty(id), &args, |from, _, [x, y, _]| {
+        let width = Some(from.width).filter(|_| from.class == Class::Float)?;
+        from_f64(scalar::transcendental(op, to_f64(x, width)?, to_f64(y, width)?)?, width)
+    })
 }
 
 /// A member, element or component of a constant.
@@ -79,14 +88,6 @@ fn insert(s: &mut Shader, object: Id, composite: Id, path: &[u32]) -> Option<Id>
     let mut parts = (0..count).map(|at| part(s, composite, at)).collect::<Option<Vec<_>>>()?;
     parts[*index as usize] = insert(s, object, *parts.get(*index as usize)?, rest)?;
     Some(s.intern(Op::ConstantComposite, s.ty(composite), &parts))
-}
-
-fn dot(s: &Shader, a: Id, b: Id) -> Option<u64> {
-    let scalar = s.scalar(s.ty(a)).filter(|_| !s.features.float_modes)?;
-    let product =
-        |lane: u32| evaluate(Op::FMul, scalar, scalar, [s.constant_bits(a, lane)?, s.constant_bits(b, lane)?, 0]);
-    (1..s.lanes(s.ty(a)))
-        .try_fold(product(0)?, |sum, lane| evaluate(Op::FAdd, scalar, scalar, [sum, product(lane)?, 0]))
 }
 
 /// Applies `each` to the components of up to three operands, given the first operand's type and the result's.

@@ -113,7 +113,30 @@ pub(super) fn evaluate_glsl(op: Glsl, ty: Scalar, [a, b, c]: [u64; 3]) -> Option
     })
 }
 
-/// Functions such as `sin` are left to the device: its answer may differ from ours, and then the same call would
+/// A function where it is defined. Elsewhere the result is `None`, or a NaN or an infinity, which is not folded.
+pub(super) fn transcendental(op: Glsl, x: f64, y: f64) -> Option<f64> {
+    Some(match op {
+        Glsl::Sin => x.sin(),
+        Glsl::Cos => x.cos(),
+        Glsl::Tan => x.tan(),
+        Glsl::Asin => x.asin(),
+        Glsl::Acos => x.acos(),
+        Glsl::Atan => x.atan(),
+        Glsl::Atan2 if x != 0.0 || y != 0.0 => x.atan2(y),
+        Glsl::Exp => x.exp(),
+        Glsl::Exp2 => x.exp2(),
+        Glsl::Log => x.ln(),
+        Glsl::Log2 => x.log2(),
+        Glsl::Pow if x > 0.0 => x.powf(y),
+        Glsl::Sqrt => x.sqrt(),
+        Glsl::InverseSqrt => x.sqrt().recip(),
+        Glsl::Radians => x.to_radians(),
+        Glsl::Degrees => x.to_degrees(),
+        _ => return None,
+    })
+}
+
+/// By default, functions such as `sin` are left to the device: its answer may differ from ours, and then the same call would
 /// give one value for a constant and another for a variable.
 fn glsl_float(op: Glsl, x: f64, y: f64, z: f64) -> Option<f64> {
     let min = |x: f64, y: f64| if y < x { y } else { x };

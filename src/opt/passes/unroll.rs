@@ -145,7 +145,8 @@ fn choose(s: &Shader, cfg: &Cfg, header: u32, hinted: bool, budget: &mut u32) ->
     let has_breaks = cfg.predecessors(place.merge).iter().any(|&from| from != trips.exit && from < place.merge);
     let size_of = |blocks: std::ops::Range<u32>| blocks.map(|block| s.block_size(cfg.label(block))).sum::<u32>();
     let is_unasked_copy = limit == 1 && trips.count == 1;
-    if is_unasked_copy && size_of(header..trips.exit + 1) > 8 {
+    let phis = || s.block_nodes(place.label).filter(|&id| matches!(s.op(id), Op::Phi)).count() as u32;
+    if is_unasked_copy && size_of(header..trips.exit + 1) > 8 + phis() {
         return None;
     }
     *budget = budget.checked_sub(size_of(header..place.merge).checked_mul(trips.count)?)?;

@@ -1,7 +1,7 @@
 //! run: --strip-nonsemantic
 //! gone: NonSemantic
 //! gone: SPV_KHR_non_semantic_info
-//! changes-behaviour
+//! not-compared
 //! run: -O | -Os
 //! kept: OpExtInst 
 #version 460

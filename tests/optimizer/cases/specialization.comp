@@ -1,17 +1,15 @@
 //! run: --set-spec-const-default-value=0:0x10 | --set-spec-const-default-value 0:16
 //! made: %count = OpSpecConstant %uint 16
-//! changes-behaviour
+//! not-compared
 //! run: --freeze-spec-const
 //! gone: SpecId
 //! made: %count = OpConstant %uint 3
-//! kept: OpSpecConstantOp
-//! run: --freeze-spec-const --fold-spec-const-op-composite
 //! gone: OpSpecConstant
 //! made: OpConstantComposite %v2uint
 //! run: --set-spec-const-default-value=1:true --freeze-spec-const -O
 //! gone: OpBranchConditional
 //! gone: OpFMul
-//! changes-behaviour
+//! not-compared
 //! run: -O
 //! gone: SpecId 2
 //! kept: OpBranchConditional

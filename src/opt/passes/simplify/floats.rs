@@ -21,20 +21,27 @@ impl Walk<'_> {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar
                 if self.s.scalar(self.s.ty(id)).is_some() =>
             {
-                let is_loose = self.extras.inexact_floats
-                    && !self.s.features.strict_floats
-                    && !self.s.has(id, flag::NO_CONTRACTION);
                 match self.exact(id) {
-                    Rule::Keep if is_loose => self.inexact(id),
+                    Rule::Keep if self.is_loose(id) => self.inexact(id),
                     found => found,
                 }
             }
             Op::FNegate => self.negation(id),
             Op::FConvert => self.conversion(id),
             Op::MatrixTimesVector | Op::VectorTimesMatrix => self.transposed_product(id),
+            Op::ExtInst
+                if self.is_loose(id)
+                    && let Some(value) = fold::approximate(self.s, id) =>
+            {
+                Rule::Same(value)
+            }
             Op::ExtInst => self.function(id),
             _ => Rule::Keep,
         }
+    }
+
+    fn is_loose(&self, id: Id) -> bool {
+        self.extras.inexact_floats && !self.s.features.strict_floats && !self.s.has(id, flag::NO_CONTRACTION)
     }
 
     /// The value of a constant that is the same in every component.
