@@ -13,8 +13,6 @@ mod glslang;
 mod includes;
 mod job;
 mod language;
-#[cfg(feature = "wgsl")]
-mod layouts;
 mod logs;
 mod message;
 mod paths;

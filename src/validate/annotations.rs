@@ -107,13 +107,15 @@ pub(super) struct Decorations {
     entries: Vec<Decorated>,
     /// Whether some constant is the built-in `WorkgroupSize`.
     pub has_workgroup_size: bool,
+    /// Whether a group has been applied. What it gave may be given again.
+    has_groups: bool,
 }
 
 impl Decorations {
     pub fn clear(&mut self) {
         self.entries.clear();
         self.entries.push(Decorated::default());
-        self.has_workgroup_size = false;
+        (self.has_workgroup_size, self.has_groups) = (false, false);
     }
 
     #[inline(always)]
@@ -206,8 +208,9 @@ impl Checker<'_> {
         if let Some(value) = entry.value(decoration) {
             *value = words[1];
         }
-        ensure!(self, old & new == 0 || matches!(decoration, Dec::FuncParamAttr), "{decoration:?} is given twice");
         if old != 0 {
+            let may_repeat = matches!(decoration, Dec::FuncParamAttr) || self.decorations.has_groups;
+            ensure!(self, old & new == 0 || may_repeat, "{decoration:?} is given twice");
             let contradicts = EXCLUSIVE.iter().any(|set| set & new != 0 && set & old & !new != 0);
             ensure!(self, !contradicts, "{decoration:?} contradicts an earlier decoration");
         }
@@ -347,6 +350,7 @@ impl Checker<'_> {
         self.defined_before(group)?;
         ensure!(self, matches!(self.op_of(group), Op::DecorationGroup), "%{group} is not a decoration group");
         let given = *self.decorated(group);
+        self.decorations.has_groups = true;
         for target in targets.chunks_exact(if matches!(op, Op::GroupDecorate) { 1 } else { 2 }) {
             ensure!(self, !matches!(self.op_of(target[0]), Op::DecorationGroup), "a group cannot decorate a group");
             let entry = match target.get(1) {

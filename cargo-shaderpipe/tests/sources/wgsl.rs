@@ -65,14 +65,16 @@ fn a_long_expression_does_not_overflow_the_stack() {
 }
 
 #[test]
-fn only_buffers_have_offsets_and_strides() {
+fn nagas_output_is_made_valid_for_vulkan() {
+    let files = [("a.wgsl", include_str!("wgsl/layouts.wgsl")), ("b.wgsl", include_str!("wgsl/bindless.wgsl"))];
     let has_peer = tools::require(&["spirv-val"]);
     for target in ["vulkan1.0", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.4"] {
         for preset in ["none", "performance"] {
             let settings = format!("target-env = '{target}'\npreset = '{preset}'\nspirv-val = {has_peer}");
-            let project = Project::new(&settings, &[("a.wgsl", include_str!("wgsl/layouts.wgsl"))]);
+            let project = Project::new(&settings, &files);
             project.build().ok();
             project.assert_holds("a.wgsl.spv", &["OpMemberDecorate %List 1 Offset 16", "ArrayStride 112"]);
+            project.assert_holds("b.wgsl.spv", &["BuiltIn SampleMask", "OpCapability RuntimeDescriptorArray"]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Repairs a fault of naga's SPIR-V writer.
+//! Keeps explicit layout to buffers.
 //!
 //! naga gives every array and struct strides and offsets, wherever it is stored. Vulkan forbids them in workgroup
 //! memory, and from SPIR-V 1.5 in local and private variables too. So each type in a buffer gets a twin that takes
@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use spirv::{Decoration, Op, StorageClass};
 
+use super::repair::{all, pointee};
 use crate::edit::{Editor, Id, Instruction, Place};
 use crate::error::Result;
 
@@ -18,30 +19,24 @@ const LAYOUT: [Decoration; 5] =
     [Decoration::Offset, Decoration::ArrayStride, Decoration::MatrixStride, Decoration::RowMajor, Decoration::ColMajor];
 
 /// Leaves offsets and strides only on the types in buffers.
-pub(super) fn confine_to_buffers(words: &[u32]) -> Result<Vec<u32>> {
-    let mut repair = Repair { editor: Editor::new(words)?, twins: HashMap::new() };
+pub(super) fn confine_to_buffers(editor: &mut Editor) -> Result<()> {
+    let mut repair = Repair { editor, twins: HashMap::new() };
     repair.redirect_pointers()?;
     repair.move_annotations()?;
     repair.convert_accesses()?;
-    repair.remove_unused_types()?;
-    repair.editor.into_words()
+    repair.remove_unused_types()
 }
 
-struct Repair {
-    editor: Editor,
+struct Repair<'a> {
+    editor: &'a mut Editor,
     /// From a plain type to its laid-out twin.
     twins: HashMap<Id, Id>,
 }
 
-impl Repair {
-    fn all(&self, ops: &[Op]) -> Vec<(Place, Instruction)> {
-        let wanted = self.editor.instructions().filter(|(_, inst)| inst.op().is_some_and(|op| ops.contains(&op)));
-        wanted.map(|(place, inst)| (place, inst.clone())).collect()
-    }
-
+impl Repair<'_> {
     fn redirect_pointers(&mut self) -> Result<()> {
         let buffers = [StorageClass::Uniform, StorageClass::StorageBuffer, StorageClass::PushConstant];
-        for (place, mut pointer) in self.all(&[Op::TypePointer]) {
+        for (place, mut pointer) in all(self.editor, &[Op::TypePointer]) {
             if buffers.iter().any(|&class| class as u32 == pointer.operands()[0]) {
                 pointer.operands_mut()[1] = self.twin(pointer.operands()[1])?;
                 self.editor.replace(place, pointer)?;
@@ -75,7 +70,7 @@ impl Repair {
 
     /// Both types get the names, and only the twin keeps the decorations.
     fn move_annotations(&mut self) -> Result<()> {
-        for (place, mut inst) in self.all(&[Op::Name, Op::MemberName, Op::Decorate, Op::MemberDecorate]) {
+        for (place, mut inst) in all(self.editor, &[Op::Name, Op::MemberName, Op::Decorate, Op::MemberDecorate]) {
             let decoration = match inst.op() {
                 Some(Op::Decorate) => Decoration::from_u32(inst.operands()[1]),
                 Some(Op::MemberDecorate) => Decoration::from_u32(inst.operands()[2]),
@@ -94,8 +89,8 @@ impl Repair {
     }
 
     fn convert_accesses(&mut self) -> Result<()> {
-        for (place, mut access) in self.all(&[Op::Load, Op::Store]) {
-            let Some(stored) = self.pointee(access.operands()[0]) else { continue };
+        for (place, mut access) in all(self.editor, &[Op::Load, Op::Store]) {
+            let Some(stored) = pointee(self.editor, access.operands()[0]) else { continue };
             if let (Some(plain), Some(result)) = (access.result_type(), access.result()) {
                 if plain != stored {
                     let loaded = self.emit(place, access.with_type(stored))?;
@@ -145,7 +140,8 @@ impl Repair {
     /// A struct with a runtime array is only valid as a block, which its twin now is.
     fn remove_unused_types(&mut self) -> Result<()> {
         let mut used: HashSet<Id> = self.editor.instructions().filter_map(|(_, inst)| inst.result_type()).collect();
-        let types = self.all(&[Op::TypeStruct, Op::TypeArray, Op::TypeRuntimeArray, Op::TypePointer, Op::TypeFunction]);
+        let types =
+            all(self.editor, &[Op::TypeStruct, Op::TypeArray, Op::TypeRuntimeArray, Op::TypePointer, Op::TypeFunction]);
         for (place, ty) in types.into_iter().rev() {
             if ty.result().is_some_and(|id| used.contains(&id)) || ty.op() == Some(Op::TypeFunction) {
                 used.extend(&ty.operands()[usize::from(ty.op() == Some(Op::TypePointer))..]);
@@ -158,10 +154,6 @@ impl Repair {
 
     fn type_of(&self, value: Id) -> Option<Id> {
         self.editor.definition(value)?.result_type()
-    }
-
-    fn pointee(&self, pointer: Id) -> Option<Id> {
-        self.editor.definition(self.type_of(pointer)?)?.operands().get(1).copied()
     }
 
     /// How many members or elements a type has. Zero unless it is a struct or an array.

@@ -1,5 +1,8 @@
 //! WGSL through naga.
 
+mod layouts;
+mod repair;
+
 use std::sync::Arc;
 
 use naga::back::{PipelineConstants, pipeline_constants, spv};
@@ -9,7 +12,7 @@ use naga::{Module, Span};
 use super::includes::Text;
 use super::job::{Outcome, failure};
 use super::settings::{DEFAULT_TIME_LIMIT, unknown};
-use super::{Compiled, EntryPoint, Job, Message, Value, commands, layouts, process};
+use super::{Compiled, EntryPoint, Job, Message, Value, commands, process};
 
 pub(super) fn parses(text: &Arc<Text>) -> bool {
     let text = Arc::clone(text);
@@ -53,7 +56,7 @@ pub(super) fn compile(job: &Job) -> Outcome {
             ..spv::Options::default()
         };
         let words = spv::write_vec(&module, &info, &options, None).map_err(|error| with_causes(&error))?;
-        layouts::confine_to_buffers(&words).map_err(|error| Message::error(error.message()))
+        repair::for_vulkan(&words).map_err(|error| Message::error(error.message()))
     };
     let words = process::run_here("naga", job.time_limit(), work).map_err(failure)?.map_err(|message| vec![message])?;
     Ok(Compiled { words, warnings: Vec::new() })
