@@ -3,8 +3,8 @@
 use glslang::error::GlslangError;
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{
-    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SourceLanguage,
-    SpirvVersion, Target, VulkanVersion,
+    Compiler, CompilerOptions, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SourceLanguage, SpirvVersion,
+    Target, VulkanVersion,
 };
 
 use super::job::{Outcome, failure};
@@ -16,7 +16,6 @@ const MAX_INCLUDE_DEPTH: usize = 200;
 /// The source's files. glslang knows each by its index, and calls the source itself `0`.
 struct Files {
     texts: Vec<String>,
-
     too_deep: bool,
 }
 
