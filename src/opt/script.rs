@@ -13,7 +13,7 @@ use crate::validate::{self, Validator};
 /// Optimizes one module as `cargo shaderpipe opt` would with these flags, which are spirv-opt's.
 ///
 /// The module is validated before and after. It is not run against its original, as it is in a build: call
-/// [`diff`](crate::diff()) for that. A module that holds something newer than this release is an error of kind
+/// [`compare`](crate::compare) for that. A module that holds something newer than this release is an error of kind
 /// [`Unknown`](ErrorKind::Unknown).
 ///
 /// ```
