@@ -1,5 +1,7 @@
 //! Names, decorations, capabilities and extensions.
 
+use std::collections::HashSet;
+
 use spirv::{Capability, Decoration, Op};
 
 use super::list::Section;
@@ -40,6 +42,19 @@ impl Editor {
     }
 
     /// Decorates `id`, in place of any decoration of the same kind. For one with a string, use [`add`](Self::add).
+    ///
+    /// ```
+    /// use shaderpipe::edit::spirv::{Decoration, StorageClass};
+    /// use shaderpipe::edit::{Editor, Type};
+    /// # let words = shaderpipe::assemble("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450")?;
+    /// let mut editor = Editor::new(&words)?;
+    /// let float = editor.declare(Type::Float(32))?;
+    /// let input = editor.add_variable(StorageClass::Input, float)?;
+    /// editor.decorate(input, Decoration::Location, &[1])?;
+    /// editor.decorate(input, Decoration::Location, &[2])?;
+    /// assert_eq!(editor.decoration(input, Decoration::Location), Some(&[2][..]));
+    /// # Ok::<(), shaderpipe::Error>(())
+    /// ```
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) -> Result<()> {
         self.defined(id)?;
         let op = if takes_ids(decoration) { Op::DecorateId } else { Op::Decorate };
@@ -164,7 +179,12 @@ impl Editor {
             }
         }
         self.remove_all(groups);
-        added.into_iter().try_for_each(|inst| self.add(inst).map(drop))
+        if added.is_empty() {
+            return Ok(());
+        }
+        // Groups may give an id what it already has, which a plain decoration may not.
+        let mut known: HashSet<_> = self.list.in_section(Section::Decorations).map(|(_, inst)| inst.clone()).collect();
+        added.into_iter().filter(|inst| known.insert(inst.clone())).try_for_each(|inst| self.add(inst).map(drop))
     }
 }
 

@@ -62,6 +62,16 @@ pub enum Constant<'a> {
 
 impl Editor {
     /// The id of a type, which is declared unless an equal one exists. A new number type brings its capability.
+    ///
+    /// ```
+    /// use shaderpipe::edit::{Editor, Type};
+    /// # let words = shaderpipe::assemble("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450")?;
+    /// let mut editor = Editor::new(&words)?;
+    /// let float = editor.declare(Type::Float(32))?;
+    /// let vec4 = editor.declare(Type::Vector(float, 4))?;
+    /// assert_eq!(editor.declare(Type::Vector(float, 4))?, vec4);
+    /// # Ok::<(), shaderpipe::Error>(())
+    /// ```
     pub fn declare(&mut self, ty: Type<'_>) -> Result<Id> {
         let (op, operands, stride) = match ty {
             Type::Void => (Op::TypeVoid, vec![], None),
@@ -115,6 +125,17 @@ impl Editor {
     }
 
     /// The id of a constant, which is declared unless an equal one exists. A spec constant never counts as equal.
+    ///
+    /// ```
+    /// use shaderpipe::edit::{Constant, Editor, Type};
+    /// # let words = shaderpipe::assemble("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450")?;
+    /// let mut editor = Editor::new(&words)?;
+    /// let (float, half) = (editor.declare(Type::Float(32))?, editor.constant(Constant::F32(0.5))?);
+    /// let vec2 = editor.declare(Type::Vector(float, 2))?;
+    /// let center = editor.constant(Constant::Composite(vec2, &[half, half]))?;
+    /// assert_eq!(editor.definition(center).unwrap().operands(), [half, half]);
+    /// # Ok::<(), shaderpipe::Error>(())
+    /// ```
     pub fn constant(&mut self, constant: Constant<'_>) -> Result<Id> {
         let (op, ty, operands) = match constant {
             Constant::Bool(value) => {

@@ -62,6 +62,20 @@ impl Editor {
     }
 
     /// Adds a function with these return and parameter types, and an empty first block.
+    ///
+    /// ```
+    /// use shaderpipe::edit::{Editor, Instruction, Type, spirv::Op};
+    /// # let words = shaderpipe::assemble("OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450")?;
+    /// let mut editor = Editor::new(&words)?;
+    /// let float = editor.declare(Type::Float(32))?;
+    /// let negate = editor.add_function(float, &[float])?;
+    /// let negated = editor.new_id();
+    /// let work = Instruction::new(Op::FNegate, [negate.parameters[0]]).with_type(float).with_result(negated);
+    /// editor.insert_before(negate.end, work)?;
+    /// editor.insert_before(negate.end, Instruction::new(Op::ReturnValue, [negated]))?;
+    /// shaderpipe::validate(&editor.into_words()?, &Default::default())?;
+    /// # Ok::<(), shaderpipe::Error>(())
+    /// ```
     pub fn add_function(&mut self, result: Id, parameter_types: &[Id]) -> Result<NewFunction> {
         let signature = self.declare(Type::Function(result, parameter_types))?;
         let mut append = |instruction: Instruction| {

@@ -219,7 +219,7 @@ fn mistakes_are_refused_where_they_are_made() {
 #[test]
 fn one_id_of_a_decoration_group_changes_alone() {
     let mut editor = with_globals(
-        "OpDecorate %9 RelaxedPrecision %9 = OpDecorationGroup OpGroupDecorate %9 %1 %2 OpGroupMemberDecorate %9 %3 1
+        "OpDecorate %9 RelaxedPrecision %9 = OpDecorationGroup OpGroupDecorate %9 %1 %2 %2 OpGroupMemberDecorate %9 %3 1
         %float = OpTypeFloat 32 %3 = OpTypeStruct %float %float %p = OpTypePointer Private %float
         %1 = OpVariable %p Private %2 = OpVariable %p Private",
     );
