@@ -6,11 +6,11 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Every entry point finished on some seeds, and no seed showed a difference.
+    /// Every entry point gave defined outputs on some seeds, and no seed showed a difference.
     Same,
     /// A seed showed a difference.
     Different,
-    /// No seed showed a difference, but some entry point never finished on one.
+    /// No seed showed a difference, but some entry point never gave a defined output, or only the new module failed to finish a seed.
     Inconclusive,
 }
 

@@ -13,6 +13,14 @@ use crate::ir::EntryPoint;
 /// How many inputs to list.
 const MAX_INPUTS: usize = 64;
 
+/// What tells inputs apart, whichever names the two modules give them.
+#[derive(PartialEq, Eq, Hash)]
+enum Input {
+    Stage(Place),
+    Memory(u64),
+    Sample(u64, u32),
+}
+
 pub(super) fn missing_entry_point(entry: &EntryPoint) -> Counterexample {
     Counterexample {
         seed: 0,
@@ -24,14 +32,11 @@ pub(super) fn missing_entry_point(entry: &EntryPoint) -> Counterexample {
     }
 }
 
-/// Runs the old module again, to list what it reads.
+/// Runs both modules again, to list what they read.
 pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) -> Counterexample {
-    pair.old.machine.reads = Some(Vec::new());
-    // It ran to its end before, and runs are deterministic.
-    _ = pair.old.machine.run(&trial.program, trial.setting(), &mut pair.resources);
-    let reads = pair.old.machine.reads.take().unwrap_or_default();
-
+    let [old_side, new_side] = pair.rerun(trial);
     let names = Names::new(pair.old.survey.module, &trial.program, &pair.resources);
+    let new_names = Names::new(pair.new.survey.module, &new_side.0, &pair.resources);
     let several = trial.setting().launch.invocations.len() > 1;
     let mut invocation = trial.setting().launch.invocations[0];
     let (output, [old, new]) = match *difference {
@@ -39,8 +44,9 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
             let record = records[0].or(records[1]);
             invocation =
                 record.map(|record| record.invocation).filter(|&own| own != Record::GROUP).unwrap_or(invocation);
-            let name = record.map(|record| record_name(&names, &record, records[0].is_some(), several, pair));
-            (name.unwrap_or_default(), records.map(|record| record_value(&names, record)))
+            let owner = if records[0].is_some() { &names } else { &new_names };
+            let name = record.map(|record| record_name(owner, &record, several, pair));
+            (name.unwrap_or_default(), [record_value(&names, records[0]), record_value(&new_names, records[1])])
         }
         Difference::Memory { address, num, values } => {
             (names.address(address), values.map(|value| show(&names, num, value)))
@@ -51,21 +57,25 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
         Difference::Shape(shapes) => {
             ("the size of the group".into(), shapes.map(|[x, y, z, _]| format!("{x}x{y}x{z}")))
         }
+        Difference::Endless([old, new]) => {
+            ("the run".into(), [format!("over after {old} steps"), format!("not over after {new}")])
+        }
         Difference::Undefined(what) => ("the behaviour".into(), ["defined".into(), format!("undefined (it {what})")]),
     };
 
     let mut inputs = spec_constants(pair, trial, &names);
     let mut seen = HashSet::new();
-    for read in reads {
-        let (name, value) = match read {
+    let reads = old_side.1.iter().map(|read| (read, &names)).chain(new_side.1.iter().map(|read| (read, &new_names)));
+    for (&read, names) in reads {
+        let (key, name, value) = match read {
             Read::Stage { invocation: other, .. } if other != invocation => continue,
-            Read::Stage { leaf, value, .. } => (names.leaf(&leaf), leaf.num.show(value)),
-            Read::Memory { address, num, value } => (names.address(address), num.show(value)),
+            Read::Stage { leaf, value, .. } => (Input::Stage(leaf.place), names.leaf(&leaf), leaf.num.show(value)),
+            Read::Memory { address, num, value } => (Input::Memory(address), names.address(address), num.show(value)),
             Read::Sample { image, channel, num, value } => {
-                (format!("channel {channel} of {}", names.handle(image)), num.show(value))
+                (Input::Sample(image, channel), format!("channel {channel} of {}", names.handle(image)), num.show(value))
             }
         };
-        if seen.insert(name.clone()) {
+        if seen.insert(key) {
             inputs.push((name, value));
         }
     }
@@ -86,12 +96,10 @@ fn spec_constants(pair: &Pair, trial: &Trial, names: &Names) -> Vec<(String, Str
     pair.old.survey.spec_constants.iter().map(describe).collect()
 }
 
-fn record_name(names: &Names, record: &Record, is_old: bool, several: bool, pair: &Pair) -> String {
+fn record_name(names: &Names, record: &Record, several: bool, pair: &Pair) -> String {
     let mut name = match (record.leaf.place, record.event) {
         (Place::Command, Record::END) => "the discard".into(),
         (Place::Command, event) => format!("command {event}"),
-        // The names at hand are the old module's.
-        _ if !is_old => names.leaf(&record.leaf.without_variable()),
         _ => names.leaf(&record.leaf),
     };
     if record.leaf.place != Place::Command && record.event != Record::END {

@@ -29,6 +29,8 @@ pub struct Options {
     pub fast_math: bool,
     /// Scales the budgets to the module: how many steps a seed may take for each of its instructions.
     pub(crate) effort: u64,
+    /// Makes it a difference if only the new module seems never to end, so that a build does not ship it.
+    pub(crate) refuses_endless: bool,
 }
 
 impl Options {
@@ -47,6 +49,7 @@ impl Options {
             steps: Self::DEFAULT_STEPS,
             fast_math: inexact_floats,
             effort: EFFORT_PER_SEED * seeds.max(3) as u64,
+            refuses_endless: true,
         }
     }
 
@@ -65,6 +68,6 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tolerance: Self::DEFAULT_TOLERANCE, effort: u64::MAX, ..Self::for_build(32, false) }
+        Self { tolerance: Self::DEFAULT_TOLERANCE, effort: u64::MAX, refuses_endless: false, ..Self::for_build(32, false) }
     }
 }

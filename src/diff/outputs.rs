@@ -21,6 +21,8 @@ pub(super) enum Difference {
     },
     /// The size of the workgroup or patch, and the number of geometry invocations.
     Shape([[u32; 4]; 2]),
+    /// The steps that the old module took, and those that the new one ran out of.
+    Endless([u64; 2]),
     /// What the new module did.
     Undefined(&'static str),
 }

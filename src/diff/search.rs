@@ -25,8 +25,10 @@ pub(super) struct Search<'a> {
 #[derive(Default)]
 struct Progress {
     compared: u32,
-    /// Whether some seed had a defined output.
+    /// Whether some seed had a defined output, or the entry point has no way to give one.
     has_evidence: bool,
+    /// How many of the seeds asked for were compared before there was evidence.
+    blank: u32,
     /// The seeds that reached new blocks. Their variations are the likeliest to reach more.
     promising: Vec<u64>,
     /// How many seeds ran out of steps, and the most steps that another took.
@@ -69,8 +71,9 @@ impl<'a> Search<'a> {
                 self.steer(pair, seeds, &mut progress);
             }
         }
-        if progress.compared == 0 && !self.is_over() {
+        if !progress.has_evidence && !self.is_over() {
             self.comparison.verdict = Verdict::Inconclusive;
+            (0..progress.blank).for_each(|_| self.note("the old module gave no defined output".into()));
         }
     }
 
@@ -112,7 +115,7 @@ impl<'a> Search<'a> {
         };
         progress.longest = progress.longest.max(pair.old.machine.work);
         let reaches_more = pair.covered().iter().zip(&self.covered).any(|(&now, &before)| now && !before);
-        let is_first_evidence = !progress.has_evidence && pair.has_defined_output(&trial);
+        let is_first_evidence = !progress.has_evidence && (!trial.program.may_output || pair.has_defined_output(&trial));
         if !required && !reaches_more && !is_first_evidence && progress.compared > 0 {
             return;
         }
@@ -127,6 +130,7 @@ impl<'a> Search<'a> {
         }
         progress.compared += 1;
         progress.has_evidence |= is_first_evidence;
+        progress.blank += (required && !progress.has_evidence) as u32;
         progress.promising.extend(reaches_more.then_some(seed));
         self.comparison.seeds_compared += 1;
         if let Some(difference) = difference {

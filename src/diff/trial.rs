@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use super::outputs::{self, Difference};
 use super::{Options, specialization};
-use crate::interp::{Halt, Hints, Inputs, Launch, Machine, Program, Resources, Setting, Settings, Survey, lower};
+use crate::interp::{Halt, Hints, Inputs, Launch, Machine, Program, Read, Resources, Setting, Settings, Survey, lower};
 use crate::ir::EntryPoint;
 
 /// How many times the old module's step budget the new one has.
 const NEW_BUDGET_FACTOR: u64 = 4;
+/// In a build, a new module that runs out of steps is refused if it has taken this many times the old one's.
+const ENDLESS_FACTOR: u64 = 100;
 /// What lowering an instruction costs, in steps.
 const LOWERING_STEPS: u64 = 12;
 /// How many lowered programs to keep for each module.
@@ -20,7 +22,7 @@ pub(super) struct Side<'a> {
     pub entry: &'a EntryPoint<'a>,
     pub machine: Machine,
     /// The most recently used is last.
-    programs: Vec<(Settings, Rc<Program>)>,
+    programs: Vec<(Settings, Result<Rc<Program>, Halt>)>,
 }
 
 /// An entry point of the old module, and its counterpart in the new.
@@ -55,15 +57,17 @@ impl Side<'_> {
         let program = match self.programs.iter().position(|kept| kept.0 == settings) {
             Some(at) => self.programs.remove(at).1,
             None => {
+                let program = lower(self.survey, self.entry, &settings, resources);
                 *work += LOWERING_STEPS * self.survey.module.insts.len() as u64;
-                Rc::new(lower(self.survey, self.entry, &settings, resources)?)
+                *work += program.as_ref().map_or(0, Program::cost);
+                program.map(Rc::new)
             }
         };
         if self.programs.len() == KEPT_PROGRAMS {
-            self.programs.remove(0);
+            _ = self.programs.remove(0);
         }
         self.programs.push((settings, program.clone()));
-        Ok(program)
+        program
     }
 }
 
@@ -96,13 +100,34 @@ impl<'a> Pair<'a> {
     pub fn run_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
         match self.try_new(trial) {
             Err(Halt::Undefined(what)) => Ok(Some(Difference::Undefined(what))),
+            Err(Halt::OutOfSteps) if self.options.refuses_endless => {
+                let steps = [self.old.machine.work, self.new.machine.work];
+                if steps[1] / ENDLESS_FACTOR > steps[0] { Ok(Some(Difference::Endless(steps))) } else { Err(Halt::OutOfSteps) }
+            }
             outcome => outcome,
         }
     }
 
-    fn try_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+    /// Runs a trial again, and gives each side's program with the inputs that it reads.
+    pub fn rerun(&mut self, trial: &Trial) -> [(Rc<Program>, Vec<Read>); 2] {
+        let new_program = self.new_program(trial).unwrap_or_else(|_| trial.program.clone());
+        [(&mut self.old, trial.program.clone()), (&mut self.new, new_program)].map(|(side, program)| {
+            side.machine.reads = Some(Vec::new());
+            if program.shape() == trial.program.shape() {
+                // However the run ends, what it has read by then is wanted.
+                _ = side.machine.run(&program, trial.setting(), &mut self.resources);
+            }
+            (program, side.machine.reads.take().unwrap_or_default())
+        })
+    }
+
+    fn new_program(&mut self, trial: &Trial) -> Result<Rc<Program>, Halt> {
         let settings = Settings { spec_constants: trial.spec_constants.clone(), finite: false };
-        let program = self.new.program(settings, &mut self.resources, &mut self.work)?;
+        self.new.program(settings, &mut self.resources, &mut self.work)
+    }
+
+    fn try_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+        let program = self.new_program(trial)?;
         if program.shape() != trial.program.shape() {
             return Ok(Some(Difference::Shape([trial.program.shape(), program.shape()])));
         }

@@ -239,6 +239,8 @@ pub(crate) struct Program {
     pub(super) local_size: [u32; 3],
     /// How many times a geometry shader runs on a primitive.
     pub(super) instances: u32,
+    /// Whether any instruction may give something out. If none does, a run without outputs is all there is to see.
+    pub may_output: bool,
     pub(super) types: Types,
     pub(super) steps: Vec<Step>,
     /// Each block's first step.
@@ -262,6 +264,11 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// About how many steps' worth of time it took to lower.
+    pub fn cost(&self) -> u64 {
+        (self.slots.len() + self.fields.len() + self.inputs.len()) as u64
+    }
+
     /// The size of its group, and how many times it runs on a primitive.
     pub fn shape(&self) -> [u32; 4] {
         let [x, y, z] = self.local_size;

@@ -7,8 +7,11 @@ use super::survey::Survey;
 use super::types::{MatrixLayout, Shape, Types};
 use crate::ir::Id;
 
+/// The decorations that change where or how an input is interpolated.
+const SAMPLINGS: [Decoration; 3] = [Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
+
 /// What a scalar is matched by between two modules. It holds no id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Place {
     /// Which command an event is.
     Command,
@@ -59,6 +62,8 @@ pub(crate) struct Leaf {
     pub num: Num,
     /// Whether it is the same all over a primitive.
     pub(super) flat: bool,
+    /// A bit for each of `SAMPLINGS` that it has.
+    pub(super) sampling: u8,
     /// The variable, its type and the scalar's offset in it, which give its name.
     pub(super) variable: Id,
     pub(super) ty: Id,
@@ -66,13 +71,9 @@ pub(crate) struct Leaf {
 }
 
 impl Leaf {
-    pub fn without_variable(&self) -> Self {
-        Self::unnamed(self.place, self.num)
-    }
-
     /// A scalar that belongs to no variable.
     pub(super) fn unnamed(place: Place, num: Num) -> Self {
-        Self { place, num, flat: true, variable: 0, ty: 0, offset: 0 }
+        Self { place, num, flat: true, sampling: 0, variable: 0, ty: 0, offset: 0 }
     }
 }
 
@@ -92,7 +93,7 @@ pub(super) fn leaves(
         }
         _ => Place::Payload { class: class as u32, index: 0 },
     };
-    let next = Leaf { place: start, num: Num::U32, flat: false, variable: id, ty, offset: 0 };
+    let next = Leaf { place: start, num: Num::U32, flat: false, sampling: 0, variable: id, ty, offset: 0 };
     let mut walker = Walker { survey, types, next, out };
     walker.decorate(&|decoration| survey.decoration(id, decoration));
 
@@ -129,6 +130,9 @@ impl Walker<'_> {
     fn decorate(&mut self, decoration: &dyn Fn(Decoration) -> Option<u32>) {
         let (Place::BuiltIn { vertex, .. } | Place::Location { vertex, .. }) = self.next.place else { return };
         self.next.flat |= decoration(Decoration::Flat).or(decoration(Decoration::PerVertexKHR)).is_some();
+        for (bit, sampling) in SAMPLINGS.into_iter().enumerate() {
+            self.next.sampling |= (decoration(sampling).is_some() as u8) << bit;
+        }
         if let Some(built_in) = decoration(Decoration::BuiltIn) {
             self.next.place = Place::BuiltIn { built_in, vertex, component: 0 };
         } else if let Place::Location { layer, location, component, .. } = &mut self.next.place {
@@ -147,14 +151,14 @@ impl Walker<'_> {
         if ty.count == 0 || ty.shape == Shape::Vector {
             return self.vector(ty.num, ty.slots);
         }
-        let (survey, flat) = (self.survey, self.next.flat);
+        let (survey, Leaf { flat, sampling, .. }) = (self.survey, self.next);
         let mut index = 0;
         while let Ok(part) = self.types.part(&ty, index, MatrixLayout::default()) {
             if ty.shape == Shape::Struct {
                 self.decorate(&|decoration| survey.member_decoration(id, index, decoration));
             }
             self.walk(part.ty);
-            (self.next.flat, index) = (flat, index + 1);
+            (self.next.flat, self.next.sampling, index) = (flat, sampling, index + 1);
         }
     }
 

@@ -114,11 +114,16 @@ impl Memory {
         self.written_resources >> (address >> 48 & 63) & 1 != 0
     }
 
+    /// Fails unless `count` more scalars may be written.
+    #[inline(always)]
+    pub(super) fn has_room(&self, count: u32) -> Outcome {
+        let cells = self.cells.len() + self.pending.len() + count as usize;
+        if cells > MAX_CELLS { Err(Halt::Limit("memory written")) } else { Ok(()) }
+    }
+
     /// The cell to write `address` to.
     pub(super) fn claim(&mut self, address: u64) -> Outcome<u32> {
-        if self.cells.len() + self.pending.len() >= MAX_CELLS {
-            return Err(Halt::Limit("memory written"));
-        }
+        self.has_room(1)?;
         self.written_resources |= 1 << (address >> 48 & 63);
         let next = self.cells.len() as u32;
         let cell = *self.by_address.entry(address & !7).or_insert(next);

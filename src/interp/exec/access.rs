@@ -154,7 +154,11 @@ impl Run<'_> {
         }
         let lanes = if access.space.has_bytes() { registers.active & !self.wave.discarded } else { registers.active };
         registers.work += (if access.space.has_bytes() { 8 } else { 3 }) * count as u64 * lanes.count_ones() as u64;
+        if registers.work > self.setting.budget {
+            return Err(Halt::OutOfSteps);
+        }
         each_lane!(lane in lanes => {
+            memory.has_room(count)?;
             let address = registers.get(pointer, lane).ok_or(WILD_STORE)?;
             let first = if access.space.has_bytes() { access.fields } else { slots_at(address, count, size).ok_or(WILD_STORE)? };
             for index in 0..count {

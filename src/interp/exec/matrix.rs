@@ -45,6 +45,7 @@ impl Run<'_> {
                 let (matrix, placement) =
                     (special.arg(2), self.placement(special, special.arg(2), 3, lane)?.ok_or(WILD_STORE)?);
                 self.wave.registers.work += 8 * matrix.count as u64;
+                self.machine.memory.has_room(matrix.count)?;
                 (0..matrix.count).try_for_each(|element| self.store_element(&placement, element, matrix, lane))
             }
             _ => self.multiply_add(special, lane),

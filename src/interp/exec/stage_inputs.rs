@@ -31,10 +31,12 @@ impl Run<'_> {
         if is_index && value & leaf.num.sign_bit() != 0 {
             return !value & leaf.num.mask();
         }
-        if model != Model::Fragment || leaf.flat || !leaf.num.is_float() || invocation == 0 {
+        if model != Model::Fragment || leaf.flat || !leaf.num.is_float() {
             return value;
         }
-        leaf.num.encode(leaf.num.decode(value) + self.across_quad(key, invocation))
+        let across = if invocation == 0 { 0.0 } else { self.across_quad(key, invocation) };
+        let moved = across + inputs.slope() * leaf.sampling as f64 / 8.0;
+        if moved == 0.0 { value } else { leaf.num.encode(leaf.num.decode(value) + moved) }
     }
 
     /// How far an interpolated input is from its value in the quad's first fragment. The term in `x * y` tells fine

@@ -54,6 +54,8 @@ impl<'a> Lowering<'a> {
             for block in function.blocks.clone() {
                 self.program.starts[block] = self.program.steps.len() as u32;
                 if let Err(halt) = self.block(block, self.flow.results[number].unwrap_or_default()) {
+                    // What could not be lowered may have been an output.
+                    self.program.may_output |= !matches!(halt, Halt::Undefined(_));
                     self.halt(halt);
                 }
             }

@@ -48,6 +48,7 @@ pub(crate) fn lower(
         model: entry.model,
         local_size: [1; 3],
         instances: 1,
+        may_output: false,
         types: Types::new(module.bound()),
         steps: Vec::with_capacity(module.insts.len()),
         starts: vec![0; module.blocks.len()],

@@ -1,6 +1,6 @@
 //! Local variables, access chains, loads and stores.
 
-use spirv::Op;
+use spirv::{Op, StorageClass as Class};
 
 use super::{Lowering, MAX_SLOTS};
 use crate::interp::code::{Access, Halt, Outcome, Space, Step, Val, slots_at, variable_address};
@@ -187,6 +187,8 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, pointer_id: Id, value: Val) -> Outcome {
         let pointer = self.value(pointer_id)?;
         let (space, pointer_type) = self.pointer(pointer)?;
+        self.program.may_output |=
+            !matches!(pointer_type.shape, Shape::Pointer(Class::Function | Class::Private | Class::Workgroup));
         if let Some(variable) = self.resolve(space, pointer, value) {
             return self.copy(variable, value);
         }

@@ -226,6 +226,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn push_special(&mut self, family: Family, op: Op, result: Val, args: Vec<Val>) {
+        self.program.may_output |= match family {
+            Family::Stage => !matches!(op, Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT),
+            _ => family == Family::Atomic || matches!(op, Op::ImageWrite | Op::CooperativeMatrixStoreKHR),
+        };
         self.emit(Step::Special(self.program.specials.len() as u32));
         self.program.specials.push(Special { family, op, result, args });
     }

@@ -1,0 +1,138 @@
+//! The `diff` command, on files and folders of modules.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use shaderpipe_testkit::tools::to_bytes;
+
+/// Writes `OPERATION` of its input to `color`.
+const SHADER: &str = r#"OpCapability Shader OpMemoryModel Logical GLSL450
+OpEntryPoint Fragment %main "main" %in %out OpExecutionMode %main OriginUpperLeft
+OpName %in "shade" OpName %out "color" OpDecorate %in Location 0 OpDecorate %out Location 0
+%void = OpTypeVoid %float = OpTypeFloat 32 %signature = OpTypeFunction %void
+%two = OpConstant %float 2 %nearly_two = OpConstant %float 2.0001 %zero = OpConstant %float 0
+%input = OpTypePointer Input %float %output = OpTypePointer Output %float
+%in = OpVariable %input Input %out = OpVariable %output Output
+%main = OpFunction %void None %signature %entry = OpLabel
+%x = OpLoad %float %in %y = OPERATION OpStore %out %y OpReturn OpFunctionEnd"#;
+
+const SUM: &str = "OpFAdd %float %x %x";
+const DOUBLE: &str = "OpFMul %float %x %two";
+const SQUARE: &str = "OpFMul %float %x %x";
+
+fn shader(operation: &str) -> String {
+    SHADER.replace("OPERATION", operation)
+}
+
+fn folder(files: &[(&str, String)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let file = folder.path().join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        let is_binary = name.ends_with(".spv");
+        fs::write(file, if is_binary { to_bytes(&shaderpipe::assemble(text).unwrap()) } else { text.clone().into() })
+            .unwrap();
+    }
+    folder
+}
+
+/// Checks the exit status and that each of `said` is printed, and gives all that was.
+#[track_caller]
+fn diff(folder: impl AsRef<Path>, args: &str, status: i32, said: &[&str]) -> String {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
+    let output = command.current_dir(folder).arg("diff").args(args.split_whitespace()).output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{text}");
+    said.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in: {text}"));
+    text
+}
+
+fn report(folder: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&fs::read(folder.as_ref().join("report.json")).unwrap()).unwrap()
+}
+
+#[test]
+fn a_binary_and_assembly_that_agree_pass() {
+    let folder = folder(&[("a.spv", shader(SUM)), ("b.spvasm", shader(DOUBLE))]);
+    for (flags, seeds) in [("", 32), ("--seeds 5", 5)] {
+        diff(&folder, &format!("a.spv b.spvasm --report report.json {flags}"), 0, &["same", "1 of 1 blocks run"]);
+        assert_eq!(report(&folder)["shaders"][0]["seeds_compared"], seeds);
+    }
+}
+
+#[test]
+fn a_difference_fails_and_its_printed_command_replays_it() {
+    let folder = folder(&[("old/x.spv", shader(DOUBLE)), ("new/x.spv", shader("OpFMul %float %x %nearly_two"))]);
+    diff(&folder, "old new", 0, &["same"]);
+    let said = ["different", "color (location 0)", "shade (location 0) = "];
+    let text = diff(&folder, "old new --tolerance 0 --report report.json", 1, &said);
+    let first = report(&folder)["shaders"][0]["counterexample"].clone();
+
+    let (_, args) = text.lines().find_map(|line| line.split_once("cargo shaderpipe diff ")).expect(&text);
+    diff(&folder, &format!("{args} --report report.json"), 1, &said);
+    assert_eq!(report(&folder)["shaders"][0]["counterexample"], first);
+}
+
+#[test]
+fn folders_are_paired_by_path_whatever_the_number_of_threads() {
+    let folder = folder(&[
+        ("old/a/kept.spv", shader(SUM)),
+        ("new/a/kept.spv", shader(DOUBLE)),
+        ("old/changed.spv", shader(SUM)),
+        ("new/changed.spv", shader(SQUARE)),
+        ("old/gone.spv", shader(SUM)),
+        ("new/fresh.spv", shader(SUM)),
+        ("new/notes.txt", "no module".into()),
+    ]);
+    for jobs in [1, 3] {
+        diff(&folder, &format!("old new --report report.json --jobs {jobs}"), 1, &["added fresh.spv", "removed gone.spv"]);
+        let report = report(&folder);
+        let verdicts = report["shaders"].as_array().unwrap().iter().map(|it| [&it["path"], &it["verdict"]]);
+        assert_eq!(verdicts.collect::<Vec<_>>(), [["a/kept.spv", "same"], ["changed.spv", "different"]]);
+    }
+}
+
+#[test]
+fn an_inconclusive_shader_says_why_and_does_not_fail() {
+    let folder = folder(&[("a.spv", shader(SUM))]);
+    diff(&folder, "a.spv a.spv --steps 1", 0, &["inconclusive", "0 of 1 blocks run", "ran out of steps", "32 seeds"]);
+}
+
+#[test]
+fn fast_math_leaves_infinities_out() {
+    let folder = folder(&[("a.spv", shader("OpFMul %float %x %zero")), ("b.spv", shader("OpCopyObject %float %zero"))]);
+    diff(&folder, "a.spv b.spv --seeds 256", 1, &["NaN"]);
+    diff(&folder, "a.spv b.spv --seeds 256 --fast-math", 0, &["same"]);
+}
+
+#[test]
+fn a_change_of_interface_is_reported() {
+    let moved = shader(SUM).replace("%out Location 0", "%out Location 3");
+    let folder = folder(&[("a.spv", shader(SUM)), ("b.spv", moved)]);
+    diff(&folder, "a.spv b.spv", 1, &["interface: ", "location 3"]);
+}
+
+#[test]
+fn the_disassembly_shows_changes_and_not_renumbering() {
+    let shifted = |operation| shader(operation).replace("%y", "%7").replace("%x", "%2");
+    let folder = folder(&[("a.spv", shader(SUM)), ("b.spv", shifted(SUM)), ("c.spv", shifted(SQUARE))]);
+    let changed = |text: String| -> Vec<String> {
+        text.lines().filter(|line| line.starts_with(['-', '+']) && line.contains("Op")).map(Into::into).collect()
+    };
+    assert_eq!(changed(diff(&folder, "a.spv b.spv --disassembly", 0, &[])), [""; 0]);
+    let lines = changed(diff(&folder, "a.spv c.spv --disassembly", 1, &[]));
+    assert!(matches!(&lines[..], [old, new] if old.contains("OpFAdd") && new.contains("OpFMul")), "{lines:?}");
+}
+
+#[test]
+fn bad_input_is_named() {
+    let folder = folder(&[("old/a.spv", shader(SUM)), ("invalid.spv", shader("OpIAdd %float %x %x"))]);
+    diff(&folder, "old/a.spv missing.spv", 1, &["missing.spv"]);
+    diff(&folder, "old/a.spv invalid.spv", 1, &["invalid.spv", "OpIAdd"]);
+    diff(&folder, "old old/a.spv", 2, &["old is a folder"]);
+    diff(&folder, "old", 2, &["two files or two folders"]);
+    diff(&folder, "old old --seeds 0", 2, &["--seeds"]);
+    diff(&folder, "old old --tolerance NaN", 2, &["zero or above"]);
+}
