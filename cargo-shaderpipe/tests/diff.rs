@@ -87,7 +87,12 @@ fn folders_are_paired_by_path_whatever_the_number_of_threads() {
         ("new/notes.txt", "no module".into()),
     ]);
     for jobs in [1, 3] {
-        diff(&folder, &format!("old new --report report.json --jobs {jobs}"), 1, &["added fresh.spv", "removed gone.spv"]);
+        diff(
+            &folder,
+            &format!("old new --report report.json --jobs {jobs}"),
+            1,
+            &["added fresh.spv", "removed gone.spv"],
+        );
         let report = report(&folder);
         let verdicts = report["shaders"].as_array().unwrap().iter().map(|it| [&it["path"], &it["verdict"]]);
         assert_eq!(verdicts.collect::<Vec<_>>(), [["a/kept.spv", "same"], ["changed.spv", "different"]]);

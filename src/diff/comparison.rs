@@ -39,7 +39,7 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// How many of the old module's blocks ran, on the seeds that counted.
     pub blocks_run: u32,
-    /// How many blocks the old module's entry points can reach.
+    /// How many blocks the old module has, unreachable ones included.
     pub blocks_total: u32,
     /// How many seeds ran to the end in both modules and were compared, over all entry points.
     pub seeds_compared: u32,

@@ -71,9 +71,11 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
             Read::Stage { invocation: other, .. } if other != invocation => continue,
             Read::Stage { leaf, value, .. } => (Input::Stage(leaf.place), names.leaf(&leaf), leaf.num.show(value)),
             Read::Memory { address, num, value } => (Input::Memory(address), names.address(address), num.show(value)),
-            Read::Sample { image, channel, num, value } => {
-                (Input::Sample(image, channel), format!("channel {channel} of {}", names.handle(image)), num.show(value))
-            }
+            Read::Sample { image, channel, num, value } => (
+                Input::Sample(image, channel),
+                format!("channel {channel} of {}", names.handle(image)),
+                num.show(value),
+            ),
         };
         if seen.insert(key) {
             inputs.push((name, value));

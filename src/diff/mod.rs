@@ -6,6 +6,7 @@ mod options;
 mod outputs;
 mod search;
 mod specialization;
+mod steering;
 mod trial;
 
 pub use comparison::{Comparison, Counterexample, Verdict};
@@ -15,12 +16,14 @@ use crate::error::Result;
 use crate::interp::{Hints, Survey};
 use crate::ir::{EntryPoint, Module};
 use search::Search;
+use specialization::Specializations;
 use trial::Pair;
 
 /// Compares two modules. If one is invalid the verdict means little, but nothing worse happens.
 pub(crate) fn compare(old: &Module, new: &Module, options: &Options) -> Comparison {
     let surveys = [&Survey::new(old), &Survey::new(new)];
     let hints = Hints::new(surveys, options.fast_math);
+    let specializations = Specializations::new(surveys);
     let (old_entries, new_entries): (Vec<_>, Vec<_>) = (old.entry_points().collect(), new.entry_points().collect());
     let mut search = Search::new(old, options);
     if old_entries.is_empty() {
@@ -28,7 +31,7 @@ pub(crate) fn compare(old: &Module, new: &Module, options: &Options) -> Comparis
     }
     for entry in &old_entries {
         match counterpart(entry, &old_entries, &new_entries) {
-            Some(other) => search.explore(&mut Pair::new(surveys, [entry, other], &hints, options)),
+            Some(other) => search.explore(&mut Pair::new(surveys, [entry, other], &hints, &specializations, options)),
             None => search.found(counterexample::missing_entry_point(entry)),
         }
         if search.is_over() {

@@ -13,8 +13,8 @@ const EFFORT_PER_SEED: u64 = 200;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// How many sets of inputs to run each entry point on. The default is 32. While blocks remain that have not
-    /// run, further ones are tried, and those that reach such a block are compared too.
+    /// How many sets of inputs to run each entry point on. The default is 32. Further ones are tried in
+    /// place of those that give no evidence, and while blocks remain that have not run.
     pub seeds: u32,
     /// Runs this seed alone, to replay a [`Counterexample`](crate::Counterexample).
     pub replay: Option<u64>,
@@ -68,6 +68,11 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tolerance: Self::DEFAULT_TOLERANCE, effort: u64::MAX, refuses_endless: false, ..Self::for_build(32, false) }
+        Self {
+            tolerance: Self::DEFAULT_TOLERANCE,
+            effort: u64::MAX,
+            refuses_endless: false,
+            ..Self::for_build(32, false)
+        }
     }
 }

@@ -1,21 +1,41 @@
 //! Chooses the seeds, and adds up what they show.
 
-use super::trial::Pair;
+use super::steering::Steering;
+use super::trial::{Pair, Yield};
 use super::{Comparison, Counterexample, Options, Verdict};
-use crate::interp::{BASE_SEEDS, Halt, mix, vary};
+use crate::interp::{BASE_SEEDS, Halt, is_favourite};
 use crate::ir::Module;
 
 /// For each seed asked for, how many more to try while blocks remain that have not run.
-const TRIES_PER_SEED: u64 = 6;
-/// For each seed asked for, the part of one seed's budget that those tries may take.
-const STEERING_SHARE: u64 = 32;
+const TRIES_PER_SEED: u64 = 12;
+/// The work that those tries may take is counted in shares of one seed's budget: one for each seed asked for, and some
+/// besides, of which there are more while little has been shown.
+const SHARES_PER_BUDGET: u64 = 32;
+const SPARE_SHARES: u64 = 12;
+const THIN_SHARES: u64 = 128;
+const LEAST_STEERING_STEPS: u64 = 300_000;
 /// The smallest budget that `Options::effort` may lead to.
 const LEAST_STEPS: u64 = 150_000;
+/// How many times that budget the seeds have that are likeliest to give evidence, until there is some.
+const FAVOUR: u64 = 6;
+
+const NO_OUTPUT: &str = "the old module gave no defined output";
+
+/// How far the seeds have got with a block of the old module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    /// It has not run, or only on seeds that failed or stored nothing but undefined values.
+    None,
+    /// It ran on a seed that was compared.
+    Run,
+    /// That seed had a defined output, too.
+    Confirmed,
+}
 
 pub(super) struct Search<'a> {
     options: &'a Options,
-    /// For each block of the old module, whether it ran on a seed that counted.
-    covered: Vec<bool>,
+    blocks: Vec<Reach>,
+    confirmed: u32,
     /// The steps that a seed may take.
     budget: u64,
     comparison: Comparison,
@@ -24,22 +44,28 @@ pub(super) struct Search<'a> {
 /// How far the search of one entry point has come.
 #[derive(Default)]
 struct Progress {
-    compared: u32,
-    /// Whether some seed had a defined output, or the entry point has no way to give one.
-    has_evidence: bool,
-    /// How many of the seeds asked for were compared before there was evidence.
-    blank: u32,
-    /// The seeds that reached new blocks. Their variations are the likeliest to reach more.
-    promising: Vec<u64>,
-    /// How many seeds ran out of steps, and the most steps that another took.
+    /// How many seeds were compared that had a defined output.
+    evidence: u64,
+    /// How many of the seeds asked for gave nothing out.
+    silent: u32,
+    /// How many seeds ran out of steps.
     exhausted: u32,
+    /// The most steps that another seed took, and those that the first evidence took.
     longest: u64,
+    typical: u64,
+    steering: Steering,
 }
 
 impl Progress {
-    /// The budget shrinks once seeds keep running out of it, as they do where an input bounds a loop.
-    fn budget(&self, full: u64) -> u64 {
-        (full >> (2 * self.exhausted.saturating_sub(1).min(3))).max(self.longest.saturating_mul(4)).min(full)
+    /// The steps that a seed may take, where the usual budget is `full`.
+    fn budget(&self, seed: u64, required: bool, full: u64) -> u64 {
+        if self.evidence == 0 && is_favourite(seed) {
+            return full.saturating_mul(FAVOUR);
+        }
+        // It shrinks once seeds keep running out of it, as they do where an input bounds a loop.
+        let shrunk = full >> (2 * self.exhausted.saturating_sub(1).min(3));
+        let budget = shrunk.max(self.longest.saturating_mul(4)).min(full);
+        if required || self.evidence == 0 { budget } else { budget.min((full / 8).max(self.typical * 3 / 2)) }
     }
 }
 
@@ -54,13 +80,13 @@ impl<'a> Search<'a> {
             counterexample: None,
         };
         let budget = options.effort.saturating_mul(old.insts.len() as u64).max(LEAST_STEPS).min(options.steps);
-        Self { options, budget, covered: vec![false; old.blocks.len()], comparison }
+        Self { options, budget, blocks: vec![Reach::None; old.blocks.len()], confirmed: 0, comparison }
     }
 
     pub fn explore(&mut self, pair: &mut Pair) {
         let mut progress = Progress::default();
         match self.options.replay {
-            Some(seed) => self.attempt(pair, seed, true, &mut progress),
+            Some(seed) => _ = self.attempt(pair, seed, true, &mut progress),
             None => {
                 let seeds = self.options.seeds.min(BASE_SEEDS / 2) as u64;
                 for seed in 0..seeds {
@@ -71,75 +97,91 @@ impl<'a> Search<'a> {
                 self.steer(pair, seeds, &mut progress);
             }
         }
-        if !progress.has_evidence && !self.is_over() {
+        if progress.evidence == 0 && !self.is_over() {
             self.comparison.verdict = Verdict::Inconclusive;
-            (0..progress.blank).for_each(|_| self.note("the old module gave no defined output".into()));
+            (0..progress.silent).for_each(|_| self.note(NO_OUTPUT.into()));
         }
     }
 
-    /// Tries fresh seeds and variations of promising ones on the old module, and compares those that show more of it.
+    /// Tries further seeds until every block has run and as many seeds as were asked for have given evidence.
     fn steer(&mut self, pair: &mut Pair, seeds: u64, progress: &mut Progress) {
-        let (start, mut fresh) = (pair.work, seeds);
-        for round in 0..seeds * TRIES_PER_SEED {
-            let is_thin = !progress.has_evidence || self.comparison.blocks_run < self.comparison.blocks_total / 4;
-            let allowed = self.budget.saturating_mul(seeds + if is_thin { STEERING_SHARE } else { 0 }) / STEERING_SHARE;
-            let is_complete = progress.has_evidence && self.comparison.blocks_run == self.comparison.blocks_total;
-            if is_complete || self.is_over() || pair.work - start > allowed {
+        let mut spent = 0;
+        for _ in 0..seeds * TRIES_PER_SEED {
+            let is_thin = progress.evidence == 0 || self.confirmed < self.comparison.blocks_total / 3;
+            let shares = seeds + if is_thin { THIN_SHARES } else { SPARE_SHARES };
+            let allowed = (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(LEAST_STEERING_STEPS);
+            let is_complete = progress.evidence >= seeds && self.comparison.blocks_run == self.comparison.blocks_total;
+            if is_complete || self.is_over() || spent > allowed {
                 return;
             }
-            let (choice, known) = (mix(round, 0), progress.promising.len() as u64);
-            let seed = if known == 0 || is_thin || round % 3 == 0 {
-                fresh += 1;
-                (fresh - 1) % BASE_SEEDS as u64
-            } else {
-                // The later a seed reached something new, the deeper it is likely to go.
-                let parent = (choice % known).max((choice >> 16) % known);
-                vary(progress.promising[parent as usize], choice >> 32)
-            };
-            self.attempt(pair, seed, false, progress);
+            let seed = progress.steering.propose(seeds, pair.specializations.changes(), progress.evidence > 0);
+            let before = pair.work;
+            let given = self.attempt(pair, seed, false, progress);
+            let work = (pair.work - before).min(self.budget);
+            progress.steering.learn(work, matches!(given, Some(Yield::Defined | Yield::Undefined)));
+            spent += work;
         }
     }
 
-    /// Runs one seed. Unless it is `required`, the new module runs only if the old one did something new, and a
-    /// failure is not reported.
-    fn attempt(&mut self, pair: &mut Pair, seed: u64, required: bool, progress: &mut Progress) {
-        let trial = match pair.run_old(seed, progress.budget(self.budget)) {
+    /// Runs one seed, and says what the old module gave out if it ran to its end. Unless the seed is `required`, a
+    /// failure is not reported, and the new module runs only if there is something to learn.
+    fn attempt(&mut self, pair: &mut Pair, seed: u64, required: bool, progress: &mut Progress) -> Option<Yield> {
+        let trial = match pair.run_old(seed, progress.budget(seed, required, self.budget).min(self.options.steps)) {
             Ok(trial) => trial,
             Err(halt) => {
-                progress.exhausted += (halt == Halt::OutOfSteps) as u32;
+                match halt {
+                    Halt::OutOfSteps => progress.exhausted += 1,
+                    Halt::Undefined(_) => progress.steering.went_wrong(seed, true),
+                    _ => {}
+                }
                 if required {
                     self.note(format!("the old module {halt}"));
                 }
-                return;
+                return None;
             }
         };
         progress.longest = progress.longest.max(pair.old.machine.work);
-        let reaches_more = pair.covered().iter().zip(&self.covered).any(|(&now, &before)| now && !before);
-        let is_first_evidence = !progress.has_evidence && (!trial.program.may_output || pair.has_defined_output(&trial));
-        if !required && !reaches_more && !is_first_evidence && progress.compared > 0 {
-            return;
-        }
-        let difference = match pair.run_new(&trial) {
-            Ok(difference) => difference,
-            // The other seeds cannot show that the two are alike on this one.
-            Err(halt) => return self.give_up_on(&halt),
+        let given = pair.yield_of(&trial);
+        let reach = match given {
+            Yield::Defined => Reach::Confirmed,
+            Yield::Nothing => Reach::Run,
+            Yield::Undefined => Reach::None,
         };
-        for (before, &now) in self.covered.iter_mut().zip(pair.covered()) {
-            self.comparison.blocks_run += (now && !*before) as u32;
-            *before |= now;
+        let gains = pair.covered().iter().zip(&self.blocks).any(|(&ran, &before)| ran && before < reach);
+        if given == Yield::Undefined {
+            progress.steering.went_wrong(seed, false);
+        } else if gains && (given == Yield::Defined || progress.evidence == 0) {
+            progress.steering.reached_more(seed);
         }
-        progress.compared += 1;
-        progress.has_evidence |= is_first_evidence;
-        progress.blank += (required && !progress.has_evidence) as u32;
-        progress.promising.extend(reaches_more.then_some(seed));
-        self.comparison.seeds_compared += 1;
-        if let Some(difference) = difference {
-            self.found(super::counterexample::describe(pair, &trial, &difference));
+        if !required && !gains && given != Yield::Defined {
+            return Some(given);
         }
+        match pair.run_new(&trial) {
+            // The other seeds cannot show that the two are alike on this one.
+            Err(halt) => self.give_up(&format!("only the new module {halt}")),
+            Ok(None) if given == Yield::Undefined => self.note(NO_OUTPUT.into()),
+            Ok(difference) => {
+                self.mark(pair.covered(), reach.max(Reach::Run));
+                self.comparison.seeds_compared += 1;
+                if progress.evidence == 0 {
+                    progress.typical = pair.old.machine.work;
+                }
+                progress.evidence += (given == Yield::Defined) as u64;
+                progress.silent += (required && given == Yield::Nothing) as u32;
+                if let Some(difference) = difference {
+                    self.found(super::counterexample::describe(pair, &trial, &difference));
+                }
+            }
+        }
+        Some(given)
     }
 
-    fn give_up_on(&mut self, halt: &Halt) {
-        self.give_up(&format!("only the new module {halt}"));
+    fn mark(&mut self, covered: &[bool], reach: Reach) {
+        for (before, _) in self.blocks.iter_mut().zip(covered).filter(|(before, ran)| **ran && **before < reach) {
+            self.comparison.blocks_run += (*before < Reach::Run) as u32;
+            self.confirmed += (reach == Reach::Confirmed) as u32;
+            *before = reach;
+        }
     }
 
     pub fn give_up(&mut self, reason: &str) {

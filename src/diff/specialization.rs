@@ -1,69 +1,117 @@
 //! Chooses the values of spec constants for a seed.
 //!
 //! Spec constants depend on each other, as tile sizes do, and changing many at once rarely leaves them consistent. So
-//! even seeds keep the usual values, and odd seeds change one constant each, in turn.
+//! most even seeds keep the usual values, odd seeds make one change each, in turn, and a variation may add one more.
+//! For constants that do not depend on each other, one of the few seeds that a build runs changes them all.
 
-use crate::interp::{Inputs, Num, SpecConstant, Survey, mix};
+use crate::interp::{Inputs, Num, SpecConstant, Survey};
 
-/// The largest value to try that is not near the default, since spec constants size arrays and bound loops.
+/// The largest integer to try that is not near the default, since spec constants size arrays and bound loops.
 const LARGEST_HINT: u64 = 1024;
 /// The smallest and largest workgroup to put in the place of a placeholder.
 const WORKGROUP_SIZES: (u64, u64) = (32, 256);
 
-/// Ids and values, sorted. Only ids that both modules have get one.
-pub(super) fn choose([old, new]: [&Survey; 2], inputs: &Inputs) -> Vec<(u32, u64)> {
-    let mut chosen = Vec::new();
-    // Exactly the defaults, placeholders included.
-    if inputs.base % 16 == 14 && inputs.is_plain() {
-        return chosen;
-    }
-    let by_id = || old.spec_constants.chunk_by(|a, b| a.spec_id == b.spec_id);
-    let (turn, count) = (inputs.base / 2, by_id().count() as u64);
-    for (index, before) in (0..).zip(by_id()) {
-        let id = before[0].spec_id;
-        let first = new.spec_constants.partition_point(|constant| constant.spec_id < id);
-        let after = &new.spec_constants[first..new.spec_constants.partition_point(|constant| constant.spec_id <= id)];
-        if after.is_empty() {
-            continue;
-        }
-        let (word, redrawn) = inputs.draw(mix(40, id as u64));
-        let usual = usual_value(before, old);
-        // A variation changes about two constants at most.
-        if redrawn && (word >> 40) % count < 4 {
-            chosen.push((id, other_value(before, usual, word % 4, word, inputs)));
-        } else if inputs.base % 2 == 1 && turn % count == index {
-            chosen.push((id, other_value(before, usual, turn / count % 4, word, inputs)));
-        } else if after.iter().all(|constant| before.iter().any(|known| known.default == constant.default))
-            && before.iter().any(|constant| constant.default != usual)
-        {
-            chosen.push((id, usual));
-        }
-    }
-    chosen
+/// Values for the spec constants that both modules have, as ids with bits.
+pub(super) struct Specializations {
+    /// What takes the place of placeholders. Sorted.
+    usual: Vec<(u32, u64)>,
+    /// Each constant's likeliest other value, then each one's second likeliest, and so on.
+    changes: Vec<(u32, u64)>,
+    /// How many of `changes` are a constant's first.
+    constants: usize,
 }
 
-/// The default, except where that is a placeholder. GLSL gives `local_size_x_id` a default of 1, often beside another
-/// constant with the same id and the real size. Otherwise a workgroup tends to be as large as the largest tile.
-fn usual_value(constants: &[SpecConstant], module: &Survey) -> u64 {
-    let largest = constants.iter().map(|constant| constant.default).max().unwrap_or(0);
-    if largest != 1 || constants.iter().all(|constant| constant.dimension != Some(0)) {
-        return largest;
+impl Specializations {
+    pub fn new([old, new]: [&Survey; 2]) -> Self {
+        let (mut usuals, mut ranked) = (Vec::new(), Vec::new());
+        let largest_tile = largest_tile(old);
+        for before in old.spec_constants.chunk_by(|a, b| a.spec_id == b.spec_id) {
+            let id = before[0].spec_id;
+            let first = new.spec_constants.partition_point(|constant| constant.spec_id < id);
+            let end = new.spec_constants.partition_point(|constant| constant.spec_id <= id);
+            let after = &new.spec_constants[first..end];
+            if after.is_empty() {
+                continue;
+            }
+            let usual = usual_value(before, largest_tile);
+            // A changed default must show.
+            let keeps_default = after.iter().all(|new| before.iter().any(|old| old.default == new.default));
+            if keeps_default && before.iter().any(|constant| constant.default != usual) {
+                usuals.push((id, usual));
+            }
+            let compared = before.iter().chain(after).flat_map(|constant| &constant.compared_with);
+            // Those that choose between blocks go first, and the workgroup's size, which costs the most, last.
+            let order = (is_size(before), before[0].num != Num::Bool && compared.clone().next().is_none());
+            let others = other_values(before, usual, compared.copied());
+            ranked.extend(others.into_iter().enumerate().map(|(rank, value)| (rank, order, id, value)));
+        }
+        ranked.sort_unstable();
+        let constants = ranked.partition_point(|change| change.0 == 0);
+        Self { usual: usuals, constants, changes: ranked.into_iter().map(|(.., id, value)| (id, value)).collect() }
     }
+
+    /// How many different changes there are.
+    pub fn changes(&self) -> u64 {
+        self.changes.len() as u64
+    }
+
+    /// The values that a seed gives, sorted by id. The other constants keep their defaults.
+    pub fn choose(&self, inputs: &Inputs) -> Vec<(u32, u64)> {
+        let (mut chosen, turns) = match inputs.base {
+            base if base % 16 == 2 => (self.usual.clone(), 0..self.constants as u64),
+            // Exactly the defaults, placeholders included.
+            base if base % 16 == 6 => (Vec::new(), 0..0),
+            base if base % 2 == 1 && base > 3 => (self.usual.clone(), base / 2 - 2..base / 2 - 1),
+            _ => (self.usual.clone(), 0..0),
+        };
+        for turn in turns.chain(inputs.spec_changes()).filter_map(|turn| turn.checked_rem(self.changes())) {
+            let change = self.changes[turn as usize];
+            match chosen.binary_search_by_key(&change.0, |known| known.0) {
+                Ok(at) => chosen[at] = change,
+                Err(at) => chosen.insert(at, change),
+            }
+        }
+        chosen
+    }
+}
+
+fn is_size(constants: &[SpecConstant]) -> bool {
+    constants.iter().any(|constant| constant.dimension.is_some())
+}
+
+fn largest_tile(module: &Survey) -> u64 {
     let sizes = module.spec_constants.iter().map(|constant| constant.default);
     sizes.filter(|size| size.is_power_of_two() && *size <= WORKGROUP_SIZES.1).fold(WORKGROUP_SIZES.0, u64::max)
 }
 
-/// One of four kinds of change.
-fn other_value(constants: &[SpecConstant], usual: u64, kind: u64, word: u64, inputs: &Inputs) -> u64 {
-    let (num, is_size) = (constants[0].num, constants.iter().any(|constant| constant.dimension.is_some()));
-    let doubled = usual.wrapping_mul(2).max(1);
-    let value = match kind {
-        _ if num == Num::Bool => usual ^ 1,
-        _ if num.is_float() => inputs.value(word, num, false),
-        0 => doubled,
-        _ if is_size => (usual >> kind).max(1),
-        1 if usual > 0 => usual / 2,
-        _ => Some(inputs.hint(word >> 2)).filter(|&hint| hint <= LARGEST_HINT).unwrap_or(doubled),
+/// The default, except where that is a placeholder. GLSL gives `local_size_x_id` a default of 1, often beside another
+/// constant with the same id and the real size. Otherwise a workgroup tends to be as large as the largest tile.
+fn usual_value(constants: &[SpecConstant], largest_tile: u64) -> u64 {
+    let largest = constants.iter().map(|constant| constant.default).max().unwrap_or(0);
+    if largest == 1 && constants.iter().any(|constant| constant.dimension == Some(0)) { largest_tile } else { largest }
+}
+
+/// The values to try besides `usual`, the likeliest to matter first.
+fn other_values(constants: &[SpecConstant], usual: u64, compared: impl Iterator<Item = u64>) -> Vec<u64> {
+    let (num, is_size) = (constants[0].num, is_size(constants));
+    let mut compared: Vec<u64> = compared.filter(|&value| num.is_float() || value <= LARGEST_HINT).collect();
+    compared.sort_unstable();
+    compared.dedup();
+    let candidates = match num {
+        Num::Bool => vec![usual ^ 1],
+        _ if num.is_float() => {
+            let x = num.decode(usual);
+            [&[num.encode(2.0 * x + 0.375)][..], &compared, &[num.encode(-x - 0.25), 0]].concat()
+        }
+        _ if is_size => vec![usual.wrapping_mul(2), (usual / 2).max(1), (usual / 8).max(1)],
+        _ => {
+            let above = compared.last().map_or(usual, |last| last + 1);
+            // Zero is often tested for and seldom allowed, as a size or a step.
+            compared.sort_by_key(|&value| value == 0);
+            let (zero, doubled) = (compared.pop_if(|last| *last == 0), usual.wrapping_mul(2).max(1));
+            [&compared[..], &[doubled, usual / 2, zero.unwrap_or(usual), usual.wrapping_add(1), above]].concat()
+        }
     };
-    value & num.mask()
+    let mut seen = std::collections::HashSet::from([usual]);
+    candidates.into_iter().map(|value| value & num.mask()).filter(|&value| seen.insert(value)).collect()
 }

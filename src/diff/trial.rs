@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::Options;
 use super::outputs::{self, Difference};
-use super::{Options, specialization};
+use super::specialization::Specializations;
 use crate::interp::{Halt, Hints, Inputs, Launch, Machine, Program, Read, Resources, Setting, Settings, Survey, lower};
 use crate::ir::EntryPoint;
 
@@ -31,7 +32,10 @@ pub(super) struct Pair<'a> {
     pub new: Side<'a>,
     pub resources: Resources,
     pub options: &'a Options,
+    pub specializations: &'a Specializations,
     hints: &'a Hints,
+    /// Whether the new module has run out of steps.
+    has_stalled: bool,
     /// The steps taken so far.
     pub work: u64,
 }
@@ -44,6 +48,16 @@ pub(super) struct Trial<'a> {
     inputs: Inputs<'a>,
     launch: Launch,
     budget: u64,
+}
+
+/// What a run gave out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Yield {
+    /// Something defined, or all that an entry point without outputs can.
+    Defined,
+    /// Only stores of undefined values.
+    Undefined,
+    Nothing,
 }
 
 impl Trial<'_> {
@@ -72,7 +86,13 @@ impl Side<'_> {
 }
 
 impl<'a> Pair<'a> {
-    pub fn new(surveys: [&'a Survey; 2], entries: [&'a EntryPoint; 2], hints: &'a Hints, options: &'a Options) -> Self {
+    pub fn new(
+        surveys: [&'a Survey; 2],
+        entries: [&'a EntryPoint; 2],
+        hints: &'a Hints,
+        specializations: &'a Specializations,
+        options: &'a Options,
+    ) -> Self {
         let [old, mut new] = [0, 1].map(|at| Side {
             survey: surveys[at],
             entry: entries[at],
@@ -80,12 +100,12 @@ impl<'a> Pair<'a> {
             programs: Vec::new(),
         });
         new.machine.memory.forgives_races = true;
-        Self { old, new, resources: Resources::default(), options, hints, work: 0 }
+        Self { old, new, resources: Resources::default(), options, specializations, hints, has_stalled: false, work: 0 }
     }
 
     pub fn run_old(&mut self, seed: u64, budget: u64) -> Result<Trial<'a>, Halt> {
         let inputs = Inputs::new(seed, self.hints);
-        let spec_constants = specialization::choose([self.old.survey, self.new.survey], &inputs);
+        let spec_constants = self.specializations.choose(&inputs);
         let settings = Settings { spec_constants: spec_constants.clone(), finite: self.options.fast_math };
         let program = self.old.program(settings, &mut self.resources, &mut self.work)?;
         let launch = Launch::seeded(&program, self.old.survey.interactions.or(self.new.survey.interactions), &inputs)?;
@@ -102,7 +122,11 @@ impl<'a> Pair<'a> {
             Err(Halt::Undefined(what)) => Ok(Some(Difference::Undefined(what))),
             Err(Halt::OutOfSteps) if self.options.refuses_endless => {
                 let steps = [self.old.machine.work, self.new.machine.work];
-                if steps[1] / ENDLESS_FACTOR > steps[0] { Ok(Some(Difference::Endless(steps))) } else { Err(Halt::OutOfSteps) }
+                if steps[1] / ENDLESS_FACTOR > steps[0] {
+                    Ok(Some(Difference::Endless(steps)))
+                } else {
+                    Err(Halt::OutOfSteps)
+                }
             }
             outcome => outcome,
         }
@@ -131,8 +155,11 @@ impl<'a> Pair<'a> {
         if program.shape() != trial.program.shape() {
             return Ok(Some(Difference::Shape([trial.program.shape(), program.shape()])));
         }
-        let setting = Setting { budget: self.options.steps.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
+        // After one stall the verdict cannot be `same`, so further ones are cut short.
+        let budget = if self.has_stalled { self.old.machine.work } else { self.options.steps };
+        let setting = Setting { budget: budget.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
         let outcome = self.new.machine.run(&program, setting, &mut self.resources);
+        self.has_stalled |= outcome == Err(Halt::OutOfSteps);
         self.work += self.new.machine.work;
         outcome.map(|()| outputs::first_difference(self, trial))
     }
@@ -142,15 +169,20 @@ impl<'a> Pair<'a> {
         &self.old.machine.covered
     }
 
-    /// Whether the old module gave out anything that the new one could get wrong.
-    pub fn has_defined_output(&self, trial: &Trial) -> bool {
+    /// What the old module gave out that the new one could get wrong.
+    pub fn yield_of(&self, trial: &Trial) -> Yield {
         let machine = &self.old.machine;
-        machine.records.iter().any(|record| record.value.is_some()) || {
-            let mut written = Vec::new();
-            machine.memory.written(&mut written);
-            let is_defined =
-                |&(address, num): &_| machine.load(address, num, &trial.setting(), &self.resources).is_some();
-            written.iter().filter(|found| outputs::outlives_run(&self.resources, found.0)).any(is_defined)
+        if !trial.program.may_output || machine.records.iter().any(|record| record.value.is_some()) {
+            return Yield::Defined;
+        }
+        let mut written = Vec::new();
+        machine.memory.written(&mut written);
+        written.retain(|found| outputs::outlives_run(&self.resources, found.0));
+        let is_defined = |&(address, num): &_| machine.load(address, num, &trial.setting(), &self.resources).is_some();
+        match written.iter().any(is_defined) {
+            true => Yield::Defined,
+            false if written.is_empty() => Yield::Nothing,
+            false => Yield::Undefined,
         }
     }
 }

@@ -3,19 +3,37 @@
 use super::number::{Num, fraction, mix};
 use super::survey::Survey;
 
-/// A seed's low bits choose the mix of values. Each group of bits above them redraws some of the places.
+/// A seed's low bits choose the mix of values. Each group of bits above them is a variation, which redraws some
+/// of the places or changes a spec constant.
 const BASE_BITS: u32 = 20;
 const VARIATION_BITS: u32 = 11;
+/// The variations from this one on change a spec constant.
+const FIRST_SPEC_CHANGE: u64 = 1 << (VARIATION_BITS - 1);
 /// As many as keep a seed exact in JSON.
 const MAX_VARIATIONS: u32 = 3;
 /// How many seeds there are that are no variation of another.
 pub(crate) const BASE_SEEDS: u32 = 1 << BASE_BITS;
 
+/// Whether a seed is the first with small counts or the first with whole tiles, one of which suits most kernels.
+pub(crate) fn is_favourite(seed: u64) -> bool {
+    seed == 0 || seed % BASE_SEEDS as u64 == 3
+}
+
 /// A seed that gives most places the same values as `seed` does.
 pub(crate) fn vary(seed: u64, choice: u64) -> u64 {
+    with_variation(seed, 1 + choice % (FIRST_SPEC_CHANGE - 1))
+}
+
+/// A seed that differs from `seed` by one of the numbered changes to a spec constant.
+pub(crate) fn respecialize(seed: u64, change: u64) -> u64 {
+    with_variation(seed, FIRST_SPEC_CHANGE + change % FIRST_SPEC_CHANGE)
+}
+
+/// Adds a variation, or replaces the last if there is no room.
+fn with_variation(seed: u64, added: u64) -> u64 {
     let used = (0..MAX_VARIATIONS - 1).take_while(|&level| variation(seed, level) != 0).count() as u32;
     let shift = BASE_BITS + used * VARIATION_BITS;
-    seed & ((1 << shift) - 1) | (1 + choice % ((1 << VARIATION_BITS) - 1)) << shift
+    seed & ((1 << shift) - 1) | added << shift
 }
 
 fn variation(seed: u64, level: u32) -> u64 {
@@ -33,6 +51,10 @@ enum Integers {
     Counts,
     /// Up to 64, and often a power of two.
     Sizes,
+    /// The same power of two everywhere, for kernels that need whole tiles.
+    Tile,
+    /// Counts, and among them lengths of up to 8,192.
+    Lengths,
     /// Up to 16 on either side of zero.
     Small,
     /// Any bits.
@@ -59,20 +81,22 @@ enum Floats {
 }
 
 /// For each seed in turn: integers among parameters, integers in bulk data, and floats. Builds run only the first
-/// few, so those are the ones most likely to finish with defined results.
-const MIXES: [(Integers, Integers, Floats); 16] = {
+/// few, so those are the ones most likely to finish with defined results. Their number is prime, so that each meets
+/// every choice of workgroup, subgroup size and spec constants.
+const MIXES: [(Integers, Integers, Floats); 17] = {
     use {Floats as F, Integers as I};
     [
         (I::Counts, I::Counts, F::Unit),
         (I::Sizes, I::Wide, F::Ordinary),
         (I::Tiny, I::Mixed, F::Mixed),
-        (I::Few, I::Tiny, F::Ordinary),
+        (I::Tile, I::Wide, F::Ordinary),
         (I::Hints, I::Hints, F::Hints),
+        (I::Lengths, I::Wide, F::Unit),
+        (I::Few, I::Tiny, F::Ordinary),
         (I::Counts, I::Wide, F::Halves),
         (I::Small, I::Small, F::Wide),
         (I::Mixed, I::Edges, F::Edges),
         (I::Zero, I::Zero, F::Zero),
-        (I::Sizes, I::Tiny, F::Unit),
         (I::Few, I::Mixed, F::Whole),
         (I::Wide, I::Wide, F::Ordinary),
         (I::Hints, I::Small, F::Unit),
@@ -120,6 +144,8 @@ pub(crate) struct Inputs<'h> {
     /// The seed without its variations.
     pub base: u64,
     salt: u64,
+    seed: u64,
+    /// The variations that redraw places, and then zeros.
     variations: [u64; MAX_VARIATIONS as usize],
     mix: (Integers, Integers, Floats),
 }
@@ -127,18 +153,25 @@ pub(crate) struct Inputs<'h> {
 impl<'h> Inputs<'h> {
     pub fn new(seed: u64, hints: &'h Hints) -> Self {
         let base = seed % BASE_SEEDS as u64;
-        let variations = [0, 1, 2].map(|level| variation(seed, level));
-        Self { hints, base, salt: mix(base, 0), variations, mix: MIXES[base as usize % MIXES.len()] }
+        let mut variations = [0; MAX_VARIATIONS as usize];
+        let redraws = (0..MAX_VARIATIONS).map(|level| variation(seed, level)).filter(|&it| it < FIRST_SPEC_CHANGE);
+        variations.iter_mut().zip(redraws).for_each(|(place, redraw)| *place = redraw);
+        Self { hints, seed, base, salt: mix(base, 0), variations, mix: MIXES[base as usize % MIXES.len()] }
     }
 
-    /// Whether the seed is no variation of another.
+    /// The numbers of the changes that its variations make to spec constants.
+    pub fn spec_changes(&self) -> impl Iterator<Item = u64> {
+        (0..MAX_VARIATIONS).filter_map(|level| variation(self.seed, level).checked_sub(FIRST_SPEC_CHANGE))
+    }
+
+    /// Whether no variation redraws any place.
     pub fn is_plain(&self) -> bool {
         self.variations[0] == 0
     }
 
     /// Random bits for a place, and whether a variation redrew them.
     #[inline(always)]
-    pub fn draw(&self, key: u64) -> (u64, bool) {
+    fn draw(&self, key: u64) -> (u64, bool) {
         let (mut word, mut redrawn, mut level) = (mix(self.salt, key), false, 0);
         while level < self.variations.len() && self.variations[level] != 0 {
             let again = mix(word, self.variations[level]);
@@ -165,7 +198,10 @@ impl<'h> Inputs<'h> {
             return self.float(word, num, style);
         }
         let style = match if bulk { self.mix.1 } else { self.mix.0 } {
-            _ if redrawn => [Integers::Hints, Integers::Hints, Integers::Tiny, Integers::Sizes][(word >> 62) as usize],
+            _ if redrawn => {
+                use Integers::*;
+                [Hints, Hints, Hints, Tiny, Tiny, Sizes, Lengths, Tile][(word >> 61) as usize]
+            }
             // Narrow integers in bulk are packed data far more often than they are indices.
             Integers::Counts | Integers::Sizes if bulk && num.bits() < 32 => Integers::Wide,
             style => style,
@@ -179,7 +215,7 @@ impl<'h> Inputs<'h> {
     }
 
     /// One of the integers that the modules compare with, or a neighbour of one.
-    pub fn hint(&self, word: u64) -> u64 {
+    fn hint(&self, word: u64) -> u64 {
         let hints = &self.hints.integers;
         match hints.get((word >> 8) as usize % (hints.len() + 1)) {
             Some(&hint) if word.is_multiple_of(8) => hint.wrapping_add(1),
@@ -197,6 +233,9 @@ impl<'h> Inputs<'h> {
             Integers::Counts => 1 + word % 8,
             Integers::Sizes if word & 64 == 0 => 1 + word % 64,
             Integers::Sizes => 2 << (word % 6),
+            Integers::Tile => [128, 32, 256, 64][self.base as usize / MIXES.len() % 4],
+            Integers::Lengths if word & 3 == 0 => (32 << ((word >> 8) % 8)) + 32 * ((word >> 16) % 129),
+            Integers::Lengths => 1 + (word >> 8) % 8,
             Integers::Small if num.is_signed() => (word % 33).wrapping_sub(16),
             Integers::Small => word % 17,
             Integers::Wide => word,

@@ -66,8 +66,11 @@ impl Launch {
         for axis in 0..3 {
             // The first workgroup is the one that small sizes leave work for.
             let word = inputs.word(mix(32, axis as u64));
-            launch.workgroup[axis] =
-                if inputs.base % 4 < 2 && inputs.is_plain() { 0 } else { [0, 0, 0, 1, 1, 2, 0, 3][word as usize % 8] };
+            launch.workgroup[axis] = if inputs.base % 4 != 2 && inputs.base % 8 != 7 && inputs.is_plain() {
+                0
+            } else {
+                [0, 0, 0, 1, 1, 2, 0, 3][word as usize % 8]
+            };
             launch.workgroups[axis] = launch.workgroup[axis] + 1 + (word >> 8) as u32 % 3;
         }
         let size = launch.invocations.len() as u32;

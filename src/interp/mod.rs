@@ -24,7 +24,7 @@ mod types;
 pub(crate) use code::{Halt, Program};
 pub use dispatch::{BoundBuffer, Dispatch, run_compute};
 pub(crate) use exec::{Machine, Read, Record, Setting};
-pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, vary};
+pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, is_favourite, respecialize, vary};
 pub(crate) use interface::Place;
 pub(crate) use launch::Launch;
 pub(crate) use lower::{Settings, lower};

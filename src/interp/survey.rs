@@ -35,7 +35,7 @@ impl Interactions {
 }
 
 /// A spec constant that has an id.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct SpecConstant {
     pub spec_id: u32,
     pub id: Id,
@@ -43,6 +43,8 @@ pub(crate) struct SpecConstant {
     pub default: u64,
     /// The dimension of the workgroup that it sets.
     pub dimension: Option<usize>,
+    /// The bits of the constants that the module compares it with.
+    pub compared_with: Vec<u64>,
 }
 
 /// A module, with its decorations indexed.
@@ -56,6 +58,8 @@ pub(crate) struct Survey<'m> {
     pub preserves_signed_zero: bool,
     /// Whether shared variables are blocks that overlay each other.
     pub(super) overlays_shared_memory: bool,
+    /// Spec constants, each with a constant that it is compared with.
+    spec_tests: Vec<(Id, u64)>,
     /// Target, member, decoration and first operand, sorted.
     decorations: Vec<[u32; 4]>,
     /// For each id, one more than the place of its first decoration, or zero.
@@ -72,6 +76,7 @@ impl<'m> Survey<'m> {
             uses_device_addresses: false,
             preserves_signed_zero: false,
             overlays_shared_memory: false,
+            spec_tests: Vec::new(),
             decorations: Vec::new(),
             first_decoration: vec![0; module.bound() as usize],
         };
@@ -106,17 +111,16 @@ impl<'m> Survey<'m> {
             }
             Op::ExtInstImport => self.interactions.subgroups |= self.module.ext_set(inst.id) == Some(ExtSet::AmdBallot),
             Op::Switch if inst.ids.has(3) => {
-                self.hints.extend(operands[2..].iter().step_by(2).map(|&case| (Num::I32, case as u64)));
+                for &case in operands[2..].iter().step_by(2) {
+                    self.hint(operands[0], (Num::I32, case as u64));
+                }
             }
             Op::Switch => {
                 let cases = operands[2..].as_chunks::<3>().0.iter();
                 self.hints.extend(cases.map(|case| (Num::I64, case[0] as u64 | (case[1] as u64) << 32)));
             }
-            op if (Op::IEqual as u32..=Op::FUnordGreaterThanEqual as u32).contains(&(op as u32)) => {
-                for &operand in operands {
-                    self.hint(operand);
-                }
-            }
+            Op::SpecConstantOp if is_comparison(operands[0]) => self.comparison(word(1), word(2)),
+            op if is_comparison(op as u32) => self.comparison(word(0), word(1)),
             op => match family(op) {
                 Some(Family::Atomic) => self.interactions.atomics = true,
                 Some(Family::Derivative) => self.interactions.quads = true,
@@ -127,16 +131,24 @@ impl<'m> Survey<'m> {
         }
     }
 
-    fn hint(&mut self, id: Id) {
+    fn comparison(&mut self, left: Id, right: Id) {
         let module = self.module;
-        let Some(def) = module.def(id) else { return };
-        match def.op {
-            Op::Constant | Op::SpecConstant => self.hints.extend(literal(module, def)),
-            Op::ConstantComposite => {
-                let parts = module.operands(def).iter().take(4);
-                self.hints.extend(parts.filter_map(|&part| literal(module, module.def(part)?)));
+        for (tested, against) in [(left, right), (right, left)] {
+            let parts = match module.def(against) {
+                Some(def) if matches!(def.op, Op::ConstantComposite) => module.operands(def),
+                _ => std::slice::from_ref(&against),
+            };
+            for value in parts.iter().take(4).filter_map(|&part| literal(module, module.def(part)?)) {
+                self.hint(tested, value);
             }
-            _ => {}
+        }
+    }
+
+    /// Notes that the module compares `tested` with `value`.
+    fn hint(&mut self, tested: Id, value: (Num, u64)) {
+        match self.module.def(tested) {
+            Some(def) if matches!(def.op, Op::SpecConstant) => self.spec_tests.push((tested, value.1)),
+            _ => self.hints.push(value),
         }
     }
 
@@ -169,13 +181,24 @@ impl<'m> Survey<'m> {
 
     fn find_spec_constants(&mut self) {
         let module = self.module;
+        self.spec_tests.sort_unstable();
         let mut sizes: Vec<&[Id]> = Vec::new();
         for inst in module.globals() {
             match inst.op {
                 Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                     let spec_id = self.decoration(inst.id, Decoration::SpecId);
                     if let (Some(spec_id), Some((num, default))) = (spec_id, literal(module, inst)) {
-                        self.spec_constants.push(SpecConstant { spec_id, id: inst.id, num, default, dimension: None });
+                        let first = self.spec_tests.partition_point(|test| test.0 < inst.id);
+                        let tests = self.spec_tests[first..].iter().take_while(|test| test.0 == inst.id);
+                        let compared_with = tests.map(|test| test.1).collect();
+                        self.spec_constants.push(SpecConstant {
+                            spec_id,
+                            id: inst.id,
+                            num,
+                            default,
+                            dimension: None,
+                            compared_with,
+                        });
                     }
                 }
                 Op::SpecConstantComposite if self.is_workgroup_size(inst.id) => sizes.push(module.operands(inst)),
@@ -227,6 +250,10 @@ pub(super) fn literal(module: &Module, inst: &Inst) -> Option<(Num, u64)> {
         _ => return None,
     };
     Some((num, bits & num.mask()))
+}
+
+fn is_comparison(opcode: u32) -> bool {
+    Op::IEqual as u32 <= opcode && opcode <= Op::FUnordGreaterThanEqual as u32
 }
 
 pub(super) fn has_implicit_lod(op: Op) -> bool {

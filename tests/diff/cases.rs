@@ -32,7 +32,8 @@ fn check(name: &str, text: &str) {
     let mut parts = text.split("<<");
     let (start, edits) = (parts.next().unwrap(), parts.map(edit).collect::<Vec<_>>());
     let source = |chosen: usize| {
-        let parts = (1..).zip(&edits).flat_map(|(at, edit)| [if at == chosen { edit.new } else { edit.old }, edit.rest]);
+        let parts =
+            (1..).zip(&edits).flat_map(|(at, edit)| [if at == chosen { edit.new } else { edit.old }, edit.rest]);
         start.to_owned() + &parts.collect::<String>()
     };
     let Some(modules) = compile(name, &(0..=edits.len()).map(source).collect::<Vec<_>>()) else { return };

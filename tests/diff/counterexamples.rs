@@ -58,7 +58,9 @@ fn a_replay_runs_its_seed_and_no_other() {
 
 #[test]
 fn a_long_list_of_inputs_is_cut_short() {
-    let sum = |start: u32| format!("uint sum = {start}; for (int at = 0; at < 500; at++) sum += result.list[at]; result.n = sum;");
+    let sum = |start: u32| {
+        format!("uint sum = {start}; for (int at = 0; at < 500; at++) sum += result.list[at]; result.n = sum;")
+    };
     let Some([old, new]) = kernels([&sum(0), &sum(1)]) else { return };
     let inputs = compare(&old, &new).counterexample.unwrap().inputs;
     assert_eq!((inputs.len(), inputs[64].0.as_str()), (65, "..."));

@@ -82,12 +82,12 @@ fn an_endless_loop_is_inconclusive_on_either_side() {
 }
 
 #[test]
-fn seeds_that_run_out_of_steps_are_counted_apart() {
+fn seeds_that_run_out_of_steps_are_counted_and_replaced() {
     let Some([module]) = kernels(["for (uint at = 0; at < given.n; at++) result.n += at;"]) else { return };
     let found = compare_with(&module, &module, |options| options.steps = 10_000);
     assert_verdict(&found, Same);
     let lost = seeds_lost(&found, "ran out of steps");
-    assert!(lost > 0 && found.seeds_compared + lost == 32, "{found:?}");
+    assert!(lost > 0 && lost < 16 && found.seeds_compared == 32, "{found:?}");
 }
 
 #[test]

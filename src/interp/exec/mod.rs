@@ -328,7 +328,8 @@ impl Run<'_> {
     fn special(&mut self, index: u32) -> Outcome {
         let special = &self.program.specials[index as usize];
         let registers = &mut self.wave.registers;
-        registers.work += registers.active.count_ones() as u64 * (4 + special.result.count.min(16) as u64);
+        let lanes = if special.family == Family::Matrix { 1 } else { registers.active.count_ones() as u64 };
+        registers.work += lanes * (4 + special.result.count.min(16) as u64);
         match special.family {
             Family::Atomic => self.atomic(special),
             Family::Derivative => self.derivative(special),
