@@ -35,7 +35,6 @@ enum Reach {
 pub(super) struct Search<'a> {
     options: &'a Options,
     blocks: Vec<Reach>,
-    confirmed: u32,
     /// The steps that a seed may take.
     budget: u64,
     comparison: Comparison,
@@ -53,6 +52,8 @@ struct Progress {
     /// The most steps that another seed took, and those that the first evidence took.
     longest: u64,
     typical: u64,
+    /// The blocks that the entry point may run. Empty until a seed has run to its end.
+    runnable: Vec<u32>,
     steering: Steering,
 }
 
@@ -80,7 +81,7 @@ impl<'a> Search<'a> {
             counterexample: None,
         };
         let budget = options.effort.saturating_mul(old.insts.len() as u64).max(LEAST_STEPS).min(options.steps);
-        Self { options, budget, blocks: vec![Reach::None; old.blocks.len()], confirmed: 0, comparison }
+        Self { options, budget, blocks: vec![Reach::None; old.blocks.len()], comparison }
     }
 
     pub fn explore(&mut self, pair: &mut Pair) {
@@ -107,10 +108,11 @@ impl<'a> Search<'a> {
     fn steer(&mut self, pair: &mut Pair, seeds: u64, progress: &mut Progress) {
         let mut spent = 0;
         for _ in 0..seeds * TRIES_PER_SEED {
-            let is_thin = progress.evidence == 0 || self.confirmed < self.comparison.blocks_total / 3;
+            let reached = |reach| progress.runnable.iter().filter(|&&at| self.blocks[at as usize] >= reach).count();
+            let is_thin = progress.evidence == 0 || reached(Reach::Confirmed) < progress.runnable.len() / 3;
             let shares = seeds + if is_thin { THIN_SHARES } else { SPARE_SHARES };
             let allowed = (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(LEAST_STEERING_STEPS);
-            let is_complete = progress.evidence >= seeds && self.comparison.blocks_run == self.comparison.blocks_total;
+            let is_complete = progress.evidence >= seeds && reached(Reach::Run) == progress.runnable.len();
             if is_complete || self.is_over() || spent > allowed {
                 return;
             }
@@ -141,6 +143,9 @@ impl<'a> Search<'a> {
             }
         };
         progress.longest = progress.longest.max(pair.old.machine.work);
+        if progress.runnable.is_empty() {
+            progress.runnable.clone_from(&trial.program.runnable);
+        }
         let given = pair.yield_of(&trial);
         let reach = match given {
             Yield::Defined => Reach::Confirmed,
@@ -179,7 +184,6 @@ impl<'a> Search<'a> {
     fn mark(&mut self, covered: &[bool], reach: Reach) {
         for (before, _) in self.blocks.iter_mut().zip(covered).filter(|(before, ran)| **ran && **before < reach) {
             self.comparison.blocks_run += (*before < Reach::Run) as u32;
-            self.confirmed += (reach == Reach::Confirmed) as u32;
             *before = reach;
         }
     }

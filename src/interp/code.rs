@@ -241,6 +241,8 @@ pub(crate) struct Program {
     pub(super) instances: u32,
     /// Whether any instruction may give something out. If none does, a run without outputs is all there is to see.
     pub may_output: bool,
+    /// The blocks of the functions that it calls, apart from those that end in `OpUnreachable`.
+    pub runnable: Vec<u32>,
     pub(super) types: Types,
     pub(super) steps: Vec<Step>,
     /// Each block's first step.

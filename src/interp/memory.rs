@@ -2,7 +2,7 @@
 //!
 //! An invocation sees its own writes at once, and the other lanes of its wave see them when the wave publishes: at a
 //! barrier, at an atomic and at its end. So what a shader with a data race reads does not depend on how its
-//! instructions interleave, and no valid optimization changes it. Lanes that publish different values for one byte
+//! instructions interleave, and no valid optimization changes it. Lanes that publish different values for one scalar
 //! leave it undefined.
 
 use std::collections::HashMap;
@@ -40,6 +40,19 @@ impl Bytes {
     #[inline(always)]
     pub fn whole(value: Option<u64>) -> Self {
         Self::scalar(Num::U64, 0, value)
+    }
+
+    /// The mask of the scalars that hold any of `bits`.
+    #[inline(always)]
+    fn scalars_at(&self, mut bits: u64) -> u64 {
+        let mut mask = 0;
+        while bits != 0 {
+            let byte = bits.trailing_zeros() / 8;
+            let num = Num::ALL[(self.kinds >> (8 * byte) & 0xFF) as usize];
+            mask |= Self::scalar(num, (byte & !(num.bytes() - 1)) as u64, None).written;
+            bits &= !mask;
+        }
+        mask
     }
 
     #[inline(always)]
@@ -185,8 +198,7 @@ impl Memory {
                 let Pending { bytes, earlier, .. } = &self.pending[link as usize - 1];
                 let clash =
                     if self.forgives_races { 0 } else { (merged.bits ^ bytes.bits) & merged.written & bytes.written };
-                let undefined =
-                    merged.undefined | bytes.undefined | if clash == 0 { 0 } else { merged.written & bytes.written };
+                let undefined = merged.undefined | bytes.undefined | bytes.scalars_at(clash);
                 merged.overlay(bytes);
                 (merged.undefined, link) = (undefined, *earlier);
             }

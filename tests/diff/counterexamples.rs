@@ -26,8 +26,8 @@ fn the_inputs_listed_give_the_values_shown() {
 fn inputs_that_only_the_new_module_reads_are_listed_too() {
     let Some([old, new]) = kernels(["result.x = given.x;", "result.x = given.y;"]) else { return };
     let example = compare(&old, &new).counterexample.unwrap();
-    assert_eq!(input(&example, "given.x (set 1, binding 2, offset 8)"), example.old.parse().unwrap());
-    assert_eq!(input(&example, "given.y (set 1, binding 2, offset 12)"), example.new.parse().unwrap());
+    assert_eq!(input(&example, "given.x (set 1, binding 2, offset 8)"), example.old.parse::<f64>().unwrap());
+    assert_eq!(input(&example, "given.y (set 1, binding 2, offset 12)"), example.new.parse::<f64>().unwrap());
 }
 
 #[test]

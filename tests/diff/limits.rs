@@ -25,7 +25,7 @@ fn huge_shared_memory() {
 
 #[test]
 fn large_variables_in_many_invocations() {
-    let body = "uint a[900000]; a[result[0]] = 1; barrier(); result[1] = a[7];";
+    let body = "uint a[2000000]; a[result[0]] = 1; barrier(); result[1] = a[7];";
     assert_stopped("layout(local_size_x = 1024) in;", body, "limit on a workgroup's variables");
 }
 

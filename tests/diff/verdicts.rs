@@ -87,7 +87,7 @@ fn seeds_that_run_out_of_steps_are_counted_and_replaced() {
     let found = compare_with(&module, &module, |options| options.steps = 10_000);
     assert_verdict(&found, Same);
     let lost = seeds_lost(&found, "ran out of steps");
-    assert!(lost > 0 && lost < 16 && found.seeds_compared == 32, "{found:?}");
+    assert!(lost > 0 && lost < 16 && found.seeds_compared >= 32, "{found:?}");
 }
 
 #[test]

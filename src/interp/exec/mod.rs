@@ -26,7 +26,7 @@ use super::registers::{MAX_LANES, Registers, Slot, each_lane};
 use super::resources::Resources;
 
 /// The most memory that a workgroup's registers may need.
-const MAX_REGISTER_BYTES: u64 = 1 << 30;
+const MAX_REGISTER_BYTES: u64 = 1 << 29;
 /// The most output scalars of one run.
 const MAX_RECORDS: usize = 1 << 22;
 

@@ -53,6 +53,9 @@ impl<'a> Lowering<'a> {
             self.plan_phis(function)?;
             for block in function.blocks.clone() {
                 self.program.starts[block] = self.program.steps.len() as u32;
+                if self.module.insts[self.module.blocks[block].last as usize].op != Op::Unreachable {
+                    self.program.runnable.push(block as u32);
+                }
                 if let Err(halt) = self.block(block, self.flow.results[number].unwrap_or_default()) {
                     // What could not be lowered may have been an output.
                     self.program.may_output |= !matches!(halt, Halt::Undefined(_));

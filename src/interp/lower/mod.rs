@@ -49,6 +49,7 @@ pub(crate) fn lower(
         local_size: [1; 3],
         instances: 1,
         may_output: false,
+        runnable: Vec::new(),
         types: Types::new(module.bound()),
         steps: Vec::with_capacity(module.insts.len()),
         starts: vec![0; module.blocks.len()],

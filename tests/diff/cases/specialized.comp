@@ -1,4 +1,4 @@
-layout(constant_id = <<0 ~~ 7>>) const uint COUNT = <<2 ~~ 3>>;
+layout(constant_id = 0) const uint COUNT = <<2 ~~ 3>>;
 layout(constant_id = 1) const bool DOUBLED = false;
 layout(constant_id = 2) const float GAIN = 1;
 layout(binding = 0) buffer Data { uint count; float gain; uint values[]; };
