@@ -7,6 +7,7 @@ use spirv::{ExecutionModel, Op};
 use super::interface::Leaf;
 use super::number::Num;
 use super::registers::Slot;
+use super::rows::RowFn;
 use super::scalar::{Nums, ScalarFn};
 use super::types::Types;
 use crate::ir::Id;
@@ -119,6 +120,8 @@ pub(super) fn slots_at(address: u64, count: u32, size: usize) -> Option<u32> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Map {
     pub function: ScalarFn,
+    /// The same function, for a whole wave at once.
+    pub row_form: Option<RowFn>,
     pub to: u32,
     pub count: u32,
     pub args: [u32; 3],

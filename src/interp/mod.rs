@@ -17,6 +17,7 @@ mod names;
 mod number;
 mod registers;
 mod resources;
+mod rows;
 mod scalar;
 mod survey;
 mod types;

@@ -3,10 +3,16 @@
 //! Most values are the same in every lane, so a slot holds one shared value, and gets a row of values only once its
 //! lanes differ.
 
+use std::cell::Cell;
+
 use super::code::{Map, Step, Val};
+use super::rows::RowFn;
 
 /// The most lanes in a wave. A set of lanes is a `u64`.
 pub(crate) const MAX_LANES: usize = 64;
+
+/// The rows that belong to no slot: the spare one, and one to spread out each operand of a step.
+const RESERVED: usize = 4 * MAX_LANES;
 
 /// Runs a block for each lane in a set, lowest first.
 macro_rules! each_lane {
@@ -28,7 +34,7 @@ pub(super) struct Slot {
     /// The lanes that hold `value`. The others' values are in the row.
     pub same: u64,
     pub undefined: u64,
-    /// Where its row starts. Zero is a spare row, which nothing writes.
+    /// Where its row starts. Zero is a spare row.
     row: u32,
 }
 
@@ -59,10 +65,10 @@ impl Registers {
     pub fn reset(&mut self, slots: &[Slot], width: usize) {
         self.slots.clear();
         self.slots.extend_from_slice(slots);
-        if self.rows.len() < MAX_LANES {
-            self.rows.resize(MAX_LANES, 0);
+        if self.rows.len() < RESERVED {
+            self.rows.resize(RESERVED, 0);
         }
-        (self.rows_used, self.width) = (MAX_LANES, width);
+        (self.rows_used, self.width) = (RESERVED, width);
         self.work = slots.len() as u64 / 4;
         self.activate(self.all());
     }
@@ -271,7 +277,10 @@ impl Registers {
             let c = self.slot(map.args[2] + index * map.strides[2] as u32);
             let undefined = a.undefined | b.undefined | c.undefined;
             if self.active & !(a.same & b.same & c.same) != 0 {
-                self.map_lanes(map, map.to + index, &[a, b, c], undefined);
+                match map.row_form {
+                    Some(row_form) if self.idle == 0 => self.map_row(row_form, map.to + index, &[a, b, c], undefined),
+                    _ => self.map_lanes(map, map.to + index, &[a, b, c], undefined),
+                }
             } else {
                 match (map.function)(map.nums, a.value, b.value, c.value) {
                     Some(value) => self.set_all(map.to + index, value & mask, undefined),
@@ -287,6 +296,40 @@ impl Registers {
         self.set_each(to, undefined, |own, lane| {
             Some(function(nums, own.bits(a, lane), own.bits(b, lane), own.bits(c, lane))? & mask)
         });
+    }
+
+    /// Like `map_lanes`, where all lanes are active.
+    fn map_row(&mut self, row_form: RowFn, to: u32, operands: &[Slot; 3], undefined: u64) {
+        let (start, width, all) = (self.row(to), self.width, self.active);
+        let (a, b, c) = (self.spread(&operands[0], 1), self.spread(&operands[1], 2), self.spread(&operands[2], 3));
+        let rows = Cell::from_mut(&mut self.rows[..]).as_slice_of_cells();
+        let undefined = undefined | row_form(&rows[start..start + width], [&rows[a..], &rows[b..], &rows[c..]]);
+        self.work += width as u64 / 2;
+        let (row, mut lane): (&[u64], _) = (&self.rows[start..start + width], 1);
+        while lane < width && row[lane] == row[0] {
+            lane += 1;
+        }
+        if lane == width || undefined & all == all {
+            self.set_all(to, row[0], undefined)
+        } else {
+            self.mark_written(to, undefined)
+        }
+    }
+
+    /// Where a row starts that has all of a slot's values: its own, or else the reserved row `spare`.
+    #[inline(always)]
+    fn spread(&mut self, slot: &Slot, spare: usize) -> usize {
+        let (shared, own, start) = (slot.same & self.active, slot.row as usize, spare * MAX_LANES);
+        let rows: &mut [u64] = &mut self.rows;
+        if shared == self.active {
+            // It often holds this value already, as it does for the operands that an operation lacks.
+            if rows[start] != slot.value {
+                rows[start..start + MAX_LANES].fill(slot.value);
+            }
+            return start;
+        }
+        each_lane!(lane in shared => { rows[own + lane] = slot.value });
+        own
     }
 
     /// The arm not chosen does not matter, and nor does the condition where the arms agree.

@@ -74,7 +74,7 @@ pub(super) const FMA: ScalarFn = |n, a, b, c| {
 pub(super) const FLOAT_BITS: ScalarFn = |n, a, _, _| if n.from.decode(a).is_nan() { None } else { Some(a) };
 
 /// The operation of `op`, if it is one that applies to each component of its operands.
-pub(super) fn componentwise(op: Op) -> Option<ScalarFn> {
+pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
     Some(match op {
         Op::IAdd => I_ADD,
         Op::ISub => |_, a, b, _| Some(a.wrapping_sub(b)),

@@ -18,8 +18,14 @@ pub fn compile(name: &str, sources: &[String]) -> Option<Vec<Vec<u32>>> {
     let output = Command::new("glslc").current_dir(&folder).args(flags).args(&files).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     // For the newer stages, glslc replaces the extension.
-    let outputs = |file: &str| [folder.path().join(format!("{file}.spv")), folder.path().join(file).with_extension("spv")];
-    Some(files.iter().map(|file| to_words(&outputs(file).iter().find_map(|path| fs::read(path).ok()).unwrap())).collect())
+    let outputs =
+        |file: &str| [folder.path().join(format!("{file}.spv")), folder.path().join(file).with_extension("spv")];
+    Some(
+        files
+            .iter()
+            .map(|file| to_words(&outputs(file).iter().find_map(|path| fs::read(path).ok()).unwrap()))
+            .collect(),
+    )
 }
 
 /// Compiles `template` once for each of `bodies`, which takes the place of `BODY`.

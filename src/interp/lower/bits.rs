@@ -5,7 +5,7 @@ use spirv::Op;
 use super::Lowering;
 use crate::interp::code::{Halt, Outcome, Val};
 use crate::interp::number::Num;
-use crate::interp::scalar::{self, FLOAT_BITS, I_ADD, I_MUL, IDENTITY, OR, SIGN_EXTEND, ScalarFn};
+use crate::interp::scalar::{self, FLOAT_BITS, I_MUL, IDENTITY, OR, SIGN_EXTEND, ScalarFn};
 use crate::ir::Id;
 
 impl Lowering<'_> {
@@ -88,6 +88,7 @@ impl Lowering<'_> {
         };
         let factors = [widened(0)?, widened(1)?];
         let products = self.map(I_MUL, &factors)?;
-        self.sum(I_ADD, products)
+        self.quicken(Op::IMul);
+        self.sum(products)
     }
 }

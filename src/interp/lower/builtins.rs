@@ -66,7 +66,11 @@ impl Lowering<'_> {
 
     fn glsl(&mut self, op: Glsl, ty: Id, args: &[Id]) -> Outcome<Val> {
         if let Some(function) = extended::glsl(op) {
-            return self.apply(function, ty, args);
+            let result = self.apply(function, ty, args)?;
+            if op == Glsl::Fma {
+                self.quicken(Op::FmaKHR);
+            }
+            return Ok(result);
         }
         let (x, y, z) = (self.operand(args, 0)?, self.operand(args, 1), self.operand(args, 2));
         match op {

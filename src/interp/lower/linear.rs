@@ -6,7 +6,7 @@ use spirv::Op;
 use super::Lowering;
 use crate::interp::code::{Halt, Outcome, Val};
 use crate::interp::number::Num;
-use crate::interp::scalar::{F_ADD, F_DIV, F_MUL, F_NEGATE, F_SUB, ScalarFn};
+use crate::interp::scalar::{F_ADD, F_DIV, F_MUL, F_NEGATE, F_SUB, I_ADD, ScalarFn};
 use crate::interp::types::Shape;
 use crate::ir::Id;
 
@@ -74,18 +74,21 @@ impl Lowering<'_> {
         Ok(Matrix { val, columns: ty.count, rows })
     }
 
-    /// Combines the components of `terms`, which must be scratch: the first is overwritten.
-    pub(super) fn sum(&mut self, add: ScalarFn, terms: Val) -> Outcome<Val> {
-        let total = terms.at(0)?;
+    /// Adds up the components of `terms`, which must be scratch: the first is overwritten.
+    pub(super) fn sum(&mut self, terms: Val) -> Outcome<Val> {
+        let (total, (op, add)) =
+            (terms.at(0)?, if terms.num.is_float() { (Op::FAdd, F_ADD) } else { (Op::IAdd, I_ADD) });
         for index in 1..terms.count {
             self.map_into(total, add, &[total, terms.at(index)?])?;
+            self.quicken(op);
         }
         Ok(total)
     }
 
     pub(super) fn dot(&mut self, a: Val, b: Val) -> Outcome<Val> {
         let products = self.map(F_MUL, &[a, b])?;
-        self.sum(F_ADD, products)
+        self.quicken(Op::FMul);
+        self.sum(products)
     }
 
     fn transform(&mut self, matrix: Matrix, vector: Val) -> Outcome<Val> {
@@ -100,7 +103,7 @@ impl Lowering<'_> {
     /// The dot product of two narrow vectors, plus an accumulator of kind `num`.
     pub(super) fn mixed_dot(&mut self, num: Num, operands: &[Id]) -> Outcome<Val> {
         let products = self.map_to(num, F_MUL, &[self.operand(operands, 0)?, self.operand(operands, 1)?])?;
-        let total = self.sum(F_ADD, products)?;
+        let total = self.sum(products)?;
         self.map(F_ADD, &[total, self.operand(operands, 2)?])
     }
 

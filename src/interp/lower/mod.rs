@@ -18,6 +18,7 @@ use super::code::{Halt, Map, Outcome, Program, Step, Val};
 use super::number::Num;
 use super::registers::{Registers, Slot};
 use super::resources::Resources;
+use super::rows::{RowFn, row_form};
 use super::scalar::{Nums, ScalarFn};
 use super::survey::Survey;
 use super::types::{MatrixLayout, Shape, Type, Types};
@@ -237,7 +238,8 @@ impl Lowering<'_> {
             return Err(Halt::Invalid);
         }
         let nums = Nums { from: args[0].num, to: to.num };
-        let mut map = Map { function, to: to.slot, count: to.count, args: [ZERO.slot; 3], strides: [0; 3], nums };
+        let mut map =
+            Map { function, row_form: None, to: to.slot, count: to.count, args: [ZERO.slot; 3], strides: [0; 3], nums };
         let mut index = 0;
         while index < args.len() {
             if args[index].count != to.count && args[index].count != 1 {
@@ -248,6 +250,19 @@ impl Lowering<'_> {
         }
         self.emit(Step::Map(map));
         Ok(())
+    }
+
+    /// Gives the step just emitted, which applies the operation of `op`, its row form.
+    fn quicken(&mut self, op: Op) {
+        if let Some(Step::Map(map)) = self.program.steps.last() {
+            self.quicken_with(row_form(op, map.nums.from, map.nums.to));
+        }
+    }
+
+    fn quicken_with(&mut self, row_form: Option<RowFn>) {
+        if let (false, Some(Step::Map(map))) = (self.evaluating, self.program.steps.last_mut()) {
+            map.row_form = row_form;
+        }
     }
 
     /// Like `map_into`, with a new result of kind `num` that is as long as the longest operand.

@@ -6,6 +6,7 @@ use super::{Lowering, MAX_SLOTS};
 use crate::interp::code::{Access, Halt, Outcome, Space, Step, Val, slots_at, variable_address};
 use crate::interp::number::Num;
 use crate::interp::resources::{MAX_DESCRIPTORS, element};
+use crate::interp::rows::{RowFn, row_fn};
 use crate::interp::scalar::{I_ADD, Nums, ScalarFn};
 use crate::interp::types::{MatrixLayout, Shape, Type};
 use crate::ir::{Id, Inst};
@@ -95,12 +96,16 @@ impl Lowering<'_> {
             return Ok(cursor.pointer);
         }
         let offset = self.constant(Num::U64, cursor.offset);
-        self.address(if matches!(space, Space::Device) { I_ADD } else { OFFSET }, [cursor.pointer, offset, offset])
+        let args = [cursor.pointer, offset, offset];
+        match space {
+            Space::Device => self.address(I_ADD, None, args),
+            _ => self.address(OFFSET, Some(row_fn!(OFFSET, Num::Address, Num::Address)), args),
+        }
     }
 
     /// Moves the cursor to a member or element of `outer`.
     fn index(&mut self, cursor: &mut Cursor, outer: &Type, mut index: Val) -> Outcome {
-        let types = &self.program.types;
+        let (types, mut is_descriptor) = (&self.program.types, false);
         let (function, length, stride) = match outer.shape {
             Shape::Struct => {
                 let member = self.known(index).ok_or(Halt::Invalid)?;
@@ -118,7 +123,10 @@ impl Lowering<'_> {
                 let (inner, bytes) = (types.get(outer.element), types.byte_stride(outer, cursor.layout));
                 match cursor.space {
                     Space::Handles => (INDEX_DESCRIPTOR, outer.count, inner.slots),
-                    Space::Buffers if inner.blocks > 0 && bytes == 0 => (INDEX_DESCRIPTOR, outer.count, inner.blocks),
+                    Space::Buffers if inner.blocks > 0 && bytes == 0 => {
+                        is_descriptor = true;
+                        (INDEX_DESCRIPTOR, outer.count, inner.blocks)
+                    }
                     Space::Buffers => (INDEX, outer.count, bytes),
                     Space::Device => (INDEX_DEVICE, outer.count, bytes),
                     _ => (INDEX, outer.count, inner.slots),
@@ -133,20 +141,24 @@ impl Lowering<'_> {
             Some(offset) if offset >> 32 == 0 => cursor.offset += offset,
             _ => {
                 let shape = self.constant(Num::U64, shape);
-                cursor.pointer = self.address(function, [index, cursor.pointer, shape])?;
+                let is_plain = !matches!(cursor.space, Space::Device | Space::Handles) && !is_descriptor;
+                let row_form = (is_plain && index.num.bits() == 32).then_some(row_fn!(INDEX, Num::U32, Num::Address));
+                cursor.pointer = self.address(function, row_form, [index, cursor.pointer, shape])?;
             }
         }
         Ok(())
     }
 
     /// Computes an address, before the run if it can.
-    fn address(&mut self, function: ScalarFn, args: [Val; 3]) -> Outcome<Val> {
+    fn address(&mut self, function: ScalarFn, row_form: Option<RowFn>, args: [Val; 3]) -> Outcome<Val> {
         if let (Some(a), Some(b), Some(c)) = (self.known(args[0]), self.known(args[1]), self.known(args[2]))
             && let Some(address) = function(Nums { from: args[0].num, to: Num::Address }, a, b, c)
         {
             return Ok(self.constant(Num::Address, address));
         }
-        self.map_to(Num::Address, function, &args)?.at(0)
+        let address = self.map_to(Num::Address, function, &args)?;
+        self.quicken_with(row_form);
+        address.at(0)
     }
 
     /// The slots that a pointer is known to point at.
@@ -210,7 +222,7 @@ impl Lowering<'_> {
 
     pub(super) fn extract_dynamic(&mut self, vector: Val, index: Val) -> Outcome<Val> {
         let (base, shape) = (self.address_of(vector), self.constant(Num::U64, (vector.count as u64) << 32 | 1));
-        let (pointer, result) = (self.address(INDEX, [index, base, shape])?, self.fresh(vector.num, 1)?);
+        let (pointer, result) = (self.address(INDEX, None, [index, base, shape])?, self.fresh(vector.num, 1)?);
         self.emit(Step::Load(Access {
             space: Space::Registers,
             pointer: pointer.slot,

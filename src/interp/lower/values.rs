@@ -60,13 +60,17 @@ impl Lowering<'_> {
 
     /// Lowers `op`, which has no effects, with the result and type of `inst`.
     pub(super) fn pure(&mut self, op: Op, inst: &Inst, operands: &[u32]) -> Outcome<Val> {
-        if let Some(mut function) = scalar::componentwise(op) {
-            if matches!(op, Op::FConvert) {
-                let mode =
-                    self.survey.decoration(inst.id, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32);
-                function = mode.map_or(function, scalar::rounding_conversion);
+        if let Some(function) = scalar::componentwise(op) {
+            let mode = match op {
+                Op::FConvert => {
+                    self.survey.decoration(inst.id, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32)
+                }
+                _ => None,
+            };
+            let result = self.apply(mode.map_or(function, scalar::rounding_conversion), inst.ty, operands)?;
+            if mode.is_none() {
+                self.quicken(op);
             }
-            let result = self.apply(function, inst.ty, operands)?;
             return self.finite(result);
         }
         let unsupported = || Halt::unsupported(format_args!("Op{op:?}"));
