@@ -76,6 +76,8 @@ enum Floats {
     /// Across several powers of ten.
     Wide,
     Edges,
+    /// Half NaN and a quarter infinite. The next such seed has NaN in the other half.
+    NotFinite,
     Hints,
     Mixed,
 }
@@ -100,7 +102,7 @@ const MIXES: [(Integers, Integers, Floats); 17] = {
         (I::Few, I::Mixed, F::Whole),
         (I::Wide, I::Wide, F::Ordinary),
         (I::Hints, I::Small, F::Unit),
-        (I::Counts, I::Mixed, F::Edges),
+        (I::Counts, I::Mixed, F::NotFinite),
         (I::Edges, I::Sizes, F::Mixed),
         (I::Tiny, I::Wide, F::Wide),
     ]
@@ -266,11 +268,16 @@ impl<'h> Inputs<'h> {
                 sign * [0.0, 0.0, f64::INFINITY, f64::NAN, f64::NAN, largest, 4.0 / largest, num.epsilon()]
                     [pick / 4 % 8]
             }
+            Floats::NotFinite if !self.hints.finite => match (pick + self.base as usize / MIXES.len()) % 4 {
+                0 | 2 => f64::NAN,
+                1 => sign * f64::INFINITY,
+                _ => sign * fraction(word),
+            },
             Floats::Hints if !self.hints.floats.is_empty() && !pick.is_multiple_of(4) => {
                 let hint = self.hints.floats[pick / 4 % self.hints.floats.len()];
                 if pick % 4 == 1 { hint + sign * fraction(word) * hint.abs().max(0.25) / 2.0 } else { hint }
             }
-            Floats::Ordinary | Floats::Edges | Floats::Hints => sign * 2.0 * fraction(word),
+            Floats::Ordinary | Floats::Edges | Floats::NotFinite | Floats::Hints => sign * 2.0 * fraction(word),
             Floats::Mixed => {
                 use Floats::*;
                 let style = [Unit, Unit, Ordinary, Halves, Whole, Wide, Hints, Hints][pick % 8];
