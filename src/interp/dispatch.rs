@@ -8,9 +8,6 @@ use super::{Halt, Hints, Inputs, Launch, Machine, Setting, Settings, Survey, low
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Module;
 
-/// The most work that one workgroup may do.
-const BUDGET: u64 = 1 << 28;
-
 /// A uniform or storage buffer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BoundBuffer {
@@ -37,6 +34,8 @@ pub struct Dispatch {
     pub workgroups: [u32; 3],
     /// A power of two, at most 64.
     pub subgroup_size: u32,
+    /// The most steps that one workgroup may take.
+    pub steps: u64,
 }
 
 impl Dispatch {
@@ -89,11 +88,11 @@ fn run_groups(module: &Module, dispatch: &Dispatch) -> Result<Vec<BoundBuffer>, 
     let [width, height, depth] = dispatch.workgroups;
     for workgroup in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
         launch.workgroup = workgroup;
-        let setting = Setting { inputs: &inputs, launch: &launch, given: Some(dispatch), budget: BUDGET };
+        let setting = Setting { inputs: &inputs, launch: &launch, given: Some(dispatch), budget: dispatch.steps };
         machine.run_group(&program, setting, &mut resources)?;
     }
 
-    let setting = Setting { inputs: &inputs, launch: &launch, given: Some(dispatch), budget: BUDGET };
+    let setting = Setting { inputs: &inputs, launch: &launch, given: Some(dispatch), budget: dispatch.steps };
     let mut results = Vec::new();
     for &BoundBuffer { set, binding, ref bytes, .. } in &dispatch.buffers {
         let element = results.iter().filter(|done: &&BoundBuffer| (done.set, done.binding) == (set, binding)).count();

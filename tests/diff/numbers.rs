@@ -57,7 +57,8 @@ fn seeds_mix_plain_and_rare_values() {
         "fract(given.x) == fract(-given.x) && given.x != floor(given.x)",
         "given.x != abs(given.x)",
         "abs(given.x) > sqrt(abs(given.x)) * 2",
-        "isnan(given.x)", "isinf(given.x)",
+        "isnan(given.x)",
+        "isinf(given.x)",
     ];
     let bodies = conditions.map(|condition| format!("result.n = uint({condition});"));
     let (Some(modules), Some([never])) = (kernels(bodies.each_ref().map(String::as_str)), kernels(["result.n = 0;"]))

@@ -10,6 +10,8 @@ use shaderpipe_testkit::random::Rng;
 use shaderpipe_testkit::tools::spirv_val_all;
 use shaderpipe_testkit::vulkan::Device;
 
+use crate::interpreter;
+
 const MUTANTS_PER_PROGRAM: usize = 6;
 
 pub struct Miss {
@@ -22,6 +24,8 @@ pub struct Miss {
 #[derive(Default)]
 pub struct Score {
     pub valid: usize,
+    /// The mutants that were kept from the driver, because they loop on or do something undefined on its input.
+    pub unsafe_to_run: usize,
     /// The mutants whose result on the driver is not the original's.
     pub changed: usize,
     pub missed: Vec<Miss>,
@@ -36,7 +40,8 @@ impl Score {
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (valid, changed, caught) = (self.valid, self.changed, self.changed - self.missed.len());
-        write!(f, "{valid} valid mutants, {changed} change the result, {caught} caught ({:.1}%)", self.percent_caught())
+        write!(f, "{valid} valid mutants, {} of which do not end, ", self.unsafe_to_run)?;
+        write!(f, "{changed} change the result, {caught} caught ({:.1}%)", self.percent_caught())
     }
 }
 
@@ -59,6 +64,10 @@ pub fn measure(device: &Device, seeds: Range<u64>) -> Score {
         let expected = device.run(&original, &job);
         for (mutant, _) in mutants.into_iter().zip(&verdicts[1..]).filter(|(_, verdict)| verdict.is_ok()) {
             score.valid += 1;
+            if !interpreter::ends(&mutant.words, &job, device.subgroup_size()) {
+                score.unsafe_to_run += 1;
+                continue;
+            }
             if device.run(&mutant.words, &job) == expected {
                 continue;
             }

@@ -10,6 +10,7 @@ fn diff_catches_nearly_all_mutants_that_change_a_result() {
     let (true, Some(device)) = (require(&["glslc", "spirv-val"]), vulkan::device()) else { return };
     let score = mutants::measure(device, 0..40);
     let missed: Vec<_> = score.missed.iter().map(|miss| &miss.story).collect();
+    println!("{score}");
     assert!(score.changed >= 50 && score.percent_caught() >= 95.0, "{score}: {missed:#?}");
 }
 
