@@ -186,3 +186,28 @@ impl<'a> Pair<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diff::{Options, Verdict, compare_words};
+
+    /// Stores a number, and then goes on to `next`.
+    fn shader(next: &str) -> Vec<u32> {
+        let text = format!(
+            "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint Vertex %main \"main\" %out
+             OpDecorate %out Location 0 %void = OpTypeVoid %int = OpTypeInt 32 1 %one = OpConstant %int 1
+             %signature = OpTypeFunction %void %pointer = OpTypePointer Output %int %out = OpVariable %pointer Output
+             %main = OpFunction %void None %signature %start = OpLabel OpBranch %head
+             %head = OpLabel OpStore %out %one OpLoopMerge %end %head None OpBranch {next}
+             %end = OpLabel OpReturn OpFunctionEnd"
+        );
+        crate::assemble(&text).unwrap()
+    }
+
+    #[test]
+    fn a_build_refuses_a_module_that_no_longer_ends() {
+        let options = Options { steps: 10_000, ..Options::for_build(3, false) };
+        let found = compare_words(&shader("%end"), &shader("%head"), &options).unwrap();
+        assert_eq!((found.verdict, found.counterexample.unwrap().output.as_str()), (Verdict::Different, "the run"));
+    }
+}
