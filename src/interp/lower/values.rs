@@ -218,7 +218,7 @@ impl Lowering<'_> {
         if let (Some(class), Some(last)) = (by_location, args.last_mut()) {
             let location = self.known(*last).ok_or(Halt::Invalid)? as u32;
             let payload = self.payloads.iter().find(|payload| (payload.0, payload.1) == (class, location));
-            *last = self.value(payload.ok_or(Halt::Invalid)?.2)?;
+            *last = self.value(payload.ok_or(Halt::Undefined("named a payload that it lacks"))?.2)?;
         }
         // An atomic or a matrix access needs to know its pointer's space, which it gets as a first operand.
         if matches!(family, Family::Atomic | Family::Matrix) && inst.op != Op::CooperativeMatrixMulAddKHR {
@@ -231,7 +231,9 @@ impl Lowering<'_> {
 
     pub(super) fn push_special(&mut self, family: Family, op: Op, result: Val, args: Vec<Val>) {
         self.program.may_output |= match family {
-            Family::Stage => !matches!(op, Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT),
+            Family::Stage => {
+                !matches!(op, Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT | Op::ReadClockKHR)
+            }
             _ => family == Family::Atomic || matches!(op, Op::ImageWrite | Op::CooperativeMatrixStoreKHR),
         };
         self.emit(Step::Special(self.program.specials.len() as u32));
