@@ -3,6 +3,7 @@
 mod diagnose;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::grammar::ends_string;
 
 pub(crate) const MAGIC: u32 = spirv::MAGIC_NUMBER;
 pub(crate) const HEADER_WORDS: usize = 5;
@@ -76,7 +77,7 @@ pub(crate) fn string_words(words: &[u32]) -> usize {
     let mut count = 0;
     while count < words.len() {
         count += 1;
-        if words[count - 1] >> 24 == 0 {
+        if ends_string(words[count - 1]) {
             break;
         }
     }

@@ -13,4 +13,4 @@ pub(crate) use ext::ExtSet;
 pub(crate) use newer::{NEWER_ENUMERANTS, SUCCESSORS, opcode as newer_opcode};
 pub(crate) use ops::{NEWER_OP, OpInfo, Shape, ops};
 pub(crate) use rspirv::grammar::{LogicalOperand, OperandKind, OperandQuantifier};
-pub(crate) use walk::{Context, Fault, is_id, walk};
+pub(crate) use walk::{Context, Fault, ends_string, is_id, walk};

@@ -26,6 +26,12 @@ pub(crate) fn is_id(kind: Kind) -> bool {
     matches!(kind, Kind::IdRef | Kind::IdScope | Kind::IdMemorySemantics)
 }
 
+/// Whether a word of a literal string is its last: whether any of its bytes is zero.
+#[inline(always)]
+pub(crate) fn ends_string(word: u32) -> bool {
+    word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0
+}
+
 /// Calls `visit(kind, first word, word count)` for each operand in `words`, which start after the result. Pairs
 /// arrive as their two halves, and an enumerant's parameters as operands of their own.
 pub(crate) fn walk(
@@ -106,8 +112,7 @@ impl Walker<'_> {
 
     fn string(&mut self) -> Result<(), Fault> {
         let mut end = self.at;
-        // The terminator and its padding put a zero in the last word's top byte.
-        while end < self.words.len() && self.words[end] >> 24 != 0 {
+        while end < self.words.len() && !ends_string(self.words[end]) {
             end += 1;
         }
         if end == self.words.len() && end > self.at {

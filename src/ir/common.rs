@@ -108,7 +108,7 @@ pub(super) fn common_ids(op: Op, operands: &[u32], imports: &[(Id, ExtSet)]) -> 
 #[inline(always)]
 fn is_one_string(mut words: &[u32]) -> bool {
     while let [word, rest @ ..] = words {
-        if *word >> 24 == 0 {
+        if grammar::ends_string(*word) {
             return rest.is_empty();
         }
         words = rest;

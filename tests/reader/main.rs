@@ -28,6 +28,18 @@ fn assert_refused(words: &[u32], kind: ErrorKind, phrase: &str) {
 }
 
 #[test]
+fn a_string_ends_at_its_first_zero_byte() {
+    let with_name = |name: [&[u8; 4]; 2]| {
+        let mut words = shader("OpName %main \"letters\"", "");
+        let at = words.iter().position(|&word| word == u32::from_le_bytes(*b"lett")).unwrap();
+        words.splice(at..at + 2, name.map(|word| u32::from_le_bytes(*word)));
+        words
+    };
+    assert_refused(&with_name([b"l\0tt", b"ers\0"]), ErrorKind::Malformed, "more operands than it takes");
+    assert!(shaderpipe::disassemble(&with_name([b"lett", b"e\0rs"])).unwrap().contains("\"lette\""));
+}
+
+#[test]
 fn every_version_in_both_byte_orders_is_written_back_exactly() {
     let mut words = shader("OpName %main \"an odd length\"", "%sum = OpIAdd %int %ten %ten");
     for (minor, big_endian) in (0..=6).flat_map(|minor| [(minor, false), (minor, true)]) {
