@@ -24,6 +24,7 @@ pub(crate) use options::{Options, RemoteOptions};
 pub(crate) use recipe::{Digest, Recipe};
 pub(crate) use store::{REPORT_FILE, VERSIONS_FOLDER};
 pub use store::{Store, Usage};
+pub(crate) use wire::checksum;
 
 use history::{History, Lookup};
 use remote::Remote;

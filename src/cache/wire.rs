@@ -48,9 +48,9 @@ pub(super) fn unseal(file: &[u8]) -> Option<&[u8]> {
 }
 
 /// Guards against accidents, not forgery. Each step is a bijection, so damage within one group of eight bytes always
-/// shows, and other damage is missed once in 2^64. Library hashes are many times slower when, as in a build
+/// shows, and other damage all but always. Library hashes are many times slower when, as in a build
 /// script, they are compiled without optimization.
-pub(super) fn checksum(bytes: &[u8]) -> u64 {
+pub(crate) fn checksum(bytes: &[u8]) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let (groups, rest) = bytes.as_chunks::<8>();
     let mut last = [0; 8];

@@ -69,17 +69,3 @@ impl Ledger {
         text
     }
 }
-
-/// Far cheaper than SHA-256, and enough to notice that a file was replaced.
-pub(super) fn checksum(bytes: &[u8]) -> u64 {
-    let (chunks, rest) = bytes.as_chunks::<8>();
-    let mut last = [0; 8];
-    last[..rest.len()].copy_from_slice(rest);
-    let mut sum = u64::from_le_bytes(last) ^ (bytes.len() as u64).rotate_right(8);
-    let mut at = 0;
-    while at < chunks.len() {
-        sum = (sum.rotate_left(23) ^ u64::from_le_bytes(chunks[at])).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        at += 1;
-    }
-    sum
-}

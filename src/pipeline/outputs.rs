@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::ledger::{self, Entry, Ledger};
+use crate::cache::checksum;
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -56,7 +57,7 @@ impl Outputs {
     /// Whether an earlier build wrote the file that is now at `path`.
     pub fn is_ours(&self, path: &str) -> bool {
         let is_intact = |entry: &Entry| {
-            files::read_file(&self.folder.join(path)).is_ok_and(|bytes| ledger::checksum(&bytes) == entry.checksum)
+            files::read_file(&self.folder.join(path)).is_ok_and(|bytes| checksum(&bytes) == entry.checksum)
         };
         self.ledger.entries.get(path).is_some_and(is_intact)
     }
@@ -99,7 +100,7 @@ impl Outputs {
         } else if !is_there {
             files::replace_with_folder(&self.folder.join(path), bytes)?;
         }
-        Ok(ledger::checksum(bytes))
+        Ok(checksum(bytes))
     }
 
     /// Makes an empty staging folder. Where it can be locked, its name is fixed, so that the next build clears away
