@@ -23,8 +23,9 @@ fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     for _ in 0..TRIES {
         let mut words = original.clone();
         change(&mut words, &mut rng);
-        if words != original && 4 * words.len() <= max_size && shaderpipe::validate(&words, &Default::default()).is_ok()
-        {
+        // A huge id bound is valid, and would slow down every descendant.
+        let is_useful = words != original && words.get(3) == original.get(3) && 4 * words.len() <= max_size;
+        if is_useful && shaderpipe::validate(&words, &Default::default()).is_ok() {
             data[..4 * words.len()].copy_from_slice(&to_bytes(&words));
             return 4 * words.len();
         }

@@ -36,7 +36,8 @@ fn a_string_ends_at_its_first_zero_byte() {
         words
     };
     assert_refused(&with_name([b"l\0tt", b"ers\0"]), ErrorKind::Malformed, "more operands than it takes");
-    assert!(shaderpipe::disassemble(&with_name([b"lett", b"e\0rs"])).unwrap().contains("\"lette\""));
+    let untidy = encode_module(&with_name([b"lett", b"e\0rs"]), false);
+    assert_eq!(read_and_write(&untidy).unwrap(), untidy);
 }
 
 #[test]
