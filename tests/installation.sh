@@ -34,6 +34,14 @@ main_job() {
     fi
     "$work/$1/bin/cargo-shaderpipe" validate out/sprite.wgsl.spv
   )
+  # A new crate gets the library from where the plugin came from.
+  cargo new --quiet --vcs none "$work/$1/fresh"
+  (
+    cd "$work/$1/fresh"
+    "$work/$1/bin/cargo-shaderpipe" init
+    cargo tree --quiet --edges build --depth 1 >tree.txt
+    grep "shaderpipe v.*$1/" tree.txt
+  )
   echo "installation from $1 works"
 }
 

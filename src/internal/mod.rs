@@ -19,6 +19,9 @@ pub use crate::reflect::Interface;
 pub use crate::report::{Comparing, MessageFormat, Side, disassembly_diff, for_terminal, one_line, shell_word};
 pub use crate::validate::second_opinion;
 
+/// Where this library was compiled from.
+pub const SOURCE_FOLDER: &str = env!("CARGO_MANIFEST_DIR");
+
 /// The wrapper edit.
 pub mod wrappers {
     pub use crate::edit::wrappers::{Edited, Mode, Options, Stats, Table, edit, stats, strip_all};

@@ -1,6 +1,7 @@
 //! `init`: sets a package up to build its shaders from build.rs. It only adds, and only what is missing.
 
 mod manifest;
+mod origin;
 mod script;
 
 use std::collections::BTreeMap;
@@ -16,7 +17,7 @@ use manifest::Manifest;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Depend on the shaderpipe in this folder
+    /// Depend on the shaderpipe in this folder [default: the one that this plugin was built from]
     #[arg(long, value_name = "DIR")]
     path: Option<PathBuf>,
     /// Depend on the shaderpipe in this git repository
@@ -149,7 +150,7 @@ fn source(args: &Args, package_folder: &Path) -> Outcome<InlineTable> {
             ("path", path.display().to_string())
         }
         (None, Some(url)) => ("git", url.clone()),
-        (None, None) => ("version", env!("CARGO_PKG_VERSION").into()),
+        (None, None) => return Ok(origin::dependency()),
     };
     Ok(InlineTable::from_iter([(key, value)]))
 }
