@@ -53,8 +53,7 @@ from_package() {
   mkdir -p package/{shaderpipe,cargo-shaderpipe}
   for name in shaderpipe cargo-shaderpipe; do
     version=$(cd "$checkout" && cargo pkgid -p $name | sed 's/.*[#@]//')
-    # Fresh times, or Cargo would take an earlier run's build for this source's.
-    tar -xmzf "$CARGO_TARGET_DIR/package/$name-$version.crate" -C package/$name --strip-components 1
+    tar -xzf "$CARGO_TARGET_DIR/package/$name-$version.crate" -C package/$name --strip-components 1
   done
   cargo install --quiet --debug --root package --path package/cargo-shaderpipe \
     --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
@@ -73,5 +72,7 @@ from_git() {
 }
 
 for way in ${*:-package git}; do
+  # Cargo would take an earlier run's build for this source's.
+  (cd "$checkout" && cargo clean --quiet -p shaderpipe -p cargo-shaderpipe -p example-game)
   "from_$way"
 done
