@@ -25,7 +25,11 @@ fn rows() -> impl Iterator<Item = Vec<&'static str>> {
 
 /// The kernels that have a row in the table, and so can be run.
 pub fn heavy() -> impl Iterator<Item = &'static str> {
-    rows().map(|row| row[0])
+    rows().map(|row| row[0]).filter(|name| !name.contains('*'))
+}
+
+fn is_for(pattern: &str, name: &str) -> bool {
+    pattern.split_once('*').map_or(pattern == name, |(start, end)| name.starts_with(start) && name.ends_with(end))
 }
 
 fn numbers(text: &str) -> Vec<u32> {
@@ -45,7 +49,7 @@ pub fn job(name: &str, words: &[u32], data: Data) -> Job {
     let is_binding = |inst: &&[u32]| opcode(inst[0]) == Some(Op::Decorate) && inst[2] == Decoration::Binding as u32;
     let bindings = instructions(words).into_iter().map(|range| &words[range]).filter(is_binding).map(|inst| inst[3]);
     let (mut job, mut pushed, mut bytes) = (Job::default(), Vec::new(), Vec::new());
-    if let Some(row) = rows().find(|row| row[0] == name) {
+    if let Some(row) = rows().find(|row| is_for(row[0], name)) {
         job.workgroups = numbers(row[2]).try_into().expect("the table gives three counts");
         job.spec_constants = numbers(row[3]).chunks(2).map(|pair| (pair[0], to_bytes(&pair[1..]))).collect();
         pushed = numbers(row[4]);

@@ -24,8 +24,8 @@ pub struct Args {
     /// How many times the forms take turns, so that a drifting clock favours none.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// The dispatches in each turn.
-    #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The dispatches in each turn. Only the last third count: an idle GPU takes a while to raise its clock.
+    #[arg(long, default_value_t = 1500, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
 }
 
@@ -57,7 +57,7 @@ impl Args {
             results.clear();
             for (at, pipeline) in pipelines.iter().enumerate() {
                 let output = pipeline.dispatch(&job, self.repeats)?;
-                times[at].extend(output.times.iter().map(|time| time.as_secs_f64()));
+                times[at].extend(output.times[output.times.len() * 2 / 3..].iter().map(|time| time.as_secs_f64()));
                 results.push(output.buffers);
             }
         }

@@ -5,7 +5,7 @@ use super::types::{FLOAT, INT, Scalar, UINT};
 use super::writer::Writer;
 
 const MAX_TRIPS: usize = 4;
-/// Marks a loop that ends when its `uint` counter wraps around.
+/// Marks a loop that ends when its unsigned counter wraps around.
 pub(super) const UNSIGNED_WRAP: &str = " /* wraps */";
 
 /// The three parts of a counting loop.
@@ -59,7 +59,7 @@ impl Writer {
             8 if bits <= 32 => {
                 // Runs up to the largest value, and ends by wrapping around.
                 let top = (1u64 << (bits - u32::from(signed))) - 1;
-                let mark = if bits == 32 && !signed { UNSIGNED_WRAP } else { "" };
+                let mark = if signed { "" } else { UNSIGNED_WRAP };
                 (format!("{ty}({}u){mark}", top - trips.max(1) as u64 + 1), format!("{i} > {ty}(9)"), format!("{i}++"))
             }
             9 => {

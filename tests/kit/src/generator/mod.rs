@@ -66,7 +66,7 @@ impl Program {
         program::generate(seed)
     }
 
-    /// Lavapipe miscounts the trips of a loop that ends when its `uint` counter wraps around.
+    /// Lavapipe miscounts the trips of a loop that ends when its unsigned counter wraps around.
     pub fn misleads_lavapipe(&self) -> bool {
         self.source().contains(loops::UNSIGNED_WRAP)
     }
