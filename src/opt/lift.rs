@@ -36,7 +36,15 @@ pub(super) fn lift(s: &mut Shader, module: &Module, pass: &Pass, keep: &[Id]) ->
         (s.nodes[function.id].op, s.nodes[function.id].start) = (Op::Function, index);
     }
 
-    let mut lifter = Lifter { s, module, steps: pass.steps, keep, location: Location::default(), location_index: 0 };
+    let mut lifter = Lifter {
+        s,
+        module,
+        steps: pass.steps,
+        keep,
+        location: Location::default(),
+        location_index: 0,
+        has_groups: false,
+    };
     let rest = lifter.preamble(module.globals());
     let rest = lifter.notes(rest);
     specialize::apply(lifter.s, module, &pass.specialization)?;
@@ -56,6 +64,8 @@ struct Lifter<'a> {
     keep: &'a [Id],
     location: Location,
     location_index: u32,
+    /// Decoration groups may give an id the same decoration twice, which it may not have once they are flattened.
+    has_groups: bool,
 }
 
 impl<'a> Lifter<'a> {
@@ -150,12 +160,12 @@ impl<'a> Lifter<'a> {
 
     /// Reads the names and decorations, and gives the rest.
     fn notes(&mut self, insts: &'a [Inst]) -> &'a [Inst] {
-        let (mut count, mut has_groups) = (0, false);
+        let mut count = 0;
         while count < insts.len() {
             match insts[count].op {
                 Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate | Op::DecorateId => {}
                 Op::DecorateString | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {}
-                Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => has_groups = true,
+                Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => self.has_groups = true,
                 Op::ModuleProcessed if self.steps.has(Steps::STRIP_DEBUG) => {}
                 Op::ModuleProcessed => {
                     let id = self.node(&insts[count], 0, Effect::Opaque);
@@ -176,14 +186,14 @@ impl<'a> Lifter<'a> {
             ) {
                 let note = Note { op: inst.op, len: inst.len - 1, start: inst.start + 1, next: 0 };
                 let target = self.s.pool[inst.start];
-                if has_groups && self.module.def(target).is_some_and(|def| matches!(def.op, Op::DecorationGroup)) {
+                if self.has_groups && self.module.def(target).is_some_and(|def| matches!(def.op, Op::DecorationGroup)) {
                     self.attach(target, note);
                 } else {
                     self.note(target, note);
                 }
             }
         }
-        if has_groups {
+        if self.has_groups {
             notes.iter().for_each(|inst| self.flatten_group(inst));
         }
         rest
@@ -249,7 +259,8 @@ impl<'a> Lifter<'a> {
         self.s.nodes[target].flags |= flags;
         let is_repeat = |other: &Note| other.op == note.op && self.s.note_args(other) == self.s.note_args(&note);
         if flags & flag::DECORATED != 0
-            && !(self.steps.has(Steps::REMOVE_DUPLICATES) && self.s.notes_of(target).any(is_repeat))
+            && !((self.has_groups || self.steps.has(Steps::REMOVE_DUPLICATES))
+                && self.s.notes_of(target).any(is_repeat))
         {
             self.attach(target, note);
         }

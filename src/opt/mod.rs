@@ -67,6 +67,11 @@ impl Optimizer {
         }
         self.driver.run(&mut self.shader, pass, plan);
         self.writer.write(&self.shader, pass.steps, plan, out)?;
+        // Any pass can make one, and it is rare, so only the writer looks.
+        if self.writer.has_negative_index {
+            passes::indices::respell(&mut self.shader);
+            self.writer.write(&self.shader, pass.steps, plan, out)?;
+        }
         self.kept.iter_mut().for_each(|id| *id = self.writer.number_of(*id));
         Ok(())
     }

@@ -5,6 +5,7 @@ use spirv::{Decoration, Op, StorageClass};
 
 use super::ir::debug::{self, Location};
 use super::ir::{Block, Construct, Node, Shader, Table, flag};
+use super::passes::indices;
 use super::plan::{Plan, Steps};
 use crate::binary::{self, MAX_ID_BOUND, first_word};
 use crate::error::{Error, ErrorKind, Result};
@@ -39,6 +40,8 @@ pub(super) struct Writer {
     location_index: u32,
     /// The DebugInfoNone that stands for variables and functions that are gone.
     debug_none: Id,
+    /// Whether the words written last have a negative constant index.
+    pub has_negative_index: bool,
 }
 
 impl Writer {
@@ -53,7 +56,7 @@ impl Writer {
         self.ranges.reset(s.functions.count(), (0, 0));
         self.needed.clear();
         self.bodies.clear();
-        (self.bound, self.visited, self.debug_none) = (1, 0, 0);
+        (self.bound, self.visited, self.debug_none, self.has_negative_index) = (1, 0, 0, false);
         self.number_roots(s, steps, plan);
         self.number_needs(s);
 
@@ -376,6 +379,7 @@ impl Writer {
                 if !matches!(node.op, Op::Phi) {
                     self.follow_location(s, node, out);
                 }
+                self.has_negative_index |= indices::has_negative(s, id);
                 self.node(s, id, out);
             }
             id = node.next;

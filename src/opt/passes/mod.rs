@@ -3,6 +3,7 @@
 pub(super) mod arguments;
 pub(super) mod blocks;
 pub(super) mod dead_code;
+pub(super) mod indices;
 pub(super) mod inline;
 pub(super) mod kills;
 pub(super) mod legalize;

@@ -50,7 +50,8 @@ impl Walk<'_> {
                 self.order_operands(id);
                 self.logic(id)
             }
-            LogicalNot | Not | SNegate | Transpose | Bitcast | UConvert | SConvert | Image => self.unary(id),
+            LogicalNot | Not | SNegate | Transpose | Bitcast | UConvert | SConvert | Image | ConvertUToF
+            | ConvertSToF => self.unary(id),
             Select => self.select(id),
             VectorExtractDynamic | VectorInsertDynamic => self.dynamic_component(id),
             _ => self.floats(id),
@@ -293,9 +294,18 @@ impl Walk<'_> {
             }
             // These give either signedness.
             (Op::Bitcast, Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor)
-                if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) && s.ty(x) == ty =>
+                if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) =>
             {
                 self.rewrite(id, inner_op, &[x, s.arg(a, 1)])
+            }
+            (Op::Bitcast, Op::SConvert) if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) => {
+                self.rewrite(id, inner_op, &[x])
+            }
+            // naga goes by the operand's type, so the cast can only go where the sign bit is clear.
+            (Op::ConvertUToF | Op::ConvertSToF, Op::Bitcast)
+                if s.without_sign_cast(a) == x && self.possible_bits(x, BITS_DEPTH) >> (width(s.ty(x)) - 1) == 0 =>
+            {
+                self.rewrite(id, op, &[x])
             }
             // Widening and then narrowing again.
             (Op::UConvert | Op::SConvert, Op::UConvert | Op::SConvert)

@@ -68,6 +68,7 @@ impl Walk<'_> {
             return Rule::Keep;
         }
         match self.reassembled(id) {
+            Rule::Keep if self.s.is_vector(ty) && self.convert_together(id) => return Rule::Changed,
             Rule::Keep if self.s.is_vector(ty) => return self.rebuild_vector(id),
             Rule::Keep => {}
             found => return found,
@@ -84,6 +85,32 @@ impl Walk<'_> {
         } else {
             Rule::Keep
         }
+    }
+
+    /// Makes a vector of scalars that are all converted alike the conversion of a vector. Says whether it did.
+    fn convert_together(&mut self, id: Id) -> bool {
+        let (s, lanes) = (&*self.s, self.s.arg_count(id));
+        let (first, mut sources) = (s.arg(id, 0), [0; fold::MAX_LANES]);
+        let op = s.op(first);
+        if !matches!(op, Op::ConvertUToF | Op::ConvertSToF | Op::FConvert | Op::UConvert | Op::SConvert)
+            || lanes != s.lanes(s.ty(id))
+        {
+            return false;
+        }
+        let (from, Some(sources)) = (s.ty(s.arg(first, 0)), sources.get_mut(..lanes as usize)) else { return false };
+        for (source, &part) in sources.iter_mut().zip(s.args(id)) {
+            match self.operands_of(part, op, id) {
+                Some((x, _)) if s.ty(x) == from && s.scalar(from).is_some() => *source = x,
+                _ => return false,
+            }
+        }
+        if s.has(id, flag::DECORATIONS) || sources.iter().all(|&source| source == sources[0]) {
+            return false;
+        }
+        let ty = self.s.intern(Op::TypeVector, 0, &[from, lanes]);
+        let vector = self.emit(id, Op::CompositeConstruct, ty, sources);
+        self.s.rewrite(id, op, &[vector]);
+        true
     }
 
     /// A composite made of another's parts, all of them and in order, is that one.

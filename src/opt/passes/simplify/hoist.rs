@@ -3,11 +3,12 @@
 use spirv::Op;
 
 use super::Walk;
+use crate::grammar::Effect;
 use crate::ir::Id;
-use crate::opt::ir::{Node, flag};
+use crate::opt::ir::{Construct, Node, flag};
 
 /// How many dominators up a value may move. It holds a register from there on.
-const MAX_CLIMB: u32 = 64;
+const MAX_CLIMB: usize = 64;
 
 impl Walk<'_> {
     /// Moves `earlier` to the end of the nearest block whose values may be used here. Says whether it could.
@@ -17,12 +18,18 @@ impl Walk<'_> {
             return false;
         }
         let Node { block: from, len, ids, next, .. } = s.nodes[earlier];
-        let mut to = from;
-        for _ in 0..MAX_CLIMB {
-            if state.visits[to].is_open {
-                break;
-            }
-            to = cfg.places[to].idom;
+        let climb = |block: u32| {
+            std::iter::successors(Some(block), |&at| Some(cfg.places[at].idom).filter(|_| at != 0)).take(MAX_CLIMB)
+        };
+        let Some(to) = climb(from).find(|&at| state.visits[at].is_open) else { return false };
+        // A computed value would hold a register all through a loop that does not need it. Drivers repeat a load.
+        let is_idle_loop = |at: u32, user: u32| {
+            let place = &cfg.places[at];
+            matches!(place.kind, Construct::Loop) && place.merge <= user && !(at..place.merge).contains(&from)
+        };
+        let outlives_loop = |user: u32| climb(user).take_while(|&at| at > to).any(|at| is_idle_loop(at, user));
+        if matches!(s.nodes[earlier].effect, Effect::Cheap) && (outlives_loop(from) || outlives_loop(self.block)) {
+            return false;
         }
         let is_ready = |at: u32| {
             let operand = &s.nodes[s.arg(earlier, at)];
@@ -30,7 +37,7 @@ impl Walk<'_> {
                 || matches!(operand.op, Op::FunctionParameter | Op::ExtInstImport | Op::Variable)
                 || (state.visits[operand.block].is_open && operand.block <= to)
         };
-        if !state.visits[to].is_open || !(0..len as u32).all(|at| !ids.has(at as usize) || is_ready(at)) {
+        if !(0..len as u32).all(|at| !ids.has(at as usize) || is_ready(at)) {
             return false;
         }
         let before = state.previous.get_or(earlier, 0);

@@ -1,0 +1,10 @@
+//! run: -O | --loop-unroll
+//! made: OpAccessChain .* %uint_4294967295
+#version 460
+#extension GL_EXT_control_flow_attributes : require
+layout(binding = 0) buffer Data { uint first; float f[]; };
+void main() {
+    [[unroll]] for (int i = 0; i < 3; i++) {
+        if (uint(i) > first) f[i] += f[i - 1];
+    }
+}
