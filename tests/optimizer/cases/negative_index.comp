@@ -2,9 +2,9 @@
 //! made: OpAccessChain .* %uint_4294967295
 #version 460
 #extension GL_EXT_control_flow_attributes : require
-layout(binding = 0) buffer Data { uint first; float f[]; };
+layout(binding = 0) buffer Data { int first; float f[]; };
 void main() {
     [[unroll]] for (int i = 0; i < 3; i++) {
-        if (uint(i) > first) f[i] += f[i - 1];
+        if (i > first) f[i] += f[i - 1];
     }
 }
