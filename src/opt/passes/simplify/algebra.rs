@@ -134,12 +134,31 @@ impl Walk<'_> {
                     return self.rewrite(id, Op::ISub, &[a, x]);
                 }
             }
-            return Rule::Keep;
+            return self.factor(id, a, b);
         }
         match (self.operands_of(a, Op::IAdd, id), self.operands_of(b, Op::ISub, id)) {
             (Some((x, y)), _) if y == b => self.same_bits(id, x),
             (Some((x, y)), _) if x == b => self.same_bits(id, y),
             (_, Some((x, y))) if x == a => self.same_bits(id, y),
+            _ => Rule::Keep,
+        }
+    }
+
+    /// `k * x + k * y` as `k * (x + y)`. A constant factor stays spread out, where it can become an address's offset.
+    fn factor(&mut self, id: Id, a: Id, b: Id) -> Rule {
+        let (Some((p, q)), Some((r, t))) = (self.operands_of(a, Op::IMul, id), self.operands_of(b, Op::IMul, id))
+        else {
+            return Rule::Keep;
+        };
+        match [[p, q, r, t], [p, q, t, r], [q, p, r, t], [q, p, t, r]].into_iter().find(|[k, _, other, _]| k == other) {
+            Some([k, x, _, y])
+                if a != b
+                    && !self.s.has(id, flag::DECORATIONS)
+                    && ![k, x, y].iter().any(|&it| self.s.has(it, flag::CONSTANT)) =>
+            {
+                let sum = self.emit(id, Op::IAdd, self.s.ty(id), &[x, y]);
+                self.rewrite(id, Op::IMul, &[k, sum])
+            }
             _ => Rule::Keep,
         }
     }
