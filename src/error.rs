@@ -59,12 +59,34 @@ struct Details {
     kind: ErrorKind,
     path: Option<PathBuf>,
     message: String,
+    quote: Option<Quote>,
+}
+
+/// The parts of a message about a place in a text, for a diagnostic to keep apart.
+#[derive(Clone)]
+pub(crate) struct Quote {
+    pub line: u32,
+    pub column: u32,
+    pub cause: String,
+    pub excerpt: String,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, path: None, message: message.into() }))
+        Self(Box::new(Details { kind, path: None, message: message.into(), quote: None }))
+    }
+
+    /// A fault at a place in a text.
+    pub(crate) fn quoting(quote: Quote) -> Self {
+        let Quote { line, column, cause, excerpt } = &quote;
+        let mut error = Self::new(ErrorKind::Malformed, format!("line {line}, column {column}: {cause}\n{excerpt}"));
+        error.0.quote = Some(quote);
+        error
+    }
+
+    pub(crate) fn quote(&self) -> Option<&Quote> {
+        self.0.quote.as_ref()
     }
 
     /// A failure to `action` ("read", "write") the file at `path`.

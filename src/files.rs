@@ -75,9 +75,14 @@ fn leads_in_a_loop(path: &Path) -> bool {
 }
 
 /// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. The mark is dropped. Where lines end
-/// with CR alone they get LF, or the first comment would hide the whole file.
+/// with CR alone they get LF, or the first comment would hide the whole file. A Git LFS pointer is refused.
 pub fn decode_text(bytes: &[u8]) -> Result<String> {
-    decode_unicode(bytes).map(|text| if text.contains('\n') { text } else { text.replace('\r', "\n") })
+    let text = decode_unicode(bytes)?;
+    if text.starts_with("version https://git-lfs") {
+        let message = "the file is a Git LFS pointer, not its content; install Git LFS and run `git lfs pull`";
+        return Err(Error::new(ErrorKind::Malformed, message));
+    }
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 fn decode_unicode(bytes: &[u8]) -> Result<String> {

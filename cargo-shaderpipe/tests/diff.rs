@@ -42,7 +42,13 @@ fn folder(files: &[(&str, String)]) -> tempfile::TempDir {
 #[track_caller]
 fn diff(folder: impl AsRef<Path>, args: &str, status: i32, said: &[&str]) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
-    let output = command.current_dir(folder).arg("diff").args(args.split_whitespace()).output().unwrap();
+    let output = command
+        .env("SHADERPIPE_CACHE_DIR", folder.as_ref().join("cache"))
+        .current_dir(folder)
+        .arg("diff")
+        .args(args.split_whitespace())
+        .output()
+        .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(status), "{text}");
     said.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in: {text}"));
@@ -140,4 +146,80 @@ fn bad_input_is_named() {
     diff(&folder, "old", 2, &["two files or two folders"]);
     diff(&folder, "old old --seeds 0", 2, &["--seeds"]);
     diff(&folder, "old old --tolerance NaN", 2, &["zero or above"]);
+}
+
+/// WGSL that multiplies its input by `factor`.
+fn source(factor: u32) -> String {
+    format!("@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x * {factor}.0; }}")
+}
+
+#[test]
+fn a_module_in_a_folder_does_not_hide_its_sources() {
+    let folder = folder(&[
+        ("old/a.spv", shader(SUM)),
+        ("new/a.spv", shader(SUM)),
+        ("old/b.wgsl", source(2)),
+        ("new/b.wgsl", source(3)),
+    ]);
+    diff(&folder, "old new", 1, &["2 shaders compared", "different b.wgsl"]);
+    let [old, new] = ["old", "new"].map(|side| folder.path().join(side));
+    let report = shaderpipe::compare_paths(old, new, &Default::default()).unwrap();
+    assert!(report.diagnostics()[0].message().contains("sources are not compared"));
+}
+
+#[test]
+fn sources_and_assembly_are_paired_with_their_outputs() {
+    let folder = folder(&[
+        ("old/a.wgsl", source(2)),
+        ("new/a.wgsl", source(3)),
+        ("text/b.spvasm", shader(SUM)),
+        ("binary/b.spvasm.spv", shader(SQUARE)),
+    ]);
+    let builder = shaderpipe::Builder::new().cache(false).input(folder.path().join("old"));
+    builder.out_dir(folder.path().join("built")).run().unwrap();
+    diff(&folder, "old built", 0, &["1 shader compared, it behaves the same"]);
+    diff(&folder, "built new", 1, &["different a.wgsl"]);
+    diff(&folder, "text binary", 1, &["diff text/b.spvasm binary/b.spvasm.spv --replay"]);
+}
+
+#[test]
+fn two_files_are_paired_by_entry_point_or_variant() {
+    let variants = "variants = { constants = { SCALE = [1, 2] } }";
+    let with_override =
+        |factor| format!("override SCALE: f32 = 1.0;\n{}", source(factor).replace("x *", "x * SCALE *"));
+    let folder = folder(&[
+        ("a.wgsl", with_override(2)),
+        ("b.wgsl", with_override(3)),
+        ("both.toml", variants.into()),
+        ("one.toml", format!("[[overrides]]\nglob = 'a.wgsl'\n{variants}")),
+    ]);
+    diff(&folder, "a.wgsl b.wgsl --build --config both.toml", 1, &["2 behave differently"]);
+    diff(&folder, "a.wgsl b.wgsl --build --config one.toml", 1, &["no entry point or variant of the same name"]);
+}
+
+#[test]
+fn a_comparison_that_cannot_start_reports_as_a_comparison() {
+    let folder = folder(&[("a.spv", shader(SUM))]);
+    diff(&folder, "a.spv missing.spv --report report.json", 1, &["missing.spv"]);
+    assert_eq!(report(&folder)["kind"], "diff");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dangling_link_is_named_on_either_side() {
+    let folder = folder(&[("old/a.spv", shader(SUM)), ("new/a.spv", shader(SUM))]);
+    let link = |name: &str| std::os::unix::fs::symlink("nothing", folder.path().join(name)).unwrap();
+    link("old/notes.txt");
+    diff(&folder, "old new", 0, &[]);
+    link("old/b.spv");
+    for args in ["old new", "new old", "old/b.spv new/a.spv"] {
+        diff(&folder, args, 1, &["b.spv: ", "dangling symbolic link to nothing"]);
+    }
+}
+
+#[test]
+fn a_library_is_inconclusive() {
+    let library = "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450";
+    let folder = folder(&[("a.spv", library.into())]);
+    diff(&folder, "a.spv a.spv", 0, &["inconclusive", "no entry point"]);
 }

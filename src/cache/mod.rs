@@ -19,8 +19,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 pub(crate) use entry::Entry;
-pub use options::{DEFAULT_MAX_BYTES, parse_size, user_folder};
-pub(crate) use options::{Options, RemoteOptions};
+pub use options::parse_size;
+pub(crate) use options::{Options, RemoteOptions, user_folder};
 pub(crate) use recipe::{Digest, Recipe};
 pub(crate) use store::{REPORT_FILE, VERSIONS_FOLDER};
 pub use store::{Store, Usage};
@@ -120,6 +120,10 @@ impl Cache {
             return "the cache knows of no earlier build".into();
         };
         match history.parts(shader, recipe.stage) {
+            // Verifying is a stage of its own only where the verdict stored with the module is for other seeds.
+            None if recipe.stage == "verify" && history.parts(shader, "optimize").is_some() => {
+                "the number of seeds changed since it was optimized".into()
+            }
             None => "it is new since the last build".into(),
             Some(old) if old == recipe.parts => "nothing changed, but the cache holds no result for it".into(),
             Some(old) => match recipe::differences(old, &recipe.parts) {

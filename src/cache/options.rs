@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The size that a cache is kept below unless told otherwise.
-pub const DEFAULT_MAX_BYTES: u64 = 1 << 30;
+const DEFAULT_MAX_BYTES: u64 = 1 << 30;
 const DEFAULT_REMOTE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl Options {
 }
 
 /// The folder for builds that belong to no Cargo project: `shaderpipe` in the user's cache folder, if there is one.
-pub fn user_folder() -> Option<PathBuf> {
+pub(crate) fn user_folder() -> Option<PathBuf> {
     let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = named("XDG_CACHE_HOME").or_else(|| match std::env::consts::OS {
         "windows" => named("LOCALAPPDATA"),

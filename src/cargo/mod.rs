@@ -72,6 +72,7 @@ impl Builder {
             builder.manifest = Some(set_by_cargo("CARGO_MANIFEST_DIR")?.join("Cargo.toml"));
         }
         let mut options = builder.resolve()?;
+        options.is_build_script = true;
         options.jobs = options.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
         let output = pipeline::run(options, jobs::server())?;
 

@@ -49,14 +49,8 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => files::decode_text(&bytes)?,
         [0x03, 0x02, 0x23, 0x07, ..] => return refuse("this is a SPIR-V binary, not a source; name it .spv"),
         // Old sources have comments in legacy encodings. Anywhere else the compiler refuses the stray character.
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.to_owned(),
-            Err(_) => String::from_utf8_lossy(rest).into_owned(),
-        },
+        _ => files::decode_text(String::from_utf8_lossy(&bytes).as_bytes())?,
     };
-    if text.starts_with("version https://git-lfs.") {
-        return refuse("this is a Git LFS pointer, not the source; run `git lfs pull`");
-    }
     if text.contains('\0') {
         return refuse(
             "the source holds a zero byte: it is binary, or UTF-16 with no byte order mark; save it as UTF-8",

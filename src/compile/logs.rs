@@ -16,7 +16,7 @@ pub(super) fn parse(log: &str, file_named: &dyn Fn(&str) -> Option<usize>) -> Ve
     for line in log.lines() {
         if let Some((severity, place, text)) = headline(line) {
             // glslang starts with the token at fault, even where there is none.
-            let text = text.trim().trim_start_matches("'' : ");
+            let text = text.trim().trim_start_matches("'' :").trim_start();
             let mut message = Message { error: severity == Severity::Error, text: text.into(), ..Message::default() };
             set_place(&mut message, place, file_named);
             let is_summary =
@@ -128,6 +128,8 @@ mod tests {
         let glslang = "./a b.frag\nERROR: C:\\x\\b.h:3: 'x' : bad \nERROR: C:\\x\\b.h:3: '' : compilation terminated \n\
                        ERROR: 2 compilation errors.  No code generated.\n";
         assert_eq!(places(glslang), [(true, 1, 3, 0, "'x' : bad".into())]);
+        let syntax = "ERROR: ./a b.frag:2: '' :  syntax error, unexpected IDENTIFIER\n";
+        assert_eq!(places(syntax), [(true, 0, 2, 0, "syntax error, unexpected IDENTIFIER".into())]);
         let glslc = "./a b.frag:2: warning: a: b\n./a b.frag: error: no entry\n1 error generated.\n";
         assert_eq!(places(glslc), [(true, 0, 0, 0, "no entry".into()), (false, 0, 2, 0, "a: b".into())]);
         let dxc = "In file included from ./a b.frag:1:\nC:\\x\\b.h:4:9: fatal error: bad\n  x ? error: y;\n  ^\n";

@@ -290,6 +290,11 @@ impl Builder {
         self.dry_run()
     }
 
+    /// Leaves it to `unmatched_everywhere` to warn of a glob of `only` that matches nothing.
+    pub fn one_of_several(self, on: bool) -> Self {
+        self.set(on, |options| &mut options.is_one_of_several)
+    }
+
     /// Writes nothing but the cache.
     pub fn dry_run(self) -> Self {
         self.set(true, |options| &mut options.dry_run)

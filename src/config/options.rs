@@ -32,6 +32,9 @@ pub(crate) struct Options {
 
     /// `OUT_DIR`, or its like for the plugin. The outputs, the cache and the report go here by default.
     pub work_dir: Option<PathBuf>,
+    pub is_build_script: bool,
+    /// Whether other packages are built with the same `only`.
+    pub is_one_of_several: bool,
     pub out_dir: Option<PathBuf>,
     pub code_file: Option<PathBuf>,
     pub no_code: bool,
@@ -149,7 +152,7 @@ pub(crate) struct ShaderOptions {
     pub spirv_val: bool,
 
     /// The table's file, and what to do with its wrappers.
-    pub wrappers: Option<(PathBuf, wrappers::Options)>,
+    pub wrappers: Option<(PathBuf, wrappers::WrapperOptions)>,
     pub remap: Vec<Remap>,
     pub edits: Vec<CustomEdit>,
     pub specialization: Specialization,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Builder, CustomEdit, ShaderOptions};
 use crate::compile::{Row, Value, Variants};
-use crate::edit::{Editor, Remap, wrappers};
+use crate::edit::{Editor, Remap, WrapperOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::opt::{Preset, SpecKey};
 use crate::target::TargetEnv;
@@ -195,7 +195,7 @@ shader_settings! {
     }
 
     /// Removes the wrapper functions that `table` lists, and names their callees.
-    fn wrappers(self, table: impl Into<PathBuf>, options: wrappers::Options) {
+    fn wrappers(self, table: impl Into<PathBuf>, options: WrapperOptions) {
         self.set(Some((table.into(), options)), |shader| &mut shader.wrappers)
     }
 

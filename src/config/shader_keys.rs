@@ -87,7 +87,7 @@ fn wrapper_edit(settings: Settings, node: Node) -> Result<Settings> {
     }
     let node = node.with_keys(&["table", "mode", "strip-all"])?;
     let strip_all = node.optional("strip-all", Node::boolean)?.unwrap_or(false);
-    let options = wrappers::Options { mode: node.require("mode")?.parsed()?, strip_all };
+    let options = wrappers::WrapperOptions { mode: node.require("mode")?.parsed()?, strip_all };
     Ok(settings.wrappers(node.require("table")?.path()?, options))
 }
 

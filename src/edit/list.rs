@@ -2,57 +2,18 @@
 
 use std::collections::HashMap;
 
-use spirv::Op;
-
 use super::{Id, Instruction};
+pub(super) use crate::ir::Section;
 
 /// Where an instruction is in its [`Editor`](super::Editor). No other edit disturbs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place(usize);
 
-/// The sections of a module, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Section {
-    Capabilities,
-    Extensions,
-    Imports,
-    MemoryModel,
-    AddressingMode,
-    EntryPoints,
-    ExecutionModes,
-    Sources,
-    Names,
-    Processes,
-    Decorations,
-    Declarations,
-    Functions,
-}
-
 const SECTIONS: usize = Section::Functions as usize + 1;
 
 impl Section {
-    /// The section of an instruction that is outside any function.
-    pub fn of(op: Op) -> Self {
-        match op {
-            Op::Capability | Op::ConditionalCapabilityINTEL => Self::Capabilities,
-            Op::Extension | Op::ConditionalExtensionINTEL => Self::Extensions,
-            Op::ExtInstImport => Self::Imports,
-            Op::MemoryModel => Self::MemoryModel,
-            Op::SamplerImageAddressingModeNV => Self::AddressingMode,
-            Op::EntryPoint | Op::ConditionalEntryPointINTEL => Self::EntryPoints,
-            Op::ExecutionMode | Op::ExecutionModeId => Self::ExecutionModes,
-            Op::String | Op::SourceExtension | Op::Source | Op::SourceContinued => Self::Sources,
-            Op::Name | Op::MemberName => Self::Names,
-            Op::ModuleProcessed => Self::Processes,
-            Op::Decorate | Op::DecorateId | Op::DecorateString => Self::Decorations,
-            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => Self::Decorations,
-            Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => Self::Decorations,
-            _ => Self::Declarations,
-        }
-    }
-
     /// The mark that follows the section's last instruction.
-    pub fn end(self) -> Place {
+    pub(super) fn end(self) -> Place {
         Place(self as usize)
     }
 }

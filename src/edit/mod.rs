@@ -47,6 +47,7 @@ pub use functions::NewFunction;
 pub use instruction::Instruction;
 pub use list::Place;
 pub use remap::Remap;
+pub use wrappers::{WrapperMode, WrapperOptions};
 
 use crate::error::{Error, ErrorKind};
 

@@ -8,9 +8,11 @@ mod common;
 mod inst;
 mod module;
 mod parse;
+mod section;
 
 pub(crate) use inst::{IdMask, Inst, is_terminator};
 pub(crate) use module::{Block, EntryPoint, Function, Module};
+pub(crate) use section::Section;
 
 /// A SPIR-V id. Zero means none.
 pub(crate) type Id = u32;

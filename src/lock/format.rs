@@ -103,7 +103,6 @@ pub(super) fn read(text: &str) -> Result<Lock> {
         ("version", Ok(version)) if version > VERSION => {
             return Err(first.fault(&format!("version {version} needs a newer shaderpipe; this one reads {VERSION}")));
         }
-        ("version", _) if first.rest.contains("git-lfs") => return Err(first.fault("the file is a Git LFS pointer")),
         _ => return Err(first.fault(&format!("expected `version {VERSION}`"))),
     }
     let mut lock = Lock::new();

@@ -1,21 +1,20 @@
 //! Compares two files, or two folders of modules.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
-use walkdir::WalkDir;
-
+use super::module_files::{assemble, holds_source, is_assembly, modules_in_folder};
 use crate::binary::{self, ByteOrder};
-use crate::compile::is_source_name;
 use crate::diff::Options;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::{read_file, read_text};
-use crate::report::{Comparing, Report, Side, shell_word};
+use crate::files::{self, read_file};
+use crate::report::{Comparing, Diagnostic, Kind, Report, Side, shell_word};
 
 /// Compares two modules, or the modules in two folders, as `cargo shaderpipe diff` does.
 ///
 /// Files that end in `.spv` or `.spvasm` are paired by their paths below the folders, validated and compared in
-/// parallel. The report also has the shaders added and removed, and each change of an interface.
+/// parallel. The report also has the shaders added and removed, and each change of an interface. Sources are not
+/// built: a folder that holds one gets a warning.
 ///
 /// ```
 /// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
@@ -33,12 +32,16 @@ use crate::report::{Comparing, Report, Side, shell_word};
 /// that cannot be read or is invalid is a diagnostic in the report.
 pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let paths = [old.as_ref(), new.as_ref()];
-    let [old, new] = find_modules(paths)?.ok_or_else(|| {
-        Error::new(
-            ErrorKind::Io,
-            format!("there are no modules to compare in {} and {}", paths[0].display(), paths[1].display()),
-        )
-    })?;
+    let are_folders = are_folders(paths)?;
+    let [mut old, new] = paths.map(modules_at);
+    let with_sources: Vec<&Path> = paths.into_iter().filter(|path| holds_source(path)).collect();
+    if old.is_empty() && new.is_empty() || !are_folders && !with_sources.is_empty() {
+        let message = format!("there are no modules to compare in {} and {}", paths[0].display(), paths[1].display());
+        return Err(Error::new(ErrorKind::Io, message));
+    }
+    if !are_folders {
+        old[0].key.clone_from(&new[0].key);
+    }
     let comparing = Comparing {
         old_name: paths[0].display().to_string(),
         new_name: paths[1].display().to_string(),
@@ -48,73 +51,59 @@ pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Opt
         replay: &|path, seed| replay_command(paths, path, seed, options),
         sources_changed: None,
     };
-    Ok(comparing.run(old, new))
+    let mut report = comparing.run(old, new);
+    let unbuilt = |folder| Diagnostic::warning("its sources are not compared; build them first").in_file(folder);
+    report.diagnostics.extend(with_sources.into_iter().map(unbuilt));
+    Ok(report)
 }
 
-/// The modules on each side, or `None` if the paths are shader sources, or folders without a module.
-pub fn find_modules(paths: [&Path; 2]) -> Result<Option<[Vec<Side>; 2]>> {
+/// Whether the paths are two folders, not two files. Anything else is an error.
+pub fn are_folders(paths: [&Path; 2]) -> Result<bool> {
     let is_folder =
-        |path: &Path| path.metadata().map(|found| found.is_dir()).map_err(|cause| Error::io("read", path, &cause));
-    match (is_folder(paths[0])?, is_folder(paths[1])?) {
-        (true, true) => Ok(Some(paths.map(modules_below)).filter(|sides| sides.iter().any(|side| !side.is_empty()))),
-        (false, false) if paths.iter().any(|file| is_source_name(file)) => Ok(None),
-        (false, false) => {
-            let name = paths[1].file_name().unwrap_or_default().to_string_lossy();
-            Ok(Some(paths.map(|file| vec![side(name.clone().into(), file, read_module(file))])))
-        }
-        (old_is_folder, _) => {
-            let [folder, file] = if old_is_folder { paths } else { [paths[1], paths[0]] }.map(Path::display);
-            Err(Error::new(
-                ErrorKind::Settings,
-                format!("{folder} is a folder and {file} is a file; name two of a kind"),
-            ))
-        }
+        |path: &Path| path.metadata().map(|found| found.is_dir()).map_err(|cause| files::unreadable(path, &cause));
+    let old_is_folder = is_folder(paths[0])?;
+    if old_is_folder == is_folder(paths[1])? {
+        return Ok(old_is_folder);
     }
+    let [folder, file] = if old_is_folder { paths } else { [paths[1], paths[0]] }.map(Path::display);
+    Err(Error::new(ErrorKind::Settings, format!("{folder} is a folder and {file} is a file; name two of a kind")))
 }
 
-fn modules_below(folder: &Path) -> Vec<Side> {
-    let name = |file: &Path| {
-        let parts = file.strip_prefix(folder).unwrap_or(file).iter().map(|part| part.to_string_lossy());
-        parts.collect::<Vec<_>>().join("/")
+/// The module in a file, or those below a folder, as they are.
+pub fn modules_at(root: &Path) -> Vec<Side> {
+    if !root.is_dir() {
+        return vec![side(root.parent().unwrap_or(root), root, read_module(root))];
+    }
+    let read = |found: Result<PathBuf>| match found {
+        Ok(file) => side(root, &file, read_module(&file)),
+        Err(fault) => side(root, fault.path().unwrap_or(root), Err(fault.clone())),
     };
-    let found = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let sides = found.filter_map(|entry| match entry {
-        Ok(entry) if entry.file_type().is_file() && is_module(entry.path()) => {
-            Some(side(name(entry.path()), entry.path(), read_module(entry.path())))
-        }
-        Ok(_) => None,
-        Err(fault) => {
-            let file = fault.path().unwrap_or(folder);
-            let cause = fault.io_error().map_or("its links form a loop".into(), ToString::to_string);
-            Some(side(name(file), file, Err(Error::new(ErrorKind::Io, format!("cannot read: {cause}")))))
-        }
-    });
-    sides.collect()
+    modules_in_folder(root).into_iter().map(read).collect()
 }
 
-fn side(path: String, file: &Path, module: Result<Vec<u8>>) -> Side {
-    Side { path, file: file.into(), module: module.map_err(|error| vec![error.in_file(file).into()]) }
-}
-
-fn has_extension(file: &Path, extension: &str) -> bool {
-    file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-fn is_module(file: &Path) -> bool {
-    has_extension(file, "spv") || has_extension(file, "spvasm")
+fn side(folder: &Path, file: &Path, module: Result<Vec<u8>>) -> Side {
+    let parts: Vec<_> = file.strip_prefix(folder).unwrap_or(file).iter().map(|part| part.to_string_lossy()).collect();
+    let path = parts.join("/");
+    let key = if is_assembly(file) { format!("{path}.spv") } else { path.clone() };
+    Side { path, key, file: file.into(), module: module.map_err(|error| vec![error.in_file(file).into()]) }
 }
 
 fn read_module(file: &Path) -> Result<Vec<u8>> {
-    if !has_extension(file, "spvasm") {
-        return read_file(file);
-    }
-    Ok(binary::encode(&crate::assemble(&read_text(file)?)?, ByteOrder::Little))
+    let bytes = read_file(file)?;
+    Ok(if is_assembly(file) { binary::encode(&assemble(&bytes, None)?, ByteOrder::Little) } else { bytes })
+}
+
+/// The report of a comparison that `fault` stopped.
+pub fn failed_comparison(old: String, new: String, fault: &str) -> Report {
+    Report { kind: Kind::Diff { old, new }, diagnostics: vec![Diagnostic::error(fault)], ..Report::default() }
 }
 
 /// The command that runs one seed again on the module at `path` below `roots`, or on `roots` if they are files.
 pub fn replay_command(roots: [&Path; 2], path: &str, seed: u64, options: &Options) -> String {
     let [old, new] = roots.map(|root| {
-        let file = if root.is_dir() { root.join(path) } else { root.into() };
+        // Assembly on one side may be paired with its output on the other.
+        let names = [path, &format!("{path}.spv"), path.strip_suffix(".spv").unwrap_or(path)].map(|it| root.join(it));
+        let file = names.into_iter().find(|file| file.is_file()).unwrap_or_else(|| root.into());
         shell_word(&file.to_string_lossy())
     });
     format!("cargo shaderpipe diff {old} {new} {}", options.replay_flags(seed))

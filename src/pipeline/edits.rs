@@ -15,7 +15,7 @@ use crate::opt::SpecKey;
 pub(super) fn remove_wrappers(words: &[u32], profile: &Profile) -> Result<Option<(Vec<u32>, Vec<Id>)>> {
     let (Some(table), Some((_, options))) = (&profile.table, &profile.options.wrappers) else { return Ok(None) };
     // Without what it needs the module could be neither validated nor optimized, so that goes last.
-    let options = wrappers::Options { strip_all: false, ..*options };
+    let options = wrappers::WrapperOptions { strip_all: false, ..*options };
     wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
 }
 

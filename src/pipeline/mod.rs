@@ -5,6 +5,7 @@ pub(crate) mod compare_paths;
 mod edits;
 mod guard;
 mod ledger;
+pub(crate) mod module_files;
 mod output;
 mod outputs;
 mod profile;
@@ -16,6 +17,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod units;
+pub(crate) mod unmatched;
 #[cfg(feature = "watch")]
 pub(crate) mod watch;
 mod workers;
@@ -101,6 +103,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     let versions = options.cache.as_ref().map(|cache| cache.dir.join(VERSIONS_FOLDER));
     let compilers = Compilers::new(options.work_dir.clone(), versions);
     let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
+    unmatched::warn(options, &units, output);
     let report = &mut output.report;
     report.diagnostics.append(&mut units.warnings);
 

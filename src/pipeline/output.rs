@@ -25,6 +25,8 @@ pub struct Output {
     pub(super) dependencies: Vec<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
     pub(super) report_file: Option<PathBuf>,
+    /// The globs of `only` that matched nothing, if this build is one of several and has not warned of them.
+    pub(super) unmatched: Vec<String>,
     /// The environment variables that the build read.
     pub(crate) variables: Vec<&'static str>,
 }

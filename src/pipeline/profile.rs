@@ -60,8 +60,6 @@ impl Profile {
         let specialization = &options.specialization;
         let parts = [
             ("the target", options.validation.target.map(|target| target.to_string())),
-            ("a setting of the validator", changed(&crate::validate::Options { target: None, ..options.validation })),
-            ("a setting of the optimizer", changed(&options.optimizer)),
             ("the specialization", changed(specialization)),
             ("the remapping", (!options.remap.is_empty()).then(|| format!("{:?}", options.remap))),
             ("the version of an edit", (!versions.is_empty()).then(|| format!("{versions:?}"))),
@@ -71,6 +69,10 @@ impl Profile {
             if let Some(value) = value {
                 recipe = recipe.setting(name, &value);
             }
+        }
+
+        for (name, _) in switches(&options).into_iter().filter(|&(_, is_on)| is_on) {
+            recipe = recipe.setting(&format!("the setting `{name}`"), "on");
         }
 
         let seeds = options.seeds.unwrap_or(if build.checking.is_on { CHECK_SEEDS } else { BUILD_SEEDS });
@@ -85,6 +87,38 @@ impl Profile {
     pub fn has_edits(&self) -> bool {
         self.table.is_some() || !self.options.remap.is_empty() || !self.options.edits.is_empty()
     }
+}
+
+/// The switches of the optimizer and the validator. The patterns name each field, so that none is left out of the key.
+fn switches(options: &ShaderOptions) -> [(&'static str, bool); 13] {
+    let Settings { strip_debug, drop_unused_bindings, drop_unused_interface, inexact_floats, legalize } =
+        options.optimizer;
+    let crate::validate::Options {
+        target: _,
+        scalar_block_layout,
+        workgroup_scalar_block_layout,
+        relax_block_layout,
+        uniform_buffer_standard_layout,
+        relax_struct_store,
+        allow_offset_texture_operand,
+        before_legalization,
+        vulkan_rules_warn,
+    } = options.validation;
+    [
+        ("strip-debug", strip_debug),
+        ("drop-unused-bindings", drop_unused_bindings),
+        ("drop-unused-interface", drop_unused_interface),
+        ("inexact-floats", inexact_floats),
+        ("legalize", legalize),
+        ("scalar-block-layout", scalar_block_layout),
+        ("workgroup-scalar-block-layout", workgroup_scalar_block_layout),
+        ("relax-block-layout", relax_block_layout),
+        ("uniform-buffer-standard-layout", uniform_buffer_standard_layout),
+        ("relax-struct-store", relax_struct_store),
+        ("allow-offset-texture-operand", allow_offset_texture_operand),
+        ("before-legalization", before_legalization),
+        ("vulkan-rules", vulkan_rules_warn),
+    ]
 }
 
 /// Leaves defaults out of the key, which every shader's look-up hashes.

@@ -139,7 +139,7 @@ fn fault_of(file: &Path, is_regular: bool) -> Option<Error> {
     Some(Error::new(ErrorKind::Io, message).in_file(file))
 }
 
-fn fault_in(file: &Path, error: &walkdir::Error) -> Error {
+pub(super) fn fault_in(file: &Path, error: &walkdir::Error) -> Error {
     match (error.io_error(), error.loop_ancestor()) {
         (Some(cause), _) => files::unreadable(file, cause),
         (None, above) => {

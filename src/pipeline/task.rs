@@ -5,16 +5,16 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
 use super::guard::panic_message;
+use super::module_files::assemble;
 use super::outputs::Outputs;
-use super::profile::Profile;
 use super::refine::{Refiner, Request};
 use super::stages::Stages;
 use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::compile::{Compilers, Located, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
+use crate::files;
 use crate::report::{Change, Diagnostic, Modules, ShaderReport, Status};
-use crate::{files, text};
 
 /// What the tasks of one build share.
 pub(super) struct Context<'a> {
@@ -121,7 +121,10 @@ impl Context<'_> {
         let bytes: Cow<[u8]> = match &unit.form {
             Form::Fault(error) => return Err(error.clone().into()),
             Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
-            Form::Assembly => assemble(&files::read_text(&unit.file)?, profile)?.into(),
+            Form::Assembly => {
+                let words = assemble(&files::read_file(&unit.file)?, profile.options.validation.target)?;
+                binary::encode(&words, ByteOrder::Little).into()
+            }
             Form::Source(source) => {
                 let variant = unit.variant.as_ref().expect("a source has a variant");
                 let (bytes, is_raw_hlsl) = self.compile(&self.units.sources[*source], variant, shader)?;
@@ -155,12 +158,6 @@ impl Context<'_> {
         let words = compiled.map_err(|_| Stop::Reported)?.words;
         Ok((binary::encode(&words, ByteOrder::Little), job.needs_legalization()))
     }
-}
-
-fn assemble(text: &str, profile: &Profile) -> Result<Vec<u8>> {
-    let target = profile.options.validation.target.filter(|_| text::declared_version(text).is_none());
-    let words = text::assemble_with(text, &text::AssembleOptions { target, ..Default::default() })?;
-    Ok(binary::encode(&words, ByteOrder::Little))
 }
 
 fn to_diagnostic(located: Located) -> Diagnostic {

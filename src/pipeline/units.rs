@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::outputs::Outputs;
 use super::profile::Profile;
 use super::scan::{self, Found};
+use super::unmatched::idle_glob;
 use super::workers::{self, Jobs};
 use crate::compile::{self, Compilers, Source, Value, Variant, Variants};
 use crate::config::Options;
@@ -128,8 +129,7 @@ impl Units {
         }
         for (at, (glob, _)) in options.overrides.iter().enumerate().skip(options.inherited_overrides) {
             if !known.keys().any(|matched| matched.contains(&at)) && options.takes_all_shaders() {
-                let hint = "globs are matched against paths below the shader folder";
-                self.warnings.push(Diagnostic::warning(format!("no shader matches `{}`; {hint}", glob.text)));
+                self.warnings.push(idle_glob(&glob.text));
             }
         }
         Ok(places)

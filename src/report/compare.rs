@@ -17,6 +17,8 @@ use crate::validate::{self, Validator};
 pub struct Side {
     /// What pairs it with a shader of the other side, and names it in the report.
     pub path: String,
+    /// What pairs it where the other side has no such path: as a rule, the name of its output.
+    pub key: String,
     /// The file to blame if the module is faulty.
     pub file: PathBuf,
     /// The module, or why there is none.
@@ -51,7 +53,7 @@ impl Side {
         let faults = shader.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).map(placed);
         let module =
             words.map(|words| binary::encode(words, binary::ByteOrder::Little)).ok_or_else(|| faults.collect());
-        Self { path: format!("{prefix}{}", shader.label()), file, module }
+        Self { path: format!("{prefix}{}", shader.label()), key: format!("{prefix}{}", shader.output), file, module }
     }
 
     /// Changes the paths that its faults are shown with.
@@ -67,14 +69,19 @@ impl Comparing<'_> {
         let start = Instant::now();
         let mut old: BTreeMap<String, Side> = old.into_iter().map(|side| (side.path.clone(), side)).collect();
         let (mut report, mut pairs) = (Report::default(), Vec::new());
-        for side in new {
-            match old.remove(&side.path) {
+        let new: Vec<_> = new.into_iter().map(|side| (old.remove(&side.path), side)).collect();
+        let keys: BTreeMap<String, String> = old.values().map(|side| (side.key.clone(), side.path.clone())).collect();
+        for (namesake, side) in new {
+            match namesake.or_else(|| old.remove(keys.get(&side.key)?)) {
                 Some(counterpart) => pairs.push((counterpart, side)),
                 None => {
                     report.diagnostics.extend(side.module.err().unwrap_or_default());
                     report.added.push(side.path);
                 }
             }
+        }
+        if self.sources_changed.is_none() {
+            report.diagnostics.extend(old.values().filter_map(|side| side.module.as_ref().err()).flatten().cloned());
         }
         let (jobs, pairs) = (self.jobs.clamp(1, pairs.len().max(1)), Mutex::new(pairs.into_iter()));
         let next = || pairs.lock().ok()?.next();

@@ -101,6 +101,12 @@ impl Diagnostic {
 
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
-        Self { file: error.path().map(Path::to_owned), ..Self::error(error.message()) }
+        let found = match error.quote() {
+            Some(quote) => {
+                Self { excerpt: quote.excerpt.clone(), ..Self::error(&quote.cause).at(quote.line, quote.column) }
+            }
+            None => Self::error(error.message()),
+        };
+        Self { file: error.path().map(Path::to_owned), ..found }
     }
 }

@@ -24,7 +24,7 @@ pub fn one_line(text: &str) -> String {
 
 /// Lines for a terminal or a log. Besides control characters, this defuses what Cargo, GitHub Actions and Azure
 /// Pipelines would take for a command. Each line ends with a line feed.
-pub fn for_terminal(text: &str) -> String {
+pub(super) fn for_terminal(text: &str) -> String {
     let mut safe = String::with_capacity(text.len() + 1);
     for line in text.lines() {
         let line = one_line(line).replace("##[", "##\\[").replace("##vso[", "##vso\\[");

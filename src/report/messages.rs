@@ -67,7 +67,8 @@ impl MessageFormat {
             Self::Short => {
                 let place = file.map(|file| place(file, diagnostic) + ": ").unwrap_or_default();
                 let context = context.map(|context| format!(" ({context})")).unwrap_or_default();
-                let lines: Vec<&str> = message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+                let lines: Vec<&str> =
+                    message.lines().map(without_code).map(str::trim).filter(|line| !line.is_empty()).collect();
                 for_terminal(&format!("{place}{severity}: {}{context}", lines.join(" ")))
             }
             Self::Json => {
@@ -93,6 +94,16 @@ impl MessageFormat {
                 format!("::{severity} {}::{}\n", properties.join(","), github_message(&body.join("\n")))
             }
         }
+    }
+}
+
+/// A line of a message, less the instruction or the source text that the validator quotes there.
+fn without_code(line: &str) -> &str {
+    let is_instruction = |text: &str| text.starts_with("Op") || text.starts_with('%') && text.contains(" = Op");
+    match line.split_once(": ") {
+        _ if line.strip_prefix("    ").is_some_and(is_instruction) => "",
+        Some((place, _)) if line.starts_with("  at ") && place.ends_with(|last: char| last.is_ascii_digit()) => place,
+        _ => line,
     }
 }
 

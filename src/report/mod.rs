@@ -25,7 +25,7 @@ pub use compare::{Comparing, Side};
 pub(crate) use compare::{interface_changes, interface_of, parse};
 pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use escape::is_active;
-pub use escape::{for_terminal, one_line, shell_word};
+pub use escape::{one_line, shell_word};
 pub use listing::disassembly_diff;
 pub use messages::MessageFormat;
 pub(crate) use shader::{Change, Modules, Previous};

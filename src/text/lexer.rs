@@ -1,6 +1,6 @@
 //! Text to tokens, and errors that point at one.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Quote, Result};
 
 /// The most characters of a line that an error quotes on each side of the fault.
 const QUOTED: usize = 80;
@@ -110,8 +110,8 @@ impl<'a> Lexer<'a> {
         let before: String = before.chars().skip(column.saturating_sub(QUOTED)).map(printable).collect();
         let after: String = after.lines().next().unwrap_or("").chars().take(QUOTED).map(printable).collect();
         let (gutter, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.chars().count()));
-        let quote = format!("{line} | {before}{after}\n{gutter} | {indent}^");
-        Error::new(ErrorKind::Malformed, format!("line {line}, column {column}: {message}\n{quote}"))
+        let excerpt = format!("{line} | {before}{after}\n{gutter} | {indent}^");
+        Error::quoting(Quote { line: line as u32, column: column as u32, cause: message.into(), excerpt })
     }
 }
 

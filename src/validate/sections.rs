@@ -8,24 +8,8 @@ use super::fault::{Check, NOWHERE};
 use super::types::{Type, kind};
 use crate::error::ErrorKind;
 use crate::grammar::OperandKind;
+pub(super) use crate::ir::Section;
 use crate::ir::{Id, Inst};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Section {
-    Capabilities,
-    Extensions,
-    Imports,
-    MemoryModel,
-    AddressingMode,
-    EntryPoints,
-    ExecutionModes,
-    Sources,
-    Names,
-    Processes,
-    Annotations,
-    Declarations,
-    Functions,
-}
 
 const SECTION_NAMES: [&str; 13] = [
     "capabilities",
@@ -50,29 +34,9 @@ const UNSUPPORTED: [Capability; 3] =
 /// The first section that may hold `inst`.
 #[inline(always)]
 pub(super) fn section_of(inst: &Inst) -> Section {
+    let section = Section::of(inst.op);
     match inst.op {
-        Op::Capability => Section::Capabilities,
-        Op::Extension => Section::Extensions,
-        Op::ExtInstImport => Section::Imports,
-        Op::MemoryModel => Section::MemoryModel,
-        Op::SamplerImageAddressingModeNV => Section::AddressingMode,
-        Op::EntryPoint => Section::EntryPoints,
-        Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
-        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
-        Op::Name | Op::MemberName => Section::Names,
-        Op::ModuleProcessed => Section::Processes,
-        Op::Decorate
-        | Op::MemberDecorate
-        | Op::DecorateId
-        | Op::MemberDecorateIdEXT
-        | Op::DecorateString
-        | Op::MemberDecorateString
-        | Op::DecorationGroup
-        | Op::GroupDecorate
-        | Op::GroupMemberDecorate
-        | Op::AliasDomainDeclINTEL
-        | Op::AliasScopeDeclINTEL
-        | Op::AliasScopeListDeclINTEL => Section::Annotations,
+        _ if section != Section::Declarations => section,
         Op::Variable | Op::Undef | Op::Line | Op::NoLine | Op::ExtInst => Section::Declarations,
         Op::UntypedVariableKHR | Op::ExtInstWithForwardRefsKHR => Section::Declarations,
         _ if is_type(inst) || is_constant(inst) => Section::Declarations,
@@ -144,7 +108,7 @@ impl Checker<'_> {
                     let continues = matches!(globals[at - 1].op, Op::Source | Op::SourceContinued);
                     ensure!(self, continues, "OpSourceContinued must follow OpSource");
                 }
-                _ if own == Section::Annotations => self.rare_annotation(inst, operands)?,
+                _ if own == Section::Decorations => self.rare_annotation(inst, operands)?,
                 _ => self.op_enabled(inst)?,
             }
             at += 1;

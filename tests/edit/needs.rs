@@ -1,7 +1,8 @@
 //! The capabilities and extensions that the wrapper edit leaves.
 
 use shaderpipe::assemble;
-use shaderpipe::internal::wrappers::{Mode, Options, Table, edit};
+use shaderpipe::edit::{WrapperMode, WrapperOptions};
+use shaderpipe::internal::wrappers::{Table, edit};
 
 use super::wrappers::{LIBRARY, TABLE, edited};
 use super::{plain_text, valid_text};
@@ -54,7 +55,7 @@ fn just_what_the_code_needs_stays() {
     ] {
         let library = library(version, declared, types, code);
         valid_text(&assemble(&library).unwrap());
-        let text = valid_text(&edited(&library, TABLE, Mode::Drop).unwrap().words);
+        let text = valid_text(&edited(&library, TABLE, WrapperMode::Drop).unwrap().words);
         assert_eq!(declarations(&text), expected, "of {declared}");
     }
 }
@@ -62,7 +63,8 @@ fn just_what_the_code_needs_stays() {
 #[test]
 fn the_flag_removes_even_what_is_needed() {
     let words = assemble(&library("1.0", "Int64 SPV_KHR_16bit_storage", "%long = OpTypeInt 64 1", "")).unwrap();
-    let edited = edit(&words, &Table::parse(TABLE).unwrap(), &Options { mode: Mode::Drop, strip_all: true }).unwrap();
+    let edited =
+        edit(&words, &Table::parse(TABLE).unwrap(), &WrapperOptions::new(WrapperMode::Drop).strip_all(true)).unwrap();
     let text = plain_text(&edited.words);
     assert!(text.contains("OpCapability Shader\nOpCapability Linkage\nOpMemoryModel") && text.contains("OpTypeInt 64"));
 }

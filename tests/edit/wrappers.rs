@@ -1,8 +1,8 @@
 //! Wrapper statistics, the wrapper edit, and their table.
 
 use serde_json::{Value, json};
-use shaderpipe::edit::Editor;
-use shaderpipe::internal::wrappers::{Edited, Mode, Options, Table, edit, stats};
+use shaderpipe::edit::{Editor, WrapperMode, WrapperOptions};
+use shaderpipe::internal::wrappers::{Edited, Table, edit, stats};
 use shaderpipe::{Result, assemble};
 
 use super::{assert_refused, valid_text};
@@ -10,8 +10,8 @@ use super::{assert_refused, valid_text};
 pub const LIBRARY: &str = include_str!("library.spvasm");
 pub const TABLE: &str = include_str!("wrappers.tsv");
 
-pub fn edited(library: &str, table: &str, mode: Mode) -> Result<Edited> {
-    edit(&assemble(library)?, &Table::parse(table)?, &Options { mode, strip_all: false })
+pub fn edited(library: &str, table: &str, mode: WrapperMode) -> Result<Edited> {
+    edit(&assemble(library)?, &Table::parse(table)?, &WrapperOptions::new(mode))
 }
 
 fn figures(library: &str, table: &str) -> Value {
@@ -42,7 +42,7 @@ fn the_example_has_these_figures() {
 
 #[test]
 fn drop_leaves_the_callees_under_their_source_names() {
-    let Edited { words, keep } = edited(LIBRARY, TABLE, Mode::Drop).unwrap();
+    let Edited { words, keep } = edited(LIBRARY, TABLE, WrapperMode::Drop).unwrap();
     let editor = Editor::new(&words).unwrap();
     assert_eq!(editor.functions(), keep);
     assert_eq!(Vec::from_iter(keep.iter().filter_map(|&id| editor.name(id))), ["twice", "twice", "quad"]);
@@ -53,7 +53,7 @@ fn drop_leaves_the_callees_under_their_source_names() {
 
 #[test]
 fn export_moves_each_linkage_name() {
-    let text = valid_text(&edited(LIBRARY, TABLE, Mode::Export).unwrap().words);
+    let text = valid_text(&edited(LIBRARY, TABLE, WrapperMode::Export).unwrap().words);
     for (callee, name) in [("twice", "wrap_twice_f"), ("twice_0", "wrap_twice_i"), ("quad", "wrap_quad_f")] {
         assert!(text.contains(&format!("OpDecorate %{callee} LinkageAttributes \"{name}\" Export")), "{text}");
     }
@@ -64,7 +64,7 @@ fn export_moves_each_linkage_name() {
 fn a_wrapper_without_a_name_is_found_by_its_export() {
     let unnamed: String =
         LIBRARY.lines().filter(|line| !line.contains("OpName")).map(|line| format!("{line}\n")).collect();
-    assert_eq!(valid_text(&edited(&unnamed, TABLE, Mode::Drop).unwrap().words).matches("OpName").count(), 3);
+    assert_eq!(valid_text(&edited(&unnamed, TABLE, WrapperMode::Drop).unwrap().words).matches("OpName").count(), 3);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn every_offender_is_named_at_once() {
         "`wrap_twice_f` (float twice(float), line 1) makes 2 calls",
         "`wrap_quad_f` (float quad(float), line 3) is still called by",
     ] {
-        assert_refused(edited(&library, &table, Mode::Drop), phrase);
+        assert_refused(edited(&library, &table, WrapperMode::Drop), phrase);
     }
     let problems = &figures(&library, &table)["problems"];
     assert_eq!(
@@ -91,25 +91,25 @@ fn every_offender_is_named_at_once() {
 
 #[test]
 fn a_callee_gets_one_name_and_one_export() {
-    assert_refused(edited(&sharing(), TABLE, Mode::Drop), "with 2 names: `quad`, `twice`");
+    assert_refused(edited(&sharing(), TABLE, WrapperMode::Drop), "with 2 names: `quad`, `twice`");
     let agreed = TABLE.replace("\tquad", "\ttwice");
-    assert_eq!(edited(&sharing(), &agreed, Mode::Drop).unwrap().keep.len(), 2);
-    assert_refused(edited(&sharing(), &agreed, Mode::Export), "with 2 exports: `wrap_quad_f`, `wrap_twice_f`");
+    assert_eq!(edited(&sharing(), &agreed, WrapperMode::Drop).unwrap().keep.len(), 2);
+    assert_refused(edited(&sharing(), &agreed, WrapperMode::Export), "with 2 exports: `wrap_quad_f`, `wrap_twice_f`");
     let shared = json!([{ "callee": "twice", "wrappers": ["wrap_twice_f", "wrap_quad_f"] }]);
     assert_eq!(figures(&sharing(), TABLE)["problems"]["shared_callees"], shared);
 
     let exported = LIBRARY
         .replace("OpDecorate %wf_result", "OpDecorate %quad_f LinkageAttributes \"own\" Export OpDecorate %wf_result");
-    assert_refused(edited(&exported, TABLE, Mode::Export), "with 2 exports: `own`, `wrap_quad_f`");
-    assert!(valid_text(&edited(&exported, TABLE, Mode::Drop).unwrap().words).contains("\"own\" Export"));
+    assert_refused(edited(&exported, TABLE, WrapperMode::Export), "with 2 exports: `own`, `wrap_quad_f`");
+    assert!(valid_text(&edited(&exported, TABLE, WrapperMode::Drop).unwrap().words).contains("\"own\" Export"));
 }
 
 #[test]
 fn a_name_that_two_functions_have_needs_an_export_to_decide() {
     let twins = LIBRARY.replace("OpName %twice_f \"twice\"", "OpName %twice_f \"wrap_twice_f\"");
-    assert_eq!(edited(&twins, TABLE, Mode::Drop).unwrap().keep.len(), 3);
+    assert_eq!(edited(&twins, TABLE, WrapperMode::Drop).unwrap().keep.len(), 3);
     let unexported = twins.replace("Attributes \"wrap_twice_f\"", "Attributes \"other\"");
-    assert_refused(edited(&unexported, TABLE, Mode::Drop), "is the name of several functions");
+    assert_refused(edited(&unexported, TABLE, WrapperMode::Drop), "is the name of several functions");
 }
 
 #[test]
@@ -126,12 +126,12 @@ fn debug_information_about_a_wrapper_stays_valid() {
         )
         .replace("%fn_int = ", &format!("{info} %fn_int = "));
     valid_text(&assemble(&library).unwrap());
-    assert!(valid_text(&edited(&library, TABLE, Mode::Drop).unwrap().words).contains("DebugInfoNone"));
+    assert!(valid_text(&edited(&library, TABLE, WrapperMode::Drop).unwrap().words).contains("DebugInfoNone"));
 }
 
 #[test]
 fn a_table_reads_the_same_however_it_was_saved() {
-    let expected = edited(LIBRARY, TABLE, Mode::Export).unwrap().words;
+    let expected = edited(LIBRARY, TABLE, WrapperMode::Export).unwrap().words;
     let quoted: String = TABLE.lines().map(|line| format!("\"{}\"\n", line.replace('\t', "\"\t\""))).collect();
     for table in [
         format!("\u{FEFF}{}", TABLE.replace('\n', "\r\n")),
@@ -145,7 +145,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "wrap_twice_f\ttwice # float\nwrap_twice_i\ttwice\t# int\nwrap_quad_f\tquad".into(),
         quoted,
     ] {
-        assert_eq!(edited(LIBRARY, &table, Mode::Export).unwrap().words, expected, "{table:?}");
+        assert_eq!(edited(LIBRARY, &table, WrapperMode::Export).unwrap().words, expected, "{table:?}");
     }
 }
 
@@ -160,7 +160,7 @@ fn a_header_in_any_words_is_known_by_its_third_title() {
 fn a_row_that_reads_like_a_header_counts_if_the_module_has_it() {
     let library = LIBRARY.replace("\"wrap_quad_f\"", "\"wrapper\"");
     assert_eq!(figures(&library, "wrapper\tsource")["found"], 1);
-    assert_refused(edited(LIBRARY, "wrapper\tsource", Mode::Drop), "lists no wrappers");
+    assert_refused(edited(LIBRARY, "wrapper\tsource", WrapperMode::Drop), "lists no wrappers");
 }
 
 #[test]

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgGroup};
 use shaderpipe::internal::{
-    Comparing, MessageFormat, Side, disassembly_diff, failed_report, find_modules, replay_command,
+    Comparing, MessageFormat, Side, are_folders, disassembly_diff, failed_comparison, holds_source, modules_at,
+    replay_command,
 };
 use shaderpipe::{CompareOptions, Report, ReportFormat, Severity};
 
@@ -71,7 +72,8 @@ pub fn run(args: Args) -> Outcome {
     let (report, outcome) = match args.compare() {
         Ok(report) => (report, Ok(())),
         Err(Failure::Fault(message)) => {
-            (failed_report(shaderpipe::internal::diff_fault(&message)), Err(Failure::Reported))
+            let [old, new] = args.names();
+            (failed_comparison(old, new, &message), Err(Failure::Reported))
         }
         Err(failure) => return Err(failure),
     };
@@ -86,6 +88,14 @@ pub fn run(args: Args) -> Outcome {
 }
 
 impl Args {
+    /// What to call the two sides.
+    fn names(&self) -> [String; 2] {
+        match &self.base {
+            Some(revision) => [revision.clone(), base::NEW_NAME.into()],
+            None => [0, 1].map(|at| self.shaders.paths[at].display().to_string()),
+        }
+    }
+
     fn compare(&self) -> Outcome<Report> {
         let mut options = CompareOptions::default();
         (options.seeds, options.replay, options.steps) = (self.seeds, self.replay, self.steps);
@@ -98,21 +108,27 @@ impl Args {
             return Err(Failure::Usage("name two files or two folders, or a revision with --base".into()));
         };
         let paths: [&Path; 2] = [old, new];
-        let found = find_modules(paths)?.filter(|_| !self.build);
-        let builds = found.is_none();
-        let [old, mut new] = match found {
-            Some(sides) => sides,
-            None => [self.built(old)?, self.built(new)?],
-        };
-        // Two files are a pair, whatever their names.
-        if let (true, [old], [new]) = (paths[0].is_file(), &old[..], &mut new[..])
-            && builds
-        {
-            new.path.clone_from(&old.path);
+        let are_files = !are_folders(paths)?;
+        let is_built = paths.map(|path| self.build || holds_source(path));
+        let builds = is_built.contains(&true);
+        // The outputs of two files share no more than what follows the files' names.
+        let by_variant = are_files && is_built == [true; 2];
+        let load = |at: usize| if is_built[at] { self.built(paths[at], by_variant) } else { Ok(modules_at(paths[at])) };
+        let (mut old, new) = (load(0)?, load(1)?);
+        if old.is_empty() && new.is_empty() || builds && (old.is_empty() || new.is_empty()) {
+            return Err(Failure::Fault(format!(
+                "{}: it holds no shaders",
+                paths[usize::from(!old.is_empty())].display()
+            )));
         }
+        // Two files of one module each are a pair, whatever their names.
+        if let (true, [old], [new]) = (are_files, &mut old[..], &new[..]) {
+            old.key.clone_from(&new.key);
+        }
+        let [old_name, new_name] = self.names();
         let comparing = Comparing {
-            old_name: paths[0].display().to_string(),
-            new_name: paths[1].display().to_string(),
+            old_name,
+            new_name,
             options: &options,
             jobs: self.shaders.jobs(),
             keep_modules,
@@ -121,11 +137,16 @@ impl Args {
             },
             sources_changed: None,
         };
-        Ok(comparing.run(old, new))
+        let report = comparing.run(old, new);
+        if are_files && report.shaders().is_empty() && !report.has_errors() {
+            let [old, new] = self.names();
+            return Err(Failure::Fault(format!("{old} and {new} have no entry point or variant of the same name")));
+        }
+        Ok(report)
     }
 
     /// The modules that building `path` gives.
-    fn built(&self, path: &Path) -> Outcome<Vec<Side>> {
+    fn built(&self, path: &Path, by_variant: bool) -> Outcome<Vec<Side>> {
         let mut shaders = self.shaders.clone();
         shaders.paths = vec![path.into()];
         // Rebased onto itself, a build writes nothing but the cache.
@@ -136,8 +157,15 @@ impl Args {
             return Err(Failure::Fault(format!("{}: {cause}", path.display())));
         }
         let words: HashMap<_, _> = output.modules().iter().map(|module| (module.output(), module.words())).collect();
-        let shaders = output.report().shaders().iter();
-        Ok(shaders.map(|shader| Side::of_build(shader, "", words.get(shader.output()).copied())).collect())
+        let sides = output.report().shaders().iter().map(|shader| {
+            let side = Side::of_build(shader, "", words.get(shader.output()).copied());
+            let stem = shader.path().strip_suffix(".spv").unwrap_or(shader.path());
+            match shader.output().strip_prefix(stem).filter(|_| by_variant) {
+                Some(suffix) => Side { key: suffix.into(), ..side },
+                None => side,
+            }
+        });
+        Ok(sides.collect())
     }
 }
 

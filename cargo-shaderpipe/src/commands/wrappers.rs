@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use shaderpipe::edit::{WrapperMode, WrapperOptions};
 use shaderpipe::internal::{decode_text, encode_module, wrappers};
 
 use super::assemble::read_module;
@@ -36,7 +37,7 @@ enum Action {
         table: PathBuf,
         /// `drop` deletes each wrapper's export, and `export` moves it to the callee
         #[arg(long, value_name = "drop|export")]
-        mode: wrappers::Mode,
+        mode: WrapperMode,
         /// Remove even the extensions and capabilities that the code needs, other than Shader and Linkage
         #[arg(long)]
         strip_all: bool,
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Outcome {
         }
         Action::Edit { input, output, table, mode, strip_all } => {
             let (words, big_endian) = read_module(&input)?;
-            let edited = wrappers::edit(&words, &read_table(&table)?, &wrappers::Options { mode, strip_all });
+            let edited = wrappers::edit(&words, &read_table(&table)?, &WrapperOptions::new(mode).strip_all(strip_all));
             files::write(&output, &encode_module(&edited.map_err(|error| error.in_file(&input))?.words, big_endian))
         }
     }

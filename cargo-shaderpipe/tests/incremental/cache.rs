@@ -95,6 +95,17 @@ fn explain_says_why() {
 }
 
 #[test]
+fn explain_names_the_setting() {
+    let project = Project::with_shaders(1);
+    project.build("").passes();
+    project.build("--explain --verify 5").says("the number of seeds changed").does_not_say("is new");
+    project.build("--explain --verify 6").says("the number of seeds changed from `5` to `6`");
+    project.build("--explain --strip-debug").says("the setting `strip-debug` is new");
+    project.build("--explain --inexact-floats").says("`inexact-floats` is new").says("`strip-debug` is no longer used");
+    project.build("--explain --scalar-block-layout").says("`scalar-block-layout` is new");
+}
+
+#[test]
 fn gc_removes_the_least_recently_used() {
     let project = Project::with_shaders(3);
     let build = |at: u32| project.run(&format!("build shaders/s{at}.spv --out-dir out{at} --report report.json"));

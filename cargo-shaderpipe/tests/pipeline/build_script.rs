@@ -80,6 +80,11 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
     let game = Game::new();
     let project = &game.0;
     game.run().ends(101, &["error: game@0.1.0:", "shaders"]);
+    project.write("shaders/.gitkeep", "");
+    assert!(!game.run().succeeds().stderr.contains("no shaders"), "a new package builds quietly");
+    project.write("shaders/a.sprv", module(1));
+    game.run().ends(0, &["shaders: it holds no shaders"]);
+    project.remove("shaders/a.sprv");
     project.write("shaders/a.spv", module(1));
     let sources = project.tree(".");
     let first = game.reruns_once();

@@ -140,3 +140,48 @@ fn completions_know_the_commands_and_flags() {
         assert!(run.stdout.contains("wrappers") && run.stdout.contains("bless"), "{shell}");
     }
 }
+
+#[test]
+fn a_build_that_finds_no_shader_warns_but_an_empty_shard_does_not() {
+    let project = Project::new();
+    project.write("in/notes.txt", "").build(&[]).ends(0, &["warning: in: it holds no shaders"]);
+    project.write("in/a.spv", module(1));
+    project.build(&["--only", "a.*", "--only", "b.*"]).ends(0, &["warning: no shader matches `b.*`"]);
+    project.build(&["--only", "b.*", "--deny-warnings"]).ends(1, &["`b.*`"]);
+    assert_eq!(project.build(&["--only", "a.*", "--shard", "2/2"]).succeeds().stderr, "");
+}
+
+#[test]
+fn a_glob_has_to_match_in_only_one_package() {
+    let project = Project::new();
+    project.write("Cargo.toml", "[workspace]\nmembers = ['a', 'b']\nresolver = '2'");
+    for name in ["a", "b"] {
+        project.package(name, name, "").write(&format!("{name}/shaders/{name}.spv"), module(1));
+    }
+    let check = |glob| project.run(&["check", "--workspace", "--deny-warnings", "--only", glob]);
+    assert_eq!(check("b.*").succeeds().each("path"), ["b/b.spv"]);
+    assert_eq!(check("c.*").ends(1, &[]).stderr.matches("no shader matches `c.*`").count(), 1);
+}
+
+#[test]
+fn a_git_lfs_pointer_is_named_in_place_of_any_text() {
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
+    let said = ["pointer.txt: the file is a Git LFS pointer"];
+    let project = Project::new();
+    project.write("in/a.spv", module(1)).write("pointer.txt", pointer);
+    project.build_with("wrappers = { table = 'pointer.txt', mode = 'drop' }").ends(1, &said);
+    project.build_with("passes = ['-Oconfig=pointer.txt']").ends(1, &said);
+    project.run(&["check", "in", "--lock", "pointer.txt"]).ends(1, &said);
+    project.write("in/b.spvasm", pointer).build(&[]).ends(1, &["b.spvasm: the file is a Git LFS pointer"]);
+}
+
+#[test]
+fn short_messages_quote_no_code() {
+    let project = Project::new();
+    project.write("in/a.spvasm", "OpCapability Shader\n  OpNope %quoted");
+    project.write("in/b.spvasm", SCALE.replace("OpIAdd %uint", "OpFAdd %uint"));
+    project.build(&[]).ends(1, &["a.spvasm:2:3", "%quoted", " = OpFAdd"]);
+    let short = project.build(&["--message-format", "short"]);
+    let short = short.ends(1, &["a.spvasm:2:3: error: unknown opcode", "b.spvasm: error: "]).stderr;
+    assert!(short.lines().count() == 2 && !short.contains("%quoted") && !short.contains(" = OpFAdd"), "{short}");
+}

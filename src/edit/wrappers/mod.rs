@@ -19,9 +19,15 @@ use survey::Survey;
 pub use table::Table;
 
 /// What becomes of a wrapper's export.
+///
+/// ```
+/// use shaderpipe::edit::WrapperMode;
+/// assert_eq!("export".parse::<WrapperMode>()?, WrapperMode::Export);
+/// # Ok::<(), shaderpipe::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Mode {
+pub enum WrapperMode {
     /// It goes with the wrapper.
     #[default]
     Drop,
@@ -29,13 +35,13 @@ pub enum Mode {
     Export,
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for WrapperMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Drop { "drop" } else { "export" })
     }
 }
 
-impl FromStr for Mode {
+impl FromStr for WrapperMode {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
@@ -53,13 +59,44 @@ impl FromStr for Mode {
     }
 }
 
-/// How to edit.
+/// How [`Builder::wrappers`](crate::Builder::wrappers) removes a library's wrappers.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// use shaderpipe::edit::{WrapperMode, WrapperOptions};
+///
+/// # std::fs::create_dir("library")?;
+/// # std::fs::write("library/math.spvasm", r#"OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450
+/// #     OpDecorate %wrapper LinkageAttributes "wrap_idle" Export %void = OpTypeVoid %fn = OpTypeFunction %void
+/// #     %callee = OpFunction %void None %fn %a = OpLabel OpReturn OpFunctionEnd
+/// #     %wrapper = OpFunction %void None %fn %b = OpLabel %c = OpFunctionCall %void %callee OpReturn OpFunctionEnd"#)?;
+/// std::fs::write("wrappers.tsv", "wrap_idle\tidle\tvoid idle()\t\n")?;
+/// let builder = shaderpipe::Builder::new().wrappers("wrappers.tsv", WrapperOptions::new(WrapperMode::Export));
+/// let output = builder.input("library").keep_modules(true).run()?;
+/// let text = shaderpipe::disassemble(output.modules()[0].words())?;
+/// assert!(text.contains(r#"OpDecorate %idle LinkageAttributes "wrap_idle" Export"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
+#[non_exhaustive]
+pub struct WrapperOptions {
     /// What becomes of each export.
-    pub mode: Mode,
+    pub mode: WrapperMode,
     /// Removes even the extensions and capabilities that the code needs, for a consumer that declares them itself.
     pub strip_all: bool,
+}
+
+impl WrapperOptions {
+    /// Options that keep the extensions and capabilities that the code needs.
+    pub fn new(mode: WrapperMode) -> Self {
+        Self { mode, strip_all: false }
+    }
+
+    /// Sets the field of this name.
+    #[must_use]
+    pub fn strip_all(self, on: bool) -> Self {
+        Self { strip_all: on, ..self }
+    }
 }
 
 /// A module without its wrappers.
@@ -72,7 +109,7 @@ pub struct Edited {
 }
 
 /// Removes the table's wrappers. If any cannot be removed, the error names them all.
-pub fn edit(words: &[u32], table: &Table, options: &Options) -> Result<Edited> {
+pub fn edit(words: &[u32], table: &Table, options: &WrapperOptions) -> Result<Edited> {
     let mut editor = Editor::new(words)?;
     let survey = Survey::of(&editor, table)?;
     let refusals = survey.refusals(options.mode);
@@ -82,7 +119,7 @@ pub fn edit(words: &[u32], table: &Table, options: &Options) -> Result<Edited> {
     for (&callee, wrappers) in &survey.callees {
         editor.set_name(callee, &wrappers[0].row.source)?;
         let linkage = wrappers.iter().find_map(|wrapper| survey.linkage.get(&wrapper.id));
-        if let Some(linkage) = linkage.filter(|_| options.mode == Mode::Export) {
+        if let Some(linkage) = linkage.filter(|_| options.mode == WrapperMode::Export) {
             editor.decorate(callee, Decoration::LinkageAttributes, linkage)?;
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use spirv::{Decoration, LinkageType, Op};
 
-use super::Mode;
+use super::WrapperMode;
 use super::table::{Row, Table};
 use crate::binary;
 use crate::edit::{Editor, Id, refused};
@@ -95,7 +95,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Every reason not to edit.
-    pub fn refusals(&self, mode: Mode) -> Vec<String> {
+    pub fn refusals(&self, mode: WrapperMode) -> Vec<String> {
         let mut all = Vec::from_iter(
             self.missing.iter().map(|row| format!("{row} is missing: no function has that name or export")),
         );
@@ -119,7 +119,7 @@ impl<'a> Survey<'a> {
                     .then(|| format!("{} would leave `{}` with {count} {what}: `{names}`", rows(), self.shown(callee)))
             };
             all.extend(conflict("names", wrappers.iter().map(|wrapper| wrapper.row.source.clone()).collect()));
-            if mode == Mode::Export {
+            if mode == WrapperMode::Export {
                 let linked =
                     wrappers.iter().map(|wrapper| wrapper.id).chain([callee]).filter_map(|id| self.linkage.get(&id));
                 match self.linkage.get(&callee) {

@@ -68,6 +68,17 @@ struct SettingArgs {
     /// Give a specialization constant this value, and freeze it
     #[arg(long, value_name = "NAME|ID=VALUE", value_parser = assignment)]
     specialize: Vec<(String, String)>,
+    #[command(flatten)]
+    sources: SourceArgs,
+    /// Give any setting, in TOML
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+/// The settings that `reflect` takes too.
+#[derive(clap::Args, Clone)]
+#[group(skip)]
+pub struct SourceArgs {
     /// Define a macro
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     define: Vec<String>,
@@ -76,10 +87,7 @@ struct SettingArgs {
     include_dir: Vec<PathBuf>,
     /// Read settings from a TOML file or a Cargo.toml
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Give any setting, in TOML
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    pub config: Option<PathBuf>,
 }
 
 #[derive(clap::Args, Clone)]
@@ -152,7 +160,7 @@ impl BuildArgs {
 
 impl SettingArgs {
     fn apply(&self, builder: Builder) -> Builder {
-        let mut settings = self.include_dir.iter().fold(Settings::new(), Settings::include_dir);
+        let mut settings = self.sources.settings();
         settings = self.preset.into_iter().fold(settings, Settings::preset);
         settings = self.passes.iter().fold(settings, |settings, flags| settings.passes(flags.split_whitespace()));
         settings = self.target_env.into_iter().fold(settings, Settings::target_env);
@@ -169,12 +177,21 @@ impl SettingArgs {
         for (constant, value) in &self.specialize {
             settings = settings.spec_default(constant, value).freeze(constant);
         }
-        for define in &self.define {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            settings = settings.define(name, value);
-        }
-        let builder = self.config.iter().cloned().fold(builder, Builder::settings_file);
-        self.set.iter().cloned().fold(builder, Builder::assign).force(settings)
+        self.set.iter().cloned().fold(self.sources.configure(builder), Builder::assign).force(settings)
+    }
+}
+
+impl SourceArgs {
+    /// The defines and include folders.
+    pub fn settings(&self) -> Settings {
+        let settings = self.include_dir.iter().fold(Settings::new(), Settings::include_dir);
+        let defines = self.define.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        defines.fold(settings, |settings, (name, value)| settings.define(name, value))
+    }
+
+    /// Adds the settings file, if one is named.
+    pub fn configure(&self, builder: Builder) -> Builder {
+        self.config.iter().cloned().fold(builder, Builder::settings_file)
     }
 }
 

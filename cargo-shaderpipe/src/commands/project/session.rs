@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use shaderpipe::internal::{MessageFormat, failed_report, merged_report, one_line};
+use shaderpipe::internal::{MessageFormat, failed_report, merged_report, one_line, unmatched_everywhere};
 use shaderpipe::{Builder, ErrorKind, Output, Report, ReportFormat};
 
 use super::{Project, progress};
@@ -34,9 +34,9 @@ pub struct SessionArgs {
 impl SessionArgs {
     /// One project's faults do not hide another's.
     pub fn run(&self, projects: Vec<Project>, run: fn(&Builder) -> shaderpipe::Result<Output>) -> Outcome {
-        let mut results = Vec::new();
+        let (mut results, are_several) = (Vec::new(), projects.len() > 1);
         for Project { name, builder, .. } in projects {
-            let result = match run(&self.apply(builder)) {
+            let result = match run(&self.apply(builder).one_of_several(are_several)) {
                 // A wrong setting in a file is the project's fault, not this command line's.
                 Err(error) if error.kind() == ErrorKind::Settings && error.path().is_none() => return Err(error.into()),
                 result => result.map_err(failed_report),
@@ -49,7 +49,11 @@ impl SessionArgs {
         let report = if let [(_, result)] = &results[..] {
             report_of(result)
         } else {
-            merged = merged_report(results.iter().map(|(name, it)| (name.clone(), report_of(it).clone())).collect());
+            let outputs: Vec<&Output> = results.iter().filter_map(|(_, result)| result.as_ref().ok()).collect();
+            let unmatched = unmatched_everywhere(&outputs, self.deny_warnings);
+            let _ = io::stderr().write_all(self.message_format.render_all(&unmatched).as_bytes());
+            let reports = results.iter().map(|(name, it)| (name.clone(), report_of(it).clone()));
+            merged = merged_report(reports.chain([(String::new(), unmatched)]).collect());
             &merged
         };
         self.report.iter().try_for_each(|(file, _)| report.write(file))?;

@@ -9,7 +9,7 @@ use shaderpipe::internal::{MessageFormat, interface_of, one_line, reflection_jso
 use shaderpipe::{Builder, Preset, Settings, TargetEnv};
 
 use super::assemble::read_module;
-use super::project::PackageArgs;
+use super::project::{PackageArgs, SourceArgs};
 use crate::failure::{Failure, Outcome};
 use crate::files;
 use format::{Format, FormatArgs, print_json};
@@ -24,15 +24,8 @@ pub struct Args {
     /// The environment that sources are compiled for
     #[arg(long, value_name = "ENV")]
     target_env: Option<TargetEnv>,
-    /// Define a macro in sources
-    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
-    define: Vec<String>,
-    /// Search this folder for includes
-    #[arg(short = 'I', long, value_name = "DIR")]
-    include_dir: Vec<PathBuf>,
-    /// Read settings from a TOML file or a Cargo.toml
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    sources: SourceArgs,
     #[command(flatten)]
     packages: PackageArgs,
 }
@@ -53,7 +46,7 @@ pub fn run(args: Args) -> Outcome {
     for path in &args.paths {
         let is_module = path == "-" || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"));
         // A module is read as it is, valid or not, unless settings may edit it.
-        if is_module && args.config.is_none() && !path.is_dir() {
+        if is_module && args.sources.config.is_none() && !path.is_dir() {
             let shown = path.to_string_lossy();
             let added = read_module(path).and_then(|(words, _)| printer.add(&shown, &shown, &words));
             printer.note(added);
@@ -82,15 +75,10 @@ pub fn run(args: Args) -> Outcome {
 impl Args {
     /// A build that compiles, edits and specializes as the settings say, and keeps every name.
     fn apply(&self, builder: Builder) -> Builder {
-        let mut settings = Settings::new().preset(Preset::None).verify(0).strip_debug(false).vulkan_rules_warn(true);
-        settings = self.include_dir.iter().fold(settings, Settings::include_dir);
-        settings = self.target_env.into_iter().fold(settings, Settings::target_env);
-        for define in &self.define {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            settings = settings.define(name, value);
-        }
-        let builder = self.config.iter().cloned().fold(builder, Builder::settings_file);
-        builder.force(settings).dry_run().keep_modules(true).cache(false)
+        let settings =
+            self.sources.settings().preset(Preset::None).verify(0).strip_debug(false).vulkan_rules_warn(true);
+        let settings = self.target_env.into_iter().fold(settings, Settings::target_env);
+        self.sources.configure(builder).force(settings).dry_run().keep_modules(true).cache(false)
     }
 }
 

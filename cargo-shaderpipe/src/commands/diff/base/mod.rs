@@ -7,12 +7,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use shaderpipe::internal::{Comparing, Side, shell_word};
+use shaderpipe::internal::{Comparing, Side, shell_word, unmatched_everywhere};
 use shaderpipe::{Builder, CompareOptions, Diagnostic, Output, Report, Severity, Status};
 
 use crate::commands::project::{BuildArgs, Project};
 use crate::failure::{Failure, Outcome};
 use revision::Revision;
+
+pub const NEW_NAME: &str = "the work tree";
 
 /// What one side's builds gave.
 #[derive(Default)]
@@ -28,9 +30,10 @@ pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_mod
     let first = projects[0].manifest.as_ref().or(build.paths.first());
     let mut revision = Revision::open(name, first.map_or(Path::new("."), PathBuf::as_path))?;
     let (mut old, mut new, mut faults) = (Built::default(), Built::default(), Vec::<Diagnostic>::new());
+    let mut outputs = Vec::new();
     for project in &projects {
         let prefix = if projects.len() > 1 { format!("{}/", project.name) } else { String::new() };
-        let builder = project.builder.clone().keep_modules(true);
+        let builder = project.builder.clone().keep_modules(true).one_of_several(projects.len() > 1);
         // Rebased onto itself, it writes no shaders and no reports.
         let output = builder.clone().rebased(revision.root(), revision.root()).run()?;
         faults.extend_from_slice(output.report().diagnostics());
@@ -39,7 +42,9 @@ pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_mod
         if let Some(output) = build_base(project, builder, &mut revision)? {
             old.add(&output, &prefix);
         }
+        outputs.push(output);
     }
+    faults.extend_from_slice(unmatched_everywhere(&outputs.iter().collect::<Vec<_>>(), false).diagnostics());
     old.sides.iter_mut().for_each(|side| side.rename_files(&|file| revision.shown(file)));
 
     let sources_changed = |path: &str| match (old.sources.get(path), new.sources.get(path)) {
@@ -48,7 +53,7 @@ pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_mod
     };
     let comparing = Comparing {
         old_name: revision.title(),
-        new_name: "the work tree".into(),
+        new_name: NEW_NAME.into(),
         options,
         jobs: build.jobs(),
         keep_modules,
