@@ -45,6 +45,9 @@ pub struct Args {
     /// How many outputs the driver runs for every hundred programs.
     #[arg(long, default_value_t = 100)]
     driver_runs: usize,
+    /// Has the driver run each input too, which tells whose fault a crash of the driver is.
+    #[arg(long)]
+    drive_input: bool,
     /// How many failures of each kind to shrink and save.
     #[arg(long, default_value_t = 2)]
     keep: usize,
@@ -90,6 +93,7 @@ impl Args {
                 format!("--spirv-val-share={}", self.spirv_val_share),
                 format!("--driver-runs={}", self.driver_runs),
             ])
+            .args(self.drive_input.then_some("--drive-input"))
             .arg("--out")
             .arg(&self.out)
             // Each module runs once or twice, so lavapipe should spend nothing on making it fast.
@@ -136,6 +140,7 @@ impl Args {
             device: device.as_ref(),
             spirv_val_share: self.spirv_val_share,
             driver_runs: self.driver_runs,
+            drives_input: self.drive_input,
             progress: &|step| println!("{step}"),
         };
         let programs: Vec<_> = (self.first..self.first + self.count).map(Program::new).collect();

@@ -65,7 +65,7 @@ const BY_FEATURE: &[(&[Feature], &[C])] = {
 };
 
 /// Capabilities that some instructions list, but that also lift rules on others.
-const ALWAYS: [C; 8] = [
+const ALWAYS: [C; 9] = [
     C::Shader,
     C::Linkage,
     C::Kernel,
@@ -74,6 +74,7 @@ const ALWAYS: [C; 8] = [
     C::BindlessTextureNV,
     C::RayTraversalPrimitiveCullingKHR,
     C::FloatControls2,
+    C::CooperativeMatrixConversionsNV,
 ];
 
 /// The extensions that each minor version of SPIR-V took in.

@@ -204,13 +204,14 @@ impl Driver {
         let mut again = true;
         for _ in 0..MAX_ROUNDS {
             again |= self.locals.run(s, &self.cfg, function, steps, pass);
-            if !again {
-                break;
-            }
+            // Even after the last round, which may have been the first to show where a value came from.
             if steps.has(Steps::LEGALIZE) {
                 legalize::mend(s, function);
             }
-            again = self.round(s, function, steps, extras);
+            if !again {
+                break;
+            }
+            again = self.round(s, function, pass, extras);
         }
         if s.features.has_sampled_images
             && self.cfg.count() > 1
@@ -221,7 +222,8 @@ impl Driver {
     }
 
     /// Runs each pass over values and blocks once. Says whether to go round again.
-    fn round(&mut self, s: &mut Shader, function: u32, steps: Steps, extras: Extras) -> bool {
+    fn round(&mut self, s: &mut Shader, function: u32, pass: &Pass, extras: Extras) -> bool {
+        let steps = pass.steps;
         let mut again = steps.has(Steps::SIMPLIFY) && self.simplifier.run(s, &self.cfg, function, extras);
         let folded = s.functions[function].is_stale;
         self.cfg.refresh(s, function);
@@ -239,6 +241,10 @@ impl Driver {
             let hinted = steps.has(Steps::UNROLL);
             if self.unroller.run(s, &self.cfg, &mut self.repairer, function, hinted, &mut self.unrolling_left) {
                 self.cfg.refresh(s, function);
+                if !steps.has(Steps::SSA) {
+                    // The variables that it leaves may have types that no variable may have.
+                    self.locals.run(s, &self.cfg, function, Steps::SSA, pass);
+                }
                 return true;
             }
         }

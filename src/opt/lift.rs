@@ -246,6 +246,10 @@ impl<'a> Lifter<'a> {
                 flag::DECORATED | flag::BUILT_IN | flag::VOLATILE
             }
             Some(Decoration::BuiltIn) => flag::DECORATED | flag::BUILT_IN,
+            Some(Decoration::Invariant) => {
+                self.s.features.strict_floats = true;
+                flag::DECORATED
+            }
             Some(Decoration::BufferBlock) => flag::DECORATED | flag::BUFFER_BLOCK,
             Some(Decoration::LinkageAttributes) => flag::DECORATED | flag::EXPORTED,
             Some(Decoration::UserSemantic | Decoration::UserTypeGOOGLE | Decoration::CounterBuffer)

@@ -71,7 +71,10 @@ pub fn optimize_with_log(
         true => Ok(Vec::new()),
         false => validator.check(module, options),
     };
-    check(&module, &options)?.iter().for_each(|warning| warn(warning));
+    let warnings = check(&module, &options)?;
+    warnings.iter().for_each(|warning| warn(warning));
+    // A module that kept Vulkan's rules so far must go on keeping them.
+    options.vulkan_rules_warn &= !warnings.is_empty() || flags.legalizes();
 
     for (at, pass) in flags.plan.passes.iter().enumerate() {
         if flags.print_all {

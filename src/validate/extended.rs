@@ -170,10 +170,11 @@ impl Checker<'_> {
         let width =
             |ty: &Type| if ty.bits == 16 && self.has_extension("SPV_AMD_gpu_shader_half_float") { 16 } else { 32 };
         self.gives(result, FLOATS.bits(width(result)))?;
-        // HLSL passes the loaded value, and legalization finds its pointer.
-        let loaded = self.options.before_legalization && matches!(self.op_of(ops[0]), Op::Load);
-        let pointer = self.pointer_into(if loaded { self.operands_of(ops[0])[0] } else { ops[0] }, &[Class::Input])?;
-        self.gives_type(result, self.element(pointer))?;
+        // HLSL passes the value, and legalization finds its pointer.
+        let is_value = self.options.before_legalization && std::ptr::eq(self.of(ops[0]), result);
+        if !is_value {
+            self.gives_type(result, self.element(self.pointer_into(ops[0], &[Class::Input])?))?;
+        }
         match op {
             Glsl::InterpolateAtSample => _ = self.is(ops[1], Want::INT32)?,
             Glsl::InterpolateAtOffset => _ = self.is(ops[1], Want::vec(2).bits(width(self.of(ops[1]))))?,

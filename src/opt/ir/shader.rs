@@ -23,7 +23,7 @@ pub(in crate::opt) struct Features {
     pub workgroup_aliasing: bool,
     /// A rounding or denormal mode makes float arithmetic differ from the host's.
     pub float_modes: bool,
-    /// The module asks that signed zeros, infinities and NaNs be kept.
+    /// The module asks that signed zeros, infinities and NaNs be kept, or that an output match other shaders'.
     pub strict_floats: bool,
     pub maximal_reconvergence: bool,
     pub has_debug_info: bool,

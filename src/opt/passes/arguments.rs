@@ -22,7 +22,12 @@ impl Arguments {
     pub fn run(&mut self, s: &mut Shader, function: u32) {
         let found = &s.functions[function];
         let holds_aggregate = |&id: &Id| matches!(s.op(id), Op::Variable) && s.is_aggregate(s.pointee(id));
-        if found.callees.is_empty() || !s.features.has_aggregate_loads || !found.locals.iter().any(holds_aggregate) {
+        // A kernel can reach a variable through pointers of other storage classes.
+        if !s.features.structured
+            || found.callees.is_empty()
+            || !s.features.has_aggregate_loads
+            || !found.locals.iter().any(holds_aggregate)
+        {
             return;
         }
         self.uses.clear();

@@ -113,7 +113,7 @@ impl Inliner {
 
     /// Puts the callee's first block in place of `call`, and what follows the call after the callee's last block.
     fn inline(&mut self, s: &mut Shader, function: u32, label: Id, before: Id, call: Id) {
-        let index = s.callee(call);
+        let (index, before) = (s.callee(call), mark_arguments(s, before, call));
         let (site, rest) = (*s.block(label), s.next(call));
         self.cloner.begin(s);
         let mut parameter = s.next(s.functions[index].id);
@@ -191,6 +191,22 @@ impl Inliner {
             }
         }
     }
+}
+
+/// Passes a NonUniform copy to each NonUniform parameter, since the parameter is about to go. Gives the last node made.
+fn mark_arguments(s: &mut Shader, mut before: Id, call: Id) -> Id {
+    let mut parameter = s.arg(call, 0);
+    for at in 1..s.arg_count(call) {
+        parameter = s.next(parameter);
+        let argument = s.value(call, at);
+        let is_lost = s.has(parameter, flag::NON_UNIFORM) && !s.has(argument, flag::NON_UNIFORM);
+        if is_lost && !s.is_logical_pointer(s.ty(argument)) {
+            before = s.make_after(before, Op::CopyObject, s.ty(argument), &[argument]);
+            s.nodes[before].flags |= flag::NON_UNIFORM;
+            s.set_arg(call, at, before);
+        }
+    }
+    before
 }
 
 /// A callee's variable is initialized on every call, so its copy needs a store. Gives the last node made.

@@ -1,6 +1,6 @@
 //! Carries values to uses that they can no longer reach directly.
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use crate::grammar::Effect;
 use crate::ir::Id;
@@ -124,8 +124,11 @@ impl Repair<'_> {
     fn carry(&mut self, before: Id, value: Id, block: u32, depth: u32) -> Id {
         let Node { ty, effect, flags, .. } = self.s.nodes[value];
         let is_handle = self.s.has(ty, flag::OPAQUE) || self.s.is_logical_pointer(ty);
-        let can_repeat = matches!(effect, Effect::Cheap | Effect::Pure | Effect::Pinned | Effect::Load);
-        let is_narrowed = self.s.has(ty, flag::STORAGE_ONLY) && !matches!(effect, Effect::Load);
+        // Any other memory may hold another handle by now. Where it can hold one at all, so can our variable.
+        let reads_descriptor = matches!(self.s.op(value), Op::Load)
+            && self.s.class_of(self.s.value(value, 0)) == StorageClass::UniformConstant as u32;
+        let can_repeat = matches!(effect, Effect::Cheap | Effect::Pure | Effect::Pinned) || reads_descriptor;
+        let is_narrowed = self.s.has(ty, flag::STORAGE_ONLY);
         let carried = if (is_handle || is_narrowed) && can_repeat && depth < MAX_DEPTH {
             let copy = self.s.copy_node(value);
             let before = self.operands(before, copy, block, depth + 1);
@@ -143,4 +146,23 @@ impl Repair<'_> {
         self.s.nodes[carried].block = block;
         carried
     }
+}
+
+/// Whether a repair might meet a loaded value that the module may only store, which no variable can carry.
+pub(in crate::opt) fn has_narrow_value_across_blocks(s: &mut Shader, function: u32) -> bool {
+    let (mut block, mut found) = (0, false);
+    if !s.features.has_storage_only {
+        return false;
+    }
+    s.each_node(function, |s, id| {
+        s.nodes[id].block = block;
+        let node = &s.nodes[id];
+        for value in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
+            found |= matches!(s.op(value), Op::Load)
+                && s.has(s.ty(value), flag::STORAGE_ONLY)
+                && s.nodes[value].block != block;
+        }
+        block += crate::ir::is_terminator(node.op) as u32;
+    });
+    found
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use spirv::Op;
 
-use super::repair::Repairer;
+use super::repair::{Repairer, has_narrow_value_across_blocks};
 use crate::analysis::NONE;
 use crate::ir::Id;
 use crate::opt::ir::{Cfg, Construct, Shader, flag};
@@ -31,24 +31,6 @@ pub(in crate::opt) fn is_merged(s: &Shader, function: u32) -> bool {
 pub(in crate::opt) fn can_merge(s: &mut Shader, function: u32, legalize: bool) -> bool {
     let ty = s.ty(s.functions[function].id);
     s.features.structured && (legalize || s.is_plain_data(ty)) && !has_narrow_value_across_blocks(s, function)
-}
-
-fn has_narrow_value_across_blocks(s: &mut Shader, function: u32) -> bool {
-    let (mut block, mut found) = (0, false);
-    if !s.features.has_storage_only {
-        return false;
-    }
-    s.each_node(function, |s, id| {
-        s.nodes[id].block = block;
-        let node = &s.nodes[id];
-        for value in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
-            found |= matches!(s.op(value), Op::Load)
-                && s.has(s.ty(value), flag::STORAGE_ONLY)
-                && s.nodes[value].block != block;
-        }
-        block += crate::ir::is_terminator(node.op) as u32;
-    });
-    found
 }
 
 /// Merges the returns. It leaves variables for SSA construction to remove.

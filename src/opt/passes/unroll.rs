@@ -5,7 +5,7 @@
 
 use spirv::{LoopControl, Op};
 
-use super::repair::Repairer;
+use super::repair::{Repairer, has_narrow_value_across_blocks};
 use super::trips::{self, Trips};
 use crate::analysis::NONE;
 use crate::ir::Id;
@@ -22,6 +22,13 @@ struct Unrolling {
     has_breaks: bool,
     /// Whether the continue target is reached other than by running off the end of the body.
     has_continues: bool,
+}
+
+impl Unrolling {
+    /// Any copy may be the one that leaves, so values get out through variables.
+    fn needs_repair(&self) -> bool {
+        self.has_breaks && self.trips.count > 0
+    }
 }
 
 #[derive(Debug, Default)]
@@ -52,10 +59,12 @@ impl Unroller {
                 self.chosen.extend(choose(s, cfg, header, hinted, budget));
             }
         }
-        if self.chosen.iter().any(|found| found.has_breaks && found.trips.count > 0) {
-            // Any copy may be the one that leaves, so values get out through variables.
+        if self.chosen.iter().any(Unrolling::needs_repair) && has_narrow_value_across_blocks(s, function) {
+            self.chosen.retain(|found| !found.needs_repair());
+        }
+        if self.chosen.iter().any(Unrolling::needs_repair) {
             let mut owners = vec![NONE; cfg.count() as usize];
-            for found in self.chosen.iter().filter(|found| found.has_breaks && found.trips.count > 0) {
+            for found in self.chosen.iter().filter(|found| found.needs_repair()) {
                 owners[found.header as usize..cfg.places[found.header].merge as usize].fill(found.header);
             }
             repairer.run(s, cfg, function, &|s, value, block| {

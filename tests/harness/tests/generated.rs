@@ -8,7 +8,7 @@ const TOOLS: &[&str] = &["glslc", "glslangValidator", "spirv-val"];
 
 fn check(seeds: impl IntoIterator<Item = u64>) {
     let (true, device @ Some(_)) = (tools::require(TOOLS), vulkan::device()) else { return };
-    let harness = Harness { device, spirv_val_share: 100, driver_runs: 200, progress: &|_| {} };
+    let harness = Harness { device, spirv_val_share: 100, driver_runs: 200, drives_input: false, progress: &|_| {} };
     let programs: Vec<_> = seeds.into_iter().map(Program::new).collect();
     let mut tally = Tally::default();
     for (program, module) in programs.iter().zip(compile(&programs)) {

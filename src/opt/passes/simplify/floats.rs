@@ -68,7 +68,9 @@ impl Walk<'_> {
     fn exact(&mut self, id: Id) -> Rule {
         let (op, a, b) = (self.s.op(id), self.s.arg(id, 0), self.s.arg(id, 1));
         let is_sum = matches!(op, Op::FAdd | Op::FSub);
-        match self.number_of(b) {
+        // Even `x * 1` keeps the instructions on its two sides from being fused.
+        let is_fence = self.s.has(id, flag::NO_CONTRACTION) && !self.s.has(a, flag::NO_CONTRACTION);
+        match self.number_of(b).filter(|_| !is_fence) {
             Some(zero) if is_sum && zero == 0.0 && zero.is_sign_negative() == (op == Op::FAdd) => return Rule::Same(a),
             Some(1.0) if !is_sum => return Rule::Same(a),
             Some(-1.0) if !is_sum => return self.rewrite(id, Op::FNegate, &[a]),

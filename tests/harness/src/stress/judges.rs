@@ -164,6 +164,10 @@ impl Harness<'_> {
             tally.by_interpreter += 1;
         }
         let Some(device) = self.device.filter(|_| !program.misleads_lavapipe()) else { return Ok(()) };
+        if self.drives_input {
+            (self.progress)("running the driver on the input");
+            same(&expected, drive(device, input, &jobs)).map_err(failure(&Trial::default(), Judge::Reference))?;
+        }
         for Output { trial, words, .. } in outputs.iter().filter(|output| output.driver) {
             (self.progress)(&format!("running the driver after {trial}"));
             tally.by_driver += 1;

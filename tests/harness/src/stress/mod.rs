@@ -20,6 +20,8 @@ pub struct Harness<'a> {
     pub spirv_val_share: usize,
     /// How many outputs of a hundred programs the driver runs.
     pub driver_runs: usize,
+    /// Whether the driver runs the input first. If it crashes on that, the fault is its own.
+    pub drives_input: bool,
     /// Is told each step before it starts, so that a crash can be placed.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
