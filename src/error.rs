@@ -74,13 +74,26 @@ pub(crate) struct Quote {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, path: None, message: message.into(), quote: None }))
+        Self(Box::new(Details {
+            kind,
+            path: None,
+            message: message.into(),
+            quote: None,
+        }))
     }
 
     /// A fault at a place in a text.
     pub(crate) fn quoting(quote: Quote) -> Self {
-        let Quote { line, column, cause, excerpt } = &quote;
-        let mut error = Self::new(ErrorKind::Malformed, format!("line {line}, column {column}: {cause}\n{excerpt}"));
+        let Quote {
+            line,
+            column,
+            cause,
+            excerpt,
+        } = &quote;
+        let mut error = Self::new(
+            ErrorKind::Malformed,
+            format!("line {line}, column {column}: {cause}\n{excerpt}"),
+        );
         error.0.quote = Some(quote);
         error
     }
@@ -136,9 +149,17 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {}
 
 /// "; did you mean `x`?" for the candidate nearest to `wrong`, or nothing if none is near.
-pub(crate) fn did_you_mean<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    let scored = candidates.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(wrong, name), name));
-    match scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)) {
+pub(crate) fn did_you_mean<'a>(
+    wrong: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let scored = candidates
+        .into_iter()
+        .map(|name| (strsim::normalized_damerau_levenshtein(wrong, name), name));
+    match scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+    {
         Some((_, name)) => format!("; did you mean `{name}`?"),
         None => String::new(),
     }

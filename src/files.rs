@@ -50,7 +50,9 @@ fn read_rest(file: File, path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
     binary::check_size(size).map_err(|error| error.in_file(path))?;
     bytes.reserve_exact((size as usize + 1).saturating_sub(bytes.len()));
     // A pipe or a device reports no size.
-    file.take(binary::MAX_MODULE_BYTES as u64 + 1).read_to_end(bytes).map_err(failed)?;
+    file.take(binary::MAX_MODULE_BYTES as u64 + 1)
+        .read_to_end(bytes)
+        .map_err(failed)?;
     binary::check_size(bytes.len() as u64).map_err(|error| error.in_file(path))
 }
 
@@ -58,10 +60,16 @@ fn read_rest(file: File, path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
 pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
     let message = match (fs::read_link(path), cause.kind()) {
         (Ok(target), io::ErrorKind::NotFound) => {
-            format!("cannot read: it is a dangling symbolic link to {}, which does not exist", target.display())
+            format!(
+                "cannot read: it is a dangling symbolic link to {}, which does not exist",
+                target.display()
+            )
         }
         (Ok(target), _) if leads_in_a_loop(path) => {
-            format!("cannot read: its symbolic link to {} is part of a loop of links", target.display())
+            format!(
+                "cannot read: its symbolic link to {} is part of a loop of links",
+                target.display()
+            )
         }
         _ => return Error::io("read", path, cause),
     };
@@ -71,7 +79,9 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
 fn leads_in_a_loop(path: &Path) -> bool {
     const MOST_LINKS: usize = 64;
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).nth(MOST_LINKS).is_some()
+    std::iter::successors(Some(path.to_owned()), follow)
+        .nth(MOST_LINKS)
+        .is_some()
 }
 
 /// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. The mark is dropped. Where lines end
@@ -82,22 +92,36 @@ pub fn decode_text(bytes: &[u8]) -> Result<String> {
         let message = "the file is a Git LFS pointer, not its content; install Git LFS and run `git lfs pull`";
         return Err(Error::new(ErrorKind::Malformed, message));
     }
-    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
+    Ok(if text.contains('\n') {
+        text
+    } else {
+        text.replace('\r', "\n")
+    })
 }
 
 fn decode_unicode(bytes: &[u8]) -> Result<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = rest.as_chunks::<2>();
-        let text = String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok();
-        text.filter(|_| odd.is_empty()).ok_or_else(|| Error::new(ErrorKind::Malformed, "the text is not valid UTF-16"))
+        let text =
+            String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok();
+        text.filter(|_| odd.is_empty())
+            .ok_or_else(|| Error::new(ErrorKind::Malformed, "the text is not valid UTF-16"))
     };
     match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => str::from_utf8(rest).map(String::from).map_err(|error| {
-            let line = 1 + rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-            Error::new(ErrorKind::Malformed, format!("line {line} is not UTF-8; save the file as UTF-8"))
-        }),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            str::from_utf8(rest).map(String::from).map_err(|error| {
+                let line = 1 + rest[..error.valid_up_to()]
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count();
+                Error::new(
+                    ErrorKind::Malformed,
+                    format!("line {line} is not UTF-8; save the file as UTF-8"),
+                )
+            })
+        }
     }
 }
 
@@ -119,7 +143,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Makes a file of ours hold `bytes`, in one step, and leaves it untouched if it does already.
 pub(crate) fn update(path: &Path, bytes: &[u8]) -> Result<()> {
-    if read_file(path).is_ok_and(|old| old == bytes) { Ok(()) } else { replace_with_folder(path, bytes) }
+    if read_file(path).is_ok_and(|old| old == bytes) {
+        Ok(())
+    } else {
+        replace_with_folder(path, bytes)
+    }
 }
 
 /// Replaces whatever is at `path` in one step, and makes its folder if need be.
@@ -141,24 +169,39 @@ pub(crate) fn join(folder: &Path, path: &str) -> PathBuf {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let temporary = temporary_beside(path);
-    fs::write(&temporary, bytes).and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&temporary);
-    })
+    fs::write(&temporary, bytes)
+        .and_then(|()| fs::rename(&temporary, path))
+        .inspect_err(|_| {
+            let _ = fs::remove_file(&temporary);
+        })
 }
 
 /// A hidden name in the folder of `path` that no other writer uses.
 pub(crate) fn temporary_beside(path: &Path) -> PathBuf {
     // Not the process id: containers that share a folder repeat those.
-    static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()));
+    static PROCESS: LazyLock<u64> =
+        LazyLock::new(|| RandomState::new().hash_one(std::process::id()));
     static WRITES: AtomicU64 = AtomicU64::new(0);
-    path.with_file_name(format!(".shaderpipe-{:x}-{}.tmp", *PROCESS, WRITES.fetch_add(1, Ordering::Relaxed)))
+    path.with_file_name(format!(
+        ".shaderpipe-{:x}-{}.tmp",
+        *PROCESS,
+        WRITES.fetch_add(1, Ordering::Relaxed)
+    ))
 }
 
 /// The absolute path with no links in it, for as much of `path` as exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(if path == "" { Path::new(".") } else { path }).unwrap_or(path.to_owned());
-    let resolve = |part: &Path| Some((fs::canonicalize(part).ok()?, absolute.strip_prefix(part).ok()?));
-    let Some((mut real, rest)) = absolute.ancestors().find_map(resolve) else { return absolute.clone() };
+    let absolute = std::path::absolute(if path == "" { Path::new(".") } else { path })
+        .unwrap_or(path.to_owned());
+    let resolve = |part: &Path| {
+        Some((
+            fs::canonicalize(part).ok()?,
+            absolute.strip_prefix(part).ok()?,
+        ))
+    };
+    let Some((mut real, rest)) = absolute.ancestors().find_map(resolve) else {
+        return absolute.clone();
+    };
     for part in rest.components() {
         if part == Component::ParentDir {
             real.pop();
@@ -171,8 +214,18 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 /// The way from `folder` to `path`, both real paths, with forward slashes.
 pub(crate) fn relative(folder: &Path, path: &Path) -> String {
-    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let shared = folder
+        .components()
+        .zip(path.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = folder.components().skip(shared).map(|_| "..".into());
-    let parts: Vec<_> = up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect();
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
+    let parts: Vec<_> = up
+        .chain(path.iter().skip(shared).map(|part| part.to_string_lossy()))
+        .collect();
+    if parts.is_empty() {
+        ".".into()
+    } else {
+        parts.join("/")
+    }
 }

@@ -45,14 +45,20 @@ pub mod internal;
 
 pub use cargo::{build, try_build};
 pub use config::{Builder, Settings};
-pub use diff::{Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare};
+pub use diff::{
+    Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use opt::{Preset, optimize};
 pub use pipeline::compare_paths::compare_paths;
 #[cfg(feature = "watch")]
 pub use pipeline::watch::{Update, Watcher};
 pub use pipeline::{BuiltModule, Output};
-pub use report::{Diagnostic, Measure, Report, ReportFormat, Severity, ShaderReport, Stats, Status};
+pub use report::{
+    Diagnostic, Measure, Report, ReportFormat, Severity, ShaderReport, Stats, Status,
+};
 pub use target::TargetEnv;
-pub use text::{AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with};
+pub use text::{
+    AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with,
+};
 pub use validate::{ValidateOptions, validate};

@@ -81,10 +81,17 @@ impl FromStr for TargetEnv {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        TARGETS.iter().find(|row| row.1 == name).map(|row| row.0).ok_or_else(|| {
-            let known = "vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, spv1.0 to spv1.6";
-            let hint = did_you_mean(name, TARGETS.iter().map(|row| row.1));
-            Error::new(ErrorKind::Settings, format!("unknown target `{name}` (known: {known}){hint}"))
-        })
+        TARGETS
+            .iter()
+            .find(|row| row.1 == name)
+            .map(|row| row.0)
+            .ok_or_else(|| {
+                let known = "vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, spv1.0 to spv1.6";
+                let hint = did_you_mean(name, TARGETS.iter().map(|row| row.1));
+                Error::new(
+                    ErrorKind::Settings,
+                    format!("unknown target `{name}` (known: {known}){hint}"),
+                )
+            })
     }
 }

@@ -61,7 +61,11 @@ impl Args {
         if self.worker {
             return self.work();
         }
-        let (next, end, start) = (AtomicU64::new(self.first), self.first + self.count, Instant::now());
+        let (next, end, start) = (
+            AtomicU64::new(self.first),
+            self.first + self.count,
+            Instant::now(),
+        );
         let tally = Mutex::new(Tally::default());
         let supervise = || -> std::io::Result<()> {
             while let first = next.fetch_add(CHUNK, Ordering::Relaxed)
@@ -71,24 +75,37 @@ impl Args {
                 while !seeds.is_empty() {
                     seeds.start = self.supervise(seeds.clone(), &tally)?;
                 }
-                eprintln!("{:.0} s: {}", start.elapsed().as_secs_f64(), tally.lock().unwrap());
+                eprintln!(
+                    "{:.0} s: {}",
+                    start.elapsed().as_secs_f64(),
+                    tally.lock().unwrap()
+                );
             }
             Ok(())
         };
         thread::scope(|scope| {
             let threads: Vec<_> = (0..self.jobs).map(|_| scope.spawn(supervise)).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().expect("supervisors do not panic"))
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().expect("supervisors do not panic"))
         })?;
         let tally = tally.into_inner()?;
         println!("{tally}");
-        if tally.failures > 0 { Err(format!("failures are saved in {}", self.out.display()).into()) } else { Ok(()) }
+        if tally.failures > 0 {
+            Err(format!("failures are saved in {}", self.out.display()).into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs one worker until it ends or dies. Gives the first seed that is still to do.
     fn supervise(&self, seeds: Range<u64>, tally: &Mutex<Tally>) -> std::io::Result<u64> {
         let mut worker = Command::new(env::current_exe()?)
             .args(["generated", "--worker", &format!("--first={}", seeds.start)])
-            .args([format!("--count={}", seeds.end - seeds.start), format!("--keep={}", self.keep)])
+            .args([
+                format!("--count={}", seeds.end - seeds.start),
+                format!("--keep={}", self.keep),
+            ])
             .args([
                 format!("--spirv-val-share={}", self.spirv_val_share),
                 format!("--driver-runs={}", self.driver_runs),
@@ -97,12 +114,21 @@ impl Args {
             .arg("--out")
             .arg(&self.out)
             // Each module runs once or twice, so lavapipe should spend nothing on making it fast.
-            .envs([("GALLIVM_PERF", "nopt"), ("LP_NUM_THREADS", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")])
+            .envs([
+                ("GALLIVM_PERF", "nopt"),
+                ("LP_NUM_THREADS", "0"),
+                ("MESA_SHADER_CACHE_DISABLE", "true"),
+            ])
             .stdout(Stdio::piped())
             .spawn()?;
         let (sender, lines) = mpsc::channel();
         let output = BufReader::new(worker.stdout.take().expect("it is piped"));
-        thread::spawn(move || output.lines().map_while(|line| line.ok()).try_for_each(|line| sender.send(line)));
+        thread::spawn(move || {
+            output
+                .lines()
+                .map_while(|line| line.ok())
+                .try_for_each(|line| sender.send(line))
+        });
 
         let (mut seed, mut step) = (None, String::new());
         let hung = loop {
@@ -124,18 +150,31 @@ impl Args {
         if status.success() {
             return Ok(seeds.end);
         }
-        let seed = seed.ok_or_else(|| std::io::Error::other(format!("the worker did not start: {status}")))?;
-        let what = format!("seed {seed}: {} while {step}", if hung { "a hang".into() } else { status.to_string() });
+        let seed = seed
+            .ok_or_else(|| std::io::Error::other(format!("the worker did not start: {status}")))?;
+        let what = format!(
+            "seed {seed}: {} while {step}",
+            if hung {
+                "a hang".into()
+            } else {
+                status.to_string()
+            }
+        );
         println!("{what}");
         fs::create_dir_all(self.out.join("crashes"))?;
-        fs::write(self.out.join(format!("crashes/{seed}.txt")), format!("{what}\n{}", Program::new(seed).source()))?;
+        fs::write(
+            self.out.join(format!("crashes/{seed}.txt")),
+            format!("{what}\n{}", Program::new(seed).source()),
+        )?;
         let mut tally = tally.lock().unwrap();
         (tally.programs, tally.failures) = (tally.programs + 1, tally.failures + 1);
         Ok(seed + 1)
     }
 
     fn work(&self) -> Result<()> {
-        let device = (self.driver_runs > 0).then(|| Device::open(Bounds::Checked)).transpose()?;
+        let device = (self.driver_runs > 0)
+            .then(|| Device::open(Bounds::Checked))
+            .transpose()?;
         let harness = Harness {
             device: device.as_ref(),
             spirv_val_share: self.spirv_val_share,
@@ -143,7 +182,9 @@ impl Args {
             drives_input: self.drive_input,
             progress: &|step| println!("{step}"),
         };
-        let programs: Vec<_> = (self.first..self.first + self.count).map(Program::new).collect();
+        let programs: Vec<_> = (self.first..self.first + self.count)
+            .map(Program::new)
+            .collect();
         for (program, module) in programs.iter().zip(compile(&programs)) {
             println!("seed {}", program.seed);
             let mut tally = Tally::default();

@@ -38,5 +38,6 @@ fn main() -> ExitCode {
         Command::Mutants(args) => args.run(),
         Command::Gpu(command) => command.run(),
     };
-    done.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    done.inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -12,18 +12,25 @@ use crate::Result;
 pub fn find(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
-        paths.extend(Some(entry?.into_path()).filter(|path| path.extension().is_some_and(|it| it == "spv")));
+        paths.extend(
+            Some(entry?.into_path()).filter(|path| path.extension().is_some_and(|it| it == "spv")),
+        );
     }
     Ok(paths)
 }
 
 pub fn read(path: &Path) -> Result<Vec<u32>> {
-    Ok(to_words(&fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?))
+    Ok(to_words(
+        &fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+    ))
 }
 
 /// The file's name without its extension.
 pub fn name(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The middle one of `values`, which are not empty.

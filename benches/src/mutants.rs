@@ -25,11 +25,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self) -> Result<()> {
-        let score = mutants::measure(&Device::open(Bounds::Checked)?, self.first..self.first + self.count);
+        let score = mutants::measure(
+            &Device::open(Bounds::Checked)?,
+            self.first..self.first + self.count,
+        );
         fs::create_dir_all(&self.out)?;
         for (at, miss) in score.missed.iter().enumerate() {
-            fs::write(self.out.join(format!("{at}.old.spv")), to_bytes(&miss.original))?;
-            fs::write(self.out.join(format!("{at}.new.spv")), to_bytes(&miss.mutant))?;
+            fs::write(
+                self.out.join(format!("{at}.old.spv")),
+                to_bytes(&miss.original),
+            )?;
+            fs::write(
+                self.out.join(format!("{at}.new.spv")),
+                to_bytes(&miss.mutant),
+            )?;
             println!("missed {at}: {}", miss.story);
         }
         println!("{score}");

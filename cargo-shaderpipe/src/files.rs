@@ -17,22 +17,28 @@ pub fn read(path: &Path) -> Outcome<Vec<u8>> {
     let mut bytes = Vec::new();
     match io::stdin().take(MOST_FROM_STDIN).read_to_end(&mut bytes) {
         Ok(_) => Ok(bytes),
-        Err(cause) => Err(Failure::Fault(format!("cannot read standard input: {cause}"))),
+        Err(cause) => Err(Failure::Fault(format!(
+            "cannot read standard input: {cause}"
+        ))),
     }
 }
 
 /// Writes all of `bytes`, or leaves the file as it was.
 pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
-    if path == "-" { print(bytes) } else { Ok(write_atomically(path, bytes)?) }
+    if path == "-" {
+        print(bytes)
+    } else {
+        Ok(write_atomically(path, bytes)?)
+    }
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no fault.
 pub fn print(bytes: &[u8]) -> Outcome {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::Fault(format!("cannot write standard output: {cause}")))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Fault(format!(
+            "cannot write standard output: {cause}"
+        ))),
         _ => Ok(()),
     }
 }

@@ -26,5 +26,8 @@ fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == "shaderpipe") {
         args.remove(1);
     }
-    Cli::parse_from(args).command.run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    Cli::parse_from(args)
+        .command
+        .run()
+        .map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -32,8 +32,15 @@ fn folder(files: &[(&str, String)]) -> tempfile::TempDir {
         let file = folder.path().join(name);
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         let is_binary = name.ends_with(".spv");
-        fs::write(file, if is_binary { to_bytes(&shaderpipe::assemble(text).unwrap()) } else { text.clone().into() })
-            .unwrap();
+        fs::write(
+            file,
+            if is_binary {
+                to_bytes(&shaderpipe::assemble(text).unwrap())
+            } else {
+                text.clone().into()
+            },
+        )
+        .unwrap();
     }
     folder
 }
@@ -51,7 +58,8 @@ fn diff(folder: impl AsRef<Path>, args: &str, status: i32, said: &[&str]) -> Str
         .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(status), "{text}");
-    said.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in: {text}"));
+    said.iter()
+        .for_each(|part| assert!(text.contains(part), "no `{part}` in: {text}"));
     text
 }
 
@@ -63,20 +71,36 @@ fn report(folder: impl AsRef<Path>) -> Value {
 fn a_binary_and_assembly_that_agree_pass() {
     let folder = folder(&[("a.spv", shader(SUM)), ("b.spvasm", shader(DOUBLE))]);
     for (flags, seeds) in [("", 32), ("--seeds 5", 5)] {
-        diff(&folder, &format!("a.spv b.spvasm --report report.json {flags}"), 0, &["same", "1 of 1 blocks run"]);
+        diff(
+            &folder,
+            &format!("a.spv b.spvasm --report report.json {flags}"),
+            0,
+            &["same", "1 of 1 blocks run"],
+        );
         assert_eq!(report(&folder)["shaders"][0]["seeds_compared"], seeds);
     }
 }
 
 #[test]
 fn a_difference_fails_and_its_printed_command_replays_it() {
-    let folder = folder(&[("old/x.spv", shader(DOUBLE)), ("new/x.spv", shader("OpFMul %float %x %nearly_two"))]);
+    let folder = folder(&[
+        ("old/x.spv", shader(DOUBLE)),
+        ("new/x.spv", shader("OpFMul %float %x %nearly_two")),
+    ]);
     diff(&folder, "old new", 0, &["same"]);
     let said = ["different", "color (location 0)", "shade (location 0) = "];
-    let text = diff(&folder, "old new --tolerance 0 --report report.json", 1, &said);
+    let text = diff(
+        &folder,
+        "old new --tolerance 0 --report report.json",
+        1,
+        &said,
+    );
     let first = report(&folder)["shaders"][0]["counterexample"].clone();
 
-    let (_, args) = text.lines().find_map(|line| line.split_once("cargo shaderpipe diff ")).expect(&text);
+    let (_, args) = text
+        .lines()
+        .find_map(|line| line.split_once("cargo shaderpipe diff "))
+        .expect(&text);
     diff(&folder, &format!("{args} --report report.json"), 1, &said);
     assert_eq!(report(&folder)["shaders"][0]["counterexample"], first);
 }
@@ -100,20 +124,40 @@ fn folders_are_paired_by_path_whatever_the_number_of_threads() {
             &["added fresh.spv", "removed gone.spv"],
         );
         let report = report(&folder);
-        let verdicts = report["shaders"].as_array().unwrap().iter().map(|it| [&it["path"], &it["verdict"]]);
-        assert_eq!(verdicts.collect::<Vec<_>>(), [["a/kept.spv", "same"], ["changed.spv", "different"]]);
+        let verdicts = report["shaders"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| [&it["path"], &it["verdict"]]);
+        assert_eq!(
+            verdicts.collect::<Vec<_>>(),
+            [["a/kept.spv", "same"], ["changed.spv", "different"]]
+        );
     }
 }
 
 #[test]
 fn an_inconclusive_shader_says_why_and_does_not_fail() {
     let folder = folder(&[("a.spv", shader(SUM))]);
-    diff(&folder, "a.spv a.spv --steps 1", 0, &["inconclusive", "0 of 1 blocks run", "ran out of steps", "32 seeds"]);
+    diff(
+        &folder,
+        "a.spv a.spv --steps 1",
+        0,
+        &[
+            "inconclusive",
+            "0 of 1 blocks run",
+            "ran out of steps",
+            "32 seeds",
+        ],
+    );
 }
 
 #[test]
 fn fast_math_leaves_infinities_out() {
-    let folder = folder(&[("a.spv", shader("OpFMul %float %x %zero")), ("b.spv", shader("OpCopyObject %float %zero"))]);
+    let folder = folder(&[
+        ("a.spv", shader("OpFMul %float %x %zero")),
+        ("b.spv", shader("OpCopyObject %float %zero")),
+    ]);
     diff(&folder, "a.spv b.spv --seeds 256", 1, &["NaN"]);
     diff(&folder, "a.spv b.spv --seeds 256 --fast-math", 0, &["same"]);
 }
@@ -128,20 +172,41 @@ fn a_change_of_interface_is_reported() {
 #[test]
 fn the_disassembly_shows_changes_and_not_renumbering() {
     let shifted = |operation| shader(operation).replace("%y", "%7").replace("%x", "%2");
-    let folder = folder(&[("a.spv", shader(SUM)), ("b.spv", shifted(SUM)), ("c.spv", shifted(SQUARE))]);
+    let folder = folder(&[
+        ("a.spv", shader(SUM)),
+        ("b.spv", shifted(SUM)),
+        ("c.spv", shifted(SQUARE)),
+    ]);
     let changed = |text: String| -> Vec<String> {
-        text.lines().filter(|line| line.starts_with(['-', '+']) && line.contains("Op")).map(Into::into).collect()
+        text.lines()
+            .filter(|line| line.starts_with(['-', '+']) && line.contains("Op"))
+            .map(Into::into)
+            .collect()
     };
-    assert_eq!(changed(diff(&folder, "a.spv b.spv --disassembly", 0, &[])), [""; 0]);
+    assert_eq!(
+        changed(diff(&folder, "a.spv b.spv --disassembly", 0, &[])),
+        [""; 0]
+    );
     let lines = changed(diff(&folder, "a.spv c.spv --disassembly", 1, &[]));
-    assert!(matches!(&lines[..], [old, new] if old.contains("OpFAdd") && new.contains("OpFMul")), "{lines:?}");
+    assert!(
+        matches!(&lines[..], [old, new] if old.contains("OpFAdd") && new.contains("OpFMul")),
+        "{lines:?}"
+    );
 }
 
 #[test]
 fn bad_input_is_named() {
-    let folder = folder(&[("old/a.spv", shader(SUM)), ("invalid.spv", shader("OpIAdd %float %x %x"))]);
+    let folder = folder(&[
+        ("old/a.spv", shader(SUM)),
+        ("invalid.spv", shader("OpIAdd %float %x %x")),
+    ]);
     diff(&folder, "old/a.spv missing.spv", 1, &["missing.spv"]);
-    diff(&folder, "old/a.spv invalid.spv", 1, &["invalid.spv", "OpIAdd"]);
+    diff(
+        &folder,
+        "old/a.spv invalid.spv",
+        1,
+        &["invalid.spv", "OpIAdd"],
+    );
     diff(&folder, "old old/a.spv", 2, &["old is a folder"]);
     diff(&folder, "old", 2, &["two files or two folders"]);
     diff(&folder, "old old --seeds 0", 2, &["--seeds"]);
@@ -150,7 +215,9 @@ fn bad_input_is_named() {
 
 /// WGSL that multiplies its input by `factor`.
 fn source(factor: u32) -> String {
-    format!("@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x * {factor}.0; }}")
+    format!(
+        "@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x * {factor}.0; }}"
+    )
 }
 
 #[test]
@@ -161,10 +228,19 @@ fn a_module_in_a_folder_does_not_hide_its_sources() {
         ("old/b.wgsl", source(2)),
         ("new/b.wgsl", source(3)),
     ]);
-    diff(&folder, "old new", 1, &["2 shaders compared", "different b.wgsl"]);
+    diff(
+        &folder,
+        "old new",
+        1,
+        &["2 shaders compared", "different b.wgsl"],
+    );
     let [old, new] = ["old", "new"].map(|side| folder.path().join(side));
     let report = shaderpipe::compare_paths(old, new, &Default::default()).unwrap();
-    assert!(report.diagnostics()[0].message().contains("sources are not compared"));
+    assert!(
+        report.diagnostics()[0]
+            .message()
+            .contains("sources are not compared")
+    );
 }
 
 #[test]
@@ -175,32 +251,66 @@ fn sources_and_assembly_are_paired_with_their_outputs() {
         ("text/b.spvasm", shader(SUM)),
         ("binary/b.spvasm.spv", shader(SQUARE)),
     ]);
-    let builder = shaderpipe::Builder::new().cache(false).input(folder.path().join("old"));
+    let builder = shaderpipe::Builder::new()
+        .cache(false)
+        .input(folder.path().join("old"));
     builder.out_dir(folder.path().join("built")).run().unwrap();
-    diff(&folder, "old built", 0, &["1 shader compared, it behaves the same"]);
+    diff(
+        &folder,
+        "old built",
+        0,
+        &["1 shader compared, it behaves the same"],
+    );
     diff(&folder, "built new", 1, &["different a.wgsl"]);
-    diff(&folder, "text binary", 1, &["diff text/b.spvasm binary/b.spvasm.spv --replay"]);
+    diff(
+        &folder,
+        "text binary",
+        1,
+        &["diff text/b.spvasm binary/b.spvasm.spv --replay"],
+    );
 }
 
 #[test]
 fn two_files_are_paired_by_entry_point_or_variant() {
     let variants = "variants = { constants = { SCALE = [1, 2] } }";
-    let with_override =
-        |factor| format!("override SCALE: f32 = 1.0;\n{}", source(factor).replace("x *", "x * SCALE *"));
+    let with_override = |factor| {
+        format!(
+            "override SCALE: f32 = 1.0;\n{}",
+            source(factor).replace("x *", "x * SCALE *")
+        )
+    };
     let folder = folder(&[
         ("a.wgsl", with_override(2)),
         ("b.wgsl", with_override(3)),
         ("both.toml", variants.into()),
-        ("one.toml", format!("[[overrides]]\nglob = 'a.wgsl'\n{variants}")),
+        (
+            "one.toml",
+            format!("[[overrides]]\nglob = 'a.wgsl'\n{variants}"),
+        ),
     ]);
-    diff(&folder, "a.wgsl b.wgsl --build --config both.toml", 1, &["2 behave differently"]);
-    diff(&folder, "a.wgsl b.wgsl --build --config one.toml", 1, &["no entry point or variant of the same name"]);
+    diff(
+        &folder,
+        "a.wgsl b.wgsl --build --config both.toml",
+        1,
+        &["2 behave differently"],
+    );
+    diff(
+        &folder,
+        "a.wgsl b.wgsl --build --config one.toml",
+        1,
+        &["no entry point or variant of the same name"],
+    );
 }
 
 #[test]
 fn a_comparison_that_cannot_start_reports_as_a_comparison() {
     let folder = folder(&[("a.spv", shader(SUM))]);
-    diff(&folder, "a.spv missing.spv --report report.json", 1, &["missing.spv"]);
+    diff(
+        &folder,
+        "a.spv missing.spv --report report.json",
+        1,
+        &["missing.spv"],
+    );
     assert_eq!(report(&folder)["kind"], "diff");
 }
 
@@ -208,12 +318,18 @@ fn a_comparison_that_cannot_start_reports_as_a_comparison() {
 #[test]
 fn a_dangling_link_is_named_on_either_side() {
     let folder = folder(&[("old/a.spv", shader(SUM)), ("new/a.spv", shader(SUM))]);
-    let link = |name: &str| std::os::unix::fs::symlink("nothing", folder.path().join(name)).unwrap();
+    let link =
+        |name: &str| std::os::unix::fs::symlink("nothing", folder.path().join(name)).unwrap();
     link("old/notes.txt");
     diff(&folder, "old new", 0, &[]);
     link("old/b.spv");
     for args in ["old new", "new old", "old/b.spv new/a.spv"] {
-        diff(&folder, args, 1, &["b.spv: ", "dangling symbolic link to nothing"]);
+        diff(
+            &folder,
+            args,
+            1,
+            &["b.spv: ", "dangling symbolic link to nothing"],
+        );
     }
 }
 
@@ -221,5 +337,10 @@ fn a_dangling_link_is_named_on_either_side() {
 fn a_library_is_inconclusive() {
     let library = "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450";
     let folder = folder(&[("a.spv", library.into())]);
-    diff(&folder, "a.spv a.spv", 0, &["inconclusive", "no entry point"]);
+    diff(
+        &folder,
+        "a.spv a.spv",
+        0,
+        &["inconclusive", "no entry point"],
+    );
 }

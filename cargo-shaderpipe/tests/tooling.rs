@@ -21,7 +21,9 @@ struct Folder(TempDir);
 impl Folder {
     fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        files
+            .iter()
+            .for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
         Self(folder)
     }
 
@@ -29,8 +31,13 @@ impl Folder {
     #[track_caller]
     fn run(&self, arguments: &str, status: i32) -> (String, String) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
-        let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
-        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let output = command
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
+            .output()
+            .unwrap();
+        let [out, errors] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(status), "{errors}");
         (out, errors)
     }
@@ -43,7 +50,10 @@ impl Folder {
 #[test]
 fn a_module_goes_to_text_and_back() {
     let folder = Folder::new(&[("a.spvasm", LIBRARY)]);
-    folder.run("as a.spvasm --preserve-numeric-ids --big-endian -o a.spv", 0);
+    folder.run(
+        "as a.spvasm --preserve-numeric-ids --big-endian -o a.spv",
+        0,
+    );
     folder.run("dis a.spv --raw-id -o b.spvasm", 0);
     folder.run("as b.spvasm --preserve-numeric-ids --big-endian", 0);
     assert_eq!(folder.read("out.spv"), folder.read("a.spv"));
@@ -57,10 +67,24 @@ fn a_module_goes_to_text_and_back() {
 
 #[test]
 fn a_fault_names_its_file_and_leaves_the_output_alone() {
-    let folder = Folder::new(&[("bad.spvasm", "OpNop\nOpNope"), ("out.spv", "old"), ("a.spvasm", LIBRARY)]);
-    assert!(folder.run("as bad.spvasm", 1).1.contains("bad.spvasm: line 2, column 1: unknown opcode"));
+    let folder = Folder::new(&[
+        ("bad.spvasm", "OpNop\nOpNope"),
+        ("out.spv", "old"),
+        ("a.spvasm", LIBRARY),
+    ]);
+    assert!(
+        folder
+            .run("as bad.spvasm", 1)
+            .1
+            .contains("bad.spvasm: line 2, column 1: unknown opcode")
+    );
     assert_eq!(folder.read("out.spv"), b"old");
-    assert!(folder.run("dis out.spv", 1).1.contains("out.spv: the file is text"));
+    assert!(
+        folder
+            .run("dis out.spv", 1)
+            .1
+            .contains("out.spv: the file is text")
+    );
     folder.run("as a.spvasm", 0);
     assert!(folder.run("as out.spv", 1).1.contains("a SPIR-V binary"));
 }
@@ -79,21 +103,47 @@ fn reflect_takes_sources_and_modules_and_writes_nothing() {
     let (out, errors) = folder.run("reflect empty.spv out/add.wgsl.spv add.wgsl --json", 1);
     assert!(errors.contains("empty.spv: the file is empty"));
     let document: Value = serde_json::from_str(&out).unwrap();
-    assert_eq!((&document["version"], &document["shaders"][1]["path"]), (&json!(1), &json!("add.wgsl")));
-    assert_eq!(document["shaders"][0]["entry_points"][0]["workgroup_size"], json!([8, 4, 1]));
-    assert_eq!(document["shaders"][0]["bindings"], document["shaders"][1]["bindings"]);
+    assert_eq!(
+        (&document["version"], &document["shaders"][1]["path"]),
+        (&json!(1), &json!("add.wgsl"))
+    );
+    assert_eq!(
+        document["shaders"][0]["entry_points"][0]["workgroup_size"],
+        json!([8, 4, 1])
+    );
+    assert_eq!(
+        document["shaders"][0]["bindings"],
+        document["shaders"][1]["bindings"]
+    );
 }
 
 #[test]
 fn wrappers_are_counted_and_removed() {
-    let folder =
-        Folder::new(&[("a.spvasm", LIBRARY), ("good.tsv", "wrap_run\trun\n"), ("bad.tsv", "wrap_walk\twalk\n")]);
+    let folder = Folder::new(&[
+        ("a.spvasm", LIBRARY),
+        ("good.tsv", "wrap_run\trun\n"),
+        ("bad.tsv", "wrap_walk\twalk\n"),
+    ]);
     assert!(
-        folder.run("wrappers stats a.spvasm bad.tsv", 0).0.contains("wrappers missing: 1\n  `wrap_walk` (line 1)\n")
+        folder
+            .run("wrappers stats a.spvasm bad.tsv", 0)
+            .0
+            .contains("wrappers missing: 1\n  `wrap_walk` (line 1)\n")
     );
-    let stats: Value =
-        serde_json::from_str(&folder.run("wrappers stats a.spvasm good.tsv --format json", 0).0).unwrap();
-    assert_eq!([&stats["functions"], &stats["found"], &stats["misnamed_callees"]], [2, 1, 1]);
+    let stats: Value = serde_json::from_str(
+        &folder
+            .run("wrappers stats a.spvasm good.tsv --format json", 0)
+            .0,
+    )
+    .unwrap();
+    assert_eq!(
+        [
+            &stats["functions"],
+            &stats["found"],
+            &stats["misnamed_callees"]
+        ],
+        [2, 1, 1]
+    );
 
     assert!(
         folder
@@ -103,11 +153,19 @@ fn wrappers_are_counted_and_removed() {
     );
     folder.run("wrappers edit a.spvasm out.spv good.tsv --mode keep", 2);
     assert!(!folder.0.path().join("out.spv").exists());
-    for (flags, has_export, has_int64) in [("export", true, true), ("drop --strip-all", false, false)] {
-        folder.run(&format!("wrappers edit a.spvasm out.spv good.tsv --mode {flags}"), 0);
+    for (flags, has_export, has_int64) in
+        [("export", true, true), ("drop --strip-all", false, false)]
+    {
+        folder.run(
+            &format!("wrappers edit a.spvasm out.spv good.tsv --mode {flags}"),
+            0,
+        );
         let (text, _) = folder.run("dis out.spv", 0);
         assert_eq!(
-            (text.contains("%run LinkageAttributes \"wrap_run\" Export"), text.contains("Int64")),
+            (
+                text.contains("%run LinkageAttributes \"wrap_run\" Export"),
+                text.contains("Int64")
+            ),
             (has_export, has_int64)
         );
     }

@@ -36,7 +36,10 @@ fn folder() -> tempfile::TempDir {
 
 fn command(folder: &Path, args: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
-    command.current_dir(folder).arg("validate").args(args.split_whitespace());
+    command
+        .current_dir(folder)
+        .arg("validate")
+        .args(args.split_whitespace());
     command
 }
 
@@ -44,8 +47,12 @@ fn assert_outcome(command: &mut Command, status: i32, said: &[&str]) {
     let output = command.output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(status), "{stderr}");
-    assert!(output.stdout.is_empty() && stderr.is_empty() == said.is_empty(), "{stderr}");
-    said.iter().for_each(|part| assert!(stderr.contains(part), "no `{part}` in: {stderr}"));
+    assert!(
+        output.stdout.is_empty() && stderr.is_empty() == said.is_empty(),
+        "{stderr}"
+    );
+    said.iter()
+        .for_each(|part| assert!(stderr.contains(part), "no `{part}` in: {stderr}"));
 }
 
 #[test]
@@ -59,23 +66,56 @@ fn valid_modules_pass_in_silence() {
 #[test]
 fn one_bad_file_does_not_hide_the_others() {
     let folder = folder();
-    let said =
-        ["empty.spv: ", "absent.spv: cannot read", "mistyped.spvasm: %true must have the type", "3 of 4 modules"];
-    assert_outcome(&mut command(folder.path(), "empty.spv absent.spv good.spv mistyped.spvasm"), 1, &said);
-    assert_outcome(&mut command(folder.path(), "."), 1, &["empty.spv: ", "unplaced.spvasm: ", "3 of 5 modules"]);
+    let said = [
+        "empty.spv: ",
+        "absent.spv: cannot read",
+        "mistyped.spvasm: %true must have the type",
+        "3 of 4 modules",
+    ];
+    assert_outcome(
+        &mut command(
+            folder.path(),
+            "empty.spv absent.spv good.spv mistyped.spvasm",
+        ),
+        1,
+        &said,
+    );
+    assert_outcome(
+        &mut command(folder.path(), "."),
+        1,
+        &["empty.spv: ", "unplaced.spvasm: ", "3 of 5 modules"],
+    );
     fs::create_dir(folder.path().join("none")).unwrap();
-    assert_outcome(&mut command(folder.path(), "none"), 1, &["none: holds no .spv"]);
+    assert_outcome(
+        &mut command(folder.path(), "none"),
+        1,
+        &["none: holds no .spv"],
+    );
 }
 
 #[test]
 fn the_target_decides_the_rules() {
     let folder = folder();
-    let run = |args: &str, status: i32, said: &[&str]| assert_outcome(&mut command(folder.path(), args), status, said);
-    run("good.spv --target-env vulkan1.1", 1, &["the module is SPIR-V 1.6, but vulkan1.1 takes at most 1.3"]);
+    let run = |args: &str, status: i32, said: &[&str]| {
+        assert_outcome(&mut command(folder.path(), args), status, said)
+    };
+    run(
+        "good.spv --target-env vulkan1.1",
+        1,
+        &["the module is SPIR-V 1.6, but vulkan1.1 takes at most 1.3"],
+    );
     run("good.spvasm --target-env vulkan1.0", 0, &[]);
-    run("unplaced.spvasm", 1, &["error: unplaced.spvasm: in Vulkan, "]);
+    run(
+        "unplaced.spvasm",
+        1,
+        &["error: unplaced.spvasm: in Vulkan, "],
+    );
     run("unplaced.spvasm --target-env spv1.5", 0, &[]);
-    run("unplaced.spvasm --vulkan-rules-warn", 0, &["warning: unplaced.spvasm: in Vulkan, "]);
+    run(
+        "unplaced.spvasm --vulkan-rules-warn",
+        0,
+        &["warning: unplaced.spvasm: in Vulkan, "],
+    );
     run("good.spv --target-env vulkan9", 2, &["unknown target"]);
     run("", 2, &["FILE"]);
 }
@@ -89,10 +129,16 @@ fn a_second_opinion_needs_spirv_val_and_heeds_it() {
         &["needs spirv-val on PATH"],
     );
     if require(&["spirv-val"]) {
-        assert_outcome(&mut command(folder.path(), "good.spv --second-opinion"), 0, &[]);
+        assert_outcome(
+            &mut command(folder.path(), "good.spv --second-opinion"),
+            0,
+            &[],
+        );
         // We have no rules for the types of OpenCL.std.
-        let text = shader("Location 0", "%one %root = OpExtInst %float %cl sqrt %true")
-            .replace("OpMemoryModel", "%cl = OpExtInstImport \"OpenCL.std\" OpMemoryModel");
+        let text = shader("Location 0", "%one %root = OpExtInst %float %cl sqrt %true").replace(
+            "OpMemoryModel",
+            "%cl = OpExtInstImport \"OpenCL.std\" OpMemoryModel",
+        );
         fs::write(folder.path().join("opencl.spvasm"), text).unwrap();
         assert_outcome(&mut command(folder.path(), "opencl.spvasm"), 0, &[]);
         assert_outcome(

@@ -30,10 +30,14 @@ fn count_calls(editor: &mut Editor) -> Result<(), Box<dyn Error>> {
         editor.set_member_name(block, member, &name)?;
         editor.decorate_member(block, member, Decoration::Offset, &[4 * member])?;
 
-        let (start, index) = (editor.start_of(function)?, editor.constant(Constant::U32(member))?);
+        let (start, index) = (
+            editor.start_of(function)?,
+            editor.constant(Constant::U32(member))?,
+        );
         let (counter, before) = (editor.new_id(), editor.new_id());
         let find = Instruction::new(Op::AccessChain, [counters, index]).with_type(counter_pointer);
-        let raise = Instruction::new(Op::AtomicIAdd, [counter, scope, relaxed, one]).with_type(uint);
+        let raise =
+            Instruction::new(Op::AtomicIAdd, [counter, scope, relaxed, one]).with_type(uint);
         editor.insert_before(start, find.with_result(counter))?;
         editor.insert_before(start, raise.with_result(before))?;
     }

@@ -8,5 +8,9 @@ fn main() {
 
     // A game needs only the line above. This example also keeps the unoptimized module, to compare the pictures.
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")).join("unoptimized");
-    Builder::new().preset(Preset::None).out_dir(folder).code(false).build();
+    Builder::new()
+        .preset(Preset::None)
+        .out_dir(folder)
+        .code(false)
+        .build();
 }

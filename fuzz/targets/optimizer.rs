@@ -14,17 +14,26 @@ use spirv::Op;
 const TRIES: usize = 30;
 
 fuzz_target!(|bytes: &[u8]| -> Corpus {
-    if shaderpipe_harness::hostile::module(bytes) { Corpus::Keep } else { Corpus::Reject }
+    if shaderpipe_harness::hostile::module(bytes) {
+        Corpus::Keep
+    } else {
+        Corpus::Reject
+    }
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let (mut rng, original) = (Rng::new(seed.into()), to_words(&data[..size]));
-    let change = if rng.percent(60) { rewire } else { damage_module };
+    let change = if rng.percent(60) {
+        rewire
+    } else {
+        damage_module
+    };
     for _ in 0..TRIES {
         let mut words = original.clone();
         change(&mut words, &mut rng);
         // A huge id bound is valid, and would slow down every descendant.
-        let is_useful = words != original && words.get(3) == original.get(3) && 4 * words.len() <= max_size;
+        let is_useful =
+            words != original && words.get(3) == original.get(3) && 4 * words.len() <= max_size;
         if is_useful && shaderpipe::validate(&words, &Default::default()).is_ok() {
             data[..4 * words.len()].copy_from_slice(&to_bytes(&words));
             return 4 * words.len();
@@ -49,15 +58,25 @@ fn rewire(words: &mut Vec<u32>, rng: &mut Rng) {
         };
         values.extend(value);
         types.extend(value.map(|(id, ty)| (id, Some(ty))));
-        uses.extend(inst.skip(first_use).filter(|_| in_functions).map(|at| (at, values.len())));
+        uses.extend(
+            inst.skip(first_use)
+                .filter(|_| in_functions)
+                .map(|at| (at, values.len())),
+        );
     }
     if uses.is_empty() {
         return;
     }
     let (at, defined) = rng.pick(&uses);
-    let Some(&Some(ty)) = types.get(&words[at]) else { return };
+    let Some(&Some(ty)) = types.get(&words[at]) else {
+        return;
+    };
     let near = &values[..if ty == 0 { values.len() } else { defined }];
-    let alike: Vec<u32> = near.iter().filter(|value| value.1 == ty).map(|value| value.0).collect();
+    let alike: Vec<u32> = near
+        .iter()
+        .filter(|value| value.1 == ty)
+        .map(|value| value.0)
+        .collect();
     if !alike.is_empty() {
         words[at] = rng.pick(&alike);
     }

@@ -37,7 +37,11 @@ impl Dominators {
             for &predecessor in predecessors.edges(visits[at].node) {
                 let from = place[predecessor as usize];
                 if from != NONE {
-                    let best = if from as usize <= at { from } else { evaluate(visits, &mut self.stack, from, at) };
+                    let best = if from as usize <= at {
+                        from
+                    } else {
+                        evaluate(visits, &mut self.stack, from, at)
+                    };
                     semi = if best < semi { best } else { semi };
                 }
             }
@@ -156,10 +160,13 @@ mod tests {
     fn agrees_with_the_definition_on_random_graphs() {
         let mut state = 1u64;
         let mut below = |limit: u32| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             (state >> 33) as u32 % limit
         };
-        let (mut graph, mut reverse, mut tree) = (Graph::default(), Graph::default(), Dominators::default());
+        let (mut graph, mut reverse, mut tree) =
+            (Graph::default(), Graph::default(), Dominators::default());
         for _ in 0..500 {
             let count = 1 + below(14);
             graph.clear();
@@ -170,7 +177,11 @@ mod tests {
             reverse.reverse_of(&graph);
             tree.compute(&graph, &reverse, 0);
             for (a, b) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
-                assert_eq!(tree.dominates(a, b), reaches(&graph, NONE, b) && !reaches(&graph, a, b), "{graph:?}");
+                assert_eq!(
+                    tree.dominates(a, b),
+                    reaches(&graph, NONE, b) && !reaches(&graph, a, b),
+                    "{graph:?}"
+                );
             }
         }
     }

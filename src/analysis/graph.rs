@@ -32,7 +32,11 @@ impl Graph {
     #[inline(always)]
     pub fn edges(&self, node: u32) -> &[u32] {
         let (ends, targets): (&[u32], &[u32]) = (&self.ends, &self.targets);
-        let start = if node == 0 { 0 } else { ends[node as usize - 1] };
+        let start = if node == 0 {
+            0
+        } else {
+            ends[node as usize - 1]
+        };
         &targets[start as usize..ends[node as usize] as usize]
     }
 

@@ -20,13 +20,24 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
     if bytes.is_empty() {
         "the file is empty".into()
     } else if order.is_some() {
-        let truncated = || format!("the module is truncated: {} bytes is not a whole number of words", bytes.len());
+        let truncated = || {
+            format!(
+                "the module is truncated: {} bytes is not a whole number of words",
+                bytes.len()
+            )
+        };
         let (whole, rest) = bytes.split_at(bytes.len() / 4 * 4);
-        if matches!(rest, b"\n" | b"\r\n") && instructions(whole).last() == Some((Op::FunctionEnd as u16, &[])) {
+        if matches!(rest, b"\n" | b"\r\n")
+            && instructions(whole).last() == Some((Op::FunctionEnd as u16, &[]))
+        {
             return "a line break follows the module; an editor or a shell added it, so regenerate the file".into();
         }
         line_endings(bytes).map_or_else(truncated, String::from)
-    } else if head.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(head).starts_with(b"version https://git-lfs") {
+    } else if head
+        .strip_prefix(b"\xEF\xBB\xBF")
+        .unwrap_or(head)
+        .starts_with(b"version https://git-lfs")
+    {
         "the file is a Git LFS pointer, not the module itself; install Git LFS and run `git lfs pull`".into()
     } else if head.starts_with(b"DXBC") || head.starts_with(b"BC\xC0\xDE") {
         "the file is DXIL or DXBC, not SPIR-V; pass -spirv to dxc".into()
@@ -38,14 +49,20 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
         format!("the module is truncated: it has only {} bytes", bytes.len())
     } else {
         let first = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-        format!("the file is not SPIR-V: it starts with {first:#010x}, not the magic number {MAGIC:#010x}")
+        format!(
+            "the file is not SPIR-V: it starts with {first:#010x}, not the magic number {MAGIC:#010x}"
+        )
     }
 }
 
 /// The advice on line endings, if a conversion of them explains a module that does not parse.
 pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
     // The caller may have put a big-endian file's words in our order, which tears its line endings apart.
-    let swapped: Vec<u8> = bytes.chunks(4).flat_map(|word| word.iter().rev()).copied().collect();
+    let swapped: Vec<u8> = bytes
+        .chunks(4)
+        .flat_map(|word| word.iter().rev())
+        .copied()
+        .collect();
     let forms = [bytes, &swapped];
     let forms = &forms[..if bytes.len().is_multiple_of(4) { 2 } else { 1 }];
     let is_converted = |form: &&[u8]| match lengths_add_up(form) {
@@ -64,7 +81,11 @@ pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
 fn instruction_at(bytes: &[u8], at: usize) -> Option<(u16, usize)> {
     let word = *bytes.get(at..)?.first_chunk()?;
     let is_big = bytes.starts_with(&MAGIC.to_be_bytes());
-    let word = if is_big { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) };
+    let word = if is_big {
+        u32::from_be_bytes(word)
+    } else {
+        u32::from_le_bytes(word)
+    };
     Some((word as u16, 4 * (word >> 16) as usize)).filter(|&(_, length)| length > 0)
 }
 
@@ -80,8 +101,9 @@ fn instructions(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
 
 /// Whether whole instructions fill the file. Garbage can jump to the end by chance, so the last has to be known.
 fn lengths_add_up(bytes: &[u8]) -> bool {
-    let (end, last) =
-        instructions(bytes).fold((HEADER_WORDS * 4, 0), |(end, _), (op, rest)| (end + 4 + rest.len(), op));
+    let (end, last) = instructions(bytes).fold((HEADER_WORDS * 4, 0), |(end, _), (op, rest)| {
+        (end + 4 + rest.len(), op)
+    });
     end == bytes.len() && ops().get(last).is_some()
 }
 
@@ -96,13 +118,17 @@ fn has_overrun_text(bytes: &[u8]) -> bool {
             _ => None,
         };
         let mut pieces = text.unwrap_or_default().split(|&byte| byte == 0);
-        pieces.next().is_some_and(|text| text.contains(&b'\n')) && pieces.any(|rest| !rest.is_empty())
+        pieces.next().is_some_and(|text| text.contains(&b'\n'))
+            && pieces.any(|rest| !rest.is_empty())
     })
 }
 
 /// Undoes a conversion of LF to CRLF, if there can have been one: it leaves no lone LF.
 fn without_gained_returns(bytes: &[u8]) -> Option<Vec<u8>> {
-    if bytes.windows(2).any(|pair| pair[1] == b'\n' && pair[0] != b'\r') {
+    if bytes
+        .windows(2)
+        .any(|pair| pair[1] == b'\n' && pair[0] != b'\r')
+    {
         return None;
     }
     let kept = (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
@@ -118,18 +144,27 @@ fn gained_returns(bytes: &[u8]) -> bool {
 /// from the header to an `OpFunctionEnd` that ends the file.
 fn lost_returns(bytes: &[u8]) -> bool {
     // An LF in the header's id bound may have had its CR too.
-    let mut starts = BTreeSet::from([HEADER_WORDS * 4 - usize::from(bytes.get(12) == Some(&b'\n')), HEADER_WORDS * 4]);
+    let mut starts = BTreeSet::from([
+        HEADER_WORDS * 4 - usize::from(bytes.get(12) == Some(&b'\n')),
+        HEADER_WORDS * 4,
+    ]);
     let mut budget = bytes.len().saturating_mul(READINGS).max(1 << 24);
     while let Some(at) = starts.pop_first() {
         // Out of step, the zeros in small numbers read as a long `OpNop`.
-        let is_likely = |&(opcode, length): &(u16, usize)| ops().get(opcode).is_some() && (opcode != 0 || length == 4);
+        let is_likely = |&(opcode, length): &(u16, usize)| {
+            ops().get(opcode).is_some() && (opcode != 0 || length == 4)
+        };
         let known = instruction_at(bytes, at).filter(is_likely);
-        let Some((opcode, length)) = known else { continue };
+        let Some((opcode, length)) = known else {
+            continue;
+        };
         if (opcode, length, at + 4) == (Op::FunctionEnd as u16, 4, bytes.len()) {
             return true;
         }
         let operands = &bytes[at + 4..bytes.len().min(at + length)];
-        let Some(left) = budget.checked_sub(operands.len()) else { return false };
+        let Some(left) = budget.checked_sub(operands.len()) else {
+            return false;
+        };
         budget = left;
         let feeds = operands.iter().filter(|&&byte| byte == b'\n').count();
         starts.extend(at + length - feeds..=at + length);

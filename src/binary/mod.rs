@@ -30,7 +30,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<(Vec<u32>, ByteOrder)> {
         _ => None,
     };
     let Some(order) = order.filter(|_| rest.is_empty()) else {
-        return Err(Error::new(ErrorKind::Malformed, diagnose::unreadable(bytes, order)));
+        return Err(Error::new(
+            ErrorKind::Malformed,
+            diagnose::unreadable(bytes, order),
+        ));
     };
     let mut words = vec![0u32; chunks.len()];
     bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
@@ -45,7 +48,13 @@ pub(crate) fn check_size(bytes: u64) -> Result<()> {
     if bytes <= MAX_MODULE_BYTES as u64 {
         return Ok(());
     }
-    Err(Error::new(ErrorKind::Limit, format!("{bytes} bytes is past the limit of {} MiB", MAX_MODULE_BYTES >> 20)))
+    Err(Error::new(
+        ErrorKind::Limit,
+        format!(
+            "{bytes} bytes is past the limit of {} MiB",
+            MAX_MODULE_BYTES >> 20
+        ),
+    ))
 }
 
 /// A module's bytes.
@@ -53,13 +62,19 @@ pub(crate) fn encode(words: &[u32], order: ByteOrder) -> Vec<u8> {
     if (order == ByteOrder::Little) == cfg!(target_endian = "little") {
         return bytemuck::cast_slice(words).to_vec();
     }
-    words.iter().flat_map(|word| word.swap_bytes().to_ne_bytes()).collect()
+    words
+        .iter()
+        .flat_map(|word| word.swap_bytes().to_ne_bytes())
+        .collect()
 }
 
 /// Adds to a parse error the likely cause, if the words show what damaged them.
 pub(crate) fn explain(error: Error, words: &[u32]) -> Error {
     match diagnose::line_endings(&encode(words, ByteOrder::Little)) {
-        Some(cause) => Error::new(ErrorKind::Malformed, format!("{cause} ({})", error.message())),
+        Some(cause) => Error::new(
+            ErrorKind::Malformed,
+            format!("{cause} ({})", error.message()),
+        ),
         None => error,
     }
 }
@@ -68,8 +83,17 @@ pub(crate) fn explain(error: Error, words: &[u32]) -> Error {
 pub(crate) fn read_string(words: &[u32]) -> (String, usize) {
     let count = string_words(words);
     let mut bytes = encode(&words[..count], ByteOrder::Little);
-    bytes.truncate(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
-    (String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()), count)
+    bytes.truncate(
+        bytes
+            .iter()
+            .position(|&byte| byte == 0)
+            .unwrap_or(bytes.len()),
+    );
+    (
+        String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+        count,
+    )
 }
 
 /// How many words the literal string at the start of `words` takes.

@@ -49,7 +49,11 @@ impl Entry {
         while !reader.0.is_empty() {
             texts.push(reader.text()?.to_owned());
         }
-        Some(Self { bytes, numbers, texts })
+        Some(Self {
+            bytes,
+            numbers,
+            texts,
+        })
     }
 }
 
@@ -59,8 +63,11 @@ mod tests {
 
     #[test]
     fn any_flipped_bit_cut_or_other_key_is_refused() {
-        let entry =
-            Entry { bytes: (0..41).collect(), numbers: vec![0, 7, u32::MAX], texts: vec!["".into(), "é".into()] };
+        let entry = Entry {
+            bytes: (0..41).collect(),
+            numbers: vec![0, 7, u32::MAX],
+            texts: vec!["".into(), "é".into()],
+        };
         let key = Digest::of(b"key");
         let file = entry.encode(&key);
         assert_eq!(Entry::decode(&file, &key), Some(entry));
@@ -71,8 +78,16 @@ mod tests {
             assert_eq!(Entry::decode(&damaged, &key), None, "bit {bit}");
         }
         for length in 0..file.len() {
-            assert_eq!(Entry::decode(&file[..length], &key), None, "cut to {length}");
-            assert_eq!(Entry::decode(&vec![0; length], &key), None, "{length} zeros");
+            assert_eq!(
+                Entry::decode(&file[..length], &key),
+                None,
+                "cut to {length}"
+            );
+            assert_eq!(
+                Entry::decode(&vec![0; length], &key),
+                None,
+                "{length} zeros"
+            );
         }
     }
 }

@@ -17,7 +17,8 @@ pub(super) struct Lookup {
 pub(super) fn fingerprint(project: &Digest, lookups: &[Lookup]) -> u64 {
     let mut sum = wire::checksum(&project.0);
     for lookup in lookups {
-        sum = sum.wrapping_add(wire::checksum(lookup.shader.as_bytes()) ^ wire::checksum(&lookup.key.0));
+        sum = sum
+            .wrapping_add(wire::checksum(lookup.shader.as_bytes()) ^ wire::checksum(&lookup.key.0));
     }
     sum
 }
@@ -42,12 +43,17 @@ impl History {
         let mut reader = Reader(wire::unseal(&file)?);
         let mut recipes = HashMap::new();
         while !reader.0.is_empty() {
-            recipes.insert((reader.text()?.to_owned(), reader.text()?.to_owned()), reader.bytes()?.to_vec());
+            recipes.insert(
+                (reader.text()?.to_owned(), reader.text()?.to_owned()),
+                reader.bytes()?.to_vec(),
+            );
         }
         Some(Self(recipes))
     }
 
     pub fn parts(&self, shader: &str, stage: &str) -> Option<&[u8]> {
-        self.0.get(&(shader.to_owned(), stage.to_owned())).map(Vec::as_slice)
+        self.0
+            .get(&(shader.to_owned(), stage.to_owned()))
+            .map(Vec::as_slice)
     }
 }

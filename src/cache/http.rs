@@ -27,18 +27,35 @@ pub(super) struct Server {
 
 impl Server {
     pub fn new(options: &RemoteOptions) -> Result<Self, String> {
-        let uri = options.url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri = options
+            .url
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let uri = uri.ok_or("that is not an http:// or https:// address")?;
         let secure = uri.scheme_str() == Some("https");
-        let (base, query) = options.url.split_at(options.url.find('?').unwrap_or(options.url.len()));
-        let authorization = options.token.as_ref().map(|token| HeaderValue::from_str(&format!("Bearer {token}")));
-        let mut authorization = authorization.transpose().map_err(|_| "the token has a character that HTTP forbids")?;
-        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
+        let (base, query) = options
+            .url
+            .split_at(options.url.find('?').unwrap_or(options.url.len()));
+        let authorization = options
+            .token
+            .as_ref()
+            .map(|token| HeaderValue::from_str(&format!("Bearer {token}")));
+        let mut authorization = authorization
+            .transpose()
+            .map_err(|_| "the token has a character that HTTP forbids")?;
+        authorization
+            .iter_mut()
+            .for_each(|value| value.set_sensitive(true));
 
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        let is_local = host == "localhost"
+            || host
+                .parse::<IpAddr>()
+                .is_ok_and(|address| address.is_loopback());
         // A proxy is another host, and reads all that is not inside TLS.
-        let exposed = !secure && (authorization.is_some() || base.contains('@') || !query.is_empty());
+        let exposed =
+            !secure && (authorization.is_some() || base.contains('@') || !query.is_empty());
         let tls = with_cryptography(TlsConfig::builder());
         let has_tls = tls.is_some();
         if secure && !has_tls {
@@ -46,7 +63,10 @@ impl Server {
                 "HTTPS needs an x86-64 processor with AVX2 and ADX, or an AArch64 one with AES and SHA-2".into()
             );
         }
-        let roots = options.certificates.as_deref().map_or(Ok(RootCerts::WebPki), read_certificates)?;
+        let roots = options
+            .certificates
+            .as_deref()
+            .map_or(Ok(RootCerts::WebPki), read_certificates)?;
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .timeout_global(Some(options.timeout))
@@ -57,9 +77,17 @@ impl Server {
             .max_idle_connections(64)
             .max_idle_connections_per_host(64)
             .user_agent(concat!("shaderpipe/", env!("CARGO_PKG_VERSION")))
-            .tls_config(tls.unwrap_or_else(TlsConfig::builder).root_certs(roots).build());
+            .tls_config(
+                tls.unwrap_or_else(TlsConfig::builder)
+                    .root_certs(roots)
+                    .build(),
+            );
         let address = (format!("{}/", base.trim_end_matches('/')), query.to_owned());
-        Ok(Self { agent: config.build().new_agent(), address, authorization })
+        Ok(Self {
+            agent: config.build().new_agent(),
+            address,
+            authorization,
+        })
     }
 
     /// One flat folder, since WebDAV servers differ on whether a PUT creates any.
@@ -76,16 +104,30 @@ impl Server {
 
     /// What the server holds under `key`. Reading stops early if it does not start like an entry.
     pub fn get(&self, key: &Digest) -> Result<Option<Vec<u8>>, String> {
-        let response = self.authorized(self.agent.get(self.address_of(key))).call().map_err(describe)?;
+        let response = self
+            .authorized(self.agent.get(self.address_of(key)))
+            .call()
+            .map_err(describe)?;
         let (status, mut body) = (response.status(), response.into_body().into_reader());
         if status != StatusCode::OK {
             drain(body);
-            let absent = matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::NO_CONTENT);
-            return if absent { Ok(None) } else { Err(self.refusal(status)) };
+            let absent = matches!(
+                status,
+                StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::NO_CONTENT
+            );
+            return if absent {
+                Ok(None)
+            } else {
+                Err(self.refusal(status))
+            };
         }
         let mut file = Vec::new();
-        let mut read =
-            |most, file: &mut Vec<u8>| body.by_ref().take(most).read_to_end(file).map_err(|e| describe(e.into()));
+        let mut read = |most, file: &mut Vec<u8>| {
+            body.by_ref()
+                .take(most)
+                .read_to_end(file)
+                .map_err(|e| describe(e.into()))
+        };
         read(MAGIC.len() as u64, &mut file)?;
         if file == MAGIC {
             read(MAX_ENTRY_BYTES, &mut file)?;
@@ -95,17 +137,31 @@ impl Server {
 
     pub fn put(&self, key: &Digest, file: &[u8]) -> Result<(), String> {
         // A client turns a redirected PUT into a GET, which would look like success.
-        let request = self.agent.put(self.address_of(key)).config().max_redirects(0).build();
-        let response =
-            self.authorized(request).content_type("application/octet-stream").send(file).map_err(describe)?;
+        let request = self
+            .agent
+            .put(self.address_of(key))
+            .config()
+            .max_redirects(0)
+            .build();
+        let response = self
+            .authorized(request)
+            .content_type("application/octet-stream")
+            .send(file)
+            .map_err(describe)?;
         let status = response.status();
         drain(response.into_body().into_reader());
-        if status.is_success() { Ok(()) } else { Err(self.refusal(status)) }
+        if status.is_success() {
+            Ok(())
+        } else {
+            Err(self.refusal(status))
+        }
     }
 
     fn refusal(&self, status: StatusCode) -> String {
         let hint = match (status, &self.authorization) {
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => " (SHADERPIPE_REMOTE_TOKEN is not set)",
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => {
+                " (SHADERPIPE_REMOTE_TOKEN is not set)"
+            }
             _ => "",
         };
         format!("it answered {status}{hint}")
@@ -129,7 +185,9 @@ fn describe(error: Error) -> String {
             "the connection failed".into()
         }
         Error::RequireHttpsOnly(_) => "it redirects from HTTPS to HTTP".into(),
-        Error::RedirectFailed | Error::TooManyRedirects | Error::BadUri(_) => "its redirects lead nowhere".into(),
+        Error::RedirectFailed | Error::TooManyRedirects | Error::BadUri(_) => {
+            "its redirects lead nowhere".into()
+        }
         _ => "its answer is not HTTP".into(),
     }
 }
@@ -139,15 +197,26 @@ pub(super) fn without_secrets(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
     let (before_query, query) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
     // Either a password holds a `?` or the query an `@`: neither side is safe to show.
-    let shown = if query.contains('@') { "..." } else { before_query.rsplit('@').next().unwrap_or_default() };
+    let shown = if query.contains('@') {
+        "..."
+    } else {
+        before_query.rsplit('@').next().unwrap_or_default()
+    };
     format!("{scheme}{shown}")
 }
 
 fn read_certificates(path: &Path) -> Result<RootCerts, String> {
     let text = crate::files::read_text(path).map_err(|error| error.to_string())?;
     let items = ureq::tls::parse_pem(text.as_bytes()).map_while(Result::ok);
-    let found: Vec<_> =
-        items.filter_map(|item| if let PemItem::Certificate(one) = item { Some(one) } else { None }).collect();
+    let found: Vec<_> = items
+        .filter_map(|item| {
+            if let PemItem::Certificate(one) = item {
+                Some(one)
+            } else {
+                None
+            }
+        })
+        .collect();
     if found.is_empty() {
         return Err(format!("{} holds no PEM certificate", path.display()));
     }
@@ -160,14 +229,20 @@ fn with_cryptography(tls: TlsConfigBuilder) -> Option<TlsConfigBuilder> {
     #[cfg(target_arch = "x86_64")]
     let supported = {
         use std::arch::is_x86_feature_detected as has;
-        has!("adx") && has!("aes") && has!("avx2") && has!("bmi1") && has!("bmi2") && has!("pclmulqdq")
+        has!("adx")
+            && has!("aes")
+            && has!("avx2")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("pclmulqdq")
     };
     #[cfg(target_arch = "aarch64")]
     let supported = {
         use std::arch::is_aarch64_feature_detected as has;
         has!("aes") && has!("neon") && has!("pmull") && has!("sha2")
     };
-    supported.then(|| tls.unversioned_rustls_crypto_provider(rustls_graviola::default_provider().into()))
+    supported
+        .then(|| tls.unversioned_rustls_crypto_provider(rustls_graviola::default_provider().into()))
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -71,15 +71,31 @@ impl Cache {
         let key = recipe.key();
         let local = match self.store.read(Kind::Entry, &key) {
             Ok(file) => Entry::decode(&file, &key).ok_or(Miss::Damaged),
-            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 Err(Miss::Absent)
             }
             Err(_) => Err(Miss::Damaged),
         };
-        let lookup = Lookup { shader: shader.to_owned(), recipe: recipe.clone(), key };
-        self.lookups.lock().unwrap_or_else(PoisonError::into_inner).push(lookup);
+        let lookup = Lookup {
+            shader: shader.to_owned(),
+            recipe: recipe.clone(),
+            key,
+        };
+        self.lookups
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(lookup);
         local.or_else(|miss| {
-            let (entry, file) = self.remote.as_ref().and_then(|remote| remote.get(&key)).ok_or(miss)?;
+            let (entry, file) = self
+                .remote
+                .as_ref()
+                .and_then(|remote| remote.get(&key))
+                .ok_or(miss)?;
             self.downloads.fetch_add(1, Ordering::Relaxed);
             self.write(Kind::Entry, &key, &file);
             Ok(entry)
@@ -101,12 +117,18 @@ impl Cache {
 
     fn write(&self, kind: Kind, key: &Digest, file: &[u8]) {
         match self.store.write(kind, key, file) {
-            Ok(()) => _ = self.added_bytes.fetch_add(file.len() as u64, Ordering::Relaxed),
+            Ok(()) => {
+                _ = self
+                    .added_bytes
+                    .fetch_add(file.len() as u64, Ordering::Relaxed)
+            }
             // The history is a convenience: a read-only cache that has every entry deserves no warning.
             Err(_) if kind == Kind::History => {}
             Err(error) => {
                 let folder = self.store.folder().display();
-                self.write_fault.get_or_init(|| format!("the cache in {folder} is not updated: {}", error.message()));
+                self.write_fault.get_or_init(|| {
+                    format!("the cache in {folder} is not updated: {}", error.message())
+                });
             }
         }
     }
@@ -116,7 +138,10 @@ impl Cache {
         if miss == Miss::Damaged {
             return "its cache entry was damaged or unreadable".into();
         }
-        let Some(history) = self.history.get_or_init(|| History::load(&self.store, &self.project)) else {
+        let Some(history) = self
+            .history
+            .get_or_init(|| History::load(&self.store, &self.project))
+        else {
             return "the cache knows of no earlier build".into();
         };
         match history.parts(shader, recipe.stage) {
@@ -125,7 +150,9 @@ impl Cache {
                 "the number of seeds changed since it was optimized".into()
             }
             None => "it is new since the last build".into(),
-            Some(old) if old == recipe.parts => "nothing changed, but the cache holds no result for it".into(),
+            Some(old) if old == recipe.parts => {
+                "nothing changed, but the cache holds no result for it".into()
+            }
             Some(old) => match recipe::differences(old, &recipe.parts) {
                 found if found.is_empty() => "the order of its inputs changed".into(),
                 found => found.join("; "),
@@ -140,12 +167,17 @@ impl Cache {
 
     /// Ends the build: waits for uploads, marks what was used and keeps the size in bounds. Gives the warnings.
     pub fn finish(self) -> Vec<String> {
-        let lookups = std::mem::take(&mut *self.lookups.lock().unwrap_or_else(PoisonError::into_inner));
+        let lookups =
+            std::mem::take(&mut *self.lookups.lock().unwrap_or_else(PoisonError::into_inner));
         // Where the cache's last build used the same entries, they are the most recent already.
         let fingerprint = history::fingerprint(&self.project, &lookups);
-        if !lookups.is_empty() && (self.added_bytes.load(Ordering::Relaxed) > 0 || !self.store.was_last(fingerprint)) {
+        if !lookups.is_empty()
+            && (self.added_bytes.load(Ordering::Relaxed) > 0 || !self.store.was_last(fingerprint))
+        {
             let now = SystemTime::now();
-            lookups.iter().for_each(|lookup| self.store.touch(&lookup.key, now));
+            lookups
+                .iter()
+                .for_each(|lookup| self.store.touch(&lookup.key, now));
             self.write(Kind::History, &self.project, &history::encode(&lookups));
             self.store.set_last(fingerprint);
         }
@@ -153,7 +185,9 @@ impl Cache {
         let added = self.added_bytes.into_inner();
         if added > 0 {
             match self.store.account(added, self.max_bytes) {
-                Err(error) if warnings.is_empty() => warnings.push(format!("the cache cannot be shrunk: {error}")),
+                Err(error) if warnings.is_empty() => {
+                    warnings.push(format!("the cache cannot be shrunk: {error}"))
+                }
                 _ => {}
             }
         }

@@ -16,6 +16,9 @@ impl Remote {
     pub fn put(&self, _: &Digest, _: Vec<u8>) {}
 
     pub fn finish(self) -> Option<String> {
-        Some("a remote cache is named but not used: turn on shaderpipe's `remote-cache` feature".into())
+        Some(
+            "a remote cache is named but not used: turn on shaderpipe's `remote-cache` feature"
+                .into(),
+        )
     }
 }

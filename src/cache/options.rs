@@ -21,7 +21,10 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone)]
-#[cfg_attr(not(feature = "remote-cache"), expect(dead_code, reason = "only the remote tier reads them all"))]
+#[cfg_attr(
+    not(feature = "remote-cache"),
+    expect(dead_code, reason = "only the remote tier reads them all")
+)]
 pub(crate) struct RemoteOptions {
     pub url: String,
     pub read_only: bool,
@@ -35,34 +38,61 @@ pub(crate) struct RemoteOptions {
 // The address may hold a password.
 impl fmt::Debug for RemoteOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RemoteOptions").field("read_only", &self.read_only).finish_non_exhaustive()
+        f.debug_struct("RemoteOptions")
+            .field("read_only", &self.read_only)
+            .finish_non_exhaustive()
     }
 }
 
 impl RemoteOptions {
     pub fn new(url: String) -> Self {
-        Self { url, read_only: false, token: None, certificates: None, timeout: DEFAULT_REMOTE_TIMEOUT }
+        Self {
+            url,
+            read_only: false,
+            token: None,
+            certificates: None,
+            timeout: DEFAULT_REMOTE_TIMEOUT,
+        }
     }
 }
 
 impl Options {
     pub fn new(dir: PathBuf, scope: String) -> Self {
-        Self { dir, scope, max_bytes: DEFAULT_MAX_BYTES, remote: None }
+        Self {
+            dir,
+            scope,
+            max_bytes: DEFAULT_MAX_BYTES,
+            remote: None,
+        }
     }
 
     /// Applies the variables for the size and the remote tier, as `read` gives them. An empty one is not set: that
     /// is how CI passes a secret that a fork may not see. The folder's variable is the caller's, as a flag beats it.
-    pub fn apply_environment(&mut self, read: &mut dyn FnMut(&'static str) -> Option<String>) -> Result<()> {
-        let mut read = |name| read(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let wrong = |name: &str, why: &str| Error::new(ErrorKind::Settings, format!("{name}: {why}"));
+    pub fn apply_environment(
+        &mut self,
+        read: &mut dyn FnMut(&'static str) -> Option<String>,
+    ) -> Result<()> {
+        let mut read = |name| {
+            read(name)
+                .map(|value| value.trim().to_owned())
+                .filter(|value| !value.is_empty())
+        };
+        let wrong =
+            |name: &str, why: &str| Error::new(ErrorKind::Settings, format!("{name}: {why}"));
         if let Some(size) = read("SHADERPIPE_CACHE_MAX_SIZE") {
-            self.max_bytes = parse_size(&size).map_err(|error| wrong("SHADERPIPE_CACHE_MAX_SIZE", error.message()))?;
+            self.max_bytes = parse_size(&size)
+                .map_err(|error| wrong("SHADERPIPE_CACHE_MAX_SIZE", error.message()))?;
         }
         if let Some(url) = read("SHADERPIPE_REMOTE_CACHE") {
             let read_only = self.remote.as_ref().is_some_and(|remote| remote.read_only);
-            self.remote = (url != "off").then(|| RemoteOptions { read_only, ..RemoteOptions::new(url) });
+            self.remote = (url != "off").then(|| RemoteOptions {
+                read_only,
+                ..RemoteOptions::new(url)
+            });
         }
-        let Some(remote) = &mut self.remote else { return Ok(()) };
+        let Some(remote) = &mut self.remote else {
+            return Ok(());
+        };
         remote.token = read("SHADERPIPE_REMOTE_TOKEN");
         remote.certificates = read("SHADERPIPE_REMOTE_CA_FILE").map(PathBuf::from);
         if let Some(answer) = read("SHADERPIPE_REMOTE_READ_ONLY") {
@@ -70,14 +100,22 @@ impl Options {
                 "1" | "true" | "yes" | "on" => true,
                 "0" | "false" | "no" | "off" => false,
                 _ => {
-                    return Err(wrong("SHADERPIPE_REMOTE_READ_ONLY", &format!("`{answer}` is neither true nor false")));
+                    return Err(wrong(
+                        "SHADERPIPE_REMOTE_READ_ONLY",
+                        &format!("`{answer}` is neither true nor false"),
+                    ));
                 }
             };
         }
         if let Some(seconds) = read("SHADERPIPE_REMOTE_TIMEOUT") {
-            let parsed = seconds.parse().ok().filter(|seconds| (0.001..=3600.0).contains(seconds));
+            let parsed = seconds
+                .parse()
+                .ok()
+                .filter(|seconds| (0.001..=3600.0).contains(seconds));
             let why = format!("`{seconds}` is not a number of seconds, up to 3600");
-            remote.timeout = Duration::from_secs_f64(parsed.ok_or_else(|| wrong("SHADERPIPE_REMOTE_TIMEOUT", &why))?);
+            remote.timeout = Duration::from_secs_f64(
+                parsed.ok_or_else(|| wrong("SHADERPIPE_REMOTE_TIMEOUT", &why))?,
+            );
         }
         Ok(())
     }
@@ -85,7 +123,11 @@ impl Options {
 
 /// The folder for builds that belong to no Cargo project: `shaderpipe` in the user's cache folder, if there is one.
 pub(crate) fn user_folder() -> Option<PathBuf> {
-    let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let named = |name| {
+        std::env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
     let caches = named("XDG_CACHE_HOME").or_else(|| match std::env::consts::OS {
         "windows" => named("LOCALAPPDATA"),
         "macos" => Some(named("HOME")?.join("Library/Caches")),
@@ -97,7 +139,11 @@ pub(crate) fn user_folder() -> Option<PathBuf> {
 /// Reads a size such as `4096`, `500M` or `1.5 GiB`. Every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64> {
     let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(lower.len()));
+    let (number, unit) = lower.split_at(
+        lower
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(lower.len()),
+    );
     let shift = match unit.trim_start() {
         "" | "b" => Some(0),
         "k" | "kb" | "kib" => Some(10),
@@ -108,6 +154,9 @@ pub fn parse_size(text: &str) -> Result<u64> {
     };
     match (number.parse::<f64>(), shift) {
         (Ok(number), Some(shift)) => Ok((number * (1u64 << shift) as f64) as u64),
-        _ => Err(Error::new(ErrorKind::Settings, format!("`{text}` is not a size such as 500M or 2G"))),
+        _ => Err(Error::new(
+            ErrorKind::Settings,
+            format!("`{text}` is not a size such as 500M or 2G"),
+        )),
     }
 }

@@ -23,7 +23,11 @@ impl Digest {
     }
 }
 
-const IDENTITY: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SHADERPIPE_SOURCE_HASH"));
+const IDENTITY: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    "+",
+    env!("SHADERPIPE_SOURCE_HASH")
+);
 /// A longer setting is kept as its hash.
 const LONGEST_SHOWN: usize = 100;
 const TEXT: u8 = 0;
@@ -43,7 +47,12 @@ pub(crate) struct Recipe {
 impl Recipe {
     /// Starts with the stage's name and this release of shaderpipe.
     pub fn new(stage: &'static str) -> Self {
-        Self { stage, parts: Vec::with_capacity(256) }.setting("the stage", stage).setting("shaderpipe", IDENTITY)
+        Self {
+            stage,
+            parts: Vec::with_capacity(256),
+        }
+        .setting("the stage", stage)
+        .setting("shaderpipe", IDENTITY)
     }
 
     /// Adds a setting. `name` is the subject of "... changed", as in `the preset`.
@@ -88,24 +97,37 @@ struct Part<'a> {
 fn split(parts: &[u8]) -> Option<Vec<Part<'_>>> {
     let (mut reader, mut found) = (super::wire::Reader(parts), Vec::new());
     while !reader.0.is_empty() {
-        found.push(Part { form: reader.take(1)?[0], name: reader.text()?, value: reader.bytes()? });
+        found.push(Part {
+            form: reader.take(1)?[0],
+            name: reader.text()?,
+            value: reader.bytes()?,
+        });
     }
     Some(found)
 }
 
 /// How the parts `new` differ from the parts `old`, in words.
 pub(super) fn differences(old: &[u8], new: &[u8]) -> Vec<String> {
-    let (old, new) = (split(old).unwrap_or_default(), split(new).unwrap_or_default());
+    let (old, new) = (
+        split(old).unwrap_or_default(),
+        split(new).unwrap_or_default(),
+    );
     let named = |parts: &[Part<'_>], name: &str| parts.iter().position(|part| part.name == name);
     let mut found = Vec::new();
     for part in &new {
-        if old.iter().any(|was| was.name == part.name && was.value == part.value) {
+        if old
+            .iter()
+            .any(|was| was.name == part.name && was.value == part.value)
+        {
             continue;
         }
         found.push(match named(&old, part.name).map(|at| &old[at]) {
             None => format!("{} is new", part.name),
             Some(was) if was.form == TEXT && part.form == TEXT => {
-                let (from, to) = (String::from_utf8_lossy(was.value), String::from_utf8_lossy(part.value));
+                let (from, to) = (
+                    String::from_utf8_lossy(was.value),
+                    String::from_utf8_lossy(part.value),
+                );
                 format!("{} changed from `{from}` to `{to}`", part.name)
             }
             Some(_) => format!("{} changed", part.name),

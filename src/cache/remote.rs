@@ -45,10 +45,21 @@ struct Direction {
 
 impl Remote {
     pub fn new(options: RemoteOptions) -> Self {
-        let writes = Direction { stopped: options.read_only.into(), ..Direction::default() };
-        let link =
-            Link { options, server: OnceLock::new(), reads: Direction::default(), writes, fault: OnceLock::new() };
-        Self { link: Arc::new(link), uploads: OnceLock::new() }
+        let writes = Direction {
+            stopped: options.read_only.into(),
+            ..Direction::default()
+        };
+        let link = Link {
+            options,
+            server: OnceLock::new(),
+            reads: Direction::default(),
+            writes,
+            fault: OnceLock::new(),
+        };
+        Self {
+            link: Arc::new(link),
+            uploads: OnceLock::new(),
+        }
     }
 
     /// The entry and its file.
@@ -62,8 +73,9 @@ impl Remote {
         let entry = Entry::decode(&file, key);
         if entry.is_none() {
             // The tier stays on: one damaged entry must not cost the others, and an upload repairs it.
-            link.fault
-                .get_or_init(|| "served something that is not the entry asked for, which is built locally".into());
+            link.fault.get_or_init(|| {
+                "served something that is not the entry asked for, which is built locally".into()
+            });
         }
         Some((entry?, file))
     }
@@ -71,7 +83,11 @@ impl Remote {
     /// Uploads in the background.
     pub fn put(&self, key: &Digest, file: Vec<u8>) {
         if !self.link.writes.stopped.load(Relaxed) {
-            let _ = self.uploads.get_or_init(|| Uploads::start(&self.link)).queue.send((*key, file));
+            let _ = self
+                .uploads
+                .get_or_init(|| Uploads::start(&self.link))
+                .queue
+                .send((*key, file));
         }
     }
 
@@ -82,7 +98,10 @@ impl Remote {
             threads.into_iter().for_each(|thread| _ = thread.join());
         }
         let fault = self.link.fault.get()?;
-        Some(format!("the remote cache at {} {fault}", http::without_secrets(&self.link.options.url)))
+        Some(format!(
+            "the remote cache at {} {fault}",
+            http::without_secrets(&self.link.options.url)
+        ))
     }
 }
 
@@ -100,13 +119,20 @@ impl Uploads {
             };
             thread::Builder::new().spawn(upload).ok()
         };
-        Self { queue, threads: (0..UPLOAD_THREADS).filter_map(spawn).collect() }
+        Self {
+            queue,
+            threads: (0..UPLOAD_THREADS).filter_map(spawn).collect(),
+        }
     }
 }
 
 impl Link {
     /// Makes a request, unless an earlier one in this direction failed or they have been too slow.
-    fn request<T>(&self, direction: &Direction, send: impl FnOnce(&Server) -> Result<T, String>) -> Option<T> {
+    fn request<T>(
+        &self,
+        direction: &Direction,
+        send: impl FnOnce(&Server) -> Result<T, String>,
+    ) -> Option<T> {
         if direction.stopped.load(Relaxed) {
             return None;
         }
@@ -120,13 +146,21 @@ impl Link {
         let cause = match &answer {
             Err(cause) => cause.clone(),
             Ok(_) if waited > timeout + timeout / REQUESTS_PER_TIMEOUT * requests => {
-                format!("it is too slow, at {} ms a request", (waited / requests).as_millis())
+                format!(
+                    "it is too slow, at {} ms a request",
+                    (waited / requests).as_millis()
+                )
             }
             Ok(_) => return answer.ok(),
         };
         direction.stopped.store(true, Relaxed);
-        let consequence = if std::ptr::eq(direction, &self.reads) { "used" } else { "updated" };
-        self.fault.get_or_init(|| format!("is not {consequence} for the rest of this build: {cause}"));
+        let consequence = if std::ptr::eq(direction, &self.reads) {
+            "used"
+        } else {
+            "updated"
+        };
+        self.fault
+            .get_or_init(|| format!("is not {consequence} for the rest of this build: {cause}"));
         answer.ok()
     }
 }

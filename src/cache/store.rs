@@ -49,11 +49,20 @@ impl Kind {
     }
 
     fn of(name: &str) -> Option<Self> {
-        let is_key = |stem: &str| stem.len() == 64 && stem.chars().all(|digit| SHARDS.contains(digit));
-        [Self::Entry, Self::History, Self::Temporary].into_iter().find(|&kind| {
-            let Some(stem) = name.strip_suffix(kind.extension()) else { return false };
-            if kind == Self::Temporary { stem.starts_with(".shaderpipe-") } else { is_key(stem) }
-        })
+        let is_key =
+            |stem: &str| stem.len() == 64 && stem.chars().all(|digit| SHARDS.contains(digit));
+        [Self::Entry, Self::History, Self::Temporary]
+            .into_iter()
+            .find(|&kind| {
+                let Some(stem) = name.strip_suffix(kind.extension()) else {
+                    return false;
+                };
+                if kind == Self::Temporary {
+                    stem.starts_with(".shaderpipe-")
+                } else {
+                    is_key(stem)
+                }
+            })
     }
 
     /// Where the file with this key lies below the cache's folder.
@@ -101,7 +110,9 @@ pub struct Store {
 impl Store {
     /// The cache in `folder`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self {
+            folder: folder.into(),
+        }
     }
 
     /// Where it lies.
@@ -129,7 +140,10 @@ impl Store {
     /// Marks an entry as used. A failure, as in a read-only cache, only makes it look older.
     pub(super) fn touch(&self, key: &Digest, now: SystemTime) {
         let path = self.folder.join(Kind::Entry.name(key));
-        let _ = File::options().write(true).open(path).and_then(|file| file.set_modified(now));
+        let _ = File::options()
+            .write(true)
+            .open(path)
+            .and_then(|file| file.set_modified(now));
     }
 
     pub(super) fn was_last(&self, fingerprint: u64) -> bool {
@@ -148,16 +162,24 @@ impl Store {
         let estimate = fs::read_to_string(&path)
             .ok()
             .filter(|text| text.lines().count() < MAX_USAGE_LINES)
-            .and_then(|text| text.lines().try_fold(added, |sum, line| Some(sum.saturating_add(line.parse().ok()?))));
+            .and_then(|text| {
+                text.lines().try_fold(added, |sum, line| {
+                    Some(sum.saturating_add(line.parse().ok()?))
+                })
+            });
         if estimate.is_some_and(|bytes| bytes <= limit) {
             let appended = File::options().append(true).open(&path);
-            if appended.and_then(|mut file| file.write_all(format!("{added}\n").as_bytes())).is_ok() {
+            if appended
+                .and_then(|mut file| file.write_all(format!("{added}\n").as_bytes()))
+                .is_ok()
+            {
                 return Ok(());
             }
         }
         let files = self.list()?;
         let over = files.iter().map(|file| file.bytes).sum::<u64>() > limit;
-        self.shrink(files, if over { limit - limit / 10 } else { limit }).map(drop)
+        self.shrink(files, if over { limit - limit / 10 } else { limit })
+            .map(drop)
     }
 
     /// What the cache holds.
@@ -192,7 +214,10 @@ impl Store {
         }
         if !files.is_empty() {
             // Without it the next build measures the folder again, which is only slower.
-            let _ = replace_with_folder(&self.folder.join(USAGE), format!("{}\n", left.bytes).as_bytes());
+            let _ = replace_with_folder(
+                &self.folder.join(USAGE),
+                format!("{}\n", left.bytes).as_bytes(),
+            );
         }
         Ok((removed, left))
     }
@@ -204,9 +229,14 @@ impl Store {
             remove(&file.path)?;
             removed.add(file);
         }
-        [USAGE, LAST, REPORT_FILE].iter().try_for_each(|name| remove(&self.folder.join(name)))?;
+        [USAGE, LAST, REPORT_FILE]
+            .iter()
+            .try_for_each(|name| remove(&self.folder.join(name)))?;
         let versions = self.folder.join(VERSIONS_FOLDER);
-        if versions.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        if versions
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir())
+        {
             let memos = children(&versions)?.into_iter().map(|memo| memo.path());
             memos
                 .filter(|memo| memo.extension().is_some_and(|it| it == "version"))
@@ -225,15 +255,27 @@ impl Store {
     fn list(&self) -> Result<Vec<Found>> {
         let mut files = Vec::new();
         for shard in children(&self.folder)? {
-            let is_shard = shard.file_name().to_str().is_some_and(|name| name.len() == 1 && SHARDS.contains(name));
+            let is_shard = shard
+                .file_name()
+                .to_str()
+                .is_some_and(|name| name.len() == 1 && SHARDS.contains(name));
             if !is_shard || !shard.file_type().is_ok_and(|found| found.is_dir()) {
                 continue;
             }
             for file in children(&shard.path())? {
-                let Some(kind) = file.file_name().to_str().and_then(Kind::of) else { continue };
-                let Some(facts) = file.metadata().ok().filter(fs::Metadata::is_file) else { continue };
+                let Some(kind) = file.file_name().to_str().and_then(Kind::of) else {
+                    continue;
+                };
+                let Some(facts) = file.metadata().ok().filter(fs::Metadata::is_file) else {
+                    continue;
+                };
                 let used = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-                files.push(Found { path: file.path(), kind, bytes: facts.len(), used });
+                files.push(Found {
+                    path: file.path(),
+                    kind,
+                    bytes: facts.len(),
+                    used,
+                });
             }
         }
         Ok(files)
@@ -249,7 +291,9 @@ fn children(folder: &Path) -> Result<Vec<fs::DirEntry>> {
 
 fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, &cause)),
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io("remove", path, &cause))
+        }
         _ => Ok(()),
     }
 }

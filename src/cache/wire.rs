@@ -20,7 +20,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn number(&mut self) -> Option<u32> {
-        let [a, b, c, d, rest @ ..] = self.0 else { return None };
+        let [a, b, c, d, rest @ ..] = self.0 else {
+            return None;
+        };
         self.0 = rest;
         Some(*a as u32 | (*b as u32) << 8 | (*c as u32) << 16 | (*d as u32) << 24)
     }
@@ -58,7 +60,8 @@ pub(crate) fn checksum(bytes: &[u8]) -> u64 {
     let mut sum = (bytes.len() as u64).wrapping_mul(ODD);
     let (mut at, count) = (0, groups.len());
     while at <= count {
-        sum = (sum ^ u64::from_le_bytes(if at < count { groups[at] } else { last })).wrapping_mul(ODD);
+        sum = (sum ^ u64::from_le_bytes(if at < count { groups[at] } else { last }))
+            .wrapping_mul(ODD);
         sum ^= sum >> 29;
         at += 1;
     }

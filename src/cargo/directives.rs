@@ -22,7 +22,11 @@ impl Directives {
 
     fn lines(&mut self, kind: &str, text: &str) {
         for line in text.lines() {
-            let _ = writeln!(self.0, "cargo::{kind}={}", line.replace(|it: char| it.is_control() && it != '\t', " "));
+            let _ = writeln!(
+                self.0,
+                "cargo::{kind}={}",
+                line.replace(|it: char| it.is_control() && it != '\t', " ")
+            );
         }
     }
 
@@ -32,12 +36,23 @@ impl Directives {
 
     /// Reruns the script when any of `paths` changes, appears or goes.
     pub fn watch_paths(&mut self, paths: &[PathBuf], out_dir: &Path) {
-        let is_printable = |part: &Path| part.to_str().is_some_and(|it| !it.contains('\n') && it == it.trim());
+        let is_printable = |part: &Path| {
+            part.to_str()
+                .is_some_and(|it| !it.contains('\n') && it == it.trim())
+        };
         let real_out_dir = files::real_path(out_dir);
         let (mut watched, mut awaited) = (BTreeSet::new(), Vec::new());
-        for path in paths.iter().filter_map(|path| std::path::absolute(path).ok()) {
+        for path in paths
+            .iter()
+            .filter_map(|path| std::path::absolute(path).ok())
+        {
             // Cargo takes a missing path for a changed one. The folder above it changes when it appears.
-            let Some(nearest) = path.ancestors().find(|part| is_printable(part) && part.exists()) else { continue };
+            let Some(nearest) = path
+                .ancestors()
+                .find(|part| is_printable(part) && part.exists())
+            else {
+                continue;
+            };
             if nearest != path && real_out_dir.starts_with(files::real_path(nearest)) {
                 // That folder changes with every build, too.
                 awaited.push((nearest.to_owned(), path));
@@ -54,8 +69,11 @@ impl Directives {
         }
         // Cargo looks through a folder itself.
         let is_covered = |path: &Path| {
-            let is_inside = |folder: &Path| files::real_path(path).starts_with(files::real_path(folder));
-            path.ancestors().skip(1).any(|folder| watched.contains(folder) && is_inside(folder))
+            let is_inside =
+                |folder: &Path| files::real_path(path).starts_with(files::real_path(folder));
+            path.ancestors()
+                .skip(1)
+                .any(|folder| watched.contains(folder) && is_inside(folder))
         };
         for path in watched.iter().filter(|path| !is_covered(path)) {
             let _ = writeln!(self.0, "cargo::rerun-if-changed={}", path.display());

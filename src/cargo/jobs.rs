@@ -10,5 +10,7 @@ pub(super) fn server() -> Option<Client> {
     // SAFETY: the call takes the descriptors that the environment names for its own. Cargo leaves them open for a
     // build script, the client checks that they are pipes, and the static keeps it from doing this twice.
     #[expect(unsafe_code, reason = "there is no safe way to join a jobserver")]
-    SERVER.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()).clone()
+    SERVER
+        .get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok())
+        .clone()
 }

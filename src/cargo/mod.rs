@@ -52,7 +52,11 @@ impl Builder {
             directives.error(&error.to_string());
             directives.print();
             // Cargo fails the build for these lines. Were the script to fail too, Cargo would print them all twice.
-            std::process::exit(if env::var_os("CARGO_MAKEFLAGS").is_some() { 0 } else { 1 })
+            std::process::exit(if env::var_os("CARGO_MAKEFLAGS").is_some() {
+                0
+            } else {
+                1
+            })
         })
     }
 
@@ -73,12 +77,17 @@ impl Builder {
         }
         let mut options = builder.resolve()?;
         options.is_build_script = true;
-        options.jobs = options.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
+        options.jobs = options
+            .jobs
+            .or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
         let output = pipeline::run(options, jobs::server())?;
 
         let (mut directives, mut errors) = (Directives::default(), String::new());
         directives.watch_paths(output.dependencies(), &out_dir);
-        output.variables.iter().for_each(|name| directives.watch_variable(name));
+        output
+            .variables
+            .iter()
+            .for_each(|name| directives.watch_variable(name));
         for (shader, diagnostic) in output.report().all_diagnostics() {
             // Cargo says `error` or `warning` itself.
             let text = MessageFormat::Human.render(diagnostic, shader);
@@ -89,11 +98,21 @@ impl Builder {
             }
         }
         directives.print();
-        if output.report().has_errors() { Err(Error::new(ErrorKind::Build, errors.trim_end())) } else { Ok(output) }
+        if output.report().has_errors() {
+            Err(Error::new(ErrorKind::Build, errors.trim_end()))
+        } else {
+            Ok(output)
+        }
     }
 }
 
 fn set_by_cargo(name: &str) -> Result<PathBuf> {
-    let message = || format!("{name} is not set: `build` is for build scripts, and `Builder::run` for anywhere else");
-    env::var_os(name).map(PathBuf::from).ok_or_else(|| Error::new(ErrorKind::Settings, message()))
+    let message = || {
+        format!(
+            "{name} is not set: `build` is for build scripts, and `Builder::run` for anywhere else"
+        )
+    };
+    env::var_os(name)
+        .map(PathBuf::from)
+        .ok_or_else(|| Error::new(ErrorKind::Settings, message()))
 }

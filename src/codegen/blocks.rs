@@ -21,12 +21,25 @@ struct RustType {
 
 impl RustType {
     fn number(text: String, size: u64) -> Self {
-        Self { zero: if text.starts_with('f') { "0.0" } else { "0" }.into(), text, size, align: size }
+        Self {
+            zero: if text.starts_with('f') { "0.0" } else { "0" }.into(),
+            text,
+            size,
+            align: size,
+        }
     }
 
     fn array(self, length: u64) -> Self {
-        let (text, zero) = (format!("[{}; {length}]", self.text), format!("[{}; {length}]", self.zero));
-        Self { text, zero, size: self.size.saturating_mul(length), align: self.align }
+        let (text, zero) = (
+            format!("[{}; {length}]", self.text),
+            format!("[{}; {length}]", self.zero),
+        );
+        Self {
+            text,
+            zero,
+            size: self.size.saturating_mul(length),
+            align: self.align,
+        }
     }
 
     fn bytes(count: u64) -> Self {
@@ -43,11 +56,17 @@ struct Room {
 
 impl Room {
     fn exactly(size: u64) -> Self {
-        Self { least: size, most: size }
+        Self {
+            least: size,
+            most: size,
+        }
     }
 
     fn at_least(least: u64) -> Self {
-        Self { least, most: MAX_STRUCT_BYTES }
+        Self {
+            least,
+            most: MAX_STRUCT_BYTES,
+        }
     }
 }
 
@@ -68,25 +87,55 @@ pub(super) fn generate(found: Option<&Reflection>, scope: Scope, options: &Optio
         strides: HashMap::new(),
         bytemuck: options.bytemuck,
     };
-    let Some(found) = found else { return blocks.code };
-    found.bindings.iter().for_each(|binding| blocks.note_strides(&binding.ty));
-    let others = found.push_constants.iter().chain(&found.shader_records).chain(&found.referenced);
-    others.flat_map(|block| &block.layout.members).for_each(|member| blocks.note_strides(&member.ty));
+    let Some(found) = found else {
+        return blocks.code;
+    };
+    found
+        .bindings
+        .iter()
+        .for_each(|binding| blocks.note_strides(&binding.ty));
+    let others = found
+        .push_constants
+        .iter()
+        .chain(&found.shader_records)
+        .chain(&found.referenced);
+    others
+        .flat_map(|block| &block.layout.members)
+        .for_each(|member| blocks.note_strides(&member.ty));
     for binding in &found.bindings {
         if let Type::Struct(layout) = &binding.ty {
             // std140 rounds a uniform block up to a whole vector.
-            let unit = if binding.kind == BindingKind::UniformBuffer { 16 } else { 1 };
-            let hint = names::camel(&binding.name, &format!("set{} binding{}", binding.set, binding.binding));
-            blocks.block(layout, &hint, Room::at_least(layout.size().min(u64::MAX / 2).next_multiple_of(unit)));
+            let unit = if binding.kind == BindingKind::UniformBuffer {
+                16
+            } else {
+                1
+            };
+            let hint = names::camel(
+                &binding.name,
+                &format!("set{} binding{}", binding.set, binding.binding),
+            );
+            blocks.block(
+                layout,
+                &hint,
+                Room::at_least(layout.size().min(u64::MAX / 2).next_multiple_of(unit)),
+            );
         }
     }
     for block in &found.push_constants {
         // Any longer, and pushing the whole struct would overrun the range.
         let room = Room::exactly(block.layout.size().min(u64::MAX / 2).next_multiple_of(4));
-        blocks.block(&block.layout, &names::camel(&block.name, "push constants"), room);
+        blocks.block(
+            &block.layout,
+            &names::camel(&block.name, "push constants"),
+            room,
+        );
     }
     for block in found.shader_records.iter().chain(&found.referenced) {
-        blocks.block(&block.layout, &names::camel(&block.name, "block"), Room::at_least(0));
+        blocks.block(
+            &block.layout,
+            &names::camel(&block.name, "block"),
+            Room::at_least(0),
+        );
     }
     blocks.code
 }
@@ -107,33 +156,59 @@ struct Blocks {
 impl Blocks {
     fn note_strides(&mut self, ty: &Type) {
         match ty {
-            Type::Array { element, stride, .. } => {
+            Type::Array {
+                element, stride, ..
+            } => {
                 if let Type::Struct(layout) = unwrapped(element) {
-                    self.strides.entry((type_name(layout, ""), layout.size())).or_insert(*stride);
+                    self.strides
+                        .entry((type_name(layout, ""), layout.size()))
+                        .or_insert(*stride);
                 }
                 self.note_strides(element);
             }
-            Type::Struct(layout) => layout.members.iter().for_each(|member| self.note_strides(&member.ty)),
+            Type::Struct(layout) => layout
+                .members
+                .iter()
+                .for_each(|member| self.note_strides(&member.ty)),
             _ => {}
         }
     }
 
     fn block(&mut self, mut layout: &Struct, hint: &str, room: Room) -> Option<()> {
         // dxc and naga wrap the user's struct in one of their own.
-        while let [Member { offset: 0, ty: Type::Struct(inner), .. }] = &layout.members[..] {
+        while let [
+            Member {
+                offset: 0,
+                ty: Type::Struct(inner),
+                ..
+            },
+        ] = &layout.members[..]
+        {
             layout = inner;
         }
         let name = type_name(layout, hint);
-        let last = layout.members.iter().enumerate().max_by_key(|(_, member)| member.offset);
+        let last = layout
+            .members
+            .iter()
+            .enumerate()
+            .max_by_key(|(_, member)| member.offset);
         match last.map(|(index, member)| (index, member.offset, unwrapped(&member.ty))) {
-            Some((index, offset, array @ Type::Array { element, length, stride }))
-                if length.value().is_none() || array.size() > MAX_STRUCT_BYTES =>
-            {
+            Some((
+                index,
+                offset,
+                array @ Type::Array {
+                    element,
+                    length,
+                    stride,
+                },
+            )) if length.value().is_none() || array.size() > MAX_STRUCT_BYTES => {
                 let mut head = layout.clone();
                 head.members.remove(index);
                 let element = self.element(element, &format!("{name}Item"), *stride)?;
                 let tail = format!("{offset} {stride} {}", element.text);
-                let name = self.structure(&head, name, Room::exactly(offset), &tail)?.text;
+                let name = self
+                    .structure(&head, name, Room::exactly(offset), &tail)?
+                    .text;
                 if self.with_arrays.insert(name.clone()) {
                     self.trailing_array(&name, offset, &element);
                 }
@@ -145,13 +220,19 @@ impl Blocks {
 
     fn trailing_array(&mut self, block: &str, offset: u64, element: &RustType) {
         let alias = self.scope.claim(format!("{block}Element"));
-        emit!(self.code, "/// An element of the array that follows `{block}` in its buffer.");
+        emit!(
+            self.code,
+            "/// An element of the array that follows `{block}` in its buffer."
+        );
         emit!(self.code, "pub type {alias} = {};", element.text);
         self.code.block(&format!("impl {block}"), |code| {
             emit!(code, "/// Where the array of `{alias}` starts.\npub const ARRAY_OFFSET: usize = {offset};");
             emit!(code, "/// The size of each `{alias}`.\npub const ARRAY_STRIDE: usize = {};", element.size);
         });
-        emit!(self.code, "const _: () = ::core::assert!(::core::mem::size_of::<{alias}>() == {block}::ARRAY_STRIDE);");
+        emit!(
+            self.code,
+            "const _: () = ::core::assert!(::core::mem::size_of::<{alias}>() == {block}::ARRAY_STRIDE);"
+        );
     }
 
     /// The Rust form of a member's type, if it has one that fits in `most` bytes.
@@ -159,16 +240,37 @@ impl Blocks {
         let made = match unwrapped(ty) {
             Type::Scalar(scalar) => number(*scalar)?,
             Type::Vector(scalar, count) => number(*scalar)?.array((*count).into()),
-            &Type::Matrix { scalar, columns, rows, stride, row_major } => {
-                let (vectors, length) = if row_major { (rows, columns) } else { (columns, rows) };
-                let fits = stride.is_multiple_of(scalar.size()) && stride / scalar.size() >= length.into();
-                number(scalar).filter(|_| fits)?.array(stride / scalar.size()).array(vectors.into())
+            &Type::Matrix {
+                scalar,
+                columns,
+                rows,
+                stride,
+                row_major,
+            } => {
+                let (vectors, length) = if row_major {
+                    (rows, columns)
+                } else {
+                    (columns, rows)
+                };
+                let fits =
+                    stride.is_multiple_of(scalar.size()) && stride / scalar.size() >= length.into();
+                number(scalar)
+                    .filter(|_| fits)?
+                    .array(stride / scalar.size())
+                    .array(vectors.into())
             }
-            array @ Type::Array { element, length, stride } if array.size() <= most => {
-                self.element(element, hint, *stride)?.array(length.value()?.into())
-            }
+            array @ Type::Array {
+                element,
+                length,
+                stride,
+            } if array.size() <= most => self
+                .element(element, hint, *stride)?
+                .array(length.value()?.into()),
             Type::Struct(layout) => {
-                let stride = self.strides.get(&(type_name(layout, ""), layout.size())).copied();
+                let stride = self
+                    .strides
+                    .get(&(type_name(layout, ""), layout.size()))
+                    .copied();
                 let least = stride.filter(|&stride| stride <= most).unwrap_or(0);
                 self.structure(layout, type_name(layout, hint), Room { least, most }, "")?
             }
@@ -181,31 +283,63 @@ impl Blocks {
     /// The type of an array's elements, padded to their stride.
     fn element(&mut self, ty: &Type, hint: &str, stride: u64) -> Option<RustType> {
         match unwrapped(ty) {
-            Type::Struct(layout) => self.structure(layout, type_name(layout, hint), Room::exactly(stride), ""),
-            ty if ty.size() == stride => self.ty(ty, hint, stride).filter(|made| made.size == stride),
+            Type::Struct(layout) => {
+                self.structure(layout, type_name(layout, hint), Room::exactly(stride), "")
+            }
+            ty if ty.size() == stride => {
+                self.ty(ty, hint, stride).filter(|made| made.size == stride)
+            }
             ty => {
-                let members = vec![Member { name: "value".into(), offset: 0, ty: ty.clone() }];
-                self.structure(&Struct { id: 0, name: String::new(), members }, hint.into(), Room::exactly(stride), "")
+                let members = vec![Member {
+                    name: "value".into(),
+                    offset: 0,
+                    ty: ty.clone(),
+                }];
+                self.structure(
+                    &Struct {
+                        id: 0,
+                        name: String::new(),
+                        members,
+                    },
+                    hint.into(),
+                    Room::exactly(stride),
+                    "",
+                )
             }
         }
     }
 
     /// Declares a struct, unless an equal one is there. `tail` tells apart those that differ in what follows them.
-    fn structure(&mut self, layout: &Struct, wanted: String, room: Room, tail: &str) -> Option<RustType> {
+    fn structure(
+        &mut self,
+        layout: &Struct,
+        wanted: String,
+        room: Room,
+        tail: &str,
+    ) -> Option<RustType> {
         if room.most > MAX_STRUCT_BYTES || room.least > room.most {
             return None;
         }
         let mut fields = self.fields(layout, &wanted, room.most)?;
         let end = fields.last().map_or(0, |last| last.offset + last.ty.size);
         let natural = fields.iter().map(|field| field.ty.align).max().unwrap_or(1);
-        let size = Some(end.max(room.least).next_multiple_of(natural)).filter(|&size| size <= room.most);
+        let size =
+            Some(end.max(room.least).next_multiple_of(natural)).filter(|&size| size <= room.most);
         let size = size.unwrap_or(end.max(room.least));
         // Scalar layout can put a member, or the end of a struct, where C would not.
-        let misplaced = fields.iter().filter(|field| !field.offset.is_multiple_of(field.ty.align));
-        let align = 1 << misplaced.fold(natural | size, |bits, field| bits | field.offset).trailing_zeros();
+        let misplaced = fields
+            .iter()
+            .filter(|field| !field.offset.is_multiple_of(field.ty.align));
+        let align = 1
+            << misplaced
+                .fold(natural | size, |bits, field| bits | field.offset)
+                .trailing_zeros();
         pad(&mut fields, size);
 
-        let body: String = fields.iter().map(|field| format!("{}: {},", field.name, field.ty.text)).collect();
+        let body: String = fields
+            .iter()
+            .map(|field| format!("{}: {},", field.name, field.ty.text))
+            .collect();
         let key = (wanted.clone(), body + tail);
         let name = self.made.get(&key).cloned().unwrap_or_else(|| {
             let name = self.scope.claim(wanted);
@@ -213,7 +347,12 @@ impl Blocks {
             self.made.insert(key, name.clone());
             name
         });
-        Some(RustType { zero: format!("{name}::ZERO"), text: name, size, align })
+        Some(RustType {
+            zero: format!("{name}::ZERO"),
+            text: name,
+            size,
+            align,
+        })
     }
 
     /// The members in order of offset. One that Rust cannot spell, or that the next overlaps, is given as bytes.
@@ -227,37 +366,103 @@ impl Blocks {
             if next.is_none() && most == MAX_STRUCT_BYTES && member.ty.size() > room {
                 return None;
             }
-            let fallback = if members.len() == 1 { "value".into() } else { format!("member{index}") };
+            let fallback = if members.len() == 1 {
+                "value".into()
+            } else {
+                format!("member{index}")
+            };
             let name = scope.claim(names::snake(&member.name, &fallback));
-            let ty = self.ty(&member.ty, &names::camel(&format!("{owner} {name}"), ""), room);
-            let major =
-                if matches!(member.ty.peeled().0, Type::Matrix { row_major: true, .. }) { ", row by row" } else { "" };
-            let doc = format!("`{}` at offset {}{major}.", unwrapped(&member.ty), member.offset);
+            let ty = self.ty(
+                &member.ty,
+                &names::camel(&format!("{owner} {name}"), ""),
+                room,
+            );
+            let major = if matches!(
+                member.ty.peeled().0,
+                Type::Matrix {
+                    row_major: true,
+                    ..
+                }
+            ) {
+                ", row by row"
+            } else {
+                ""
+            };
+            let doc = format!(
+                "`{}` at offset {}{major}.",
+                unwrapped(&member.ty),
+                member.offset
+            );
             let ty = ty.unwrap_or_else(|| RustType::bytes(member.ty.size().min(room)));
-            fields.extend((ty.size > 0).then_some(Field { name, doc, offset: member.offset, ty }));
+            fields.extend((ty.size > 0).then_some(Field {
+                name,
+                doc,
+                offset: member.offset,
+                ty,
+            }));
         }
         Some(fields)
     }
 
     fn declare(&mut self, name: &str, fields: &[Field], size: u64, packed: Option<u64>) {
-        let packed = packed.map(|align| format!(", packed({align})")).unwrap_or_default();
-        let pod = if self.bytemuck { ", ::bytemuck::Pod, ::bytemuck::Zeroable" } else { "" };
+        let packed = packed
+            .map(|align| format!(", packed({align})"))
+            .unwrap_or_default();
+        let pod = if self.bytemuck {
+            ", ::bytemuck::Pod, ::bytemuck::Zeroable"
+        } else {
+            ""
+        };
         let code = &mut self.code;
-        emit!(code, "\n/// {size} bytes, laid out as the shader has them.\n#[repr(C{packed})]");
+        emit!(
+            code,
+            "\n/// {size} bytes, laid out as the shader has them.\n#[repr(C{packed})]"
+        );
         emit!(code, "#[derive(Clone, Copy, Debug, PartialEq{pod})]");
         code.block(&format!("pub struct {name}"), |code| {
-            fields.iter().for_each(|field| emit!(code, "/// {}\npub {}: {},", field.doc, field.name, field.ty.text));
+            fields.iter().for_each(|field| {
+                emit!(
+                    code,
+                    "/// {}\npub {}: {},",
+                    field.doc,
+                    field.name,
+                    field.ty.text
+                )
+            });
         });
-        let zeros: Vec<_> = fields.iter().map(|field| format!("{}: {}", field.name, field.ty.zero)).collect();
+        let zeros: Vec<_> = fields
+            .iter()
+            .map(|field| format!("{}: {}", field.name, field.ty.zero))
+            .collect();
         code.block(&format!("impl {name}"), |code| {
-            emit!(code, "/// All bytes zero.\npub const ZERO: Self = Self {{ {} }};", zeros.join(", "));
+            emit!(
+                code,
+                "/// All bytes zero.\npub const ZERO: Self = Self {{ {} }};",
+                zeros.join(", ")
+            );
         });
-        code.block(&format!("impl ::core::default::Default for {name}"), |code| {
-            code.block("fn default() -> Self", |code| emit!(code, "Self::ZERO"));
-        });
-        emit!(code, "const _: () = ::core::assert!(::core::mem::size_of::<{name}>() == {size});");
-        for Field { name: field, offset, .. } in fields.iter().filter(|field| !field.name.starts_with("_pad")) {
-            emit!(code, "const _: () = ::core::assert!(::core::mem::offset_of!({name}, {field}) == {offset});");
+        code.block(
+            &format!("impl ::core::default::Default for {name}"),
+            |code| {
+                code.block("fn default() -> Self", |code| emit!(code, "Self::ZERO"));
+            },
+        );
+        emit!(
+            code,
+            "const _: () = ::core::assert!(::core::mem::size_of::<{name}>() == {size});"
+        );
+        for Field {
+            name: field,
+            offset,
+            ..
+        } in fields
+            .iter()
+            .filter(|field| !field.name.starts_with("_pad"))
+        {
+            emit!(
+                code,
+                "const _: () = ::core::assert!(::core::mem::offset_of!({name}, {field}) == {offset});"
+            );
         }
     }
 }
@@ -297,7 +502,11 @@ fn unwrapped(ty: &Type) -> &Type {
         Type::Struct(Struct { name, members, .. })
             if name.starts_with("_MatrixStorage_") || name.starts_with("_Array_") =>
         {
-            if let [Member { offset: 0, ty, .. }] = &members[..] { ty } else { ty }
+            if let [Member { offset: 0, ty, .. }] = &members[..] {
+                ty
+            } else {
+                ty
+            }
         }
         _ => ty,
     }
@@ -306,7 +515,12 @@ fn unwrapped(ty: &Type) -> &Type {
 /// The struct's name without what compilers add to it.
 fn type_name(layout: &Struct, hint: &str) -> String {
     let mut name = layout.name.as_str();
-    for prefix in ["type.", "ConstantBuffer.", "PushConstant.", "SLANG_ParameterGroup_"] {
+    for prefix in [
+        "type.",
+        "ConstantBuffer.",
+        "PushConstant.",
+        "SLANG_ParameterGroup_",
+    ] {
         name = name.strip_prefix(prefix).unwrap_or(name);
     }
     for suffix in ["_std140", "_std430", "_natural"] {
@@ -314,5 +528,9 @@ fn type_name(layout: &Struct, hint: &str) -> String {
     }
     // These name the kind of buffer, and all of a shader's would be alike.
     let is_generic = name.contains("StructuredBuffer") || name.contains("ByteAddressBuffer");
-    if is_generic || name.is_empty() { hint.into() } else { names::camel(name, hint) }
+    if is_generic || name.is_empty() {
+        hint.into()
+    } else {
+        names::camel(name, hint)
+    }
 }

@@ -24,7 +24,11 @@ impl Code {
     }
 
     pub fn append(&mut self, other: &Self) {
-        other.text.strip_suffix('\n').into_iter().for_each(|text| self.lines(text));
+        other
+            .text
+            .strip_suffix('\n')
+            .into_iter()
+            .for_each(|text| self.lines(text));
     }
 
     /// `head { ... }`.
@@ -39,7 +43,11 @@ impl Code {
     /// `head = &[...];`, with an item on each line.
     pub fn list(&mut self, head: &str, items: impl Iterator<Item = String>) {
         let lines: String = items.map(|item| format!("\n    {item},")).collect();
-        emit!(self, "{head} = &[{lines}{}];", if lines.is_empty() { "" } else { "\n" });
+        emit!(
+            self,
+            "{head} = &[{lines}{}];",
+            if lines.is_empty() { "" } else { "\n" }
+        );
     }
 
     pub fn finish(self) -> String {

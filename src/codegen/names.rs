@@ -15,16 +15,19 @@ fn words(name: &str) -> Vec<String> {
         let before = if at == 0 { ' ' } else { characters[at - 1] };
         let before_lower = characters.get(at + 1).is_some_and(char::is_ascii_lowercase);
         // The `s` of `UVs` starts no word.
-        let is_plural =
-            characters.get(at + 1) == Some(&'s') && !characters.get(at + 2).is_some_and(char::is_ascii_lowercase);
-        let starts_word =
-            character.is_ascii_uppercase() && (before.is_ascii_lowercase() || (before_lower && !is_plural));
+        let is_plural = characters.get(at + 1) == Some(&'s')
+            && !characters.get(at + 2).is_some_and(char::is_ascii_lowercase);
+        let starts_word = character.is_ascii_uppercase()
+            && (before.is_ascii_lowercase() || (before_lower && !is_plural));
         if starts_word || !character.is_ascii_alphanumeric() {
             words.push(String::new());
         }
         if !character.is_ascii() {
             words.extend([format!("u{:04x}", u32::from(character)), String::new()]);
-        } else if let Some(word) = words.last_mut().filter(|_| character.is_ascii_alphanumeric()) {
+        } else if let Some(word) = words
+            .last_mut()
+            .filter(|_| character.is_ascii_alphanumeric())
+        {
             word.push(character.to_ascii_lowercase());
         }
     }
@@ -33,7 +36,9 @@ fn words(name: &str) -> Vec<String> {
 }
 
 fn words_or(name: &str, fallback: &str) -> Vec<String> {
-    Some(words(name)).filter(|words| !words.is_empty()).unwrap_or_else(|| words(fallback))
+    Some(words(name))
+        .filter(|words| !words.is_empty())
+        .unwrap_or_else(|| words(fallback))
 }
 
 fn starts_with_digit(name: &str) -> bool {
@@ -52,7 +57,9 @@ pub(super) fn snake(name: &str, fallback: &str) -> String {
 
 /// A name for a constant.
 pub(super) fn screaming(name: &str, fallback: &str) -> String {
-    snake(name, fallback).trim_end_matches('_').to_ascii_uppercase()
+    snake(name, fallback)
+        .trim_end_matches('_')
+        .to_ascii_uppercase()
 }
 
 /// A name for a type or an enum's variant.
@@ -65,7 +72,11 @@ pub(super) fn camel(name: &str, fallback: &str) -> String {
         joined += &word[..1].to_ascii_uppercase();
         joined += &word[1..];
     }
-    if starts_with_digit(&joined) || joined == "Self" { format!("V{joined}") } else { joined }
+    if starts_with_digit(&joined) || joined == "Self" {
+        format!("V{joined}")
+    } else {
+        joined
+    }
 }
 
 /// The names taken in one scope.
@@ -82,7 +93,11 @@ impl Scope {
         while self.taken.contains_key(&name) {
             let suffix = self.taken.entry(wanted.clone()).or_default();
             *suffix += 1;
-            let joint = if wanted.ends_with(|last: char| last.is_ascii_digit()) { "_" } else { "" };
+            let joint = if wanted.ends_with(|last: char| last.is_ascii_digit()) {
+                "_"
+            } else {
+                ""
+            };
             name = format!("{wanted}{joint}{suffix}");
         }
         self.taken.insert(name.clone(), 1);

@@ -5,21 +5,41 @@ use spirv::ExecutionModel;
 use super::code::{Code, emit};
 use super::names::{self, Scope};
 use super::{Entry, Generator};
-use crate::reflect::{self, Access, Binding, EntryPoint, Reflection, Scalar, ScalarKind, SpecConstant, Type};
+use crate::reflect::{
+    self, Access, Binding, EntryPoint, Reflection, Scalar, ScalarKind, SpecConstant, Type,
+};
 
 /// The interface of the module that ships, with the names that it had before stripping.
 pub(super) fn reflection(entry: &Entry) -> Option<Reflection> {
     let shipped = reflect::reflect_declarations(entry.words).ok()?;
-    let Some(mut named) = entry.named.and_then(|words| reflect::reflect_declarations(words).ok()) else {
+    let Some(mut named) = entry
+        .named
+        .and_then(|words| reflect::reflect_declarations(words).ok())
+    else {
         return Some(shipped);
     };
     let place = |binding: &Binding| (binding.set, binding.binding);
-    named.bindings.retain(|binding| shipped.bindings.binary_search_by_key(&place(binding), place).is_ok());
-    named.spec_constants.retain(|old| shipped.spec_constants.binary_search_by_key(&old.id, |new| new.id).is_ok());
-    named.push_constants.retain(|_| !shipped.push_constants.is_empty());
+    named.bindings.retain(|binding| {
+        shipped
+            .bindings
+            .binary_search_by_key(&place(binding), place)
+            .is_ok()
+    });
+    named.spec_constants.retain(|old| {
+        shipped
+            .spec_constants
+            .binary_search_by_key(&old.id, |new| new.id)
+            .is_ok()
+    });
+    named
+        .push_constants
+        .retain(|_| !shipped.push_constants.is_empty());
     for (old, new) in named.entry_points.iter_mut().zip(&shipped.entry_points) {
-        old.inputs
-            .retain(|old| new.inputs.iter().any(|new| (old.location, old.component) == (new.location, new.component)));
+        old.inputs.retain(|old| {
+            new.inputs
+                .iter()
+                .any(|new| (old.location, old.component) == (new.location, new.component))
+        });
     }
     Some(named)
 }
@@ -36,7 +56,11 @@ impl<'a> Generator<'a> {
         self.paths.push((entry, path.join("::")));
         let root = "super::".repeat(path.len());
         emit!(code, "use {root}_support as _s;\n");
-        emit!(code, "/// The module.\npub const WORDS: &[u32] = &{root}{};", self.embed(entry));
+        emit!(
+            code,
+            "/// The module.\npub const WORDS: &[u32] = &{root}{};",
+            self.embed(entry)
+        );
         let interface = match found {
             Some(_) => {
                 "entry_points: ENTRY_POINTS, bindings: BINDINGS, push_constants: PUSH_CONSTANTS, spec_constants: SPEC_CONSTANTS"
@@ -44,7 +68,10 @@ impl<'a> Generator<'a> {
             None => "entry_points: &[], bindings: &[], push_constants: None, spec_constants: &[]",
         };
         let (source, variant, reflected) = (&entry.source, &entry.variant, found.is_some());
-        emit!(code, "/// The module with its interface.\npub static SHADER: _s::Shader = _s::Shader {{");
+        emit!(
+            code,
+            "/// The module with its interface.\npub static SHADER: _s::Shader = _s::Shader {{"
+        );
         emit!(
             code,
             "    path: {source:?}, variant: &{variant:?}, words: WORDS, reflected: {reflected},\n    {interface},\n}};"
@@ -58,13 +85,19 @@ impl<'a> Generator<'a> {
 
 fn entry_points(entries: &[EntryPoint], code: &mut Code) {
     let stage = |entry: &EntryPoint| format!("_s::Stage::{}", names::camel(entry.stage(), ""));
-    let workgroup =
-        |entry: &EntryPoint| entry.workgroup_size.and_then(|[x, y, z]| Some([x.value()?, y.value()?, z.value()?]));
+    let workgroup = |entry: &EntryPoint| {
+        entry
+            .workgroup_size
+            .and_then(|[x, y, z]| Some([x.value()?, y.value()?, z.value()?]))
+    };
     let is_vertex = |entry: &&EntryPoint| entry.model == ExecutionModel::Vertex;
     let has_one_vertex = entries.iter().filter(is_vertex).count() == 1;
     if let Some(entry) = entries.iter().find(is_vertex).filter(|_| has_one_vertex) {
         emit!(code, "/// The vertex attributes, by location.");
-        code.list("pub const VERTEX_INPUTS: &[_s::VertexInput]", vertex_inputs(entry));
+        code.list(
+            "pub const VERTEX_INPUTS: &[_s::VertexInput]",
+            vertex_inputs(entry),
+        );
     }
     let literal = |entry: &EntryPoint| {
         let inputs = match is_vertex(&entry) {
@@ -81,12 +114,26 @@ fn entry_points(entries: &[EntryPoint], code: &mut Code) {
         )
     };
     emit!(code, "/// The entry points.");
-    code.list("pub const ENTRY_POINTS: &[_s::EntryPoint]", entries.iter().map(literal));
+    code.list(
+        "pub const ENTRY_POINTS: &[_s::EntryPoint]",
+        entries.iter().map(literal),
+    );
     if let [entry] = entries {
-        emit!(code, "/// The name of the entry point.\npub const ENTRY_POINT: &str = {:?};", entry.name);
-        emit!(code, "/// The stage.\npub const STAGE: _s::Stage = {};", stage(entry));
+        emit!(
+            code,
+            "/// The name of the entry point.\npub const ENTRY_POINT: &str = {:?};",
+            entry.name
+        );
+        emit!(
+            code,
+            "/// The stage.\npub const STAGE: _s::Stage = {};",
+            stage(entry)
+        );
         if let Some(size) = workgroup(entry) {
-            emit!(code, "/// The size of a workgroup, when nothing is specialized.");
+            emit!(
+                code,
+                "/// The size of a workgroup, when nothing is specialized."
+            );
             emit!(code, "pub const WORKGROUP_SIZE: [u32; 3] = {size:?};");
         }
     }
@@ -108,20 +155,45 @@ fn vertex_inputs(entry: &EntryPoint) -> impl Iterator<Item = String> {
 
 fn resources(found: &Reflection, code: &mut Code) {
     emit!(code, "/// The descriptors, by set and binding.");
-    code.list("pub const BINDINGS: &[_s::Binding]", found.bindings.iter().map(binding));
-    let range = found.push_constant_range().map_or("None".into(), |(offset, size)| {
-        format!("Some(_s::PushConstantRange {{ offset: {offset}, size: {} }})", size.min(u32::MAX.into()))
-    });
+    code.list(
+        "pub const BINDINGS: &[_s::Binding]",
+        found.bindings.iter().map(binding),
+    );
+    let range = found
+        .push_constant_range()
+        .map_or("None".into(), |(offset, size)| {
+            format!(
+                "Some(_s::PushConstantRange {{ offset: {offset}, size: {} }})",
+                size.min(u32::MAX.into())
+            )
+        });
     emit!(code, "/// The range that covers all push constants.");
-    emit!(code, "pub const PUSH_CONSTANTS: ::core::option::Option<_s::PushConstantRange> = {range};");
+    emit!(
+        code,
+        "pub const PUSH_CONSTANTS: ::core::option::Option<_s::PushConstantRange> = {range};"
+    );
     emit!(code, "/// The specialization constants, by id.");
-    code.list("pub const SPEC_CONSTANTS: &[_s::SpecConstant]", found.spec_constants.iter().map(spec_constant));
+    code.list(
+        "pub const SPEC_CONSTANTS: &[_s::SpecConstant]",
+        found.spec_constants.iter().map(spec_constant),
+    );
 
-    let bindings =
-        found.bindings.iter().map(|one| names::screaming(&one.name, &format!("set{} binding{}", one.set, one.binding)));
+    let bindings = found
+        .bindings
+        .iter()
+        .map(|one| names::screaming(&one.name, &format!("set{} binding{}", one.set, one.binding)));
     by_name("binding", "Binding", "BINDINGS", bindings.collect(), code);
-    let constants = found.spec_constants.iter().map(|one| names::screaming(&one.name, &format!("id{}", one.id)));
-    by_name("spec", "SpecConstant", "SPEC_CONSTANTS", constants.collect(), code);
+    let constants = found
+        .spec_constants
+        .iter()
+        .map(|one| names::screaming(&one.name, &format!("id{}", one.id)));
+    by_name(
+        "spec",
+        "SpecConstant",
+        "SPEC_CONSTANTS",
+        constants.collect(),
+        code,
+    );
 }
 
 /// A module with a constant for each item of `list`.
@@ -143,7 +215,13 @@ fn by_name(module: &str, ty: &str, list: &str, names: Vec<String>, code: &mut Co
 }
 
 fn binding(one: &Binding) -> String {
-    let Binding { name, set, binding, kind, .. } = one;
+    let Binding {
+        name,
+        set,
+        binding,
+        kind,
+        ..
+    } = one;
     let (count, read_only) = (one.count.value(), one.access == Access::Read);
     let size = matches!(one.ty, Type::Struct(_)).then(|| one.ty.size());
     let place = format!("name: {name:?}, set: {set}, binding: {binding}");
@@ -153,15 +231,25 @@ fn binding(one: &Binding) -> String {
 }
 
 fn spec_constant(one: &SpecConstant) -> String {
-    let (SpecConstant { name, id, default, .. }, ty, size) = (one, scalar(one.scalar), one.scalar.size());
-    format!("_s::SpecConstant {{ name: {name:?}, id: {id}, scalar: {ty}, size: {size}, default_bits: {default:#x} }}")
+    let (
+        SpecConstant {
+            name, id, default, ..
+        },
+        ty,
+        size,
+    ) = (one, scalar(one.scalar), one.scalar.size());
+    format!(
+        "_s::SpecConstant {{ name: {name:?}, id: {id}, scalar: {ty}, size: {size}, default_bits: {default:#x} }}"
+    )
 }
 
 fn scalar(scalar: Scalar) -> String {
     match (scalar.kind, scalar.bits) {
         (ScalarKind::Bool, _)
         | (ScalarKind::Signed | ScalarKind::Unsigned, 8 | 16 | 32 | 64)
-        | (ScalarKind::Float, 16 | 32 | 64) => format!("_s::Scalar::{}", names::camel(&scalar.to_string(), "")),
+        | (ScalarKind::Float, 16 | 32 | 64) => {
+            format!("_s::Scalar::{}", names::camel(&scalar.to_string(), ""))
+        }
         _ => "_s::Scalar::Other".into(),
     }
 }

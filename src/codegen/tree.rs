@@ -17,10 +17,16 @@ pub(super) struct Folder<'a> {
 impl<'a> Folder<'a> {
     pub fn of(entries: &'a [Entry<'a>]) -> Result<Self> {
         let mut root = Self::default();
-        let clashes: BTreeSet<String> = entries.iter().filter_map(|entry| root.insert(entry).err()).collect();
+        let clashes: BTreeSet<String> = entries
+            .iter()
+            .filter_map(|entry| root.insert(entry).err())
+            .collect();
         match clashes.is_empty() {
             true => Ok(root),
-            false => Err(Error::new(ErrorKind::Build, Vec::from_iter(clashes).join("\n"))),
+            false => Err(Error::new(
+                ErrorKind::Build,
+                Vec::from_iter(clashes).join("\n"),
+            )),
         }
     }
 
@@ -31,7 +37,11 @@ impl<'a> Folder<'a> {
             let path = &source[..end + part.len()];
             end += part.len() + 1;
             let stem = match part.rsplit_once('.') {
-                Some((stem, extension)) if path == source && extension.eq_ignore_ascii_case("spv") => stem,
+                Some((stem, extension))
+                    if path == source && extension.eq_ignore_ascii_case("spv") =>
+                {
+                    stem
+                }
                 _ => part,
             };
             let name = names::snake(stem, "unnamed");
@@ -45,8 +55,15 @@ impl<'a> Folder<'a> {
                 ));
             }
         }
-        if let Some(twin) = folder.entries.iter().find(|other| other.variant == entry.variant) {
-            return Err(format!("{} and {} are the same variant of {source}", twin.output, entry.output));
+        if let Some(twin) = folder
+            .entries
+            .iter()
+            .find(|other| other.variant == entry.variant)
+        {
+            return Err(format!(
+                "{} and {} are the same variant of {source}",
+                twin.output, entry.output
+            ));
         }
         folder.entries.push(entry);
         Ok(())

@@ -10,7 +10,12 @@ const DEFAULT_SHADER_MODEL: &str = "6_5";
 /// The minor versions of Vulkan and SPIR-V to compile for. Plain SPIR-V gets the oldest Vulkan that takes it.
 pub(super) fn versions(target: TargetEnv) -> (u32, u32) {
     let spirv = target.spirv_version() >> 8 & 0xFF;
-    (target.vulkan_minor().unwrap_or([0, 1, 1, 1, 1, 2, 3][spirv.min(6) as usize]), spirv)
+    (
+        target
+            .vulkan_minor()
+            .unwrap_or([0, 1, 1, 1, 1, 2, 3][spirv.min(6) as usize]),
+        spirv,
+    )
 }
 
 /// The arguments that hold no path and no define. They are part of the cache key.
@@ -23,32 +28,69 @@ pub(super) fn options(job: &Job) -> Vec<String> {
     match job.tool {
         Tool::Glslc => {
             add(&["-O0", &format!("-fshader-stage={stage}")]);
-            add(&[&format!("--target-env=vulkan1.{vulkan}"), &format!("--target-spv=spv1.{spirv}")]);
+            add(&[
+                &format!("--target-env=vulkan1.{vulkan}"),
+                &format!("--target-spv=spv1.{spirv}"),
+            ]);
             match job.source.language {
                 // As with dxc, `register` gives the binding, and whatever has none gets a free one. glslc legalizes
                 // HLSL whatever its flags say, which would drop unused bindings.
                 Language::Hlsl => {
                     add(&["-x", "hlsl", &format!("-fentry-point={}", entries[0].name)]);
-                    add(&["-fhlsl-iomap", "-fauto-bind-uniforms", "-fauto-map-locations", "-fpreserve-bindings"]);
+                    add(&[
+                        "-fhlsl-iomap",
+                        "-fauto-bind-uniforms",
+                        "-fauto-map-locations",
+                        "-fpreserve-bindings",
+                    ]);
                 }
                 _ => add(&["-x", "glsl"]),
             }
         }
         Tool::GlslangValidator => {
             add(&["-V", "-Od", "-C", "-S", stage]);
-            add(&["--target-env", &format!("vulkan1.{vulkan}"), "--target-env", &format!("spirv1.{spirv}")]);
+            add(&[
+                "--target-env",
+                &format!("vulkan1.{vulkan}"),
+                "--target-env",
+                &format!("spirv1.{spirv}"),
+            ]);
             if job.source.language == Language::Hlsl {
-                add(&["-D", "-e", &entries[0].name, "--hlsl-iomap", "--auto-map-bindings", "--auto-map-locations"]);
+                add(&[
+                    "-D",
+                    "-e",
+                    &entries[0].name,
+                    "--hlsl-iomap",
+                    "--auto-map-bindings",
+                    "--auto-map-locations",
+                ]);
             }
         }
         Tool::Dxc => {
             // `-fcgl` stops before legalization, which `-O0` alone would still run, and `-Vd` lets that result out.
-            add(&["-spirv", "-O0", "-fcgl", "-Vd", "-T", &profile(entries.first(), settings.profile.as_deref())]);
+            add(&[
+                "-spirv",
+                "-O0",
+                "-fcgl",
+                "-Vd",
+                "-T",
+                &profile(entries.first(), settings.profile.as_deref()),
+            ]);
             entries.iter().for_each(|entry| add(&["-E", &entry.name]));
-            add(&[&format!("-fspv-target-env={}", dxc_target(job.target(), entries.is_empty()))]);
+            add(&[&format!(
+                "-fspv-target-env={}",
+                dxc_target(job.target(), entries.is_empty())
+            )]);
         }
         Tool::Slangc => {
-            add(&["-target", "spirv", "-O0", "-profile", &format!("spirv_1_{spirv}"), "-fvk-use-entrypoint-name"]);
+            add(&[
+                "-target",
+                "spirv",
+                "-O0",
+                "-profile",
+                &format!("spirv_1_{spirv}"),
+                "-fvk-use-entrypoint-name",
+            ]);
             // The profile is there only to choose the version, so the warning that it lacks an extension is noise.
             add(&["-lang", "slang", "-warnings-disable", "41012"]);
         }
@@ -64,26 +106,49 @@ pub(super) fn options(job: &Job) -> Vec<String> {
 /// The whole command line.
 pub(super) fn arguments(job: &Job, staged: &Staged) -> Vec<String> {
     let mut args = options(job);
-    args.extend(job.defines().iter().map(|(name, value)| format!("-D{name}={value}")));
-    args.extend(staged.include_dirs.iter().map(|folder| format!("-I{folder}")));
+    args.extend(
+        job.defines()
+            .iter()
+            .map(|(name, value)| format!("-D{name}={value}")),
+    );
+    args.extend(
+        staged
+            .include_dirs
+            .iter()
+            .map(|folder| format!("-I{folder}")),
+    );
     args.push(staged.input.clone());
     if job.tool == Tool::Slangc {
         // slangc looks for an entry point in the file that comes before it.
         for entry in &job.variant.entry_points {
             args.extend(["-entry".into(), entry.name.clone()]);
-            args.extend(entry.stage.iter().flat_map(|stage| ["-stage".into(), stage.attribute().into()]));
+            args.extend(
+                entry
+                    .stage
+                    .iter()
+                    .flat_map(|stage| ["-stage".into(), stage.attribute().into()]),
+            );
         }
     }
     let flag = if job.tool == Tool::Dxc { "-Fo" } else { "-o" };
-    args.extend([flag.into(), super::paths::relative(&staged.output, &staged.root)]);
+    args.extend([
+        flag.into(),
+        super::paths::relative(&staged.output, &staged.root),
+    ]);
     args
 }
 
 /// The entry point's own profile, else that of its stage in the settings' shader model. No entry point is a library.
 fn profile(entry: Option<&EntryPoint>, given: Option<&str>) -> String {
-    let model = given.and_then(|profile| profile.split_once('_')).map_or(DEFAULT_SHADER_MODEL, |parts| parts.1);
-    let prefix = entry.and_then(|entry| entry.stage).map_or("lib", Stage::profile_prefix);
-    entry.and_then(|entry| entry.profile.clone()).unwrap_or_else(|| format!("{prefix}_{model}"))
+    let model = given
+        .and_then(|profile| profile.split_once('_'))
+        .map_or(DEFAULT_SHADER_MODEL, |parts| parts.1);
+    let prefix = entry
+        .and_then(|entry| entry.stage)
+        .map_or("lib", Stage::profile_prefix);
+    entry
+        .and_then(|entry| entry.profile.clone())
+        .unwrap_or_else(|| format!("{prefix}_{model}"))
 }
 
 /// The newest of dxc's targets that `target` accepts.

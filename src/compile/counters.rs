@@ -13,14 +13,23 @@ use crate::ir::{Id, Inst, Module};
 /// Turns each kind of counter that the module never touches into private variables, which are no bindings.
 pub(super) fn unbind_unused(words: Vec<u32>) -> Vec<u32> {
     // What cannot be parsed is for a later stage to report.
-    let Ok(module) = Module::parse(words.clone()) else { return words };
+    let Ok(module) = Module::parse(words.clone()) else {
+        return words;
+    };
     let all = |op: Op| module.insts.iter().filter(move |inst| inst.op == op);
     let operand = |inst: &Inst, at: usize| module.operands(inst)[at];
-    let pointee = |pointer: Id| module.def(pointer).filter(|ty| ty.op == Op::TypePointer).map(|ty| operand(ty, 1));
+    let pointee = |pointer: Id| {
+        module
+            .def(pointer)
+            .filter(|ty| ty.op == Op::TypePointer)
+            .map(|ty| operand(ty, 1))
+    };
 
     let named = all(Op::MemberName).filter(|inst| module.string(inst, 2) == "@count");
     let mut unused: HashSet<Id> = named.map(|inst| operand(inst, 0)).collect();
-    for accessed in all(Op::AccessChain).filter_map(|inst| pointee(module.type_of(operand(inst, 0)))) {
+    for accessed in
+        all(Op::AccessChain).filter_map(|inst| pointee(module.type_of(operand(inst, 0))))
+    {
         unused.remove(&accessed);
     }
     let points_to_unused = |pointer: Id| pointee(pointer).is_some_and(|ty| unused.contains(&ty));
@@ -33,8 +42,12 @@ pub(super) fn unbind_unused(words: Vec<u32>) -> Vec<u32> {
         let (start, first) = (result.len(), inst.offset());
         result.extend_from_slice(&words[first..first + (words[first] >> 16) as usize]);
         match inst.op {
-            Op::Decorate | Op::MemberDecorate if is_unused(operand(inst, 0)) => result.truncate(start),
-            Op::DecorateId if module.operands(inst)[2..].iter().any(|&id| is_unused(id)) => result.truncate(start),
+            Op::Decorate | Op::MemberDecorate if is_unused(operand(inst, 0)) => {
+                result.truncate(start)
+            }
+            Op::DecorateId if module.operands(inst)[2..].iter().any(|&id| is_unused(id)) => {
+                result.truncate(start)
+            }
             Op::TypePointer if is_bound(inst) && points_to_unused(inst.id) => {
                 result[start + 2] = StorageClass::Private as u32
             }

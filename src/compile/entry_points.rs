@@ -14,8 +14,13 @@ pub(super) fn modules(
     let asked = &settings.entry_points;
     match language {
         Language::Glsl => {
-            let pragma = files.iter().find_map(|file| file.text.directives.stage.as_deref());
-            let pragma = pragma.map(str::parse).transpose().map_err(|error: Error| fault(error.message()))?;
+            let pragma = files
+                .iter()
+                .find_map(|file| file.text.directives.stage.as_deref());
+            let pragma = pragma
+                .map(str::parse)
+                .transpose()
+                .map_err(|error: Error| fault(error.message()))?;
             let stage = pragma.or(named).or(settings.stage).ok_or_else(|| {
                 fault("its stage is unknown; name it like `x.frag.glsl`, add `#pragma shader_stage(fragment)`, or set `stage`")
             })?;
@@ -25,12 +30,16 @@ pub(super) fn modules(
         Language::Slang => {
             let (stage, marked) = (named.or(settings.stage), marked(files));
             let mut entries = match (asked.as_slice(), stage) {
-                ([], _) if marked.iter().any(|entry| entry.stage.is_some()) => return Ok(vec![Vec::new()]),
+                ([], _) if marked.iter().any(|entry| entry.stage.is_some()) => {
+                    return Ok(vec![Vec::new()]);
+                }
                 ([], Some(_)) if marked.is_empty() => vec![main(None)],
                 ([], _) => marked.clone(),
                 _ => asked.clone(),
             };
-            entries.iter_mut().for_each(|entry| entry.stage = stage_of(entry, &marked, stage));
+            entries
+                .iter_mut()
+                .for_each(|entry| entry.stage = stage_of(entry, &marked, stage));
             Ok(vec![entries])
         }
         Language::Wgsl => Ok(vec![asked.clone()]),
@@ -43,13 +52,34 @@ fn hlsl(named: Option<Stage>, files: &[File], settings: &Settings) -> Result<Vec
         let message = format!("`{profile}` is not an HLSL profile such as `ps_6_0` or `lib_6_3`");
         return Err(Error::new(ErrorKind::Settings, message));
     }
-    let (stage, marked) = (profile.and_then(Stage::of_profile).or(named).or(settings.stage), marked(files));
+    let (stage, marked) = (
+        profile
+            .and_then(Stage::of_profile)
+            .or(named)
+            .or(settings.stage),
+        marked(files),
+    );
     let mut entries = settings.entry_points.clone();
     if entries.is_empty() {
-        let conventional = distinct(files.iter().flat_map(|file| &file.text.signs().conventional));
+        let conventional = distinct(
+            files
+                .iter()
+                .flat_map(|file| &file.text.signs().conventional),
+        );
         entries = match files.iter().any(|file| file.text.signs().has_main) {
-            true if marked.iter().all(|entry| entry.name == "main" || entry.stage.is_none()) => vec![main(None)],
-            _ => distinct(marked.iter().filter(|entry| entry.stage.is_some()).chain(&conventional).chain(&marked)),
+            true if marked
+                .iter()
+                .all(|entry| entry.name == "main" || entry.stage.is_none()) =>
+            {
+                vec![main(None)]
+            }
+            _ => distinct(
+                marked
+                    .iter()
+                    .filter(|entry| entry.stage.is_some())
+                    .chain(&conventional)
+                    .chain(&marked),
+            ),
         };
         // A file that is named for one stage may share its code with the others.
         entries.retain(|entry| stage.is_none() || entry.stage.is_none() || entry.stage == stage);
@@ -57,14 +87,19 @@ fn hlsl(named: Option<Stage>, files: &[File], settings: &Settings) -> Result<Vec
     if entries.is_empty() {
         entries.push(main(None));
     }
-    entries.iter_mut().for_each(|entry| entry.stage = stage_of(entry, &marked, stage));
-    let traces_rays = entries.iter().any(|entry| entry.stage.is_some_and(Stage::is_ray_tracing));
+    entries
+        .iter_mut()
+        .for_each(|entry| entry.stage = stage_of(entry, &marked, stage));
+    let traces_rays = entries
+        .iter()
+        .any(|entry| entry.stage.is_some_and(Stage::is_ray_tracing));
     if traces_rays || profile.is_some_and(|profile| profile.starts_with("lib_")) {
         return Ok(vec![Vec::new()]);
     }
     if let Some(EntryPoint { name, .. }) = entries.iter().find(|entry| entry.stage.is_none()) {
-        let ways =
-            format!("name the file like `x.frag.hlsl`, mark `{name}` with `[shader(\"pixel\")]`, or set `profile`");
+        let ways = format!(
+            "name the file like `x.frag.hlsl`, mark `{name}` with `[shader(\"pixel\")]`, or set `profile`"
+        );
         return Err(fault(&format!("the stage of `{name}` is unknown; {ways}")));
     }
     Ok(entries.into_iter().map(|entry| vec![entry]).collect())
@@ -73,7 +108,11 @@ fn hlsl(named: Option<Stage>, files: &[File], settings: &Settings) -> Result<Vec
 /// An entry point's own stage, else its attribute's, else the file's, else compute if it has `numthreads`.
 fn stage_of(entry: &EntryPoint, marked: &[EntryPoint], of_file: Option<Stage>) -> Option<Stage> {
     let mark = marked.iter().find(|mark| mark.name == entry.name);
-    entry.stage.or(mark.and_then(|mark| mark.stage)).or(of_file).or(mark.map(|_| Stage::Compute))
+    entry
+        .stage
+        .or(mark.and_then(|mark| mark.stage))
+        .or(of_file)
+        .or(mark.map(|_| Stage::Compute))
 }
 
 fn is_profile(profile: &str) -> bool {
@@ -89,11 +128,18 @@ fn marked(files: &[File]) -> Vec<EntryPoint> {
 /// The first entry point of each name.
 fn distinct<'a>(entries: impl Iterator<Item = &'a EntryPoint>) -> Vec<EntryPoint> {
     let mut names = std::collections::HashSet::new();
-    entries.filter(|entry| names.insert(&entry.name)).cloned().collect()
+    entries
+        .filter(|entry| names.insert(&entry.name))
+        .cloned()
+        .collect()
 }
 
 fn main(stage: Option<Stage>) -> EntryPoint {
-    EntryPoint { name: "main".into(), stage, profile: None }
+    EntryPoint {
+        name: "main".into(),
+        stage,
+        profile: None,
+    }
 }
 
 fn fault(message: &str) -> Error {

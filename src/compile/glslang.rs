@@ -3,8 +3,8 @@
 use glslang::error::GlslangError;
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{
-    Compiler, CompilerOptions, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SourceLanguage, SpirvVersion,
-    Target, VulkanVersion,
+    Compiler, CompilerOptions, ShaderInput, ShaderMessage, ShaderSource, ShaderStage,
+    SourceLanguage, SpirvVersion, Target, VulkanVersion,
 };
 
 use super::job::{Outcome, failure};
@@ -23,10 +23,23 @@ struct Files {
 const INDEX_MARK: &str = "?";
 
 impl IncludeHandler for Files {
-    fn include(&mut self, _: IncludeType, name: &str, _: &str, depth: usize) -> Option<IncludeResult> {
+    fn include(
+        &mut self,
+        _: IncludeType,
+        name: &str,
+        _: &str,
+        depth: usize,
+    ) -> Option<IncludeResult> {
         self.too_deep |= depth > MAX_INCLUDE_DEPTH;
-        let index: usize = name.strip_prefix(INDEX_MARK).filter(|_| !self.too_deep)?.parse().ok()?;
-        Some(IncludeResult { name: index.to_string(), data: self.texts.get(index)?.clone() })
+        let index: usize = name
+            .strip_prefix(INDEX_MARK)
+            .filter(|_| !self.too_deep)?
+            .parse()
+            .ok()?;
+        Some(IncludeResult {
+            name: index.to_string(),
+            data: self.texts.get(index)?.clone(),
+        })
     }
 }
 
@@ -34,20 +47,40 @@ pub(super) fn compile(job: &Job) -> Outcome {
     let sources = job.source.files();
     // The crate's own preamble would be read twice, since it preprocesses and then parses the result.
     let mut preamble = job.preamble();
-    preamble.extend(job.defines().iter().map(|(name, value)| format!("#define {name} {value}\n")));
+    preamble.extend(
+        job.defines()
+            .iter()
+            .map(|(name, value)| format!("#define {name} {value}\n")),
+    );
     let respell = |(own, file)| {
-        staging::respell(file, if own == 0 { &preamble } else { "" }, |index| format!("{INDEX_MARK}{index}"))
+        staging::respell(file, if own == 0 { &preamble } else { "" }, |index| {
+            format!("{INDEX_MARK}{index}")
+        })
     };
-    let mut files = Files { texts: sources.iter().enumerate().map(respell).collect(), too_deep: false };
-    let (stage, options) = (stage(job.stage().expect("GLSL always has a stage")), options(job));
+    let mut files = Files {
+        texts: sources.iter().enumerate().map(respell).collect(),
+        too_deep: false,
+    };
+    let (stage, options) = (
+        stage(job.stage().expect("GLSL always has a stage")),
+        options(job),
+    );
     let work = move || (translate(&mut files, stage, &options), files.too_deep);
-    let (result, too_deep) = process::run_here("glslang", job.time_limit(), work).map_err(failure)?;
-    let read = |log: &str| logs::parse(log, &|name| name.parse().ok().filter(|&index| index < sources.len()));
+    let (result, too_deep) =
+        process::run_here("glslang", job.time_limit(), work).map_err(failure)?;
+    let read = |log: &str| {
+        logs::parse(log, &|name| {
+            name.parse().ok().filter(|&index| index < sources.len())
+        })
+    };
     match result {
-        Ok((words, log)) => Ok(Compiled { words, warnings: read(&log) }),
-        Err(_) if too_deep => {
-            Err(failure(format!("includes nest more than {MAX_INCLUDE_DEPTH} deep; is a guard missing?")))
-        }
+        Ok((words, log)) => Ok(Compiled {
+            words,
+            warnings: read(&log),
+        }),
+        Err(_) if too_deep => Err(failure(format!(
+            "includes nest more than {MAX_INCLUDE_DEPTH} deep; is a guard missing?"
+        ))),
         Err(log) => match read(&log) {
             messages if messages.iter().any(|message| message.error) => Err(messages),
             _ => Err(vec![Message::error(log.trim())]),
@@ -56,18 +89,31 @@ pub(super) fn compile(job: &Job) -> Outcome {
 }
 
 /// The module and the log of warnings, or the log of errors.
-fn translate(files: &mut Files, stage: ShaderStage, options: &CompilerOptions) -> Result<(Vec<u32>, String), String> {
+fn translate(
+    files: &mut Files,
+    stage: ShaderStage,
+    options: &CompilerOptions,
+) -> Result<(Vec<u32>, String), String> {
     let log_of = |error| match error {
-        GlslangError::PreprocessError(log) | GlslangError::ParseError(log) | GlslangError::LinkError(log) => log.log,
-        GlslangError::InvalidProfile(_, version, _) | GlslangError::VersionUnsupported(version, _) => {
+        GlslangError::PreprocessError(log)
+        | GlslangError::ParseError(log)
+        | GlslangError::LinkError(log) => log.log,
+        GlslangError::InvalidProfile(_, version, _)
+        | GlslangError::VersionUnsupported(version, _) => {
             format!("`#version {version}` with this profile cannot be compiled for Vulkan")
         }
         other => other.to_string(),
     };
     let compiler = Compiler::acquire().ok_or("glslang could not start")?;
     let source = ShaderSource::from(files.texts[0].as_str());
-    let input =
-        ShaderInput::new(&source, stage, options, None::<&[(&str, Option<&str>)]>, Some(files)).map_err(log_of)?;
+    let input = ShaderInput::new(
+        &source,
+        stage,
+        options,
+        None::<&[(&str, Option<&str>)]>,
+        Some(files),
+    )
+    .map_err(log_of)?;
     let shader = compiler.create_shader(input).map_err(log_of)?;
     Ok((shader.compile().map_err(log_of)?, shader.get_log()))
 }
@@ -78,10 +124,18 @@ fn options(job: &Job) -> CompilerOptions {
     let (vulkan, spirv) = commands::versions(job.target());
     let target = Target::Vulkan {
         version: [Vulkan1_0, Vulkan1_1, Vulkan1_2, Vulkan1_3, Vulkan1_4][vulkan as usize],
-        spirv_version: [SPIRV1_0, SPIRV1_1, SPIRV1_2, SPIRV1_3, SPIRV1_4, SPIRV1_5, SPIRV1_6][spirv as usize],
+        spirv_version: [
+            SPIRV1_0, SPIRV1_1, SPIRV1_2, SPIRV1_3, SPIRV1_4, SPIRV1_5, SPIRV1_6,
+        ][spirv as usize],
     };
-    let messages = ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES | ShaderMessage::CASCADING_ERRORS;
-    CompilerOptions { source_language: SourceLanguage::GLSL, target, version_profile: None, messages }
+    let messages =
+        ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES | ShaderMessage::CASCADING_ERRORS;
+    CompilerOptions {
+        source_language: SourceLanguage::GLSL,
+        target,
+        version_profile: None,
+        messages,
+    }
 }
 
 fn stage(stage: Stage) -> ShaderStage {

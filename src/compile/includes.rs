@@ -30,7 +30,14 @@ impl Text {
         let text = decode(files::read_file(path)?).map_err(|error| error.in_file(path))?;
         let code = scan::blank_comments(&text);
         let (digest, directives) = (Sha256::digest(&text).into(), scan::directives(&code));
-        Ok(Self { text, digest, directives, code, signs: OnceLock::new(), modules: OnceLock::new() })
+        Ok(Self {
+            text,
+            digest,
+            directives,
+            code,
+            signs: OnceLock::new(),
+            modules: OnceLock::new(),
+        })
     }
 
     /// Looks at every token, so ask only where the name and the directives leave doubt.
@@ -47,7 +54,9 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
     let refuse = |cause: &str| Err(Error::new(ErrorKind::Malformed, cause));
     let text = match bytes.as_slice() {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => files::decode_text(&bytes)?,
-        [0x03, 0x02, 0x23, 0x07, ..] => return refuse("this is a SPIR-V binary, not a source; name it .spv"),
+        [0x03, 0x02, 0x23, 0x07, ..] => {
+            return refuse("this is a SPIR-V binary, not a source; name it .spv");
+        }
         // Old sources have comments in legacy encodings. Anywhere else the compiler refuses the stray character.
         _ => files::decode_text(String::from_utf8_lossy(&bytes).as_bytes())?,
     };
@@ -56,7 +65,11 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
             "the source holds a zero byte: it is binary, or UTF-16 with no byte order mark; save it as UTF-8",
         );
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
 }
 
 /// The files that one build has read. Many sources share their includes.
@@ -110,11 +123,24 @@ struct Reader<'a> {
 impl Closure {
     /// `with_modules` follows Slang's imports too.
     pub fn read(texts: &Texts, path: &Path, settings: &Settings, with_modules: bool) -> Self {
-        let include_dirs = settings.include_dirs.iter().map(|folder| (folder.clone(), absolute(folder))).collect();
-        let mut reader = Reader { texts, include_dirs, closure: Self::default(), indices: HashMap::new() };
-        let text = texts.get(path).unwrap_or_else(|| Text::read(path).map(Arc::new));
+        let include_dirs = settings
+            .include_dirs
+            .iter()
+            .map(|folder| (folder.clone(), absolute(folder)))
+            .collect();
+        let mut reader = Reader {
+            texts,
+            include_dirs,
+            closure: Self::default(),
+            indices: HashMap::new(),
+        };
+        let text = texts
+            .get(path)
+            .unwrap_or_else(|| Text::read(path).map(Arc::new));
         let read = text.and_then(|text| reader.add(path.to_owned(), absolute(path), text));
-        reader.closure.fault = read.and_then(|_| reader.follow_all(settings, with_modules)).err();
+        reader.closure.fault = read
+            .and_then(|_| reader.follow_all(settings, with_modules))
+            .err();
         reader.closure.absent.sort();
         reader.closure.absent.dedup();
         reader.closure
@@ -122,11 +148,17 @@ impl Closure {
 
     /// A file that includes itself, directly or not, with no `#if` on the way.
     pub fn endless_cycle(&self) -> Option<&File> {
-        let links =
-            |index: usize| self.files[index].links.iter().filter(|link| link.0.is_unconditional).map(|link| link.1);
+        let links = |index: usize| {
+            self.files[index]
+                .links
+                .iter()
+                .filter(|link| link.0.is_unconditional)
+                .map(|link| link.1)
+        };
         // A depth-first walk, with the files on the current path open.
         let (mut seen, mut open) = (vec![false; self.files.len()], vec![false; self.files.len()]);
-        let mut path: Vec<(Option<usize>, Vec<usize>)> = vec![(None, (0..self.files.len()).rev().collect())];
+        let mut path: Vec<(Option<usize>, Vec<usize>)> =
+            vec![(None, (0..self.files.len()).rev().collect())];
         while let Some((file, waiting)) = path.last_mut() {
             match waiting.pop() {
                 Some(next) if open[next] => return Some(&self.files[next]),
@@ -153,7 +185,12 @@ impl Reader<'_> {
             return Err(Error::new(ErrorKind::Limit, message).in_file(&files[0].path));
         }
         self.indices.insert(place.clone(), files.len());
-        files.push(File { path, place, text, links: Vec::new() });
+        files.push(File {
+            path,
+            place,
+            text,
+            links: Vec::new(),
+        });
         Ok(files.len() - 1)
     }
 
@@ -161,7 +198,11 @@ impl Reader<'_> {
         let (mut next, mut through_macros, mut followed) = (0, Vec::new(), HashSet::new());
         while next < self.closure.files.len() {
             let text = Arc::clone(&self.closure.files[next].text);
-            for directive in text.directives.includes.iter().chain(if with_modules { text.modules() } else { &[] }) {
+            for directive in text.directives.includes.iter().chain(if with_modules {
+                text.modules()
+            } else {
+                &[]
+            }) {
                 match directive.form {
                     Form::Macro => through_macros.push((next, directive.name.clone())),
                     _ => self.follow(next, directive, directive.form)?,
@@ -173,7 +214,14 @@ impl Reader<'_> {
                 for (includer, name) in &through_macros {
                     for value in self.values_of(name, settings) {
                         if followed.insert((*includer, value.name.clone())) {
-                            self.follow(*includer, &Directive { form: Form::Macro, ..value.clone() }, value.form)?;
+                            self.follow(
+                                *includer,
+                                &Directive {
+                                    form: Form::Macro,
+                                    ..value.clone()
+                                },
+                                value.form,
+                            )?;
                         }
                     }
                 }
@@ -184,18 +232,32 @@ impl Reader<'_> {
 
     /// Every file name that the macro `name` can stand for, in any variant.
     fn values_of(&self, name: &str, settings: &Settings) -> Vec<Directive> {
-        let given = settings.defines.iter().map(|(name, value)| (name, value)).chain(settings.variants.defines());
+        let given = settings
+            .defines
+            .iter()
+            .map(|(name, value)| (name, value))
+            .chain(settings.variants.defines());
         let given = given.filter_map(|(name, value)| match value {
             Value::Text(text) => Some((name.clone(), scan::alias(text)?)),
             Value::Bool(_) => None,
         });
-        let written = self.closure.files.iter().flat_map(|file| file.text.directives.aliases.iter().cloned());
+        let written = self
+            .closure
+            .files
+            .iter()
+            .flat_map(|file| file.text.directives.aliases.iter().cloned());
         let mut aliases: HashMap<String, Vec<Directive>> = HashMap::new();
-        given.chain(written).for_each(|(name, value)| aliases.entry(name).or_default().push(value));
+        given
+            .chain(written)
+            .for_each(|(name, value)| aliases.entry(name).or_default().push(value));
         let (mut names, mut values) = (vec![name.to_owned()], Vec::new());
         while let Some(name) = names.pop() {
             for value in aliases.remove(&name).unwrap_or_default() {
-                if value.form == Form::Macro { names.push(value.name) } else { values.push(value) }
+                if value.form == Form::Macro {
+                    names.push(value.name)
+                } else {
+                    values.push(value)
+                }
             }
         }
         values
@@ -205,10 +267,18 @@ impl Reader<'_> {
     fn follow(&mut self, includer: usize, directive: &Directive, form: Form) -> Result<()> {
         let beside = |index: usize| {
             let file = &self.closure.files[index];
-            (form != Form::Angled).then(|| (folder_of(&file.path).to_owned(), folder_of(&file.place).to_owned()))
+            (form != Form::Angled).then(|| {
+                (
+                    folder_of(&file.path).to_owned(),
+                    folder_of(&file.place).to_owned(),
+                )
+            })
         };
-        let folders: Vec<Folder> =
-            beside(includer).into_iter().chain(self.include_dirs.clone()).chain(beside(0)).collect();
+        let folders: Vec<Folder> = beside(includer)
+            .into_iter()
+            .chain(self.include_dirs.clone())
+            .chain(beside(0))
+            .collect();
         for name in spellings(&directive.name, form) {
             for (folder, folder_place) in &folders {
                 let (path, place) = (folder.join(&name), normalize(&folder_place.join(&name)));
@@ -222,7 +292,9 @@ impl Reader<'_> {
                         }
                     },
                 };
-                self.closure.files[includer].links.push((directive.clone(), index));
+                self.closure.files[includer]
+                    .links
+                    .push((directive.clone(), index));
                 return Ok(());
             }
         }
@@ -234,7 +306,9 @@ impl Reader<'_> {
 fn spellings(name: &str, form: Form) -> Vec<String> {
     let name = name.replace('\\', "/");
     match form {
-        Form::Module if !name.ends_with(".slang") => vec![format!("{name}.slang"), name.replace('_', "-") + ".slang"],
+        Form::Module if !name.ends_with(".slang") => {
+            vec![format!("{name}.slang"), name.replace('_', "-") + ".slang"]
+        }
         _ => vec![name],
     }
 }

@@ -15,8 +15,12 @@ pub(crate) enum Language {
 }
 
 /// Each language with its name, which is also its extension.
-const LANGUAGES: [(Language, &str); 4] =
-    [(Language::Glsl, "glsl"), (Language::Hlsl, "hlsl"), (Language::Slang, "slang"), (Language::Wgsl, "wgsl")];
+const LANGUAGES: [(Language, &str); 4] = [
+    (Language::Glsl, "glsl"),
+    (Language::Hlsl, "hlsl"),
+    (Language::Slang, "slang"),
+    (Language::Wgsl, "wgsl"),
+];
 
 impl FromStr for Language {
     type Err = Error;
@@ -28,7 +32,10 @@ impl FromStr for Language {
 
 impl Language {
     fn named(name: &str) -> Option<Self> {
-        LANGUAGES.iter().find(|row| row.1.eq_ignore_ascii_case(name)).map(|row| row.0)
+        LANGUAGES
+            .iter()
+            .find(|row| row.1.eq_ignore_ascii_case(name))
+            .map(|row| row.0)
     }
 
     pub(super) fn title(self) -> &'static str {
@@ -67,7 +74,13 @@ struct Names {
 }
 
 const fn names(stage: Stage, [extension, pragma, attribute, profile]: [&'static str; 4]) -> Names {
-    Names { stage, extension, pragma, attribute, profile }
+    Names {
+        stage,
+        extension,
+        pragma,
+        attribute,
+        profile,
+    }
 }
 
 /// In the enum's order.
@@ -80,8 +93,14 @@ static STAGES: [Names; 14] = [
     names(Stage::Compute, ["comp", "compute", "compute", "cs"]),
     names(Stage::Task, ["task", "task", "amplification", "as"]),
     names(Stage::Mesh, ["mesh", "mesh", "mesh", "ms"]),
-    names(Stage::RayGeneration, ["rgen", "raygen", "raygeneration", "lib"]),
-    names(Stage::Intersection, ["rint", "intersect", "intersection", "lib"]),
+    names(
+        Stage::RayGeneration,
+        ["rgen", "raygen", "raygeneration", "lib"],
+    ),
+    names(
+        Stage::Intersection,
+        ["rint", "intersect", "intersection", "lib"],
+    ),
     names(Stage::AnyHit, ["rahit", "anyhit", "anyhit", "lib"]),
     names(Stage::ClosestHit, ["rchit", "closest", "closesthit", "lib"]),
     names(Stage::Miss, ["rmiss", "miss", "miss", "lib"]),
@@ -109,7 +128,8 @@ impl Stage {
     /// The stage of an HLSL profile such as `ps_6_0`, or of its prefix alone. A library has none.
     pub(super) fn of_profile(profile: &str) -> Option<Self> {
         let prefix = profile.split('_').next()?;
-        Self::find(|row| row.profile.eq_ignore_ascii_case(prefix)).filter(|stage| !stage.is_ray_tracing())
+        Self::find(|row| row.profile.eq_ignore_ascii_case(prefix))
+            .filter(|stage| !stage.is_ray_tracing())
     }
 
     fn of_extension(extension: &str) -> Option<Self> {
@@ -118,7 +138,11 @@ impl Stage {
 
     /// The stage that any tool calls `name`.
     pub(super) fn named(name: &str) -> Option<Self> {
-        Self::find(|row| [row.extension, row.pragma, row.attribute].iter().any(|own| own.eq_ignore_ascii_case(name)))
+        Self::find(|row| {
+            [row.extension, row.pragma, row.attribute]
+                .iter()
+                .any(|own| own.eq_ignore_ascii_case(name))
+        })
     }
 
     fn find(test: impl Fn(&Names) -> bool) -> Option<Self> {
@@ -130,19 +154,27 @@ impl FromStr for Stage {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::named(name).ok_or_else(|| unknown("stage", name, &STAGES.each_ref().map(|row| row.pragma)))
+        Self::named(name)
+            .ok_or_else(|| unknown("stage", name, &STAGES.each_ref().map(|row| row.pragma)))
     }
 }
 
 /// The language and the stage in a name such as `x.frag`, `x.frag.glsl`, `x_ps.hlsl` or `x.wgsl`.
 pub(super) fn parse_name(path: &Path) -> (Option<Language>, Option<Stage>) {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let Some((stem, last)) = name.rsplit_once('.') else { return (None, None) };
+    let Some((stem, last)) = name.rsplit_once('.') else {
+        return (None, None);
+    };
     let inner = stem.rsplit_once('.').map_or("", |parts| parts.1);
     match (Language::named(last), Stage::of_extension(last)) {
         (Some(Language::Hlsl), _) => {
-            let suffix = stem.rsplit_once(['.', '_', '-']).map_or("", |parts| parts.1);
-            (Some(Language::Hlsl), Stage::of_extension(inner).or_else(|| Stage::of_profile(suffix)))
+            let suffix = stem
+                .rsplit_once(['.', '_', '-'])
+                .map_or("", |parts| parts.1);
+            (
+                Some(Language::Hlsl),
+                Stage::of_extension(inner).or_else(|| Stage::of_profile(suffix)),
+            )
         }
         (Some(language), _) => (Some(language), Stage::of_extension(inner)),
         (None, Some(stage)) => (Language::named(inner), Some(stage)),
@@ -153,7 +185,9 @@ pub(super) fn parse_name(path: &Path) -> (Option<Language>, Option<Stage>) {
 /// Whether a file of this name can be a shader source. It may still turn out to be include-only.
 pub(crate) fn is_source_name(path: &Path) -> bool {
     let extension = path.extension().and_then(|extension| extension.to_str());
-    extension.is_some_and(|extension| Language::named(extension).is_some() || Stage::of_extension(extension).is_some())
+    extension.is_some_and(|extension| {
+        Language::named(extension).is_some() || Stage::of_extension(extension).is_some()
+    })
 }
 
 #[cfg(test)]
@@ -164,9 +198,18 @@ mod tests {
     fn names_give_language_and_stage() {
         let parse = |name| parse_name(Path::new(name));
         assert_eq!(parse("a/x.FRAG"), (None, Some(Stage::Fragment)));
-        assert_eq!(parse("x.rchit.GLSL"), (Some(Language::Glsl), Some(Stage::ClosestHit)));
-        assert_eq!(parse("x.hlsl.vert"), (Some(Language::Hlsl), Some(Stage::Vertex)));
-        assert_eq!(parse("sky_PS.hlsl"), (Some(Language::Hlsl), Some(Stage::Fragment)));
+        assert_eq!(
+            parse("x.rchit.GLSL"),
+            (Some(Language::Glsl), Some(Stage::ClosestHit))
+        );
+        assert_eq!(
+            parse("x.hlsl.vert"),
+            (Some(Language::Hlsl), Some(Stage::Vertex))
+        );
+        assert_eq!(
+            parse("sky_PS.hlsl"),
+            (Some(Language::Hlsl), Some(Stage::Fragment))
+        );
         assert_eq!(parse("math.lib.hlsl"), (Some(Language::Hlsl), None));
         assert_eq!(parse("mesh.glsl"), (Some(Language::Glsl), None));
         assert!(!is_source_name(Path::new("x.frag.spv")) && !is_source_name(Path::new("frag")));

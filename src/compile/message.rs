@@ -42,26 +42,44 @@ pub(crate) struct Located {
 impl Message {
     /// An error about the source as a whole.
     pub(super) fn error(text: impl Into<String>) -> Self {
-        Self { error: true, text: text.into(), ..Self::default() }
+        Self {
+            error: true,
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn locate(&self, files: &[File], variant: Option<String>) -> Located {
-        let index = if self.file < files.len() { self.file } else { 0 };
-        let line = self.line.checked_sub(1).and_then(|line| files[index].text.text.lines().nth(line));
+        let index = if self.file < files.len() {
+            self.file
+        } else {
+            0
+        };
+        let line = self
+            .line
+            .checked_sub(1)
+            .and_then(|line| files[index].text.text.lines().nth(line));
         let gutter = " ".repeat(self.line.to_string().len());
         let (mut snippet, mut column) = (String::new(), 0);
         if let Some(line) = line {
             let width;
             (column, width) = self.span_in(line);
             let (shown, marks) = underline(line, column.max(1) - 1, width);
-            let _ = writeln!(snippet, "{gutter} |\n{} | {shown}\n{gutter} | {marks}", self.line);
+            let _ = writeln!(
+                snippet,
+                "{gutter} |\n{} | {shown}\n{gutter} | {marks}",
+                self.line
+            );
         }
         for note in self.notes.iter().cloned().chain(includers(files, index)) {
             let _ = writeln!(snippet, "{gutter} = note: {note}");
         }
         Located {
             error: self.error,
-            text: variant.map_or_else(|| self.text.clone(), |variant| format!("{}, in variant {variant}", self.text)),
+            text: variant.map_or_else(
+                || self.text.clone(),
+                |variant| format!("{}, in variant {variant}", self.text),
+            ),
             path: Some(normalize(&files[index].path)),
             line: self.line as u32,
             column: column as u32,
@@ -73,15 +91,26 @@ impl Message {
     fn span_in(&self, line: &str) -> (usize, usize) {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         if self.column > 0 {
-            let word = line.chars().skip(self.column - 1).take_while(|&c| is_word(c)).count();
+            let word = line
+                .chars()
+                .skip(self.column - 1)
+                .take_while(|&c| is_word(c))
+                .count();
             return (self.column, if self.width > 0 { self.width } else { word });
         }
-        let token = self.text.strip_prefix('\'').and_then(|rest| rest.split_once('\'')).map_or("", |parts| parts.0);
+        let token = self
+            .text
+            .strip_prefix('\'')
+            .and_then(|rest| rest.split_once('\''))
+            .map_or("", |parts| parts.0);
         let stands_alone = |&(at, _): &(usize, &str)| {
             !(token.starts_with(is_word)
                 && (line[..at].ends_with(is_word) || line[at + token.len()..].starts_with(is_word)))
         };
-        let quoted = line.match_indices(token).find(stands_alone).filter(|_| !token.is_empty());
+        let quoted = line
+            .match_indices(token)
+            .find(stands_alone)
+            .filter(|_| !token.is_empty());
         let (at, marked) = quoted.unwrap_or((line.len() - line.trim_start().len(), line.trim()));
         (line[..at].chars().count() + 1, marked.chars().count())
     }
@@ -95,12 +124,31 @@ fn underline(line: &str, start: usize, width: usize) -> (String, String) {
         c => c.into(),
     };
     let start = start.min(line.chars().count());
-    let skipped = if start < MAX_SHOWN_COLUMNS { 0 } else { start - MAX_SHOWN_COLUMNS / 2 };
-    let cells: Vec<String> = line.chars().skip(skipped).take(MAX_SHOWN_COLUMNS).map(printable).collect();
-    let columns =
-        |from: usize, count: usize| cells.iter().skip(from).take(count).map(|cell| cell.chars().count()).sum();
-    let (before, under): (usize, usize) = (columns(0, start - skipped), columns(start - skipped, width));
-    (cells.concat().trim_end().to_owned(), " ".repeat(before) + &"^".repeat(under.max(1)))
+    let skipped = if start < MAX_SHOWN_COLUMNS {
+        0
+    } else {
+        start - MAX_SHOWN_COLUMNS / 2
+    };
+    let cells: Vec<String> = line
+        .chars()
+        .skip(skipped)
+        .take(MAX_SHOWN_COLUMNS)
+        .map(printable)
+        .collect();
+    let columns = |from: usize, count: usize| {
+        cells
+            .iter()
+            .skip(from)
+            .take(count)
+            .map(|cell| cell.chars().count())
+            .sum()
+    };
+    let (before, under): (usize, usize) =
+        (columns(0, start - skipped), columns(start - skipped, width));
+    (
+        cells.concat().trim_end().to_owned(),
+        " ".repeat(before) + &"^".repeat(under.max(1)),
+    )
 }
 
 /// The shortest chain of includes that leads from the source to file `index`, innermost first.
@@ -108,11 +156,24 @@ fn includers(files: &[File], mut index: usize) -> Vec<String> {
     let mut notes = Vec::new();
     while index != 0 && notes.len() < MAX_SHOWN_INCLUDERS {
         // Files are numbered as they are found, so the first includer comes before the file.
-        let mut links =
-            files.iter().enumerate().flat_map(|(from, file)| file.links.iter().map(move |link| (from, link)));
-        let Some((from, (directive, _))) = links.find(|(_, link)| link.1 == index) else { break };
-        let line = 1 + files[from].text.text.bytes().take(directive.span.start).filter(|&byte| byte == b'\n').count();
-        notes.push(format!("included from {}:{line}", normalize(&files[from].path).display()));
+        let mut links = files
+            .iter()
+            .enumerate()
+            .flat_map(|(from, file)| file.links.iter().map(move |link| (from, link)));
+        let Some((from, (directive, _))) = links.find(|(_, link)| link.1 == index) else {
+            break;
+        };
+        let line = 1 + files[from]
+            .text
+            .text
+            .bytes()
+            .take(directive.span.start)
+            .filter(|&byte| byte == b'\n')
+            .count();
+        notes.push(format!(
+            "included from {}:{line}",
+            normalize(&files[from].path).display()
+        ));
         index = from;
     }
     notes
@@ -128,14 +189,21 @@ mod tests {
         let (column, width) = Message::error("'col' : undeclared identifier").span_in(line);
         assert_eq!(
             underline(line, column - 1, width),
-            ("    float color = col;".into(), format!("{}^^^", " ".repeat(18)))
+            (
+                "    float color = col;".into(),
+                format!("{}^^^", " ".repeat(18))
+            )
         );
         assert_eq!(Message::error("'' : syntax error").span_in(line), (2, 18));
     }
 
     #[test]
     fn long_lines_are_cut_around_the_mark() {
-        let (shown, marks) = underline(&format!("{}x{}", "é".repeat(5000), "b".repeat(5000)), 5000, 1);
+        let (shown, marks) = underline(
+            &format!("{}x{}", "é".repeat(5000), "b".repeat(5000)),
+            5000,
+            1,
+        );
         assert_eq!(shown.chars().position(|c| c == 'x'), marks.find('^'));
         assert_eq!(shown.chars().count(), MAX_SHOWN_COLUMNS);
     }

@@ -50,7 +50,11 @@ impl Compilers {
     /// the folder `memo`, so that a warm build starts no process.
     pub fn new(scratch: Option<PathBuf>, memo: Option<PathBuf>) -> Self {
         let scratch = paths::absolute(&scratch.unwrap_or_else(std::env::temp_dir));
-        Self { texts: includes::Texts::default(), programs: programs::Programs::new(memo), scratch }
+        Self {
+            texts: includes::Texts::default(),
+            programs: programs::Programs::new(memo),
+            scratch,
+        }
     }
 
     /// Reads the source at `path`, in the shader folder `root`, with its includes. A fault waits in the result for

@@ -4,7 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 /// `path` from the file system's root, without `.` or `..`.
 pub(super) fn absolute(path: &Path) -> PathBuf {
-    let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
+    let path = if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    };
     normalize(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }
 
@@ -23,9 +27,16 @@ pub(super) fn normalize(path: &Path) -> PathBuf {
 
 /// The way from `folder` to `path`, both normalized, with forward slashes.
 pub(super) fn relative(path: &Path, folder: &Path) -> String {
-    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
+    let shared = path
+        .components()
+        .zip(folder.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = folder.components().skip(shared).map(|_| "..".into());
-    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+    let down = path
+        .components()
+        .skip(shared)
+        .map(|part| part.as_os_str().to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
 }
 
@@ -41,6 +52,9 @@ mod tests {
     #[test]
     fn dots_cancel() {
         assert_eq!(normalize(Path::new("../a/./b/../c")), Path::new("../a/c"));
-        assert_eq!(relative(Path::new("/a/b/c.h"), Path::new("/a/d/e")), "../../b/c.h");
+        assert_eq!(
+            relative(Path::new("/a/b/c.h"), Path::new("/a/d/e")),
+            "../../b/c.h"
+        );
     }
 }

@@ -36,7 +36,11 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
             }
         }
     })?;
-    let spawned = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn();
+    let spawned = command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn();
     // The command holds the pipe open until its handles are replaced.
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = spawned?;
@@ -57,7 +61,8 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
         }
     };
     let _ = closed.recv_timeout(20 * LONGEST_PAUSE);
-    let printed = String::from_utf8_lossy(&log.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+    let printed =
+        String::from_utf8_lossy(&log.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
     Ok(Some((status, printed)))
 }
 
@@ -69,10 +74,18 @@ pub(super) fn run_here<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, String> {
     /// Both compilers recurse over expressions. Pages that stay untouched cost nothing.
-    const STACK_BYTES: usize = if cfg!(target_pointer_width = "64") { 1 << 30 } else { 64 << 20 };
+    const STACK_BYTES: usize = if cfg!(target_pointer_width = "64") {
+        1 << 30
+    } else {
+        64 << 20
+    };
     let (sender, receiver) = mpsc::channel();
-    let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
-    builder.spawn(move || drop(sender.send(work()))).map_err(|cause| format!("cannot run {name}: {cause}"))?;
+    let builder = thread::Builder::new()
+        .name(name.into())
+        .stack_size(STACK_BYTES);
+    builder
+        .spawn(move || drop(sender.send(work())))
+        .map_err(|cause| format!("cannot run {name}: {cause}"))?;
     receiver.recv_timeout(limit).map_err(|cause| match cause {
         mpsc::RecvTimeoutError::Timeout => timed_out(name, limit),
         mpsc::RecvTimeoutError::Disconnected => format!("{name} crashed on this source"),

@@ -36,13 +36,18 @@ pub(super) struct Programs {
 
 impl Programs {
     pub fn new(memo: Option<PathBuf>) -> Self {
-        Self { searches: Mutex::default(), memo }
+        Self {
+            searches: Mutex::default(),
+            memo,
+        }
     }
 
     pub fn found(&self) -> Vec<PathBuf> {
         let searches = self.searches.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut paths: Vec<_> =
-            searches.iter().filter_map(|search| Some(search.found.as_ref()?.path.clone())).collect();
+        let mut paths: Vec<_> = searches
+            .iter()
+            .filter_map(|search| Some(search.found.as_ref()?.path.clone()))
+            .collect();
         paths.sort();
         paths
     }
@@ -54,13 +59,28 @@ impl Programs {
         is_library: bool,
         settings: &Settings,
     ) -> Result<(Tool, Option<Arc<Program>>)> {
-        let given = |tool: Tool| settings.compiler_paths.iter().rfind(|row| row.0 == tool).map(|row| row.1.as_path());
-        let readers = if is_library { &[Tool::Dxc] } else { Tool::for_language(language) };
+        let given = |tool: Tool| {
+            settings
+                .compiler_paths
+                .iter()
+                .rfind(|row| row.0 == tool)
+                .map(|row| row.1.as_path())
+        };
+        let readers = if is_library {
+            &[Tool::Dxc]
+        } else {
+            Tool::for_language(language)
+        };
         let asked = settings.compiler.filter(|tool| readers.contains(tool));
         let asked = asked.or_else(|| readers.iter().copied().find(|&tool| given(tool).is_some()));
         // The glslang crate can neither write debug information nor take arguments.
-        let needs_program = language == Language::Glsl && (settings.debug_info || !settings.compiler_args.is_empty());
-        for &tool in if asked.is_some() { asked.as_slice() } else { readers } {
+        let needs_program = language == Language::Glsl
+            && (settings.debug_info || !settings.compiler_args.is_empty());
+        for &tool in if asked.is_some() {
+            asked.as_slice()
+        } else {
+            readers
+        } {
             if !tool.is_in_process() {
                 match (self.find(tool, given(tool)), given(tool)) {
                     (Some(program), _) => return Ok((tool, Some(program))),
@@ -76,26 +96,47 @@ impl Programs {
                 return Ok((tool, None));
             }
         }
-        Err(fault(how_to_get(language, is_library, asked, needs_program)))
+        Err(fault(how_to_get(
+            language,
+            is_library,
+            asked,
+            needs_program,
+        )))
     }
 
     fn find(&self, tool: Tool, given: Option<&Path>) -> Option<Arc<Program>> {
         let mut searches = self.searches.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(search) = searches.iter().find(|search| search.tool == tool && search.given.as_deref() == given) {
+        if let Some(search) = searches
+            .iter()
+            .find(|search| search.tool == tool && search.given.as_deref() == given)
+        {
             return search.found.clone();
         }
         // Compilers run in a folder of their own, where a relative path would mean something else.
         let path = locate(tool, given).and_then(|path| std::path::absolute(path).ok());
-        let found = path.map(|path| Arc::new(Program { path, tool, version: OnceLock::new() }));
-        searches.push(Search { tool, given: given.map(Path::to_owned), found: found.clone() });
+        let found = path.map(|path| {
+            Arc::new(Program {
+                path,
+                tool,
+                version: OnceLock::new(),
+            })
+        });
+        searches.push(Search {
+            tool,
+            given: given.map(Path::to_owned),
+            found: found.clone(),
+        });
         found
     }
 
     /// What the program prints as its version. It is asked only when its file has changed.
     pub fn version(&self, program: &Program, limit: Duration) -> Result<String> {
         let learn = || {
-            let memo =
-                self.memo.as_ref().zip(stamp(&program.path)).map(|(folder, stamp)| folder.join(stamp + ".version"));
+            let memo = self
+                .memo
+                .as_ref()
+                .zip(stamp(&program.path))
+                .map(|(folder, stamp)| folder.join(stamp + ".version"));
             if let Some(version) = memo.as_deref().and_then(recall) {
                 return Ok(version);
             }
@@ -103,7 +144,10 @@ impl Programs {
             if let (Some(folder), Some(memo)) = (&self.memo, &memo) {
                 // With a read-only cache, the next build asks again.
                 let _ = fs::create_dir_all(folder);
-                let _ = files::write_atomically(memo, format!("{}\n{version}", short_hash(&version)).as_bytes());
+                let _ = files::write_atomically(
+                    memo,
+                    format!("{}\n{version}", short_hash(&version)).as_bytes(),
+                );
             }
             Ok(version)
         };
@@ -112,29 +156,41 @@ impl Programs {
 }
 
 fn is_built_in(tool: Tool) -> bool {
-    tool == Tool::Naga && cfg!(feature = "wgsl") || tool == Tool::GlslangInProcess && cfg!(feature = "glslang")
+    tool == Tool::Naga && cfg!(feature = "wgsl")
+        || tool == Tool::GlslangInProcess && cfg!(feature = "glslang")
 }
 
 fn locate(tool: Tool, given: Option<&Path>) -> Option<PathBuf> {
     let runnable = |path: &Path| {
         let mut with_suffix = path.as_os_str().to_owned();
         with_suffix.push(env::consts::EXE_SUFFIX);
-        [with_suffix.into(), path.to_owned()].into_iter().find(|path: &PathBuf| is_program(path))
+        [with_suffix.into(), path.to_owned()]
+            .into_iter()
+            .find(|path: &PathBuf| is_program(path))
     };
     let names = match given {
         Some(path) if path.components().count() > 1 => return runnable(path),
         Some(name) => vec![name],
-        None if tool == Tool::GlslangValidator => vec![Path::new(tool.name()), Path::new("glslang")],
+        None if tool == Tool::GlslangValidator => {
+            vec![Path::new(tool.name()), Path::new("glslang")]
+        }
         None => vec![Path::new(tool.name())],
     };
-    let sdk = env::var_os(ENVIRONMENT[0]).filter(|sdk| !sdk.is_empty()).map(PathBuf::from);
+    let sdk = env::var_os(ENVIRONMENT[0])
+        .filter(|sdk| !sdk.is_empty())
+        .map(PathBuf::from);
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut folders = sdk.iter().flat_map(|sdk| [sdk.join("bin"), sdk.join("Bin")]).chain(env::split_paths(&path));
+    let mut folders = sdk
+        .iter()
+        .flat_map(|sdk| [sdk.join("bin"), sdk.join("Bin")])
+        .chain(env::split_paths(&path));
     folders.find_map(|folder| names.iter().find_map(|name| runnable(&folder.join(name))))
 }
 
 fn is_program(path: &Path) -> bool {
-    let Ok(found) = fs::metadata(path) else { return false };
+    let Ok(found) = fs::metadata(path) else {
+        return false;
+    };
     #[cfg(unix)]
     if std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o111 == 0 {
         return false;
@@ -145,11 +201,19 @@ fn is_program(path: &Path) -> bool {
 /// Changes whenever the program is replaced.
 fn stamp(program: &Path) -> Option<String> {
     let found = fs::metadata(program).ok()?;
-    Some(short_hash(&format!("{:?} {} {:?}", fs::canonicalize(program).ok()?, found.len(), found.modified().ok()?)))
+    Some(short_hash(&format!(
+        "{:?} {} {:?}",
+        fs::canonicalize(program).ok()?,
+        found.len(),
+        found.modified().ok()?
+    )))
 }
 
 fn short_hash(text: &str) -> String {
-    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)[..16]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn recall(memo: &Path) -> Option<String> {
@@ -159,8 +223,13 @@ fn recall(memo: &Path) -> Option<String> {
 }
 
 fn ask_version(program: &Program, limit: Duration) -> Result<String> {
-    let flag = if program.tool == Tool::Slangc { "-v" } else { "--version" };
-    let (status, printed) = process::run(Command::new(&program.path).arg(flag), limit).map_err(fault)?;
+    let flag = if program.tool == Tool::Slangc {
+        "-v"
+    } else {
+        "--version"
+    };
+    let (status, printed) =
+        process::run(Command::new(&program.path).arg(flag), limit).map_err(fault)?;
     if status.success() && !printed.trim().is_empty() {
         return Ok(printed.trim().replace("\r\n", "\n"));
     }
@@ -169,19 +238,39 @@ fn ask_version(program: &Program, limit: Duration) -> Result<String> {
     Ok(format!("{:02x?}", &digest[..]))
 }
 
-fn how_to_get(language: Language, is_library: bool, asked: Option<Tool>, needs_program: bool) -> String {
-    let feature = |name| format!("add `features = [\"{name}\"]` to the shaderpipe build dependency");
-    let in_process = format!("{}, or install cargo-shaderpipe with `--features glslang`", feature("glslang"));
+fn how_to_get(
+    language: Language,
+    is_library: bool,
+    asked: Option<Tool>,
+    needs_program: bool,
+) -> String {
+    let feature =
+        |name| format!("add `features = [\"{name}\"]` to the shaderpipe build dependency");
+    let in_process = format!(
+        "{}, or install cargo-shaderpipe with `--features glslang`",
+        feature("glslang")
+    );
     let missing = match (language, asked) {
-        (Language::Wgsl, _) => return format!("WGSL needs shaderpipe's `wgsl` feature: {}", feature("wgsl")),
+        (Language::Wgsl, _) => {
+            return format!(
+                "WGSL needs shaderpipe's `wgsl` feature: {}",
+                feature("wgsl")
+            );
+        }
         (_, Some(Tool::GlslangInProcess)) if needs_program => {
             return "glslang-in-process takes neither `debug-info` nor `compiler-args`; choose glslc".into();
         }
-        (_, Some(Tool::GlslangInProcess)) => return format!("glslang-in-process is not built in: {in_process}"),
+        (_, Some(Tool::GlslangInProcess)) => {
+            return format!("glslang-in-process is not built in: {in_process}");
+        }
         (_, Some(tool)) => format!("the settings choose {}, which was not found", tool.name()),
         (Language::Glsl, _) => "GLSL needs glslc or glslangValidator, and neither was found".into(),
-        (Language::Hlsl, _) if is_library => "HLSL libraries and ray tracing need dxc, which was not found".into(),
-        (Language::Hlsl, _) => "HLSL needs dxc, glslc or glslangValidator, and none was found".into(),
+        (Language::Hlsl, _) if is_library => {
+            "HLSL libraries and ray tracing need dxc, which was not found".into()
+        }
+        (Language::Hlsl, _) => {
+            "HLSL needs dxc, glslc or glslangValidator, and none was found".into()
+        }
         (Language::Slang, _) => "Slang needs slangc, which was not found".into(),
     };
     let mut message = format!(

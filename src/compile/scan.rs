@@ -102,7 +102,8 @@ impl<'a> Cursor<'a> {
     fn word(&mut self) -> &'a [u8] {
         self.peek();
         let start = self.at;
-        while self.at < self.code.len() && matches!(self.code[self.at], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_')
+        while self.at < self.code.len()
+            && matches!(self.code[self.at], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_')
         {
             self.at += 1;
         }
@@ -112,7 +113,8 @@ impl<'a> Cursor<'a> {
     /// Moves past `end`, or to the end of the line, and gives what lies before it.
     fn until(&mut self, end: u8) -> Option<String> {
         let start = self.at;
-        while self.at < self.code.len() && self.code[self.at] != end && self.code[self.at] != b'\n' {
+        while self.at < self.code.len() && self.code[self.at] != end && self.code[self.at] != b'\n'
+        {
             self.at += 1;
         }
         let text = string(&self.code[start..self.at]);
@@ -134,7 +136,12 @@ impl<'a> Cursor<'a> {
             b'<' if self.eat(first) => (Form::Angled, self.until(b'>')?),
             _ => (Form::Macro, string(self.word())),
         };
-        (!name.is_empty()).then_some(Directive { form, name, span: start..self.at, is_unconditional: false })
+        (!name.is_empty()).then_some(Directive {
+            form,
+            name,
+            span: start..self.at,
+            is_unconditional: false,
+        })
     }
 
     /// The next word, or else the next single byte.
@@ -159,9 +166,12 @@ pub(super) fn directives(code: &[u8]) -> Directives {
     while cursor.at < code.len() {
         if cursor.eat(b'#') {
             match cursor.word() {
-                b"include" => {
-                    found.includes.extend(cursor.file_name().map(|it| Directive { is_unconditional: depth == 0, ..it }))
-                }
+                b"include" => found
+                    .includes
+                    .extend(cursor.file_name().map(|it| Directive {
+                        is_unconditional: depth == 0,
+                        ..it
+                    })),
                 b"if" | b"ifdef" | b"ifndef" => depth += 1,
                 b"endif" => depth = depth.saturating_sub(1),
                 b"version" if found.version.is_none() => {
@@ -171,13 +181,19 @@ pub(super) fn directives(code: &[u8]) -> Directives {
                 }
                 b"extension" => {
                     let name = cursor.word();
-                    found.enables_includes |=
-                        matches!(name, b"GL_GOOGLE_include_directive" | b"GL_ARB_shading_language_include");
+                    found.enables_includes |= matches!(
+                        name,
+                        b"GL_GOOGLE_include_directive" | b"GL_ARB_shading_language_include"
+                    );
                 }
                 b"define" => {
                     let name = cursor.word();
-                    let value = cursor.file_name().filter(|_| matches!(cursor.peek(), b'\n' | 0));
-                    found.aliases.extend(value.map(|value| (string(name), value)));
+                    let value = cursor
+                        .file_name()
+                        .filter(|_| matches!(cursor.peek(), b'\n' | 0));
+                    found
+                        .aliases
+                        .extend(value.map(|value| (string(name), value)));
                 }
                 b"pragma" if cursor.word() == b"shader_stage" && cursor.eat(b'(') => {
                     found.stage.get_or_insert(string(cursor.word()));
@@ -193,19 +209,28 @@ pub(super) fn directives(code: &[u8]) -> Directives {
 
 /// What a define's value names, if `#include` were given it.
 pub(super) fn alias(value: &str) -> Option<Directive> {
-    Cursor { code: value.as_bytes(), at: 0 }.file_name()
+    Cursor {
+        code: value.as_bytes(),
+        at: 0,
+    }
+    .file_name()
 }
 
 /// The modules that Slang code names, as in `import a.b;` and `__include "a/b.slang";`.
 pub(super) fn modules(code: &[u8]) -> Vec<Directive> {
     let (mut found, mut cursor) = (Vec::new(), Cursor { code, at: 0 });
     while let Some(token) = cursor.token() {
-        if matches!(token, b"import" | b"__import" | b"__include" | b"implementing") {
+        if matches!(
+            token,
+            b"import" | b"__import" | b"__include" | b"implementing"
+        ) {
             while cursor.eat(b'\n') {}
             let start = cursor.at;
             let name = match cursor.eat(b'"') {
                 true => cursor.until(b'"'),
-                false => cursor.until(b';').map(|name| name.replace([' ', '\t'], "").replace('.', "/")),
+                false => cursor
+                    .until(b';')
+                    .map(|name| name.replace([' ', '\t'], "").replace('.', "/")),
             };
             found.extend(name.map(|name| Directive {
                 form: Form::Module,
@@ -240,8 +265,8 @@ pub(super) fn signs(code: &[u8]) -> Signs {
         match token {
             b"[" => brackets += 1,
             b"]" => brackets = brackets.saturating_sub(1),
-            b"vertex" | b"fragment" | b"compute" | b"task" | b"mesh" | b"ray_generation" | b"miss" | b"any_hit"
-            | b"closest_hit"
+            b"vertex" | b"fragment" | b"compute" | b"task" | b"mesh" | b"ray_generation"
+            | b"miss" | b"any_hit" | b"closest_hit"
                 if previous == b"@" =>
             {
                 signs.has_wgsl_entry_point = true;
@@ -253,12 +278,20 @@ pub(super) fn signs(code: &[u8]) -> Signs {
             b"cbuffer" => signs.looks_like_hlsl = true,
             b"register" if previous == b":" => signs.looks_like_hlsl = true,
             b"vk" if previous == b"[" => signs.looks_like_hlsl = true,
-            [b'S' | b's', b'V' | b'v', b'_', ..] if previous == b":" => signs.looks_like_hlsl = true,
+            [b'S' | b's', b'V' | b'v', b'_', ..] if previous == b":" => {
+                signs.looks_like_hlsl = true
+            }
             b"(" if brackets == 0 => {
-                let entry_point = |stage| EntryPoint { name: string(previous), stage, profile: None };
+                let entry_point = |stage| EntryPoint {
+                    name: string(previous),
+                    stage,
+                    profile: None,
+                };
                 signs.has_main |= previous == b"main";
                 signs.marked.extend(mark.take().map(entry_point));
-                signs.conventional.extend(conventional_stage(previous).map(|stage| entry_point(Some(stage))));
+                signs
+                    .conventional
+                    .extend(conventional_stage(previous).map(|stage| entry_point(Some(stage))));
             }
             _ => {}
         }
@@ -270,8 +303,12 @@ pub(super) fn signs(code: &[u8]) -> Signs {
 
 fn conventional_stage(name: &[u8]) -> Option<Stage> {
     let prefix = match *name {
-        [a, b, b'M' | b'm', b'a', b'i', b'n'] | [a, b, b'_', b'M' | b'm', b'a', b'i', b'n'] => [a, b],
-        [b'M' | b'm', b'a', b'i', b'n', a, b] | [b'M' | b'm', b'a', b'i', b'n', b'_', a, b] => [a, b],
+        [a, b, b'M' | b'm', b'a', b'i', b'n'] | [a, b, b'_', b'M' | b'm', b'a', b'i', b'n'] => {
+            [a, b]
+        }
+        [b'M' | b'm', b'a', b'i', b'n', a, b] | [b'M' | b'm', b'a', b'i', b'n', b'_', a, b] => {
+            [a, b]
+        }
         _ => return None,
     };
     Stage::of_profile(&string(&prefix))
@@ -283,17 +320,30 @@ mod tests {
 
     #[test]
     fn comments_hide_includes_and_strings_hide_comments() {
-        let text =
-            "// #include \"a\"\n/*/\n#include \"b\"\n*/ # include/**/\"c//d\" // é\n#include \\\n <e>\n#include F";
+        let text = "// #include \"a\"\n/*/\n#include \"b\"\n*/ # include/**/\"c//d\" // é\n#include \\\n <e>\n#include F";
         let found = directives(&blank_comments(text)).includes;
-        let spelled: Vec<_> = found.iter().map(|include| (include.form, &text[include.span.clone()])).collect();
-        assert_eq!(spelled, [(Form::Quoted, "\"c//d\""), (Form::Angled, "<e>"), (Form::Macro, "F")]);
+        let spelled: Vec<_> = found
+            .iter()
+            .map(|include| (include.form, &text[include.span.clone()]))
+            .collect();
+        assert_eq!(
+            spelled,
+            [
+                (Form::Quoted, "\"c//d\""),
+                (Form::Angled, "<e>"),
+                (Form::Macro, "F")
+            ]
+        );
     }
 
     #[test]
     fn attributes_mark_the_next_function() {
         let found = signs(b"[shader(\"pixel\")]\nfloat4 paint() {}\n[numthreads(f(1),1,1)] void go() { VSMain(); }");
-        let marked: Vec<_> = found.marked.iter().map(|entry| (entry.name.as_str(), entry.stage)).collect();
+        let marked: Vec<_> = found
+            .marked
+            .iter()
+            .map(|entry| (entry.name.as_str(), entry.stage))
+            .collect();
         assert_eq!(marked, [("paint", Some(Stage::Fragment)), ("go", None)]);
         assert_eq!(found.conventional[0].stage, Some(Stage::Vertex));
     }
@@ -305,7 +355,9 @@ mod tests {
             let code = blank_comments(&text[..end]);
             assert_eq!(code.len(), end);
             assert!(
-                directives(&code).includes.is_empty() && modules(&code).len() <= 1 && signs(&code).marked.len() <= 1
+                directives(&code).includes.is_empty()
+                    && modules(&code).len() <= 1
+                    && signs(&code).marked.len() <= 1
             );
         }
     }

@@ -98,10 +98,15 @@ impl FromStr for Tool {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let known = TOOLS.iter().find(|row| row.1.eq_ignore_ascii_case(name)).map(|row| row.0);
+        let known = TOOLS
+            .iter()
+            .find(|row| row.1.eq_ignore_ascii_case(name))
+            .map(|row| row.0);
         // Newer releases install glslangValidator under this name.
         let renamed = (name == "glslang").then_some(Self::GlslangValidator);
-        known.or(renamed).ok_or_else(|| unknown("compiler", name, &TOOLS.map(|row| row.1)))
+        known
+            .or(renamed)
+            .ok_or_else(|| unknown("compiler", name, &TOOLS.map(|row| row.1)))
     }
 }
 
@@ -117,25 +122,46 @@ impl FromStr for EntryPoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (name, kind) = text.split_once(':').map_or((text, None), |(name, kind)| (name, Some(kind.trim())));
+        let (name, kind) = text
+            .split_once(':')
+            .map_or((text, None), |(name, kind)| (name, Some(kind.trim())));
         let name = name.trim().to_owned();
         if !is_identifier(&name) {
             let message = format!("entry point `{text}` is not NAME, NAME:STAGE or NAME:PROFILE");
             return Err(Error::new(ErrorKind::Settings, message));
         }
         Ok(match (kind, kind.and_then(Stage::of_profile)) {
-            (None, _) => Self { name, stage: None, profile: None },
-            (Some(kind), None) => Self { name, stage: Some(kind.parse()?), profile: None },
-            (Some(kind), stage) => Self { name, stage, profile: kind.contains('_').then(|| kind.to_owned()) },
+            (None, _) => Self {
+                name,
+                stage: None,
+                profile: None,
+            },
+            (Some(kind), None) => Self {
+                name,
+                stage: Some(kind.parse()?),
+                profile: None,
+            },
+            (Some(kind), stage) => Self {
+                name,
+                stage,
+                profile: kind.contains('_').then(|| kind.to_owned()),
+            },
         })
     }
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    name.starts_with(|first: char| !first.is_numeric())
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 pub(super) fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
     let hint = did_you_mean(name, known.iter().copied());
-    Error::new(ErrorKind::Settings, format!("unknown {what} `{name}` (known: {}){hint}", known.join(", ")))
+    Error::new(
+        ErrorKind::Settings,
+        format!(
+            "unknown {what} `{name}` (known: {}){hint}",
+            known.join(", ")
+        ),
+    )
 }

@@ -39,7 +39,10 @@ impl Source {
     /// The source and the includes that exist.
     pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
         let unreadable = self.closure.fault.as_ref().and_then(Error::path);
-        self.files().iter().map(|file| file.path.as_path()).chain(unreadable)
+        self.files()
+            .iter()
+            .map(|file| file.path.as_path())
+            .chain(unreadable)
     }
 
     /// The paths where a new file would shadow an include, or supply a missing one.
@@ -60,19 +63,33 @@ impl Source {
             return Err(Error::new(ErrorKind::Compile, "the source is empty"));
         }
         // glslang has no `#pragma once` and no limit on nesting, so it would fill the memory.
-        if let Some(file) = self.closure.endless_cycle().filter(|_| self.language == Language::Glsl) {
-            let message =
-                format!("{} includes itself in an endless cycle; guard it with `#ifndef`", self.name_of(file));
+        if let Some(file) = self
+            .closure
+            .endless_cycle()
+            .filter(|_| self.language == Language::Glsl)
+        {
+            let message = format!(
+                "{} includes itself in an endless cycle; guard it with `#ifndef`",
+                self.name_of(file)
+            );
             return Err(Error::new(ErrorKind::Compile, message));
         }
-        let modules = entry_points::modules(self.language, self.named_stage, self.files(), &self.settings)?;
+        let modules = entry_points::modules(
+            self.language,
+            self.named_stage,
+            self.files(),
+            &self.settings,
+        )?;
         let mut variants = variants::expand(&self.settings, &modules)?;
         if self.language == Language::Wgsl {
             if !self.settings.variants.defines().is_empty() {
-                let message = "WGSL has no defines; declare an `override` and vary it under `constants`";
+                let message =
+                    "WGSL has no defines; declare an `override` and vary it under `constants`";
                 return Err(Error::new(ErrorKind::Settings, message));
             }
-            variants.iter_mut().for_each(|variant| variant.overrides = mem::take(&mut variant.constants));
+            variants
+                .iter_mut()
+                .for_each(|variant| variant.overrides = mem::take(&mut variant.constants));
         }
         Ok(variants)
     }
@@ -96,23 +113,36 @@ impl Source {
 
     /// `included` says whether another source includes this one.
     fn is_shader(&self, included: bool) -> bool {
-        let Some(own) = self.files().first().filter(|_| self.closure.fault.is_none()) else { return !included };
+        let Some(own) = self
+            .files()
+            .first()
+            .filter(|_| self.closure.fault.is_none())
+        else {
+            return !included;
+        };
         let (settings, files) = (&self.settings, self.files());
-        let anywhere = |test: &dyn Fn(&Signs) -> bool| files.iter().any(|file| test(file.text.signs()));
+        let anywhere =
+            |test: &dyn Fn(&Signs) -> bool| files.iter().any(|file| test(file.text.signs()));
         let has_main = || anywhere(&|signs| signs.has_main);
         let has_attribute = || anywhere(&|signs| !signs.marked.is_empty());
         // A name that gives a stage promises a shader, so one that lacks `main` is an error and is not skipped.
         let promised = self.named_stage.is_some() && !included;
-        let asked_for = !included && (!settings.entry_points.is_empty() || settings.profile.is_some());
+        let asked_for =
+            !included && (!settings.entry_points.is_empty() || settings.profile.is_some());
         match self.language {
-            Language::Glsl if !included => promised || own.text.directives.stage.is_some() || has_main(),
+            Language::Glsl if !included => {
+                promised || own.text.directives.stage.is_some() || has_main()
+            }
             Language::Glsl => {
-                let has_stage = self.named_stage.or(settings.stage).is_some() || own.text.directives.stage.is_some();
+                let has_stage = self.named_stage.or(settings.stage).is_some()
+                    || own.text.directives.stage.is_some();
                 has_stage && own.text.directives.version.is_some() && has_main()
             }
             Language::Hlsl => {
-                let has_entry =
-                    || anywhere(&|signs| signs.has_main || !signs.conventional.is_empty()) || has_attribute();
+                let has_entry = || {
+                    anywhere(&|signs| signs.has_main || !signs.conventional.is_empty())
+                        || has_attribute()
+                };
                 promised || asked_for || (self.named_stage.is_some() || !included) && has_entry()
             }
             Language::Slang => {
@@ -135,9 +165,15 @@ impl Source {
 
 /// Some projects keep HLSL under GLSL's extensions. GLSL for Vulkan always has a `#version`.
 fn guess_language(files: &[File]) -> Language {
-    let is_hlsl = !files.iter().any(|file| file.text.directives.version.is_some())
+    let is_hlsl = !files
+        .iter()
+        .any(|file| file.text.directives.version.is_some())
         && files.iter().any(|file| file.text.signs().looks_like_hlsl);
-    if is_hlsl { Language::Hlsl } else { Language::Glsl }
+    if is_hlsl {
+        Language::Hlsl
+    } else {
+        Language::Glsl
+    }
 }
 
 /// A WGSL file with no entry point is a library of functions, unless a typo hides the entry point.
@@ -153,9 +189,16 @@ fn is_broken_wgsl(_: &File) -> bool {
 
 /// For each source, whether it is compiled. The others are only for including.
 pub(crate) fn choose_shaders(sources: &[&Source]) -> Vec<bool> {
-    let included: HashSet<&Path> =
-        sources.iter().flat_map(|source| source.files().iter().skip(1)).map(|file| file.place.as_path()).collect();
-    let is_included =
-        |source: &Source| !included.is_empty() && included.contains(paths::absolute(&source.path).as_path());
-    sources.iter().map(|source| source.is_shader(is_included(source))).collect()
+    let included: HashSet<&Path> = sources
+        .iter()
+        .flat_map(|source| source.files().iter().skip(1))
+        .map(|file| file.place.as_path())
+        .collect();
+    let is_included = |source: &Source| {
+        !included.is_empty() && included.contains(paths::absolute(&source.path).as_path())
+    };
+    sources
+        .iter()
+        .map(|source| source.is_shader(is_included(source)))
+        .collect()
 }

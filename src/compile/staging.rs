@@ -32,17 +32,26 @@ pub(super) struct Staged {
 
 impl Staged {
     pub fn new(scratch: &Path, source: &Source, preamble: &str) -> Result<Self> {
-        let folder = private_folder(scratch).map_err(|cause| Error::io("make a folder in it", scratch, &cause))?;
-        let include_dirs: Vec<PathBuf> = source.settings.include_dirs.iter().map(|dir| absolute(dir)).collect();
+        let folder = private_folder(scratch)
+            .map_err(|cause| Error::io("make a folder in it", scratch, &cause))?;
+        let include_dirs: Vec<PathBuf> = source
+            .settings
+            .include_dirs
+            .iter()
+            .map(|dir| absolute(dir))
+            .collect();
         let top = top_folder(source, &include_dirs);
         let copy_of = |place: &Path| {
             let below = place.strip_prefix(top).unwrap_or(place).components();
             // Where the files lie on several drives, each drive becomes a folder.
             below.fold(folder.join("in"), |path, part| match part {
                 Component::Normal(name) => path.join(name),
-                Component::Prefix(drive) => {
-                    path.join(drive.as_os_str().to_string_lossy().replace([':', '\\', '?'], ""))
-                }
+                Component::Prefix(drive) => path.join(
+                    drive
+                        .as_os_str()
+                        .to_string_lossy()
+                        .replace([':', '\\', '?'], ""),
+                ),
                 _ => path,
             })
         };
@@ -50,7 +59,10 @@ impl Staged {
         let copies: Vec<PathBuf> = files.iter().map(|file| copy_of(&file.place)).collect();
         // The `./` keeps a name that starts with `-` or `@` from being read as an option.
         let argument = |path: &Path| format!("./{}", relative(path, &root));
-        let searched = include_dirs.iter().map(PathBuf::as_path).chain([folder_of(&files[0].place)]);
+        let searched = include_dirs
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([folder_of(&files[0].place)]);
         let staged = Self {
             input: argument(&copies[0]),
             include_dirs: searched.map(|dir| argument(&copy_of(dir))).collect(),
@@ -59,10 +71,12 @@ impl Staged {
             root,
             folder,
         };
-        fs::create_dir_all(&staged.root).map_err(|cause| Error::io("create", &staged.root, &cause))?;
+        fs::create_dir_all(&staged.root)
+            .map_err(|cause| Error::io("create", &staged.root, &cause))?;
         for (own, (file, copy)) in files.iter().zip(&copies).enumerate() {
-            let text =
-                respell(file, if own == 0 { preamble } else { "" }, |index| relative(&copies[index], folder_of(copy)));
+            let text = respell(file, if own == 0 { preamble } else { "" }, |index| {
+                relative(&copies[index], folder_of(copy))
+            });
             let written = fs::create_dir_all(folder_of(copy)).and_then(|()| fs::write(copy, text));
             written.map_err(|cause| Error::io("write", copy, &cause))?;
         }
@@ -77,7 +91,8 @@ impl Staged {
     /// `text` without the paths of the copy.
     pub fn hide_in(&self, text: &str) -> String {
         let root = format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR);
-        text.replace(&root, "").replace(&*self.folder.to_string_lossy(), ".")
+        text.replace(&root, "")
+            .replace(&*self.folder.to_string_lossy(), ".")
     }
 
     /// Names files in debug information from the shader folder, so that a module is the same on every machine.
@@ -85,7 +100,10 @@ impl Staged {
         let installed = fs::canonicalize(program).unwrap_or_else(|_| program.to_owned());
         let mut at = binary::HEADER_WORDS.min(words.len());
         let mut result = words[..at].to_vec();
-        while let Some(inst) = words.get(at).and_then(|first| words.get(at..at + (first >> 16) as usize)) {
+        while let Some(inst) = words
+            .get(at)
+            .and_then(|first| words.get(at..at + (first >> 16) as usize))
+        {
             let fixed = match inst.first().and_then(|first| Op::from_u32(first & 0xFFFF)) {
                 Some(Op::String) if inst.len() > 2 => 2,
                 Some(Op::ModuleProcessed) if inst.len() > 1 => 1,
@@ -99,7 +117,9 @@ impl Staged {
                 let hidden = match self.file_named(&text) {
                     Some(index) => source.name_of(&source.files()[index]),
                     // slangc records its command line, which has its own folder in it.
-                    None => self.hide_in(&text).replace(&format!("-I \"{}\"", folder_of(&installed).display()), ""),
+                    None => self
+                        .hide_in(&text)
+                        .replace(&format!("-I \"{}\"", folder_of(&installed).display()), ""),
                 };
                 match hidden == text {
                     true => result.extend_from_slice(&inst[fixed..]),
@@ -125,13 +145,20 @@ fn private_folder(scratch: &Path) -> io::Result<PathBuf> {
     static MADE: AtomicU64 = AtomicU64::new(0);
     fs::create_dir_all(scratch)?;
     // On Windows the canonical form is one that compilers do not accept.
-    let scratch = if cfg!(windows) { scratch.to_owned() } else { fs::canonicalize(scratch)? };
+    let scratch = if cfg!(windows) {
+        scratch.to_owned()
+    } else {
+        fs::canonicalize(scratch)?
+    };
     let builder = &mut fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
     loop {
-        let folder =
-            scratch.join(format!("shaderpipe-{}-{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed)));
+        let folder = scratch.join(format!(
+            "shaderpipe-{}-{}",
+            std::process::id(),
+            MADE.fetch_add(1, Ordering::Relaxed)
+        ));
         match builder.create(&folder) {
             Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
             made => return made.map(|()| folder),
@@ -141,12 +168,23 @@ fn private_folder(scratch: &Path) -> io::Result<PathBuf> {
 
 /// The deepest folder that holds every file, and that no directive climbs out of.
 fn top_folder<'a>(source: &'a Source, include_dirs: &[PathBuf]) -> &'a Path {
-    let places =
-        || source.files().iter().map(|file| folder_of(&file.place)).chain(include_dirs.iter().map(PathBuf::as_path));
+    let places = || {
+        source
+            .files()
+            .iter()
+            .map(|file| folder_of(&file.place))
+            .chain(include_dirs.iter().map(PathBuf::as_path))
+    };
     let links = source.files().iter().flat_map(|file| &file.links);
     let kept_as_written = links.filter(|link| matches!(link.0.form, Form::Macro | Form::Module));
-    let climb = kept_as_written.map(|link| link.0.name.matches("..").count()).max().unwrap_or(0);
-    let mut common = source.root.ancestors().filter(|folder| places().all(|place| place.starts_with(folder)));
+    let climb = kept_as_written
+        .map(|link| link.0.name.matches("..").count())
+        .max()
+        .unwrap_or(0);
+    let mut common = source
+        .root
+        .ancestors()
+        .filter(|folder| places().all(|place| place.starts_with(folder)));
     common.nth(climb).unwrap_or(Path::new(""))
 }
 
@@ -158,7 +196,8 @@ pub(super) fn respell(file: &File, preamble: &str, spell: impl Fn(usize) -> Stri
             Some((version, end)) => {
                 copied = end;
                 // Before GLSL 3.00, `#line` gives the number of its own line, and not the next one's.
-                let line = original[..end].matches('\n').count() + if version < 300 { 1 } else { 2 };
+                let line =
+                    original[..end].matches('\n').count() + if version < 300 { 1 } else { 2 };
                 format!("{}\n{preamble}#line {line}", &original[..end])
             }
             None => format!("{preamble}#line 0\n"),

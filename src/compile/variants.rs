@@ -57,19 +57,25 @@ impl Variants {
     pub(super) fn defines(&self) -> Vec<(&String, &Value)> {
         match self {
             Self::None => Vec::new(),
-            Self::Matrix { defines, .. } => {
-                defines.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value))).collect()
-            }
-            Self::List(rows) => rows.iter().flat_map(|row| &row.defines).map(|(name, value)| (name, value)).collect(),
+            Self::Matrix { defines, .. } => defines
+                .iter()
+                .flat_map(|(name, values)| values.iter().map(move |value| (name, value)))
+                .collect(),
+            Self::List(rows) => rows
+                .iter()
+                .flat_map(|row| &row.defines)
+                .map(|(name, value)| (name, value))
+                .collect(),
         }
     }
 
     fn count(&self) -> usize {
         match self {
             Self::None => 1,
-            Self::Matrix { defines, constants } => {
-                defines.iter().chain(constants).fold(1, |count: usize, axis| count.saturating_mul(axis.1.len()))
-            }
+            Self::Matrix { defines, constants } => defines
+                .iter()
+                .chain(constants)
+                .fold(1, |count: usize, axis| count.saturating_mul(axis.1.len())),
             Self::List(rows) => rows.len(),
         }
     }
@@ -78,7 +84,9 @@ impl Variants {
 /// The variants of a module that is compiled already.
 pub(crate) fn variants_of_module(settings: &Settings) -> Result<Vec<Variant>> {
     if !settings.variants.defines().is_empty() {
-        return Err(wrong("a compiled module has no defines to vary; only `constants` apply to it".into()));
+        return Err(wrong(
+            "a compiled module has no defines to vary; only `constants` apply to it".into(),
+        ));
     }
     expand(settings, &[Vec::new()])
 }
@@ -87,22 +95,38 @@ pub(crate) fn variants_of_module(settings: &Settings) -> Result<Vec<Variant>> {
 pub(super) fn expand(settings: &Settings, modules: &[Vec<EntryPoint>]) -> Result<Vec<Variant>> {
     let count = settings.variants.count().saturating_mul(modules.len());
     if count > MAX_VARIANTS {
-        return Err(Error::new(ErrorKind::Limit, format!("{count} variants is past the limit of {MAX_VARIANTS}")));
+        return Err(Error::new(
+            ErrorKind::Limit,
+            format!("{count} variants is past the limit of {MAX_VARIANTS}"),
+        ));
     }
-    for (name, value) in settings.defines.iter().map(|(name, value)| (name, value)).chain(settings.variants.defines()) {
+    for (name, value) in settings
+        .defines
+        .iter()
+        .map(|(name, value)| (name, value))
+        .chain(settings.variants.defines())
+    {
         check_define(name, value)?;
     }
     let mut variants = match &settings.variants {
         Variants::None => vec![Variant::default()],
         Variants::Matrix { defines, constants } => matrix(defines, constants)?,
-        Variants::List(rows) if rows.is_empty() => return Err(wrong("the list of variants is empty".into())),
+        Variants::List(rows) if rows.is_empty() => {
+            return Err(wrong("the list of variants is empty".into()));
+        }
         Variants::List(rows) => rows.iter().map(listed).collect::<Result<_>>()?,
     };
     if let [entry_points] = modules {
-        variants.iter_mut().for_each(|variant| variant.entry_points.clone_from(entry_points));
+        variants
+            .iter_mut()
+            .for_each(|variant| variant.entry_points.clone_from(entry_points));
     } else {
         variants = combine(&variants, modules, |variant, entry_points| {
-            variant.select("entry", &Value::Text(entry_points[0].name.clone()), &entry_points[0].name);
+            variant.select(
+                "entry",
+                &Value::Text(entry_points[0].name.clone()),
+                &entry_points[0].name,
+            );
             variant.entry_points.clone_from(entry_points);
         });
     }
@@ -110,9 +134,18 @@ pub(super) fn expand(settings: &Settings, modules: &[Vec<EntryPoint>]) -> Result
     Ok(variants)
 }
 
-fn matrix(defines: &[(String, Vec<Value>)], constants: &[(String, Vec<Value>)]) -> Result<Vec<Variant>> {
-    if let Some((key, _)) = defines.iter().chain(constants).find(|axis| axis.1.is_empty()) {
-        return Err(wrong(format!("`{key}` has no values, so there are no variants")));
+fn matrix(
+    defines: &[(String, Vec<Value>)],
+    constants: &[(String, Vec<Value>)],
+) -> Result<Vec<Variant>> {
+    if let Some((key, _)) = defines
+        .iter()
+        .chain(constants)
+        .find(|axis| axis.1.is_empty())
+    {
+        return Err(wrong(format!(
+            "`{key}` has no values, so there are no variants"
+        )));
     }
     let mut variants = vec![Variant::default()];
     for (axis, (key, values)) in defines.iter().chain(constants).enumerate() {
@@ -120,8 +153,16 @@ fn matrix(defines: &[(String, Vec<Value>)], constants: &[(String, Vec<Value>)]) 
             return Err(wrong(format!("`{key}` is in the matrix of variants twice")));
         }
         variants = combine(&variants, values, |variant, value| {
-            variant.select(key, value, &format!("{}-{}", file_safe(key), file_safe(&value.to_string())));
-            let list = if axis < defines.len() { &mut variant.defines } else { &mut variant.constants };
+            variant.select(
+                key,
+                value,
+                &format!("{}-{}", file_safe(key), file_safe(&value.to_string())),
+            );
+            let list = if axis < defines.len() {
+                &mut variant.defines
+            } else {
+                &mut variant.constants
+            };
             list.push((key.clone(), value.clone()));
         });
     }
@@ -129,16 +170,36 @@ fn matrix(defines: &[(String, Vec<Value>)], constants: &[(String, Vec<Value>)]) 
 }
 
 fn listed(row: &Row) -> Result<Variant> {
-    let Row { name, defines, constants, target } = row.clone();
+    let Row {
+        name,
+        defines,
+        constants,
+        target,
+    } = row.clone();
     if name.is_empty() || file_safe(&name) != name {
-        return Err(wrong(format!("variant name `{name}` must be letters, digits, `_`, `-` and `.`")));
+        return Err(wrong(format!(
+            "variant name `{name}` must be letters, digits, `_`, `-` and `.`"
+        )));
     }
     let keys = vec![("variant".into(), Value::Text(name.clone()))];
-    Ok(Variant { name, keys, defines, constants, target, ..Variant::default() })
+    Ok(Variant {
+        name,
+        keys,
+        defines,
+        constants,
+        target,
+        ..Variant::default()
+    })
 }
 
-fn combine<T>(variants: &[Variant], choices: &[T], apply: impl Fn(&mut Variant, &T)) -> Vec<Variant> {
-    let pairs = variants.iter().flat_map(|variant| choices.iter().map(move |choice| (variant.clone(), choice)));
+fn combine<T>(
+    variants: &[Variant],
+    choices: &[T],
+    apply: impl Fn(&mut Variant, &T),
+) -> Vec<Variant> {
+    let pairs = variants
+        .iter()
+        .flat_map(|variant| choices.iter().map(move |choice| (variant.clone(), choice)));
     let chosen = pairs.map(|(mut variant, choice)| {
         apply(&mut variant, choice);
         variant
@@ -157,7 +218,11 @@ impl Variant {
 
     /// How a message names the variant.
     pub(super) fn describe(&self) -> String {
-        let keys: Vec<String> = self.keys.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let keys: Vec<String> = self
+            .keys
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
         match keys.join(", ") {
             keys if self.keys[0].0 == "variant" || keys.is_empty() => format!("`{}`", self.name),
             keys => format!("`{}` ({keys})", self.name),
@@ -169,10 +234,12 @@ impl Variant {
         let mut last_first: Vec<_> = settings.defines.iter().chain(&self.defines).rev().collect();
         last_first.sort_by_key(|define| &define.0);
         last_first.dedup_by_key(|define| &define.0);
-        let defined = last_first.into_iter().filter_map(|(name, value)| match value {
-            Value::Bool(on) => on.then_some((name.as_str(), "1")),
-            Value::Text(text) => Some((name.as_str(), text.as_str())),
-        });
+        let defined = last_first
+            .into_iter()
+            .filter_map(|(name, value)| match value {
+                Value::Bool(on) => on.then_some((name.as_str(), "1")),
+                Value::Text(text) => Some((name.as_str(), text.as_str())),
+            });
         defined.collect()
     }
 }
@@ -181,11 +248,22 @@ impl Variant {
 fn make_names_distinct(variants: &mut [Variant]) -> Result<()> {
     let (mut selections, mut names) = (HashSet::new(), HashSet::new());
     for (index, variant) in variants.iter_mut().enumerate() {
-        if !selections.insert(variant.keys.iter().map(|key| key.1.to_string()).collect::<Vec<_>>()) {
-            return Err(wrong(format!("variant {} is given twice", variant.describe())));
+        if !selections.insert(
+            variant
+                .keys
+                .iter()
+                .map(|key| key.1.to_string())
+                .collect::<Vec<_>>(),
+        ) {
+            return Err(wrong(format!(
+                "variant {} is given twice",
+                variant.describe()
+            )));
         }
         if variant.name.len() > MAX_NAME_BYTES || !names.insert(variant.name.to_lowercase()) {
-            variant.name.truncate(variant.name.floor_char_boundary(MAX_NAME_BYTES - 8));
+            variant
+                .name
+                .truncate(variant.name.floor_char_boundary(MAX_NAME_BYTES - 8));
             variant.name += &format!("+{index}");
         }
     }
@@ -193,20 +271,38 @@ fn make_names_distinct(variants: &mut [Variant]) -> Result<()> {
 }
 
 fn file_safe(text: &str) -> String {
-    text.chars().map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_alphanumeric() || matches!(c, '-' | '.') {
+                c
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }
 
 fn check_define(name: &str, value: &Value) -> Result<()> {
     // A define may take parameters, as in `SQUARE(x)`.
-    let (bare, parameters) = name.strip_suffix(')').and_then(|name| name.split_once('(')).unwrap_or((name, ""));
-    if !is_identifier(bare) || !parameters.split(',').map(str::trim).all(|part| part.is_empty() || is_identifier(part))
+    let (bare, parameters) = name
+        .strip_suffix(')')
+        .and_then(|name| name.split_once('('))
+        .unwrap_or((name, ""));
+    if !is_identifier(bare)
+        || !parameters
+            .split(',')
+            .map(str::trim)
+            .all(|part| part.is_empty() || is_identifier(part))
     {
-        return Err(wrong(format!("`{}` is not a name that can be defined", name.escape_debug())));
+        return Err(wrong(format!(
+            "`{}` is not a name that can be defined",
+            name.escape_debug()
+        )));
     }
     match value {
-        Value::Text(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => {
-            Err(wrong(format!("the value of the define `{name}` must be one line")))
-        }
+        Value::Text(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => Err(
+            wrong(format!("the value of the define `{name}` must be one line")),
+        ),
         _ => Ok(()),
     }
 }
@@ -220,26 +316,53 @@ mod tests {
     use super::*;
 
     fn axis(name: &str, values: &[&str]) -> (String, Vec<Value>) {
-        (name.into(), values.iter().map(|&value| Value::Text(value.into())).collect())
+        (
+            name.into(),
+            values
+                .iter()
+                .map(|&value| Value::Text(value.into()))
+                .collect(),
+        )
     }
 
     fn names(defines: Vec<(String, Vec<Value>)>) -> Result<Vec<String>> {
-        let settings =
-            Settings { variants: Variants::Matrix { defines, constants: Vec::new() }, ..Settings::default() };
-        Ok(expand(&settings, &[Vec::new()])?.into_iter().map(|variant| variant.name).collect())
+        let settings = Settings {
+            variants: Variants::Matrix {
+                defines,
+                constants: Vec::new(),
+            },
+            ..Settings::default()
+        };
+        Ok(expand(&settings, &[Vec::new()])?
+            .into_iter()
+            .map(|variant| variant.name)
+            .collect())
     }
 
     #[test]
     fn names_are_distinct_file_names() {
-        assert_eq!(names(vec![axis("A", &["1", "2"]), axis("B", &["x"])]).unwrap(), ["A-1.B-x", "A-2.B-x"]);
-        assert_eq!(names(vec![axis("OP", &["+", "/", "a", "A"])]).unwrap(), ["OP-_", "OP-_+1", "OP-a", "OP-A+3"]);
+        assert_eq!(
+            names(vec![axis("A", &["1", "2"]), axis("B", &["x"])]).unwrap(),
+            ["A-1.B-x", "A-2.B-x"]
+        );
+        assert_eq!(
+            names(vec![axis("OP", &["+", "/", "a", "A"])]).unwrap(),
+            ["OP-_", "OP-_+1", "OP-a", "OP-A+3"]
+        );
         assert!(names(vec![axis("A", &[&"é".repeat(300)])]).unwrap()[0].len() <= MAX_NAME_BYTES);
     }
 
     #[test]
     fn bad_matrices_are_refused() {
         let refusal = |defines| names(defines).unwrap_err().to_string();
-        assert!(refusal((0..70).map(|n| axis(&format!("A{n}"), &["0", "1"])).collect()).contains("past the limit"));
+        assert!(
+            refusal(
+                (0..70)
+                    .map(|n| axis(&format!("A{n}"), &["0", "1"]))
+                    .collect()
+            )
+            .contains("past the limit")
+        );
         assert!(refusal(vec![axis("A", &[])]).contains("no values"));
         assert!(refusal(vec![axis("A", &["1", "1"])]).contains("twice"));
         assert!(refusal(vec![axis("A", &["1\n#error"])]).contains("one line"));
@@ -249,8 +372,21 @@ mod tests {
     #[test]
     fn a_variant_overrides_and_undefines() {
         let on = |name: &str| (name.to_owned(), Value::Bool(true));
-        let settings = Settings { defines: vec![on("C"), on("B"), on("A")], ..Settings::default() };
-        let defines = vec![("A".into(), Value::Bool(false)), ("B".into(), Value::Text("2".into()))];
-        assert_eq!(Variant { defines, ..Variant::default() }.all_defines(&settings), [("B", "2"), ("C", "1")]);
+        let settings = Settings {
+            defines: vec![on("C"), on("B"), on("A")],
+            ..Settings::default()
+        };
+        let defines = vec![
+            ("A".into(), Value::Bool(false)),
+            ("B".into(), Value::Text("2".into())),
+        ];
+        assert_eq!(
+            Variant {
+                defines,
+                ..Variant::default()
+            }
+            .all_defines(&settings),
+            [("B", "2"), ("C", "1")]
+        );
     }
 }

@@ -58,7 +58,9 @@ pub struct Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("manifest", &self.manifest).finish_non_exhaustive()
+        f.debug_struct("Builder")
+            .field("manifest", &self.manifest)
+            .finish_non_exhaustive()
     }
 }
 
@@ -97,7 +99,9 @@ impl Builder {
 
     /// Applies `settings` to the shaders that match `glob`, after the settings for all and earlier overrides.
     pub fn for_glob(self, glob: &str, settings: Settings) -> Self {
-        self.with_glob(glob, move |options, glob| options.overrides.push((glob, settings.clone())))
+        self.with_glob(glob, move |options, glob| {
+            options.overrides.push((glob, settings.clone()))
+        })
     }
 
     /// Where the modules go. In a build script the default is `$OUT_DIR/shaders`. Elsewhere none are written.
@@ -107,7 +111,8 @@ impl Builder {
 
     /// Where the generated Rust goes. In a build script the default is `$OUT_DIR/shaders.rs`.
     pub fn code_file(self, file: impl Into<PathBuf>) -> Self {
-        self.code(true).set(Some(file.into()), |options| &mut options.code_file)
+        self.code(true)
+            .set(Some(file.into()), |options| &mut options.code_file)
     }
 
     /// With `false`, generates no Rust.
@@ -143,7 +148,9 @@ impl Builder {
     pub fn shard(self, part: usize, parts: usize) -> Self {
         self.checked(move |options| {
             options.shard = Some((part.saturating_sub(1), parts));
-            require((1..=parts).contains(&part), || format!("there is no shard {part} of {parts}: they count from 1"))
+            require((1..=parts).contains(&part), || {
+                format!("there is no shard {part} of {parts}: they count from 1")
+            })
         })
     }
 
@@ -215,7 +222,10 @@ impl Builder {
         self.set(on, |options| &mut options.checking.pair_by_name)
     }
 
-    fn checked(mut self, change: impl Fn(&mut Options) -> Result<()> + Send + Sync + 'static) -> Self {
+    fn checked(
+        mut self,
+        change: impl Fn(&mut Options) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
         self.changes.push(Arc::new(change));
         self
     }
@@ -227,11 +237,19 @@ impl Builder {
         })
     }
 
-    fn set<T: Clone + Send + Sync + 'static>(self, value: T, field: fn(&mut Options) -> &mut T) -> Self {
+    fn set<T: Clone + Send + Sync + 'static>(
+        self,
+        value: T,
+        field: fn(&mut Options) -> &mut T,
+    ) -> Self {
         self.with(move |options| *field(options) = value.clone())
     }
 
-    fn with_glob(self, text: &str, add: impl Fn(&mut Options, Glob) + Send + Sync + 'static) -> Self {
+    fn with_glob(
+        self,
+        text: &str,
+        add: impl Fn(&mut Options, Glob) + Send + Sync + 'static,
+    ) -> Self {
         let glob = Glob::new(text);
         self.checked(move |options| glob.clone().map(|glob| add(options, glob)))
     }
@@ -253,7 +271,9 @@ impl Builder {
 
     /// Applies `KEY=VALUE`, which beats every override.
     pub fn assign(self, text: String) -> Self {
-        self.checked(move |options| manifest::read_assignment(options, &text).map(|it| options.forced.extend(&it)))
+        self.checked(move |options| {
+            manifest::read_assignment(options, &text).map(|it| options.forced.extend(&it))
+        })
     }
 
     /// Applies `settings` after every override and `SHADERPIPE_OPT`.
@@ -302,19 +322,26 @@ impl Builder {
 
     /// Whether the package has settings of its own, or a folder of shaders.
     pub fn has_shaders(&self) -> Result<bool> {
-        self.resolve().map(|options| options.has_table || options.inputs.iter().any(|input| input.exists()))
+        self.resolve()
+            .map(|options| options.has_table || options.inputs.iter().any(|input| input.exists()))
     }
 
     /// The folder and the size limit of the cache that a build would use.
     pub fn cache_location(&self) -> Result<Option<(PathBuf, u64)>> {
-        Ok(self.resolve()?.cache.map(|cache| (cache.dir, cache.max_bytes)))
+        Ok(self
+            .resolve()?
+            .cache
+            .map(|cache| (cache.dir, cache.max_bytes)))
     }
 }
 
 impl Builder {
     pub(crate) fn resolve(&self) -> Result<Options> {
-        let mut options =
-            Options { rebase: self.rebase.clone(), work_dir: self.work_dir.clone(), ..Options::default() };
+        let mut options = Options {
+            rebase: self.rebase.clone(),
+            work_dir: self.work_dir.clone(),
+            ..Options::default()
+        };
         if let Some(manifest) = &self.manifest {
             let manifest = options.rebased(manifest);
             options.manifest = Some(manifest.clone());
@@ -322,7 +349,9 @@ impl Builder {
         }
         if let Some(name) = options.variable("SHADERPIPE_OPT") {
             let preset = name.to_string_lossy().trim().to_lowercase().parse();
-            let preset = preset.map_err(|error| Error::new(ErrorKind::Settings, format!("SHADERPIPE_OPT: {error}")))?;
+            let preset = preset.map_err(|error| {
+                Error::new(ErrorKind::Settings, format!("SHADERPIPE_OPT: {error}"))
+            })?;
             options.forced = Settings::new().preset(preset);
         }
         if let Some(folder) = options.variable("SHADERPIPE_CACHE_DIR") {
@@ -334,32 +363,64 @@ impl Builder {
         for change in &self.changes {
             change(&mut options)?;
         }
-        options.reports.iter().try_for_each(|report| ReportFormat::from_path(report).map(drop))?;
+        options
+            .reports
+            .iter()
+            .try_for_each(|report| ReportFormat::from_path(report).map(drop))?;
         fill_in_paths(&mut options);
         if self.rebase.is_none() {
             options.cache = cache_options(&mut options)?;
         } else {
             // Another revision's settings must not choose where the cache lies, or which server gets the token.
-            let cache = Self { rebase: None, ..self.clone() }.resolve()?.cache;
-            options.cache = cache.map(|cache| cache::Options { scope: format!("base of {}", cache.scope), ..cache });
+            let cache = Self {
+                rebase: None,
+                ..self.clone()
+            }
+            .resolve()?
+            .cache;
+            options.cache = cache.map(|cache| cache::Options {
+                scope: format!("base of {}", cache.scope),
+                ..cache
+            });
         }
         Ok(options)
     }
 }
 
 fn fill_in_paths(options: &mut Options) {
-    let package = options.manifest.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
+    let package = options
+        .manifest
+        .as_deref()
+        .and_then(Path::parent)
+        .unwrap_or(Path::new(""))
+        .to_owned();
     if options.inputs.is_empty() {
-        options.inputs = options.dirs.take().unwrap_or_else(|| vec![package.join(DEFAULT_INPUT)]);
+        options.inputs = options
+            .dirs
+            .take()
+            .unwrap_or_else(|| vec![package.join(DEFAULT_INPUT)]);
     }
-    options.inputs = options.inputs.iter().map(|input| options.rebased(input)).collect();
+    options.inputs = options
+        .inputs
+        .iter()
+        .map(|input| options.rebased(input))
+        .collect();
     options.checking.lock_is_named = options.checking.lock.is_some();
-    options.checking.lock.get_or_insert_with(|| package.join(DEFAULT_LOCK));
+    options
+        .checking
+        .lock
+        .get_or_insert_with(|| package.join(DEFAULT_LOCK));
     if let Some(work_dir) = &options.work_dir {
         options.owns_out_dir = options.out_dir.is_none();
-        options.out_dir.get_or_insert_with(|| work_dir.join(DEFAULT_INPUT));
-        options.code_file.get_or_insert_with(|| work_dir.join(CODE_FILE));
-        options.cache_dir.get_or_insert_with(|| work_dir.join("shaderpipe-cache"));
+        options
+            .out_dir
+            .get_or_insert_with(|| work_dir.join(DEFAULT_INPUT));
+        options
+            .code_file
+            .get_or_insert_with(|| work_dir.join(CODE_FILE));
+        options
+            .cache_dir
+            .get_or_insert_with(|| work_dir.join("shaderpipe-cache"));
     }
     if options.dry_run || options.checking.is_on {
         options.out_dir = None;
@@ -376,12 +437,22 @@ fn cache_options(options: &mut Options) -> Result<Option<cache::Options>> {
     if options.no_cache {
         return Ok(None);
     }
-    let Some(folder) = options.cache_dir.clone().or_else(cache::user_folder) else { return Ok(None) };
-    let inputs: Vec<_> = options.inputs.iter().map(|input| files::real_path(input)).collect();
+    let Some(folder) = options.cache_dir.clone().or_else(cache::user_folder) else {
+        return Ok(None);
+    };
+    let inputs: Vec<_> = options
+        .inputs
+        .iter()
+        .map(|input| files::real_path(input))
+        .collect();
     let mut cache = cache::Options::new(folder.clone(), format!("{inputs:?} {:?}", options.shard));
     options.cache_dir = Some(folder);
     cache.max_bytes = options.cache_size.unwrap_or(cache.max_bytes);
-    cache.remote = options.remote_cache.clone().filter(|url| url != "off").map(RemoteOptions::new);
+    cache.remote = options
+        .remote_cache
+        .clone()
+        .filter(|url| url != "off")
+        .map(RemoteOptions::new);
     // The address was read before the builder's changes, which beat it.
     let mut read = |name| options.variable(name).filter(|_| name != REMOTE_VARIABLE);
     cache.apply_environment(&mut |name| Some(read(name)?.to_string_lossy().into_owned()))?;

@@ -20,18 +20,34 @@ pub(super) struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn parse(path: Option<&'a Path>, text: &'a str) -> Result<Self> {
         match DeTable::parse(text) {
-            Ok(table) => Ok(Self { path, text, root: Spanned::new(0..0, DeValue::Table(table.into_inner())) }),
-            Err(error) => Err(located(path, text, error.span().map_or(0, |span| span.start), error.message())),
+            Ok(table) => Ok(Self {
+                path,
+                text,
+                root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
+            }),
+            Err(error) => Err(located(
+                path,
+                text,
+                error.span().map_or(0, |span| span.start),
+                error.message(),
+            )),
         }
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { document: self, key: "", start: 0, value: self.root.get_ref() }
+        Node {
+            document: self,
+            key: "",
+            start: 0,
+            value: self.root.get_ref(),
+        }
     }
 }
 
 fn located(path: Option<&Path>, text: &str, at: usize, message: &str) -> Error {
-    let Some(path) = path else { return Error::new(ErrorKind::Settings, format!("in `{text}`: {message}")) };
+    let Some(path) = path else {
+        return Error::new(ErrorKind::Settings, format!("in `{text}`: {message}"));
+    };
     let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
     Error::new(ErrorKind::Settings, format!("line {line}: {message}")).in_file(path)
 }
@@ -47,7 +63,12 @@ pub(super) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn fault(self, message: impl Display) -> Error {
-        located(self.document.path, self.document.text, self.start, &message.to_string())
+        located(
+            self.document.path,
+            self.document.text,
+            self.start,
+            &message.to_string(),
+        )
     }
 
     /// Gives an error about this value its place.
@@ -67,7 +88,10 @@ impl<'a> Node<'a> {
 
     /// The error for a key that is none of `known`.
     pub fn unknown(self, known: &[&str]) -> Error {
-        let mut hint = did_you_mean(&self.key.to_lowercase().replace('_', "-"), known.iter().copied());
+        let mut hint = did_you_mean(
+            &self.key.to_lowercase().replace('_', "-"),
+            known.iter().copied(),
+        );
         if hint.is_empty() {
             hint = format!("; the keys here are {}", known.join(", "));
         }
@@ -76,10 +100,17 @@ impl<'a> Node<'a> {
 
     /// A table's entries, in the order written.
     pub fn entries(self) -> Result<Vec<Node<'a>>> {
-        let DeValue::Table(table) = self.value else { return Err(self.expected("a table")) };
+        let DeValue::Table(table) = self.value else {
+            return Err(self.expected("a table"));
+        };
         let mut entries = Vec::new();
         for (key, value) in table {
-            entries.push(Node { key: key.get_ref(), start: key.span().start, value: value.get_ref(), ..self });
+            entries.push(Node {
+                key: key.get_ref(),
+                start: key.span().start,
+                value: value.get_ref(),
+                ..self
+            });
         }
         entries.sort_by_key(|entry| entry.start);
         Ok(entries)
@@ -87,29 +118,50 @@ impl<'a> Node<'a> {
 
     /// Refuses anything but a table with only `known` keys.
     pub fn with_keys(self, known: &[&str]) -> Result<Self> {
-        match self.entries()?.into_iter().find(|entry| !known.contains(&entry.key)) {
+        match self
+            .entries()?
+            .into_iter()
+            .find(|entry| !known.contains(&entry.key))
+        {
             Some(stray) => Err(stray.unknown(known)),
             None => Ok(self),
         }
     }
 
     pub fn get(self, key: &str) -> Option<Node<'a>> {
-        self.entries().ok()?.into_iter().find(|entry| entry.key == key)
+        self.entries()
+            .ok()?
+            .into_iter()
+            .find(|entry| entry.key == key)
     }
 
     pub fn require(self, key: &str) -> Result<Node<'a>> {
-        self.get(key).ok_or_else(|| self.fault(format!("`{}` lacks `{key}`", self.key)))
+        self.get(key)
+            .ok_or_else(|| self.fault(format!("`{}` lacks `{key}`", self.key)))
     }
 
     /// Reads the value under `key`, if there is one.
-    pub fn optional<T>(self, key: &str, read: impl FnOnce(Node<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(
+        self,
+        key: &str,
+        read: impl FnOnce(Node<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
     /// A list's items. A lone value is a list of one.
     pub fn items(self) -> Vec<Node<'a>> {
-        let DeValue::Array(items) = self.value else { return vec![self] };
-        items.iter().map(|item| Node { start: item.span().start, value: item.get_ref(), ..self }).collect()
+        let DeValue::Array(items) = self.value else {
+            return vec![self];
+        };
+        items
+            .iter()
+            .map(|item| Node {
+                start: item.span().start,
+                value: item.get_ref(),
+                ..self
+            })
+            .collect()
     }
 
     /// Reads each of `items`.
@@ -122,11 +174,16 @@ impl<'a> Node<'a> {
     }
 
     pub fn boolean(self) -> Result<bool> {
-        self.value.as_bool().ok_or_else(|| self.expected("true or false"))
+        self.value
+            .as_bool()
+            .ok_or_else(|| self.expected("true or false"))
     }
 
     pub fn string(self) -> Result<&'a str> {
-        self.value.as_str().map(str::trim).ok_or_else(|| self.expected("a string"))
+        self.value
+            .as_str()
+            .map(str::trim)
+            .ok_or_else(|| self.expected("a string"))
     }
 
     /// A string that names a `T`.
@@ -137,13 +194,26 @@ impl<'a> Node<'a> {
     /// The value that goes with the name given.
     pub fn one_of<T: Copy>(self, choices: &[(&str, T)]) -> Result<T> {
         let name = self.value.as_str().map(str::trim);
-        choices.iter().find(|choice| Some(choice.0) == name).map(|choice| choice.1).ok_or_else(|| {
-            self.expected(&choices.iter().map(|choice| format!("{:?}", choice.0)).collect::<Vec<_>>().join(" or "))
-        })
+        choices
+            .iter()
+            .find(|choice| Some(choice.0) == name)
+            .map(|choice| choice.1)
+            .ok_or_else(|| {
+                self.expected(
+                    &choices
+                        .iter()
+                        .map(|choice| format!("{:?}", choice.0))
+                        .collect::<Vec<_>>()
+                        .join(" or "),
+                )
+            })
     }
 
     pub fn count(self) -> Result<u32> {
-        let integer = self.value.as_integer().and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
+        let integer = self
+            .value
+            .as_integer()
+            .and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
         integer.ok_or_else(|| self.expected("a whole number, 0 or more"))
     }
 
@@ -173,10 +243,15 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_in_manifest(self) -> bool {
-        self.document.path.is_some_and(|path| path.ends_with("Cargo.toml"))
+        self.document
+            .path
+            .is_some_and(|path| path.ends_with("Cargo.toml"))
     }
 
     pub fn folder(self) -> &'a Path {
-        self.document.path.and_then(Path::parent).unwrap_or(Path::new(""))
+        self.document
+            .path
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""))
     }
 }

@@ -8,8 +8,11 @@ use crate::error::{Error, ErrorKind, Result};
 const MAX_ALTERNATIVES: usize = 1024;
 
 /// Case never counts, so that a project builds alike on every file system.
-const MATCHING: MatchOptions =
-    MatchOptions { case_sensitive: false, require_literal_separator: true, require_literal_leading_dot: false };
+const MATCHING: MatchOptions = MatchOptions {
+    case_sensitive: false,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
 
 /// A glob, read as .gitignore reads one: with no slash it matches at any depth, and a folder stands for its files.
 #[derive(Clone, Debug)]
@@ -20,16 +23,29 @@ pub(crate) struct Glob {
 
 impl Glob {
     pub fn new(text: &str) -> Result<Self> {
-        let fault = |why: &str| Error::new(ErrorKind::Settings, format!("`{text}` is not a valid glob: {why}"));
+        let fault = |why: &str| {
+            Error::new(
+                ErrorKind::Settings,
+                format!("`{text}` is not a valid glob: {why}"),
+            )
+        };
         let mut pending = vec![text.trim().replace('\\', "/")];
         let mut patterns = Vec::new();
         while let Some(next) = pending.pop() {
             if pending.len() + patterns.len() >= MAX_ALTERNATIVES {
-                return Err(fault(&format!("it has more than {MAX_ALTERNATIVES} alternatives")));
+                return Err(fault(&format!(
+                    "it has more than {MAX_ALTERNATIVES} alternatives"
+                )));
             }
             if let Some((before, rest)) = next.rsplit_once('{') {
-                let (choices, after) = rest.split_once('}').ok_or_else(|| fault("a `{` is not closed"))?;
-                pending.extend(choices.split(',').map(|choice| format!("{before}{}{after}", choice.trim())));
+                let (choices, after) = rest
+                    .split_once('}')
+                    .ok_or_else(|| fault("a `{` is not closed"))?;
+                pending.extend(
+                    choices
+                        .split(',')
+                        .map(|choice| format!("{before}{}{after}", choice.trim())),
+                );
                 continue;
             }
             let path = next.trim_end_matches('/');
@@ -41,18 +57,34 @@ impl Glob {
             };
             patterns.push(Pattern::new(&anchored).map_err(|error| fault(error.msg))?);
         }
-        Ok(Self { text: text.to_owned(), patterns })
+        Ok(Self {
+            text: text.to_owned(),
+            patterns,
+        })
     }
 
     /// A glob that matches what any of `texts` does.
     pub fn any_of(texts: &[&str]) -> Result<Self> {
-        let globs = texts.iter().map(|text| Self::new(text)).collect::<Result<Vec<_>>>()?;
-        Ok(Self { text: texts.join(", "), patterns: globs.into_iter().flat_map(|glob| glob.patterns).collect() })
+        let globs = texts
+            .iter()
+            .map(|text| Self::new(text))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            text: texts.join(", "),
+            patterns: globs.into_iter().flat_map(|glob| glob.patterns).collect(),
+        })
     }
 
     /// Whether `path`, or a folder above it, matches. `path` has forward slashes.
     pub fn matches(&self, path: &str) -> bool {
-        let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-        ends.any(|end| self.patterns.iter().any(|pattern| pattern.matches_with(&path[..end], MATCHING)))
+        let mut ends = path
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .chain([path.len()]);
+        ends.any(|end| {
+            self.patterns
+                .iter()
+                .any(|pattern| pattern.matches_with(&path[..end], MATCHING))
+        })
     }
 }

@@ -111,7 +111,11 @@ impl Options {
     pub fn for_shader(&self, overrides: &[usize]) -> Result<ShaderOptions> {
         let mut shader = ShaderOptions::default();
         let matched = overrides.iter().map(|&place| &self.overrides[place].1);
-        for settings in [&self.base].into_iter().chain(matched).chain([&self.forced]) {
+        for settings in [&self.base]
+            .into_iter()
+            .chain(matched)
+            .chain([&self.forced])
+        {
             settings.apply(&mut shader)?;
         }
         let table = shader.wrappers.as_mut().map(|wrappers| &mut wrappers.0);
@@ -128,7 +132,11 @@ impl Options {
         let moved = self.rebase.as_ref().and_then(|(old, new)| {
             let real = files::real_path(path);
             let rest = real.strip_prefix(files::real_path(old)).ok()?;
-            Some(if rest == "" { new.clone() } else { new.join(rest) })
+            Some(if rest == "" {
+                new.clone()
+            } else {
+                new.join(rest)
+            })
         });
         moved.unwrap_or_else(|| path.to_owned())
     }

@@ -85,7 +85,10 @@ impl Settings {
         self.changes.extend_from_slice(&later.changes);
     }
 
-    fn checked(mut self, change: impl Fn(&mut ShaderOptions) -> Result<()> + Send + Sync + 'static) -> Self {
+    fn checked(
+        mut self,
+        change: impl Fn(&mut ShaderOptions) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
         self.changes.push(Arc::new(change));
         self
     }
@@ -351,7 +354,11 @@ shader_settings! {
 }
 
 impl Settings {
-    fn parsed<T>(self, text: &str, set: impl Fn(&mut ShaderOptions, T) + Send + Sync + 'static) -> Self
+    fn parsed<T>(
+        self,
+        text: &str,
+        set: impl Fn(&mut ShaderOptions, T) + Send + Sync + 'static,
+    ) -> Self
     where
         T: std::str::FromStr<Err = Error>,
     {
@@ -365,7 +372,11 @@ impl Settings {
                 Variants::Matrix { defines, constants } => (defines, constants),
                 _ => (Vec::new(), Vec::new()),
             };
-            let axes = if is_constant { &mut constants } else { &mut defines };
+            let axes = if is_constant {
+                &mut constants
+            } else {
+                &mut defines
+            };
             axes.retain(|axis| axis.0 != name);
             axes.push((name.clone(), values.clone()));
             shader.compile.variants = Variants::Matrix { defines, constants };
@@ -374,7 +385,11 @@ impl Settings {
 }
 
 pub(super) fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::new(ErrorKind::Settings, message())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Settings, message()))
+    }
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {

@@ -69,11 +69,23 @@ pub struct Counterexample {
 
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { seed, entry_point, output, old, new, inputs } = self;
-        write!(f, "{output} is {old} in the old module and {new} in the new (entry point {entry_point}, seed {seed})")?;
+        let Self {
+            seed,
+            entry_point,
+            output,
+            old,
+            new,
+            inputs,
+        } = self;
+        write!(
+            f,
+            "{output} is {old} in the old module and {new} in the new (entry point {entry_point}, seed {seed})"
+        )?;
         if !inputs.is_empty() {
             f.write_str("\ninputs read:")?;
         }
-        inputs.iter().try_for_each(|(name, value)| write!(f, "\n  {name} = {value}"))
+        inputs
+            .iter()
+            .try_for_each(|(name, value)| write!(f, "\n  {name} = {value}"))
     }
 }

@@ -42,36 +42,85 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
     let (output, [old, new]) = match *difference {
         Difference::Record(records) => {
             let record = records[0].or(records[1]);
-            invocation =
-                record.map(|record| record.invocation).filter(|&own| own != Record::GROUP).unwrap_or(invocation);
-            let owner = if records[0].is_some() { &names } else { &new_names };
+            invocation = record
+                .map(|record| record.invocation)
+                .filter(|&own| own != Record::GROUP)
+                .unwrap_or(invocation);
+            let owner = if records[0].is_some() {
+                &names
+            } else {
+                &new_names
+            };
             let name = record.map(|record| record_name(owner, &record, several, pair));
-            (name.unwrap_or_default(), [record_value(&names, records[0]), record_value(&new_names, records[1])])
+            (
+                name.unwrap_or_default(),
+                [
+                    record_value(&names, records[0]),
+                    record_value(&new_names, records[1]),
+                ],
+            )
         }
-        Difference::Memory { address, num, values } => {
-            (names.address(address), values.map(|value| show(&names, num, value)))
-        }
-        Difference::Shape(shapes) if shapes[0][3] != shapes[1][3] => {
-            ("the number of invocations".into(), shapes.map(|shape| shape[3].to_string()))
-        }
-        Difference::Shape(shapes) => {
-            ("the size of the group".into(), shapes.map(|[x, y, z, _]| format!("{x}x{y}x{z}")))
-        }
-        Difference::Endless([old, new]) => {
-            ("the run".into(), [format!("over after {old} steps"), format!("not over after {new}")])
-        }
-        Difference::Undefined(what) => ("the behaviour".into(), ["defined".into(), format!("undefined (it {what})")]),
+        Difference::Memory {
+            address,
+            num,
+            values,
+        } => (
+            names.address(address),
+            values.map(|value| show(&names, num, value)),
+        ),
+        Difference::Shape(shapes) if shapes[0][3] != shapes[1][3] => (
+            "the number of invocations".into(),
+            shapes.map(|shape| shape[3].to_string()),
+        ),
+        Difference::Shape(shapes) => (
+            "the size of the group".into(),
+            shapes.map(|[x, y, z, _]| format!("{x}x{y}x{z}")),
+        ),
+        Difference::Endless([old, new]) => (
+            "the run".into(),
+            [
+                format!("over after {old} steps"),
+                format!("not over after {new}"),
+            ],
+        ),
+        Difference::Undefined(what) => (
+            "the behaviour".into(),
+            ["defined".into(), format!("undefined (it {what})")],
+        ),
     };
 
     let mut inputs = spec_constants(pair, trial, &names);
     let mut seen = HashSet::new();
-    let reads = old_side.1.iter().map(|read| (read, &names)).chain(new_side.1.iter().map(|read| (read, &new_names)));
+    let reads = old_side
+        .1
+        .iter()
+        .map(|read| (read, &names))
+        .chain(new_side.1.iter().map(|read| (read, &new_names)));
     for (&read, names) in reads {
         let (key, name, value) = match read {
-            Read::Stage { invocation: other, .. } if other != invocation => continue,
-            Read::Stage { leaf, value, .. } => (Input::Stage(leaf.place), names.leaf(&leaf), leaf.num.show(value)),
-            Read::Memory { address, num, value } => (Input::Memory(address), names.address(address), num.show(value)),
-            Read::Sample { image, channel, num, value } => (
+            Read::Stage {
+                invocation: other, ..
+            } if other != invocation => continue,
+            Read::Stage { leaf, value, .. } => (
+                Input::Stage(leaf.place),
+                names.leaf(&leaf),
+                leaf.num.show(value),
+            ),
+            Read::Memory {
+                address,
+                num,
+                value,
+            } => (
+                Input::Memory(address),
+                names.address(address),
+                num.show(value),
+            ),
+            Read::Sample {
+                image,
+                channel,
+                num,
+                value,
+            } => (
                 Input::Sample(image, channel),
                 format!("channel {channel} of {}", names.handle(image)),
                 num.show(value),
@@ -85,17 +134,36 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
         inputs.truncate(MAX_INPUTS);
         inputs.push(("...".into(), "...".into()));
     }
-    Counterexample { seed: trial.seed, entry_point: pair.old.entry.name.clone(), output, old, new, inputs }
+    Counterexample {
+        seed: trial.seed,
+        entry_point: pair.old.entry.name.clone(),
+        output,
+        old,
+        new,
+        inputs,
+    }
 }
 
 fn spec_constants(pair: &Pair, trial: &Trial, names: &Names) -> Vec<(String, String)> {
     let describe = |constant: &SpecConstant| {
-        let chosen = trial.spec_constants.binary_search_by_key(&constant.spec_id, |chosen| chosen.0);
+        let chosen = trial
+            .spec_constants
+            .binary_search_by_key(&constant.spec_id, |chosen| chosen.0);
         let bits = chosen.map_or(constant.default, |at| trial.spec_constants[at].1);
         let place = format!("spec constant {}", constant.spec_id);
-        (names.id(constant.id).map_or(place.clone(), |name| format!("{name} ({place})")), constant.num.show(bits))
+        (
+            names
+                .id(constant.id)
+                .map_or(place.clone(), |name| format!("{name} ({place})")),
+            constant.num.show(bits),
+        )
     };
-    pair.old.survey.spec_constants.iter().map(describe).collect()
+    pair.old
+        .survey
+        .spec_constants
+        .iter()
+        .map(describe)
+        .collect()
 }
 
 fn record_name(names: &Names, record: &Record, several: bool, pair: &Pair) -> String {
@@ -105,9 +173,20 @@ fn record_name(names: &Names, record: &Record, several: bool, pair: &Pair) -> St
         _ => names.leaf(&record.leaf),
     };
     if record.leaf.place != Place::Command && record.event != Record::END {
-        let is_its_command = |other: &&Record| (other.invocation, other.event) == (record.invocation, record.event);
-        let command = pair.old.machine.records.iter().find(is_its_command).copied();
-        name += &format!(" at command {}, {},", record.event, record_value(names, command));
+        let is_its_command =
+            |other: &&Record| (other.invocation, other.event) == (record.invocation, record.event);
+        let command = pair
+            .old
+            .machine
+            .records
+            .iter()
+            .find(is_its_command)
+            .copied();
+        name += &format!(
+            " at command {}, {},",
+            record.event,
+            record_value(names, command)
+        );
     }
     if several && record.invocation != Record::GROUP {
         name += &format!(" in invocation {}", record.invocation);
@@ -116,8 +195,14 @@ fn record_name(names: &Names, record: &Record, several: bool, pair: &Pair) -> St
 }
 
 fn record_value(names: &Names, record: Option<Record>) -> String {
-    let Some(record) = record else { return "absent".into() };
-    match record.value.filter(|_| record.leaf.place == Place::Command).and_then(|op| Op::from_u32(op as u32)) {
+    let Some(record) = record else {
+        return "absent".into();
+    };
+    match record
+        .value
+        .filter(|_| record.leaf.place == Place::Command)
+        .and_then(|op| Op::from_u32(op as u32))
+    {
         Some(Op::Kill) => "present".into(),
         Some(Op::ExtInst) => "a debug printf".into(),
         Some(Op::EmitStreamVertex) => "OpEmitVertex".into(),

@@ -24,14 +24,21 @@ pub(crate) fn compare(old: &Module, new: &Module, options: &Options) -> Comparis
     let surveys = [&Survey::new(old), &Survey::new(new)];
     let hints = Hints::new(surveys, options.fast_math);
     let specializations = Specializations::new(surveys);
-    let (old_entries, new_entries): (Vec<_>, Vec<_>) = (old.entry_points().collect(), new.entry_points().collect());
+    let (old_entries, new_entries): (Vec<_>, Vec<_>) =
+        (old.entry_points().collect(), new.entry_points().collect());
     let mut search = Search::new(old, options);
     if old_entries.is_empty() {
         search.give_up("the old module has no entry point");
     }
     for entry in &old_entries {
         match counterpart(entry, &old_entries, &new_entries) {
-            Some(other) => search.explore(&mut Pair::new(surveys, [entry, other], &hints, &specializations, options)),
+            Some(other) => search.explore(&mut Pair::new(
+                surveys,
+                [entry, other],
+                &hints,
+                &specializations,
+                options,
+            )),
             None => search.found(counterexample::missing_entry_point(entry)),
         }
         if search.is_over() {
@@ -42,10 +49,18 @@ pub(crate) fn compare(old: &Module, new: &Module, options: &Options) -> Comparis
 }
 
 /// The new entry point with the same stage and name, or the stage's only one if it was the only one before.
-fn counterpart<'e>(entry: &EntryPoint, old: &[EntryPoint], new: &'e [EntryPoint<'e>]) -> Option<&'e EntryPoint<'e>> {
+fn counterpart<'e>(
+    entry: &EntryPoint,
+    old: &[EntryPoint],
+    new: &'e [EntryPoint<'e>],
+) -> Option<&'e EntryPoint<'e>> {
     let in_stage = |other: &&EntryPoint| other.model == entry.model;
-    let is_alone = || old.iter().filter(in_stage).count() == 1 && new.iter().filter(in_stage).count() == 1;
-    let named = new.iter().filter(in_stage).find(|other| other.name == entry.name);
+    let is_alone =
+        || old.iter().filter(in_stage).count() == 1 && new.iter().filter(in_stage).count() == 1;
+    let named = new
+        .iter()
+        .filter(in_stage)
+        .find(|other| other.name == entry.name);
     named.or_else(|| new.iter().find(in_stage).filter(|_| is_alone()))
 }
 

@@ -45,7 +45,11 @@ impl Options {
         Self {
             seeds,
             replay: None,
-            tolerance: if inexact_floats { Self::DEFAULT_TOLERANCE } else { 0.0 },
+            tolerance: if inexact_floats {
+                Self::DEFAULT_TOLERANCE
+            } else {
+                0.0
+            },
             steps: Self::DEFAULT_STEPS,
             fast_math: inexact_floats,
             effort: EFFORT_PER_SEED * seeds.max(3) as u64,
@@ -62,7 +66,11 @@ impl Options {
         if self.steps > Self::DEFAULT_STEPS {
             flags += &format!(" --steps {}", self.steps);
         }
-        if self.fast_math { flags + " --fast-math" } else { flags }
+        if self.fast_math {
+            flags + " --fast-math"
+        } else {
+            flags
+        }
     }
 }
 

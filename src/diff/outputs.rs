@@ -34,28 +34,48 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn allows(&self, (old_num, old): (Num, Option<u64>), (new_num, new): (Num, Option<u64>)) -> bool {
-        let (Some(old), Some(new)) = (old, new) else { return old.is_none() };
+    fn allows(
+        &self,
+        (old_num, old): (Num, Option<u64>),
+        (new_num, new): (Num, Option<u64>),
+    ) -> bool {
+        let (Some(old), Some(new)) = (old, new) else {
+            return old.is_none();
+        };
         if !old_num.is_float() || !new_num.is_float() {
             return old == new;
         }
-        let (x, y, tolerance) = (old_num.decode(old), new_num.decode(new), self.options.tolerance);
+        let (x, y, tolerance) = (
+            old_num.decode(old),
+            new_num.decode(new),
+            self.options.tolerance,
+        );
         if x == y {
             return !self.signed_zero || x.is_sign_negative() == y.is_sign_negative();
         }
         if !x.is_finite() || !y.is_finite() {
             return x.is_nan() && y.is_nan();
         }
-        let tolerance =
-            if self.options.fast_math { tolerance.max(FAST_MATH_STEPS * old_num.epsilon()) } else { tolerance };
+        let tolerance = if self.options.fast_math {
+            tolerance.max(FAST_MATH_STEPS * old_num.epsilon())
+        } else {
+            tolerance
+        };
         (x - y).abs() <= tolerance * x.abs().max(y.abs()).max(1.0)
     }
 }
 
 pub(super) fn first_difference(pair: &mut Pair, trial: &Trial) -> Option<Difference> {
-    let judge = Judge { options: pair.options, signed_zero: pair.old.survey.preserves_signed_zero };
-    in_records(&judge, &mut pair.old.machine.records, &mut pair.new.machine.records)
-        .or_else(|| in_memory(&judge, pair, trial))
+    let judge = Judge {
+        options: pair.options,
+        signed_zero: pair.old.survey.preserves_signed_zero,
+    };
+    in_records(
+        &judge,
+        &mut pair.old.machine.records,
+        &mut pair.new.machine.records,
+    )
+    .or_else(|| in_memory(&judge, pair, trial))
 }
 
 fn key(record: &Record) -> (u32, u32, Place) {
@@ -64,8 +84,9 @@ fn key(record: &Record) -> (u32, u32, Place) {
 
 fn in_records(judge: &Judge, old: &mut [Record], new: &mut [Record]) -> Option<Difference> {
     // Modules that declare their outputs in the same order need no sorting.
-    let is_alike =
-        |(a, b): (&Record, &Record)| key(a) == key(b) && judge.allows((a.leaf.num, a.value), (b.leaf.num, b.value));
+    let is_alike = |(a, b): (&Record, &Record)| {
+        key(a) == key(b) && judge.allows((a.leaf.num, a.value), (b.leaf.num, b.value))
+    };
     if old.len() == new.len() && old.iter().zip(&*new).all(is_alike) {
         return None;
     }
@@ -79,11 +100,16 @@ fn in_records(judge: &Judge, old: &mut [Record], new: &mut [Record]) -> Option<D
             (None, Some(_)) => Ordering::Greater,
             (None, None) => return None,
         };
-        let records = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
+        let records = (
+            old.next_if(|_| order.is_le()),
+            new.next_if(|_| order.is_ge()),
+        );
         let is_allowed = match records {
             (Some(a), Some(b)) => is_alike((a, b)),
             (Some(a), None) => a.value.is_none(),
-            (None, added) => added.is_none_or(|added| added.value.is_none() || !matters_when_absent(added.leaf.place)),
+            (None, added) => added.is_none_or(|added| {
+                added.value.is_none() || !matters_when_absent(added.leaf.place)
+            }),
         };
         if !is_allowed {
             return Some(Difference::Record([records.0.copied(), records.1.copied()]));
@@ -124,16 +150,24 @@ fn in_memory(judge: &Judge, pair: &Pair, trial: &Trial) -> Option<Difference> {
         for &(address, num) in &written {
             // What the old module wrote has been compared as the type that it wrote.
             let is_done = side == 1 && machines[0].memory.covers(address, num);
-            if is_done || !outlives_run(&pair.resources, address) || first.is_some_and(|first| first.0 <= address) {
+            if is_done
+                || !outlives_run(&pair.resources, address)
+                || first.is_some_and(|first| first.0 <= address)
+            {
                 continue;
             }
-            let values = machines.map(|machine| machine.load(address, num, &setting, &pair.resources));
+            let values =
+                machines.map(|machine| machine.load(address, num, &setting, &pair.resources));
             if !judge.allows((num, values[0]), (num, values[1])) {
                 first = Some((address, num, values));
             }
         }
     }
-    first.map(|(address, num, values)| Difference::Memory { address, num, values })
+    first.map(|(address, num, values)| Difference::Memory {
+        address,
+        num,
+        values,
+    })
 }
 
 pub(super) fn outlives_run(resources: &Resources, address: u64) -> bool {

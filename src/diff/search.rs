@@ -66,7 +66,11 @@ impl Progress {
         // It shrinks once seeds keep running out of it, as they do where an input bounds a loop.
         let shrunk = full >> (2 * self.exhausted.saturating_sub(1).min(3));
         let budget = shrunk.max(self.longest.saturating_mul(4)).min(full);
-        if required || self.evidence == 0 { budget } else { budget.min((full / 8).max(self.typical * 3 / 2)) }
+        if required || self.evidence == 0 {
+            budget
+        } else {
+            budget.min((full / 8).max(self.typical * 3 / 2))
+        }
     }
 }
 
@@ -80,8 +84,17 @@ impl<'a> Search<'a> {
             reasons: Vec::new(),
             counterexample: None,
         };
-        let budget = options.effort.saturating_mul(old.insts.len() as u64).max(LEAST_STEPS).min(options.steps);
-        Self { options, budget, blocks: vec![Reach::None; old.blocks.len()], comparison }
+        let budget = options
+            .effort
+            .saturating_mul(old.insts.len() as u64)
+            .max(LEAST_STEPS)
+            .min(options.steps);
+        Self {
+            options,
+            budget,
+            blocks: vec![Reach::None; old.blocks.len()],
+            comparison,
+        }
     }
 
     pub fn explore(&mut self, pair: &mut Pair) {
@@ -108,27 +121,54 @@ impl<'a> Search<'a> {
     fn steer(&mut self, pair: &mut Pair, seeds: u64, progress: &mut Progress) {
         let mut spent = 0;
         for _ in 0..seeds * TRIES_PER_SEED {
-            let reached = |reach| progress.runnable.iter().filter(|&&at| self.blocks[at as usize] >= reach).count();
-            let is_thin = progress.evidence == 0 || reached(Reach::Confirmed) < progress.runnable.len() / 3;
+            let reached = |reach| {
+                progress
+                    .runnable
+                    .iter()
+                    .filter(|&&at| self.blocks[at as usize] >= reach)
+                    .count()
+            };
+            let is_thin =
+                progress.evidence == 0 || reached(Reach::Confirmed) < progress.runnable.len() / 3;
             let shares = seeds + if is_thin { THIN_SHARES } else { SPARE_SHARES };
-            let allowed = (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(LEAST_STEERING_STEPS);
-            let is_complete = progress.evidence >= seeds && reached(Reach::Run) == progress.runnable.len();
+            let allowed =
+                (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(LEAST_STEERING_STEPS);
+            let is_complete =
+                progress.evidence >= seeds && reached(Reach::Run) == progress.runnable.len();
             if is_complete || self.is_over() || spent > allowed {
                 return;
             }
-            let seed = progress.steering.propose(seeds, pair.specializations.changes(), progress.evidence > 0);
+            let seed = progress.steering.propose(
+                seeds,
+                pair.specializations.changes(),
+                progress.evidence > 0,
+            );
             let before = pair.work;
             let given = self.attempt(pair, seed, false, progress);
             let work = (pair.work - before).min(self.budget);
-            progress.steering.learn(work, matches!(given, Some(Yield::Defined | Yield::Undefined)));
+            progress.steering.learn(
+                work,
+                matches!(given, Some(Yield::Defined | Yield::Undefined)),
+            );
             spent += work;
         }
     }
 
     /// Runs one seed, and says what the old module gave out if it ran to its end. Unless the seed is `required`, a
     /// failure is not reported, and the new module runs only if there is something to learn.
-    fn attempt(&mut self, pair: &mut Pair, seed: u64, required: bool, progress: &mut Progress) -> Option<Yield> {
-        let trial = match pair.run_old(seed, progress.budget(seed, required, self.budget).min(self.options.steps)) {
+    fn attempt(
+        &mut self,
+        pair: &mut Pair,
+        seed: u64,
+        required: bool,
+        progress: &mut Progress,
+    ) -> Option<Yield> {
+        let trial = match pair.run_old(
+            seed,
+            progress
+                .budget(seed, required, self.budget)
+                .min(self.options.steps),
+        ) {
             Ok(trial) => trial,
             Err(halt) => {
                 match halt {
@@ -152,7 +192,11 @@ impl<'a> Search<'a> {
             Yield::Nothing => Reach::Run,
             Yield::Undefined => Reach::None,
         };
-        let gains = pair.covered().iter().zip(&self.blocks).any(|(&ran, &before)| ran && before < reach);
+        let gains = pair
+            .covered()
+            .iter()
+            .zip(&self.blocks)
+            .any(|(&ran, &before)| ran && before < reach);
         if given == Yield::Undefined {
             progress.steering.went_wrong(seed, false);
         } else if gains && (given == Yield::Defined || progress.evidence == 0) {
@@ -182,7 +226,12 @@ impl<'a> Search<'a> {
     }
 
     fn mark(&mut self, covered: &[bool], reach: Reach) {
-        for (before, _) in self.blocks.iter_mut().zip(covered).filter(|(before, ran)| **ran && **before < reach) {
+        for (before, _) in self
+            .blocks
+            .iter_mut()
+            .zip(covered)
+            .filter(|(before, ran)| **ran && **before < reach)
+        {
             self.comparison.blocks_run += (*before < Reach::Run) as u32;
             *before = reach;
         }
@@ -194,7 +243,12 @@ impl<'a> Search<'a> {
     }
 
     fn note(&mut self, reason: String) {
-        match self.comparison.reasons.iter_mut().find(|known| known.0 == reason) {
+        match self
+            .comparison
+            .reasons
+            .iter_mut()
+            .find(|known| known.0 == reason)
+        {
             Some(known) => known.1 += 1,
             None => self.comparison.reasons.push((reason, 1)),
         }
@@ -210,7 +264,9 @@ impl<'a> Search<'a> {
     }
 
     pub fn finish(mut self) -> Comparison {
-        self.comparison.reasons.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        self.comparison
+            .reasons
+            .sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         self.comparison
     }
 }

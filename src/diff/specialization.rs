@@ -27,27 +27,51 @@ impl Specializations {
         let largest_tile = largest_tile(old);
         for before in old.spec_constants.chunk_by(|a, b| a.spec_id == b.spec_id) {
             let id = before[0].spec_id;
-            let first = new.spec_constants.partition_point(|constant| constant.spec_id < id);
-            let end = new.spec_constants.partition_point(|constant| constant.spec_id <= id);
+            let first = new
+                .spec_constants
+                .partition_point(|constant| constant.spec_id < id);
+            let end = new
+                .spec_constants
+                .partition_point(|constant| constant.spec_id <= id);
             let after = &new.spec_constants[first..end];
             if after.is_empty() {
                 continue;
             }
             let usual = usual_value(before, largest_tile);
             // A changed default must show.
-            let keeps_default = after.iter().all(|new| before.iter().any(|old| old.default == new.default));
+            let keeps_default = after
+                .iter()
+                .all(|new| before.iter().any(|old| old.default == new.default));
             if keeps_default && before.iter().any(|constant| constant.default != usual) {
                 usuals.push((id, usual));
             }
-            let compared = before.iter().chain(after).flat_map(|constant| &constant.compared_with);
+            let compared = before
+                .iter()
+                .chain(after)
+                .flat_map(|constant| &constant.compared_with);
             // Those that choose between blocks go first, and the workgroup's size, which costs the most, last.
-            let order = (is_size(before), before[0].num != Num::Bool && compared.clone().next().is_none());
+            let order = (
+                is_size(before),
+                before[0].num != Num::Bool && compared.clone().next().is_none(),
+            );
             let others = other_values(before, usual, compared.copied());
-            ranked.extend(others.into_iter().enumerate().map(|(rank, value)| (rank, order, id, value)));
+            ranked.extend(
+                others
+                    .into_iter()
+                    .enumerate()
+                    .map(|(rank, value)| (rank, order, id, value)),
+            );
         }
         ranked.sort_unstable();
         let constants = ranked.partition_point(|change| change.0 == 0);
-        Self { usual: usuals, constants, changes: ranked.into_iter().map(|(.., id, value)| (id, value)).collect() }
+        Self {
+            usual: usuals,
+            constants,
+            changes: ranked
+                .into_iter()
+                .map(|(.., id, value)| (id, value))
+                .collect(),
+        }
     }
 
     /// How many different changes there are.
@@ -64,7 +88,10 @@ impl Specializations {
             base if base % 2 == 1 && base > 3 => (self.usual.clone(), base / 2 - 2..base / 2 - 1),
             _ => (self.usual.clone(), 0..0),
         };
-        for turn in turns.chain(inputs.spec_changes()).filter_map(|turn| turn.checked_rem(self.changes())) {
+        for turn in turns
+            .chain(inputs.spec_changes())
+            .filter_map(|turn| turn.checked_rem(self.changes()))
+        {
             let change = self.changes[turn as usize];
             match chosen.binary_search_by_key(&change.0, |known| known.0) {
                 Ok(at) => chosen[at] = change,
@@ -76,42 +103,93 @@ impl Specializations {
 }
 
 fn is_size(constants: &[SpecConstant]) -> bool {
-    constants.iter().any(|constant| constant.dimension.is_some())
+    constants
+        .iter()
+        .any(|constant| constant.dimension.is_some())
 }
 
 fn largest_tile(module: &Survey) -> u64 {
-    let sizes = module.spec_constants.iter().map(|constant| constant.default);
-    sizes.filter(|size| size.is_power_of_two() && *size <= WORKGROUP_SIZES.1).fold(WORKGROUP_SIZES.0, u64::max)
+    let sizes = module
+        .spec_constants
+        .iter()
+        .map(|constant| constant.default);
+    sizes
+        .filter(|size| size.is_power_of_two() && *size <= WORKGROUP_SIZES.1)
+        .fold(WORKGROUP_SIZES.0, u64::max)
 }
 
 /// The default, except where that is a placeholder. GLSL gives `local_size_x_id` a default of 1, often beside another
 /// constant with the same id and the real size. Otherwise a workgroup tends to be as large as the largest tile.
 fn usual_value(constants: &[SpecConstant], largest_tile: u64) -> u64 {
-    let largest = constants.iter().map(|constant| constant.default).max().unwrap_or(0);
-    if largest == 1 && constants.iter().any(|constant| constant.dimension == Some(0)) { largest_tile } else { largest }
+    let largest = constants
+        .iter()
+        .map(|constant| constant.default)
+        .max()
+        .unwrap_or(0);
+    if largest == 1
+        && constants
+            .iter()
+            .any(|constant| constant.dimension == Some(0))
+    {
+        largest_tile
+    } else {
+        largest
+    }
 }
 
 /// The values to try besides `usual`, the likeliest to matter first.
-fn other_values(constants: &[SpecConstant], usual: u64, compared: impl Iterator<Item = u64>) -> Vec<u64> {
+fn other_values(
+    constants: &[SpecConstant],
+    usual: u64,
+    compared: impl Iterator<Item = u64>,
+) -> Vec<u64> {
     let (num, is_size) = (constants[0].num, is_size(constants));
-    let mut compared: Vec<u64> = compared.filter(|&value| num.is_float() || value <= LARGEST_HINT).collect();
+    let mut compared: Vec<u64> = compared
+        .filter(|&value| num.is_float() || value <= LARGEST_HINT)
+        .collect();
     compared.sort_unstable();
     compared.dedup();
     let candidates = match num {
         Num::Bool => vec![usual ^ 1],
         _ if num.is_float() => {
             let x = num.decode(usual);
-            [&[num.encode(2.0 * x + 0.375)][..], &compared, &[num.encode(-x - 0.25), 0]].concat()
+            [
+                &[num.encode(2.0 * x + 0.375)][..],
+                &compared,
+                &[num.encode(-x - 0.25), 0],
+            ]
+            .concat()
         }
-        _ if is_size => vec![usual.wrapping_mul(2), (usual / 2).max(1), (usual / 8).max(1)],
+        _ if is_size => vec![
+            usual.wrapping_mul(2),
+            (usual / 2).max(1),
+            (usual / 8).max(1),
+        ],
         _ => {
             let above = compared.last().map_or(usual, |last| last + 1);
             // Zero is often tested for and seldom allowed, as a size or a step.
             compared.sort_by_key(|&value| value == 0);
-            let (zero, doubled) = (compared.pop_if(|last| *last == 0), usual.wrapping_mul(2).max(1));
-            [&compared[..], &[doubled, usual / 2, zero.unwrap_or(usual), usual.wrapping_add(1), above]].concat()
+            let (zero, doubled) = (
+                compared.pop_if(|last| *last == 0),
+                usual.wrapping_mul(2).max(1),
+            );
+            [
+                &compared[..],
+                &[
+                    doubled,
+                    usual / 2,
+                    zero.unwrap_or(usual),
+                    usual.wrapping_add(1),
+                    above,
+                ],
+            ]
+            .concat()
         }
     };
     let mut seen = std::collections::HashSet::from([usual]);
-    candidates.into_iter().map(|value| value & num.mask()).filter(|&value| seen.insert(value)).collect()
+    candidates
+        .into_iter()
+        .map(|value| value & num.mask())
+        .filter(|&value| seen.insert(value))
+        .collect()
 }

@@ -46,7 +46,8 @@ impl Steering {
     pub fn learn(&mut self, work: u64, has_stored: bool) {
         self.work[self.last as usize] += work;
         if matches!(self.last, Way::Mend) && has_stored && self.has_halted {
-            self.mending.get_or_insert(self.tries[Way::Mend as usize] - 1);
+            self.mending
+                .get_or_insert(self.tries[Way::Mend as usize] - 1);
         }
     }
 
@@ -56,15 +57,24 @@ impl Steering {
         let is_open = |&way: &Way| match way {
             Way::Fresh => true,
             Way::Mend => {
-                !has_evidence && self.mendable.is_some() && self.mending.is_none() && tries[way as usize] < changes
+                !has_evidence
+                    && self.mendable.is_some()
+                    && self.mending.is_none()
+                    && tries[way as usize] < changes
             }
             Way::Respecialize => {
-                known > 0 && (has_evidence || self.mendable.is_none()) && tries[way as usize] < 2 * changes
+                known > 0
+                    && (has_evidence || self.mendable.is_none())
+                    && tries[way as usize] < 2 * changes
             }
             Way::Vary => known > 0 && (has_evidence || self.mendable.is_none()),
         };
-        let open = [Way::Respecialize, Way::Vary, Way::Fresh, Way::Mend].into_iter().filter(is_open);
-        self.last = open.min_by_key(|&way| self.work[way as usize]).unwrap_or_default();
+        let open = [Way::Respecialize, Way::Vary, Way::Fresh, Way::Mend]
+            .into_iter()
+            .filter(is_open);
+        self.last = open
+            .min_by_key(|&way| self.work[way as usize])
+            .unwrap_or_default();
         self.tries[self.last as usize] += 1;
 
         let turn = tries[self.last as usize];
@@ -72,7 +82,10 @@ impl Steering {
         // The later a seed reached something new, the deeper it is likely to go.
         let parent = || self.promising[(choice % known).max((choice >> 16) % known) as usize];
         match self.last {
-            Way::Fresh => self.mending.into_iter().fold((used + turn) % BASE_SEEDS as u64, respecialize),
+            Way::Fresh => self
+                .mending
+                .into_iter()
+                .fold((used + turn) % BASE_SEEDS as u64, respecialize),
             Way::Mend => respecialize(self.mendable.unwrap_or(0), turn),
             Way::Respecialize if turn < changes => respecialize(self.promising[0], turn),
             Way::Respecialize => respecialize(parent(), turn),

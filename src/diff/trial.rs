@@ -5,7 +5,10 @@ use std::rc::Rc;
 use super::Options;
 use super::outputs::{self, Difference};
 use super::specialization::Specializations;
-use crate::interp::{Halt, Hints, Inputs, Launch, Machine, Program, Read, Resources, Setting, Settings, Survey, lower};
+use crate::interp::{
+    Halt, Hints, Inputs, Launch, Machine, Program, Read, Resources, Setting, Settings, Survey,
+    lower,
+};
 use crate::ir::EntryPoint;
 
 /// How many times the old module's step budget the new one has.
@@ -62,12 +65,22 @@ pub(super) enum Yield {
 
 impl Trial<'_> {
     pub fn setting(&self) -> Setting<'_> {
-        Setting { inputs: &self.inputs, launch: &self.launch, given: None, budget: self.budget }
+        Setting {
+            inputs: &self.inputs,
+            launch: &self.launch,
+            given: None,
+            budget: self.budget,
+        }
     }
 }
 
 impl Side<'_> {
-    fn program(&mut self, settings: Settings, resources: &mut Resources, work: &mut u64) -> Result<Rc<Program>, Halt> {
+    fn program(
+        &mut self,
+        settings: Settings,
+        resources: &mut Resources,
+        work: &mut u64,
+    ) -> Result<Rc<Program>, Halt> {
         let program = match self.programs.iter().position(|kept| kept.0 == settings) {
             Some(at) => self.programs.remove(at).1,
             None => {
@@ -100,18 +113,49 @@ impl<'a> Pair<'a> {
             programs: Vec::new(),
         });
         new.machine.memory.forgives_races = true;
-        Self { old, new, resources: Resources::default(), options, specializations, hints, has_stalled: false, work: 0 }
+        Self {
+            old,
+            new,
+            resources: Resources::default(),
+            options,
+            specializations,
+            hints,
+            has_stalled: false,
+            work: 0,
+        }
     }
 
     pub fn run_old(&mut self, seed: u64, budget: u64) -> Result<Trial<'a>, Halt> {
         let inputs = Inputs::new(seed, self.hints);
         let spec_constants = self.specializations.choose(&inputs);
-        let settings = Settings { spec_constants: spec_constants.clone(), finite: self.options.fast_math };
-        let program = self.old.program(settings, &mut self.resources, &mut self.work)?;
-        let launch = Launch::seeded(&program, self.old.survey.interactions.or(self.new.survey.interactions), &inputs)?;
-        let trial = Trial { seed, program, spec_constants, inputs, launch, budget };
+        let settings = Settings {
+            spec_constants: spec_constants.clone(),
+            finite: self.options.fast_math,
+        };
+        let program = self
+            .old
+            .program(settings, &mut self.resources, &mut self.work)?;
+        let launch = Launch::seeded(
+            &program,
+            self.old
+                .survey
+                .interactions
+                .or(self.new.survey.interactions),
+            &inputs,
+        )?;
+        let trial = Trial {
+            seed,
+            program,
+            spec_constants,
+            inputs,
+            launch,
+            budget,
+        };
         self.resources.forget_texels();
-        let outcome = self.old.machine.run(&trial.program, trial.setting(), &mut self.resources);
+        let outcome = self
+            .old
+            .machine
+            .run(&trial.program, trial.setting(), &mut self.resources);
         self.work += self.old.machine.work;
         outcome.map(|()| trial)
     }
@@ -134,30 +178,52 @@ impl<'a> Pair<'a> {
 
     /// Runs a trial again, and gives each side's program with the inputs that it reads.
     pub fn rerun(&mut self, trial: &Trial) -> [(Rc<Program>, Vec<Read>); 2] {
-        let new_program = self.new_program(trial).unwrap_or_else(|_| trial.program.clone());
-        [(&mut self.old, trial.program.clone()), (&mut self.new, new_program)].map(|(side, program)| {
+        let new_program = self
+            .new_program(trial)
+            .unwrap_or_else(|_| trial.program.clone());
+        [
+            (&mut self.old, trial.program.clone()),
+            (&mut self.new, new_program),
+        ]
+        .map(|(side, program)| {
             side.machine.reads = Some(Vec::new());
             if program.shape() == trial.program.shape() {
                 // However the run ends, what it has read by then is wanted.
-                _ = side.machine.run(&program, trial.setting(), &mut self.resources);
+                _ = side
+                    .machine
+                    .run(&program, trial.setting(), &mut self.resources);
             }
             (program, side.machine.reads.take().unwrap_or_default())
         })
     }
 
     fn new_program(&mut self, trial: &Trial) -> Result<Rc<Program>, Halt> {
-        let settings = Settings { spec_constants: trial.spec_constants.clone(), finite: false };
-        self.new.program(settings, &mut self.resources, &mut self.work)
+        let settings = Settings {
+            spec_constants: trial.spec_constants.clone(),
+            finite: false,
+        };
+        self.new
+            .program(settings, &mut self.resources, &mut self.work)
     }
 
     fn try_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
         let program = self.new_program(trial)?;
         if program.shape() != trial.program.shape() {
-            return Ok(Some(Difference::Shape([trial.program.shape(), program.shape()])));
+            return Ok(Some(Difference::Shape([
+                trial.program.shape(),
+                program.shape(),
+            ])));
         }
         // After one stall the verdict cannot be `same`, so further ones are cut short.
-        let budget = if self.has_stalled { self.old.machine.work } else { self.options.steps };
-        let setting = Setting { budget: budget.saturating_mul(NEW_BUDGET_FACTOR), ..trial.setting() };
+        let budget = if self.has_stalled {
+            self.old.machine.work
+        } else {
+            self.options.steps
+        };
+        let setting = Setting {
+            budget: budget.saturating_mul(NEW_BUDGET_FACTOR),
+            ..trial.setting()
+        };
         let outcome = self.new.machine.run(&program, setting, &mut self.resources);
         self.has_stalled |= outcome == Err(Halt::OutOfSteps);
         self.work += self.new.machine.work;
@@ -172,13 +238,18 @@ impl<'a> Pair<'a> {
     /// What the old module gave out that the new one could get wrong.
     pub fn yield_of(&self, trial: &Trial) -> Yield {
         let machine = &self.old.machine;
-        if !trial.program.may_output || machine.records.iter().any(|record| record.value.is_some()) {
+        if !trial.program.may_output || machine.records.iter().any(|record| record.value.is_some())
+        {
             return Yield::Defined;
         }
         let mut written = Vec::new();
         machine.memory.written(&mut written);
         written.retain(|found| outputs::outlives_run(&self.resources, found.0));
-        let is_defined = |&(address, num): &_| machine.load(address, num, &trial.setting(), &self.resources).is_some();
+        let is_defined = |&(address, num): &_| {
+            machine
+                .load(address, num, &trial.setting(), &self.resources)
+                .is_some()
+        };
         match written.iter().any(is_defined) {
             true => Yield::Defined,
             false if written.is_empty() => Yield::Nothing,
@@ -206,8 +277,14 @@ mod tests {
 
     #[test]
     fn a_build_refuses_a_module_that_no_longer_ends() {
-        let options = Options { steps: 10_000, ..Options::for_build(3, false) };
+        let options = Options {
+            steps: 10_000,
+            ..Options::for_build(3, false)
+        };
         let found = compare_words(&shader("%end"), &shader("%head"), &options).unwrap();
-        assert_eq!((found.verdict, found.counterexample.unwrap().output.as_str()), (Verdict::Different, "the run"));
+        assert_eq!(
+            (found.verdict, found.counterexample.unwrap().output.as_str()),
+            (Verdict::Different, "the run")
+        );
     }
 }

@@ -16,7 +16,11 @@ impl Editor {
         if module.header.is_none() {
             words.splice(..0, [MAGIC, 0x0001_0000, 0, 1, 0]);
         }
-        let most = module.all_inst_iter().filter_map(|inst| inst.result_id).max().unwrap_or(0);
+        let most = module
+            .all_inst_iter()
+            .filter_map(|inst| inst.result_id)
+            .max()
+            .unwrap_or(0);
         words[3] = words[3].max(most.saturating_add(1));
         Self::new(&words)
     }
@@ -38,7 +42,9 @@ impl Editor {
         let mut loader = Loader::default();
         let parsed = rspirv::binary::parse_words(&words, &mut loader);
         match (loader.homeless, parsed) {
-            (Some(op), _) => Err(refused(format!("rspirv has no place for this module's Op{op:?}"))),
+            (Some(op), _) => Err(refused(format!(
+                "rspirv has no place for this module's Op{op:?}"
+            ))),
             (None, Err(cause)) => Err(refused(format!("rspirv cannot read the module: {cause}"))),
             (None, Ok(())) => Ok(loader.module),
         }
@@ -56,15 +62,27 @@ impl Loader {
     fn place(&mut self, inst: dr::Instruction) -> Option<()> {
         let (module, op) = (&mut self.module, inst.class.opcode);
         if op == Op::Function {
-            module.functions.push(dr::Function { def: Some(inst), ..Default::default() });
+            module.functions.push(dr::Function {
+                def: Some(inst),
+                ..Default::default()
+            });
         } else if let Some(function) = module.functions.last_mut() {
             let has_ended = |block: &dr::Block| {
-                block.instructions.last().is_some_and(|last| crate::ir::is_terminator(last.class.opcode))
+                block
+                    .instructions
+                    .last()
+                    .is_some_and(|last| crate::ir::is_terminator(last.class.opcode))
             };
-            match (op, function.blocks.last_mut().filter(|block| !has_ended(block))) {
+            match (
+                op,
+                function.blocks.last_mut().filter(|block| !has_ended(block)),
+            ) {
                 (_, Some(block)) => block.instructions.push(inst),
                 (Op::FunctionParameter, _) => function.parameters.push(inst),
-                (Op::Label, _) => function.blocks.push(dr::Block { label: Some(inst), instructions: Vec::new() }),
+                (Op::Label, _) => function.blocks.push(dr::Block {
+                    label: Some(inst),
+                    instructions: Vec::new(),
+                }),
                 (Op::FunctionEnd, _) => function.end = Some(inst),
                 (Op::Line | Op::NoLine, _) => {}
                 _ => return None,
@@ -105,6 +123,10 @@ impl Consumer for Loader {
     fn consume_instruction(&mut self, inst: dr::Instruction) -> ParseAction {
         let op = inst.class.opcode;
         self.homeless = self.place(inst).is_none().then_some(op);
-        if self.homeless.is_some() { ParseAction::Stop } else { ParseAction::Continue }
+        if self.homeless.is_some() {
+            ParseAction::Stop
+        } else {
+            ParseAction::Continue
+        }
     }
 }

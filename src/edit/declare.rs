@@ -80,11 +80,15 @@ impl Editor {
             Type::Uint(bits) => return self.number(Op::TypeInt, &[bits, 0]),
             Type::Float(bits) => return self.number(Op::TypeFloat, &[bits]),
             Type::Vector(_, count) | Type::Matrix(_, count) if !(2..=4).contains(&count) => {
-                return Err(refused(format!("a vector or matrix has 2, 3 or 4 parts, not {count}")));
+                return Err(refused(format!(
+                    "a vector or matrix has 2, 3 or 4 parts, not {count}"
+                )));
             }
             Type::Vector(part, count) => {
                 self.expect(part, "a scalar type", |found| {
-                    [Op::TypeBool, Op::TypeInt, Op::TypeFloat].iter().any(|&op| found.is(op))
+                    [Op::TypeBool, Op::TypeInt, Op::TypeFloat]
+                        .iter()
+                        .any(|&op| found.is(op))
                 })?;
                 (Op::TypeVector, vec![part, count], None)
             }
@@ -92,24 +96,46 @@ impl Editor {
                 self.expect(column, "a vector type", |found| found.is(Op::TypeVector))?;
                 (Op::TypeMatrix, vec![column, count], None)
             }
-            Type::Array { length: Some(0), .. } => return Err(refused("an array cannot have a length of zero")),
-            Type::Array { element, length: Some(length), stride } => {
+            Type::Array {
+                length: Some(0), ..
+            } => return Err(refused("an array cannot have a length of zero")),
+            Type::Array {
+                element,
+                length: Some(length),
+                stride,
+            } => {
                 let element = self.a_type(element)?;
                 // The module may give the same length as a signed constant.
-                let signed = self.list.equals(&Instruction::new(Op::TypeInt, [32, 1])).next();
-                let signed =
-                    signed.and_then(|int| self.equal(&Instruction::new(Op::Constant, [length]).with_type(int), None));
-                let known =
-                    signed.and_then(|length| self.equal(&Instruction::new(Op::TypeArray, [element, length]), stride));
+                let signed = self
+                    .list
+                    .equals(&Instruction::new(Op::TypeInt, [32, 1]))
+                    .next();
+                let signed = signed.and_then(|int| {
+                    self.equal(
+                        &Instruction::new(Op::Constant, [length]).with_type(int),
+                        None,
+                    )
+                });
+                let known = signed.and_then(|length| {
+                    self.equal(&Instruction::new(Op::TypeArray, [element, length]), stride)
+                });
                 if let Some(known) = known {
                     return Ok(known);
                 }
-                (Op::TypeArray, vec![element, self.constant(Constant::U32(length))?], stride)
+                (
+                    Op::TypeArray,
+                    vec![element, self.constant(Constant::U32(length))?],
+                    stride,
+                )
             }
-            Type::Array { element, length: None, stride } => {
-                (Op::TypeRuntimeArray, vec![self.a_type(element)?], stride)
+            Type::Array {
+                element,
+                length: None,
+                stride,
+            } => (Op::TypeRuntimeArray, vec![self.a_type(element)?], stride),
+            Type::Struct(members) => {
+                return self.define(Instruction::new(Op::TypeStruct, self.types(members)?));
             }
-            Type::Struct(members) => return self.define(Instruction::new(Op::TypeStruct, self.types(members)?)),
             Type::Pointer(class, pointee) => {
                 let pointee = self.a_type(pointee)?;
                 if class == StorageClass::StorageBuffer && self.version() < (1, 3) {
@@ -117,9 +143,11 @@ impl Editor {
                 }
                 (Op::TypePointer, vec![class as u32, pointee], None)
             }
-            Type::Function(result, parameters) => {
-                (Op::TypeFunction, self.types(&[&[result], parameters].concat())?, None)
-            }
+            Type::Function(result, parameters) => (
+                Op::TypeFunction,
+                self.types(&[&[result], parameters].concat())?,
+                None,
+            ),
         };
         self.reuse(Instruction::new(op, operands), stride)
     }
@@ -138,17 +166,34 @@ impl Editor {
     /// ```
     pub fn constant(&mut self, constant: Constant<'_>) -> Result<Id> {
         let (op, ty, operands) = match constant {
-            Constant::Bool(value) => {
-                (if value { Op::ConstantTrue } else { Op::ConstantFalse }, self.declare(Type::Bool)?, vec![])
-            }
-            Constant::I32(value) => (Op::Constant, self.declare(Type::Int(32))?, vec![value as u32]),
+            Constant::Bool(value) => (
+                if value {
+                    Op::ConstantTrue
+                } else {
+                    Op::ConstantFalse
+                },
+                self.declare(Type::Bool)?,
+                vec![],
+            ),
+            Constant::I32(value) => (
+                Op::Constant,
+                self.declare(Type::Int(32))?,
+                vec![value as u32],
+            ),
             Constant::U32(value) => (Op::Constant, self.declare(Type::Uint(32))?, vec![value]),
-            Constant::F32(value) => (Op::Constant, self.declare(Type::Float(32))?, vec![value.to_bits()]),
+            Constant::F32(value) => (
+                Op::Constant,
+                self.declare(Type::Float(32))?,
+                vec![value.to_bits()],
+            ),
             Constant::Bits(ty, bits) => (Op::Constant, ty, self.literal(ty, bits)?),
             Constant::Composite(ty, parts) => {
-                let is_constant =
-                    |found: &Instruction| found.info().name.starts_with("Constant") || found.is(Op::Undef);
-                parts.iter().try_for_each(|&part| self.expect(part, "a constant", is_constant).map(drop))?;
+                let is_constant = |found: &Instruction| {
+                    found.info().name.starts_with("Constant") || found.is(Op::Undef)
+                };
+                parts
+                    .iter()
+                    .try_for_each(|&part| self.expect(part, "a constant", is_constant).map(drop))?;
                 (Op::ConstantComposite, self.a_type(ty)?, parts.to_vec())
             }
             Constant::Null(ty) => (Op::ConstantNull, self.a_type(ty)?, vec![]),
@@ -160,7 +205,9 @@ impl Editor {
     /// SPIR-V version asks for that.
     pub fn add_variable(&mut self, class: StorageClass, ty: Id) -> Result<Id> {
         if class == StorageClass::Function {
-            return Err(refused("a variable of a function comes from `add_local_variable`"));
+            return Err(refused(
+                "a variable of a function comes from `add_local_variable`",
+            ));
         }
         let pointer = self.declare(Type::Pointer(class, ty))?;
         self.define(Instruction::new(Op::Variable, [class as u32]).with_type(pointer))
@@ -185,22 +232,39 @@ impl Editor {
 
     /// The words of a number of type `ty`, where a signed one fills its word with its sign.
     fn literal(&self, ty: Id, bits: u64) -> Result<Vec<u32>> {
-        let found = self.expect(ty, "a number type", |found| found.is(Op::TypeInt) || found.is(Op::TypeFloat))?;
-        let (width, is_signed) = (found.operands[0].clamp(1, 64), found.is(Op::TypeInt) && found.operands[1] != 0);
+        let found = self.expect(ty, "a number type", |found| {
+            found.is(Op::TypeInt) || found.is(Op::TypeFloat)
+        })?;
+        let (width, is_signed) = (
+            found.operands[0].clamp(1, 64),
+            found.is(Op::TypeInt) && found.operands[1] != 0,
+        );
         let top = bits << (64 - width);
-        let extended = if is_signed { (top as i64 >> (64 - width)) as u64 } else { top >> (64 - width) };
+        let extended = if is_signed {
+            (top as i64 >> (64 - width)) as u64
+        } else {
+            top >> (64 - width)
+        };
         if bits != extended && bits != top >> (64 - width) {
             return Err(refused(format!("{bits:#x} does not fit {width} bits")));
         }
         Ok([extended as u32, (extended >> 32) as u32][..width.div_ceil(32) as usize].to_vec())
     }
 
-    pub(super) fn expect(&self, id: Id, what: &str, test: impl Fn(&Instruction) -> bool) -> Result<&Instruction> {
-        Some(self.defined(id)?).filter(|found| test(found)).ok_or_else(|| refused(format!("%{id} is not {what}")))
+    pub(super) fn expect(
+        &self,
+        id: Id,
+        what: &str,
+        test: impl Fn(&Instruction) -> bool,
+    ) -> Result<&Instruction> {
+        Some(self.defined(id)?)
+            .filter(|found| test(found))
+            .ok_or_else(|| refused(format!("%{id} is not {what}")))
     }
 
     fn a_type(&self, id: Id) -> Result<Id> {
-        self.expect(id, "a type", |found| found.info().name.starts_with("Type")).map(|_| id)
+        self.expect(id, "a type", |found| found.info().name.starts_with("Type"))
+            .map(|_| id)
     }
 
     fn types(&self, ids: &[Id]) -> Result<Vec<Id>> {
@@ -210,11 +274,16 @@ impl Editor {
     /// An equal declaration that has this stride and no other decoration.
     fn equal(&self, wanted: &Instruction, stride: Option<u32>) -> Option<Id> {
         // SPIR-V allows only one of each other type, however it is decorated.
-        let may_repeat =
-            wanted.ty != 0 || [Op::TypeArray, Op::TypeRuntimeArray, Op::TypePointer].iter().any(|&op| wanted.is(op));
+        let may_repeat = wanted.ty != 0
+            || [Op::TypeArray, Op::TypeRuntimeArray, Op::TypePointer]
+                .iter()
+                .any(|&op| wanted.is(op));
         let stride = stride.map(|stride| [Decoration::ArrayStride as u32, stride]);
         self.list.equals(wanted).find(|&id| {
-            let decorations = self.list.annotations(id).filter_map(|(_, inst)| Some(inst.decoration()?.1));
+            let decorations = self
+                .list
+                .annotations(id)
+                .filter_map(|(_, inst)| Some(inst.decoration()?.1));
             !may_repeat || decorations.eq(stride.as_ref().map(|words| &words[..]))
         })
     }
@@ -224,7 +293,11 @@ impl Editor {
             return Ok(known);
         }
         let id = self.define(wanted)?;
-        stride.map_or(Ok(()), |stride| self.decorate(id, Decoration::ArrayStride, &[stride])).map(|()| id)
+        stride
+            .map_or(Ok(()), |stride| {
+                self.decorate(id, Decoration::ArrayStride, &[stride])
+            })
+            .map(|()| id)
     }
 
     /// Adds an instruction with a new result.

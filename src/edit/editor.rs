@@ -36,7 +36,10 @@ pub struct EntryPoint {
 
 impl fmt::Debug for Editor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Editor").field("version", &self.version()).field("bound", &self.bound()).finish_non_exhaustive()
+        f.debug_struct("Editor")
+            .field("version", &self.version())
+            .field("bound", &self.bound())
+            .finish_non_exhaustive()
     }
 }
 
@@ -47,16 +50,33 @@ impl Editor {
     }
 
     pub(super) fn of(module: &Module) -> Result<Self> {
-        let mut editor = Self { header: [0; HEADER_WORDS], list: List::new() };
+        let mut editor = Self {
+            header: [0; HEADER_WORDS],
+            list: List::new(),
+        };
         editor.header.copy_from_slice(&module.words[..HEADER_WORDS]);
         // A line just before the first function is that function's.
-        let globals = module.globals().iter().rposition(|inst| inst.op != Op::Line).map_or(0, |last| last + 1);
+        let globals = module
+            .globals()
+            .iter()
+            .rposition(|inst| inst.op != Op::Line)
+            .map_or(0, |last| last + 1);
         for (index, inst) in module.insts.iter().enumerate() {
-            let section = if index < globals { Section::of(inst.op) } else { Section::Functions };
+            let section = if index < globals {
+                Section::of(inst.op)
+            } else {
+                Section::Functions
+            };
             let operands = module.operands(inst).to_vec();
-            editor
-                .list
-                .insert_before(section.end(), Instruction { opcode: inst.opcode, ty: inst.ty, id: inst.id, operands });
+            editor.list.insert_before(
+                section.end(),
+                Instruction {
+                    opcode: inst.opcode,
+                    ty: inst.ty,
+                    id: inst.id,
+                    operands,
+                },
+            );
         }
         editor.flatten_groups().map(|()| editor)
     }
@@ -80,11 +100,22 @@ impl Editor {
 
     /// The entry points, in the module's order.
     pub fn entry_points(&self) -> Vec<EntryPoint> {
-        let entries = self.list.in_section(Section::EntryPoints).filter(|(_, inst)| inst.is(Op::EntryPoint));
+        let entries = self
+            .list
+            .in_section(Section::EntryPoints)
+            .filter(|(_, inst)| inst.is(Op::EntryPoint));
         let entry = |(_, inst): (Place, &Instruction)| {
             let (name, count) = binary::read_string(&inst.operands[2..]);
-            let (model, function) = (ExecutionModel::from_u32(inst.operands[0])?, inst.operands[1]);
-            Some(EntryPoint { name, model, function, interface: inst.operands[2 + count..].to_vec() })
+            let (model, function) = (
+                ExecutionModel::from_u32(inst.operands[0])?,
+                inst.operands[1],
+            );
+            Some(EntryPoint {
+                name,
+                model,
+                function,
+                interface: inst.operands[2 + count..].to_vec(),
+            })
         };
         entries.filter_map(entry).collect()
     }
@@ -145,16 +176,27 @@ impl Editor {
     /// stay with `old`. This reads the whole module.
     pub fn replace_uses(&mut self, old: Id, new: Id) -> Result<()> {
         self.defined(new)?;
-        let users =
-            self.list.all().filter(|(_, inst)| inst.id != new && (inst.ty == old || inst.operands.contains(&old)));
+        let users = self
+            .list
+            .all()
+            .filter(|(_, inst)| inst.id != new && (inst.ty == old || inst.operands.contains(&old)));
         let users: Vec<_> = users.map(|(place, inst)| (place, inst.clone())).collect();
         for (place, mut inst) in users {
             // `into_words` sees to the interface lists.
-            let kept = |at: usize| (at == 0 && inst.annotated().is_some()) || (at > 1 && inst.is(Op::EntryPoint));
-            let uses: Vec<_> =
-                self.id_operands(&inst)?.into_iter().filter(|&at| inst.operands[at] == old && !kept(at)).collect();
+            let kept = |at: usize| {
+                (at == 0 && inst.annotated().is_some()) || (at > 1 && inst.is(Op::EntryPoint))
+            };
+            let uses: Vec<_> = self
+                .id_operands(&inst)?
+                .into_iter()
+                .filter(|&at| inst.operands[at] == old && !kept(at))
+                .collect();
             uses.into_iter().for_each(|at| inst.operands[at] = new);
-            inst.ty = if inst.ty == old && old != 0 { new } else { inst.ty };
+            inst.ty = if inst.ty == old && old != 0 {
+                new
+            } else {
+                inst.ty
+            };
             self.list.replace(place, inst);
         }
         Ok(())
@@ -165,7 +207,8 @@ impl Editor {
     }
 
     pub(super) fn defined(&self, id: Id) -> Result<&Instruction> {
-        self.definition(id).ok_or_else(|| refused(format!("nothing defines %{id}")))
+        self.definition(id)
+            .ok_or_else(|| refused(format!("nothing defines %{id}")))
     }
 
     pub(super) fn insert(&mut self, next: Place, instruction: Instruction) -> Result<Place> {
@@ -177,7 +220,9 @@ impl Editor {
     fn check(&self, inst: &Instruction, section: Section, replaced: Option<Place>) -> Result<()> {
         let info = inst.info();
         let home = Section::of(info.op);
-        let is_declaration = ["Type", "Constant", "SpecConstant"].iter().any(|start| info.name.starts_with(start));
+        let is_declaration = ["Type", "Constant", "SpecConstant"]
+            .iter()
+            .any(|start| info.name.starts_with(start));
         let fits = match section {
             Section::Functions => home == Section::Declarations && !is_declaration,
             Section::Declarations => home == section && (is_declaration || may_be_global(info.op)),
@@ -189,23 +234,39 @@ impl Editor {
             .map(|at| inst.operands[at])
             .chain(inst.result_type())
             .chain(inst.result());
-        let fault = if matches!(info.op, Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate) {
+        let fault = if matches!(
+            info.op,
+            Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate
+        ) {
             "is deprecated: decorate each id".into()
         } else if !fits && section == Section::Declarations && home == section {
             "belongs in a function".into()
         } else if !fits {
             "does not belong there: `add` puts it in its own section".into()
         } else if info.has_type != (inst.ty != 0) {
-            if info.has_type { "needs a result type" } else { "has no result type" }.into()
+            if info.has_type {
+                "needs a result type"
+            } else {
+                "has no result type"
+            }
+            .into()
         } else if info.has_result != (inst.id != 0) {
-            if info.has_result { "needs a result" } else { "has no result" }.into()
+            if info.has_result {
+                "needs a result"
+            } else {
+                "has no result"
+            }
+            .into()
         } else if inst.word_count() > usize::from(u16::MAX) {
             "is past SPIR-V's limit of 65535 words".into()
         } else if self.bound() > MAX_ID_BOUND {
             format!("would put the id bound past the limit of {MAX_ID_BOUND}")
         } else if let Some(id) = ids.find(|&id| id == 0 || id >= self.bound()) {
             format!("has the id {id}, which is neither the module's nor from `new_id`")
-        } else if self.find(inst.id).is_some_and(|other| Some(other) != replaced) {
+        } else if self
+            .find(inst.id)
+            .is_some_and(|other| Some(other) != replaced)
+        {
             format!("would define %{} a second time", inst.id)
         } else {
             return Ok(());
@@ -215,15 +276,22 @@ impl Editor {
 
     /// Which of the instruction's operand words are ids.
     pub(super) fn id_operands(&self, inst: &Instruction) -> Result<Vec<usize>> {
-        let (info, first) = (inst.info(), inst.operands.first().and_then(|&id| self.definition(id)));
+        let (info, first) = (
+            inst.info(),
+            inst.operands.first().and_then(|&id| self.definition(id)),
+        );
         let context = match (info.op, first) {
             (Op::Switch, Some(selector)) => {
                 let ty = self.definition(selector.ty).filter(|ty| ty.is(Op::TypeInt));
-                Context { wide_selector: ty.is_some_and(|ty| ty.operands[0] > 32), set: None }
+                Context {
+                    wide_selector: ty.is_some_and(|ty| ty.operands[0] > 32),
+                    set: None,
+                }
             }
-            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(import)) => {
-                Context { wide_selector: false, set: ExtSet::from_name(&import.string(0)) }
-            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(import)) => Context {
+                wide_selector: false,
+                set: ExtSet::from_name(&import.string(0)),
+            },
             _ => Context::default(),
         };
         let mut ids = Vec::new();

@@ -34,8 +34,13 @@ impl Editor {
     pub fn body(&self, function: Id) -> Result<impl Iterator<Item = (Place, &Instruction)>> {
         self.expect(function, "a function", |found| found.is(Op::Function))?;
         let mut has_ended = false;
-        let rest = self.find(function).into_iter().flat_map(|first| self.list.from(first));
-        Ok(rest.take_while(move |(_, inst)| !std::mem::replace(&mut has_ended, inst.is(Op::FunctionEnd))))
+        let rest = self
+            .find(function)
+            .into_iter()
+            .flat_map(|first| self.list.from(first));
+        Ok(rest.take_while(move |(_, inst)| {
+            !std::mem::replace(&mut has_ended, inst.is(Op::FunctionEnd))
+        }))
     }
 
     /// The first instruction after a function's variables. What is inserted before it runs first.
@@ -54,10 +59,14 @@ impl Editor {
 
     /// Adds a variable that holds a `ty` to a function.
     pub fn add_local_variable(&mut self, function: Id, ty: Id) -> Result<Id> {
-        let (label, pointer) = (self.first_label(function)?, self.declare(Type::Pointer(StorageClass::Function, ty))?);
+        let (label, pointer) = (
+            self.first_label(function)?,
+            self.declare(Type::Pointer(StorageClass::Function, ty))?,
+        );
         let id = self.new_id();
-        let variable =
-            Instruction::new(Op::Variable, [StorageClass::Function as u32]).with_type(pointer).with_result(id);
+        let variable = Instruction::new(Op::Variable, [StorageClass::Function as u32])
+            .with_type(pointer)
+            .with_result(id);
         self.insert_after(label, variable).map(|_| id)
     }
 
@@ -80,15 +89,25 @@ impl Editor {
         let signature = self.declare(Type::Function(result, parameter_types))?;
         let mut append = |instruction: Instruction| {
             let id = self.new_id();
-            self.insert(Section::Functions.end(), instruction.with_result(id)).map(|_| id)
+            self.insert(Section::Functions.end(), instruction.with_result(id))
+                .map(|_| id)
         };
         let id = append(Instruction::new(Op::Function, [0, signature]).with_type(result))?;
-        let parameters =
-            parameter_types.iter().map(|&ty| append(Instruction::new(Op::FunctionParameter, []).with_type(ty)));
+        let parameters = parameter_types
+            .iter()
+            .map(|&ty| append(Instruction::new(Op::FunctionParameter, []).with_type(ty)));
         let parameters = parameters.collect::<Result<_>>()?;
         let label = append(Instruction::new(Op::Label, []))?;
-        let end = self.insert(Section::Functions.end(), Instruction::new(Op::FunctionEnd, []))?;
-        Ok(NewFunction { id, parameters, label, end })
+        let end = self.insert(
+            Section::Functions.end(),
+            Instruction::new(Op::FunctionEnd, []),
+        )?;
+        Ok(NewFunction {
+            id,
+            parameters,
+            label,
+            end,
+        })
     }
 
     /// Removes a function, with the names and decorations of all that it defines, and any entry point that is it.
@@ -96,7 +115,10 @@ impl Editor {
         let mut places: Vec<_> = self.body(function)?.map(|(place, _)| place).collect();
         for (section, at) in [(Section::EntryPoints, 1), (Section::ExecutionModes, 0)] {
             places.extend(
-                self.list.in_section(section).filter(|(_, inst)| inst.operands[at] == function).map(|(place, _)| place),
+                self.list
+                    .in_section(section)
+                    .filter(|(_, inst)| inst.operands[at] == function)
+                    .map(|(place, _)| place),
             );
         }
         self.remove_all(places);
@@ -105,6 +127,8 @@ impl Editor {
 
     fn first_label(&self, function: Id) -> Result<Place> {
         let label = self.body(function)?.find(|(_, inst)| inst.is(Op::Label));
-        label.map(|(place, _)| place).ok_or_else(|| refused(format!("function %{function} has no body")))
+        label
+            .map(|(place, _)| place)
+            .ok_or_else(|| refused(format!("function %{function} has no body")))
     }
 }

@@ -26,7 +26,12 @@ pub struct Instruction {
 impl Instruction {
     /// An instruction with these operands, which leave out the result type and the result.
     pub fn new(op: Op, operands: impl IntoIterator<Item = u32>) -> Self {
-        Self { opcode: op as u16, ty: 0, id: 0, operands: operands.into_iter().collect() }
+        Self {
+            opcode: op as u16,
+            ty: 0,
+            id: 0,
+            operands: operands.into_iter().collect(),
+        }
     }
 
     /// Sets the result type.
@@ -44,7 +49,10 @@ impl Instruction {
     /// Appends a string, up to its first zero byte.
     #[must_use]
     pub fn with_string(mut self, text: &str) -> Self {
-        binary::push_string(&mut self.operands, text.split('\0').next().unwrap_or_default().as_bytes());
+        binary::push_string(
+            &mut self.operands,
+            text.split('\0').next().unwrap_or_default().as_bytes(),
+        );
         self
     }
 
@@ -95,22 +103,30 @@ impl Instruction {
     }
 
     pub(super) fn info(&self) -> &'static OpInfo {
-        grammar::ops().get(self.opcode).expect("an opcode comes from `Op` or from a parsed module")
+        grammar::ops()
+            .get(self.opcode)
+            .expect("an opcode comes from `Op` or from a parsed module")
     }
 
     /// The id that this names or decorates.
     pub(super) fn annotated(&self) -> Option<Id> {
         let is_name = self.is(Op::Name) || self.is(Op::MemberName);
-        self.operands.first().copied().filter(|_| is_name || self.decoration().is_some())
+        self.operands
+            .first()
+            .copied()
+            .filter(|_| is_name || self.decoration().is_some())
     }
 
     /// The member that this decorates, if it is not a whole id, and the decoration with its operands.
     pub(super) fn decoration(&self) -> Option<(Option<u32>, &[u32])> {
         match (self.info().op, &self.operands[..]) {
-            (Op::Decorate | Op::DecorateId | Op::DecorateString, [_, rest @ ..]) => Some((None, rest)),
-            (Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT, [_, member, rest @ ..]) => {
-                Some((Some(*member), rest))
+            (Op::Decorate | Op::DecorateId | Op::DecorateString, [_, rest @ ..]) => {
+                Some((None, rest))
             }
+            (
+                Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT,
+                [_, member, rest @ ..],
+            ) => Some((Some(*member), rest)),
             _ => None,
         }
     }

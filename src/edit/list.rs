@@ -58,10 +58,20 @@ impl List {
         ];
         let end = |section: Section| {
             let at = section as usize;
-            Node { instruction: None, section, previous: (at + SECTIONS - 1) % SECTIONS, next: (at + 1) % SECTIONS }
+            Node {
+                instruction: None,
+                section,
+                previous: (at + SECTIONS - 1) % SECTIONS,
+                next: (at + 1) % SECTIONS,
+            }
         };
         let (definitions, annotations, declarations) = Default::default();
-        Self { nodes: sections.map(end).into(), definitions, annotations, declarations }
+        Self {
+            nodes: sections.map(end).into(),
+            definitions,
+            annotations,
+            declarations,
+        }
     }
 
     pub fn get(&self, place: Place) -> Option<&Instruction> {
@@ -81,12 +91,20 @@ impl List {
     }
 
     pub fn annotations(&self, id: Id) -> impl Iterator<Item = (Place, &Instruction)> {
-        self.annotations.get(&id).into_iter().flatten().filter_map(|&place| Some((place, self.get(place)?)))
+        self.annotations
+            .get(&id)
+            .into_iter()
+            .flatten()
+            .filter_map(|&place| Some((place, self.get(place)?)))
     }
 
     /// The results of the declarations that equal `wanted`, which has no result.
     pub fn equals(&self, wanted: &Instruction) -> impl Iterator<Item = Id> {
-        self.declarations.get(wanted).into_iter().flatten().filter_map(|&place| Some(self.get(place)?.id))
+        self.declarations
+            .get(wanted)
+            .into_iter()
+            .flatten()
+            .filter_map(|&place| Some(self.get(place)?.id))
     }
 
     /// The instructions from `first` to the end of its section.
@@ -105,12 +123,19 @@ impl List {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (Place, &Instruction)> {
-        self.nodes[..SECTIONS].iter().flat_map(|end| self.in_section(end.section))
+        self.nodes[..SECTIONS]
+            .iter()
+            .flat_map(|end| self.in_section(end.section))
     }
 
     pub fn insert_before(&mut self, next: Place, instruction: Instruction) -> Place {
         let (place, previous) = (Place(self.nodes.len()), self.nodes[next.0].previous);
-        self.nodes.push(Node { instruction: None, section: self.section(next), previous, next: next.0 });
+        self.nodes.push(Node {
+            instruction: None,
+            section: self.section(next),
+            previous,
+            next: next.0,
+        });
         (self.nodes[previous].next, self.nodes[next.0].previous) = (place.0, place.0);
         self.fill(place, instruction);
         place
@@ -129,11 +154,15 @@ impl List {
     }
 
     fn fill(&mut self, place: Place, instruction: Instruction) {
-        self.definitions.extend(instruction.result().map(|id| (id, place)));
+        self.definitions
+            .extend(instruction.result().map(|id| (id, place)));
         if let Some(id) = instruction.annotated() {
             self.annotations.entry(id).or_default().push(place);
         } else if self.section(place) == Section::Declarations {
-            self.declarations.entry(instruction.clone().with_result(0)).or_default().push(place);
+            self.declarations
+                .entry(instruction.clone().with_result(0))
+                .or_default()
+                .push(place);
         }
         self.nodes[place.0].instruction = Some(instruction);
     }
@@ -145,7 +174,9 @@ impl List {
             Some(id) => self.annotations.get_mut(&id),
             None => self.declarations.get_mut(&old.clone().with_result(0)),
         };
-        index.into_iter().for_each(|places| places.retain(|&other| other != place));
+        index
+            .into_iter()
+            .for_each(|places| places.retain(|&other| other != place));
         Some(old)
     }
 }

@@ -102,31 +102,64 @@ pub(crate) struct Needs {
 impl Needs {
     pub fn of(module: &Module) -> Self {
         let mut uses = Uses::default();
-        module.insts.iter().filter(|inst| inst.op != Op::Capability).for_each(|inst| uses.note(module, inst));
-        let declared = module.globals().iter().filter(|inst| inst.op == Op::Capability);
+        module
+            .insts
+            .iter()
+            .filter(|inst| inst.op != Op::Capability)
+            .for_each(|inst| uses.note(module, inst));
+        let declared = module
+            .globals()
+            .iter()
+            .filter(|inst| inst.op == Op::Capability);
         let declared: HashSet<u32> = declared.map(|inst| module.operands(inst)[0]).collect();
 
         let mut needs = Self::default();
-        let is_certain =
-            |capability: &u32| ALWAYS.iter().any(|&one| one as u32 == *capability) || !is_traceable(*capability);
-        needs.capabilities.extend(declared.iter().copied().filter(is_certain));
-        let given: HashSet<u32> = needs.capabilities.iter().flat_map(|&capability| implied(capability)).collect();
+        let is_certain = |capability: &u32| {
+            ALWAYS.iter().any(|&one| one as u32 == *capability) || !is_traceable(*capability)
+        };
+        needs
+            .capabilities
+            .extend(declared.iter().copied().filter(is_certain));
+        let given: HashSet<u32> = needs
+            .capabilities
+            .iter()
+            .flat_map(|&capability| implied(capability))
+            .collect();
         for choices in uses.choices() {
             // Which of several will do can depend on operand types, so all that are declared stay.
-            let listed: Vec<_> = choices.iter().filter(|choice| declared.contains(choice)).collect();
+            let listed: Vec<_> = choices
+                .iter()
+                .filter(|choice| declared.contains(choice))
+                .collect();
             if listed.is_empty() && !choices.iter().any(|choice| given.contains(choice)) {
-                let implies_one = |capability: &&u32| implied(**capability).iter().any(|other| choices.contains(other));
-                needs.capabilities.extend(declared.iter().filter(implies_one));
+                let implies_one = |capability: &&u32| {
+                    implied(**capability)
+                        .iter()
+                        .any(|other| choices.contains(other))
+                };
+                needs
+                    .capabilities
+                    .extend(declared.iter().filter(implies_one));
             }
             needs.capabilities.extend(listed);
         }
 
-        let enabled = needs.capabilities.iter().flat_map(|&capability| implied(capability));
+        let enabled = needs
+            .capabilities
+            .iter()
+            .flat_map(|&capability| implied(capability));
         let known = enabled.filter_map(|capability| enumerant(Kind::Capability, capability));
-        needs.extensions.extend(known.flat_map(|known| &known.extensions).map(|&name| name.to_owned()));
+        needs.extensions.extend(
+            known
+                .flat_map(|known| &known.extensions)
+                .map(|&name| name.to_owned()),
+        );
         needs.extensions.extend(uses.extensions());
-        let core = CORE_SINCE.iter().filter(|row| module.version() >= 0x0001_0000 | row.0 << 8);
-        core.flat_map(|row| row.1).for_each(|name| _ = needs.extensions.remove(*name));
+        let core = CORE_SINCE
+            .iter()
+            .filter(|row| module.version() >= 0x0001_0000 | row.0 << 8);
+        core.flat_map(|row| row.1)
+            .for_each(|name| _ = needs.extensions.remove(*name));
         needs
     }
 
@@ -135,7 +168,8 @@ impl Needs {
     }
 
     pub fn extension(&self, name: &str) -> bool {
-        let succeeds_one = |&(newer, older): &(&str, &str)| newer == name && self.extensions.contains(older);
+        let succeeds_one =
+            |&(newer, older): &(&str, &str)| newer == name && self.extensions.contains(older);
         self.extensions.contains(name) || grammar::SUCCESSORS.iter().any(succeeds_one)
     }
 }
@@ -158,8 +192,13 @@ impl Uses {
         self.opcodes.insert(inst.opcode);
         module.walk(inst, &mut |kind, at, _| match grammar::enumerants(kind) {
             Some(table) if table.is_mask => {
-                self.enumerants
-                    .extend(table.all.iter().filter(|bit| operands[at] & bit.value != 0).map(|bit| (kind, bit.value)));
+                self.enumerants.extend(
+                    table
+                        .all
+                        .iter()
+                        .filter(|bit| operands[at] & bit.value != 0)
+                        .map(|bit| (kind, bit.value)),
+                );
             }
             Some(_) => _ = self.enumerants.insert((kind, operands[at])),
             None => {}
@@ -167,9 +206,12 @@ impl Uses {
         match inst.op {
             Op::ExtInstImport => self.imports.push(module.string(inst, 0)),
             Op::ExtInst if self.extended.insert((operands[0], operands[1])) => {
-                let known = module.ext_set(operands[0]).and_then(|set| set.table()?.lookup_opcode(operands[1]));
-                self.extended_choices
-                    .extend(known.map(|known| known.capabilities.iter().map(|&one| one as u32).collect()));
+                let known = module
+                    .ext_set(operands[0])
+                    .and_then(|set| set.table()?.lookup_opcode(operands[1]));
+                self.extended_choices.extend(
+                    known.map(|known| known.capabilities.iter().map(|&one| one as u32).collect()),
+                );
             }
             _ => self.features.extend(feature(module, inst)),
         }
@@ -178,40 +220,82 @@ impl Uses {
     /// Lists of capabilities, from each of which the module needs one.
     fn choices(&self) -> Vec<Vec<u32>> {
         let mut choices = self.extended_choices.clone();
-        let infos = self.opcodes.iter().filter_map(|&opcode| grammar::ops().get(opcode));
+        let infos = self
+            .opcodes
+            .iter()
+            .filter_map(|&opcode| grammar::ops().get(opcode));
         choices.extend(infos.map(|info| info.capabilities().collect()));
-        choices.extend(self.known_enumerants().map(|known| known.capabilities.clone()));
-        let present = BY_FEATURE.iter().filter(|row| row.0.iter().all(|feature| self.features.contains(feature)));
-        choices.extend(present.flat_map(|row| row.1).map(|&capability| vec![capability as u32]));
+        choices.extend(
+            self.known_enumerants()
+                .map(|known| known.capabilities.clone()),
+        );
+        let present = BY_FEATURE
+            .iter()
+            .filter(|row| row.0.iter().all(|feature| self.features.contains(feature)));
+        choices.extend(
+            present
+                .flat_map(|row| row.1)
+                .map(|&capability| vec![capability as u32]),
+        );
         choices
     }
 
     fn known_enumerants(&self) -> impl Iterator<Item = &'static Enumerant> {
-        self.enumerants.iter().filter_map(|&(kind, value)| enumerant(kind, value))
+        self.enumerants
+            .iter()
+            .filter_map(|&(kind, value)| enumerant(kind, value))
     }
 
     fn extensions(&self) -> Vec<String> {
-        let infos = self.opcodes.iter().filter_map(|&opcode| grammar::ops().get(opcode));
+        let infos = self
+            .opcodes
+            .iter()
+            .filter_map(|&opcode| grammar::ops().get(opcode));
         let mut names: Vec<&str> = infos.flat_map(|info| info.extensions).copied().collect();
         names.extend(self.known_enumerants().flat_map(|known| &known.extensions));
         for import in &self.imports {
-            names.push(if import.starts_with("NonSemantic.") { "SPV_KHR_non_semantic_info" } else { import });
+            names.push(if import.starts_with("NonSemantic.") {
+                "SPV_KHR_non_semantic_info"
+            } else {
+                import
+            });
         }
-        names.extend(self.features.contains(&Feature::Float(16)).then_some("SPV_AMD_gpu_shader_half_float"));
-        names.extend(self.features.contains(&Feature::Int(16)).then_some("SPV_AMD_gpu_shader_int16"));
+        names.extend(
+            self.features
+                .contains(&Feature::Float(16))
+                .then_some("SPV_AMD_gpu_shader_half_float"),
+        );
+        names.extend(
+            self.features
+                .contains(&Feature::Int(16))
+                .then_some("SPV_AMD_gpu_shader_int16"),
+        );
         // It also lets the core's group operations take new kinds of operand.
         names.extend(
-            self.enumerants.iter().any(|used| used.0 == Kind::GroupOperation).then_some("SPV_AMD_shader_ballot"),
+            self.enumerants
+                .iter()
+                .any(|used| used.0 == Kind::GroupOperation)
+                .then_some("SPV_AMD_shader_ballot"),
         );
         names.into_iter().map(String::from).collect()
     }
 }
 
 fn feature(module: &Module, inst: &Inst) -> Option<Feature> {
-    let pointer = module.def(inst.ty).filter(|ty| matches!(ty.op, Op::TypePointer | Op::TypeUntypedPointerKHR));
+    let pointer = module
+        .def(inst.ty)
+        .filter(|ty| matches!(ty.op, Op::TypePointer | Op::TypeUntypedPointerKHR));
     let pointer = pointer.map(|ty| module.operands(ty));
-    let is_array = |id: u32| module.def(id).is_some_and(|ty| matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray));
-    let descriptors = [StorageClass::UniformConstant, StorageClass::Uniform, StorageClass::StorageBuffer];
+    let is_array = |id: u32| {
+        module
+            .def(id)
+            .is_some_and(|ty| matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray))
+    };
+    let descriptors = [
+        StorageClass::UniformConstant,
+        StorageClass::Uniform,
+        StorageClass::StorageBuffer,
+    ];
     Some(match (inst.op, module.operands(inst), pointer) {
         (Op::TypeInt, &[bits, _], _) => Feature::Int(bits),
         (Op::TypeFloat, &[bits, ..], _) => Feature::Float(bits),
@@ -224,12 +308,22 @@ fn feature(module: &Module, inst: &Inst) -> Option<Feature> {
         {
             Feature::DescriptorArray
         }
-        (Op::TypePointer, &[_, pointee], _) if module.def(pointee).is_some_and(|ty| ty.op == Op::TypePointer) => {
+        (Op::TypePointer, &[_, pointee], _)
+            if module
+                .def(pointee)
+                .is_some_and(|ty| ty.op == Op::TypePointer) =>
+        {
             Feature::PointerValue
         }
-        (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain | Op::ImageTexelPointer, ..) => return None,
+        (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain | Op::ImageTexelPointer, ..) => {
+            return None;
+        }
         // Every function takes pointers to its caller's variables.
-        (Op::FunctionParameter, _, Some(&[class, ..])) if class == StorageClass::Function as u32 => return None,
+        (Op::FunctionParameter, _, Some(&[class, ..]))
+            if class == StorageClass::Function as u32 =>
+        {
+            return None;
+        }
         (Op::PtrEqual | Op::PtrNotEqual, ..) | (_, _, Some(_)) => Feature::PointerValue,
         _ if inst.info().name.starts_with("Atomic") => Feature::Atomic,
         _ => return None,
@@ -244,7 +338,11 @@ fn enumerant(kind: Kind, value: u32) -> Option<&'static Enumerant> {
 fn implied(capability: u32) -> Vec<u32> {
     let (mut all, mut next) = (vec![capability], 0);
     while let Some(&one) = all.get(next) {
-        all.extend(enumerant(Kind::Capability, one).into_iter().flat_map(|known| &known.capabilities));
+        all.extend(
+            enumerant(Kind::Capability, one)
+                .into_iter()
+                .flat_map(|known| &known.capabilities),
+        );
         next += 1;
     }
     all
@@ -253,12 +351,32 @@ fn implied(capability: u32) -> Vec<u32> {
 /// Whether every use of this capability would show in an instruction or in a `Feature`.
 fn is_traceable(capability: u32) -> bool {
     static TRACEABLE: LazyLock<HashSet<u32>> = LazyLock::new(|| {
-        let mut all: HashSet<u32> = grammar::ops().all().iter().flat_map(|info| info.capabilities()).collect();
-        let operands = grammar::ops().all().iter().flat_map(|info| info.operands).map(|operand| operand.kind);
-        let kinds: HashSet<Kind> = operands.chain([Kind::BuiltIn]).filter(|&kind| kind != Kind::Capability).collect();
+        let mut all: HashSet<u32> = grammar::ops()
+            .all()
+            .iter()
+            .flat_map(|info| info.capabilities())
+            .collect();
+        let operands = grammar::ops()
+            .all()
+            .iter()
+            .flat_map(|info| info.operands)
+            .map(|operand| operand.kind);
+        let kinds: HashSet<Kind> = operands
+            .chain([Kind::BuiltIn])
+            .filter(|&kind| kind != Kind::Capability)
+            .collect();
         let tables = kinds.into_iter().filter_map(grammar::enumerants);
-        all.extend(tables.flat_map(|table| &table.all).flat_map(|known| &known.capabilities));
-        all.extend(BY_FEATURE.iter().flat_map(|row| row.1).map(|&capability| capability as u32));
+        all.extend(
+            tables
+                .flat_map(|table| &table.all)
+                .flat_map(|known| &known.capabilities),
+        );
+        all.extend(
+            BY_FEATURE
+                .iter()
+                .flat_map(|row| row.1)
+                .map(|&capability| capability as u32),
+        );
         all.insert(C::InterpolationFunction as u32);
         all
     });

@@ -43,16 +43,28 @@ impl EnumerantTable {
                 all.push(Enumerant {
                     value,
                     parameters: operand.additional_operands(),
-                    capabilities: operand.required_capabilities().into_iter().map(|c| c as u32).collect(),
+                    capabilities: operand
+                        .required_capabilities()
+                        .into_iter()
+                        .map(|c| c as u32)
+                        .collect(),
                     extensions: operand.required_extensions(),
                     operand: Some(operand),
                 });
             }
         }
-        for &(_, _, value, parameters, capabilities, extensions) in NEWER_ENUMERANTS.iter().filter(|row| row.0 == kind)
+        for &(_, _, value, parameters, capabilities, extensions) in
+            NEWER_ENUMERANTS.iter().filter(|row| row.0 == kind)
         {
-            let (parameters, capabilities, extensions) = (parameters.into(), capabilities.into(), extensions.into());
-            all.push(Enumerant { value, parameters, capabilities, extensions, operand: None });
+            let (parameters, capabilities, extensions) =
+                (parameters.into(), capabilities.into(), extensions.into());
+            all.push(Enumerant {
+                value,
+                parameters,
+                capabilities,
+                extensions,
+                operand: None,
+            });
         }
         all.sort_by_key(|enumerant| enumerant.value);
         let slot = |value: u32| if is_mask { value.trailing_zeros() } else { value } as usize;
@@ -60,15 +72,27 @@ impl EnumerantTable {
         for (place, enumerant) in all.iter().enumerate() {
             index[slot(enumerant.value)] = place as u16 + 1;
         }
-        Self { is_mask, all, index }
+        Self {
+            is_mask,
+            all,
+            index,
+        }
     }
 
     /// The enumerant with this value. For a mask, `value` is a single bit.
     #[inline(always)]
     pub fn get(&self, value: u32) -> Option<&Enumerant> {
-        let slot = if self.is_mask { value.trailing_zeros() } else { value } as usize;
+        let slot = if self.is_mask {
+            value.trailing_zeros()
+        } else {
+            value
+        } as usize;
         let (index, all): (&[u16], &[Enumerant]) = (&self.index, &self.all);
-        if slot >= index.len() || index[slot] == 0 { None } else { Some(&all[index[slot] as usize - 1]) }
+        if slot >= index.len() || index[slot] == 0 {
+            None
+        } else {
+            Some(&all[index[slot] as usize - 1])
+        }
     }
 }
 

@@ -28,7 +28,10 @@ const NAMED: [(&str, ExtSet); 10] = [
     ("SPV_AMD_shader_trinary_minmax", ExtSet::AmdTrinaryMinMax),
     ("SPV_AMD_gcn_shader", ExtSet::AmdGcn),
     ("SPV_AMD_shader_ballot", ExtSet::AmdBallot),
-    ("SPV_AMD_shader_explicit_vertex_parameter", ExtSet::AmdExplicitVertex),
+    (
+        "SPV_AMD_shader_explicit_vertex_parameter",
+        ExtSet::AmdExplicitVertex,
+    ),
     ("NonSemantic.Shader.DebugInfo.100", ExtSet::ShaderDebugInfo),
     ("NonSemantic.DebugPrintf", ExtSet::DebugPrintf),
     ("DebugInfo", ExtSet::PlainDebugInfo),
@@ -39,8 +42,12 @@ impl ExtSet {
     pub fn from_name(name: &str) -> Option<Self> {
         match NAMED.iter().find(|row| row.0 == name) {
             Some(row) => Some(row.1),
-            None if name.starts_with("NonSemantic.Shader.DebugInfo.") => Some(Self::ShaderDebugInfo),
-            None => name.starts_with("NonSemantic.").then_some(Self::NonSemantic),
+            None if name.starts_with("NonSemantic.Shader.DebugInfo.") => {
+                Some(Self::ShaderDebugInfo)
+            }
+            None => name
+                .starts_with("NonSemantic.")
+                .then_some(Self::NonSemantic),
         }
     }
 
@@ -50,16 +57,25 @@ impl ExtSet {
     }
 
     pub fn is_non_semantic(self) -> bool {
-        matches!(self, Self::ShaderDebugInfo | Self::DebugPrintf | Self::NonSemantic)
+        matches!(
+            self,
+            Self::ShaderDebugInfo | Self::DebugPrintf | Self::NonSemantic
+        )
     }
 
     /// Whether the set describes the source to a debugger.
     pub fn is_debug_info(self) -> bool {
-        matches!(self, Self::ShaderDebugInfo | Self::PlainDebugInfo | Self::OpenClDebugInfo)
+        matches!(
+            self,
+            Self::ShaderDebugInfo | Self::PlainDebugInfo | Self::OpenClDebugInfo
+        )
     }
 
     /// Whether some of the set's operands are not ids.
     pub fn has_literals(self) -> bool {
-        matches!(self, Self::OpenCl | Self::PlainDebugInfo | Self::OpenClDebugInfo)
+        matches!(
+            self,
+            Self::OpenCl | Self::PlainDebugInfo | Self::OpenClDebugInfo
+        )
     }
 }

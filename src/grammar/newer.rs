@@ -17,23 +17,76 @@ type Operands = &'static [LogicalOperand];
 type Capabilities = &'static [u32];
 type Extensions = &'static [&'static str];
 
-const TYPE: LogicalOperand = LogicalOperand { kind: Kind::IdResultType, quantifier: Quantifier::One };
-const RESULT: LogicalOperand = LogicalOperand { kind: Kind::IdResult, quantifier: Quantifier::One };
-const ID: LogicalOperand = LogicalOperand { kind: Kind::IdRef, quantifier: Quantifier::One };
-const NUMBER: LogicalOperand = LogicalOperand { kind: Kind::LiteralInteger, quantifier: Quantifier::One };
-const IMAGE_OPERANDS: LogicalOperand = LogicalOperand { kind: Kind::ImageOperands, quantifier: Quantifier::ZeroOrOne };
-const MEMORY_ACCESS: LogicalOperand = LogicalOperand { kind: Kind::MemoryAccess, quantifier: Quantifier::ZeroOrOne };
+const TYPE: LogicalOperand = LogicalOperand {
+    kind: Kind::IdResultType,
+    quantifier: Quantifier::One,
+};
+const RESULT: LogicalOperand = LogicalOperand {
+    kind: Kind::IdResult,
+    quantifier: Quantifier::One,
+};
+const ID: LogicalOperand = LogicalOperand {
+    kind: Kind::IdRef,
+    quantifier: Quantifier::One,
+};
+const NUMBER: LogicalOperand = LogicalOperand {
+    kind: Kind::LiteralInteger,
+    quantifier: Quantifier::One,
+};
+const IMAGE_OPERANDS: LogicalOperand = LogicalOperand {
+    kind: Kind::ImageOperands,
+    quantifier: Quantifier::ZeroOrOne,
+};
+const MEMORY_ACCESS: LogicalOperand = LogicalOperand {
+    kind: Kind::MemoryAccess,
+    quantifier: Quantifier::ZeroOrOne,
+};
 
 /// Name, opcode, operands, and the capabilities that enable it.
 pub(super) const NEWER_OPS: &[(&str, u16, Operands, Capabilities)] = &[
     ("BitcastExtractEXT", 4195, &[TYPE, RESULT, ID, ID], &[4232]),
-    ("ImageGatherQCOM", 4545, &[TYPE, RESULT, ID, ID, ID, ID, IMAGE_OPERANDS], &[4543, 4544]),
-    ("CooperativeMatrixGetCoordinateEXT", 5363, &[TYPE, RESULT, ID, ID], &[5438]),
-    ("PredicatedLoadINTEL", 6258, &[TYPE, RESULT, ID, ID, ID, MEMORY_ACCESS], &[6257]),
-    ("PredicatedStoreINTEL", 6259, &[ID, ID, ID, MEMORY_ACCESS], &[6257]),
-    ("FDot2MixAcc32VALVE", opcode::F_DOT2_MIX_ACC32, &[TYPE, RESULT, ID, ID, ID], &[6912, 6914]),
-    ("FDot2MixAcc16VALVE", opcode::F_DOT2_MIX_ACC16, &[TYPE, RESULT, ID, ID, ID], &[6913, 6914]),
-    ("FDot4MixAcc32VALVE", opcode::F_DOT4_MIX_ACC32, &[TYPE, RESULT, ID, ID, ID], &[6915]),
+    (
+        "ImageGatherQCOM",
+        4545,
+        &[TYPE, RESULT, ID, ID, ID, ID, IMAGE_OPERANDS],
+        &[4543, 4544],
+    ),
+    (
+        "CooperativeMatrixGetCoordinateEXT",
+        5363,
+        &[TYPE, RESULT, ID, ID],
+        &[5438],
+    ),
+    (
+        "PredicatedLoadINTEL",
+        6258,
+        &[TYPE, RESULT, ID, ID, ID, MEMORY_ACCESS],
+        &[6257],
+    ),
+    (
+        "PredicatedStoreINTEL",
+        6259,
+        &[ID, ID, ID, MEMORY_ACCESS],
+        &[6257],
+    ),
+    (
+        "FDot2MixAcc32VALVE",
+        opcode::F_DOT2_MIX_ACC32,
+        &[TYPE, RESULT, ID, ID, ID],
+        &[6912, 6914],
+    ),
+    (
+        "FDot2MixAcc16VALVE",
+        opcode::F_DOT2_MIX_ACC16,
+        &[TYPE, RESULT, ID, ID, ID],
+        &[6913, 6914],
+    ),
+    (
+        "FDot4MixAcc32VALVE",
+        opcode::F_DOT4_MIX_ACC32,
+        &[TYPE, RESULT, ID, ID, ID],
+        &[6915],
+    ),
 ];
 
 /// Kind, name, value, parameters, and the capabilities and extensions that enable it.
@@ -72,5 +125,8 @@ pub(crate) const NEWER_ENUMERANTS: &[(Kind, &str, u32, Operands, Capabilities, E
 pub(crate) const SUCCESSORS: [(&str, &str); 3] = [
     ("SPV_KHR_opacity_micromap", "SPV_EXT_opacity_micromap"),
     ("SPV_EXT_split_barrier", "SPV_INTEL_split_barrier"),
-    ("SPV_EXT_cooperative_matrix_maintenance1", "SPV_NV_cooperative_matrix2"),
+    (
+        "SPV_EXT_cooperative_matrix_maintenance1",
+        "SPV_NV_cooperative_matrix2",
+    ),
 ];

@@ -40,17 +40,49 @@ pub(crate) struct OpInfo {
 
 impl OpInfo {
     fn new(name: &'static str, op: Op, opcode: u16, all: &'static [LogicalOperand]) -> Self {
-        let has_type = matches!(all, [LogicalOperand { kind: Kind::IdResultType, .. }, ..]);
-        let has_result = matches!(&all[has_type as usize..], [LogicalOperand { kind: Kind::IdResult, .. }, ..]);
+        let has_type = matches!(
+            all,
+            [
+                LogicalOperand {
+                    kind: Kind::IdResultType,
+                    ..
+                },
+                ..
+            ]
+        );
+        let has_result = matches!(
+            &all[has_type as usize..],
+            [
+                LogicalOperand {
+                    kind: Kind::IdResult,
+                    ..
+                },
+                ..
+            ]
+        );
         let operands = &all[has_type as usize + has_result as usize..];
         let shape = shape_of(operands);
         let (extensions, capabilities, newer_capabilities) = Default::default();
-        Self { name, op, opcode, has_type, has_result, shape, operands, extensions, capabilities, newer_capabilities }
+        Self {
+            name,
+            op,
+            opcode,
+            has_type,
+            has_result,
+            shape,
+            operands,
+            extensions,
+            capabilities,
+            newer_capabilities,
+        }
     }
 
     /// The capabilities of which a module must declare one to use this opcode.
     pub fn capabilities(&self) -> impl Iterator<Item = u32> {
-        self.capabilities.iter().map(|&capability| capability as u32).chain(self.newer_capabilities.iter().copied())
+        self.capabilities
+            .iter()
+            .map(|&capability| capability as u32)
+            .chain(self.newer_capabilities.iter().copied())
     }
 }
 
@@ -64,7 +96,11 @@ fn shape_of(operands: &[LogicalOperand]) -> Shape {
             Quantifier::One if !plain => return Shape::Walked,
             _ if !plain => break,
             Quantifier::ZeroOrMore => {
-                return Shape::Plain { ids: if id { ids | (!0 << most) } else { ids }, least, most: u16::MAX };
+                return Shape::Plain {
+                    ids: if id { ids | (!0 << most) } else { ids },
+                    least,
+                    most: u16::MAX,
+                };
             }
             Quantifier::One => least += 1,
             Quantifier::ZeroOrOne => {}
@@ -86,13 +122,32 @@ impl OpTable {
     fn build() -> Self {
         let mut infos = Vec::with_capacity(1024);
         for entry in INSTRUCTION_TABLE.iter() {
-            let info = OpInfo::new(entry.opname, entry.opcode, entry.opcode as u16, entry.operands);
-            infos.push(OpInfo { capabilities: entry.capabilities, extensions: entry.extensions, ..info });
+            let info = OpInfo::new(
+                entry.opname,
+                entry.opcode,
+                entry.opcode as u16,
+                entry.operands,
+            );
+            infos.push(OpInfo {
+                capabilities: entry.capabilities,
+                extensions: entry.extensions,
+                ..info
+            });
         }
         for &(name, opcode, operands, newer_capabilities) in NEWER_OPS {
-            infos.push(OpInfo { newer_capabilities, ..OpInfo::new(name, NEWER_OP, opcode, operands) });
+            infos.push(OpInfo {
+                newer_capabilities,
+                ..OpInfo::new(name, NEWER_OP, opcode, operands)
+            });
         }
-        let mut index = vec![0; infos.iter().map(|info| info.opcode as usize + 1).max().unwrap_or(0)];
+        let mut index = vec![
+            0;
+            infos
+                .iter()
+                .map(|info| info.opcode as usize + 1)
+                .max()
+                .unwrap_or(0)
+        ];
         for (place, info) in infos.iter().enumerate() {
             index[info.opcode as usize] = place as u16 + 1;
         }

@@ -1,6 +1,9 @@
 //! Splits an instruction's words into operands.
 
-use super::{ExtSet, LogicalOperand, OpInfo, OperandKind as Kind, OperandQuantifier as Quantifier, enumerants, ops};
+use super::{
+    ExtSet, LogicalOperand, OpInfo, OperandKind as Kind, OperandQuantifier as Quantifier,
+    enumerants, ops,
+};
 
 /// What the rest of the module contributes to an instruction's layout.
 #[derive(Clone, Copy, Default)]
@@ -40,9 +43,18 @@ pub(crate) fn walk(
     context: Context,
     visit: &mut dyn FnMut(Kind, usize, usize),
 ) -> Result<(), Fault> {
-    let mut walker = Walker { words, at: 0, context, visit };
+    let mut walker = Walker {
+        words,
+        at: 0,
+        context,
+        visit,
+    };
     walker.list(info.operands)?;
-    if walker.at < words.len() { Err(Fault::Extra) } else { Ok(()) }
+    if walker.at < words.len() {
+        Err(Fault::Extra)
+    } else {
+        Ok(())
+    }
 }
 
 struct Walker<'a> {
@@ -85,24 +97,48 @@ impl Walker<'_> {
         match kind {
             Kind::IdRef | Kind::LiteralInteger => _ = self.take(kind, 1)?,
             Kind::LiteralString => self.string()?,
-            Kind::LiteralContextDependentNumber => _ = self.take(kind, self.words.len() - self.at)?,
+            Kind::LiteralContextDependentNumber => {
+                _ = self.take(kind, self.words.len() - self.at)?
+            }
             Kind::PairIdRefIdRef => _ = (self.take(Kind::IdRef, 1)?, self.take(Kind::IdRef, 1)?),
-            Kind::PairIdRefLiteralInteger => _ = (self.take(Kind::IdRef, 1)?, self.take(Kind::LiteralInteger, 1)?),
+            Kind::PairIdRefLiteralInteger => {
+                _ = (
+                    self.take(Kind::IdRef, 1)?,
+                    self.take(Kind::LiteralInteger, 1)?,
+                )
+            }
             Kind::PairLiteralIntegerIdRef => {
-                self.take(Kind::LiteralContextDependentNumber, 1 + self.context.wide_selector as usize)?;
+                self.take(
+                    Kind::LiteralContextDependentNumber,
+                    1 + self.context.wide_selector as usize,
+                )?;
                 self.take(Kind::IdRef, 1)?;
             }
             Kind::LiteralSpecConstantOpInteger => {
                 let opcode = self.take(kind, 1)?;
-                let inner = u16::try_from(opcode).ok().and_then(|opcode| ops().get(opcode));
+                let inner = u16::try_from(opcode)
+                    .ok()
+                    .and_then(|opcode| ops().get(opcode));
                 // Neither may nest: that would recurse as deep as the instruction is long.
-                let inner = inner.filter(|inner| !matches!(inner.op, spirv::Op::SpecConstantOp | spirv::Op::ExtInst));
+                let inner = inner.filter(|inner| {
+                    !matches!(inner.op, spirv::Op::SpecConstantOp | spirv::Op::ExtInst)
+                });
                 self.list(inner.ok_or(Fault::UnknownValue(kind, opcode))?.operands)?;
             }
             Kind::LiteralExtInstInteger => {
                 let number = self.take(kind, 1)?;
-                if let Some(table) = self.context.set.filter(|set| set.has_literals()).and_then(ExtSet::table) {
-                    self.list(table.lookup_opcode(number).ok_or(Fault::UnknownValue(kind, number))?.operands)?;
+                if let Some(table) = self
+                    .context
+                    .set
+                    .filter(|set| set.has_literals())
+                    .and_then(ExtSet::table)
+                {
+                    self.list(
+                        table
+                            .lookup_opcode(number)
+                            .ok_or(Fault::UnknownValue(kind, number))?
+                            .operands,
+                    )?;
                 }
             }
             _ => self.enumerant(kind)?,
@@ -123,13 +159,21 @@ impl Walker<'_> {
 
     fn enumerant(&mut self, kind: Kind) -> Result<(), Fault> {
         let mut value = self.take(kind, 1)?;
-        let Some(table) = enumerants(kind) else { return Ok(()) };
+        let Some(table) = enumerants(kind) else {
+            return Ok(());
+        };
         loop {
-            let part = if table.is_mask { value & value.wrapping_neg() } else { value };
+            let part = if table.is_mask {
+                value & value.wrapping_neg()
+            } else {
+                value
+            };
             if table.is_mask && part == 0 {
                 return Ok(());
             }
-            let Some(enumerant) = table.get(part) else { return Err(Fault::UnknownValue(kind, part)) };
+            let Some(enumerant) = table.get(part) else {
+                return Err(Fault::UnknownValue(kind, part));
+            };
             self.list(&enumerant.parameters)?;
             if !table.is_mask {
                 return Ok(());

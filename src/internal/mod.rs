@@ -10,7 +10,9 @@ pub use crate::codegen::{Entry as RustEntry, Options as RustOptions, generate as
 pub use crate::files::{decode_text, read_file, read_text, real_path, write_atomically};
 pub use crate::interp::{BoundBuffer, Dispatch, run_compute};
 pub use crate::opt::{flag_help, flag_takes_value, optimize_with_log};
-pub use crate::pipeline::compare_paths::{are_folders, failed_comparison, modules_at, replay_command};
+pub use crate::pipeline::compare_paths::{
+    are_folders, failed_comparison, modules_at, replay_command,
+};
 pub use crate::pipeline::module_files::{holds_source, module_in_file, modules_in_folder};
 pub use crate::pipeline::unmatched::unmatched_everywhere;
 pub use crate::pipeline::{failed_report, merged_report};

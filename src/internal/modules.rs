@@ -12,7 +12,14 @@ pub fn decode_module(bytes: &[u8]) -> Result<(Vec<u32>, bool)> {
 
 /// A file's bytes from a module's words.
 pub fn encode_module(words: &[u32], big_endian: bool) -> Vec<u8> {
-    binary::encode(words, if big_endian { ByteOrder::Big } else { ByteOrder::Little })
+    binary::encode(
+        words,
+        if big_endian {
+            ByteOrder::Big
+        } else {
+            ByteOrder::Little
+        },
+    )
 }
 
 /// Reads a file's bytes as far as the validator needs them read, and writes them again.
@@ -33,7 +40,9 @@ pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
 
 fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
     match Module::parse(words.to_vec()) {
-        Err(error) if error.kind() == ErrorKind::Unknown => reflect::reflect_declarations(words).map_err(|_| error),
+        Err(error) if error.kind() == ErrorKind::Unknown => {
+            reflect::reflect_declarations(words).map_err(|_| error)
+        }
         parsed => reflect::reflect(&parsed?),
     }
 }

@@ -66,7 +66,12 @@ impl Val {
         if start as u64 + count as u64 > self.count as u64 {
             return Err(Halt::Invalid);
         }
-        Ok(Self { slot: self.slot + start, count, num: self.num, ty: 0 })
+        Ok(Self {
+            slot: self.slot + start,
+            count,
+            num: self.num,
+            ty: 0,
+        })
     }
 
     #[inline(always)]
@@ -113,7 +118,11 @@ pub(super) fn variable_address(first: u32, count: u32) -> u64 {
 #[inline(always)]
 pub(super) fn slots_at(address: u64, count: u32, size: usize) -> Option<u32> {
     let end = address >> 32;
-    if (address & 0xFFFF_FFFF) + count as u64 <= end && end <= size as u64 { Some(address as u32) } else { None }
+    if (address & 0xFFFF_FFFF) + count as u64 <= end && end <= size as u64 {
+        Some(address as u32)
+    } else {
+        None
+    }
 }
 
 /// Applies a function to each component.

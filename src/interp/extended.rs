@@ -2,7 +2,9 @@
 
 use spirv::{GlslStd450Op as Glsl, SpvAmdShaderTrinaryMinmaxOp as Trinary};
 
-use super::scalar::{FMA, N_MAX, N_MIN, Nums, S_MAX, S_MIN, ScalarFn, U_MAX, U_MIN, float, unordered};
+use super::scalar::{
+    FMA, N_MAX, N_MIN, Nums, S_MAX, S_MIN, ScalarFn, U_MAX, U_MIN, float, unordered,
+};
 
 pub(super) const SQRT: ScalarFn = float!(|x| x.sqrt(), if x >= 0.0 || x.is_nan());
 const F_MIN: ScalarFn = float!(|x, y| if y < x { y } else { x }, if !unordered(x, y));
@@ -55,7 +57,11 @@ pub(super) fn glsl(op: Glsl) -> Option<ScalarFn> {
         Glsl::FClamp => float!(|x, low, high| x.clamp(low, high), if low <= high && !x.is_nan()),
         Glsl::NClamp => |n, x, low, high| {
             let crossed = n.from.decode(low) > n.from.decode(high);
-            if crossed { None } else { N_MIN(n, N_MAX(n, x, low, 0)?, high, 0) }
+            if crossed {
+                None
+            } else {
+                N_MIN(n, N_MAX(n, x, low, 0)?, high, 0)
+            }
         },
         Glsl::UClamp => |_, x, low, high| (low <= high).then(|| x.clamp(low, high)),
         Glsl::SClamp => |n, x, low, high| {
@@ -71,12 +77,23 @@ pub(super) fn glsl(op: Glsl) -> Option<ScalarFn> {
         Glsl::SmoothStep => |n, low, high, x| {
             let (low, high, x) = (n.from.decode(low), n.from.decode(high), n.from.decode(x));
             let t = round(n, round(n, x - low) / round(n, high - low)).clamp(0.0, 1.0);
-            (low != high && !t.is_nan()).then(|| n.to.encode(round(n, t * t) * round(n, 3.0 - 2.0 * t)))
+            (low != high && !t.is_nan())
+                .then(|| n.to.encode(round(n, t * t) * round(n, 3.0 - 2.0 * t)))
         },
         Glsl::Fma => FMA,
-        Glsl::FindILsb => |_, a, _, _| Some(if a == 0 { !0 } else { a.trailing_zeros() as u64 }),
+        Glsl::FindILsb => |_, a, _, _| {
+            Some(if a == 0 {
+                !0
+            } else {
+                a.trailing_zeros() as u64
+            })
+        },
         Glsl::FindUMsb => |_, a, _, _| Some(highest_bit(a)),
-        Glsl::FindSMsb => |n, a, _, _| Some(highest_bit((n.from.signed(a) ^ n.from.signed(a) >> 63) as u64)),
+        Glsl::FindSMsb => |n, a, _, _| {
+            Some(highest_bit(
+                (n.from.signed(a) ^ n.from.signed(a) >> 63) as u64,
+            ))
+        },
         _ => return None,
     })
 }
@@ -90,8 +107,10 @@ pub(super) const LDEXP: ScalarFn = |n, a, exponent, _| {
 };
 
 /// The fraction and the whole part.
-pub(super) const MODF: [ScalarFn; 2] =
-    [float!(|x| if x.is_infinite() { 0.0 } else { x.fract() }.copysign(x)), float!(|x| x.trunc())];
+pub(super) const MODF: [ScalarFn; 2] = [
+    float!(|x| if x.is_infinite() { 0.0 } else { x.fract() }.copysign(x)),
+    float!(|x| x.trunc()),
+];
 
 /// The significand and the exponent.
 pub(super) const FREXP: [ScalarFn; 2] = [float!(|x| split(x).0, if x.is_finite()), |n, a, _, _| {
@@ -101,9 +120,11 @@ pub(super) const FREXP: [ScalarFn; 2] = [float!(|x| split(x).0, if x.is_finite()
 
 pub(super) const PACK_UNORM: ScalarFn = |n, a, _, _| pack(n, a, 0.0, n.to.mask());
 pub(super) const PACK_SNORM: ScalarFn = |n, a, _, _| pack(n, a, -1.0, n.to.mask() >> 1);
-pub(super) const UNPACK_UNORM: ScalarFn = |n, a, _, _| Some(n.to.encode(a as f64 / n.from.mask() as f64));
-pub(super) const UNPACK_SNORM: ScalarFn =
-    |n, a, _, _| Some(n.to.encode((n.from.signed(a) as f64 / (n.from.mask() >> 1) as f64).max(-1.0)));
+pub(super) const UNPACK_UNORM: ScalarFn =
+    |n, a, _, _| Some(n.to.encode(a as f64 / n.from.mask() as f64));
+pub(super) const UNPACK_SNORM: ScalarFn = |n, a, _, _| {
+    Some(n.to.encode((n.from.signed(a) as f64 / (n.from.mask() >> 1) as f64).max(-1.0)))
+};
 
 /// The operation of an instruction of SPV_AMD_shader_trinary_minmax.
 pub(super) fn trinary(op: Trinary) -> ScalarFn {
@@ -121,8 +142,11 @@ pub(super) fn trinary(op: Trinary) -> ScalarFn {
 }
 
 /// The face of a cube map that a direction points at, and the two coordinates on that face.
-pub(super) const CUBE: [ScalarFn; 3] =
-    [float!(|x, y, z| cube(x, y, z)[0]), float!(|x, y, z| cube(x, y, z)[1]), float!(|x, y, z| cube(x, y, z)[2])];
+pub(super) const CUBE: [ScalarFn; 3] = [
+    float!(|x, y, z| cube(x, y, z)[0]),
+    float!(|x, y, z| cube(x, y, z)[1]),
+    float!(|x, y, z| cube(x, y, z)[2]),
+];
 
 fn cube(x: f64, y: f64, z: f64) -> [f64; 3] {
     let (face, major, s, t) = if z.abs() >= x.abs() && z.abs() >= y.abs() {
@@ -132,7 +156,11 @@ fn cube(x: f64, y: f64, z: f64) -> [f64; 3] {
     } else {
         (0.0, x, if x < 0.0 { z } else { -z }, -y)
     };
-    [if major < 0.0 { face + 1.0 } else { face }, s / (2.0 * major.abs()) + 0.5, t / (2.0 * major.abs()) + 0.5]
+    [
+        if major < 0.0 { face + 1.0 } else { face },
+        s / (2.0 * major.abs()) + 0.5,
+        t / (2.0 * major.abs()) + 0.5,
+    ]
 }
 
 fn median(n: Nums, [a, b, c]: [u64; 3], min: ScalarFn, max: ScalarFn) -> Option<u64> {
@@ -141,7 +169,8 @@ fn median(n: Nums, [a, b, c]: [u64; 3], min: ScalarFn, max: ScalarFn) -> Option<
 
 fn pack(n: Nums, a: u64, low: f64, steps: u64) -> Option<u64> {
     let x = n.from.decode(a);
-    (!x.is_nan()).then(|| round(n, x.clamp(low, 1.0) * steps as f64).round_ties_even() as i64 as u64)
+    (!x.is_nan())
+        .then(|| round(n, x.clamp(low, 1.0) * steps as f64).round_ties_even() as i64 as u64)
 }
 
 #[inline(always)]

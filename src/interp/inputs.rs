@@ -31,7 +31,9 @@ pub(crate) fn respecialize(seed: u64, change: u64) -> u64 {
 
 /// Adds a variation, or replaces the last if there is no room.
 fn with_variation(seed: u64, added: u64) -> u64 {
-    let used = (0..MAX_VARIATIONS - 1).take_while(|&level| variation(seed, level) != 0).count() as u32;
+    let used = (0..MAX_VARIATIONS - 1)
+        .take_while(|&level| variation(seed, level) != 0)
+        .count() as u32;
     let shift = BASE_BITS + used * VARIATION_BITS;
     seed & ((1 << shift) - 1) | added << shift
 }
@@ -121,13 +123,20 @@ pub(crate) struct Hints {
 
 impl Hints {
     pub fn new(modules: [&Survey; 2], finite: bool) -> Self {
-        let mut hints = Self { finite, ..Self::default() };
+        let mut hints = Self {
+            finite,
+            ..Self::default()
+        };
         for survey in modules {
             hints.addresses |= survey.uses_device_addresses;
             for &(num, bits) in &survey.hints {
                 match num.is_float() {
                     true => hints.floats.push(num.decode(bits)),
-                    false => hints.integers.push(if num.is_signed() { num.signed(bits) as u64 } else { bits }),
+                    false => hints.integers.push(if num.is_signed() {
+                        num.signed(bits) as u64
+                    } else {
+                        bits
+                    }),
                 }
             }
         }
@@ -156,14 +165,27 @@ impl<'h> Inputs<'h> {
     pub fn new(seed: u64, hints: &'h Hints) -> Self {
         let base = seed % BASE_SEEDS as u64;
         let mut variations = [0; MAX_VARIATIONS as usize];
-        let redraws = (0..MAX_VARIATIONS).map(|level| variation(seed, level)).filter(|&it| it < FIRST_SPEC_CHANGE);
-        variations.iter_mut().zip(redraws).for_each(|(place, redraw)| *place = redraw);
-        Self { hints, seed, base, salt: mix(base, 0), variations, mix: MIXES[base as usize % MIXES.len()] }
+        let redraws = (0..MAX_VARIATIONS)
+            .map(|level| variation(seed, level))
+            .filter(|&it| it < FIRST_SPEC_CHANGE);
+        variations
+            .iter_mut()
+            .zip(redraws)
+            .for_each(|(place, redraw)| *place = redraw);
+        Self {
+            hints,
+            seed,
+            base,
+            salt: mix(base, 0),
+            variations,
+            mix: MIXES[base as usize % MIXES.len()],
+        }
     }
 
     /// The numbers of the changes that its variations make to spec constants.
     pub fn spec_changes(&self) -> impl Iterator<Item = u64> {
-        (0..MAX_VARIATIONS).filter_map(|level| variation(self.seed, level).checked_sub(FIRST_SPEC_CHANGE))
+        (0..MAX_VARIATIONS)
+            .filter_map(|level| variation(self.seed, level).checked_sub(FIRST_SPEC_CHANGE))
     }
 
     /// Whether no variation redraws any place.
@@ -236,7 +258,9 @@ impl<'h> Inputs<'h> {
             Integers::Sizes if word & 64 == 0 => 1 + word % 64,
             Integers::Sizes => 2 << (word % 6),
             Integers::Tile => [128, 32, 256, 64][self.base as usize / MIXES.len() % 4],
-            Integers::Lengths if word & 3 == 0 => (32 << ((word >> 8) % 8)) + 32 * ((word >> 16) % 129),
+            Integers::Lengths if word & 3 == 0 => {
+                (32 << ((word >> 8) % 8)) + 32 * ((word >> 16) % 129)
+            }
             Integers::Lengths => 1 + (word >> 8) % 8,
             Integers::Small if num.is_signed() => (word % 33).wrapping_sub(16),
             Integers::Small => word % 17,
@@ -248,7 +272,8 @@ impl<'h> Inputs<'h> {
             Integers::Hints => self.hint(word),
             Integers::Mixed => {
                 use Integers::*;
-                let style = [Tiny, Counts, Sizes, Small, Small, Wide, Edges, Hints][word as usize % 8];
+                let style =
+                    [Tiny, Counts, Sizes, Small, Small, Wide, Edges, Hints][word as usize % 8];
                 self.integer(mix(word, 2), num, style)
             }
         }
@@ -265,19 +290,35 @@ impl<'h> Inputs<'h> {
             Floats::Wide => sign * (0.5 + fraction(word)) * 2f64.powi((pick % 13) as i32 - 6),
             Floats::Edges if pick.is_multiple_of(4) && !self.hints.finite => {
                 let largest = num.decode(num.encode(f64::INFINITY) - 1);
-                sign * [0.0, 0.0, f64::INFINITY, f64::NAN, f64::NAN, largest, 4.0 / largest, num.epsilon()]
-                    [pick / 4 % 8]
+                sign * [
+                    0.0,
+                    0.0,
+                    f64::INFINITY,
+                    f64::NAN,
+                    f64::NAN,
+                    largest,
+                    4.0 / largest,
+                    num.epsilon(),
+                ][pick / 4 % 8]
             }
-            Floats::NotFinite if !self.hints.finite => match (pick + self.base as usize / MIXES.len()) % 4 {
-                0 | 2 => f64::NAN,
-                1 => sign * f64::INFINITY,
-                _ => sign * fraction(word),
-            },
+            Floats::NotFinite if !self.hints.finite => {
+                match (pick + self.base as usize / MIXES.len()) % 4 {
+                    0 | 2 => f64::NAN,
+                    1 => sign * f64::INFINITY,
+                    _ => sign * fraction(word),
+                }
+            }
             Floats::Hints if !self.hints.floats.is_empty() && !pick.is_multiple_of(4) => {
                 let hint = self.hints.floats[pick / 4 % self.hints.floats.len()];
-                if pick % 4 == 1 { hint + sign * fraction(word) * hint.abs().max(0.25) / 2.0 } else { hint }
+                if pick % 4 == 1 {
+                    hint + sign * fraction(word) * hint.abs().max(0.25) / 2.0
+                } else {
+                    hint
+                }
             }
-            Floats::Ordinary | Floats::Edges | Floats::NotFinite | Floats::Hints => sign * 2.0 * fraction(word),
+            Floats::Ordinary | Floats::Edges | Floats::NotFinite | Floats::Hints => {
+                sign * 2.0 * fraction(word)
+            }
             Floats::Mixed => {
                 use Floats::*;
                 let style = [Unit, Unit, Ordinary, Halves, Whole, Wide, Hints, Hints][pick % 8];

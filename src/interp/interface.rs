@@ -8,7 +8,11 @@ use super::types::{MatrixLayout, Shape, Types};
 use crate::ir::Id;
 
 /// The decorations that change where or how an input is interpolated.
-const SAMPLINGS: [Decoration; 3] = [Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
+const SAMPLINGS: [Decoration; 3] = [
+    Decoration::NoPerspective,
+    Decoration::Centroid,
+    Decoration::Sample,
+];
 
 /// What a scalar is matched by between two modules. It holds no id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,10 +20,7 @@ pub(crate) enum Place {
     /// Which command an event is.
     Command,
     /// An operand of a command.
-    Operand {
-        operand: u32,
-        component: u32,
-    },
+    Operand { operand: u32, component: u32 },
     BuiltIn {
         built_in: u32,
         vertex: u32,
@@ -33,10 +34,7 @@ pub(crate) enum Place {
         component: u32,
     },
     /// A scalar of a ray's or a task's payload, or of a hit's attributes.
-    Payload {
-        class: u32,
-        index: u32,
-    },
+    Payload { class: u32, index: u32 },
 }
 
 impl Place {
@@ -46,10 +44,17 @@ impl Place {
         match self {
             Self::Command => 0,
             Self::Operand { operand, component } => mix(1, pair(operand, component)),
-            Self::BuiltIn { built_in, vertex, component } => mix(pair(2, built_in), pair(vertex, component)),
-            Self::Location { layer, location, vertex, component } => {
-                mix(pair(4 + layer, location), pair(vertex, component))
-            }
+            Self::BuiltIn {
+                built_in,
+                vertex,
+                component,
+            } => mix(pair(2, built_in), pair(vertex, component)),
+            Self::Location {
+                layer,
+                location,
+                vertex,
+                component,
+            } => mix(pair(4 + layer, location), pair(vertex, component)),
             Self::Payload { class, index } => mix(3, pair(class, index)),
         }
     }
@@ -73,7 +78,15 @@ pub(crate) struct Leaf {
 impl Leaf {
     /// A scalar that belongs to no variable.
     pub(super) fn unnamed(place: Place, num: Num) -> Self {
-        Self { place, num, flat: true, sampling: 0, variable: 0, ty: 0, offset: 0 }
+        Self {
+            place,
+            num,
+            flat: true,
+            sampling: 0,
+            variable: 0,
+            ty: 0,
+            offset: 0,
+        }
     }
 }
 
@@ -88,13 +101,32 @@ pub(super) fn leaves(
     let (id, class, ty) = variable;
     let has = |decoration| survey.decoration(id, decoration).is_some();
     let start = match class {
-        StorageClass::Input | StorageClass::Output => {
-            Place::Location { layer: 0, location: 0, vertex: 0, component: 0 }
-        }
-        _ => Place::Payload { class: class as u32, index: 0 },
+        StorageClass::Input | StorageClass::Output => Place::Location {
+            layer: 0,
+            location: 0,
+            vertex: 0,
+            component: 0,
+        },
+        _ => Place::Payload {
+            class: class as u32,
+            index: 0,
+        },
     };
-    let next = Leaf { place: start, num: Num::U32, flat: false, sampling: 0, variable: id, ty, offset: 0 };
-    let mut walker = Walker { survey, types, next, out };
+    let next = Leaf {
+        place: start,
+        num: Num::U32,
+        flat: false,
+        sampling: 0,
+        variable: id,
+        ty,
+        offset: 0,
+    };
+    let mut walker = Walker {
+        survey,
+        types,
+        next,
+        out,
+    };
     walker.decorate(&|decoration| survey.decoration(id, decoration));
 
     let outer = types.get(ty);
@@ -111,7 +143,9 @@ pub(super) fn leaves(
     let first = walker.next.place;
     for index in 0..outer.count {
         walker.next.place = first;
-        if let Place::BuiltIn { vertex, .. } | Place::Location { vertex, .. } = &mut walker.next.place {
+        if let Place::BuiltIn { vertex, .. } | Place::Location { vertex, .. } =
+            &mut walker.next.place
+        {
             *vertex = index;
         }
         walker.walk(outer.element);
@@ -128,14 +162,29 @@ struct Walker<'a> {
 impl Walker<'_> {
     /// Moves to where a variable's or a member's decorations say.
     fn decorate(&mut self, decoration: &dyn Fn(Decoration) -> Option<u32>) {
-        let (Place::BuiltIn { vertex, .. } | Place::Location { vertex, .. }) = self.next.place else { return };
-        self.next.flat |= decoration(Decoration::Flat).or(decoration(Decoration::PerVertexKHR)).is_some();
+        let (Place::BuiltIn { vertex, .. } | Place::Location { vertex, .. }) = self.next.place
+        else {
+            return;
+        };
+        self.next.flat |= decoration(Decoration::Flat)
+            .or(decoration(Decoration::PerVertexKHR))
+            .is_some();
         for (bit, sampling) in SAMPLINGS.into_iter().enumerate() {
             self.next.sampling |= (decoration(sampling).is_some() as u8) << bit;
         }
         if let Some(built_in) = decoration(Decoration::BuiltIn) {
-            self.next.place = Place::BuiltIn { built_in, vertex, component: 0 };
-        } else if let Place::Location { layer, location, component, .. } = &mut self.next.place {
+            self.next.place = Place::BuiltIn {
+                built_in,
+                vertex,
+                component: 0,
+            };
+        } else if let Place::Location {
+            layer,
+            location,
+            component,
+            ..
+        } = &mut self.next.place
+        {
             *layer |= (decoration(Decoration::Index) == Some(1)) as u32;
             *layer |= (decoration(Decoration::Patch).is_some() as u32) << 1;
             *location = decoration(Decoration::Location).unwrap_or(*location);
@@ -168,17 +217,33 @@ impl Walker<'_> {
             self.out.push(Leaf { num, ..self.next });
             self.next.offset += 1;
             match &mut self.next.place {
-                Place::Location { location, component, .. } => {
+                Place::Location {
+                    location,
+                    component,
+                    ..
+                } => {
                     *component += if num.bits() == 64 { 2 } else { 1 };
-                    (*location, *component) = (location.wrapping_add(*component / 4), *component % 4);
+                    (*location, *component) =
+                        (location.wrapping_add(*component / 4), *component % 4);
                 }
-                Place::BuiltIn { component: index, .. } | Place::Payload { index, .. } => *index += 1,
+                Place::BuiltIn {
+                    component: index, ..
+                }
+                | Place::Payload { index, .. } => *index += 1,
                 Place::Command | Place::Operand { .. } => {}
             }
         }
         // The next vector starts a location of its own, at the same component.
-        if let (Place::Location { location, component, .. }, Place::Location { component: first, .. }) =
-            (&mut self.next.place, start)
+        if let (
+            Place::Location {
+                location,
+                component,
+                ..
+            },
+            Place::Location {
+                component: first, ..
+            },
+        ) = (&mut self.next.place, start)
         {
             (*location, *component) = (location.wrapping_add((*component != 0) as u32), first);
         }

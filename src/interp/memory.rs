@@ -31,8 +31,18 @@ impl Bytes {
         let written = !0u64 >> (64 - 8 * num.bytes()) << (8 * offset);
         let kinds = (num as u64 * 0x0101_0101_0101_0101) & written;
         match value {
-            Some(bits) => Self { bits: (bits << (8 * offset)) & written, written, undefined: 0, kinds },
-            None => Self { bits: 0, written, undefined: written, kinds },
+            Some(bits) => Self {
+                bits: (bits << (8 * offset)) & written,
+                written,
+                undefined: 0,
+                kinds,
+            },
+            None => Self {
+                bits: 0,
+                written,
+                undefined: written,
+                kinds,
+            },
         }
     }
 
@@ -106,7 +116,10 @@ impl Memory {
 
     /// Makes the shared variables undefined, as a workgroup finds them.
     pub(super) fn forget_shared(&mut self, shared_cells: u32) {
-        self.cells[..shared_cells as usize].fill(Cell { bytes: Bytes::whole(None), pending: 0 });
+        self.cells[..shared_cells as usize].fill(Cell {
+            bytes: Bytes::whole(None),
+            pending: 0,
+        });
     }
 
     /// Whether all lanes see the same.
@@ -118,7 +131,11 @@ impl Memory {
     /// The cell that holds `address`, if anything has been written to it.
     #[inline(always)]
     pub(super) fn find(&self, address: u64) -> Option<u32> {
-        if self.may_hold(address) { self.by_address.get(&(address & !7)).copied() } else { None }
+        if self.may_hold(address) {
+            self.by_address.get(&(address & !7)).copied()
+        } else {
+            None
+        }
     }
 
     /// Whether anything may have been written to the resource that `address` lies in.
@@ -131,7 +148,11 @@ impl Memory {
     #[inline(always)]
     pub(super) fn has_room(&self, count: u32) -> Outcome {
         let cells = self.cells.len() + self.pending.len() + count as usize;
-        if cells > MAX_CELLS { Err(Halt::Limit("memory written")) } else { Ok(()) }
+        if cells > MAX_CELLS {
+            Err(Halt::Limit("memory written"))
+        } else {
+            Ok(())
+        }
     }
 
     /// The cell to write `address` to.
@@ -174,7 +195,11 @@ impl Memory {
     #[inline(always)]
     pub(super) fn read_whole(&self, cell: u32, lane: usize) -> Option<u64> {
         let bytes = self.read(cell, lane);
-        if bytes.undefined & 0xFF == 0 { Some(bytes.bits) } else { None }
+        if bytes.undefined & 0xFF == 0 {
+            Some(bytes.bits)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -183,7 +208,12 @@ impl Memory {
         match self.pending_of(earlier, lane) {
             Some(own) => self.pending[own].bytes.overlay(&bytes),
             None => {
-                self.pending.push(Pending { bytes, cell, earlier, lane: lane as u32 });
+                self.pending.push(Pending {
+                    bytes,
+                    cell,
+                    earlier,
+                    lane: lane as u32,
+                });
                 self.cells[cell as usize].pending = self.pending.len() as u32;
             }
         }
@@ -196,8 +226,11 @@ impl Memory {
             let (mut link, mut merged) = (std::mem::take(&mut cell.pending), Bytes::default());
             while link != 0 {
                 let Pending { bytes, earlier, .. } = &self.pending[link as usize - 1];
-                let clash =
-                    if self.forgives_races { 0 } else { (merged.bits ^ bytes.bits) & merged.written & bytes.written };
+                let clash = if self.forgives_races {
+                    0
+                } else {
+                    (merged.bits ^ bytes.bits) & merged.written & bytes.written
+                };
                 let undefined = merged.undefined | bytes.undefined | bytes.scalars_at(clash);
                 merged.overlay(bytes);
                 (merged.undefined, link) = (undefined, *earlier);
@@ -210,7 +243,8 @@ impl Memory {
     /// Whether every byte of a scalar has been written and published.
     pub(crate) fn covers(&self, address: u64, num: Num) -> bool {
         let wanted = Bytes::scalar(num, address % 8, None).written;
-        self.find(address).is_some_and(|cell| wanted & !self.cells[cell as usize].bytes.written == 0)
+        self.find(address)
+            .is_some_and(|cell| wanted & !self.cells[cell as usize].bytes.written == 0)
     }
 
     /// The address and kind of each scalar that has been written and published, in no order. What is left of a

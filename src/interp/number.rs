@@ -30,8 +30,10 @@ use Num::*;
 
 impl Num {
     /// Every kind, at the place of its number.
-    pub const ALL: [Num; 17] =
-        [Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64, BF16, E4M3, E5M2, Address, Handle];
+    pub const ALL: [Num; 17] = [
+        Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64, BF16, E4M3, E5M2, Address,
+        Handle,
+    ];
 
     pub fn integer(bits: u32, signed: bool) -> Option<Self> {
         let pair = match bits {
@@ -46,14 +48,20 @@ impl Num {
 
     #[inline(always)]
     pub fn bits(self) -> u32 {
-        const BITS: &[u8] = &[1, 8, 16, 32, 64, 8, 16, 32, 64, 16, 32, 64, 16, 8, 8, 64, 64];
+        const BITS: &[u8] = &[
+            1, 8, 16, 32, 64, 8, 16, 32, 64, 16, 32, 64, 16, 8, 8, 64, 64,
+        ];
         BITS[self as usize] as u32
     }
 
     /// Its size in a buffer, where a boolean takes a word.
     #[inline(always)]
     pub fn bytes(self) -> u32 {
-        if matches!(self, Bool) { 4 } else { self.bits() / 8 }
+        if matches!(self, Bool) {
+            4
+        } else {
+            self.bits() / 8
+        }
     }
 
     #[inline(always)]
@@ -174,7 +182,11 @@ fn narrow<const E: u64, const M: u64>(value: f64, overflow: u64) -> u64 {
     }
     let rebased = magnitude - ((1023 - bias) << 52);
     let rounded = (rebased + (1 << (51 - M)) - 1 + (rebased >> (52 - M) & 1)) >> (52 - M);
-    sign | if rounded < overflow { rounded } else { overflow }
+    sign | if rounded < overflow {
+        rounded
+    } else {
+        overflow
+    }
 }
 
 /// Spreads the bits of `a` and `b` over a word.
@@ -206,7 +218,11 @@ mod tests {
                 }
                 assert_eq!(num.encode(value), bits, "{num:?} {value}");
                 if next.is_finite() {
-                    assert_eq!(num.encode((value + next) / 2.0), bits + (bits & 1), "{num:?} {value}");
+                    assert_eq!(
+                        num.encode((value + next) / 2.0),
+                        bits + (bits & 1),
+                        "{num:?} {value}"
+                    );
                 }
             }
         }
@@ -214,8 +230,14 @@ mod tests {
 
     #[test]
     fn narrow_floats_have_their_documented_ranges() {
-        assert_eq!([F16.decode(0x7BFF), F16.decode(1), F16.decode(0xC000)], [65504.0, 2f64.powi(-24), -2.0]);
+        assert_eq!(
+            [F16.decode(0x7BFF), F16.decode(1), F16.decode(0xC000)],
+            [65504.0, 2f64.powi(-24), -2.0]
+        );
         assert_eq!([F16.encode(65519.0), F16.encode(65520.0)], [0x7BFF, 0x7C00]);
-        assert_eq!([E4M3.decode(0x7E), E5M2.decode(0x7B), BF16.decode(0x3FC0)], [448.0, 57344.0, 1.5]);
+        assert_eq!(
+            [E4M3.decode(0x7E), E5M2.decode(0x7B), BF16.decode(0x3FC0)],
+            [448.0, 57344.0, 1.5]
+        );
     }
 }

@@ -39,10 +39,19 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub const UNDEFINED: Self = Self { value: 0, same: !0, undefined: !0, row: 0 };
+    pub const UNDEFINED: Self = Self {
+        value: 0,
+        same: !0,
+        undefined: !0,
+        row: 0,
+    };
 
     pub fn constant(value: u64) -> Self {
-        Self { value, undefined: 0, ..Self::UNDEFINED }
+        Self {
+            value,
+            undefined: 0,
+            ..Self::UNDEFINED
+        }
     }
 }
 
@@ -93,30 +102,47 @@ impl Registers {
     #[inline(always)]
     pub fn bits(&self, slot: &Slot, lane: usize) -> u64 {
         let rows: &[u64] = &self.rows;
-        if slot.same >> lane & 1 != 0 { slot.value } else { rows[slot.row as usize + lane] }
+        if slot.same >> lane & 1 != 0 {
+            slot.value
+        } else {
+            rows[slot.row as usize + lane]
+        }
     }
 
     #[inline(always)]
     pub fn get(&self, slot: u32, lane: usize) -> Option<u64> {
         let slot = self.slot(slot);
-        if slot.undefined >> lane & 1 != 0 { None } else { Some(self.bits(&slot, lane)) }
+        if slot.undefined >> lane & 1 != 0 {
+            None
+        } else {
+            Some(self.bits(&slot, lane))
+        }
     }
 
     /// One scalar of a value. It is undefined past the value's end.
     pub fn component(&self, val: Val, index: u32, lane: usize) -> Option<u64> {
-        if index < val.count { self.get(val.slot + index, lane) } else { None }
+        if index < val.count {
+            self.get(val.slot + index, lane)
+        } else {
+            None
+        }
     }
 
     /// One scalar of a value, as a number.
     pub fn number(&self, val: Val, index: u32, lane: usize) -> Option<f64> {
-        self.component(val, index, lane).map(|bits| val.num.decode(bits))
+        self.component(val, index, lane)
+            .map(|bits| val.num.decode(bits))
     }
 
     /// The value that all active lanes hold, if there is one.
     #[inline(always)]
     pub fn uniform(&self, slot: u32) -> Option<u64> {
         let slot = self.slot(slot);
-        if self.active & (!slot.same | slot.undefined) == 0 { Some(slot.value) } else { None }
+        if self.active & (!slot.same | slot.undefined) == 0 {
+            Some(slot.value)
+        } else {
+            None
+        }
     }
 
     /// Gives the slot a row if it has none, and says where that starts.
@@ -199,13 +225,22 @@ impl Registers {
     /// Writes one scalar of a value in one lane, unless it is past the value's end.
     pub fn put(&mut self, val: Val, index: u32, lane: usize, value: Option<u64>) {
         if index < val.count {
-            self.set(val.slot + index, lane, value.map(|bits| bits & val.num.mask()));
+            self.set(
+                val.slot + index,
+                lane,
+                value.map(|bits| bits & val.num.mask()),
+            );
         }
     }
 
     /// Writes what `compute` gives for each active lane that is not among `undefined`.
     #[inline(always)]
-    pub fn set_each(&mut self, to: u32, mut undefined: u64, mut compute: impl FnMut(&Self, usize) -> Option<u64>) {
+    pub fn set_each(
+        &mut self,
+        to: u32,
+        mut undefined: u64,
+        mut compute: impl FnMut(&Self, usize) -> Option<u64>,
+    ) {
         let row = self.row(to);
         let (mut ones, mut zeros) = (0, 0);
         self.work += self.active.count_ones() as u64;
@@ -219,7 +254,11 @@ impl Registers {
                 None => undefined |= 1 << lane,
             }
         });
-        if ones & zeros == 0 { self.set_all(to, ones, undefined) } else { self.mark_written(to, undefined) }
+        if ones & zeros == 0 {
+            self.set_all(to, ones, undefined)
+        } else {
+            self.mark_written(to, undefined)
+        }
     }
 
     #[inline(always)]
@@ -278,7 +317,9 @@ impl Registers {
             let undefined = a.undefined | b.undefined | c.undefined;
             if self.active & !(a.same & b.same & c.same) != 0 {
                 match map.row_form {
-                    Some(row_form) if self.idle == 0 => self.map_row(row_form, map.to + index, &[a, b, c], undefined),
+                    Some(row_form) if self.idle == 0 => {
+                        self.map_row(row_form, map.to + index, &[a, b, c], undefined)
+                    }
                     _ => self.map_lanes(map, map.to + index, &[a, b, c], undefined),
                 }
             } else {
@@ -294,16 +335,31 @@ impl Registers {
     fn map_lanes(&mut self, map: &Map, to: u32, [a, b, c]: &[Slot; 3], undefined: u64) {
         let (function, nums, mask) = (map.function, map.nums, map.nums.to.mask());
         self.set_each(to, undefined, |own, lane| {
-            Some(function(nums, own.bits(a, lane), own.bits(b, lane), own.bits(c, lane))? & mask)
+            Some(
+                function(
+                    nums,
+                    own.bits(a, lane),
+                    own.bits(b, lane),
+                    own.bits(c, lane),
+                )? & mask,
+            )
         });
     }
 
     /// Like `map_lanes`, where all lanes are active.
     fn map_row(&mut self, row_form: RowFn, to: u32, operands: &[Slot; 3], undefined: u64) {
         let (start, width, all) = (self.row(to), self.width, self.active);
-        let (a, b, c) = (self.spread(&operands[0], 1), self.spread(&operands[1], 2), self.spread(&operands[2], 3));
+        let (a, b, c) = (
+            self.spread(&operands[0], 1),
+            self.spread(&operands[1], 2),
+            self.spread(&operands[2], 3),
+        );
         let rows = Cell::from_mut(&mut self.rows[..]).as_slice_of_cells();
-        let undefined = undefined | row_form(&rows[start..start + width], [&rows[a..], &rows[b..], &rows[c..]]);
+        let undefined = undefined
+            | row_form(
+                &rows[start..start + width],
+                [&rows[a..], &rows[b..], &rows[c..]],
+            );
         self.work += width as u64 / 2;
         let (row, mut lane): (&[u64], _) = (&self.rows[start..start + width], 1);
         while lane < width && row[lane] == row[0] {
@@ -319,7 +375,11 @@ impl Registers {
     /// Where a row starts that has all of a slot's values: its own, or else the reserved row `spare`.
     #[inline(always)]
     fn spread(&mut self, slot: &Slot, spare: usize) -> usize {
-        let (shared, own, start) = (slot.same & self.active, slot.row as usize, spare * MAX_LANES);
+        let (shared, own, start) = (
+            slot.same & self.active,
+            slot.row as usize,
+            spare * MAX_LANES,
+        );
         let rows: &mut [u64] = &mut self.rows;
         if shared == self.active {
             // It often holds this value already, as it does for the operands that an operation lacks.
@@ -339,7 +399,9 @@ impl Registers {
         }
         self.set_each(to, 0, |own, lane| match own.get(condition, lane) {
             Some(holds) => own.get(if holds != 0 { yes } else { no }, lane),
-            None => own.get(yes, lane).filter(|&value| Some(value) == own.get(no, lane)),
+            None => own
+                .get(yes, lane)
+                .filter(|&value| Some(value) == own.get(no, lane)),
         });
     }
 
@@ -350,9 +412,21 @@ impl Registers {
             Step::Copy { to, from, count } => self.copy(to, from, count),
             Step::Map(ref map) => self.map(map),
             Step::Forget { to, count } => self.forget(to, count),
-            Step::Select { to, count, condition, stride, yes, no } => {
+            Step::Select {
+                to,
+                count,
+                condition,
+                stride,
+                yes,
+                no,
+            } => {
                 for index in 0..count {
-                    self.select(to + index, condition + index * stride, yes + index, no + index);
+                    self.select(
+                        to + index,
+                        condition + index * stride,
+                        yes + index,
+                        no + index,
+                    );
                 }
             }
             _ => return false,

@@ -76,7 +76,11 @@ impl Resources {
                 Resource::ShaderRecord => mix(18, 0),
                 _ => mix(19, 0),
             };
-            self.entries.push(Entry { resource, key, bulk });
+            self.entries.push(Entry {
+                resource,
+                key,
+                bulk,
+            });
         }
         Ok(TAG | number << 48)
     }
@@ -84,7 +88,15 @@ impl Resources {
     #[inline(always)]
     fn entry(&self, address: u64) -> Entry {
         let (entries, number): (&[Entry], _) = (&self.entries, ((address ^ TAG) >> 48) as usize);
-        if number < entries.len() { entries[number] } else { Entry { resource: Resource::Device, key: 0, bulk: false } }
+        if number < entries.len() {
+            entries[number]
+        } else {
+            Entry {
+                resource: Resource::Device,
+                key: 0,
+                bulk: false,
+            }
+        }
     }
 
     #[inline(always)]
@@ -101,7 +113,12 @@ impl Resources {
             Resource::Texels => {
                 let (Texel { image, position }, channel) = self.texel(address);
                 let start = mix(self.entry(image).key ^ (image << 16 >> 16), channel);
-                (position.iter().fold(start, |key, &coordinate| mix(key, coordinate as u64)), true)
+                (
+                    position
+                        .iter()
+                        .fold(start, |key, &coordinate| mix(key, coordinate as u64)),
+                    true,
+                )
             }
             _ => (entry.key ^ (address << 16 >> 16), entry.bulk),
         }
@@ -122,8 +139,16 @@ impl Resources {
 
     /// The texel and channel at an address in `Resource::Texels`.
     pub(super) fn texel(&self, address: u64) -> (Texel, u64) {
-        let texel = self.texels.get((address as u32 as u64 / TEXEL_BYTES) as usize);
-        (texel.copied().unwrap_or(Texel { image: 0, position: [0; 4] }), address % TEXEL_BYTES / 8)
+        let texel = self
+            .texels
+            .get((address as u32 as u64 / TEXEL_BYTES) as usize);
+        (
+            texel.copied().unwrap_or(Texel {
+                image: 0,
+                position: [0; 4],
+            }),
+            address % TEXEL_BYTES / 8,
+        )
     }
 
     pub(crate) fn forget_texels(&mut self) {

@@ -18,7 +18,13 @@ macro_rules! row_fn {
     ($function:expr, $from:expr, $to:expr) => {{
         let row_fn: $crate::interp::rows::RowFn = |result, [a, b, c]| {
             const FUNCTION: $crate::interp::scalar::ScalarFn = $function;
-            let (nums, width) = ($crate::interp::scalar::Nums { from: $from, to: $to }, result.len());
+            let (nums, width) = (
+                $crate::interp::scalar::Nums {
+                    from: $from,
+                    to: $to,
+                },
+                result.len(),
+            );
             let (a, b, c, mask) = (&a[..width], &b[..width], &c[..width], nums.to.mask());
             let (mut lane, mut undefined) = (0, 0);
             while lane < width {

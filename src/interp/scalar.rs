@@ -71,7 +71,13 @@ pub(super) const FMA: ScalarFn = |n, a, b, c| {
     })
 };
 /// A float's bits. A device need not keep a NaN's sign or payload.
-pub(super) const FLOAT_BITS: ScalarFn = |n, a, _, _| if n.from.decode(a).is_nan() { None } else { Some(a) };
+pub(super) const FLOAT_BITS: ScalarFn = |n, a, _, _| {
+    if n.from.decode(a).is_nan() {
+        None
+    } else {
+        Some(a)
+    }
+};
 
 /// The operation of `op`, if it is one that applies to each component of its operands.
 pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
@@ -86,21 +92,45 @@ pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
         Op::SRem => |n, a, b, _| signed_division(n, a, b).map(|(x, y)| (x % y) as u64),
         Op::SMod => |n, a, b, _| {
             let (x, y) = signed_division(n, a, b)?;
-            Some(if x % y != 0 && (x < 0) != (y < 0) { x % y + y } else { x % y } as u64)
+            Some(if x % y != 0 && (x < 0) != (y < 0) {
+                x % y + y
+            } else {
+                x % y
+            } as u64)
         },
-        Op::ShiftLeftLogical => |n, a, b, _| if b < n.from.bits() as u64 { Some(a << b) } else { None },
-        Op::ShiftRightLogical => |n, a, b, _| if b < n.from.bits() as u64 { Some(a >> b) } else { None },
-        Op::ShiftRightArithmetic => |n, a, b, _| (b < n.from.bits() as u64).then(|| (n.from.signed(a) >> b) as u64),
+        Op::ShiftLeftLogical => |n, a, b, _| {
+            if b < n.from.bits() as u64 {
+                Some(a << b)
+            } else {
+                None
+            }
+        },
+        Op::ShiftRightLogical => |n, a, b, _| {
+            if b < n.from.bits() as u64 {
+                Some(a >> b)
+            } else {
+                None
+            }
+        },
+        Op::ShiftRightArithmetic => {
+            |n, a, b, _| (b < n.from.bits() as u64).then(|| (n.from.signed(a) >> b) as u64)
+        }
         Op::BitwiseAnd => AND,
         Op::BitwiseOr => OR,
         Op::BitwiseXor | Op::LogicalNotEqual => XOR,
         Op::Not | Op::LogicalNot => |_, a, _, _| Some(!a),
         Op::BitCount => |_, a, _, _| Some(a.count_ones() as u64),
         Op::BitReverse => |n, a, _, _| Some(a.reverse_bits() >> (64 - n.from.bits())),
-        Op::BitFieldUExtract => |n, a, offset, count| Some((a & field(n.from, offset, count)?) >> (offset & 63)),
+        Op::BitFieldUExtract => {
+            |n, a, offset, count| Some((a & field(n.from, offset, count)?) >> (offset & 63))
+        }
         Op::BitFieldSExtract => |n, a, offset, count| {
             let bits = a & field(n.from, offset, count)?;
-            Some(if count == 0 { 0 } else { ((bits << (64 - offset - count)) as i64 >> (64 - count)) as u64 })
+            Some(if count == 0 {
+                0
+            } else {
+                ((bits << (64 - offset - count)) as i64 >> (64 - count)) as u64
+            })
         },
 
         Op::IEqual | Op::LogicalEqual | Op::PtrEqual => |_, a, b, _| Some((a == b) as u64),
@@ -121,7 +151,9 @@ pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
         Op::FNegate => F_NEGATE,
         Op::FmaKHR => FMA,
         Op::FRem => float!(|x, y| x % y, if y != 0.0),
-        Op::FMod => float!(|x, y| if x % y != 0.0 && (x < 0.0) != (y < 0.0) { x % y + y } else { x % y }, if y != 0.0),
+        Op::FMod => {
+            float!(|x, y| if x % y != 0.0 && (x < 0.0) != (y < 0.0) { x % y + y } else { x % y }, if y != 0.0)
+        }
         Op::IsNan => |n, a, _, _| Some(n.from.decode(a).is_nan() as u64),
         Op::IsInf => |n, a, _, _| Some(n.from.decode(a).is_infinite() as u64),
         Op::FOrdEqual => compare!(|x, y| x == y),
@@ -140,12 +172,20 @@ pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
         Op::UConvert | Op::ConvertPtrToU | Op::ConvertUToPtr => IDENTITY,
         Op::SConvert => SIGN_EXTEND,
         Op::FConvert => F_CONVERT,
-        Op::ConvertUToF => {
-            |n, a, _, _| Some(n.to.encode(if matches!(n.to, Num::F32) { a as f32 as f64 } else { a as f64 }))
-        }
+        Op::ConvertUToF => |n, a, _, _| {
+            Some(n.to.encode(if matches!(n.to, Num::F32) {
+                a as f32 as f64
+            } else {
+                a as f64
+            }))
+        },
         Op::ConvertSToF => |n, a, _, _| {
             let x = n.from.signed(a);
-            Some(n.to.encode(if matches!(n.to, Num::F32) { x as f32 as f64 } else { x as f64 }))
+            Some(n.to.encode(if matches!(n.to, Num::F32) {
+                x as f32 as f64
+            } else {
+                x as f64
+            }))
         },
         Op::ConvertFToU => |n, a, _, _| {
             let x = n.from.decode(a);
@@ -157,7 +197,11 @@ pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
         },
         Op::QuantizeToF16 => |n, a, _, _| {
             let x = Num::F16.decode(Num::F16.encode(n.from.decode(a)));
-            Some(n.to.encode(if x.abs() < Num::F16.decode(0x400) { 0f64.copysign(x) } else { x }))
+            Some(n.to.encode(if x.abs() < Num::F16.decode(0x400) {
+                0f64.copysign(x)
+            } else {
+                x
+            }))
         },
         _ => return None,
     })
@@ -166,12 +210,19 @@ pub(super) const fn componentwise(op: Op) -> Option<ScalarFn> {
 /// The low and the high member of an instruction that gives both halves of a result.
 pub(super) fn halves(op: Op) -> Option<[ScalarFn; 2]> {
     Some(match op {
-        Op::IAddCarry => [I_ADD, |n, a, b, _| Some(((a as u128 + b as u128) >> n.from.bits()) as u64)],
-        Op::ISubBorrow => [|_, a, b, _| Some(a.wrapping_sub(b)), |_, a, b, _| Some((a < b) as u64)],
-        Op::UMulExtended => [I_MUL, |n, a, b, _| Some(((a as u128 * b as u128) >> n.from.bits()) as u64)],
-        Op::SMulExtended => {
-            [I_MUL, |n, a, b, _| Some(((n.from.signed(a) as i128 * n.from.signed(b) as i128) >> n.from.bits()) as u64)]
-        }
+        Op::IAddCarry => [I_ADD, |n, a, b, _| {
+            Some(((a as u128 + b as u128) >> n.from.bits()) as u64)
+        }],
+        Op::ISubBorrow => [
+            |_, a, b, _| Some(a.wrapping_sub(b)),
+            |_, a, b, _| Some((a < b) as u64),
+        ],
+        Op::UMulExtended => [I_MUL, |n, a, b, _| {
+            Some(((a as u128 * b as u128) >> n.from.bits()) as u64)
+        }],
+        Op::SMulExtended => [I_MUL, |n, a, b, _| {
+            Some(((n.from.signed(a) as i128 * n.from.signed(b) as i128) >> n.from.bits()) as u64)
+        }],
         _ => return None,
     })
 }
@@ -199,7 +250,8 @@ fn directed(n: Nums, a: u64, away: bool) -> u64 {
 
 /// The mask of a bit field, if the field fits.
 pub(super) fn field(num: Num, offset: u64, count: u64) -> Option<u64> {
-    (offset.checked_add(count)? <= num.bits() as u64).then(|| (((1u128 << count) - 1) << offset) as u64)
+    (offset.checked_add(count)? <= num.bits() as u64)
+        .then(|| (((1u128 << count) - 1) << offset) as u64)
 }
 
 /// The operands of a signed division, unless it divides by zero or overflows.

@@ -92,24 +92,46 @@ impl<'m> Survey<'m> {
         let operands = self.module.operands(inst);
         let word = |at: usize| if at < operands.len() { operands[at] } else { 0 };
         match inst.op {
-            Op::Load | Op::Store | Op::Name | Op::Constant | Op::AccessChain | Op::Label | Op::Branch => {}
-            Op::Decorate => self.decorations.push([operands[0], WHOLE, operands[1], word(2)]),
-            Op::MemberDecorate => self.decorations.push([operands[0], operands[1], operands[2], word(3)]),
+            Op::Load
+            | Op::Store
+            | Op::Name
+            | Op::Constant
+            | Op::AccessChain
+            | Op::Label
+            | Op::Branch => {}
+            Op::Decorate => self
+                .decorations
+                .push([operands[0], WHOLE, operands[1], word(2)]),
+            Op::MemberDecorate => {
+                self.decorations
+                    .push([operands[0], operands[1], operands[2], word(3)])
+            }
             Op::Capability => {
-                self.uses_device_addresses |= operands[0] == Capability::PhysicalStorageBufferAddresses as u32;
-                self.overlays_shared_memory |= operands[0] == Capability::WorkgroupMemoryExplicitLayoutKHR as u32;
+                self.uses_device_addresses |=
+                    operands[0] == Capability::PhysicalStorageBufferAddresses as u32;
+                self.overlays_shared_memory |=
+                    operands[0] == Capability::WorkgroupMemoryExplicitLayoutKHR as u32;
             }
             Op::ExecutionMode => {
-                self.preserves_signed_zero |= operands[1] == ExecutionMode::SignedZeroInfNanPreserve as u32;
+                self.preserves_signed_zero |=
+                    operands[1] == ExecutionMode::SignedZeroInfNanPreserve as u32;
             }
-            Op::Variable => self.interactions.workgroups |= operands[0] == StorageClass::Workgroup as u32,
+            Op::Variable => {
+                self.interactions.workgroups |= operands[0] == StorageClass::Workgroup as u32
+            }
             Op::ControlBarrier => {
-                let scope = self.module.def(operands[0]).and_then(|scope| literal(self.module, scope));
+                let scope = self
+                    .module
+                    .def(operands[0])
+                    .and_then(|scope| literal(self.module, scope));
                 self.interactions.subgroups |=
                     matches!(scope, Some((_, scope)) if scope == spirv::Scope::Subgroup as u64);
                 self.interactions.workgroups = true;
             }
-            Op::ExtInstImport => self.interactions.subgroups |= self.module.ext_set(inst.id) == Some(ExtSet::AmdBallot),
+            Op::ExtInstImport => {
+                self.interactions.subgroups |=
+                    self.module.ext_set(inst.id) == Some(ExtSet::AmdBallot)
+            }
             Op::Switch if inst.ids.has(3) => {
                 for &case in operands[2..].iter().step_by(2) {
                     self.hint(operands[0], (Num::I32, case as u64));
@@ -117,7 +139,8 @@ impl<'m> Survey<'m> {
             }
             Op::Switch => {
                 let cases = operands[2..].as_chunks::<3>().0.iter();
-                self.hints.extend(cases.map(|case| (Num::I64, case[0] as u64 | (case[1] as u64) << 32)));
+                self.hints
+                    .extend(cases.map(|case| (Num::I64, case[0] as u64 | (case[1] as u64) << 32)));
             }
             Op::SpecConstantOp if is_comparison(operands[0]) => self.comparison(word(1), word(2)),
             op if is_comparison(op as u32) => self.comparison(word(0), word(1)),
@@ -138,7 +161,11 @@ impl<'m> Survey<'m> {
                 Some(def) if matches!(def.op, Op::ConstantComposite) => module.operands(def),
                 _ => std::slice::from_ref(&against),
             };
-            for value in parts.iter().take(4).filter_map(|&part| literal(module, module.def(part)?)) {
+            for value in parts
+                .iter()
+                .take(4)
+                .filter_map(|&part| literal(module, module.def(part)?))
+            {
                 self.hint(tested, value);
             }
         }
@@ -147,7 +174,9 @@ impl<'m> Survey<'m> {
     /// Notes that the module compares `tested` with `value`.
     fn hint(&mut self, tested: Id, value: (Num, u64)) {
         match self.module.def(tested) {
-            Some(def) if matches!(def.op, Op::SpecConstant) => self.spec_tests.push((tested, value.1)),
+            Some(def) if matches!(def.op, Op::SpecConstant) => {
+                self.spec_tests.push((tested, value.1))
+            }
             _ => self.hints.push(value),
         }
     }
@@ -165,9 +194,16 @@ impl<'m> Survey<'m> {
             let first = self.decorations[..direct].partition_point(|row| row[0] < operands[0]);
             let end = self.decorations[..direct].partition_point(|row| row[0] <= operands[0]);
             for target in operands[1..].chunks_exact(width) {
-                for at in first..end.min(first + MAX_DECORATIONS.saturating_sub(self.decorations.len())) {
+                for at in
+                    first..end.min(first + MAX_DECORATIONS.saturating_sub(self.decorations.len()))
+                {
                     let [_, _, decoration, value] = self.decorations[at];
-                    self.decorations.push([target[0], target.get(1).copied().unwrap_or(WHOLE), decoration, value]);
+                    self.decorations.push([
+                        target[0],
+                        target.get(1).copied().unwrap_or(WHOLE),
+                        decoration,
+                        value,
+                    ]);
                 }
             }
         }
@@ -187,9 +223,12 @@ impl<'m> Survey<'m> {
             match inst.op {
                 Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                     let spec_id = self.decoration(inst.id, Decoration::SpecId);
-                    if let (Some(spec_id), Some((num, default))) = (spec_id, literal(module, inst)) {
+                    if let (Some(spec_id), Some((num, default))) = (spec_id, literal(module, inst))
+                    {
                         let first = self.spec_tests.partition_point(|test| test.0 < inst.id);
-                        let tests = self.spec_tests[first..].iter().take_while(|test| test.0 == inst.id);
+                        let tests = self.spec_tests[first..]
+                            .iter()
+                            .take_while(|test| test.0 == inst.id);
                         let compared_with = tests.map(|test| test.1).collect();
                         self.spec_constants.push(SpecConstant {
                             spec_id,
@@ -201,15 +240,21 @@ impl<'m> Survey<'m> {
                         });
                     }
                 }
-                Op::SpecConstantComposite if self.is_workgroup_size(inst.id) => sizes.push(module.operands(inst)),
-                Op::ExecutionModeId if module.operands(inst)[1] == ExecutionMode::LocalSizeId as u32 => {
+                Op::SpecConstantComposite if self.is_workgroup_size(inst.id) => {
+                    sizes.push(module.operands(inst))
+                }
+                Op::ExecutionModeId
+                    if module.operands(inst)[1] == ExecutionMode::LocalSizeId as u32 =>
+                {
                     sizes.push(&module.operands(inst)[2..]);
                 }
                 _ => {}
             }
         }
         for constant in &mut self.spec_constants {
-            constant.dimension = sizes.iter().find_map(|size| size.iter().take(3).position(|&id| id == constant.id));
+            constant.dimension = sizes
+                .iter()
+                .find_map(|size| size.iter().take(3).position(|&id| id == constant.id));
         }
         self.spec_constants.sort_by_key(|constant| constant.spec_id);
     }
@@ -224,18 +269,32 @@ impl<'m> Survey<'m> {
         self.member_decoration(id, WHOLE, decoration)
     }
 
-    pub(super) fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
+    pub(super) fn member_decoration(
+        &self,
+        id: Id,
+        member: u32,
+        decoration: Decoration,
+    ) -> Option<u32> {
         let first = *self.first_decoration.get(id as usize)? as usize;
         let rows = &self.decorations[first.checked_sub(1)?..];
-        let before =
-            |row: &[u32; 4]| row[0] == id && (row[1] < member || (row[1] == member && row[2] < decoration as u32));
+        let before = |row: &[u32; 4]| {
+            row[0] == id && (row[1] < member || (row[1] == member && row[2] < decoration as u32))
+        };
         // Most ids have a few decorations, but a large struct has thousands.
-        let mut at = if rows.len() > 16 && rows[16][0] == id { rows.partition_point(before) } else { 0 };
+        let mut at = if rows.len() > 16 && rows[16][0] == id {
+            rows.partition_point(before)
+        } else {
+            0
+        };
         while at < rows.len() && before(&rows[at]) {
             at += 1;
         }
         let row = rows.get(at)?;
-        if row[0] == id && row[1] == member && row[2] == decoration as u32 { Some(row[3]) } else { None }
+        if row[0] == id && row[1] == member && row[2] == decoration as u32 {
+            Some(row[3])
+        } else {
+            None
+        }
     }
 }
 
@@ -275,8 +334,13 @@ pub(super) fn family(op: Op) -> Option<Family> {
     Some(match op {
         Op::Image | Op::ImageSparseTexelsResident => return None,
         Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => Family::Atomic,
-        Op::ImageTexelPointer | Op::ImageSparseRead | Op::FragmentFetchAMD | Op::FragmentMaskFetchAMD => Family::Image,
-        Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixMulAddKHR => Family::Matrix,
+        Op::ImageTexelPointer
+        | Op::ImageSparseRead
+        | Op::FragmentFetchAMD
+        | Op::FragmentMaskFetchAMD => Family::Image,
+        Op::CooperativeMatrixLoadKHR
+        | Op::CooperativeMatrixStoreKHR
+        | Op::CooperativeMatrixMulAddKHR => Family::Matrix,
         Op::SubgroupBallotKHR
         | Op::SubgroupFirstInvocationKHR
         | Op::GroupNonUniformQuadAllKHR
@@ -316,8 +380,13 @@ pub(super) fn family(op: Op) -> Option<Family> {
         {
             Family::Subgroup
         }
-        _ if within(Op::RayQueryInitializeKHR, Op::RayQueryGetIntersectionTypeKHR)
-            || within(Op::RayQueryGetRayTMinKHR, Op::RayQueryGetIntersectionWorldToObjectKHR) =>
+        _ if within(
+            Op::RayQueryInitializeKHR,
+            Op::RayQueryGetIntersectionTypeKHR,
+        ) || within(
+            Op::RayQueryGetRayTMinKHR,
+            Op::RayQueryGetIntersectionWorldToObjectKHR,
+        ) =>
         {
             Family::RayQuery
         }

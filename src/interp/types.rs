@@ -81,46 +81,104 @@ pub(super) struct Types {
 
 impl Types {
     pub fn new(bound: u32) -> Self {
-        Self { index: vec![0; bound as usize], all: vec![Type::default()], members: Vec::new() }
+        Self {
+            index: vec![0; bound as usize],
+            all: vec![Type::default()],
+            members: Vec::new(),
+        }
     }
 
     #[inline(always)]
     pub fn get(&self, id: Id) -> &Type {
         let (index, all): (&[u32], &[Type]) = (&self.index, &self.all);
-        &all[if (id as usize) < index.len() { index[id as usize] as usize } else { 0 }]
+        &all[if (id as usize) < index.len() {
+            index[id as usize] as usize
+        } else {
+            0
+        }]
     }
 
     /// Adds the type that `inst` declares, if it is one that the interpreter has. `size` gives a constant's value.
-    pub fn declare(&mut self, survey: &Survey, inst: &Inst, size: &dyn Fn(Id) -> Option<u32>) -> Option<()> {
+    pub fn declare(
+        &mut self,
+        survey: &Survey,
+        inst: &Inst,
+        size: &dyn Fn(Id) -> Option<u32>,
+    ) -> Option<()> {
         let operands = survey.module.operands(inst);
-        let single = |shape, num| Type { shape, slots: 1, num, ..Type::default() };
-        let stride = survey.decoration(inst.id, Decoration::ArrayStride).unwrap_or(0);
+        let single = |shape, num| Type {
+            shape,
+            slots: 1,
+            num,
+            ..Type::default()
+        };
+        let stride = survey
+            .decoration(inst.id, Decoration::ArrayStride)
+            .unwrap_or(0);
         let (mut id, mut ty) = (inst.id, single(Shape::Opaque, Num::Handle));
         match inst.op {
-            Op::TypeVoid => ty = Type { shape: Shape::Void, ..Type::default() },
-            Op::TypeBool | Op::TypeInt | Op::TypeFloat => ty = single(Shape::Scalar, scalar_kind(survey.module, inst)?),
+            Op::TypeVoid => {
+                ty = Type {
+                    shape: Shape::Void,
+                    ..Type::default()
+                }
+            }
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat => {
+                ty = single(Shape::Scalar, scalar_kind(survey.module, inst)?)
+            }
             Op::TypeVector => ty = self.repeated(Shape::Vector, operands[0], operands[1])?,
             Op::TypeMatrix => ty = self.repeated(Shape::Matrix, operands[0], operands[1])?,
-            Op::TypeArray => ty = Type { stride, ..self.repeated(Shape::Array, operands[0], size(operands[1])?)? },
-            Op::TypeRuntimeArray => ty = Type { stride, ..self.repeated(Shape::Array, operands[0], 0)? },
+            Op::TypeArray => {
+                ty = Type {
+                    stride,
+                    ..self.repeated(Shape::Array, operands[0], size(operands[1])?)?
+                }
+            }
+            Op::TypeRuntimeArray => {
+                ty = Type {
+                    stride,
+                    ..self.repeated(Shape::Array, operands[0], 0)?
+                }
+            }
             Op::TypeCooperativeMatrixKHR => {
                 let (rows, columns) = (size(operands[2])?, size(operands[3])?);
-                ty = self.repeated(Shape::CooperativeMatrix { columns }, operands[0], rows.checked_mul(columns)?)?;
+                ty = self.repeated(
+                    Shape::CooperativeMatrix { columns },
+                    operands[0],
+                    rows.checked_mul(columns)?,
+                )?;
             }
             Op::TypeStruct => ty = self.structure(survey, inst.id, operands)?,
             Op::TypePointer | Op::TypeUntypedPointerKHR => {
                 let shape = Shape::Pointer(StorageClass::from_u32(operands[0])?);
-                ty = Type { element: operands.get(1).copied().unwrap_or(0), stride, ..single(shape, Num::Address) };
+                ty = Type {
+                    element: operands.get(1).copied().unwrap_or(0),
+                    stride,
+                    ..single(shape, Num::Address)
+                };
             }
             Op::TypeForwardPointer => {
-                survey.module.def(operands[0]).filter(|pointer| matches!(pointer.op, Op::TypePointer))?;
-                (id, ty) = (operands[0], single(Shape::Pointer(StorageClass::from_u32(operands[1])?), Num::Address));
+                survey
+                    .module
+                    .def(operands[0])
+                    .filter(|pointer| matches!(pointer.op, Op::TypePointer))?;
+                (id, ty) = (
+                    operands[0],
+                    single(
+                        Shape::Pointer(StorageClass::from_u32(operands[1])?),
+                        Num::Address,
+                    ),
+                );
             }
             Op::TypeImage => {
-                ty.shape = Shape::Image { dim: spirv::Dim::from_u32(operands[1])?, arrayed: operands[3] != 0 }
+                ty.shape = Shape::Image {
+                    dim: spirv::Dim::from_u32(operands[1])?,
+                    arrayed: operands[3] != 0,
+                }
             }
             Op::TypeSampledImage => {
-                ty.shape = Some(self.get(operands[0]).shape).filter(|s| matches!(s, Shape::Image { .. }))?
+                ty.shape = Some(self.get(operands[0]).shape)
+                    .filter(|s| matches!(s, Shape::Image { .. }))?
             }
             Op::TypeSampler | Op::TypeAccelerationStructureKHR | Op::TypeBufferEXT => {}
             Op::TypeRayQueryKHR => ty.slots = RAY_QUERY_SLOTS,
@@ -137,26 +195,63 @@ impl Types {
     }
 
     fn repeated(&self, shape: Shape, element: Id, count: u32) -> Option<Type> {
-        let inner = self.nestable(element).filter(|_| count > 0 || shape == Shape::Array)?;
-        let (slots, blocks) = (inner.slots.saturating_mul(count), inner.blocks.saturating_mul(count));
-        Some(Type { shape, slots, num: inner.num, element, count, stride: 0, blocks, depth: inner.depth + 1 })
+        let inner = self
+            .nestable(element)
+            .filter(|_| count > 0 || shape == Shape::Array)?;
+        let (slots, blocks) = (
+            inner.slots.saturating_mul(count),
+            inner.blocks.saturating_mul(count),
+        );
+        Some(Type {
+            shape,
+            slots,
+            num: inner.num,
+            element,
+            count,
+            stride: 0,
+            blocks,
+            depth: inner.depth + 1,
+        })
     }
 
     fn structure(&mut self, survey: &Survey, id: Id, members: &[Id]) -> Option<Type> {
-        let is_block = survey.decoration(id, Decoration::Block).or(survey.decoration(id, Decoration::BufferBlock));
-        let (element, count, blocks) = (self.members.len() as u32, members.len() as u32, is_block.is_some() as u32);
-        let mut ty = Type { shape: Shape::Struct, element, count, blocks, ..Type::default() };
+        let is_block = survey
+            .decoration(id, Decoration::Block)
+            .or(survey.decoration(id, Decoration::BufferBlock));
+        let (element, count, blocks) = (
+            self.members.len() as u32,
+            members.len() as u32,
+            is_block.is_some() as u32,
+        );
+        let mut ty = Type {
+            shape: Shape::Struct,
+            element,
+            count,
+            blocks,
+            ..Type::default()
+        };
         for (index, &member) in members.iter().enumerate() {
             let inner = self.nestable(member)?;
             let decoration = |decoration| survey.member_decoration(id, index as u32, decoration);
             let layout = match decoration(Decoration::MatrixStride) {
-                Some(stride) => MatrixLayout { stride, row_major: decoration(Decoration::RowMajor).is_some() },
+                Some(stride) => MatrixLayout {
+                    stride,
+                    row_major: decoration(Decoration::RowMajor).is_some(),
+                },
                 None => MatrixLayout::default(),
             };
             let byte = decoration(Decoration::Offset).unwrap_or(0);
-            self.members.push(Part { ty: member, slot: ty.slots, byte, layout });
+            self.members.push(Part {
+                ty: member,
+                slot: ty.slots,
+                byte,
+                layout,
+            });
             ty.num = if ty.slots == 0 { inner.num } else { ty.num };
-            (ty.slots, ty.depth) = (ty.slots.saturating_add(inner.slots), ty.depth.max(inner.depth + 1));
+            (ty.slots, ty.depth) = (
+                ty.slots.saturating_add(inner.slots),
+                ty.depth.max(inner.depth + 1),
+            );
         }
         Some(ty)
     }
@@ -178,7 +273,12 @@ impl Types {
             Shape::Struct => Ok(self.members[(ty.element + index) as usize]),
             _ => {
                 let slot = self.get(ty.element).slots.saturating_mul(index);
-                Ok(Part { ty: ty.element, slot, byte: self.byte_stride(ty, layout).saturating_mul(index), layout })
+                Ok(Part {
+                    ty: ty.element,
+                    slot,
+                    byte: self.byte_stride(ty, layout).saturating_mul(index),
+                    layout,
+                })
             }
         }
     }

@@ -24,16 +24,32 @@ struct Form {
 }
 
 /// `None` for the opcodes that give a module its structure, and for unknown ones.
-static FORMS: LazyLock<Vec<Option<Form>>> = LazyLock::new(|| (0..CORE_OPCODES).map(form_of).collect());
+static FORMS: LazyLock<Vec<Option<Form>>> =
+    LazyLock::new(|| (0..CORE_OPCODES).map(form_of).collect());
 
 fn form_of(opcode: u16) -> Option<Form> {
     let info = grammar::ops().get(opcode)?;
-    if is_terminator(info.op) || matches!(info.op, Op::Function | Op::Label | Op::FunctionEnd | Op::ExtInstImport) {
+    if is_terminator(info.op)
+        || matches!(
+            info.op,
+            Op::Function | Op::Label | Op::FunctionEnd | Op::ExtInstImport
+        )
+    {
         return None;
     }
-    let (ids, least, most) =
-        if let Shape::Plain { ids, least, most } = info.shape { (ids, least, most) } else { (0, 1, 0) };
-    Some(Form { op: info.op, ids, least, most, has_type: info.has_type, has_result: info.has_result })
+    let (ids, least, most) = if let Shape::Plain { ids, least, most } = info.shape {
+        (ids, least, most)
+    } else {
+        (0, 1, 0)
+    };
+    Some(Form {
+        op: info.op,
+        ids,
+        least,
+        most,
+        has_type: info.has_type,
+        has_result: info.has_result,
+    })
 }
 
 impl Module {
@@ -47,7 +63,9 @@ impl Module {
             if opcode as usize >= forms.len() {
                 return at;
             }
-            let Some(form) = &forms[opcode as usize] else { return at };
+            let Some(form) = &forms[opcode as usize] else {
+                return at;
+            };
             let head = 1 + form.has_type as usize + form.has_result as usize;
             // One mask has to cover the whole instruction.
             if count < head || count >= 32 || at + count > end {
@@ -57,7 +75,9 @@ impl Module {
             let ids = if form.least <= len && len <= form.most {
                 form.ids
             } else {
-                let Some(ids) = common_ids(form.op, &words[start..at + count], imports) else { return at };
+                let Some(ids) = common_ids(form.op, &words[start..at + count], imports) else {
+                    return at;
+                };
                 ids.0
             };
 
@@ -77,7 +97,15 @@ impl Module {
                 }
                 defs[id as usize] = self.insts.len() as u32;
             }
-            self.insts.push(Inst { op: form.op, opcode, len, ty, id, start: start as u32, ids: IdMask(ids) });
+            self.insts.push(Inst {
+                op: form.op,
+                opcode,
+                len,
+                ty,
+                id,
+                start: start as u32,
+                ids: IdMask(ids),
+            });
             at += count;
         }
         at
@@ -91,12 +119,19 @@ pub(super) fn common_ids(op: Op, operands: &[u32], imports: &[(Id, ExtSet)]) -> 
     let ids = match (op, operands) {
         (Op::Constant | Op::SpecConstant, [_, ..]) | (Op::Variable, [0..=LAST_CORE_CLASS]) => 0,
         (Op::TypePointer, [0..=LAST_CORE_CLASS, _]) | (Op::Function, [0..=2, _]) => 0b10,
-        (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..]) if is_one_string(name) => 1,
-        (Op::Decorate, [_, rest @ ..]) | (Op::MemberDecorate, [_, _, rest @ ..]) if is_common_decoration(rest) => 1,
+        (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..]) if is_one_string(name) => {
+            1
+        }
+        (Op::Decorate, [_, rest @ ..]) | (Op::MemberDecorate, [_, _, rest @ ..])
+            if is_common_decoration(rest) =>
+        {
+            1
+        }
         (Op::SelectionMerge, [_, 0..=2]) => 1,
         (Op::LoopMerge, [_, _, 0..=2]) => 0b11,
         (Op::Phi, _) if operands.len() & 1 == 0 => !0,
-        (Op::ExtInst, &[set, _, ..]) if matches!(imports, &[(first, ExtSet::Glsl), ..] if first == set) => {
+        (Op::ExtInst, &[set, _, ..]) if matches!(imports, &[(first, ExtSet::Glsl), ..] if first == set) =>
+        {
             return (operands.len() < 32).then(|| IdMask(((1 << operands.len()) - 1) & !0b10));
         }
         _ => return None,
@@ -136,7 +171,9 @@ fn is_common_decoration(words: &[u32]) -> bool {
         | 1 << Offset as u32;
     match *words {
         [decoration @ 0..64] => BARE >> decoration & 1 != 0,
-        [decoration, value] if decoration == Decoration::BuiltIn as u32 => spirv::BuiltIn::from_u32(value).is_some(),
+        [decoration, value] if decoration == Decoration::BuiltIn as u32 => {
+            spirv::BuiltIn::from_u32(value).is_some()
+        }
         [decoration @ 0..64, _] => NUMBERED >> decoration & 1 != 0,
         _ => false,
     }
@@ -150,15 +187,31 @@ mod tests {
     fn the_short_way_agrees_with_the_grammar() {
         let values: Vec<u32> = (0..48).chain([0x6161_6161, 5000]).collect();
         let mut lists = vec![Vec::new()];
-        for (a, b) in values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b))) {
+        for (a, b) in values
+            .iter()
+            .flat_map(|&a| values.iter().map(move |&b| (a, b)))
+        {
             lists.extend([vec![a], vec![a, b], vec![1, a, b], vec![1, 0, a, b]]);
         }
-        let (context, mut agreed) = (grammar::Context { wide_selector: false, set: Some(ExtSet::Glsl) }, 0);
-        for info in grammar::ops().all().iter().filter(|info| info.opcode < CORE_OPCODES) {
+        let (context, mut agreed) = (
+            grammar::Context {
+                wide_selector: false,
+                set: Some(ExtSet::Glsl),
+            },
+            0,
+        );
+        for info in grammar::ops()
+            .all()
+            .iter()
+            .filter(|info| info.opcode < CORE_OPCODES)
+        {
             for operands in &lists {
-                let Some(ids) = common_ids(info.op, operands, &[(1, ExtSet::Glsl)]) else { continue };
+                let Some(ids) = common_ids(info.op, operands, &[(1, ExtSet::Glsl)]) else {
+                    continue;
+                };
                 let walked = grammar::walk(info, operands, context, &mut |kind, first, count| {
-                    let agrees = (first..first + count).all(|at| ids.has(at) == grammar::is_id(kind));
+                    let agrees =
+                        (first..first + count).all(|at| ids.has(at) == grammar::is_id(kind));
                     assert!(agrees, "Op{} {operands:?}", info.name);
                 });
                 assert_eq!(walked, Ok(()), "Op{} {operands:?}", info.name);

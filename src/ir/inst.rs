@@ -15,7 +15,11 @@ impl IdMask {
 
     #[inline(always)]
     pub fn has(self, operand: usize) -> bool {
-        let bit = if operand < 32 { operand } else { 26 + (operand - 26) % 6 };
+        let bit = if operand < 32 {
+            operand
+        } else {
+            26 + (operand - 26) % 6
+        };
         self.0 >> bit & 1 != 0
     }
 }
@@ -41,7 +45,9 @@ pub(crate) struct Inst {
 impl Inst {
     /// The grammar of this instruction.
     pub fn info(&self) -> &'static OpInfo {
-        grammar::ops().get(self.opcode).expect("parsing admits known opcodes only")
+        grammar::ops()
+            .get(self.opcode)
+            .expect("parsing admits known opcodes only")
     }
 
     /// Where the instruction's first word lies in its module.

@@ -95,12 +95,18 @@ impl Module {
 
     /// The instructions before the first function.
     pub fn globals(&self) -> &[Inst] {
-        &self.insts[..self.functions.first().map_or(self.insts.len(), |function| function.first as usize)]
+        &self.insts[..self
+            .functions
+            .first()
+            .map_or(self.insts.len(), |function| function.first as usize)]
     }
 
     /// The set that the `OpExtInstImport` with this id names.
     pub fn ext_set(&self, id: Id) -> Option<ExtSet> {
-        self.imports.iter().find(|import| import.0 == id).map(|import| import.1)
+        self.imports
+            .iter()
+            .find(|import| import.0 == id)
+            .map(|import| import.1)
     }
 
     /// The literal string that starts at operand word `at`.
@@ -109,12 +115,20 @@ impl Module {
     }
 
     pub fn entry_points(&self) -> impl Iterator<Item = EntryPoint<'_>> {
-        self.globals().iter().filter(|inst| matches!(inst.op, Op::EntryPoint)).filter_map(|inst| {
-            let operands = self.operands(inst);
-            let (name, count) = binary::read_string(&operands[2..]);
-            let model = spirv::ExecutionModel::from_u32(operands[0])?;
-            Some(EntryPoint { model, function: operands[1], name, interface: &operands[2 + count..] })
-        })
+        self.globals()
+            .iter()
+            .filter(|inst| matches!(inst.op, Op::EntryPoint))
+            .filter_map(|inst| {
+                let operands = self.operands(inst);
+                let (name, count) = binary::read_string(&operands[2..]);
+                let model = spirv::ExecutionModel::from_u32(operands[0])?;
+                Some(EntryPoint {
+                    model,
+                    function: operands[1],
+                    name,
+                    interface: &operands[2 + count..],
+                })
+            })
     }
 
     /// Whether the module seems to end early, between two instructions: it names a function that it does not have, or
@@ -125,21 +139,29 @@ impl Module {
             Op::FunctionCall => self.def(self.operands(inst)[0]).is_none(),
             _ => false,
         };
-        let is_linkage =
-            |inst: &Inst| inst.op == Op::Capability && self.operands(inst) == [spirv::Capability::Linkage as u32];
-        self.insts.iter().any(lacks_function) || self.functions.is_empty() && !self.insts.iter().any(is_linkage)
+        let is_linkage = |inst: &Inst| {
+            inst.op == Op::Capability && self.operands(inst) == [spirv::Capability::Linkage as u32]
+        };
+        self.insts.iter().any(lacks_function)
+            || self.functions.is_empty() && !self.insts.iter().any(is_linkage)
     }
 
     /// What the module contributes to the layout of `inst`.
     pub fn context(&self, inst: &Inst) -> Context {
         match (inst.op, self.operands(inst).first()) {
             (Op::Switch, Some(&selector)) => {
-                let ty = self.def(self.type_of(selector)).filter(|ty| matches!(ty.op, Op::TypeInt));
-                Context { wide_selector: ty.is_some_and(|ty| self.operands(ty)[0] > 32), set: None }
+                let ty = self
+                    .def(self.type_of(selector))
+                    .filter(|ty| matches!(ty.op, Op::TypeInt));
+                Context {
+                    wide_selector: ty.is_some_and(|ty| self.operands(ty)[0] > 32),
+                    set: None,
+                }
             }
-            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(&set)) => {
-                Context { wide_selector: false, set: self.ext_set(set) }
-            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(&set)) => Context {
+                wide_selector: false,
+                set: self.ext_set(set),
+            },
             _ => Context::default(),
         }
     }
@@ -154,6 +176,10 @@ impl Module {
     #[inline]
     pub fn merge_of(&self, block: &Block) -> Option<&Inst> {
         let inst = &self.insts[block.last as usize - 1];
-        if matches!(inst.op, Op::SelectionMerge | Op::LoopMerge) { Some(inst) } else { None }
+        if matches!(inst.op, Op::SelectionMerge | Op::LoopMerge) {
+            Some(inst)
+        } else {
+            None
+        }
     }
 }

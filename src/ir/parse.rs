@@ -20,14 +20,19 @@ impl Module {
     /// Parses a module's words, in either byte order. The error's kind is `Unknown` if the module is sound up to
     /// something that the grammar lacks.
     pub fn parse(words: Vec<u32>) -> Result<Self> {
-        let mut module = Self { words, ..Self::default() };
+        let mut module = Self {
+            words,
+            ..Self::default()
+        };
         module.reparse().map(|()| module)
     }
 
     /// Parses `self.words` afresh, reusing the other tables' memory. After an error only `words` is meaningful.
     pub fn reparse(&mut self) -> Result<()> {
         if self.words.first() == Some(&MAGIC.swap_bytes()) {
-            self.words.iter_mut().for_each(|word| *word = word.swap_bytes());
+            self.words
+                .iter_mut()
+                .for_each(|word| *word = word.swap_bytes());
         }
         let bound = self.check_header()?;
         self.insts.clear();
@@ -37,24 +42,35 @@ impl Module {
         self.functions.clear();
         self.blocks.clear();
         self.imports.clear();
-        self.parse_instructions().map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
+        self.parse_instructions()
+            .map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
     }
 
     fn check_header(&self) -> Result<u32> {
         binary::check_size(self.words.len() as u64 * 4)?;
         let &[magic, version, _, bound, _, ..] = self.words.as_slice() else {
-            return Err(malformed("the module is truncated: it ends inside its header".into()));
+            return Err(malformed(
+                "the module is truncated: it ends inside its header".into(),
+            ));
         };
         if magic != MAGIC {
-            return Err(malformed(format!("not SPIR-V: it starts with {magic:#010x}, not the magic number")));
+            return Err(malformed(format!(
+                "not SPIR-V: it starts with {magic:#010x}, not the magic number"
+            )));
         }
         let [top, major, minor, bottom] = version.to_be_bytes();
         let fault = if top != 0 || bottom != 0 || major == 0 {
             malformed(format!("{version:#010x} is not a SPIR-V version"))
         } else if bound > MAX_ID_BOUND {
-            Error::new(ErrorKind::Limit, format!("the id bound {bound} is past the limit of {MAX_ID_BOUND}"))
+            Error::new(
+                ErrorKind::Limit,
+                format!("the id bound {bound} is past the limit of {MAX_ID_BOUND}"),
+            )
         } else if (major, minor) > (1, 6) {
-            self.confirm_unknown(Error::new(ErrorKind::Unknown, format!("unknown SPIR-V version {major}.{minor}")))
+            self.confirm_unknown(Error::new(
+                ErrorKind::Unknown,
+                format!("unknown SPIR-V version {major}.{minor}"),
+            ))
         } else {
             return Ok(bound);
         };
@@ -73,7 +89,10 @@ impl Module {
         }
         match at == self.words.len() {
             true => error,
-            false => malformed(format!("the module is damaged or truncated: {}", error.message())),
+            false => malformed(format!(
+                "the module is damaged or truncated: {}",
+                error.message()
+            )),
         }
     }
 
@@ -85,13 +104,20 @@ impl Module {
             let words: &[u32] = &self.words;
             let (opcode, count) = (words[at] as u16, (words[at] >> 16) as usize);
             if count == 0 {
-                return Err(malformed(format!("the instruction at word {at} has a length of zero")));
+                return Err(malformed(format!(
+                    "the instruction at word {at} has a length of zero"
+                )));
             }
             if at + count > end {
-                return Err(malformed(format!("the module is truncated: it ends inside the instruction at word {at}")));
+                return Err(malformed(format!(
+                    "the module is truncated: it ends inside the instruction at word {at}"
+                )));
             }
             let Some(info) = table.get(opcode) else {
-                return Err(Error::new(ErrorKind::Unknown, format!("unknown opcode {opcode} at word {at}")));
+                return Err(Error::new(
+                    ErrorKind::Unknown,
+                    format!("unknown opcode {opcode} at word {at}"),
+                ));
             };
             let start = at + 1 + info.has_type as usize + info.has_result as usize;
             if start > at + count {
@@ -100,7 +126,15 @@ impl Module {
             let ty = if info.has_type { words[at + 1] } else { 0 };
             let id = if info.has_result { words[start - 1] } else { 0 };
             let len = (at + count - start) as u16;
-            let mut inst = Inst { op: info.op, opcode, len, ty, id, start: start as u32, ids: IdMask::NONE };
+            let mut inst = Inst {
+                op: info.op,
+                opcode,
+                len,
+                ty,
+                id,
+                start: start as u32,
+                ids: IdMask::NONE,
+            };
             inst.ids = match info.shape {
                 Shape::Plain { ids, least, most } if least <= len && len <= most => IdMask(ids),
                 _ => self.find_ids(info, &inst, at)?,
@@ -134,7 +168,9 @@ impl Module {
         }
         match place {
             Place::Outside => Ok(()),
-            _ => Err(malformed("the module is truncated: it ends inside a function".into())),
+            _ => Err(malformed(
+                "the module is truncated: it ends inside a function".into(),
+            )),
         }
     }
 
@@ -145,15 +181,24 @@ impl Module {
             return Ok(ids);
         }
         let context = self.context(inst);
-        if matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && len > 0 && context.set.is_none() {
-            return Err(fault_in(info, at, &format!("names %{}, which is not an imported set", operands[0])));
+        if matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            && len > 0
+            && context.set.is_none()
+        {
+            return Err(fault_in(
+                info,
+                at,
+                &format!("names %{}, which is not an imported set", operands[0]),
+            ));
         }
         let (mut mask, mut repeats, mut stray) = (IdMask::NONE, true, None);
         let is_entry_point = matches!(inst.op, Op::EntryPoint);
         let mut visit = |kind: grammar::OperandKind, first: usize, count: usize| {
             let is_id = grammar::is_id(kind);
             if is_entry_point && first > 1 {
-                stray = stray.or(Some(operands[first]).filter(|&id| is_id && (id == 0 || id >= self.bound())));
+                stray = stray
+                    .or(Some(operands[first])
+                        .filter(|&id| is_id && (id == 0 || id >= self.bound())));
             } else if first + count <= 32 {
                 mask.0 |= (is_id as u32) << first;
             } else {
@@ -161,7 +206,11 @@ impl Module {
             }
         };
         let fault = match grammar::walk(info, operands, context, &mut visit) {
-            Ok(()) if repeats => return stray.map_or(Ok(mask), |id| Err(out_of_bounds(info, at, id, self.bound()))),
+            Ok(()) if repeats => {
+                return stray.map_or(Ok(mask), |id| {
+                    Err(out_of_bounds(info, at, id, self.bound()))
+                });
+            }
             Ok(()) => return Err(unknown_in(info, at, "operand layout")),
             Err(fault) => fault,
         };
@@ -180,12 +229,21 @@ impl Module {
         match (inst.op, place) {
             (Op::Function, Place::Outside) => {
                 let blocks = self.blocks.len()..self.blocks.len();
-                self.functions.push(Function { id: inst.id, first: index, last: index, blocks });
+                self.functions.push(Function {
+                    id: inst.id,
+                    first: index,
+                    last: index,
+                    blocks,
+                });
                 Ok(Place::BetweenBlocks)
             }
             (Op::Function, _) => misplaced("is inside another function"),
             (Op::Label, Place::BetweenBlocks) => {
-                self.blocks.push(Block { label: inst.id, first: index, last: index });
+                self.blocks.push(Block {
+                    label: inst.id,
+                    first: index,
+                    last: index,
+                });
                 Ok(Place::InBlock)
             }
             (Op::FunctionEnd, Place::BetweenBlocks) => {
@@ -194,7 +252,9 @@ impl Module {
                 }
                 Ok(Place::Outside)
             }
-            (Op::Label | Op::FunctionEnd, Place::InBlock) => misplaced("follows a block that has no terminator"),
+            (Op::Label | Op::FunctionEnd, Place::InBlock) => {
+                misplaced("follows a block that has no terminator")
+            }
             (Op::Label | Op::FunctionEnd, Place::Outside) => misplaced("is outside any function"),
             (op, Place::InBlock) if is_terminator(op) => {
                 if let Some(block) = self.blocks.last_mut() {
@@ -206,8 +266,14 @@ impl Module {
             (op, _) if is_terminator(op) => misplaced("is outside any block"),
             (Op::ExtInstImport, _) => {
                 let name = self.string(inst, 0);
-                let unknown = || Error::new(ErrorKind::Unknown, format!("unknown instruction set \"{name}\""));
-                self.imports.push((inst.id, ExtSet::from_name(&name).ok_or_else(unknown)?));
+                let unknown = || {
+                    Error::new(
+                        ErrorKind::Unknown,
+                        format!("unknown instruction set \"{name}\""),
+                    )
+                };
+                self.imports
+                    .push((inst.id, ExtSet::from_name(&name).ok_or_else(unknown)?));
                 Ok(place)
             }
             _ => Ok(place),
@@ -227,10 +293,17 @@ fn fault_in(info: &OpInfo, at: usize, what: &str) -> Error {
 
 #[cold]
 fn unknown_in(info: &OpInfo, at: usize, what: &str) -> Error {
-    Error::new(ErrorKind::Unknown, format!("unknown {what} in Op{} at word {at}", info.name))
+    Error::new(
+        ErrorKind::Unknown,
+        format!("unknown {what} in Op{} at word {at}", info.name),
+    )
 }
 
 #[cold]
 fn out_of_bounds(info: &OpInfo, at: usize, id: Id, bound: u32) -> Error {
-    fault_in(info, at, &format!("has the id {id}, but ids must be above 0 and below the bound, {bound}"))
+    fault_in(
+        info,
+        at,
+        &format!("has the id {id}, but ids must be above 0 and below the bound, {bound}"),
+    )
 }

@@ -36,9 +36,13 @@ impl Section {
             Op::Name | Op::MemberName => Self::Names,
             Op::ModuleProcessed => Self::Processes,
             Op::Decorate | Op::DecorateId | Op::DecorateString => Self::Decorations,
-            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => Self::Decorations,
+            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
+                Self::Decorations
+            }
             Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => Self::Decorations,
-            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => Self::Decorations,
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
+                Self::Decorations
+            }
             _ => Self::Declarations,
         }
     }

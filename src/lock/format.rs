@@ -17,7 +17,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::reflect::Interface;
 
 const VERSION: u32 = 1;
-const HEADER: &str = "# Written by `cargo shaderpipe check --bless`. Commit it, and review its changes like code.";
+const HEADER: &str =
+    "# Written by `cargo shaderpipe check --bless`. Commit it, and review its changes like code.";
 
 /// What the lock says about one module.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,10 +35,25 @@ pub(super) type Lock = BTreeMap<String, Locked>;
 
 pub(super) fn write(lock: &Lock) -> String {
     let mut text = format!("{HEADER}\nversion {VERSION}\n");
-    for (name, Locked { bytes, instructions, sha256, interface }) in lock {
+    for (
+        name,
+        Locked {
+            bytes,
+            instructions,
+            sha256,
+            interface,
+        },
+    ) in lock
+    {
         let name = escape(name);
-        let _ = writeln!(text, "\nshader {name}\n  size bytes={bytes} instructions={instructions}\n  sha256 {sha256}");
-        interface.lines().iter().for_each(|line| _ = writeln!(text, "  {line}"));
+        let _ = writeln!(
+            text,
+            "\nshader {name}\n  size bytes={bytes} instructions={instructions}\n  sha256 {sha256}"
+        );
+        interface
+            .lines()
+            .iter()
+            .for_each(|line| _ = writeln!(text, "  {line}"));
     }
     text
 }
@@ -48,7 +64,9 @@ fn escape(name: &str) -> String {
     for (at, c) in name.char_indices() {
         let is_lone_space = c == ' ' && at > 0 && at + 1 < name.len() && !escaped.ends_with(' ');
         if c == '%' || !is_lone_space && (c.is_whitespace() || crate::report::is_active(c)) {
-            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| _ = write!(escaped, "%{byte:02X}"));
+            c.encode_utf8(&mut [0; 4])
+                .bytes()
+                .for_each(|byte| _ = write!(escaped, "%{byte:02X}"));
         } else {
             escaped.push(c);
         }
@@ -77,7 +95,10 @@ struct Line<'a> {
 
 impl Line<'_> {
     fn fault(&self, cause: &str) -> Error {
-        Error::new(ErrorKind::Malformed, format!("line {}: {cause}", self.number))
+        Error::new(
+            ErrorKind::Malformed,
+            format!("line {}: {cause}", self.number),
+        )
     }
 }
 
@@ -89,7 +110,12 @@ pub(super) fn read(text: &str) -> Result<Lock> {
         .filter(|(_, whole)| !whole.is_empty() && !whole.starts_with('#'))
         .map(|(at, whole)| {
             let (word, rest) = whole.split_once(char::is_whitespace).unwrap_or((whole, ""));
-            Line { number: at + 1, word, rest: rest.trim_start(), whole }
+            Line {
+                number: at + 1,
+                word,
+                rest: rest.trim_start(),
+                whole,
+            }
         })
         .collect();
     if let Some(marker) = lines.iter().find(|line| line.word.starts_with("<<<<<<<")) {
@@ -101,7 +127,9 @@ pub(super) fn read(text: &str) -> Result<Lock> {
     match (first.word, first.rest.parse::<u32>()) {
         ("version", Ok(VERSION)) => {}
         ("version", Ok(version)) if version > VERSION => {
-            return Err(first.fault(&format!("version {version} needs a newer shaderpipe; this one reads {VERSION}")));
+            return Err(first.fault(&format!(
+                "version {version} needs a newer shaderpipe; this one reads {VERSION}"
+            )));
         }
         _ => return Err(first.fault(&format!("expected `version {VERSION}`"))),
     }
@@ -110,7 +138,10 @@ pub(super) fn read(text: &str) -> Result<Lock> {
         let head = &section[0];
         let name = unescape(head.rest).filter(|name| head.word == "shader" && !name.is_empty());
         let name = name.ok_or_else(|| head.fault("expected `shader` and a path"))?;
-        if lock.insert(name, read_shader(head, &section[1..])?).is_some() {
+        if lock
+            .insert(name, read_shader(head, &section[1..])?)
+            .is_some()
+        {
             return Err(head.fault(&format!("`{}` is listed twice", head.rest)));
         }
     }
@@ -118,11 +149,19 @@ pub(super) fn read(text: &str) -> Result<Lock> {
 }
 
 fn read_shader(head: &Line, lines: &[Line]) -> Result<Locked> {
-    let [size @ Line { word: "size", .. }, hash @ Line { word: "sha256", .. }, interface @ ..] = lines else {
+    let [
+        size @ Line { word: "size", .. },
+        hash @ Line { word: "sha256", .. },
+        interface @ ..,
+    ] = lines
+    else {
         return Err(head.fault("a `size` line and a `sha256` line must follow"));
     };
     let number = |key: &str| {
-        let value = size.rest.split_whitespace().find_map(|pair| pair.strip_prefix(key)?.parse().ok());
+        let value = size
+            .rest
+            .split_whitespace()
+            .find_map(|pair| pair.strip_prefix(key)?.parse().ok());
         value.ok_or_else(|| size.fault(&format!("expected `{key}` and a whole number")))
     };
     if hash.rest.len() != 64 || !hash.rest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
@@ -130,7 +169,12 @@ fn read_shader(head: &Line, lines: &[Line]) -> Result<Locked> {
     }
     // The parser stops at the line that is at fault.
     let mut current = head;
-    let interface = Interface::parse(interface.iter().inspect(|line| current = line).map(|line| line.whole));
+    let interface = Interface::parse(
+        interface
+            .iter()
+            .inspect(|line| current = line)
+            .map(|line| line.whole),
+    );
     Ok(Locked {
         bytes: number("bytes=")?,
         instructions: number("instructions=")?,
@@ -145,9 +189,23 @@ mod tests {
 
     #[test]
     fn any_name_comes_back() {
-        let names = ["a b.spv", " a  b ", "100%.spv", "x\nshader y\r", "é\u{a0}\u{202e}\t", "# no comment", "%41"];
-        let locked = Locked { sha256: "0".repeat(64), ..Locked::default() };
-        let lock: Lock = names.iter().map(|name| (name.to_string(), locked.clone())).collect();
+        let names = [
+            "a b.spv",
+            " a  b ",
+            "100%.spv",
+            "x\nshader y\r",
+            "é\u{a0}\u{202e}\t",
+            "# no comment",
+            "%41",
+        ];
+        let locked = Locked {
+            sha256: "0".repeat(64),
+            ..Locked::default()
+        };
+        let lock: Lock = names
+            .iter()
+            .map(|name| (name.to_string(), locked.clone()))
+            .collect();
         let text = write(&lock);
         assert!(text.contains("\nshader a b.spv\n"));
         assert_eq!(read(&text).unwrap(), lock);

@@ -33,20 +33,30 @@ impl Locked {
         let module = report::parse(bytes).ok();
         Self {
             bytes: bytes.len() as u32,
-            instructions: module.as_ref().map_or(0, |module| Stats::of(module).get(Measure::Instructions)),
+            instructions: module
+                .as_ref()
+                .map_or(0, |module| Stats::of(module).get(Measure::Instructions)),
             sha256: Digest::of(bytes).hex(),
-            interface: module.as_ref().and_then(report::interface_of).unwrap_or_default(),
+            interface: module
+                .as_ref()
+                .and_then(report::interface_of)
+                .unwrap_or_default(),
         }
     }
 
     /// What `self`, the module as built, may not differ in from `was`.
     fn faults(&self, was: &Self, budget_percent: f64, exact: bool) -> Vec<String> {
         let changes = was.interface.changes(&self.interface);
-        let mut faults: Vec<String> = changes.iter().map(|change| format!("the interface changed: {change}")).collect();
-        for (unit, before, after) in
-            [("bytes", was.bytes, self.bytes), ("instructions", was.instructions, self.instructions)]
-        {
-            if before > 0 && (after as f64 - before as f64) * 100.0 > before as f64 * budget_percent {
+        let mut faults: Vec<String> = changes
+            .iter()
+            .map(|change| format!("the interface changed: {change}"))
+            .collect();
+        for (unit, before, after) in [
+            ("bytes", was.bytes, self.bytes),
+            ("instructions", was.instructions, self.instructions),
+        ] {
+            if before > 0 && (after as f64 - before as f64) * 100.0 > before as f64 * budget_percent
+            {
                 let share = words::percent(before.into(), after.into());
                 faults.push(format!(
                     "it grew from {before} to {after} {unit} ({share}), past its budget of {budget_percent}%"
@@ -54,7 +64,11 @@ impl Locked {
             }
         }
         if exact && self.sha256 != was.sha256 {
-            faults.push(format!("its hash changed from {} to {}", &was.sha256[..12], &self.sha256[..12]));
+            faults.push(format!(
+                "its hash changed from {} to {}",
+                &was.sha256[..12],
+                &self.sha256[..12]
+            ));
         }
         faults
     }
@@ -70,7 +84,10 @@ pub(crate) fn bless(path: &Path, shipped: &[Shipped]) -> Result<()> {
     let lock: Lock = shipped
         .iter()
         .filter_map(|shader| {
-            let locked = shader.bytes.map(Locked::of).or_else(|| old.as_ref()?.get(shader.name).cloned())?;
+            let locked = shader
+                .bytes
+                .map(Locked::of)
+                .or_else(|| old.as_ref()?.get(shader.name).cloned())?;
             Some((shader.name.to_owned(), locked))
         })
         .collect();
@@ -89,7 +106,11 @@ pub(crate) fn check(path: &Path, shipped: &[Shipped], exact: bool) -> Vec<Diagno
         Ok(lock) => lock,
         Err(error) => {
             return vec![
-                Diagnostic::error(format!("{}; to write it anew, {HOW_TO_ACCEPT}", error.message())).in_file(path),
+                Diagnostic::error(format!(
+                    "{}; to write it anew, {HOW_TO_ACCEPT}",
+                    error.message()
+                ))
+                .in_file(path),
             ];
         }
     };
@@ -102,17 +123,30 @@ pub(crate) fn check(path: &Path, shipped: &[Shipped], exact: bool) -> Vec<Diagno
         };
         let file = shader.source.unwrap_or(path);
         // The name adds nothing where it is the source's own, or that with `.spv`.
-        let is_plain = file.ends_with(shader.name) || file.ends_with(shader.name.trim_end_matches(".spv"));
-        let subject = if is_plain { String::new() } else { format!("{}: ", report::one_line(shader.name)) };
-        errors.extend(faults.iter().map(|fault| Diagnostic::error(format!("{subject}{fault}")).in_file(file)));
+        let is_plain =
+            file.ends_with(shader.name) || file.ends_with(shader.name.trim_end_matches(".spv"));
+        let subject = if is_plain {
+            String::new()
+        } else {
+            format!("{}: ", report::one_line(shader.name))
+        };
+        errors.extend(
+            faults
+                .iter()
+                .map(|fault| Diagnostic::error(format!("{subject}{fault}")).in_file(file)),
+        );
     }
     let names: HashSet<&str> = shipped.iter().map(|shader| shader.name).collect();
     for name in lock.keys().filter(|name| !names.contains(name.as_str())) {
-        let message = format!("{} was removed, but is still in the lock", report::one_line(name));
+        let message = format!(
+            "{} was removed, but is still in the lock",
+            report::one_line(name)
+        );
         errors.push(Diagnostic::error(message).in_file(path));
     }
     if !errors.is_empty() {
-        let message = format!("the shaders do not match the lock; if that is intended, {HOW_TO_ACCEPT}");
+        let message =
+            format!("the shaders do not match the lock; if that is intended, {HOW_TO_ACCEPT}");
         errors.push(Diagnostic::error(message).in_file(path));
     }
     errors

@@ -26,7 +26,8 @@ const LEGALIZATION_GROWTH: u32 = 2_000_000;
 const MAX_ROUNDS: u32 = 24;
 
 /// The steps that work on function bodies.
-const BODY_STEPS: Steps = Steps::from_bits_retain(Steps::DEAD_FUNCTIONS.bits() - Steps::WRAP_KILL.bits());
+const BODY_STEPS: Steps =
+    Steps::from_bits_retain(Steps::DEAD_FUNCTIONS.bits() - Steps::WRAP_KILL.bits());
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Progress {
@@ -86,8 +87,14 @@ impl Driver {
         }
         self.order_functions(s, steps);
         let size: u32 = s.functions.iter().map(|function| function.size).sum();
-        self.unrolling_left = size.saturating_mul(GROWTH_FACTOR).saturating_add(GROWTH_BASE);
-        self.inlining_left = self.unrolling_left.max(if steps.has(Steps::LEGALIZE) { LEGALIZATION_GROWTH } else { 0 });
+        self.unrolling_left = size
+            .saturating_mul(GROWTH_FACTOR)
+            .saturating_add(GROWTH_BASE);
+        self.inlining_left = self.unrolling_left.max(if steps.has(Steps::LEGALIZE) {
+            LEGALIZATION_GROWTH
+        } else {
+            0
+        });
 
         for at in 0..self.order.len() {
             self.visit(s, self.order[at], pass, plan);
@@ -96,12 +103,17 @@ impl Driver {
         for at in (0..self.order.len()).rev() {
             let function = self.order[at];
             let is_kept = s.functions[function].is_root || !steps.has(Steps::DEAD_FUNCTIONS);
-            if self.statuses[function].progress == Progress::Waiting && self.statuses[function].calls > 1 {
+            if self.statuses[function].progress == Progress::Waiting
+                && self.statuses[function].calls > 1
+            {
                 self.callees[function].is_wanted = false;
                 self.optimize(s, function, pass, plan);
             }
             if is_kept || self.statuses[function].progress == Progress::Done {
-                s.functions[function].callees.iter().for_each(|&callee| self.statuses[callee].calls += 1);
+                s.functions[function]
+                    .callees
+                    .iter()
+                    .for_each(|&callee| self.statuses[callee].calls += 1);
             }
         }
         for &function in &self.order {
@@ -150,20 +162,27 @@ impl Driver {
             return;
         }
         let found = &s.functions[function];
-        let is_forbidden = s.arg(found.signature, 0) & spirv::FunctionControl::DONT_INLINE.bits() != 0;
-        let is_needed = steps.has(Steps::INLINE_OPAQUE | Steps::LEGALIZE) && has_opaque_signature(s, function);
-        let is_allowed =
-            status.calls > 0 && !status.is_recursive && (!is_forbidden || (is_needed && steps.has(Steps::LEGALIZE)));
+        let is_forbidden =
+            s.arg(found.signature, 0) & spirv::FunctionControl::DONT_INLINE.bits() != 0;
+        let is_needed =
+            steps.has(Steps::INLINE_OPAQUE | Steps::LEGALIZE) && has_opaque_signature(s, function);
+        let is_allowed = status.calls > 0
+            && !status.is_recursive
+            && (!is_forbidden || (is_needed && steps.has(Steps::LEGALIZE)));
         let is_alone = status.calls == 1 && !found.is_root && steps.has(Steps::DEAD_FUNCTIONS);
         let mut is_wanted = is_allowed
-            && (is_needed || steps.has(Steps::INLINE_ALL) || (is_alone && steps.has(Steps::INLINE_SHRINKING)));
+            && (is_needed
+                || steps.has(Steps::INLINE_ALL)
+                || (is_alone && steps.has(Steps::INLINE_SHRINKING)));
         let waits = is_wanted && is_alone && self.merge_returns(s, function, pass);
         if !waits {
             if is_wanted || steps.has(Steps::MERGE_RETURNS) {
                 is_wanted &= self.merge_returns(s, function, pass);
             }
             self.optimize(s, function, pass, plan);
-            is_wanted |= is_allowed && steps.has(Steps::INLINE_SHRINKING) && shrinks_inlined(s, function, status.calls);
+            is_wanted |= is_allowed
+                && steps.has(Steps::INLINE_SHRINKING)
+                && shrinks_inlined(s, function, status.calls);
         }
         if is_wanted && returns::is_merged(s, function) {
             self.callees[function] = Callee::describe(s, function);
@@ -182,7 +201,8 @@ impl Driver {
         }
         returns::merge(s, &mut self.cfg, &mut self.repairer, function);
         self.cfg.refresh(s, function);
-        self.locals.run(s, &self.cfg, function, Steps::SSA | legalize, pass);
+        self.locals
+            .run(s, &self.cfg, function, Steps::SSA | legalize, pass);
         true
     }
 
@@ -191,7 +211,10 @@ impl Driver {
         self.statuses[function].progress = Progress::Done;
         self.cfg.refresh(s, function);
         let has_calls = steps.has(Steps::INLINE) && !s.functions[function].callees.is_empty();
-        let inlined = has_calls && self.inliner.run(s, function, &self.callees, &mut self.inlining_left);
+        let inlined = has_calls
+            && self
+                .inliner
+                .run(s, function, &self.callees, &mut self.inlining_left);
         self.cfg.refresh(s, function);
         if steps.has(Steps::PRIVATE_TO_LOCAL) {
             self.localize_privates(s, function, steps);
@@ -217,14 +240,16 @@ impl Driver {
             && self.cfg.count() > 1
             && (inlined || steps.has(Steps::SSA | Steps::MERGE_RETURNS))
         {
-            self.repairer.localize_sampled_images(s, &self.cfg, function);
+            self.repairer
+                .localize_sampled_images(s, &self.cfg, function);
         }
     }
 
     /// Runs each pass over values and blocks once. Says whether to go round again.
     fn round(&mut self, s: &mut Shader, function: u32, pass: &Pass, extras: Extras) -> bool {
         let steps = pass.steps;
-        let mut again = steps.has(Steps::SIMPLIFY) && self.simplifier.run(s, &self.cfg, function, extras);
+        let mut again =
+            steps.has(Steps::SIMPLIFY) && self.simplifier.run(s, &self.cfg, function, extras);
         let folded = s.functions[function].is_stale;
         self.cfg.refresh(s, function);
         if steps.has(Steps::DEAD_CODE) {
@@ -239,7 +264,14 @@ impl Driver {
         }
         if steps.has(Steps::SIMPLIFY) && steps.has(Steps::BLOCKS) {
             let hinted = steps.has(Steps::UNROLL);
-            if self.unroller.run(s, &self.cfg, &mut self.repairer, function, hinted, &mut self.unrolling_left) {
+            if self.unroller.run(
+                s,
+                &self.cfg,
+                &mut self.repairer,
+                function,
+                hinted,
+                &mut self.unrolling_left,
+            ) {
                 self.cfg.refresh(s, function);
                 if !steps.has(Steps::SSA) {
                     // The variables that it leaves may have types that no variable may have.
@@ -259,7 +291,10 @@ impl Driver {
     }
 
     fn localize_privates(&mut self, s: &mut Shader, function: u32, steps: Steps) {
-        if !s.functions[function].is_entry_point || self.statuses[function].calls > 0 || !self.localizer.begin(s) {
+        if !s.functions[function].is_entry_point
+            || self.statuses[function].calls > 0
+            || !self.localizer.begin(s)
+        {
             return;
         }
         let count = s.functions.count();
@@ -267,8 +302,10 @@ impl Driver {
             let found = &s.functions[other];
             !found.is_entry_point && (found.is_root || !steps.has(Steps::DEAD_FUNCTIONS))
         };
-        let mut pending: Vec<u32> =
-            (0..count).filter(may_run).chain(s.functions[function].callees.iter().copied()).collect();
+        let mut pending: Vec<u32> = (0..count)
+            .filter(may_run)
+            .chain(s.functions[function].callees.iter().copied())
+            .collect();
         let (mut others, mut seen) = (Vec::new(), vec![false; count as usize]);
         while let Some(other) = pending.pop() {
             if !std::mem::replace(&mut seen[other as usize], true) {
@@ -276,14 +313,21 @@ impl Driver {
                 pending.extend(&s.functions[other].callees);
             }
         }
-        let is_alone = s.functions.iter().filter(|found| found.is_entry_point).count() == 1;
+        let is_alone = s
+            .functions
+            .iter()
+            .filter(|found| found.is_entry_point)
+            .count()
+            == 1;
         self.localizer.run(s, function, &others, is_alone);
     }
 }
 
 fn has_opaque_signature(s: &Shader, function: u32) -> bool {
     let id = s.functions[function].id;
-    s.block_nodes(id).chain([id]).any(|value| s.has(s.ty(value), flag::OPAQUE))
+    s.block_nodes(id)
+        .chain([id])
+        .any(|value| s.has(s.ty(value), flag::OPAQUE))
 }
 
 /// Whether a copy at each call takes fewer words than the calls and the function.
@@ -291,10 +335,19 @@ fn shrinks_inlined(s: &Shader, function: u32, calls: u32) -> bool {
     const FRAME_WORDS: u64 = 10;
     let found = &s.functions[function];
     let words_of = |id: u32| 3 + s.arg_count(id) as u64;
-    let block_words =
-        |&label: &u32| 5 + s.block_nodes(label).filter(|&id| s.debug_op(id).is_none()).map(words_of).sum::<u64>();
+    let block_words = |&label: &u32| {
+        5 + s
+            .block_nodes(label)
+            .filter(|&id| s.debug_op(id).is_none())
+            .map(words_of)
+            .sum::<u64>()
+    };
     let body = found.order.iter().map(block_words).sum::<u64>() + 4 * found.locals.len() as u64 - 5;
     let (parameters, calls) = (s.block_nodes(found.id).count() as u64, calls as u64);
-    let saved = if found.is_root { 0 } else { body + FRAME_WORDS + 3 * parameters };
+    let saved = if found.is_root {
+        0
+    } else {
+        body + FRAME_WORDS + 3 * parameters
+    };
     calls * body <= saved + calls * (4 + parameters)
 }

@@ -23,7 +23,10 @@ pub(crate) const PASS_FLAGS: &[(&str, Steps)] = &[
     ("--copy-propagate-arrays", Steps::ARRAY_COPIES.union(FOLD)),
     ("--eliminate-common-uniform", FOLD),
     ("--eliminate-dead-branches", FOLD.union(Steps::BLOCKS)),
-    ("--eliminate-dead-code-aggressive", DEAD.union(Steps::DEAD_GLOBALS)),
+    (
+        "--eliminate-dead-code-aggressive",
+        DEAD.union(Steps::DEAD_GLOBALS),
+    ),
     ("--eliminate-dead-const", Steps::DEAD_CONSTANTS),
     ("--eliminate-dead-functions", Steps::DEAD_FUNCTIONS),
     ("--eliminate-dead-inserts", DEAD),
@@ -40,7 +43,10 @@ pub(crate) const PASS_FLAGS: &[(&str, Steps)] = &[
     ("--inline-entry-points-opaque", Steps::INLINE_OPAQUE),
     ("--legalize-hlsl", Steps::LEGALIZATION),
     ("--local-redundancy-elimination", FOLD),
-    ("--loop-unroll", Steps::UNROLL.union(LOCALS).union(FOLD).union(Steps::BLOCKS)),
+    (
+        "--loop-unroll",
+        Steps::UNROLL.union(LOCALS).union(FOLD).union(Steps::BLOCKS),
+    ),
     ("--merge-blocks", Steps::BLOCKS),
     ("--merge-return", Steps::MERGE_RETURNS),
     ("--private-to-local", Steps::PRIVATE_TO_LOCAL),
@@ -59,23 +65,66 @@ pub(crate) const PASS_FLAGS: &[(&str, Steps)] = &[
     ("--wrap-opkill", Steps::WRAP_KILL),
 ];
 
-const PRESET_FLAGS: [(&str, Preset); 3] =
-    [("-O", Preset::Performance), ("-Os", Preset::Size), ("--light", Preset::Light)];
+const PRESET_FLAGS: [(&str, Preset); 3] = [
+    ("-O", Preset::Performance),
+    ("-Os", Preset::Size),
+    ("--light", Preset::Light),
+];
 
 type Switch = fn(&mut Flags) -> &mut bool;
 
 /// Each flag that turns something on for the whole run.
 const SWITCHES: [(&str, Switch, &str); 10] = [
-    ("--preserve-bindings", |f| &mut f.plan.preserve_bindings, "Keep unused resources"),
-    ("--preserve-interface", |f| &mut f.plan.preserve_interface, "Keep unused inputs and outputs"),
-    ("--preserve-spec-constants", |f| &mut f.plan.preserve_spec_constants, "Keep unused specialization constants"),
-    ("--inexact-floats", |f| &mut f.plan.inexact_floats, "Allow float rewrites that may change a value"),
-    ("--skip-validation", |f| &mut f.skip_validation, "Optimize a module that breaks the validator's rules"),
-    ("--relax-struct-store", |f| &mut f.relax_struct_store, "Allow stores between structs of the same layout"),
-    ("--scalar-block-layout", |f| &mut f.scalar_block_layout, "Allow scalar block layout"),
-    ("--validate-after-all", |f| &mut f.validate_after_all, "Validate after each pass"),
-    ("--print-all", |f| &mut f.print_all, "Print the module to standard error before each pass and at the end"),
-    ("--time-report", |f| &mut f.time_report, "Print each pass's time to standard error"),
+    (
+        "--preserve-bindings",
+        |f| &mut f.plan.preserve_bindings,
+        "Keep unused resources",
+    ),
+    (
+        "--preserve-interface",
+        |f| &mut f.plan.preserve_interface,
+        "Keep unused inputs and outputs",
+    ),
+    (
+        "--preserve-spec-constants",
+        |f| &mut f.plan.preserve_spec_constants,
+        "Keep unused specialization constants",
+    ),
+    (
+        "--inexact-floats",
+        |f| &mut f.plan.inexact_floats,
+        "Allow float rewrites that may change a value",
+    ),
+    (
+        "--skip-validation",
+        |f| &mut f.skip_validation,
+        "Optimize a module that breaks the validator's rules",
+    ),
+    (
+        "--relax-struct-store",
+        |f| &mut f.relax_struct_store,
+        "Allow stores between structs of the same layout",
+    ),
+    (
+        "--scalar-block-layout",
+        |f| &mut f.scalar_block_layout,
+        "Allow scalar block layout",
+    ),
+    (
+        "--validate-after-all",
+        |f| &mut f.validate_after_all,
+        "Validate after each pass",
+    ),
+    (
+        "--print-all",
+        |f| &mut f.print_all,
+        "Print the module to standard error before each pass and at the end",
+    ),
+    (
+        "--time-report",
+        |f| &mut f.time_report,
+        "Print each pass's time to standard error",
+    ),
 ];
 
 /// The flags of spirv-opt 2026.4 that we refuse.
@@ -119,7 +168,10 @@ impl Flags {
 
     /// Whether the input may be an HLSL front end's raw output.
     pub fn legalizes(&self) -> bool {
-        self.plan.passes.iter().any(|pass| pass.steps.has(Steps::LEGALIZE))
+        self.plan
+            .passes
+            .iter()
+            .any(|pass| pass.steps.has(Steps::LEGALIZE))
     }
 
     /// Whether `flag` takes the next argument as its value.
@@ -133,12 +185,18 @@ impl Flags {
         while let Some(flag) = flags.next() {
             let (name, value) = match flag.split_once('=') {
                 Some((name, value)) => (name, Some(value)),
-                None if Self::takes_value(flag) => (flag.as_str(), flags.next().map(String::as_str)),
+                None if Self::takes_value(flag) => {
+                    (flag.as_str(), flags.next().map(String::as_str))
+                }
                 None => (flag.as_str(), None),
             };
             match (name, value, base) {
                 ("-Oconfig", Some(file), Some(base)) => self.read_config(&base.join(file))?,
-                ("-Oconfig", _, None) => return Err(wrong("-Oconfig cannot be used inside an -Oconfig file".into())),
+                ("-Oconfig", _, None) => {
+                    return Err(wrong(
+                        "-Oconfig cannot be used inside an -Oconfig file".into(),
+                    ));
+                }
                 (TARGET_ENV, Some(target), _) => self.target = Some(target.parse()?),
                 (SET_DEFAULTS, Some(pairs), _) => self.plan.passes.push(set_defaults(pairs)?),
                 ("-Oconfig" | TARGET_ENV | SET_DEFAULTS, None, _) => {
@@ -157,7 +215,9 @@ impl Flags {
             pass.specialization.freeze_all = flag == "--freeze-spec-const";
             if flag == "--scalar-replacement" {
                 let limit = value.map_or(Ok(super::plan::DEFAULT_SPLIT_LIMIT), str::parse);
-                let limit = limit.map_err(|_| wrong(format!("{flag} takes a whole number, or 0 for no limit")))?;
+                let limit = limit.map_err(|_| {
+                    wrong(format!("{flag} takes a whole number, or 0 for no limit"))
+                })?;
                 pass.split_limit = Some(if limit == 0 { u32::MAX } else { limit });
                 self.plan.passes.push(pass);
                 return Ok(());
@@ -169,16 +229,29 @@ impl Flags {
             return Err(wrong(format!("spirv-opt's flag {name} is unsupported")));
         } else {
             let passes = PASS_FLAGS.iter().chain(&presets).map(|row| row.0);
-            let known = passes.chain(SWITCHES.map(|row| row.0)).chain(["-Oconfig", TARGET_ENV, SET_DEFAULTS]);
-            return Err(wrong(format!("unknown flag `{name}`{}", did_you_mean(name, known))));
+            let known = passes.chain(SWITCHES.map(|row| row.0)).chain([
+                "-Oconfig",
+                TARGET_ENV,
+                SET_DEFAULTS,
+            ]);
+            return Err(wrong(format!(
+                "unknown flag `{name}`{}",
+                did_you_mean(name, known)
+            )));
         }
-        value.map_or(Ok(()), |value| Err(wrong(format!("a value for {name} is unsupported, but `{value}` is given"))))
+        value.map_or(Ok(()), |value| {
+            Err(wrong(format!(
+                "a value for {name} is unsupported, but `{value}` is given"
+            )))
+        })
     }
 
     fn read_config(&mut self, path: &Path) -> Result<()> {
         let flags = split_config(&files::read_text(path)?);
         self.config_files.push(path.to_owned());
-        flags.and_then(|flags| self.read(&flags, None)).map_err(|error| error.in_file(path))
+        flags
+            .and_then(|flags| self.read(&flags, None))
+            .map_err(|error| error.in_file(path))
     }
 }
 
@@ -206,18 +279,31 @@ fn split_config(text: &str) -> Result<Vec<String>> {
 fn set_defaults(pairs: &str) -> Result<Pass> {
     let mut defaults: Vec<(SpecKey, String)> = Vec::new();
     for pair in pairs.split_whitespace() {
-        let Some((key, value)) = pair.split_once(':').filter(|(key, value)| !key.is_empty() && !value.is_empty())
+        let Some((key, value)) = pair
+            .split_once(':')
+            .filter(|(key, value)| !key.is_empty() && !value.is_empty())
         else {
-            return Err(wrong(format!("{SET_DEFAULTS} takes pairs of the form ID:VALUE, not `{pair}`")));
+            return Err(wrong(format!(
+                "{SET_DEFAULTS} takes pairs of the form ID:VALUE, not `{pair}`"
+            )));
         };
         let key = SpecKey::from(key);
         if defaults.iter().any(|(other, _)| *other == key) {
-            return Err(wrong(format!("{SET_DEFAULTS} sets the constant {key} twice")));
+            return Err(wrong(format!(
+                "{SET_DEFAULTS} sets the constant {key} twice"
+            )));
         }
         defaults.push((key, value.to_owned()));
     }
-    let specialization = Specialization { defaults, ignore_missing: true, ..Specialization::default() };
-    Ok(Pass { specialization, ..Pass::new(SET_DEFAULTS, REWRITE) })
+    let specialization = Specialization {
+        defaults,
+        ignore_missing: true,
+        ..Specialization::default()
+    };
+    Ok(Pass {
+        specialization,
+        ..Pass::new(SET_DEFAULTS, REWRITE)
+    })
 }
 
 fn wrong(message: String) -> Error {
@@ -226,14 +312,24 @@ fn wrong(message: String) -> Error {
 
 /// The part of `opt --help` that lists the flags.
 pub fn flag_help() -> String {
-    let names = |steps: Steps| steps.named().map(|step| step.0).collect::<Vec<_>>().join(", ");
+    let names = |steps: Steps| {
+        steps
+            .named()
+            .map(|step| step.0)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let mut help = String::from("Presets, with their passes:\n");
     for (flag, steps) in PRESET_FLAGS.map(|(flag, preset)| (flag, preset.steps())) {
         help += &format!("  {flag}\n      {}\n", names(steps));
     }
     help += "\nPasses, run in the order given, each with the passes of ours that do its work:\n";
     for &(flag, steps) in PASS_FLAGS {
-        let passes = if steps.is_empty() { "read and rewrite".into() } else { names(steps) };
+        let passes = if steps.is_empty() {
+            "read and rewrite".into()
+        } else {
+            names(steps)
+        };
         help += &format!("  {flag:<36}{passes}\n");
     }
     help += "  --scalar-replacement=N              Split aggregates of at most N elements (0: any; default 100)\n";

@@ -60,7 +60,13 @@ impl Optimizer {
         &self.kept
     }
 
-    fn run_pass(&mut self, module: &Module, pass: &Pass, plan: &Plan, out: &mut Vec<u32>) -> Result<()> {
+    fn run_pass(
+        &mut self,
+        module: &Module,
+        pass: &Pass,
+        plan: &Plan,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
         lift::lift(&mut self.shader, module, pass, &self.kept)?;
         if pass.steps.has(Steps::TRIM_CAPABILITIES) {
             trim_capabilities(&mut self.shader, &Needs::of(module));
@@ -72,7 +78,9 @@ impl Optimizer {
             passes::indices::respell(&mut self.shader);
             self.writer.write(&self.shader, pass.steps, plan, out)?;
         }
-        self.kept.iter_mut().for_each(|id| *id = self.writer.number_of(*id));
+        self.kept
+            .iter_mut()
+            .for_each(|id| *id = self.writer.number_of(*id));
         Ok(())
     }
 }

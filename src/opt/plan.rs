@@ -52,7 +52,13 @@ impl Preset {
                     | Steps::SELECTS
                     | Steps::HOIST
             }
-            Self::Size => Steps::LIGHT | Steps::INLINE_SHRINKING | Steps::PARAMETERS | Steps::SELECTS | Steps::HOIST,
+            Self::Size => {
+                Steps::LIGHT
+                    | Steps::INLINE_SHRINKING
+                    | Steps::PARAMETERS
+                    | Steps::SELECTS
+                    | Steps::HOIST
+            }
         }
     }
 }
@@ -67,11 +73,17 @@ impl FromStr for Preset {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        PRESET_NAMES.iter().find(|row| row.0 == name).map(|row| row.1).ok_or_else(|| {
-            let hint = did_you_mean(name, PRESET_NAMES.iter().map(|row| row.0));
-            let message = format!("unknown preset `{name}` (known: none, light, performance, size){hint}");
-            Error::new(ErrorKind::Settings, message)
-        })
+        PRESET_NAMES
+            .iter()
+            .find(|row| row.0 == name)
+            .map(|row| row.1)
+            .ok_or_else(|| {
+                let hint = did_you_mean(name, PRESET_NAMES.iter().map(|row| row.0));
+                let message = format!(
+                    "unknown preset `{name}` (known: none, light, performance, size){hint}"
+                );
+                Error::new(ErrorKind::Settings, message)
+            })
     }
 }
 
@@ -118,11 +130,24 @@ const fn steps(list: &[Steps]) -> Steps {
 }
 
 impl Steps {
-    pub const DEAD_GLOBALS: Self =
-        steps(&[Self::DEAD_FUNCTIONS, Self::DEAD_VARIABLES, Self::DEAD_INTERFACE, Self::DEAD_CONSTANTS]);
-    pub const INLINE: Self = steps(&[Self::INLINE_OPAQUE, Self::INLINE_SHRINKING, Self::INLINE_ALL]);
+    pub const DEAD_GLOBALS: Self = steps(&[
+        Self::DEAD_FUNCTIONS,
+        Self::DEAD_VARIABLES,
+        Self::DEAD_INTERFACE,
+        Self::DEAD_CONSTANTS,
+    ]);
+    pub const INLINE: Self = steps(&[
+        Self::INLINE_OPAQUE,
+        Self::INLINE_SHRINKING,
+        Self::INLINE_ALL,
+    ]);
     /// Folding what specialization decided, and nothing else.
-    const PRUNE: Self = steps(&[Self::SIMPLIFY, Self::DEAD_CODE, Self::BLOCKS, Self::DEAD_FUNCTIONS]);
+    const PRUNE: Self = steps(&[
+        Self::SIMPLIFY,
+        Self::DEAD_CODE,
+        Self::BLOCKS,
+        Self::DEAD_FUNCTIONS,
+    ]);
     const LIGHT: Self = steps(&[
         Self::FOLD_SPEC_CONSTANTS,
         Self::PRIVATE_TO_LOCAL,
@@ -132,7 +157,8 @@ impl Steps {
         Self::PRUNE,
         Self::DEAD_GLOBALS,
     ]);
-    pub const LEGALIZATION: Self = steps(&[Self::LIGHT, Self::INLINE_ALL, Self::UNROLL, Self::LEGALIZE]);
+    pub const LEGALIZATION: Self =
+        steps(&[Self::LIGHT, Self::INLINE_ALL, Self::UNROLL, Self::LEGALIZE]);
 
     /// Whether any of `wanted` is here. Unlike `intersects`, it is cheap in an unoptimized build.
     #[inline(always)]
@@ -201,7 +227,8 @@ pub(crate) enum SpecKey {
 
 impl From<&str> for SpecKey {
     fn from(text: &str) -> Self {
-        text.parse().map_or_else(|_| Self::Name(text.to_owned()), Self::Id)
+        text.parse()
+            .map_or_else(|_| Self::Name(text.to_owned()), Self::Id)
     }
 }
 
@@ -246,7 +273,12 @@ pub(crate) struct Pass {
 
 impl Pass {
     pub fn new(name: &'static str, steps: Steps) -> Self {
-        Self { name, steps, split_limit: None, specialization: Specialization::default() }
+        Self {
+            name,
+            steps,
+            split_limit: None,
+            specialization: Specialization::default(),
+        }
     }
 
     /// Whether it is meant to change what a shader does: it specializes, or strips debug printf.
@@ -276,7 +308,9 @@ impl Plan {
         if settings.drop_unused_bindings || settings.drop_unused_interface {
             steps |= Steps::DEAD_GLOBALS;
         }
-        let legalize = settings.legalize.then(|| Pass::new("legalize", Steps::LEGALIZATION));
+        let legalize = settings
+            .legalize
+            .then(|| Pass::new("legalize", Steps::LEGALIZATION));
         let optimize = (!steps.is_empty()).then(|| Pass::new(preset.name(), steps));
         Self {
             passes: legalize.into_iter().chain(optimize).collect(),
@@ -292,11 +326,24 @@ impl Plan {
     /// Specializes, then folds and prunes what the frozen constants decide.
     pub fn specialize(specialization: &Specialization) -> Self {
         let freezes = specialization.freeze_all || !specialization.freeze.is_empty();
-        let steps =
-            if freezes { Steps::FOLD_SPEC_CONSTANTS | Steps::PRUNE | Steps::DEAD_CONSTANTS } else { Steps::empty() };
-        let pass = Pass { specialization: specialization.clone(), ..Pass::new("specialize", steps) };
-        let passes = if specialization.is_empty() { Vec::new() } else { vec![pass] };
-        Self { passes, ..Self::preset(Preset::None, &Settings::default()) }
+        let steps = if freezes {
+            Steps::FOLD_SPEC_CONSTANTS | Steps::PRUNE | Steps::DEAD_CONSTANTS
+        } else {
+            Steps::empty()
+        };
+        let pass = Pass {
+            specialization: specialization.clone(),
+            ..Pass::new("specialize", steps)
+        };
+        let passes = if specialization.is_empty() {
+            Vec::new()
+        } else {
+            vec![pass]
+        };
+        Self {
+            passes,
+            ..Self::preset(Preset::None, &Settings::default())
+        }
     }
 
     /// Ever longer beginnings of this plan, each named for the step that it adds. The first one whose output is
@@ -307,8 +354,21 @@ impl Plan {
             let mut steps = Steps::empty();
             for (name, step) in [("rewrite", steps)].into_iter().chain(pass.steps.named()) {
                 steps |= step;
-                let passes = [&self.passes[..count], &[Pass { steps, ..pass.clone() }]].concat();
-                prefixes.push((name, Self { passes, ..self.clone() }));
+                let passes = [
+                    &self.passes[..count],
+                    &[Pass {
+                        steps,
+                        ..pass.clone()
+                    }],
+                ]
+                .concat();
+                prefixes.push((
+                    name,
+                    Self {
+                        passes,
+                        ..self.clone()
+                    },
+                ));
             }
         }
         prefixes

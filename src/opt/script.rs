@@ -36,7 +36,12 @@ use crate::validate::{self, Validator};
 /// ```
 pub fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>> {
     let flags: Vec<String> = flags.iter().map(|&flag| flag.to_owned()).collect();
-    optimize_with_log(&flags, &mut || Ok(words.to_vec()), &mut |text| eprint!("{text}"), &mut |_| {})
+    optimize_with_log(
+        &flags,
+        &mut || Ok(words.to_vec()),
+        &mut |text| eprint!("{text}"),
+        &mut |_| {},
+    )
 }
 
 /// Whether `flag` takes the next argument as its value.
@@ -78,18 +83,40 @@ pub fn optimize_with_log(
 
     for (at, pass) in flags.plan.passes.iter().enumerate() {
         if flags.print_all {
-            log(&format!("; Before {}\n{}\n", pass.name, text::listing(&module, &Default::default())));
+            log(&format!(
+                "; Before {}\n{}\n",
+                pass.name,
+                text::listing(&module, &Default::default())
+            ));
         }
-        let (plan, start) = (Plan { passes: vec![pass.clone()], ..flags.plan.clone() }, Instant::now());
+        let (plan, start) = (
+            Plan {
+                passes: vec![pass.clone()],
+                ..flags.plan.clone()
+            },
+            Instant::now(),
+        );
         let mut words = Vec::new();
-        let run = panic::catch_unwind(AssertUnwindSafe(|| optimizer.run(&module, &plan, &mut words)));
+        let run = panic::catch_unwind(AssertUnwindSafe(|| {
+            optimizer.run(&module, &plan, &mut words)
+        }));
         run.unwrap_or_else(|_| Err(our_fault(pass.name, "panicked")))?;
         if flags.time_report {
-            log(&format!("{:<36}{:>10.3} ms\n", pass.name, start.elapsed().as_secs_f64() * 1e3));
+            log(&format!(
+                "{:<36}{:>10.3} ms\n",
+                pass.name,
+                start.elapsed().as_secs_f64() * 1e3
+            ));
         }
         let is_last = at + 1 == flags.plan.passes.len();
-        let broke = |error: Error| match flags.plan.passes[..=at].iter().any(|pass| !pass.specialization.is_empty()) {
-            true => Error::new(ErrorKind::Invalid, format!("the module is invalid once it is specialized: {error}")),
+        let broke = |error: Error| match flags.plan.passes[..=at]
+            .iter()
+            .any(|pass| !pass.specialization.is_empty())
+        {
+            true => Error::new(
+                ErrorKind::Invalid,
+                format!("the module is invalid once it is specialized: {error}"),
+            ),
             false => our_fault(pass.name, &format!("left an invalid module: {error}")),
         };
         module = Module::parse(words).map_err(broke)?;
@@ -99,15 +126,26 @@ pub fn optimize_with_log(
     }
     if flags.legalizes() {
         options.before_legalization = false;
-        let illegal = |error: Error| Error::new(ErrorKind::Invalid, format!("legalization cannot mend this: {error}"));
+        let illegal = |error: Error| {
+            Error::new(
+                ErrorKind::Invalid,
+                format!("legalization cannot mend this: {error}"),
+            )
+        };
         check(&module, &options).map_err(illegal)?;
     }
     if flags.print_all {
-        log(&format!("; At the end\n{}\n", text::listing(&module, &Default::default())));
+        log(&format!(
+            "; At the end\n{}\n",
+            text::listing(&module, &Default::default())
+        ));
     }
     Ok(module.words)
 }
 
 fn our_fault(pass: &str, deed: &str) -> Error {
-    Error::new(ErrorKind::Internal, format!("a bug in shaderpipe: {pass} {deed}"))
+    Error::new(
+        ErrorKind::Internal,
+        format!("a bug in shaderpipe: {pass} {deed}"),
+    )
 }

@@ -32,11 +32,21 @@ pub(super) fn apply(s: &mut Shader, module: &Module, wanted: &Specialization) ->
         return Ok(());
     }
     let constants = find_constants(s, module);
-    let keys = wanted.defaults.iter().map(|(key, _)| key).chain(&wanted.freeze);
+    let keys = wanted
+        .defaults
+        .iter()
+        .map(|(key, _)| key)
+        .chain(&wanted.freeze);
     for key in keys.filter(|_| !wanted.ignore_missing) {
         if !constants.iter().any(|constant| constant.is(key)) {
-            let names = constants.iter().filter_map(|constant| constant.name.as_deref());
-            let hint = if let SpecKey::Name(name) = key { did_you_mean(name, names) } else { String::new() };
+            let names = constants
+                .iter()
+                .filter_map(|constant| constant.name.as_deref());
+            let hint = if let SpecKey::Name(name) = key {
+                did_you_mean(name, names)
+            } else {
+                String::new()
+            };
             return Err(Error::new(
                 ErrorKind::Settings,
                 format!("the module has no specialization constant {key}{hint}"),
@@ -46,13 +56,17 @@ pub(super) fn apply(s: &mut Shader, module: &Module, wanted: &Specialization) ->
     // Constants that share a SpecId are one constant to the application, whichever name picks it.
     let picks = |key: &SpecKey, constant: &Constant| {
         constant.is(key)
-            || constants
-                .iter()
-                .any(|other| other.is(key) && other.spec_id.is_some() && other.spec_id == constant.spec_id)
+            || constants.iter().any(|other| {
+                other.is(key) && other.spec_id.is_some() && other.spec_id == constant.spec_id
+            })
     };
     for constant in &constants {
         let (inst, mut op) = (constant.inst, constant.inst.op);
-        for (key, text) in wanted.defaults.iter().filter(|(key, _)| picks(key, constant)) {
+        for (key, text) in wanted
+            .defaults
+            .iter()
+            .filter(|(key, _)| picks(key, constant))
+        {
             op = set_default(s, module, inst, text).map_err(|wanted| {
                 Error::new(
                     ErrorKind::Settings,
@@ -74,18 +88,36 @@ pub(super) fn apply(s: &mut Shader, module: &Module, wanted: &Specialization) ->
 }
 
 fn find_constants<'a>(s: &Shader, module: &'a Module) -> Vec<Constant<'a>> {
-    let is_scalar = |inst: &&Inst| matches!(inst.op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse);
+    let is_scalar = |inst: &&Inst| {
+        matches!(
+            inst.op,
+            Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse
+        )
+    };
     let describe = |inst: &'a Inst| Constant {
         inst,
-        spec_id: s.decoration(inst.id, Decoration::SpecId).map(|args| args[0]),
-        name: s.notes_of(inst.id).find(|note| note.is_name()).map(|note| binary::read_string(s.note_args(note)).0),
+        spec_id: s
+            .decoration(inst.id, Decoration::SpecId)
+            .map(|args| args[0]),
+        name: s
+            .notes_of(inst.id)
+            .find(|note| note.is_name())
+            .map(|note| binary::read_string(s.note_args(note)).0),
     };
-    module.globals().iter().filter(is_scalar).map(describe).collect()
+    module
+        .globals()
+        .iter()
+        .filter(is_scalar)
+        .map(describe)
+        .collect()
 }
 
 /// Gives the constant's opcode, or what kind of value it takes.
 fn set_default(s: &mut Shader, module: &Module, inst: &Inst, text: &str) -> Result<Op, String> {
-    let Some(ty) = module.def(inst.ty).filter(|ty| !matches!(ty.op, Op::TypeBool)) else {
+    let Some(ty) = module
+        .def(inst.ty)
+        .filter(|ty| !matches!(ty.op, Op::TypeBool))
+    else {
         return match text {
             "true" | "1" => Ok(Op::SpecConstantTrue),
             "false" | "0" => Ok(Op::SpecConstantFalse),
@@ -93,15 +125,23 @@ fn set_default(s: &mut Shader, module: &Module, inst: &Inst, text: &str) -> Resu
         };
     };
     let words = crate::text::number_words(ty.op, module.operands(ty), text)?;
-    for (word, at) in words.into_iter().zip(inst.start..inst.start + inst.len as u32) {
+    for (word, at) in words
+        .into_iter()
+        .zip(inst.start..inst.start + inst.len as u32)
+    {
         s.pool[at] = word;
     }
     Ok(inst.op)
 }
 
 fn drop_spec_id(s: &mut Shader, id: Id) {
-    let is_spec_id = |op: Op, args: &[u32]| op == Op::Decorate && args[0] == Decoration::SpecId as u32;
-    let kept: Vec<_> = s.notes_of(id).filter(|note| !is_spec_id(note.op, s.note_args(note))).copied().collect();
+    let is_spec_id =
+        |op: Op, args: &[u32]| op == Op::Decorate && args[0] == Decoration::SpecId as u32;
+    let kept: Vec<_> = s
+        .notes_of(id)
+        .filter(|note| !is_spec_id(note.op, s.note_args(note)))
+        .copied()
+        .collect();
     s.nodes[id].notes = 0;
     if kept.iter().all(|note| note.is_name()) {
         s.nodes[id].flags &= !flag::DECORATED;
@@ -115,7 +155,9 @@ fn drop_spec_id(s: &mut Shader, id: Id) {
 /// Turns an `OpSpecConstantOp` or `OpSpecConstantComposite` into a constant, if its operands are all constants.
 pub(super) fn fold(s: &mut Shader, id: Id) {
     let node = s.nodes[id];
-    if (0..node.len as u32).any(|at| node.ids.has(at as usize) && !s.has(s.arg(id, at), flag::CONSTANT)) {
+    if (0..node.len as u32)
+        .any(|at| node.ids.has(at as usize) && !s.has(s.arg(id, at), flag::CONSTANT))
+    {
         return;
     }
     if matches!(node.op, Op::SpecConstantComposite) {

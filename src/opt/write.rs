@@ -51,12 +51,23 @@ impl Writer {
     }
 
     /// Writes `s`. Each function's `order` must be fresh.
-    pub fn write(&mut self, s: &Shader, steps: Steps, plan: &Plan, out: &mut Vec<u32>) -> Result<()> {
+    pub fn write(
+        &mut self,
+        s: &Shader,
+        steps: Steps,
+        plan: &Plan,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
         self.numbers.reset(s.nodes.count(), 0);
         self.ranges.reset(s.functions.count(), (0, 0));
         self.needed.clear();
         self.bodies.clear();
-        (self.bound, self.visited, self.debug_none, self.has_negative_index) = (1, 0, 0, false);
+        (
+            self.bound,
+            self.visited,
+            self.debug_none,
+            self.has_negative_index,
+        ) = (1, 0, 0, false);
         self.number_roots(s, steps, plan);
         self.number_needs(s);
 
@@ -77,7 +88,10 @@ impl Writer {
         }
         out[3] = self.bound;
         if s.overflowed || self.bound > MAX_ID_BOUND {
-            return Err(Error::new(ErrorKind::Limit, "the optimized module would be past SPIR-V's limits on size"));
+            return Err(Error::new(
+                ErrorKind::Limit,
+                "the optimized module would be past SPIR-V's limits on size",
+            ));
         }
         Ok(())
     }
@@ -85,7 +99,11 @@ impl Writer {
     #[inline(always)]
     fn number(&mut self, s: &Shader, id: Id) -> Id {
         let number = self.numbers[id];
-        if number != 0 { number } else { self.assign(s, id) }
+        if number != 0 {
+            number
+        } else {
+            self.assign(s, id)
+        }
     }
 
     #[inline]
@@ -94,7 +112,10 @@ impl Writer {
         if self.numbers[id] == 0 {
             self.numbers[id] = self.fresh();
             let node = &s.nodes[id];
-            if node.notes != 0 || node.has(flag::GLOBAL | flag::DECORATIONS) || matches!(node.op, Op::Function) {
+            if node.notes != 0
+                || node.has(flag::GLOBAL | flag::DECORATIONS)
+                || matches!(node.op, Op::Function)
+            {
                 self.needed.push(id);
             }
         }
@@ -109,12 +130,16 @@ impl Writer {
     }
 
     fn number_roots(&mut self, s: &Shader, steps: Steps, plan: &Plan) {
-        let drops_strings = steps.has(Steps::DEAD_CONSTANTS | Steps::STRIP_DEBUG | Steps::STRIP_NON_SEMANTIC);
+        let drops_strings =
+            steps.has(Steps::DEAD_CONSTANTS | Steps::STRIP_DEBUG | Steps::STRIP_NON_SEMANTIC);
         for &id in &s.preamble {
             match s.op(id) {
                 Op::ExtInstImport | Op::String if !drops_strings => _ = self.number(s, id),
                 Op::EntryPoint if !steps.has(Steps::DEAD_INTERFACE) => {
-                    for &variable in interface(s, id).iter().filter(|&&variable| !s.nodes[variable].is_removed()) {
+                    for &variable in interface(s, id)
+                        .iter()
+                        .filter(|&&variable| !s.nodes[variable].is_removed())
+                    {
                         self.number(s, variable);
                     }
                 }
@@ -130,7 +155,9 @@ impl Writer {
         for &id in s.globals.iter().chain(&s.trailer) {
             let node = &s.nodes[id];
             let is_root = match node.op {
-                Op::Variable | Op::UntypedVariableKHR => !steps.has(Steps::DEAD_VARIABLES) || is_visible(s, id, plan),
+                Op::Variable | Op::UntypedVariableKHR => {
+                    !steps.has(Steps::DEAD_VARIABLES) || is_visible(s, id, plan)
+                }
                 Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                     keeps_constants || plan.preserve_spec_constants
                 }
@@ -183,7 +210,11 @@ impl Writer {
                     self.number_args(s, s.debug.locations[node.location].line);
                 }
             }
-            let mut note = if node.has(flag::DECORATED) { node.notes } else { 0 };
+            let mut note = if node.has(flag::DECORATED) {
+                node.notes
+            } else {
+                0
+            };
             while note != 0 {
                 let found = &s.notes[note];
                 for &operand in &s.note_args(found)[found.first_id()..] {
@@ -209,7 +240,11 @@ impl Writer {
         let mut at = 0;
         while at < node.len as u32 {
             let word = s.pool[node.start + at];
-            out.push(if node.ids.has(at as usize) { self.number(s, word) } else { word });
+            out.push(if node.ids.has(at as usize) {
+                self.number(s, word)
+            } else {
+                word
+            });
             at += 1;
         }
     }
@@ -217,7 +252,11 @@ impl Writer {
     #[inline(always)]
     fn node(&mut self, s: &Shader, id: Id, out: &mut Vec<u32>) {
         let node = &s.nodes[id];
-        let result = if node.has(flag::RESULT) { self.number(s, id) } else { 0 };
+        let result = if node.has(flag::RESULT) {
+            self.number(s, id)
+        } else {
+            0
+        };
         self.emit(s, node, result, out);
     }
 
@@ -226,14 +265,24 @@ impl Writer {
         for &id in &s.preamble {
             match s.op(id) {
                 Op::ExtInstImport | Op::String if self.numbers[id] == 0 => {}
-                Op::Extension if strips && self.is_stripped(s, steps, &binary::read_string(s.args(id)).0) => {}
+                Op::Extension
+                    if strips && self.is_stripped(s, steps, &binary::read_string(s.args(id)).0) => {
+                }
                 // It follows the names.
                 Op::ModuleProcessed => {}
                 Op::EntryPoint => {
                     let (start, variables) = (out.len(), interface(s, id));
-                    let head = Node { len: s.nodes[id].len - variables.len() as u16, ..s.nodes[id] };
+                    let head = Node {
+                        len: s.nodes[id].len - variables.len() as u16,
+                        ..s.nodes[id]
+                    };
                     self.emit(s, &head, 0, out);
-                    out.extend(variables.iter().map(|&variable| self.numbers[variable]).filter(|&number| number != 0));
+                    out.extend(
+                        variables
+                            .iter()
+                            .map(|&variable| self.numbers[variable])
+                            .filter(|&number| number != 0),
+                    );
                     out[start] = first_word(head.opcode, out.len() - start);
                 }
                 _ => self.node(s, id, out),
@@ -242,7 +291,9 @@ impl Writer {
     }
 
     fn is_stripped(&self, s: &Shader, steps: Steps, extension: &str) -> bool {
-        let is_unused = |&(id, set): &(Id, crate::grammar::ExtSet)| !set.is_non_semantic() || self.numbers[id] == 0;
+        let is_unused = |&(id, set): &(Id, crate::grammar::ExtSet)| {
+            !set.is_non_semantic() || self.numbers[id] == 0
+        };
         // The first of these also provides OpDecorateString, but only reflection uses that in a shader.
         (steps.has(Steps::STRIP_NON_SEMANTIC) && REFLECTION_EXTENSIONS.contains(&extension))
             || (extension == NON_SEMANTIC_EXTENSION && s.imports.iter().all(is_unused))
@@ -255,18 +306,30 @@ impl Writer {
             let (node, number) = (&s.nodes[id], self.numbers[id]);
             if node.has(flag::DECORATIONS & !flag::DECORATED) {
                 for (_, decoration) in FLAG_DECORATIONS.iter().filter(|row| node.has(row.0)) {
-                    self.decorations.extend([first_word(Op::Decorate as u16, 3), number, *decoration as u32]);
+                    self.decorations.extend([
+                        first_word(Op::Decorate as u16, 3),
+                        number,
+                        *decoration as u32,
+                    ]);
                 }
             }
             let mut index = node.notes;
             while index != 0 {
                 let note = &s.notes[index];
                 let (args, first_id) = (s.note_args(note), note.first_id());
-                let section = if note.is_name() { &mut *out } else { &mut self.decorations };
+                let section = if note.is_name() {
+                    &mut *out
+                } else {
+                    &mut self.decorations
+                };
                 section.extend_from_slice(&[first_word(note.op as u16, args.len() + 2), number]);
                 section.extend_from_slice(&args[..first_id]);
                 if first_id < args.len() {
-                    section.extend(args[first_id..].iter().map(|&operand| self.numbers[operand]));
+                    section.extend(
+                        args[first_id..]
+                            .iter()
+                            .map(|&operand| self.numbers[operand]),
+                    );
                 }
                 index = note.next;
             }
@@ -291,7 +354,14 @@ impl Writer {
         }
         if node.location != self.location_index {
             self.location_index = node.location;
-            self.locate(s, Location { scope: 0, ..s.debug.locations[node.location] }, out);
+            self.locate(
+                s,
+                Location {
+                    scope: 0,
+                    ..s.debug.locations[node.location]
+                },
+                out,
+            );
         }
         if matches!(node.effect, Effect::Debug) {
             self.forget_dead_subjects(s, id, out);
@@ -308,7 +378,13 @@ impl Writer {
                 if self.debug_none == 0 {
                     self.debug_none = self.fresh();
                     let (ty, set) = (self.number(s, node.ty), self.number(s, s.arg(id, 0)));
-                    out.extend([first_word(Op::ExtInst as u16, 5), ty, self.debug_none, set, debug::INFO_NONE]);
+                    out.extend([
+                        first_word(Op::ExtInst as u16, 5),
+                        ty,
+                        self.debug_none,
+                        set,
+                        debug::INFO_NONE,
+                    ]);
                 }
                 self.numbers[subject] = self.debug_none;
             }
@@ -322,17 +398,28 @@ impl Writer {
     /// Writes what it takes to be at `wanted`.
     fn locate(&mut self, s: &Shader, wanted: Location, out: &mut Vec<u32>) {
         let current = std::mem::replace(&mut self.location, wanted);
-        for (old, new, none) in
-            [(current.scope, wanted.scope, debug::NO_SCOPE), (current.line, wanted.line, debug::NO_LINE)]
-        {
+        for (old, new, none) in [
+            (current.scope, wanted.scope, debug::NO_SCOPE),
+            (current.line, wanted.line, debug::NO_LINE),
+        ] {
             if new != 0 && (old == 0 || s.op(old) != s.op(new) || s.args(old) != s.args(new)) {
-                let result = if s.has(new, flag::RESULT) { self.fresh() } else { 0 };
+                let result = if s.has(new, flag::RESULT) {
+                    self.fresh()
+                } else {
+                    0
+                };
                 self.emit(s, &s.nodes[new], result, out);
             } else if new == 0 && matches!(s.op(old), Op::Line) {
                 out.push(first_word(Op::NoLine as u16, 1));
             } else if new == 0 && old != 0 {
                 let (ty, set) = (self.number(s, s.ty(old)), self.number(s, s.arg(old, 0)));
-                out.extend([first_word(Op::ExtInst as u16, 5), ty, self.fresh(), set, none]);
+                out.extend([
+                    first_word(Op::ExtInst as u16, 5),
+                    ty,
+                    self.fresh(),
+                    set,
+                    none,
+                ]);
             }
         }
     }
@@ -361,7 +448,11 @@ impl Writer {
             let number = self.number(s, label);
             out.extend_from_slice(&[first_word(Op::Label as u16, 2), number]);
             if label == function.entry {
-                for &local in function.locals.iter().filter(|&&local| !s.nodes[local].is_removed()) {
+                for &local in function
+                    .locals
+                    .iter()
+                    .filter(|&&local| !s.nodes[local].is_removed())
+                {
                     self.node(s, local, out);
                 }
             }
@@ -375,7 +466,9 @@ impl Writer {
         let mut id = s.next(label);
         while id != 0 {
             let node = &s.nodes[id];
-            if !(node.is_removed() || matches!(node.effect, Effect::Debug) && is_void_declare(s, id)) {
+            if !(node.is_removed()
+                || matches!(node.effect, Effect::Debug) && is_void_declare(s, id))
+            {
                 if !matches!(node.op, Op::Phi) {
                     self.follow_location(s, node, out);
                 }
@@ -395,8 +488,16 @@ impl Writer {
     fn merge(&mut self, s: &Shader, block: &Block, out: &mut Vec<u32>) {
         let is_loop = matches!(block.kind, Construct::Loop);
         let labels = 1 + is_loop as usize;
-        let hints = if block.hints == 0 { &[0] } else { &s.args(block.hints)[labels..] };
-        let op = if is_loop { Op::LoopMerge } else { Op::SelectionMerge };
+        let hints = if block.hints == 0 {
+            &[0]
+        } else {
+            &s.args(block.hints)[labels..]
+        };
+        let op = if is_loop {
+            Op::LoopMerge
+        } else {
+            Op::SelectionMerge
+        };
         out.push(first_word(op as u16, 1 + labels + hints.len()));
         for &label in &[block.merge, block.continue_target][..labels] {
             out.push(self.number(s, label));
@@ -419,7 +520,10 @@ fn is_weak_target(s: &Shader, id: Id) -> bool {
 /// Whether `id` is a DebugDeclare whose variable has become something that cannot be declared.
 fn is_void_declare(s: &Shader, id: Id) -> bool {
     s.debug_op(id) == Some(debug::DECLARE)
-        && !matches!(s.op(s.value(id, debug::SUBJECT)), Op::Variable | Op::FunctionParameter)
+        && !matches!(
+            s.op(s.value(id, debug::SUBJECT)),
+            Op::Variable | Op::FunctionParameter
+        )
 }
 
 /// Whether a variable matters to the outside even if no code uses it.
@@ -430,7 +534,9 @@ fn is_visible(s: &Shader, variable: Id, plan: &Plan) -> bool {
             Some(Private | Workgroup) => false,
             Some(Input) => plan.preserve_interface,
             Some(Output) => !plan.drop_outputs || s.arg_count(variable) > 1,
-            Some(UniformConstant | Uniform | StorageBuffer | PushConstant) => plan.preserve_bindings,
+            Some(UniformConstant | Uniform | StorageBuffer | PushConstant) => {
+                plan.preserve_bindings
+            }
             // Ray payloads and the like are matched by their place, or named by a number.
             _ => true,
         }

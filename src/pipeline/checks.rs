@@ -11,9 +11,15 @@ use crate::{binary, lock, reflect};
 
 /// Adds the faults that only a check looks for.
 pub(super) fn run(results: &Results, report: &mut Report) {
-    let reverted = report.shaders.iter().filter(|shader| shader.status == Status::Reverted);
-    let message = |path| format!("{path} was reverted to its unoptimized form, which fails a check");
-    report.diagnostics.extend(reverted.map(|shader| Diagnostic::error(message(&shader.output))));
+    let reverted = report
+        .shaders
+        .iter()
+        .filter(|shader| shader.status == Status::Reverted);
+    let message =
+        |path| format!("{path} was reverted to its unoptimized form, which fails a check");
+    report
+        .diagnostics
+        .extend(reverted.map(|shader| Diagnostic::error(message(&shader.output))));
     check_pairs(results, &mut report.diagnostics);
     check_lock(results, report);
 }
@@ -22,7 +28,10 @@ fn check_lock(results: &Results, report: &mut Report) {
     let checking = &results.options.checking;
     let Some(path) = &checking.lock else { return };
     let shipped = results.each().map(|(unit, built)| {
-        let budget = results.units.profiles[unit.profile].as_ref().ok().and_then(|it| it.options.budget_percent);
+        let budget = results.units.profiles[unit.profile]
+            .as_ref()
+            .ok()
+            .and_then(|it| it.options.budget_percent);
         lock::Shipped {
             name: &unit.output,
             bytes: built.bytes.as_deref(),
@@ -33,15 +42,25 @@ fn check_lock(results: &Results, report: &mut Report) {
     let shipped: Vec<_> = shipped.collect();
     let fault = |message: &str| Diagnostic::error(message).in_file(path);
     if checking.bless && results.options.is_partial() {
-        report.diagnostics.push(fault("cannot bless a part of the shaders"));
+        report
+            .diagnostics
+            .push(fault("cannot bless a part of the shaders"));
     } else if checking.bless && report.has_errors() {
-        report.diagnostics.push(fault("not blessed, because the check failed"));
+        report
+            .diagnostics
+            .push(fault("not blessed, because the check failed"));
     } else if checking.bless {
-        report.diagnostics.extend(lock::bless(path, &shipped).err().map(Diagnostic::from));
+        report
+            .diagnostics
+            .extend(lock::bless(path, &shipped).err().map(Diagnostic::from));
     } else if path.symlink_metadata().is_ok() {
-        report.diagnostics.extend(lock::check(path, &shipped, checking.exact));
+        report
+            .diagnostics
+            .extend(lock::check(path, &shipped, checking.exact));
     } else if checking.lock_is_named || checking.exact {
-        report.diagnostics.push(fault("there is no such lock file; `cargo shaderpipe check --bless` writes it"));
+        report.diagnostics.push(fault(
+            "there is no such lock file; `cargo shaderpipe check --bless` writes it",
+        ));
     }
 }
 
@@ -49,7 +68,13 @@ fn check_pairs(results: &Results, faults: &mut Vec<Diagnostic>) {
     let (checking, units) = (&results.options.checking, &results.units.list);
     let with_path = |path: &str| {
         let first = units.partition_point(|unit| unit.path.as_str() < path);
-        (first..first + units[first..].iter().take_while(|unit| unit.path == path).count()).collect::<Vec<_>>()
+        (first
+            ..first
+                + units[first..]
+                    .iter()
+                    .take_while(|unit| unit.path == path)
+                    .count())
+            .collect::<Vec<_>>()
     };
     let mut pairs = Vec::new();
     for (vertex, fragment) in &checking.pairs {
@@ -60,7 +85,9 @@ fn check_pairs(results: &Results, faults: &mut Vec<Diagnostic>) {
             }
             if found.is_empty() {
                 let hint = did_you_mean(name, units.iter().map(|unit| unit.path.as_str()));
-                faults.push(Diagnostic::error(format!("a pair names `{name}`, which is no shader{hint}")));
+                faults.push(Diagnostic::error(format!(
+                    "a pair names `{name}`, which is no shader{hint}"
+                )));
             }
             found
         });
@@ -70,7 +97,9 @@ fn check_pairs(results: &Results, faults: &mut Vec<Diagnostic>) {
         pairs.push(((at, at), false));
         if let Some(dot) = unit.path.to_ascii_lowercase().rfind(".vert") {
             let (stem, rest) = (&unit.path[..dot], &unit.path[dot + ".vert".len()..]);
-            let fragments = [".frag", ".FRAG"].map(|stage| with_path(&format!("{stem}{stage}{rest}"))).concat();
+            let fragments = [".frag", ".FRAG"]
+                .map(|stage| with_path(&format!("{stem}{stage}{rest}")))
+                .concat();
             pairs.extend(combinations(units, &[at], &fragments).map(|pair| (pair, false)));
         }
     }
@@ -88,18 +117,34 @@ fn combinations<'a>(
     fragments: &'a [usize],
 ) -> impl Iterator<Item = (usize, usize)> + 'a {
     let keys = |at: usize| units[at].keys();
-    let all = vertices.iter().flat_map(|&vertex| fragments.iter().map(move |&fragment| (vertex, fragment)));
+    let all = vertices
+        .iter()
+        .flat_map(|&vertex| fragments.iter().map(move |&fragment| (vertex, fragment)));
     all.filter(move |&(vertex, fragment)| {
-        keys(vertex).iter().all(|own| keys(fragment).iter().all(|other| own.0 != other.0 || own.1 == other.1))
+        keys(vertex).iter().all(|own| {
+            keys(fragment)
+                .iter()
+                .all(|other| own.0 != other.0 || own.1 == other.1)
+        })
     })
 }
 
-fn check_pair(results: &Results, vertex: usize, fragment: usize, is_named: bool, faults: &mut Vec<Diagnostic>) {
+fn check_pair(
+    results: &Results,
+    vertex: usize,
+    fragment: usize,
+    is_named: bool,
+    faults: &mut Vec<Diagnostic>,
+) {
     let units = &results.units.list;
     let mut reflected = |at: usize, model: ExecutionModel| {
         let module = Module::parse(binary::decode(results.built[at].bytes.as_ref()?).ok()?.0);
         let fault = match module {
-            Ok(module) => match module.entry_points().filter(|entry| entry.model == model).count() {
+            Ok(module) => match module
+                .entry_points()
+                .filter(|entry| entry.model == model)
+                .count()
+            {
                 0 => format!("is paired as a {model:?} shader, but has no such entry point"),
                 count if count > 1 && !is_named => return None,
                 _ => return reflect::reflect(&module).ok(),
@@ -109,10 +154,18 @@ fn check_pair(results: &Results, vertex: usize, fragment: usize, is_named: bool,
         faults.extend(is_named.then(|| Diagnostic::error(fault).in_file(&units[at].file)));
         None
     };
-    let (outputs, inputs) = (reflected(vertex, ExecutionModel::Vertex), reflected(fragment, ExecutionModel::Fragment));
-    let (Some(outputs), Some(inputs)) = (outputs, inputs) else { return };
+    let (outputs, inputs) = (
+        reflected(vertex, ExecutionModel::Vertex),
+        reflected(fragment, ExecutionModel::Fragment),
+    );
+    let (Some(outputs), Some(inputs)) = (outputs, inputs) else {
+        return;
+    };
     for mismatch in reflect::mismatches(&outputs, &inputs) {
-        let message = format!("{} does not fit {}: {mismatch}", units[fragment].output, units[vertex].output);
+        let message = format!(
+            "{} does not fit {}: {mismatch}",
+            units[fragment].output, units[vertex].output
+        );
         faults.push(Diagnostic::error(message).in_file(&units[fragment].file));
     }
 }

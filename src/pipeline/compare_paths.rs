@@ -30,13 +30,24 @@ use crate::report::{Comparing, Diagnostic, Kind, Report, Side, shell_word};
 ///
 /// If a path does not exist, if only one is a folder, or if they are not modules or folders with modules. A module
 /// that cannot be read or is invalid is a diagnostic in the report.
-pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Report> {
+pub fn compare_paths(
+    old: impl AsRef<Path>,
+    new: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Report> {
     let paths = [old.as_ref(), new.as_ref()];
     let are_folders = are_folders(paths)?;
     let [mut old, new] = paths.map(modules_at);
-    let with_sources: Vec<&Path> = paths.into_iter().filter(|path| holds_source(path)).collect();
+    let with_sources: Vec<&Path> = paths
+        .into_iter()
+        .filter(|path| holds_source(path))
+        .collect();
     if old.is_empty() && new.is_empty() || !are_folders && !with_sources.is_empty() {
-        let message = format!("there are no modules to compare in {} and {}", paths[0].display(), paths[1].display());
+        let message = format!(
+            "there are no modules to compare in {} and {}",
+            paths[0].display(),
+            paths[1].display()
+        );
         return Err(Error::new(ErrorKind::Io, message));
     }
     if !are_folders {
@@ -52,21 +63,36 @@ pub fn compare_paths(old: impl AsRef<Path>, new: impl AsRef<Path>, options: &Opt
         sources_changed: None,
     };
     let mut report = comparing.run(old, new);
-    let unbuilt = |folder| Diagnostic::warning("its sources are not compared; build them first").in_file(folder);
-    report.diagnostics.extend(with_sources.into_iter().map(unbuilt));
+    let unbuilt = |folder| {
+        Diagnostic::warning("its sources are not compared; build them first").in_file(folder)
+    };
+    report
+        .diagnostics
+        .extend(with_sources.into_iter().map(unbuilt));
     Ok(report)
 }
 
 /// Whether the paths are two folders, not two files. Anything else is an error.
 pub fn are_folders(paths: [&Path; 2]) -> Result<bool> {
-    let is_folder =
-        |path: &Path| path.metadata().map(|found| found.is_dir()).map_err(|cause| files::unreadable(path, &cause));
+    let is_folder = |path: &Path| {
+        path.metadata()
+            .map(|found| found.is_dir())
+            .map_err(|cause| files::unreadable(path, &cause))
+    };
     let old_is_folder = is_folder(paths[0])?;
     if old_is_folder == is_folder(paths[1])? {
         return Ok(old_is_folder);
     }
-    let [folder, file] = if old_is_folder { paths } else { [paths[1], paths[0]] }.map(Path::display);
-    Err(Error::new(ErrorKind::Settings, format!("{folder} is a folder and {file} is a file; name two of a kind")))
+    let [folder, file] = if old_is_folder {
+        paths
+    } else {
+        [paths[1], paths[0]]
+    }
+    .map(Path::display);
+    Err(Error::new(
+        ErrorKind::Settings,
+        format!("{folder} is a folder and {file} is a file; name two of a kind"),
+    ))
 }
 
 /// The module in a file, or those below a folder, as they are.
@@ -82,29 +108,62 @@ pub fn modules_at(root: &Path) -> Vec<Side> {
 }
 
 fn side(folder: &Path, file: &Path, module: Result<Vec<u8>>) -> Side {
-    let parts: Vec<_> = file.strip_prefix(folder).unwrap_or(file).iter().map(|part| part.to_string_lossy()).collect();
+    let parts: Vec<_> = file
+        .strip_prefix(folder)
+        .unwrap_or(file)
+        .iter()
+        .map(|part| part.to_string_lossy())
+        .collect();
     let path = parts.join("/");
-    let key = if is_assembly(file) { format!("{path}.spv") } else { path.clone() };
-    Side { path, key, file: file.into(), module: module.map_err(|error| vec![error.in_file(file).into()]) }
+    let key = if is_assembly(file) {
+        format!("{path}.spv")
+    } else {
+        path.clone()
+    };
+    Side {
+        path,
+        key,
+        file: file.into(),
+        module: module.map_err(|error| vec![error.in_file(file).into()]),
+    }
 }
 
 fn read_module(file: &Path) -> Result<Vec<u8>> {
     let bytes = read_file(file)?;
-    Ok(if is_assembly(file) { binary::encode(&assemble(&bytes, None)?, ByteOrder::Little) } else { bytes })
+    Ok(if is_assembly(file) {
+        binary::encode(&assemble(&bytes, None)?, ByteOrder::Little)
+    } else {
+        bytes
+    })
 }
 
 /// The report of a comparison that `fault` stopped.
 pub fn failed_comparison(old: String, new: String, fault: &str) -> Report {
-    Report { kind: Kind::Diff { old, new }, diagnostics: vec![Diagnostic::error(fault)], ..Report::default() }
+    Report {
+        kind: Kind::Diff { old, new },
+        diagnostics: vec![Diagnostic::error(fault)],
+        ..Report::default()
+    }
 }
 
 /// The command that runs one seed again on the module at `path` below `roots`, or on `roots` if they are files.
 pub fn replay_command(roots: [&Path; 2], path: &str, seed: u64, options: &Options) -> String {
     let [old, new] = roots.map(|root| {
         // Assembly on one side may be paired with its output on the other.
-        let names = [path, &format!("{path}.spv"), path.strip_suffix(".spv").unwrap_or(path)].map(|it| root.join(it));
-        let file = names.into_iter().find(|file| file.is_file()).unwrap_or_else(|| root.into());
+        let names = [
+            path,
+            &format!("{path}.spv"),
+            path.strip_suffix(".spv").unwrap_or(path),
+        ]
+        .map(|it| root.join(it));
+        let file = names
+            .into_iter()
+            .find(|file| file.is_file())
+            .unwrap_or_else(|| root.into());
         shell_word(&file.to_string_lossy())
     });
-    format!("cargo shaderpipe diff {old} {new} {}", options.replay_flags(seed))
+    format!(
+        "cargo shaderpipe diff {old} {new} {}",
+        options.replay_flags(seed)
+    )
 }

@@ -12,10 +12,18 @@ use crate::ir::{Id, Module};
 use crate::opt::SpecKey;
 
 /// Removes wrappers. Gives the module, and the functions that the optimizer must keep in it.
-pub(super) fn remove_wrappers(words: &[u32], profile: &Profile) -> Result<Option<(Vec<u32>, Vec<Id>)>> {
-    let (Some(table), Some((_, options))) = (&profile.table, &profile.options.wrappers) else { return Ok(None) };
+pub(super) fn remove_wrappers(
+    words: &[u32],
+    profile: &Profile,
+) -> Result<Option<(Vec<u32>, Vec<Id>)>> {
+    let (Some(table), Some((_, options))) = (&profile.table, &profile.options.wrappers) else {
+        return Ok(None);
+    };
     // Without what it needs the module could be neither validated nor optimized, so that goes last.
-    let options = wrappers::WrapperOptions { strip_all: false, ..*options };
+    let options = wrappers::WrapperOptions {
+        strip_all: false,
+        ..*options
+    };
     wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
 }
 
@@ -33,7 +41,10 @@ pub(super) fn apply(words: &[u32], profile: &Profile) -> Result<Option<Vec<u32>>
             Ok(Err(error)) => format!("failed: {error}"),
             Err(panic) => format!("panicked: {}", panic_message(&*panic)),
         };
-        return Err(Error::new(ErrorKind::Edit, format!("the edit `{}` {fault}", edit.version)));
+        return Err(Error::new(
+            ErrorKind::Edit,
+            format!("the edit `{}` {fault}", edit.version),
+        ));
     }
     editor.into_words().map(Some)
 }
@@ -42,14 +53,17 @@ pub(super) fn apply(words: &[u32], profile: &Profile) -> Result<Option<Vec<u32>>
 pub(super) fn has_constant(module: &Module, key: &SpecKey) -> bool {
     let globals = module.globals();
     let is_named = |id: Id, name: &str| {
-        globals
-            .iter()
-            .any(|inst| inst.op == Op::Name && module.operands(inst)[0] == id && module.string(inst, 1) == name)
+        globals.iter().any(|inst| {
+            inst.op == Op::Name && module.operands(inst)[0] == id && module.string(inst, 1) == name
+        })
     };
-    globals.iter().filter(|inst| inst.op == Op::Decorate).any(|inst| match (module.operands(inst), key) {
-        (&[_, decoration, _], _) if decoration != Decoration::SpecId as u32 => false,
-        (&[_, _, number], SpecKey::Id(wanted)) => number == *wanted,
-        (&[id, _, _], SpecKey::Name(name)) => is_named(id, name),
-        _ => false,
-    })
+    globals
+        .iter()
+        .filter(|inst| inst.op == Op::Decorate)
+        .any(|inst| match (module.operands(inst), key) {
+            (&[_, decoration, _], _) if decoration != Decoration::SpecId as u32 => false,
+            (&[_, _, number], SpecKey::Id(wanted)) => number == *wanted,
+            (&[id, _, _], SpecKey::Name(name)) => is_named(id, name),
+            _ => false,
+        })
 }

@@ -28,7 +28,11 @@ pub(super) struct Refusal {
 
 impl From<String> for Refusal {
     fn from(deed: String) -> Self {
-        Self { deed, comparison: None, is_bad_request: false }
+        Self {
+            deed,
+            comparison: None,
+            is_bad_request: false,
+        }
     }
 }
 
@@ -52,11 +56,14 @@ impl Guard {
         #[cfg(test)]
         let optimize = super::tests::optimize_with_a_bug;
         let optimizer = &mut self.optimizer;
-        match panic::catch_unwind(AssertUnwindSafe(|| optimize(optimizer, input, plan, &mut output.words))) {
+        match panic::catch_unwind(AssertUnwindSafe(|| {
+            optimize(optimizer, input, plan, &mut output.words)
+        })) {
             Ok(Ok(())) => self.judge(input, standard, output),
-            Ok(Err(error)) if error.kind() == ErrorKind::Settings => {
-                Err(Refusal { is_bad_request: true, ..error.to_string().into() })
-            }
+            Ok(Err(error)) if error.kind() == ErrorKind::Settings => Err(Refusal {
+                is_bad_request: true,
+                ..error.to_string().into()
+            }),
             Ok(Err(error)) => Err(format!("failed: {error}").into()),
             Err(panic) => {
                 self.optimizer = Optimizer::default();
@@ -72,20 +79,33 @@ impl Guard {
         standard: Standard,
         output: &mut Module,
     ) -> Result<Option<Comparison>, Refusal> {
-        let mut checked = output.reparse().and_then(|()| self.validator.check(output, &standard.validation).map(drop));
+        let mut checked = output
+            .reparse()
+            .and_then(|()| self.validator.check(output, &standard.validation).map(drop));
         if standard.spirv_val {
-            checked = checked.and_then(|()| validate::second_opinion(&output.words, &standard.validation));
+            checked = checked
+                .and_then(|()| validate::second_opinion(&output.words, &standard.validation));
         }
         checked.map_err(|error| format!("made an invalid module: {error}"))?;
-        let Some(options) = standard.verification else { return Ok(None) };
-        let comparison = panic::catch_unwind(AssertUnwindSafe(|| diff::compare(input, output, options)))
-            .unwrap_or_else(|panic| unverified(input, options, &panic_message(&*panic)));
+        let Some(options) = standard.verification else {
+            return Ok(None);
+        };
+        let comparison =
+            panic::catch_unwind(AssertUnwindSafe(|| diff::compare(input, output, options)))
+                .unwrap_or_else(|panic| unverified(input, options, &panic_message(&*panic)));
         if comparison.verdict != Verdict::Different {
             return Ok(Some(comparison));
         }
-        let evidence = comparison.counterexample.as_ref().map(|found| format!(": {found}")).unwrap_or_default();
+        let evidence = comparison
+            .counterexample
+            .as_ref()
+            .map(|found| format!(": {found}"))
+            .unwrap_or_default();
         let deed = format!("changed the shader's behaviour{evidence}");
-        Err(Refusal { comparison: Some(Box::new(comparison)), ..deed.into() })
+        Err(Refusal {
+            comparison: Some(Box::new(comparison)),
+            ..deed.into()
+        })
     }
 
     /// The new ids of the last plan's `keep_functions`.
@@ -95,9 +115,16 @@ impl Guard {
 
     /// Says which pass of a refused plan is at fault, and what it did.
     #[cold]
-    pub fn blame(&mut self, input: &Module, plan: &Plan, mut standard: Standard, refusal: &Refusal) -> String {
+    pub fn blame(
+        &mut self,
+        input: &Module,
+        plan: &Plan,
+        mut standard: Standard,
+        refusal: &Refusal,
+    ) -> String {
         // Short of its last step, legalization leaves what only this allows.
-        standard.validation.before_legalization |= self.validator.check(input, &standard.validation).is_err();
+        standard.validation.before_legalization |=
+            self.validator.check(input, &standard.validation).is_err();
         let mut output = Module::default();
         for (name, prefix) in plan.prefixes() {
             if let Err(first) = self.run(input, &prefix, standard, &mut output) {
@@ -115,12 +142,18 @@ fn unverified(input: &Module, options: &diff::Options, panic: &str) -> Compariso
         blocks_run: 0,
         blocks_total: input.blocks.len() as u32,
         seeds_compared: 0,
-        reasons: vec![(format!("the interpreter panicked, which is a bug in shaderpipe: {panic}"), options.seeds)],
+        reasons: vec![(
+            format!("the interpreter panicked, which is a bug in shaderpipe: {panic}"),
+            options.seeds,
+        )],
         counterexample: None,
     }
 }
 
 pub(super) fn panic_message(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    let text = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("no message").to_owned()
 }

@@ -7,7 +7,8 @@ use std::path::{Component, Path};
 use crate::files;
 
 pub(super) const FILE_NAME: &str = ".shaderpipe-outputs";
-const HEADER: &str = "# Written by shaderpipe, which deletes no file that is not listed here. Format 1.";
+const HEADER: &str =
+    "# Written by shaderpipe, which deletes no file that is not listed here. Format 1.";
 
 /// One output.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +40,9 @@ impl Ledger {
                 ledger.inputs.push(rest.to_owned());
             } else if let Ok(checksum) = u64::from_str_radix(first, 16)
                 && let Some(input) = ledger.inputs.len().checked_sub(1)
-                && Path::new(rest).components().all(|part| matches!(part, Component::Normal(_)))
+                && Path::new(rest)
+                    .components()
+                    .all(|part| matches!(part, Component::Normal(_)))
             {
                 entries.push((rest.to_owned(), Entry { input, checksum }));
             }
@@ -50,10 +53,13 @@ impl Ledger {
 
     /// The place of `input` in the list, which gains it if need be.
     pub fn input(&mut self, input: &str) -> usize {
-        self.inputs.iter().position(|known| known == input).unwrap_or_else(|| {
-            self.inputs.push(input.to_owned());
-            self.inputs.len() - 1
-        })
+        self.inputs
+            .iter()
+            .position(|known| known == input)
+            .unwrap_or_else(|| {
+                self.inputs.push(input.to_owned());
+                self.inputs.len() - 1
+            })
     }
 
     pub fn text(&self) -> String {

@@ -76,20 +76,30 @@ impl Builder {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn check(&self) -> Result<Output> {
-        self.clone().with(|options| options.checking.is_on = true).run()
+        self.clone()
+            .with(|options| options.checking.is_on = true)
+            .run()
     }
 }
 
 /// Runs a build. With `server`, each thread past the first takes one of its tokens.
 pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result<Output> {
     let start = Instant::now();
-    let mut output = Output { out_dir: options.out_dir.clone(), ..Output::default() };
+    let mut output = Output {
+        out_dir: options.out_dir.clone(),
+        ..Output::default()
+    };
     output.dependencies = [&options.inputs[..], &options.files_read].concat();
     output.variables = [&options.variables_read[..], &compile::ENVIRONMENT[..]].concat();
-    let most = options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let most = options
+        .jobs
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     match build(&options, &Jobs { most, server }, &mut output) {
         Err(error) if error.kind() == ErrorKind::Settings => return Err(error),
-        built => output.report.diagnostics.extend(built.err().map(Diagnostic::from)),
+        built => output
+            .report
+            .diagnostics
+            .extend(built.err().map(Diagnostic::from)),
     }
     output.dependencies.sort();
     output.dependencies.dedup();
@@ -99,10 +109,23 @@ pub(crate) fn run(options: Options, server: Option<jobserver::Client>) -> Result
 }
 
 fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
-    let mut outputs = options.out_dir.as_ref().map(|folder| Outputs::open(folder, &options.inputs)).transpose()?;
-    let versions = options.cache.as_ref().map(|cache| cache.dir.join(VERSIONS_FOLDER));
+    let mut outputs = options
+        .out_dir
+        .as_ref()
+        .map(|folder| Outputs::open(folder, &options.inputs))
+        .transpose()?;
+    let versions = options
+        .cache
+        .as_ref()
+        .map(|cache| cache.dir.join(VERSIONS_FOLDER));
     let compilers = Compilers::new(options.work_dir.clone(), versions);
-    let mut units = Units::find(options, outputs.as_ref(), &compilers, jobs, &mut output.dependencies)?;
+    let mut units = Units::find(
+        options,
+        outputs.as_ref(),
+        &compilers,
+        jobs,
+        &mut output.dependencies,
+    )?;
     unmatched::warn(options, &units, output);
     let report = &mut output.report;
     report.diagnostics.append(&mut units.warnings);
@@ -112,20 +135,27 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
         outputs.prepare(tasks.iter().map(|&at| units.list[at].output.as_str()))?;
     }
     let stages = Stages::new(options.cache.clone().map(Cache::open), options.explain);
-    let is_html = |file| ReportFormat::from_path(file).is_ok_and(|format| format == ReportFormat::Html);
+    let is_html =
+        |file| ReportFormat::from_path(file).is_ok_and(|format| format == ReportFormat::Html);
     let context = Context {
         units: &units,
         compilers: &compilers,
         stages: &stages,
         outputs: outputs.as_ref(),
-        keeps_modules: options.keep_modules || options.code_file.is_some() || options.checking.is_on,
+        keeps_modules: options.keep_modules
+            || options.code_file.is_some()
+            || options.checking.is_on,
         keeps_listings: options.keep_modules || options.reports.iter().any(is_html),
         explains: options.explain,
     };
     let built = run_tasks(options, &context, jobs, &tasks, report);
     output.dependencies.extend(compilers.programs());
 
-    let results = Results { options, units: &units, built: &built };
+    let results = Results {
+        options,
+        units: &units,
+        built: &built,
+    };
     if let Some(outputs) = outputs {
         match finish_outputs(outputs, &results) {
             Ok(removed) => report.removed = removed,
@@ -136,7 +166,9 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
         report.diagnostics.extend(results.stray_constants());
     }
     if let Some(file) = options.code_file.as_ref().filter(|_| !report.has_errors()) {
-        report.diagnostics.extend(results.generate_code(file).err().map(Diagnostic::from));
+        report
+            .diagnostics
+            .extend(results.generate_code(file).err().map(Diagnostic::from));
     }
     if options.deny_warnings {
         deny_warnings(report);
@@ -146,7 +178,14 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     }
     report.downloads = stages.cache.as_ref().map(Cache::downloads);
     // After `deny_warnings`: a cache in trouble must never fail a build.
-    report.diagnostics.extend(stages.cache.map(Cache::finish).unwrap_or_default().into_iter().map(Diagnostic::warning));
+    report.diagnostics.extend(
+        stages
+            .cache
+            .map(Cache::finish)
+            .unwrap_or_default()
+            .into_iter()
+            .map(Diagnostic::warning),
+    );
     if options.keep_modules {
         output.modules = results.modules();
     }
@@ -155,23 +194,35 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
 
 /// The places of the units that this build takes, in the order to start them.
 fn tasks(options: &Options, units: &Units, jobs: &Jobs) -> Vec<usize> {
-    let is_wanted = |path| options.only.is_empty() || options.only.iter().any(|glob| glob.matches(path));
+    let is_wanted =
+        |path| options.only.is_empty() || options.only.iter().any(|glob| glob.matches(path));
     let (shard, shards) = options.shard.unwrap_or((0, 1));
     let wanted = (0..units.list.len()).filter(|&at| is_wanted(&units.list[at].path));
     let mut tasks: Vec<usize> = wanted.skip(shard).step_by(shards).collect();
     // A big file that starts last leaves the other threads idle.
     if jobs.most > 1 && tasks.len() / jobs.most <= MOST_SORTED_PER_JOB {
-        tasks.sort_by_cached_key(|&at| Reverse(units.list[at].file.metadata().map_or(0, |file| file.len())));
+        tasks.sort_by_cached_key(|&at| {
+            Reverse(units.list[at].file.metadata().map_or(0, |file| file.len()))
+        });
     }
     tasks
 }
 
 /// Gives what came of each unit, and adds the shaders to the report in the units' order.
-fn run_tasks(options: &Options, context: &Context, jobs: &Jobs, tasks: &[usize], report: &mut Report) -> Vec<Built> {
+fn run_tasks(
+    options: &Options,
+    context: &Context,
+    jobs: &Jobs,
+    tasks: &[usize],
+    report: &mut Report,
+) -> Vec<Built> {
     let units = &context.units.list;
     let mut done = workers::run(jobs, tasks, &|scratch: &mut Scratch, at| {
         let done = Box::new(context.build(scratch, &units[at]));
-        options.progress.iter().for_each(|progress| progress(&units[at].path, tasks.len()));
+        options
+            .progress
+            .iter()
+            .for_each(|progress| progress(&units[at].path, tasks.len()));
         (at, done)
     });
     done.sort_unstable_by_key(|(at, _)| *at);
@@ -192,37 +243,64 @@ fn run_tasks(options: &Options, context: &Context, jobs: &Jobs, tasks: &[usize],
 
 fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Vec<String>> {
     let options = results.options;
-    let claims =
-        results.each().map(|(unit, built)| Claim { path: &unit.output, input: unit.input, checksum: built.checksum });
+    let claims = results.each().map(|(unit, built)| Claim {
+        path: &unit.output,
+        input: unit.input,
+        checksum: built.checksum,
+    });
     let sweep = match (options.is_partial(), options.owns_out_dir) {
         (true, _) => Sweep::Nothing,
         (_, true) => Sweep::Everything,
         (_, false) => Sweep::SameInputs,
     };
     // A folder that cannot be read, or a source whose variants are not known, may stand for any number of outputs.
-    let faulty = results.each().filter(|(unit, _)| matches!(unit.form, Form::Fault(_)));
+    let faulty = results
+        .each()
+        .filter(|(unit, _)| matches!(unit.form, Form::Fault(_)));
     let spared: Vec<&str> = faulty.map(|(unit, _)| unit.path.as_str()).collect();
     outputs.finish(&claims.collect::<Vec<_>>(), sweep, &spared)
 }
 
 fn deny_warnings(report: &mut Report) {
-    let count = report.all_diagnostics().filter(|(_, found)| found.severity == Severity::Warning).count();
+    let count = report
+        .all_diagnostics()
+        .filter(|(_, found)| found.severity == Severity::Warning)
+        .count();
     if count > 0 {
-        let warnings = if count == 1 { "is 1 warning".into() } else { format!("are {count} warnings") };
-        report.diagnostics.push(Diagnostic::error(format!("warnings are denied, and there {warnings}")));
+        let warnings = if count == 1 {
+            "is 1 warning".into()
+        } else {
+            format!("are {count} warnings")
+        };
+        report.diagnostics.push(Diagnostic::error(format!(
+            "warnings are denied, and there {warnings}"
+        )));
     }
 }
 
 fn write_reports(options: &Options, output: &mut Output) {
     for file in &options.reports {
         let written = output.report.write(file);
-        output.report.diagnostics.extend(written.err().map(Diagnostic::from));
+        output
+            .report
+            .diagnostics
+            .extend(written.err().map(Diagnostic::from));
     }
     // Never in the output folder, which holds the same bytes after every build.
     let is_reported = options.is_reported || !options.reports.is_empty();
-    let spare = options.cache.as_ref().map(|cache| &cache.dir).filter(|_| !is_reported);
-    if let Some(folder) = options.work_dir.as_ref().or(spare).filter(|_| !options.dry_run && !options.checking.is_on) {
+    let spare = options
+        .cache
+        .as_ref()
+        .map(|cache| &cache.dir)
+        .filter(|_| !is_reported);
+    if let Some(folder) = options
+        .work_dir
+        .as_ref()
+        .or(spare)
+        .filter(|_| !options.dry_run && !options.checking.is_on)
+    {
         // Nobody asked for it, so a read-only folder is no fault.
-        output.report_file = Some(folder.join(REPORT_FILE)).filter(|file| output.report.write(file).is_ok());
+        output.report_file =
+            Some(folder.join(REPORT_FILE)).filter(|file| output.report.write(file).is_ok());
     }
 }

@@ -13,19 +13,32 @@ use crate::{binary, files};
 
 /// The module in a file: assembly if its name ends in `.spvasm`, and a binary otherwise.
 pub fn module_in_file(path: &Path, bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
-    if is_assembly(path) { assemble(bytes, target) } else { Ok(binary::decode(bytes)?.0) }
+    if is_assembly(path) {
+        assemble(bytes, target)
+    } else {
+        Ok(binary::decode(bytes)?.0)
+    }
 }
 
 /// Assembles a file's content, for `target` unless it declares a version.
 pub(super) fn assemble(bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
     let source = files::decode_text(bytes)?;
     let target = target.filter(|_| text::declared_version(&source).is_none());
-    text::assemble_with(&source, &AssembleOptions { target, ..AssembleOptions::default() })
+    text::assemble_with(
+        &source,
+        &AssembleOptions {
+            target,
+            ..AssembleOptions::default()
+        },
+    )
 }
 
 /// The `.spv` and `.spvasm` files below a folder, sorted by name, and what could not be read among them.
 pub fn modules_in_folder(folder: &Path) -> Vec<Result<PathBuf>> {
-    files_below(folder, |path| has_extension(path, "spv") || is_assembly(path)).collect()
+    files_below(folder, |path| {
+        has_extension(path, "spv") || is_assembly(path)
+    })
+    .collect()
 }
 
 /// Whether `path` is a shader source, or a folder with one that is not hidden.
@@ -34,7 +47,8 @@ pub fn holds_source(path: &Path) -> bool {
         return is_source_name(path);
     }
     let is_hidden = |file: &Path| {
-        file.strip_prefix(path).is_ok_and(|way| way.iter().any(|part| part.as_encoded_bytes()[0] == b'.'))
+        file.strip_prefix(path)
+            .is_ok_and(|way| way.iter().any(|part| part.as_encoded_bytes()[0] == b'.'))
     };
     files_below(path, is_source_name).any(|found| {
         let file = found.as_deref().map_or_else(|fault| fault.path(), Some);
@@ -43,14 +57,23 @@ pub fn holds_source(path: &Path) -> bool {
 }
 
 /// The files that `is_wanted` accepts by name, and the faults that may hide one.
-fn files_below(folder: &Path, is_wanted: fn(&Path) -> bool) -> impl Iterator<Item = Result<PathBuf>> {
-    WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
-        Ok(entry) => (entry.file_type().is_file() && is_wanted(entry.path())).then(|| Ok(entry.into_path())),
-        Err(cause) => {
-            let file = cause.path().unwrap_or(folder);
-            (file.is_dir() || file.extension().is_none() || is_wanted(file)).then(|| Err(fault_in(file, &cause)))
-        }
-    })
+fn files_below(
+    folder: &Path,
+    is_wanted: fn(&Path) -> bool,
+) -> impl Iterator<Item = Result<PathBuf>> {
+    WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_map(move |entry| match entry {
+            Ok(entry) => (entry.file_type().is_file() && is_wanted(entry.path()))
+                .then(|| Ok(entry.into_path())),
+            Err(cause) => {
+                let file = cause.path().unwrap_or(folder);
+                (file.is_dir() || file.extension().is_none() || is_wanted(file))
+                    .then(|| Err(fault_in(file, &cause)))
+            }
+        })
 }
 
 pub(super) fn is_assembly(path: &Path) -> bool {
@@ -58,5 +81,6 @@ pub(super) fn is_assembly(path: &Path) -> bool {
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -102,7 +102,10 @@ impl BuiltModule {
 
 /// The report of a build that could not start.
 pub fn failed_report(error: Error) -> Report {
-    Report { diagnostics: vec![error.into()], ..Report::default() }
+    Report {
+        diagnostics: vec![error.into()],
+        ..Report::default()
+    }
 }
 
 /// One report for several packages, with each path below its package's name.
@@ -110,9 +113,15 @@ pub fn merged_report(packages: Vec<(String, Report)>) -> Report {
     let mut merged = Report::default();
     for (name, report) in packages {
         let below = |path: &str| format!("{name}/{path}");
-        merged.removed.extend(report.removed.iter().map(|path| below(path)));
+        merged
+            .removed
+            .extend(report.removed.iter().map(|path| below(path)));
         merged.diagnostics.extend(report.diagnostics);
-        merged.downloads = merged.downloads.into_iter().chain(report.downloads).reduce(|sum, more| sum + more);
+        merged.downloads = merged
+            .downloads
+            .into_iter()
+            .chain(report.downloads)
+            .reduce(|sum, more| sum + more);
         merged.elapsed += report.elapsed;
         for mut shader in report.shaders {
             (shader.path, shader.output) = (below(&shader.path), below(&shader.output));

@@ -28,9 +28,16 @@ pub(super) struct Profile {
 
 impl Profile {
     /// Adds the files that it reads to `files_read`, even if it fails.
-    pub fn new(mut options: ShaderOptions, build: &Options, files_read: &mut Vec<PathBuf>) -> Result<Self> {
+    pub fn new(
+        mut options: ShaderOptions,
+        build: &Options,
+        files_read: &mut Vec<PathBuf>,
+    ) -> Result<Self> {
         let mut recipe = Recipe::new("optimize");
-        let settings = Settings { legalize: false, ..options.optimizer.clone() };
+        let settings = Settings {
+            legalize: false,
+            ..options.optimizer.clone()
+        };
         let mut plan = Plan::preset(options.preset, &settings);
         let mut specializing = Plan::specialize(&Specialization::default());
         if let Some((flags, folder)) = &options.passes {
@@ -43,7 +50,10 @@ impl Profile {
             plan = Plan::preset(Preset::None, &settings);
             plan.passes.splice(0..0, flags.plan.passes);
             recipe = recipe.setting("the pipeline of flags", &format!("{:?}", plan.passes));
-            specializing.passes = plan.passes.extract_if(.., |pass| pass.changes_behaviour()).collect();
+            specializing.passes = plan
+                .passes
+                .extract_if(.., |pass| pass.changes_behaviour())
+                .collect();
         } else {
             recipe = recipe.setting("the preset", options.preset.name());
         }
@@ -59,10 +69,19 @@ impl Profile {
         let versions: Vec<_> = options.edits.iter().map(|edit| &edit.version).collect();
         let specialization = &options.specialization;
         let parts = [
-            ("the target", options.validation.target.map(|target| target.to_string())),
+            (
+                "the target",
+                options.validation.target.map(|target| target.to_string()),
+            ),
             ("the specialization", changed(specialization)),
-            ("the remapping", (!options.remap.is_empty()).then(|| format!("{:?}", options.remap))),
-            ("the version of an edit", (!versions.is_empty()).then(|| format!("{versions:?}"))),
+            (
+                "the remapping",
+                (!options.remap.is_empty()).then(|| format!("{:?}", options.remap)),
+            ),
+            (
+                "the version of an edit",
+                (!versions.is_empty()).then(|| format!("{versions:?}")),
+            ),
             ("spirv-val", options.spirv_val.then(spirv_val_version)),
         ];
         for (name, value) in parts {
@@ -75,13 +94,27 @@ impl Profile {
             recipe = recipe.setting(&format!("the setting `{name}`"), "on");
         }
 
-        let seeds = options.seeds.unwrap_or(if build.checking.is_on { CHECK_SEEDS } else { BUILD_SEEDS });
-        let verification = (seeds > 0).then(|| diff::Options::for_build(seeds, options.optimizer.inexact_floats));
-        Ok(Self { options, table, plan, specializing, verification, recipe })
+        let seeds = options.seeds.unwrap_or(if build.checking.is_on {
+            CHECK_SEEDS
+        } else {
+            BUILD_SEEDS
+        });
+        let verification =
+            (seeds > 0).then(|| diff::Options::for_build(seeds, options.optimizer.inexact_floats));
+        Ok(Self {
+            options,
+            table,
+            plan,
+            specializing,
+            verification,
+            recipe,
+        })
     }
 
     pub fn seeds(&self) -> u32 {
-        self.verification.as_ref().map_or(0, |verification| verification.seeds)
+        self.verification
+            .as_ref()
+            .map_or(0, |verification| verification.seeds)
     }
 
     pub fn has_edits(&self) -> bool {
@@ -91,8 +124,13 @@ impl Profile {
 
 /// The switches of the optimizer and the validator. The patterns name each field, so that none is left out of the key.
 fn switches(options: &ShaderOptions) -> [(&'static str, bool); 13] {
-    let Settings { strip_debug, drop_unused_bindings, drop_unused_interface, inexact_floats, legalize } =
-        options.optimizer;
+    let Settings {
+        strip_debug,
+        drop_unused_bindings,
+        drop_unused_interface,
+        inexact_floats,
+        legalize,
+    } = options.optimizer;
     let crate::validate::Options {
         target: _,
         scalar_block_layout,
@@ -111,9 +149,15 @@ fn switches(options: &ShaderOptions) -> [(&'static str, bool); 13] {
         ("inexact-floats", inexact_floats),
         ("legalize", legalize),
         ("scalar-block-layout", scalar_block_layout),
-        ("workgroup-scalar-block-layout", workgroup_scalar_block_layout),
+        (
+            "workgroup-scalar-block-layout",
+            workgroup_scalar_block_layout,
+        ),
         ("relax-block-layout", relax_block_layout),
-        ("uniform-buffer-standard-layout", uniform_buffer_standard_layout),
+        (
+            "uniform-buffer-standard-layout",
+            uniform_buffer_standard_layout,
+        ),
         ("relax-struct-store", relax_struct_store),
         ("allow-offset-texture-operand", allow_offset_texture_operand),
         ("before-legalization", before_legalization),
@@ -128,6 +172,13 @@ fn changed<T: Default + PartialEq + std::fmt::Debug>(value: &T) -> Option<String
 
 /// Empty if it cannot be run, which the first shader then reports.
 fn spirv_val_version() -> String {
-    let output = std::process::Command::new("spirv-val").arg("--version").output().map(|output| output.stdout);
-    String::from_utf8_lossy(&output.unwrap_or_default()).lines().next().unwrap_or_default().to_owned()
+    let output = std::process::Command::new("spirv-val")
+        .arg("--version")
+        .output()
+        .map(|output| output.stdout);
+    String::from_utf8_lossy(&output.unwrap_or_default())
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }

@@ -66,33 +66,60 @@ pub(super) struct Refiner {
 
 impl Refiner {
     /// Fills in the status, the counts, the verdict and the warnings of `shader`.
-    pub fn refine<'a>(&'a mut self, request: Request<'a>, shader: &mut ShaderReport) -> Result<Refined<'a>> {
+    pub fn refine<'a>(
+        &'a mut self,
+        request: Request<'a>,
+        shader: &mut ShaderReport,
+    ) -> Result<Refined<'a>> {
         let (profile, options) = (request.profile, &request.profile.options);
         let mut validation = options.validation;
         validation.target = request.target.or(validation.target);
         if request.family.is_none() || request.family != self.prepared.family {
             self.prepared = Prepared::default();
             match self.parse(request.bytes) {
-                Err(error) if error.kind() == ErrorKind::Unknown => return pass_through(request, &error, shader),
+                Err(error) if error.kind() == ErrorKind::Unknown => {
+                    return pass_through(request, &error, shader);
+                }
                 parsed => parsed?,
             }
             self.prepare(request, validation)?;
             self.prepared.family = request.family;
         }
-        let Self { guard, prepared, input, edited, specialized, output } = self;
+        let Self {
+            guard,
+            prepared,
+            input,
+            edited,
+            specialized,
+            output,
+        } = self;
         shader.before = Some(Stats::of(input));
-        shader.diagnostics.extend(prepared.warnings.iter().map(Diagnostic::warning));
+        shader
+            .diagnostics
+            .extend(prepared.warnings.iter().map(Diagnostic::warning));
         // A module that kept Vulkan's rules so far must go on keeping them.
         validation.vulkan_rules_warn &= !prepared.warnings.is_empty();
-        let standard =
-            Standard { validation, spirv_val: options.spirv_val, verification: profile.verification.as_ref() };
+        let standard = Standard {
+            validation,
+            spirv_val: options.spirv_val,
+            verification: profile.verification.as_ref(),
+        };
 
         let mut refined = Refined::default();
         let mut reference: &Module = if prepared.is_edited { edited } else { input };
         let mut keep = Cow::Borrowed(&prepared.keep[..]);
         if let Some(mut plan) = specialization(reference, request, &mut refined.lacks)? {
             plan.keep_functions = keep.to_vec();
-            run_required(guard, reference, &plan, Standard { verification: None, ..standard }, specialized)?;
+            run_required(
+                guard,
+                reference,
+                &plan,
+                Standard {
+                    verification: None,
+                    ..standard
+                },
+                specialized,
+            )?;
             (reference, keep) = (specialized, guard.kept().into());
         }
         let is_edited = !std::ptr::eq(reference, input);
@@ -108,16 +135,29 @@ impl Refiner {
             let outcome = match request.optimized {
                 Some(bytes) => {
                     output.words = binary::decode(bytes)?.0;
-                    guard.judge(reference, Standard { spirv_val: false, ..standard }, output)
+                    guard.judge(
+                        reference,
+                        Standard {
+                            spirv_val: false,
+                            ..standard
+                        },
+                        output,
+                    )
                 }
                 None => guard.run(reference, &plan, standard, output),
             };
             match outcome {
-                Ok(comparison) => (shipped, shader.verification) = (output, comparison.map(Box::new)),
-                Err(refusal) if refusal.is_bad_request => return Err(Error::new(ErrorKind::Edit, refusal.deed)),
+                Ok(comparison) => {
+                    (shipped, shader.verification) = (output, comparison.map(Box::new))
+                }
+                Err(refusal) if refusal.is_bad_request => {
+                    return Err(Error::new(ErrorKind::Edit, refusal.deed));
+                }
                 Err(refusal) => {
                     let fault = guard.blame(reference, &plan, standard, &refusal);
-                    let message = format!("{fault}\nthe unoptimized module ships; this is a bug in shaderpipe");
+                    let message = format!(
+                        "{fault}\nthe unoptimized module ships; this is a bug in shaderpipe"
+                    );
                     shader.diagnostics.push(Diagnostic::warning(message));
                     (shader.status, shader.verification) = (Status::Reverted, refusal.comparison);
                 }
@@ -134,7 +174,11 @@ impl Refiner {
         if is_custom || options.optimizer.strip_debug {
             refined.named = reflect::skeleton(reference);
         }
-        if options.wrappers.as_ref().is_some_and(|wrappers| wrappers.1.strip_all) {
+        if options
+            .wrappers
+            .as_ref()
+            .is_some_and(|wrappers| wrappers.1.strip_all)
+        {
             let stripped = Module::parse(wrappers::strip_all(&shipped.words)?)?;
             shader.after = Some(Stats::of(&stripped));
             refined.bytes = binary::encode(&stripped.words, prepared.order).into();
@@ -142,7 +186,9 @@ impl Refiner {
         }
         shader.after = Some(Stats::of(shipped));
         refined.bytes = match prepared.order {
-            ByteOrder::Little if cfg!(target_endian = "little") => bytemuck::cast_slice(&shipped.words).into(),
+            ByteOrder::Little if cfg!(target_endian = "little") => {
+                bytemuck::cast_slice(&shipped.words).into()
+            }
             order => binary::encode(&shipped.words, order).into(),
         };
         Ok(refined)
@@ -150,7 +196,10 @@ impl Refiner {
 
     fn parse(&mut self, bytes: &[u8]) -> Result<()> {
         let words = &mut self.input.words;
-        if cfg!(target_endian = "little") && bytes.len().is_multiple_of(4) && bytes.starts_with(&MAGIC.to_le_bytes()) {
+        if cfg!(target_endian = "little")
+            && bytes.len().is_multiple_of(4)
+            && bytes.starts_with(&MAGIC.to_le_bytes())
+        {
             // Growing by `resize` would write each word twice, slowly in an unoptimized build.
             if words.len() < bytes.len() / 4 {
                 *words = vec![0; bytes.len() / 4];
@@ -165,7 +214,14 @@ impl Refiner {
 
     /// Validates the input, removes its wrappers, makes it legal and edits it.
     fn prepare(&mut self, request: Request, validation: validate::Options) -> Result<()> {
-        let Self { guard, prepared, input, edited, output: scratch, .. } = self;
+        let Self {
+            guard,
+            prepared,
+            input,
+            edited,
+            output: scratch,
+            ..
+        } = self;
         let (profile, options) = (request.profile, &request.profile.options);
         let legalizes = request.is_raw_hlsl || options.optimizer.legalize;
         let mut early = validation;
@@ -174,33 +230,69 @@ impl Refiner {
 
         let accept = |guard: &mut Guard, module: &mut Module, words, validation, what: &str| {
             module.words = words;
-            let checked = module.reparse().and_then(|()| check(guard, module, validation, options.spirv_val));
-            checked.map_err(|error| Error::new(ErrorKind::Edit, format!("{what} made the module invalid: {error}")))
+            let checked = module
+                .reparse()
+                .and_then(|()| check(guard, module, validation, options.spirv_val));
+            checked.map_err(|error| {
+                Error::new(
+                    ErrorKind::Edit,
+                    format!("{what} made the module invalid: {error}"),
+                )
+            })
         };
         if let Some((words, keep)) = edits::remove_wrappers(&input.words, profile)? {
             prepared.warnings = accept(guard, edited, words, &early, "removing the wrappers")?;
             (prepared.is_edited, prepared.keep) = (true, keep);
         }
         if legalizes {
-            let mut plan = Plan::preset(Preset::None, &Settings { legalize: true, ..Settings::default() });
+            let mut plan = Plan::preset(
+                Preset::None,
+                &Settings {
+                    legalize: true,
+                    ..Settings::default()
+                },
+            );
             plan.keep_functions = std::mem::take(&mut prepared.keep);
-            let standard =
-                Standard { validation, spirv_val: options.spirv_val, verification: profile.verification.as_ref() };
-            run_required(guard, if prepared.is_edited { edited } else { input }, &plan, standard, scratch)?;
+            let standard = Standard {
+                validation,
+                spirv_val: options.spirv_val,
+                verification: profile.verification.as_ref(),
+            };
+            run_required(
+                guard,
+                if prepared.is_edited { edited } else { input },
+                &plan,
+                standard,
+                scratch,
+            )?;
             std::mem::swap(edited, scratch);
             (prepared.is_edited, prepared.keep) = (true, guard.kept());
             prepared.warnings = guard.validator.check(edited, &validation)?;
         }
-        if let Some(words) = edits::apply(if prepared.is_edited { &edited.words } else { &input.words }, profile)? {
+        if let Some(words) = edits::apply(
+            if prepared.is_edited {
+                &edited.words
+            } else {
+                &input.words
+            },
+            profile,
+        )? {
             prepared.warnings = accept(guard, edited, words, &validation, "an edit")?;
             prepared.is_edited = true;
-            prepared.keep.retain(|&id| edited.functions.iter().any(|function| function.id == id));
+            prepared
+                .keep
+                .retain(|&id| edited.functions.iter().any(|function| function.id == id));
         }
         Ok(())
     }
 }
 
-fn check(guard: &mut Guard, module: &Module, validation: &validate::Options, spirv_val: bool) -> Result<Vec<String>> {
+fn check(
+    guard: &mut Guard,
+    module: &Module,
+    validation: &validate::Options,
+    spirv_val: bool,
+) -> Result<Vec<String>> {
     let warnings = guard.validator.check(module, validation)?;
     if spirv_val {
         validate::second_opinion(&module.words, validation)?;
@@ -209,27 +301,41 @@ fn check(guard: &mut Guard, module: &Module, validation: &validate::Options, spi
 }
 
 /// Runs a plan without which the module is not what was asked for, so that there is nothing to fall back on.
-fn run_required(guard: &mut Guard, input: &Module, plan: &Plan, standard: Standard, output: &mut Module) -> Result<()> {
+fn run_required(
+    guard: &mut Guard,
+    input: &Module,
+    plan: &Plan,
+    standard: Standard,
+    output: &mut Module,
+) -> Result<()> {
     match guard.run(input, plan, standard, output) {
         Ok(_) => Ok(()),
         Err(refusal) if refusal.is_bad_request => Err(Error::new(ErrorKind::Edit, refusal.deed)),
         Err(refusal) => {
             let fault = guard.blame(input, plan, standard, &refusal);
-            Err(Error::new(ErrorKind::Invalid, format!("cannot {}: {fault}", plan.passes[0].name)))
+            Err(Error::new(
+                ErrorKind::Invalid,
+                format!("cannot {}: {fault}", plan.passes[0].name),
+            ))
         }
     }
 }
 
 /// The plan that specializes `module`, if there is anything to do. Settings may cover shaders that lack a constant,
 /// which goes into `lacks`; a variant may not.
-fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) -> Result<Option<Plan>> {
+fn specialization(
+    module: &Module,
+    request: Request,
+    lacks: &mut Vec<String>,
+) -> Result<Option<Plan>> {
     let asked = &request.profile.options.specialization;
     let flags = &request.profile.specializing.passes;
     if asked.is_empty() && request.constants.is_empty() && flags.is_empty() {
         return Ok(None);
     }
     let mut wanted = asked.clone();
-    let mut is_there = |key: &SpecKey| edits::has_constant(module, key) || (lacks.push(key.to_string()), false).1;
+    let mut is_there =
+        |key: &SpecKey| edits::has_constant(module, key) || (lacks.push(key.to_string()), false).1;
     wanted.defaults.retain(|(key, _)| is_there(key));
     wanted.freeze.retain(is_there);
     for (name, value) in request.constants {
@@ -245,14 +351,23 @@ fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) ->
 
 /// Ships a module that holds something unknown as it is, unless it had to be changed.
 #[cold]
-fn pass_through<'a>(request: Request<'a>, unknown: &Error, shader: &mut ShaderReport) -> Result<Refined<'a>> {
+fn pass_through<'a>(
+    request: Request<'a>,
+    unknown: &Error,
+    shader: &mut ShaderReport,
+) -> Result<Refined<'a>> {
     let options = &request.profile.options;
     let is_specialized = !options.specialization.is_empty()
         || !request.constants.is_empty()
         || !request.profile.specializing.passes.is_empty();
-    if request.profile.has_edits() || is_specialized || request.is_raw_hlsl || options.optimizer.legalize {
-        let message =
-            format!("{unknown}, so the module cannot be edited, specialized or legalized as the settings ask");
+    if request.profile.has_edits()
+        || is_specialized
+        || request.is_raw_hlsl
+        || options.optimizer.legalize
+    {
+        let message = format!(
+            "{unknown}, so the module cannot be edited, specialized or legalized as the settings ask"
+        );
         return Err(Error::new(ErrorKind::Unknown, message));
     }
     if options.spirv_val {
@@ -261,6 +376,11 @@ fn pass_through<'a>(request: Request<'a>, unknown: &Error, shader: &mut ShaderRe
     shader.status = Status::PassedThrough;
     shader.before = Some(Stats::of_size(request.bytes.len()));
     shader.after = Some(Stats::of_size(request.bytes.len()));
-    shader.diagnostics.push(Diagnostic::warning(format!("{unknown}; the module is passed through unoptimized")));
-    Ok(Refined { bytes: request.bytes.into(), ..Refined::default() })
+    shader.diagnostics.push(Diagnostic::warning(format!(
+        "{unknown}; the module is passed through unoptimized"
+    )));
+    Ok(Refined {
+        bytes: request.bytes.into(),
+        ..Refined::default()
+    })
 }

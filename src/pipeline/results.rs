@@ -25,7 +25,9 @@ impl<'a> Results<'a> {
         self.units.list.iter().zip(self.built)
     }
 
-    fn decoded(&self) -> impl Iterator<Item = (&'a Unit, &'a Built, Vec<u32>, ByteOrder)> + use<'a> {
+    fn decoded(
+        &self,
+    ) -> impl Iterator<Item = (&'a Unit, &'a Built, Vec<u32>, ByteOrder)> + use<'a> {
         self.each().filter_map(|(unit, built)| {
             let (words, order) = binary::decode(built.bytes.as_ref()?).ok()?;
             Some((unit, built, words, order))
@@ -38,31 +40,60 @@ impl<'a> Results<'a> {
         let folder = match &self.options.out_dir {
             Some(out_dir) => files::relative(&files::real_path(beside), &files::real_path(out_dir)),
             None if self.options.checking.is_on => String::new(),
-            None => return Err(Error::new(ErrorKind::Settings, "generated Rust needs an output folder").in_file(file)),
+            None => {
+                return Err(Error::new(
+                    ErrorKind::Settings,
+                    "generated Rust needs an output folder",
+                )
+                .in_file(file));
+            }
         };
         let modules: Vec<_> = self.decoded().collect();
-        let entries = modules.iter().map(|(unit, built, words, order)| codegen::Entry {
-            source: unit.path.clone(),
-            variant: unit.keys().iter().map(|(key, value)| (key.clone(), value.to_string())).collect(),
-            output: unit.output.clone(),
-            words,
-            big_endian: *order == ByteOrder::Big,
-            named: Some(&built.named[..]).filter(|named| !named.is_empty()),
-        });
-        let options = codegen::Options { bytemuck: self.options.bytemuck, folder };
+        let entries = modules
+            .iter()
+            .map(|(unit, built, words, order)| codegen::Entry {
+                source: unit.path.clone(),
+                variant: unit
+                    .keys()
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.to_string()))
+                    .collect(),
+                output: unit.output.clone(),
+                words,
+                big_endian: *order == ByteOrder::Big,
+                named: Some(&built.named[..]).filter(|named| !named.is_empty()),
+            });
+        let options = codegen::Options {
+            bytemuck: self.options.bytemuck,
+            folder,
+        };
         let code = codegen::generate(&entries.collect::<Vec<_>>(), &options)?;
-        if self.options.checking.is_on { Ok(()) } else { files::update(file, code.as_bytes()) }
+        if self.options.checking.is_on {
+            Ok(())
+        } else {
+            files::update(file, code.as_bytes())
+        }
     }
 
     pub fn modules(&self) -> Vec<BuiltModule> {
         let modules = self.decoded().map(|(unit, _, words, _)| {
             let mut sources = match &unit.form {
-                Form::Source(source) => self.units.sources[*source].dependencies().map(Path::to_owned).collect(),
+                Form::Source(source) => self.units.sources[*source]
+                    .dependencies()
+                    .map(Path::to_owned)
+                    .collect(),
                 _ => vec![unit.file.clone()],
             };
             let profile = self.units.profiles[unit.profile].as_ref().ok();
-            sources.extend(profile.and_then(|profile| Some(profile.options.wrappers.as_ref()?.0.clone())));
-            BuiltModule { path: unit.path.clone(), output: unit.output.clone(), words, sources }
+            sources.extend(
+                profile.and_then(|profile| Some(profile.options.wrappers.as_ref()?.0.clone())),
+            );
+            BuiltModule {
+                path: unit.path.clone(),
+                output: unit.output.clone(),
+                words,
+                sources,
+            }
         });
         modules.collect()
     }
@@ -71,16 +102,28 @@ impl<'a> Results<'a> {
     pub fn stray_constants(&self) -> Vec<Diagnostic> {
         let mut is_found: BTreeMap<String, bool> = BTreeMap::new();
         for (unit, built) in self.each() {
-            let Ok(profile) = &self.units.profiles[unit.profile] else { continue };
+            let Ok(profile) = &self.units.profiles[unit.profile] else {
+                continue;
+            };
             let asked = &profile.options.specialization;
-            for key in asked.defaults.iter().map(|default| &default.0).chain(&asked.freeze) {
+            for key in asked
+                .defaults
+                .iter()
+                .map(|default| &default.0)
+                .chain(&asked.freeze)
+            {
                 let key = key.to_string();
                 *is_found.entry(key.clone()).or_default() |= !built.lacks.contains(&key);
             }
         }
         let strays = is_found.into_iter().filter(|(_, is_found)| !is_found);
-        let message =
-            |key| format!("the settings name a specialization constant {key}, which none of their shaders has");
-        strays.map(|(key, _)| Diagnostic::error(message(key))).collect()
+        let message = |key| {
+            format!(
+                "the settings name a specialization constant {key}, which none of their shaders has"
+            )
+        };
+        strays
+            .map(|(key, _)| Diagnostic::error(message(key)))
+            .collect()
     }
 }

@@ -24,15 +24,26 @@ pub(super) struct Found {
 /// Lists the files under the inputs that `is_shader` accepts by name, sorted by path.
 pub(super) fn scan(options: &Options, is_shader: &dyn Fn(&str) -> bool) -> Result<Vec<Found>> {
     let written = [&options.out_dir, &options.cache_dir, &options.work_dir];
-    let written: Vec<_> = written.into_iter().flatten().map(|folder| files::real_path(folder)).collect();
-    let mut scan = Scan { options, is_shader, written, found: Vec::new() };
+    let written: Vec<_> = written
+        .into_iter()
+        .flatten()
+        .map(|folder| files::real_path(folder))
+        .collect();
+    let mut scan = Scan {
+        options,
+        is_shader,
+        written,
+        found: Vec::new(),
+    };
     for (input, root) in options.inputs.iter().enumerate() {
         scan.input(input, root)?;
     }
     let mut found = scan.found;
     found.sort_by(|a, b| a.path.cmp(&b.path));
     // A file that was named twice.
-    found.dedup_by(|a, b| a.path == b.path && files::real_path(&a.file) == files::real_path(&b.file));
+    found.dedup_by(|a, b| {
+        a.path == b.path && files::real_path(&a.file) == files::real_path(&b.file)
+    });
     Ok(found)
 }
 
@@ -46,19 +57,40 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn input(&mut self, input: usize, root: &Path) -> Result<()> {
-        let kind = root.metadata().map_err(|cause| files::unreadable(root, &cause))?.file_type();
+        let kind = root
+            .metadata()
+            .map_err(|cause| files::unreadable(root, &cause))?
+            .file_type();
         if !kind.is_dir() {
-            let path = root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let path = root
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
             let fault = match (self.is_shader)(&path) {
                 true => fault_of(root, kind.is_file()),
-                false => Some(Error::new(ErrorKind::Malformed, "the name has no extension of a shader").in_file(root)),
+                false => Some(
+                    Error::new(
+                        ErrorKind::Malformed,
+                        "the name has no extension of a shader",
+                    )
+                    .in_file(root),
+                ),
             };
-            self.found.push(Found { path, file: root.to_owned(), input, fault });
+            self.found.push(Found {
+                path,
+                file: root.to_owned(),
+                input,
+                fault,
+            });
             return Ok(());
         }
 
         let prefix = root.join("x").as_os_str().len() - 1;
-        let mut walk = WalkDir::new(root).min_depth(1).follow_links(true).into_iter();
+        let mut walk = WalkDir::new(root)
+            .min_depth(1)
+            .follow_links(true)
+            .into_iter();
         while let Some(next) = walk.next() {
             match next {
                 Ok(entry) if entry.file_type().is_dir() => {
@@ -70,10 +102,17 @@ impl Scan<'_> {
                     let path = below(entry.path(), prefix);
                     if !is_hidden(&path) && (self.is_shader)(&path) && self.is_chosen(&path) {
                         let fault = fault_of(entry.path(), entry.file_type().is_file());
-                        self.found.push(Found { path, file: entry.into_path(), input, fault });
+                        self.found.push(Found {
+                            path,
+                            file: entry.into_path(),
+                            input,
+                            fault,
+                        });
                     }
                 }
-                Err(error) if error.depth() == 0 || error.path().is_none() => return Err(fault_in(root, &error)),
+                Err(error) if error.depth() == 0 || error.path().is_none() => {
+                    return Err(fault_in(root, &error));
+                }
                 Err(error) => self.unreadable(input, prefix, &error),
             }
             if self.found.len() > MAX_FILES {
@@ -92,14 +131,20 @@ impl Scan<'_> {
             false => (self.is_shader)(&path) && self.is_chosen(&path),
         };
         if matters && !is_hidden(&path) {
-            self.found.push(Found { path, file: file.to_owned(), input, fault: Some(fault_in(file, error)) });
+            self.found.push(Found {
+                path,
+                file: file.to_owned(),
+                input,
+                fault: Some(fault_in(file, error)),
+            });
         }
     }
 
     /// Whether a folder is hidden, ours, or Cargo's.
     fn skips(&self, folder: &DirEntry) -> bool {
         let name = folder.file_name();
-        let may_be_ours = folder.path_is_symlink() || self.written.iter().any(|ours| ours.ends_with(name));
+        let may_be_ours =
+            folder.path_is_symlink() || self.written.iter().any(|ours| ours.ends_with(name));
         name.as_encoded_bytes().starts_with(b".")
             || may_be_ours && self.written.contains(&files::real_path(folder.path()))
             || name == "target" && folder.path().join("CACHEDIR.TAG").exists()
@@ -111,14 +156,19 @@ impl Scan<'_> {
 
     fn is_chosen(&self, path: &str) -> bool {
         let include = &self.options.include;
-        (include.is_empty() || include.iter().any(|glob| glob.matches(path))) && !self.is_excluded(path)
+        (include.is_empty() || include.iter().any(|glob| glob.matches(path)))
+            && !self.is_excluded(path)
     }
 }
 
 /// What follows the first `prefix` bytes of `file`.
 fn below(file: &Path, prefix: usize) -> String {
     let path = String::from_utf8_lossy(&file.as_os_str().as_encoded_bytes()[prefix..]);
-    if std::path::MAIN_SEPARATOR == '/' { path.into_owned() } else { path.replace(std::path::MAIN_SEPARATOR, "/") }
+    if std::path::MAIN_SEPARATOR == '/' {
+        path.into_owned()
+    } else {
+        path.replace(std::path::MAIN_SEPARATOR, "/")
+    }
 }
 
 /// Editors and macOS leave such files beside shaders, under the shaders' own extensions.
@@ -144,7 +194,11 @@ pub(super) fn fault_in(file: &Path, error: &walkdir::Error) -> Error {
         (Some(cause), _) => files::unreadable(file, cause),
         (None, above) => {
             let above = above.unwrap_or(file).display();
-            Error::new(ErrorKind::Io, format!("it is a loop of links: it leads back to {above}")).in_file(file)
+            Error::new(
+                ErrorKind::Io,
+                format!("it is a loop of links: it leads back to {above}"),
+            )
+            .in_file(file)
         }
     }
 }

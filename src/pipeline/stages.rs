@@ -17,7 +17,13 @@ struct Shared<T>(Mutex<HashMap<Digest, Arc<OnceLock<T>>>>);
 
 impl<T: Clone> Shared<T> {
     fn get_or_make(&self, key: Digest, make: impl FnOnce() -> T) -> T {
-        let cell = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        let cell = Arc::clone(
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(key)
+                .or_default(),
+        );
         cell.get_or_init(make).clone()
     }
 
@@ -36,7 +42,12 @@ pub(super) struct Stages {
 
 impl Stages {
     pub fn new(cache: Option<Cache>, explains: bool) -> Self {
-        Self { cache, explains, compiled: Shared(Mutex::default()), refined: Shared(Mutex::default()) }
+        Self {
+            cache,
+            explains,
+            compiled: Shared(Mutex::default()),
+            refined: Shared(Mutex::default()),
+        }
     }
 
     /// Compiles one variant. `has_siblings` says whether others may differ from it in constants alone.
@@ -53,9 +64,21 @@ impl Stages {
         for (name, value) in job.key_parts()? {
             recipe = recipe.content(&format!("the {name}"), &value);
         }
-        let make = || job.run().map(|compiled| (Entry { bytes: compiled.to_bytes(), ..Entry::default() }, true));
+        let make = || {
+            job.run().map(|compiled| {
+                (
+                    Entry {
+                        bytes: compiled.to_bytes(),
+                        ..Entry::default()
+                    },
+                    true,
+                )
+            })
+        };
         match self.result(&self.compiled, &recipe, shader, make) {
-            Ok(entry) => Compiled::from_bytes(&entry.bytes).map(Ok).ok_or_else(unusable),
+            Ok(entry) => Compiled::from_bytes(&entry.bytes)
+                .map(Ok)
+                .ok_or_else(unusable),
             Err(messages) => Ok(Err(messages)),
         }
     }
@@ -82,7 +105,10 @@ impl Stages {
         let seeds = profile.seeds();
         if !request.constants.is_empty() {
             request.family = Some(recipe.clone().setting("seeds", &seeds.to_string()).key());
-            recipe = recipe.setting("the variant's constants", &format!("{:?}", request.constants));
+            recipe = recipe.setting(
+                "the variant's constants",
+                &format!("{:?}", request.constants),
+            );
         }
 
         // The first verdict is stored with the module, so that a warm build reads one entry for each shader.
@@ -91,8 +117,15 @@ impl Stages {
         if !is_verified && seeds > 0 {
             let recipe = Recipe::new("verify").digest("the optimized module", &recipe.key());
             let recipe = recipe.setting("the number of seeds", &seeds.to_string());
-            let is_as_optimized = !profile.options.wrappers.as_ref().is_some_and(|wrappers| wrappers.1.strip_all);
-            let request = Request { optimized: is_as_optimized.then_some(&entry.bytes), ..request };
+            let is_as_optimized = !profile
+                .options
+                .wrappers
+                .as_ref()
+                .is_some_and(|wrappers| wrappers.1.strip_all);
+            let request = Request {
+                optimized: is_as_optimized.then_some(&entry.bytes),
+                ..request
+            };
             entry = self.result(&self.refined, &recipe, shader, || pack(refiner, request))?;
         }
         let refined = unpack(entry, shader).ok_or_else(unusable)?;
@@ -135,20 +168,46 @@ impl Stages {
 /// Refines a module into an entry. A reverted one is not fit to store: other seeds may not show its fault.
 fn pack(refiner: &mut Refiner, request: Request) -> Result<(Entry, bool)> {
     let mut shader = ShaderReport::new(String::new());
-    let Refined { bytes, named, lacks } = refiner.refine(request, &mut shader)?;
+    let Refined {
+        bytes,
+        named,
+        lacks,
+    } = refiner.refine(request, &mut shader)?;
     let (numbers, texts) = shader.save(0);
-    let counts = [request.profile.seeds(), named.len() as u32, lacks.len() as u32];
-    let (numbers, texts) = ([&counts[..], &named, &numbers].concat(), [lacks, texts].concat());
-    Ok((Entry { bytes: bytes.into_owned(), numbers, texts }, shader.status != Status::Reverted))
+    let counts = [
+        request.profile.seeds(),
+        named.len() as u32,
+        lacks.len() as u32,
+    ];
+    let (numbers, texts) = (
+        [&counts[..], &named, &numbers].concat(),
+        [lacks, texts].concat(),
+    );
+    Ok((
+        Entry {
+            bytes: bytes.into_owned(),
+            numbers,
+            texts,
+        },
+        shader.status != Status::Reverted,
+    ))
 }
 
 fn unpack(mut entry: Entry, shader: &mut ShaderReport) -> Option<Refined<'static>> {
     let (&[_, named, lacks], rest) = entry.numbers.split_first_chunk()?;
     let (named, numbers) = rest.split_at_checked(named as usize)?;
-    let lacks = (lacks as usize <= entry.texts.len()).then(|| entry.texts.drain(..lacks as usize).collect())?;
-    shader.restore(numbers, entry.texts).then(|| Refined { bytes: entry.bytes.into(), named: named.to_vec(), lacks })
+    let lacks = (lacks as usize <= entry.texts.len())
+        .then(|| entry.texts.drain(..lacks as usize).collect())?;
+    shader.restore(numbers, entry.texts).then(|| Refined {
+        bytes: entry.bytes.into(),
+        named: named.to_vec(),
+        lacks,
+    })
 }
 
 fn unusable() -> Error {
-    Error::new(ErrorKind::Internal, "its cache entry has a sound checksum but makes no sense; clear the cache")
+    Error::new(
+        ErrorKind::Internal,
+        "its cache entry has a sound checksum but makes no sense; clear the cache",
+    )
 }

@@ -76,10 +76,15 @@ impl Context<'_> {
             shader.variant.clone_from(&variant.name);
         }
 
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.try_build(scratch, unit, &mut shader)));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            self.try_build(scratch, unit, &mut shader)
+        }));
         let outcome = outcome.unwrap_or_else(|panic| {
             *scratch = Scratch::default();
-            let message = format!("shaderpipe panicked, which is a bug: {}", panic_message(&*panic));
+            let message = format!(
+                "shaderpipe panicked, which is a bug: {}",
+                panic_message(&*panic)
+            );
             Err(Error::new(ErrorKind::Internal, message).into())
         });
         let built = outcome.unwrap_or_else(|stop| {
@@ -87,7 +92,10 @@ impl Context<'_> {
             match stop {
                 Stop::CommonFault(error) => {
                     shader.notes.push(error.to_string());
-                    return Built { common_fault: Some(error), ..Built::default() };
+                    return Built {
+                        common_fault: Some(error),
+                        ..Built::default()
+                    };
                 }
                 Stop::Fault(error) => shader.diagnostics.push(error.into()),
                 Stop::Reported => {}
@@ -104,8 +112,15 @@ impl Context<'_> {
         (shader, built)
     }
 
-    fn try_build(&self, scratch: &mut Scratch, unit: &Unit, shader: &mut ShaderReport) -> Result<Built, Stop> {
-        let profile = self.units.profiles[unit.profile].as_ref().map_err(|error| Stop::CommonFault(error.clone()))?;
+    fn try_build(
+        &self,
+        scratch: &mut Scratch,
+        unit: &Unit,
+        shader: &mut ShaderReport,
+    ) -> Result<Built, Stop> {
+        let profile = self.units.profiles[unit.profile]
+            .as_ref()
+            .map_err(|error| Stop::CommonFault(error.clone()))?;
         let mut request = Request {
             bytes: &[],
             profile,
@@ -122,46 +137,103 @@ impl Context<'_> {
             Form::Fault(error) => return Err(error.clone().into()),
             Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
             Form::Assembly => {
-                let words = assemble(&files::read_file(&unit.file)?, profile.options.validation.target)?;
+                let words = assemble(
+                    &files::read_file(&unit.file)?,
+                    profile.options.validation.target,
+                )?;
                 binary::encode(&words, ByteOrder::Little).into()
             }
             Form::Source(source) => {
                 let variant = unit.variant.as_ref().expect("a source has a variant");
-                let (bytes, is_raw_hlsl) = self.compile(&self.units.sources[*source], variant, shader)?;
+                let (bytes, is_raw_hlsl) =
+                    self.compile(&self.units.sources[*source], variant, shader)?;
                 request.is_raw_hlsl = is_raw_hlsl;
                 bytes.into()
             }
         };
         request.bytes = &bytes;
-        let refined = self.stages.refine(&mut scratch.refiner, request, !unit.keys().is_empty(), shader)?;
+        let refined = self.stages.refine(
+            &mut scratch.refiner,
+            request,
+            !unit.keys().is_empty(),
+            shader,
+        )?;
         if self.keeps_listings {
-            shader.modules = Some(Box::new(Modules { before: bytes.to_vec(), after: refined.bytes.to_vec() }));
+            shader.modules = Some(Box::new(Modules {
+                before: bytes.to_vec(),
+                after: refined.bytes.to_vec(),
+            }));
         }
 
         let mut checksum = None;
         if let Some(outputs) = self.outputs {
             let old = outputs.read(&unit.output, &mut scratch.old_output);
             shader.record_change(old, &refined.bytes, profile.verification.as_ref());
-            checksum = Some(outputs.write(&unit.output, &refined.bytes, shader.change == Change::None)?);
+            checksum =
+                Some(outputs.write(&unit.output, &refined.bytes, shader.change == Change::None)?);
         }
         let bytes = self.keeps_modules.then(|| refined.bytes.into_owned());
-        Ok(Built { bytes, named: refined.named, lacks: refined.lacks, checksum, common_fault: None })
+        Ok(Built {
+            bytes,
+            named: refined.named,
+            lacks: refined.lacks,
+            checksum,
+            common_fault: None,
+        })
     }
 
     /// Gives the module, and whether it needs legalization.
-    fn compile(&self, source: &Source, variant: &Variant, shader: &mut ShaderReport) -> Result<(Vec<u8>, bool), Stop> {
-        let common = |error: Error| if error.path().is_none() { Stop::CommonFault(error) } else { Stop::Fault(error) };
+    fn compile(
+        &self,
+        source: &Source,
+        variant: &Variant,
+        shader: &mut ShaderReport,
+    ) -> Result<(Vec<u8>, bool), Stop> {
+        let common = |error: Error| {
+            if error.path().is_none() {
+                Stop::CommonFault(error)
+            } else {
+                Stop::Fault(error)
+            }
+        };
         let job = self.compilers.job(source, variant).map_err(common)?;
-        let compiled = self.stages.compile(&job, !variant.constants.is_empty(), shader).map_err(common)?;
-        let messages = compiled.as_ref().map_or_else(|messages| messages, |compiled| &compiled.warnings);
-        shader.diagnostics.extend(messages.iter().map(|message| to_diagnostic(job.locate(message))));
+        let compiled = self
+            .stages
+            .compile(&job, !variant.constants.is_empty(), shader)
+            .map_err(common)?;
+        let messages = compiled
+            .as_ref()
+            .map_or_else(|messages| messages, |compiled| &compiled.warnings);
+        shader.diagnostics.extend(
+            messages
+                .iter()
+                .map(|message| to_diagnostic(job.locate(message))),
+        );
         let words = compiled.map_err(|_| Stop::Reported)?.words;
-        Ok((binary::encode(&words, ByteOrder::Little), job.needs_legalization()))
+        Ok((
+            binary::encode(&words, ByteOrder::Little),
+            job.needs_legalization(),
+        ))
     }
 }
 
 fn to_diagnostic(located: Located) -> Diagnostic {
-    let Located { error, text, path, line, column, snippet } = located;
-    let diagnostic = if error { Diagnostic::error(text) } else { Diagnostic::warning(text) };
-    Diagnostic { file: path, excerpt: snippet, ..diagnostic.at(line, column) }
+    let Located {
+        error,
+        text,
+        path,
+        line,
+        column,
+        snippet,
+    } = located;
+    let diagnostic = if error {
+        Diagnostic::error(text)
+    } else {
+        Diagnostic::warning(text)
+    };
+    Diagnostic {
+        file: path,
+        excerpt: snippet,
+        ..diagnostic.at(line, column)
+    }
 }

@@ -54,10 +54,17 @@ pub(super) fn optimize_with_a_bug(
     out: &mut Vec<u32>,
 ) -> Result<()> {
     optimizer.run(input, plan, out)?;
-    let has_step = plan.passes.iter().any(|pass| pass.steps.named().any(|(name, _)| name == "dead-code"));
+    let has_step = plan
+        .passes
+        .iter()
+        .any(|pass| pass.steps.named().any(|(name, _)| name == "dead-code"));
     match BUG.get().filter(|_| has_step) {
         Some(Bug::Opcode(wrong)) => {
-            for inst in Module::parse(out.clone())?.insts.iter().filter(|inst| inst.op == Op::FAdd) {
+            for inst in Module::parse(out.clone())?
+                .insts
+                .iter()
+                .filter(|inst| inst.op == Op::FAdd)
+            {
                 out[inst.offset()] = binary::first_word(wrong as u16, 5);
             }
         }
@@ -76,18 +83,44 @@ fn a_faulty_result_is_reverted_blamed_and_not_cached() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("x.spvasm");
     fs::write(&file, SHADER).unwrap();
-    let builder = Builder::new().input(&file).cache_dir(folder.path().join("cache")).jobs(1).keep_modules(true);
+    let builder = Builder::new()
+        .input(&file)
+        .cache_dir(folder.path().join("cache"))
+        .jobs(1)
+        .keep_modules(true);
     let bugs = [
-        (Bug::Opcode(Op::FSub), "the pass `dead-code` changed the shader's behaviour: color", Some(Verdict::Different)),
-        (Bug::Opcode(Op::IAdd), "the pass `dead-code` made an invalid module", None),
-        (Bug::Panic, "the pass `dead-code` panicked: out of cheese", None),
+        (
+            Bug::Opcode(Op::FSub),
+            "the pass `dead-code` changed the shader's behaviour: color",
+            Some(Verdict::Different),
+        ),
+        (
+            Bug::Opcode(Op::IAdd),
+            "the pass `dead-code` made an invalid module",
+            None,
+        ),
+        (
+            Bug::Panic,
+            "the pass `dead-code` panicked: out of cheese",
+            None,
+        ),
     ];
     for (bug, phrase, verdict) in bugs {
         BUG.set(Some(bug));
         let built = builder.run().unwrap();
         let shader = &built.report().shaders()[0];
-        assert_eq!((shader.status(), shader.verification().map(|found| found.verdict)), (Status::Reverted, verdict));
-        assert!(messages(&built).contains(phrase) && !built.report().has_errors(), "{}", messages(&built));
+        assert_eq!(
+            (
+                shader.status(),
+                shader.verification().map(|found| found.verdict)
+            ),
+            (Status::Reverted, verdict)
+        );
+        assert!(
+            messages(&built).contains(phrase) && !built.report().has_errors(),
+            "{}",
+            messages(&built)
+        );
         assert_eq!(built.modules()[0].words(), text::assemble(SHADER).unwrap());
         assert!(messages(&builder.check().unwrap()).contains("fails a check"));
     }
@@ -100,8 +133,23 @@ fn verification_catches_what_an_unverified_build_cached() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("x.spvasm");
     fs::write(&file, SHADER).unwrap();
-    let builder = Builder::new().input(&file).cache_dir(folder.path().join("cache")).jobs(1);
+    let builder = Builder::new()
+        .input(&file)
+        .cache_dir(folder.path().join("cache"))
+        .jobs(1);
     BUG.set(Some(Bug::Opcode(Op::FSub)));
-    let status = |seeds| builder.clone().verify(seeds).run().unwrap().report().shaders()[0].status();
-    assert_eq!([status(0), status(4), status(4)], [Status::Optimized, Status::Reverted, Status::Reverted]);
+    let status = |seeds| {
+        builder
+            .clone()
+            .verify(seeds)
+            .run()
+            .unwrap()
+            .report()
+            .shaders()[0]
+            .status()
+    };
+    assert_eq!(
+        [status(0), status(4), status(4)],
+        [Status::Optimized, Status::Reverted, Status::Reverted]
+    );
 }

@@ -60,7 +60,10 @@ pub(super) struct Units {
 }
 
 fn has_extension(name: &str, extension: &str) -> bool {
-    name.as_bytes().rchunks(extension.len()).next().is_some_and(|end| end.eq_ignore_ascii_case(extension.as_bytes()))
+    name.as_bytes()
+        .rchunks(extension.len())
+        .next()
+        .is_some_and(|end| end.eq_ignore_ascii_case(extension.as_bytes()))
 }
 
 /// A binary's name without `.spv`.
@@ -69,7 +72,9 @@ fn stem(name: &str) -> &str {
 }
 
 fn is_shader(name: &str) -> bool {
-    has_extension(name, ".spv") || has_extension(name, ".spvasm") || compile::is_source_name(Path::new(name))
+    has_extension(name, ".spv")
+        || has_extension(name, ".spvasm")
+        || compile::is_source_name(Path::new(name))
 }
 
 impl Units {
@@ -85,19 +90,30 @@ impl Units {
         let shared = shared_folders(options);
         // Where the outputs lie among the inputs, those of the last build are no inputs.
         found.retain(|file| {
-            let output = shared[file.input].as_ref().map(|folder| format!("{folder}{}", file.path));
-            !output.zip(outputs).is_some_and(|(output, outputs)| outputs.is_ours(&output))
+            let output = shared[file.input]
+                .as_ref()
+                .map(|folder| format!("{folder}{}", file.path));
+            !output
+                .zip(outputs)
+                .is_some_and(|(output, outputs)| outputs.is_ours(&output))
         });
         let mut units = Self::default();
         let profiles = units.choose_profiles(options, &found, dependencies)?;
         let sources = units.load_sources(options, &found, &profiles, compilers, jobs);
         for source in &units.sources {
-            dependencies.extend(source.dependencies().map(Path::to_owned).chain(source.absent().iter().cloned()));
+            dependencies.extend(
+                source
+                    .dependencies()
+                    .map(Path::to_owned)
+                    .chain(source.absent().iter().cloned()),
+            );
         }
 
         let is_chosen = compile::choose_shaders(&units.sources.iter().collect::<Vec<_>>());
         for ((file, profile), source) in found.into_iter().zip(profiles).zip(sources) {
-            if source.is_none_or(|source| is_chosen[source] || file.file == options.inputs[file.input]) {
+            if source
+                .is_none_or(|source| is_chosen[source] || file.file == options.inputs[file.input])
+            {
                 units.add(file, profile, source);
             }
         }
@@ -107,7 +123,12 @@ impl Units {
     }
 
     /// Gives each file the place of its profile.
-    fn choose_profiles(&mut self, options: &Options, found: &[Found], read: &mut Vec<PathBuf>) -> Result<Vec<usize>> {
+    fn choose_profiles(
+        &mut self,
+        options: &Options,
+        found: &[Found],
+        read: &mut Vec<PathBuf>,
+    ) -> Result<Vec<usize>> {
         // A wrong value is an error even where no shader would feel it.
         options.for_shader(&(0..options.overrides.len()).collect::<Vec<_>>())?;
         let mut known: HashMap<Vec<usize>, usize> = HashMap::new();
@@ -117,7 +138,8 @@ impl Units {
                 places.push(0);
                 continue;
             }
-            let matched = (0..options.overrides.len()).filter(|&at| options.overrides[at].0.matches(&file.path));
+            let matched = (0..options.overrides.len())
+                .filter(|&at| options.overrides[at].0.matches(&file.path));
             let matched: Vec<usize> = matched.collect();
             if !known.contains_key(&matched) {
                 match Profile::new(options.for_shader(&matched)?, options, read) {
@@ -127,7 +149,12 @@ impl Units {
             }
             places.push(*known.entry(matched).or_insert(self.profiles.len() - 1));
         }
-        for (at, (glob, _)) in options.overrides.iter().enumerate().skip(options.inherited_overrides) {
+        for (at, (glob, _)) in options
+            .overrides
+            .iter()
+            .enumerate()
+            .skip(options.inherited_overrides)
+        {
             if !known.keys().any(|matched| matched.contains(&at)) && options.takes_all_shaders() {
                 self.warnings.push(idle_glob(&glob.text));
             }
@@ -145,14 +172,24 @@ impl Units {
         jobs: &Jobs,
     ) -> Vec<Option<usize>> {
         let is_source = |file: &Found| {
-            file.fault.is_none() && !has_extension(&file.path, ".spv") && !has_extension(&file.path, ".spvasm")
+            file.fault.is_none()
+                && !has_extension(&file.path, ".spv")
+                && !has_extension(&file.path, ".spvasm")
         };
-        let tasks: Vec<usize> = (0..found.len()).filter(|&at| is_source(&found[at])).collect();
+        let tasks: Vec<usize> = (0..found.len())
+            .filter(|&at| is_source(&found[at]))
+            .collect();
         let fallback = compile::Settings::default();
         let mut loaded = workers::run(jobs, &tasks, &|(): &mut (), at| {
             let (file, input) = (&found[at].file, &options.inputs[found[at].input]);
-            let root = if file == input { input.parent().unwrap_or(input) } else { input };
-            let settings = self.profiles[profiles[at]].as_ref().map_or(&fallback, |profile| &profile.options.compile);
+            let root = if file == input {
+                input.parent().unwrap_or(input)
+            } else {
+                input
+            };
+            let settings = self.profiles[profiles[at]]
+                .as_ref()
+                .map_or(&fallback, |profile| &profile.options.compile);
             (at, compilers.load(file, root, settings))
         });
         loaded.sort_by_key(|(at, _)| *at);
@@ -165,13 +202,45 @@ impl Units {
     }
 
     fn add(&mut self, found: Found, profile: usize, source: Option<usize>) {
-        let Found { path, file, input, fault } = found;
+        let Found {
+            path,
+            file,
+            input,
+            fault,
+        } = found;
         let is_binary = has_extension(&path, ".spv");
-        let output = if is_binary { path.clone() } else { format!("{path}.spv") };
-        let form = source.map_or(if is_binary { Form::Binary } else { Form::Assembly }, Form::Source);
-        let mut unit = Unit { path, file, input, output, profile, form, variant: None, note: None };
-        let settings = self.profiles[profile].as_ref().ok().map(|profile| &profile.options.compile);
-        let variants = match (fault, source, settings.filter(|it| !matches!(it.variants, Variants::None))) {
+        let output = if is_binary {
+            path.clone()
+        } else {
+            format!("{path}.spv")
+        };
+        let form = source.map_or(
+            if is_binary {
+                Form::Binary
+            } else {
+                Form::Assembly
+            },
+            Form::Source,
+        );
+        let mut unit = Unit {
+            path,
+            file,
+            input,
+            output,
+            profile,
+            form,
+            variant: None,
+            note: None,
+        };
+        let settings = self.profiles[profile]
+            .as_ref()
+            .ok()
+            .map(|profile| &profile.options.compile);
+        let variants = match (
+            fault,
+            source,
+            settings.filter(|it| !matches!(it.variants, Variants::None)),
+        ) {
             (Some(fault), ..) => Err(fault),
             (_, Some(source), _) => self.sources[source].variants(),
             (.., Some(settings)) => compile::variants_of_module(settings),
@@ -184,7 +253,11 @@ impl Units {
                     None if variant.name.is_empty() => unit.output.clone(),
                     None => format!("{}.{}.spv", stem(&unit.output), variant.name),
                 };
-                Unit { output, variant: Some(Box::new(variant)), ..unit.clone() }
+                Unit {
+                    output,
+                    variant: Some(Box::new(variant)),
+                    ..unit.clone()
+                }
             })),
             Err(fault) => {
                 unit.form = Form::Fault(fault);
@@ -206,11 +279,15 @@ impl Units {
                 continue;
             };
             let first = self.list.partition_point(|unit| unit.path.as_str() < stem);
-            let mut named = self.list[first..].iter().take_while(|unit| unit.path == stem);
-            let is_beside = |unit: &Unit| !is_binary(unit) && unit.file.parent() == binary.file.parent();
+            let mut named = self.list[first..]
+                .iter()
+                .take_while(|unit| unit.path == stem);
+            let is_beside =
+                |unit: &Unit| !is_binary(unit) && unit.file.parent() == binary.file.parent();
             if let Some(offset) = named.position(is_beside) {
                 *is_beaten = true;
-                self.list[first + offset].note = Some(format!("the source is built in place of {}", binary.path));
+                self.list[first + offset].note =
+                    Some(format!("the source is built in place of {}", binary.path));
             }
         }
         let mut beaten = beaten.into_iter();
@@ -219,25 +296,44 @@ impl Units {
 
     /// Fails each unit whose output is another's too, or is an input.
     fn refuse_clashes(&mut self, shared: &[Option<String>]) {
-        let fold = |path: &str| if files::CASE_COUNTS { path.to_owned() } else { path.to_lowercase() };
+        let fold = |path: &str| {
+            if files::CASE_COUNTS {
+                path.to_owned()
+            } else {
+                path.to_lowercase()
+            }
+        };
         let mut faults = Vec::new();
-        let is_ascending = self.list.windows(2).all(|pair| pair[0].output < pair[1].output);
+        let is_ascending = self
+            .list
+            .windows(2)
+            .all(|pair| pair[0].output < pair[1].output);
         if !is_ascending || !files::CASE_COUNTS || shared.iter().any(Option::is_some) {
             let mut writers: HashMap<String, usize> = HashMap::new();
             for (at, unit) in self.list.iter().enumerate() {
                 if let Some(other) = writers.insert(fold(&unit.output), at) {
                     let clash = |with: usize| {
-                        format!("its output, {}, clashes with that of {}", unit.output, self.list[with].file.display())
+                        format!(
+                            "its output, {}, clashes with that of {}",
+                            unit.output,
+                            self.list[with].file.display()
+                        )
                     };
                     faults.extend([(other, clash(at)), (at, clash(other))]);
                 }
             }
             for unit in &self.list {
-                let place = shared[unit.input].as_ref().map(|folder| fold(&format!("{folder}{}", unit.path)));
+                let place = shared[unit.input]
+                    .as_ref()
+                    .map(|folder| fold(&format!("{folder}{}", unit.path)));
                 if let Some(&writer) = place.and_then(|place| writers.get(&place)) {
                     let input = unit.file.display();
-                    faults
-                        .push((writer, format!("its output would overwrite the input {input}; choose another folder")));
+                    faults.push((
+                        writer,
+                        format!(
+                            "its output would overwrite the input {input}; choose another folder"
+                        ),
+                    ));
                 }
             }
         }
@@ -252,8 +348,14 @@ fn shared_folders(options: &Options) -> Vec<Option<String>> {
     let out_dir = options.out_dir.as_deref().map(files::real_path);
     let way = |input: &PathBuf| {
         let out_dir = out_dir.as_ref()?;
-        let folder = files::real_path(if input.is_dir() { input } else { input.parent()? });
-        let way = folder.starts_with(out_dir).then(|| files::relative(out_dir, &folder))?;
+        let folder = files::real_path(if input.is_dir() {
+            input
+        } else {
+            input.parent()?
+        });
+        let way = folder
+            .starts_with(out_dir)
+            .then(|| files::relative(out_dir, &folder))?;
         Some(if way == "." { String::new() } else { way + "/" })
     };
     options.inputs.iter().map(way).collect()

@@ -76,7 +76,13 @@ impl Builder {
     /// A watcher that builds as [`run`](Self::run) does. Needs the `watch` feature.
     pub fn watch(self) -> Watcher {
         let builder = self.keep_modules(true);
-        Watcher { builder, watched: BTreeSet::new(), written: BTreeSet::new(), seen: None, modules: BTreeMap::new() }
+        Watcher {
+            builder,
+            watched: BTreeSet::new(),
+            written: BTreeSet::new(),
+            seen: None,
+            modules: BTreeMap::new(),
+        }
     }
 }
 
@@ -87,7 +93,8 @@ impl Watcher {
     pub fn poll(&mut self) -> Result<Option<Update>> {
         if self.seen.is_none() {
             let options = self.builder.resolve().into_iter();
-            self.watched.extend(options.flat_map(|options| [options.inputs, options.files_read].concat()));
+            self.watched
+                .extend(options.flat_map(|options| [options.inputs, options.files_read].concat()));
             self.watched.extend(self.builder.manifest.clone());
         }
         let mut now = self.snapshot();
@@ -109,8 +116,12 @@ impl Watcher {
         }
         // A file that changed during the build stays different from what is recorded, and so calls for another.
         let mut seen = self.snapshot();
-        seen.retain(|path, stamp| now.contains_key(path) || stamp.modified.is_none_or(|time| time < started));
-        now.retain(|path, _| !self.written.contains(path) && (seen.contains_key(path) || !path.exists()));
+        seen.retain(|path, stamp| {
+            now.contains_key(path) || stamp.modified.is_none_or(|time| time < started)
+        });
+        now.retain(|path, _| {
+            !self.written.contains(path) && (seen.contains_key(path) || !path.exists())
+        });
         seen.extend(now);
         self.seen = Some(seen);
         built.map(|output| Some(self.absorb(output)))
@@ -136,7 +147,12 @@ impl Watcher {
     fn follow(&mut self, output: &Output) {
         self.watched = output.dependencies().iter().cloned().collect();
         if let Some(folder) = output.out_dir().map(files::real_path) {
-            self.written = output.report().shaders().iter().map(|shader| folder.join(shader.output())).collect();
+            self.written = output
+                .report()
+                .shaders()
+                .iter()
+                .map(|shader| folder.join(shader.output()))
+                .collect();
         }
     }
 
@@ -145,10 +161,16 @@ impl Watcher {
         for path in &self.watched {
             match path.metadata() {
                 Ok(found) if found.is_dir() => {
-                    let entries = WalkDir::new(files::real_path(path)).follow_links(true).into_iter().flatten();
-                    let inputs = entries.filter(|entry| is_input(entry.path()) && !self.written.contains(entry.path()));
-                    snapshot
-                        .extend(inputs.filter_map(|it| Some((it.path().to_owned(), Stamp::of(&it.metadata().ok()?)))));
+                    let entries = WalkDir::new(files::real_path(path))
+                        .follow_links(true)
+                        .into_iter()
+                        .flatten();
+                    let inputs = entries.filter(|entry| {
+                        is_input(entry.path()) && !self.written.contains(entry.path())
+                    });
+                    snapshot.extend(inputs.filter_map(|it| {
+                        Some((it.path().to_owned(), Stamp::of(&it.metadata().ok()?)))
+                    }));
                 }
                 Ok(found) => drop(snapshot.insert(path.clone(), Stamp::of(&found))),
                 Err(_) => {}
@@ -159,26 +181,46 @@ impl Watcher {
 
     fn absorb(&mut self, mut output: Output) -> Update {
         let report = &output.report;
-        let listed: BTreeSet<&str> = report.shaders().iter().map(|shader| shader.output()).collect();
+        let listed: BTreeSet<&str> = report
+            .shaders()
+            .iter()
+            .map(|shader| shader.output())
+            .collect();
         // A source that cannot be read does not list its variants, and a build that cannot start lists nothing.
-        let failed = report.shaders().iter().filter(|shader| shader.status() == Status::Failed);
+        let failed = report
+            .shaders()
+            .iter()
+            .filter(|shader| shader.status() == Status::Failed);
         let failed: BTreeSet<&str> = failed.map(|shader| shader.path()).collect();
         let is_spared = |module: &BuiltModule| {
-            let mut paths = Path::new(module.path()).ancestors().filter_map(Path::to_str);
+            let mut paths = Path::new(module.path())
+                .ancestors()
+                .filter_map(Path::to_str);
             listed.is_empty() && report.has_errors() || paths.any(|path| failed.contains(path))
         };
-        let gone = self.modules.extract_if(.., |name, module| !listed.contains(name.as_str()) && !is_spared(module));
+        let gone = self.modules.extract_if(.., |name, module| {
+            !listed.contains(name.as_str()) && !is_spared(module)
+        });
         let removed = gone.map(|(name, _)| name).collect();
 
         let (mut changed, mut interface_changes) = (Vec::new(), BTreeMap::new());
         for module in std::mem::take(&mut output.modules) {
-            let old = self.modules.insert(module.output().to_owned(), module.clone());
+            let old = self
+                .modules
+                .insert(module.output().to_owned(), module.clone());
             if old.as_ref().is_none_or(|old| old.words() != module.words()) {
-                interface_changes.extend(old.map(|old| (module.output().to_owned(), differences(&old, &module))));
+                interface_changes.extend(
+                    old.map(|old| (module.output().to_owned(), differences(&old, &module))),
+                );
                 changed.push(module);
             }
         }
-        Update { output, changed, removed, interface_changes }
+        Update {
+            output,
+            changed,
+            removed,
+            interface_changes,
+        }
     }
 }
 
@@ -201,7 +243,9 @@ impl Update {
     /// How the bindings, blocks, entry points, inputs and outputs of a changed module differ from before, in words.
     /// If there is nothing, its pipeline layout and its generated structs still fit.
     pub fn interface_changes(&self, module: &BuiltModule) -> &[String] {
-        self.interface_changes.get(module.output()).map_or(&[], Vec::as_slice)
+        self.interface_changes
+            .get(module.output())
+            .map_or(&[], Vec::as_slice)
     }
 }
 
@@ -220,7 +264,10 @@ impl Stamp {
 
 /// Includes with other names are watched one by one.
 fn is_input(path: &Path) -> bool {
-    let is_module = |extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    let is_module = |extension| {
+        path.extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    };
     is_module("spv") || is_module("spvasm") || compile::is_source_name(path)
 }
 
@@ -228,6 +275,8 @@ fn differences(old: &BuiltModule, new: &BuiltModule) -> Vec<String> {
     let reflect = |module: &BuiltModule| reflect::reflect(&Module::parse(module.words().to_vec())?);
     match (reflect(old), reflect(new)) {
         (Ok(old), Ok(new)) => reflect::Interface::of(&old).changes(&reflect::Interface::of(&new)),
-        (Err(error), _) | (_, Err(error)) => vec![format!("the interface may have changed: {error}")],
+        (Err(error), _) | (_, Err(error)) => {
+            vec![format!("the interface may have changed: {error}")]
+        }
     }
 }

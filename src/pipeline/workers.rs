@@ -38,15 +38,31 @@ pub(super) fn run<State: Default, Done: Send>(
     // Waiting for a token on a thread of the jobserver's lets us stop waiting when the tasks run out.
     let (sender, receiver) = mpsc::channel();
     let tokens = Mutex::new(receiver);
-    let helper = jobs.server.clone().and_then(|server| server.into_helper_thread(move |it| drop(sender.send(it))).ok());
+    let helper = jobs.server.clone().and_then(|server| {
+        server
+            .into_helper_thread(move |it| drop(sender.send(it)))
+            .ok()
+    });
     let needs_token = helper.is_some();
     thread::scope(|scope| {
         let spawn = |_| {
-            let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
-                let token = if needs_token { tokens.lock().ok().and_then(|tokens| tokens.recv().ok()) } else { None };
-                if needs_token && !matches!(token, Some(Ok(_))) { Vec::new() } else { drain() }
-            });
-            helper.iter().for_each(jobserver::HelperThread::request_token);
+            let thread = thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, || {
+                    let token = if needs_token {
+                        tokens.lock().ok().and_then(|tokens| tokens.recv().ok())
+                    } else {
+                        None
+                    };
+                    if needs_token && !matches!(token, Some(Ok(_))) {
+                        Vec::new()
+                    } else {
+                        drain()
+                    }
+                });
+            helper
+                .iter()
+                .for_each(jobserver::HelperThread::request_token);
             // With fewer threads than we asked for, the work still gets done.
             thread.ok()
         };
@@ -54,7 +70,11 @@ pub(super) fn run<State: Default, Done: Send>(
         let mut done = drain();
         drop(helper);
         for thread in threads {
-            done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            done.extend(
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         done
     })

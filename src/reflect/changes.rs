@@ -5,7 +5,16 @@ use std::collections::{HashMap, VecDeque};
 use super::interface::{Interface, Item, UNNAMED};
 
 /// The properties that say where something is, as against what it is.
-const PLACE: [&str; 8] = ["stage", "set", "binding", "location", "component", "index", "offset", "id"];
+const PLACE: [&str; 8] = [
+    "stage",
+    "set",
+    "binding",
+    "location",
+    "component",
+    "index",
+    "offset",
+    "id",
+];
 
 impl Interface {
     /// What a program written for this interface would have to change for `new`.
@@ -26,8 +35,14 @@ impl Item {
 
     /// As in "set 0, binding 2".
     pub(super) fn place(&self) -> String {
-        let pairs = self.properties.iter().filter(|pair| PLACE.contains(&pair.0.as_str()));
-        pairs.map(|(key, value)| format!("{key} {value}")).collect::<Vec<_>>().join(", ")
+        let pairs = self
+            .properties
+            .iter()
+            .filter(|pair| PLACE.contains(&pair.0.as_str()));
+        pairs
+            .map(|(key, value)| format!("{key} {value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// As in "binding `camera`".
@@ -37,7 +52,11 @@ impl Item {
             "push-constants" => "push-constant block".into(),
             kind => kind.replace('-', " "),
         };
-        if self.name == UNNAMED { format!("unnamed {kind}") } else { format!("{kind} `{}`", self.name) }
+        if self.name == UNNAMED {
+            format!("unnamed {kind}")
+        } else {
+            format!("{kind} `{}`", self.name)
+        }
     }
 
     fn title_and_place(&self) -> String {
@@ -71,29 +90,58 @@ impl Differences {
                     is_new[partner] = false;
                     self.items(old, &new[partner], owner);
                 }
-                None => self.changes.push(format!("{}{owner} was removed", old.title_and_place())),
+                None => self
+                    .changes
+                    .push(format!("{}{owner} was removed", old.title_and_place())),
             }
         }
         let added = new.iter().zip(is_new).filter(|pair| pair.1);
-        self.changes.extend(added.map(|(item, _)| format!("{}{owner} was added", item.title_and_place())));
+        self.changes
+            .extend(added.map(|(item, _)| format!("{}{owner} was added", item.title_and_place())));
     }
 
     fn items(&mut self, old: &Item, new: &Item, owner: &str) {
-        let title = if old.is_named() { old.title() } else { new.title_and_place() };
+        let title = if old.is_named() {
+            old.title()
+        } else {
+            new.title_and_place()
+        };
         if old.name != new.name && old.is_named() && new.is_named() {
             // The program names an entry point when it creates a pipeline.
-            let list = if old.kind == "entry" { &mut self.changes } else { &mut self.renames };
+            let list = if old.kind == "entry" {
+                &mut self.changes
+            } else {
+                &mut self.renames
+            };
             list.push(format!("{title}{owner} was renamed `{}`", new.name));
         }
         if old.place() != new.place() {
-            self.changes.push(format!("{}{owner} moved from {} to {}", old.title(), old.place(), new.place()));
+            self.changes.push(format!(
+                "{}{owner} moved from {} to {}",
+                old.title(),
+                old.place(),
+                new.place()
+            ));
         }
-        let only_new = new.properties.iter().filter(|pair| old.get(&pair.0).is_none());
-        for (key, _) in old.properties.iter().chain(only_new).filter(|pair| !PLACE.contains(&pair.0.as_str())) {
+        let only_new = new
+            .properties
+            .iter()
+            .filter(|pair| old.get(&pair.0).is_none());
+        for (key, _) in old
+            .properties
+            .iter()
+            .chain(only_new)
+            .filter(|pair| !PLACE.contains(&pair.0.as_str()))
+        {
             let absent = if key == "count" { "1" } else { "none" };
-            let (was, is) = (old.get(key).unwrap_or(absent), new.get(key).unwrap_or(absent));
+            let (was, is) = (
+                old.get(key).unwrap_or(absent),
+                new.get(key).unwrap_or(absent),
+            );
             if was != is {
-                self.changes.push(format!("{title}{owner} changed its {key} from {was} to {is}"));
+                self.changes.push(format!(
+                    "{title}{owner} changed its {key} from {was} to {is}"
+                ));
             }
         }
         self.lists(&old.parts, &new.parts, &format!(" of {title}"));
@@ -104,8 +152,16 @@ impl Differences {
 /// place, its name, all but its name, its place, and lastly, where it has no name to go by, what it is.
 fn pair_up(old: &[Item], new: &[Item]) -> Vec<Option<usize>> {
     let likenesses: [fn(&Item) -> Option<String>; 6] = [
-        |item| Some(format!("{} {:?} {:?}", item.name, item.properties, item.parts)),
-        |item| item.is_named().then(|| format!("{} {}", item.name, item.place())),
+        |item| {
+            Some(format!(
+                "{} {:?} {:?}",
+                item.name, item.properties, item.parts
+            ))
+        },
+        |item| {
+            item.is_named()
+                .then(|| format!("{} {}", item.name, item.place()))
+        },
         |item| item.is_named().then(|| item.name.clone()),
         |item| {
             let parts: Vec<_> = item.parts.iter().map(|part| &part.properties).collect();
@@ -113,17 +169,31 @@ fn pair_up(old: &[Item], new: &[Item]) -> Vec<Option<usize>> {
         },
         |item| Some(item.place()),
         |item| {
-            let traits: Vec<_> = item.properties.iter().filter(|pair| !PLACE.contains(&pair.0.as_str())).collect();
+            let traits: Vec<_> = item
+                .properties
+                .iter()
+                .filter(|pair| !PLACE.contains(&pair.0.as_str()))
+                .collect();
             (!item.is_named()).then(|| format!("{} {traits:?}", item.name))
         },
     ];
     let (mut partners, mut is_taken) = (vec![None; old.len()], vec![false; new.len()]);
     for likeness in likenesses {
         let mut free: HashMap<_, VecDeque<usize>> = HashMap::new();
-        for (index, item) in new.iter().enumerate().filter(|(index, _)| !is_taken[*index]) {
-            likeness(item).into_iter().for_each(|key| free.entry((&item.kind, key)).or_default().push_back(index));
+        for (index, item) in new
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !is_taken[*index])
+        {
+            likeness(item)
+                .into_iter()
+                .for_each(|key| free.entry((&item.kind, key)).or_default().push_back(index));
         }
-        for (item, partner) in old.iter().zip(&mut partners).filter(|pair| pair.1.is_none()) {
+        for (item, partner) in old
+            .iter()
+            .zip(&mut partners)
+            .filter(|pair| pair.1.is_none())
+        {
             *partner = likeness(item).and_then(|key| free.get_mut(&(&item.kind, key))?.pop_front());
             partner.iter().for_each(|&index| is_taken[index] = true);
         }

@@ -23,24 +23,41 @@ pub(super) struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn new(module: &'a Module) -> Self {
         let (names, decorations, groups, values) = Default::default();
-        let mut facts = Self { module, names, decorations, groups, values };
+        let mut facts = Self {
+            module,
+            names,
+            decorations,
+            groups,
+            values,
+        };
         for inst in module.globals() {
             match (inst.op, module.operands(inst)) {
                 (Op::Name, &[id, ref name @ ..]) => _ = facts.names.insert((id, None), name),
-                (Op::MemberName, &[id, member, ref name @ ..]) => _ = facts.names.insert((id, Some(member)), name),
+                (Op::MemberName, &[id, member, ref name @ ..]) => {
+                    _ = facts.names.insert((id, Some(member)), name)
+                }
                 (Op::Decorate, &[id, ref rest @ ..]) => facts.decorate((id, None), rest),
-                (Op::MemberDecorate, &[id, member, ref rest @ ..]) => facts.decorate((id, Some(member)), rest),
+                (Op::MemberDecorate, &[id, member, ref rest @ ..]) => {
+                    facts.decorate((id, Some(member)), rest)
+                }
                 (Op::GroupDecorate, &[group, ref ids @ ..]) => {
-                    ids.iter().for_each(|&id| facts.groups.entry((id, None)).or_default().push(group));
+                    ids.iter()
+                        .for_each(|&id| facts.groups.entry((id, None)).or_default().push(group));
                 }
                 (Op::GroupMemberDecorate, &[group, ref pairs @ ..]) => {
                     for &[id, member] in pairs.as_chunks().0 {
-                        facts.groups.entry((id, Some(member))).or_default().push(group);
+                        facts
+                            .groups
+                            .entry((id, Some(member)))
+                            .or_default()
+                            .push(group);
                     }
                 }
                 _ => {
                     if let Some(value) = facts.evaluate(inst) {
-                        facts.values.insert(inst.id, value & u64::MAX >> facts.spare_bits(inst.ty));
+                        facts
+                            .values
+                            .insert(inst.id, value & u64::MAX >> facts.spare_bits(inst.ty));
                     }
                 }
             }
@@ -49,16 +66,25 @@ impl<'a> Facts<'a> {
     }
 
     fn decorate(&mut self, target: Target, words: &[u32]) {
-        self.decorations.insert((target, words[0]), words.get(1).copied().unwrap_or(0));
+        self.decorations
+            .insert((target, words[0]), words.get(1).copied().unwrap_or(0));
     }
 
     pub fn name(&self, target: Target) -> String {
-        self.names.get(&target).map(|words| crate::binary::read_string(words).0).unwrap_or_default()
+        self.names
+            .get(&target)
+            .map(|words| crate::binary::read_string(words).0)
+            .unwrap_or_default()
     }
 
     pub fn decoration(&self, target: Target, decoration: Decoration) -> Option<u32> {
         let own = |target: Target| self.decorations.get(&(target, decoration as u32)).copied();
-        own(target).or_else(|| self.groups.get(&target)?.iter().find_map(|&group| own((group, None))))
+        own(target).or_else(|| {
+            self.groups
+                .get(&target)?
+                .iter()
+                .find_map(|&group| own((group, None)))
+        })
     }
 
     pub fn has(&self, target: Target, decoration: Decoration) -> bool {
@@ -74,23 +100,35 @@ impl<'a> Facts<'a> {
         let default = self.value(id).and_then(|value| u32::try_from(value).ok());
         match (default, self.module.def(id).map(|inst| inst.op)) {
             (Some(length), Some(Op::Constant | Op::ConstantNull)) => Length::Fixed(length),
-            _ => Length::Specialized { default, id: self.decoration((id, None), Decoration::SpecId) },
+            _ => Length::Specialized {
+                default,
+                id: self.decoration((id, None), Decoration::SpecId),
+            },
         }
     }
 
     /// How many of 64 bits a value of the scalar type `ty` leaves unused.
     fn spare_bits(&self, ty: Id) -> u32 {
-        let number = self.module.def(ty).filter(|ty| matches!(ty.op, Op::TypeInt | Op::TypeFloat));
-        64 - number.map_or(1, |ty| self.module.operands(ty)[0]).clamp(1, 64)
+        let number = self
+            .module
+            .def(ty)
+            .filter(|ty| matches!(ty.op, Op::TypeInt | Op::TypeFloat));
+        64 - number
+            .map_or(1, |ty| self.module.operands(ty)[0])
+            .clamp(1, 64)
     }
 
     fn evaluate(&self, inst: &Inst) -> Option<u64> {
         match (inst.op, self.module.operands(inst)) {
             (Op::Constant | Op::SpecConstant, &[low]) => Some(low.into()),
-            (Op::Constant | Op::SpecConstant, &[low, high]) => Some(u64::from(high) << 32 | u64::from(low)),
+            (Op::Constant | Op::SpecConstant, &[low, high]) => {
+                Some(u64::from(high) << 32 | u64::from(low))
+            }
             (Op::ConstantTrue | Op::SpecConstantTrue, _) => Some(1),
             (Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull, _) => Some(0),
-            (Op::SpecConstantOp, &[op, ref operands @ ..]) => self.operation(Op::from_u32(op)?, operands),
+            (Op::SpecConstantOp, &[op, ref operands @ ..]) => {
+                self.operation(Op::from_u32(op)?, operands)
+            }
             _ => None,
         }
     }
@@ -106,9 +144,13 @@ impl<'a> Facts<'a> {
         Some(match op {
             Op::CompositeExtract => {
                 let part = |whole: Id, &index: &u32| {
-                    let is_composite =
-                        |inst: &&Inst| matches!(inst.op, Op::ConstantComposite | Op::SpecConstantComposite);
-                    self.module.operands(self.module.def(whole).filter(is_composite)?).get(index as usize).copied()
+                    let is_composite = |inst: &&Inst| {
+                        matches!(inst.op, Op::ConstantComposite | Op::SpecConstantComposite)
+                    };
+                    self.module
+                        .operands(self.module.def(whole).filter(is_composite)?)
+                        .get(index as usize)
+                        .copied()
                 };
                 self.value(operands[1..].iter().try_fold(operands[0], part)?)?
             }
@@ -124,7 +166,10 @@ impl<'a> Facts<'a> {
             Op::UMod => unsigned(0)?.checked_rem(unsigned(1)?)?,
             Op::SDiv => signed(0)?.checked_div(signed(1)?)? as u64,
             Op::SRem => signed(0)?.checked_rem(signed(1)?)? as u64,
-            Op::SMod => signed(0)?.checked_rem(signed(1)?)?.checked_add(signed(1)?)?.checked_rem(signed(1)?)? as u64,
+            Op::SMod => signed(0)?
+                .checked_rem(signed(1)?)?
+                .checked_add(signed(1)?)?
+                .checked_rem(signed(1)?)? as u64,
             Op::ShiftLeftLogical => unsigned(0)?.checked_shl(shift()?)?,
             Op::ShiftRightLogical => unsigned(0)?.checked_shr(shift()?)?,
             Op::ShiftRightArithmetic => signed(0)?.checked_shr(shift()?)? as u64,

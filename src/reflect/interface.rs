@@ -26,8 +26,17 @@ pub(super) struct Item {
 
 impl Item {
     fn new(kind: &str, name: &str) -> Self {
-        let name = if name.is_empty() { UNNAMED.into() } else { escape(name) };
-        Self { kind: kind.into(), name, properties: Vec::new(), parts: Vec::new() }
+        let name = if name.is_empty() {
+            UNNAMED.into()
+        } else {
+            escape(name)
+        };
+        Self {
+            kind: kind.into(),
+            name,
+            properties: Vec::new(),
+            parts: Vec::new(),
+        }
     }
 
     fn with(mut self, key: &str, value: impl fmt::Display) -> Self {
@@ -36,7 +45,9 @@ impl Item {
     }
 
     fn with_some(self, key: &str, value: Option<impl fmt::Display>) -> Self {
-        value.into_iter().fold(self, |item, value| item.with(key, value))
+        value
+            .into_iter()
+            .fold(self, |item, value| item.with(key, value))
     }
 
     fn with_members(self, layout: &Struct) -> Self {
@@ -46,12 +57,17 @@ impl Item {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.properties.iter().find(|pair| pair.0 == key).map(|pair| pair.1.as_str())
+        self.properties
+            .iter()
+            .find(|pair| pair.0 == key)
+            .map(|pair| pair.1.as_str())
     }
 
     fn line(&self, indent: &str) -> String {
         let mut line = format!("{indent}{} {}", self.kind, self.name);
-        self.properties.iter().for_each(|(key, value)| _ = write!(line, " {key}={value}"));
+        self.properties
+            .iter()
+            .for_each(|(key, value)| _ = write!(line, " {key}={value}"));
         line
     }
 }
@@ -59,7 +75,10 @@ impl Item {
 impl Interface {
     pub(crate) fn of(reflection: &Reflection) -> Self {
         let blocks = |kind: &str, blocks: &[Block]| -> Vec<Item> {
-            blocks.iter().map(|block| Item::new(kind, &block.name).with_members(&block.layout)).collect()
+            blocks
+                .iter()
+                .map(|block| Item::new(kind, &block.name).with_members(&block.layout))
+                .collect()
         };
         let mut items: Vec<_> = reflection.entry_points.iter().map(entry_point).collect();
         items.extend(reflection.bindings.iter().map(binding));
@@ -68,7 +87,8 @@ impl Interface {
         items.extend(blocks("buffer-reference", &reflection.referenced));
         items.extend(reflection.spec_constants.iter().map(|constant| {
             let item = Item::new("spec-constant", &constant.name).with("id", constant.id);
-            item.with("type", constant.scalar).with("default", constant.scalar.show(constant.default))
+            item.with("type", constant.scalar)
+                .with("default", constant.scalar.show(constant.default))
         }));
         Self { items }
     }
@@ -89,15 +109,34 @@ impl Interface {
         for line in lines {
             let mut words = line.split_whitespace();
             let Some(kind) = words.next() else { continue };
-            let malformed =
-                || Error::new(ErrorKind::Malformed, format!("{:?} is not a line of an interface", line.trim()));
-            let name = words.next().filter(|name| !name.contains('=')).ok_or_else(malformed)?.into();
-            let pairs = words.map(|pair| pair.split_once('=').map(|(key, value)| (key.into(), value.into())));
+            let malformed = || {
+                Error::new(
+                    ErrorKind::Malformed,
+                    format!("{:?} is not a line of an interface", line.trim()),
+                )
+            };
+            let name = words
+                .next()
+                .filter(|name| !name.contains('='))
+                .ok_or_else(malformed)?
+                .into();
+            let pairs = words.map(|pair| {
+                pair.split_once('=')
+                    .map(|(key, value)| (key.into(), value.into()))
+            });
             let properties = pairs.collect::<Option<_>>().ok_or_else(malformed)?;
-            let item = Item { kind: kind.into(), name, properties, parts: Vec::new() };
+            let item = Item {
+                kind: kind.into(),
+                name,
+                properties,
+                parts: Vec::new(),
+            };
             match kind {
-                "input" | "output" | "member" => items.last_mut().ok_or_else(malformed)?.parts.push(item),
-                "entry" | "binding" | "push-constants" | "shader-record" | "buffer-reference" | "spec-constant" => {
+                "input" | "output" | "member" => {
+                    items.last_mut().ok_or_else(malformed)?.parts.push(item)
+                }
+                "entry" | "binding" | "push-constants" | "shader-record" | "buffer-reference"
+                | "spec-constant" => {
                     items.push(item);
                 }
                 _ => return Err(malformed()),
@@ -114,7 +153,10 @@ fn escape(name: &str) -> String {
         if character.is_alphanumeric() || "_.:$@[]<>(),".contains(character) {
             escaped.push(character);
         } else {
-            character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| _ = write!(escaped, "%{byte:02X}"));
+            character
+                .encode_utf8(&mut [0; 4])
+                .bytes()
+                .for_each(|byte| _ = write!(escaped, "%{byte:02X}"));
         }
     }
     escaped
@@ -122,16 +164,27 @@ fn escape(name: &str) -> String {
 
 fn entry_point(entry: &EntryPoint) -> Item {
     let size = entry.workgroup_size.map(|[x, y, z]| format!("{x}x{y}x{z}"));
-    let mut item = Item::new("entry", &entry.name).with("stage", entry.stage()).with_some("workgroup", size);
+    let mut item = Item::new("entry", &entry.name)
+        .with("stage", entry.stage())
+        .with_some("workgroup", size);
     let variable = |kind: &str, variable: &StageVariable| {
         Item::new(kind, &variable.name)
             .with("location", variable.location)
-            .with_some("component", Some(variable.component).filter(|&component| component != 0))
+            .with_some(
+                "component",
+                Some(variable.component).filter(|&component| component != 0),
+            )
             .with_some("index", Some(variable.index).filter(|&index| index != 0))
             .with("type", &variable.ty)
     };
-    item.parts.extend(entry.inputs.iter().map(|input| variable("input", input)));
-    item.parts.extend(entry.outputs.iter().map(|output| variable("output", output)));
+    item.parts
+        .extend(entry.inputs.iter().map(|input| variable("input", input)));
+    item.parts.extend(
+        entry
+            .outputs
+            .iter()
+            .map(|output| variable("output", output)),
+    );
     item
 }
 
@@ -140,8 +193,14 @@ fn binding(binding: &Binding) -> Item {
         .with("set", binding.set)
         .with("binding", binding.binding)
         .with("kind", binding.kind.name())
-        .with_some("count", Some(binding.count).filter(|&count| count != Length::Fixed(1)))
-        .with_some("access", binding.kind.is_storage().then(|| binding.access.name()))
+        .with_some(
+            "count",
+            Some(binding.count).filter(|&count| count != Length::Fixed(1)),
+        )
+        .with_some(
+            "access",
+            binding.kind.is_storage().then(|| binding.access.name()),
+        )
         .with_some("attachment", binding.attachment);
     match (&binding.ty, binding.kind) {
         (Type::Struct(layout), _) => item.with_members(layout),
@@ -161,15 +220,31 @@ fn members(layout: &Struct, prefix: &str, base: u64, parts: &mut Vec<Item>) {
         let (offset, (inner, arrays)) = (base + member.offset, member.ty.peeled());
         if !matches!(member.ty, Type::Struct(_)) {
             let strides: Vec<_> = arrays.iter().map(|array| array.1.to_string()).collect();
-            let mut item = Item { name: name.clone(), ..Item::new("member", "") }.with("offset", offset);
-            item = item.with("type", &member.ty).with_some("stride", (!strides.is_empty()).then(|| strides.join(",")));
-            if let Type::Matrix { stride, row_major, .. } = inner {
-                item = item.with("matrix-stride", stride).with("major", if *row_major { "row" } else { "column" });
+            let mut item = Item {
+                name: name.clone(),
+                ..Item::new("member", "")
+            }
+            .with("offset", offset);
+            item = item
+                .with("type", &member.ty)
+                .with_some("stride", (!strides.is_empty()).then(|| strides.join(",")));
+            if let Type::Matrix {
+                stride, row_major, ..
+            } = inner
+            {
+                item = item
+                    .with("matrix-stride", stride)
+                    .with("major", if *row_major { "row" } else { "column" });
             }
             parts.push(item);
         }
         if let Type::Struct(inner) = inner {
-            members(inner, &format!("{name}{}.", "[]".repeat(arrays.len())), offset, parts);
+            members(
+                inner,
+                &format!("{name}{}.", "[]".repeat(arrays.len())),
+                offset,
+                parts,
+            );
         }
     }
 }

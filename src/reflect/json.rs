@@ -2,12 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Binding, Block, EntryPoint, Length, Reflection, SpecConstant, StageVariable, Struct, Type};
+use super::{
+    Binding, Block, EntryPoint, Length, Reflection, SpecConstant, StageVariable, Struct, Type,
+};
 
 impl Reflection {
     /// The object that `reflect --format json` prints for one shader.
     pub fn to_json(&self) -> Value {
-        let range = self.push_constant_range().map(|(offset, size)| json!({ "offset": offset, "size": size }));
+        let range = self
+            .push_constant_range()
+            .map(|(offset, size)| json!({ "offset": offset, "size": size }));
         json!({
             "entry_points": list(&self.entry_points, entry_point),
             "bindings": list(&self.bindings, binding),
@@ -25,7 +29,11 @@ fn list<T>(items: &[T], each: fn(&T) -> Value) -> Value {
 }
 
 fn spec_id(length: Length) -> Option<u32> {
-    if let Length::Specialized { id, .. } = length { id } else { None }
+    if let Length::Specialized { id, .. } = length {
+        id
+    } else {
+        None
+    }
 }
 
 fn entry_point(entry: &EntryPoint) -> Value {
@@ -40,7 +48,13 @@ fn entry_point(entry: &EntryPoint) -> Value {
 }
 
 fn stage_variable(variable: &StageVariable) -> Value {
-    let StageVariable { name, location, component, index, ty } = variable;
+    let StageVariable {
+        name,
+        location,
+        component,
+        index,
+        ty,
+    } = variable;
     json!({ "name": name, "location": location, "component": component, "index": index, "type": ty.to_string() })
 }
 
@@ -72,18 +86,24 @@ fn add_layout(object: &mut Value, layout: &Struct) {
     object["struct"] = layout.name.as_str().into();
     object["size"] = layout.size().into();
     let members = layout.members.iter().map(|member| {
-        let mut object = json!({ "name": member.name, "offset": member.offset, "type": member.ty.to_string() });
+        let mut object =
+            json!({ "name": member.name, "offset": member.offset, "type": member.ty.to_string() });
         let (inner, arrays) = member.ty.peeled();
         match inner {
             Type::Struct(inner) => add_layout(&mut object, inner),
-            Type::Matrix { stride, row_major, .. } => {
+            Type::Matrix {
+                stride, row_major, ..
+            } => {
                 object["matrix_stride"] = (*stride).into();
                 object["row_major"] = (*row_major).into();
             }
             _ => {}
         }
         if !arrays.is_empty() {
-            object["array"] = list(&arrays, |(length, stride)| json!({ "length": length.value(), "stride": stride }));
+            object["array"] = list(
+                &arrays,
+                |(length, stride)| json!({ "length": length.value(), "stride": stride }),
+            );
         }
         object["size"] = member.ty.size().into();
         object

@@ -19,7 +19,9 @@ use crate::target::TargetEnv;
 use crate::text;
 
 pub use interface::Interface;
-pub(crate) use model::{Access, Binding, BindingKind, Block, EntryPoint, Reflection, SpecConstant, StageVariable};
+pub(crate) use model::{
+    Access, Binding, BindingKind, Block, EntryPoint, Reflection, SpecConstant, StageVariable,
+};
 pub(crate) use read::reflect;
 pub(crate) use types::{Length, Member, Scalar, ScalarKind, Struct, Type};
 
@@ -45,12 +47,20 @@ fn known_declarations(module: &[u32]) -> Vec<u32> {
         *version = TargetEnv::Spv1_6.spirv_version().min(*version);
     }
     for words in text::instructions(module) {
-        let Some(inst) = text::Parts::of(words) else { continue };
+        let Some(inst) = text::Parts::of(words) else {
+            continue;
+        };
         match inst.info.op {
             Op::Function => break,
             Op::ExtInstImport | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
             Op::String | Op::Source | Op::SourceContinued | Op::Line => {}
-            _ if grammar::walk(inst.info, inst.operands, Context::default(), &mut |_, _, _| {}).is_err() => {}
+            _ if grammar::walk(
+                inst.info,
+                inst.operands,
+                Context::default(),
+                &mut |_, _, _| {},
+            )
+            .is_err() => {}
             _ => kept.extend_from_slice(words),
         }
     }

@@ -20,9 +20,16 @@ pub(crate) struct Reflection {
 impl Reflection {
     /// The offset and size of one range that covers all push constants, in whole words as Vulkan wants it.
     pub fn push_constant_range(&self) -> Option<(u64, u64)> {
-        let members = self.push_constants.iter().flat_map(|block| &block.layout.members);
+        let members = self
+            .push_constants
+            .iter()
+            .flat_map(|block| &block.layout.members);
         let start = members.map(|member| member.offset).min()? / 4 * 4;
-        let end = self.push_constants.iter().map(|block| block.layout.size()).max()?;
+        let end = self
+            .push_constants
+            .iter()
+            .map(|block| block.layout.size())
+            .max()?;
         Some((start, end.saturating_add(3) / 4 * 4 - start))
     }
 }
@@ -120,7 +127,10 @@ impl BindingKind {
 
     /// Whether a shader can write through this kind of descriptor.
     pub fn is_storage(self) -> bool {
-        matches!(self, Self::StorageImage | Self::StorageTexelBuffer | Self::StorageBuffer)
+        matches!(
+            self,
+            Self::StorageImage | Self::StorageTexelBuffer | Self::StorageBuffer
+        )
     }
 }
 

@@ -77,10 +77,13 @@ impl Length {
 
 impl fmt::Display for Length {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
+        let number =
+            |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
         match *self {
             Self::Fixed(length) => write!(f, "{length}"),
-            Self::Specialized { default, id } => write!(f, "{}(spec{})", number(default), number(id)),
+            Self::Specialized { default, id } => {
+                write!(f, "{}(spec{})", number(default), number(id))
+            }
             Self::Runtime => f.write_str("runtime"),
         }
     }
@@ -116,9 +119,13 @@ impl Type {
         match self {
             Self::Scalar(scalar) => scalar.size(),
             Self::Vector(scalar, count) => scalar.size() * u64::from(*count),
-            Self::Matrix { columns, rows, stride, row_major, .. } => {
-                stride * u64::from(if *row_major { *rows } else { *columns })
-            }
+            Self::Matrix {
+                columns,
+                rows,
+                stride,
+                row_major,
+                ..
+            } => stride * u64::from(if *row_major { *rows } else { *columns }),
             Self::Array { length, stride, .. } => stride * u64::from(length.value().unwrap_or(0)),
             Self::Struct(layout) => layout.size(),
             Self::Address => 8,
@@ -129,7 +136,12 @@ impl Type {
     /// The type inside all arrays, and those arrays' lengths and strides from the outside in.
     pub fn peeled(&self) -> (&Self, Vec<(Length, u64)>) {
         let (mut inner, mut arrays) = (self, Vec::new());
-        while let Self::Array { element, length, stride } = inner {
+        while let Self::Array {
+            element,
+            length,
+            stride,
+        } = inner
+        {
             arrays.push((*length, *stride));
             inner = element;
         }
@@ -138,12 +150,25 @@ impl Type {
 
     /// How many locations it takes as an input or output.
     pub fn locations(&self) -> u32 {
-        let vector = |scalar: &Scalar, count: u32| if scalar.bits > 32 && count > 2 { 2 } else { 1 };
+        let vector =
+            |scalar: &Scalar, count: u32| if scalar.bits > 32 && count > 2 { 2 } else { 1 };
         match self {
             Self::Vector(scalar, count) => vector(scalar, *count),
-            Self::Matrix { scalar, columns, rows, .. } => vector(scalar, *rows).saturating_mul(*columns),
-            Self::Array { element, length, .. } => element.locations().saturating_mul(length.value().unwrap_or(1)),
-            Self::Struct(layout) => layout.members.iter().fold(0, |sum, one| one.ty.locations().saturating_add(sum)),
+            Self::Matrix {
+                scalar,
+                columns,
+                rows,
+                ..
+            } => vector(scalar, *rows).saturating_mul(*columns),
+            Self::Array {
+                element, length, ..
+            } => element
+                .locations()
+                .saturating_mul(length.value().unwrap_or(1)),
+            Self::Struct(layout) => layout
+                .members
+                .iter()
+                .fold(0, |sum, one| one.ty.locations().saturating_add(sum)),
             Self::Scalar(_) | Self::Address | Self::Opaque(_) => 1,
         }
     }
@@ -156,7 +181,12 @@ impl fmt::Display for Type {
         match self {
             Self::Scalar(scalar) => write!(f, "{scalar}"),
             Self::Vector(scalar, count) => write!(f, "vec{count}<{scalar}>"),
-            Self::Matrix { scalar, columns, rows, .. } => write!(f, "mat{columns}x{rows}<{scalar}>"),
+            Self::Matrix {
+                scalar,
+                columns,
+                rows,
+                ..
+            } => write!(f, "mat{columns}x{rows}<{scalar}>"),
             Self::Struct(_) => f.write_str("struct"),
             Self::Address => f.write_str("address"),
             Self::Opaque(description) => f.write_str(description),
@@ -182,7 +212,11 @@ pub(crate) struct Struct {
 impl Struct {
     /// Where its last byte ends, without padding.
     pub fn size(&self) -> u64 {
-        self.members.iter().map(|member| member.offset.saturating_add(member.ty.size())).max().unwrap_or(0)
+        self.members
+            .iter()
+            .map(|member| member.offset.saturating_add(member.ty.size()))
+            .max()
+            .unwrap_or(0)
     }
 }
 

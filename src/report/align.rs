@@ -26,34 +26,56 @@ fn anchors(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
     let places = |items: &[u64]| {
         let mut places = HashMap::<u64, Option<usize>>::with_capacity(items.len());
         for (at, &item) in items.iter().enumerate() {
-            places.entry(item).and_modify(|place| *place = None).or_insert(Some(at));
+            places
+                .entry(item)
+                .and_modify(|place| *place = None)
+                .or_insert(Some(at));
         }
         places
     };
     let (in_old, in_new) = (places(old), places(new));
-    let unique: Vec<_> = old.iter().filter_map(|item| Some((in_old[item]?, (*in_new.get(item)?)?))).collect();
+    let unique: Vec<_> = old
+        .iter()
+        .filter_map(|item| Some((in_old[item]?, (*in_new.get(item)?)?)))
+        .collect();
     // `ends[n]` ends the best run of length n + 1.
     let (mut ends, mut previous) = (Vec::<usize>::new(), Vec::with_capacity(unique.len()));
     for (at, pair) in unique.iter().enumerate() {
         let length = ends.partition_point(|&end| unique[end].1 < pair.1);
         previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
-        if length == ends.len() { ends.push(at) } else { ends[length] = at }
+        if length == ends.len() {
+            ends.push(at)
+        } else {
+            ends[length] = at
+        }
     }
-    let mut run: Vec<_> =
-        std::iter::successors(ends.last().copied(), |&at| previous[at]).map(|at| unique[at]).collect();
+    let mut run: Vec<_> = std::iter::successors(ends.last().copied(), |&at| previous[at])
+        .map(|at| unique[at])
+        .collect();
     run.reverse();
     run
 }
 
-fn fill(old: &[u64], new: &[u64], mut left: Range<usize>, mut right: Range<usize>, pairs: &mut Vec<(usize, usize)>) {
-    let backwards = old[left.clone()].iter().rev().zip(new[right.clone()].iter().rev());
+fn fill(
+    old: &[u64],
+    new: &[u64],
+    mut left: Range<usize>,
+    mut right: Range<usize>,
+    pairs: &mut Vec<(usize, usize)>,
+) {
+    let backwards = old[left.clone()]
+        .iter()
+        .rev()
+        .zip(new[right.clone()].iter().rev());
     let common_end = backwards.take_while(|(a, b)| a == b).count();
     (left.end, right.end) = (left.end - common_end, right.end - common_end);
     while !left.is_empty() && !right.is_empty() {
         let first = pairs.len();
         let reached = search(&old[left.clone()], &new[right.clone()], pairs);
         pairs[first..].reverse();
-        pairs[first..].iter_mut().for_each(|pair| *pair = (pair.0 + left.start, pair.1 + right.start));
+        pairs[first..]
+            .iter_mut()
+            .for_each(|pair| *pair = (pair.0 + left.start, pair.1 + right.start));
         (left.start, right.start) = (left.start + reached.0, right.start + reached.1);
     }
     pairs.extend((0..common_end).map(|at| (left.end + at, right.end + at)));
@@ -65,7 +87,9 @@ fn search(old: &[u64], new: &[u64], pairs: &mut Vec<(usize, usize)>) -> (usize, 
     let mut rows: Vec<Vec<usize>> = Vec::new();
     let in_new = |x: usize, edits: usize, deletions: usize| x + edits - 2 * deletions;
     // Where a path's last run of equal items starts, and how many deletions it had before its last edit.
-    let step = |rows: &[Vec<usize>], edits: usize, deletions: usize| match edits.checked_sub(1).map(|last| &rows[last])
+    let step = |rows: &[Vec<usize>], edits: usize, deletions: usize| match edits
+        .checked_sub(1)
+        .map(|last| &rows[last])
     {
         None => (0, 0),
         Some(row) if deletions == 0 || deletions < edits && row[deletions - 1] < row[deletions] => {
@@ -77,15 +101,23 @@ fn search(old: &[u64], new: &[u64], pairs: &mut Vec<(usize, usize)>) -> (usize, 
         let edits = rows.len();
         let slide = |deletions| {
             let x = step(&rows, edits, deletions).0;
-            let (old, new) =
-                (old.get(x..).unwrap_or_default(), new.get(in_new(x, edits, deletions)..).unwrap_or_default());
+            let (old, new) = (
+                old.get(x..).unwrap_or_default(),
+                new.get(in_new(x, edits, deletions)..).unwrap_or_default(),
+            );
             x + old.iter().zip(new).take_while(|(a, b)| a == b).count()
         };
         let row: Vec<usize> = (0..=edits).map(slide).collect();
         // A path may run off the end of one sequence before it finishes the other.
-        let end =
-            |deletions: usize| (row[deletions].min(old.len()), in_new(row[deletions], edits, deletions).min(new.len()));
-        let best = (0..=edits).max_by_key(|&deletions| end(deletions).0 + end(deletions).1).unwrap_or(0);
+        let end = |deletions: usize| {
+            (
+                row[deletions].min(old.len()),
+                in_new(row[deletions], edits, deletions).min(new.len()),
+            )
+        };
+        let best = (0..=edits)
+            .max_by_key(|&deletions| end(deletions).0 + end(deletions).1)
+            .unwrap_or(0);
         let reached = end(best);
         rows.push(row);
         if edits == MAX_EDITS || reached == (old.len(), new.len()) {
@@ -94,7 +126,11 @@ fn search(old: &[u64], new: &[u64], pairs: &mut Vec<(usize, usize)>) -> (usize, 
     };
     loop {
         let (start, before) = step(&rows, edits, deletions);
-        pairs.extend((start..rows[edits][deletions]).rev().map(|x| (x, in_new(x, edits, deletions))));
+        pairs.extend(
+            (start..rows[edits][deletions])
+                .rev()
+                .map(|x| (x, in_new(x, edits, deletions))),
+        );
         if edits == 0 {
             return reached;
         }
@@ -109,7 +145,11 @@ mod tests {
     fn checked(old: &[u64], new: &[u64]) -> usize {
         let pairs = align(old, new);
         assert!(pairs.iter().all(|&(a, b)| old[a] == new[b]));
-        assert!(pairs.windows(2).all(|two| two[0].0 < two[1].0 && two[0].1 < two[1].1));
+        assert!(
+            pairs
+                .windows(2)
+                .all(|two| two[0].0 < two[1].0 && two[0].1 < two[1].1)
+        );
         pairs.len()
     }
 
@@ -117,7 +157,9 @@ mod tests {
     fn keeps_all_that_deletions_leave() {
         let mut state = 1u64;
         let mut random = |below: u64| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             (state >> 33) % below
         };
         for round in 0..300 {
@@ -125,7 +167,10 @@ mod tests {
             let new: Vec<u64> = old.iter().copied().filter(|_| random(8) != 0).collect();
             assert_eq!(checked(&old, &new), new.len(), "{old:?} to {new:?}");
             assert_eq!(checked(&new, &old), new.len(), "{new:?} to {old:?}");
-            checked(&old, &(0..random(900)).map(|_| random(50)).collect::<Vec<_>>());
+            checked(
+                &old,
+                &(0..random(900)).map(|_| random(50)).collect::<Vec<_>>(),
+            );
         }
     }
 

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status};
+use super::{
+    Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status,
+};
 use crate::binary;
 use crate::diff::{self, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
@@ -47,19 +49,37 @@ pub struct Comparing<'a> {
 impl Side {
     /// A shader of a build, with its module unless it failed. It is named by `prefix`, its path and its variant.
     pub fn of_build(shader: &ShaderReport, prefix: &str, words: Option<&[u32]>) -> Self {
-        let file = shader.source.clone().unwrap_or_else(|| shader.path.clone().into());
-        let placed =
-            |fault: &Diagnostic| Diagnostic { file: fault.file.clone().or(Some(file.clone())), ..fault.clone() };
-        let faults = shader.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).map(placed);
-        let module =
-            words.map(|words| binary::encode(words, binary::ByteOrder::Little)).ok_or_else(|| faults.collect());
-        Self { path: format!("{prefix}{}", shader.label()), key: format!("{prefix}{}", shader.output), file, module }
+        let file = shader
+            .source
+            .clone()
+            .unwrap_or_else(|| shader.path.clone().into());
+        let placed = |fault: &Diagnostic| Diagnostic {
+            file: fault.file.clone().or(Some(file.clone())),
+            ..fault.clone()
+        };
+        let faults = shader
+            .diagnostics
+            .iter()
+            .filter(|fault| fault.severity == Severity::Error)
+            .map(placed);
+        let module = words
+            .map(|words| binary::encode(words, binary::ByteOrder::Little))
+            .ok_or_else(|| faults.collect());
+        Self {
+            path: format!("{prefix}{}", shader.label()),
+            key: format!("{prefix}{}", shader.output),
+            file,
+            module,
+        }
     }
 
     /// Changes the paths that its faults are shown with.
     pub fn rename_files(&mut self, rename: &dyn Fn(&Path) -> PathBuf) {
         let faults = self.module.as_mut().err().into_iter().flatten();
-        faults.filter_map(|fault| fault.file.as_mut()).chain([&mut self.file]).for_each(|file| *file = rename(file));
+        faults
+            .filter_map(|fault| fault.file.as_mut())
+            .chain([&mut self.file])
+            .for_each(|file| *file = rename(file));
     }
 }
 
@@ -67,34 +87,68 @@ impl Comparing<'_> {
     /// Compares the shaders that both sides have, and lists the others.
     pub fn run(self, old: Vec<Side>, new: Vec<Side>) -> Report {
         let start = Instant::now();
-        let mut old: BTreeMap<String, Side> = old.into_iter().map(|side| (side.path.clone(), side)).collect();
+        let mut old: BTreeMap<String, Side> = old
+            .into_iter()
+            .map(|side| (side.path.clone(), side))
+            .collect();
         let (mut report, mut pairs) = (Report::default(), Vec::new());
-        let new: Vec<_> = new.into_iter().map(|side| (old.remove(&side.path), side)).collect();
-        let keys: BTreeMap<String, String> = old.values().map(|side| (side.key.clone(), side.path.clone())).collect();
+        let new: Vec<_> = new
+            .into_iter()
+            .map(|side| (old.remove(&side.path), side))
+            .collect();
+        let keys: BTreeMap<String, String> = old
+            .values()
+            .map(|side| (side.key.clone(), side.path.clone()))
+            .collect();
         for (namesake, side) in new {
             match namesake.or_else(|| old.remove(keys.get(&side.key)?)) {
                 Some(counterpart) => pairs.push((counterpart, side)),
                 None => {
-                    report.diagnostics.extend(side.module.err().unwrap_or_default());
+                    report
+                        .diagnostics
+                        .extend(side.module.err().unwrap_or_default());
                     report.added.push(side.path);
                 }
             }
         }
         if self.sources_changed.is_none() {
-            report.diagnostics.extend(old.values().filter_map(|side| side.module.as_ref().err()).flatten().cloned());
+            report.diagnostics.extend(
+                old.values()
+                    .filter_map(|side| side.module.as_ref().err())
+                    .flatten()
+                    .cloned(),
+            );
         }
-        let (jobs, pairs) = (self.jobs.clamp(1, pairs.len().max(1)), Mutex::new(pairs.into_iter()));
+        let (jobs, pairs) = (
+            self.jobs.clamp(1, pairs.len().max(1)),
+            Mutex::new(pairs.into_iter()),
+        );
         let next = || pairs.lock().ok()?.next();
-        let work = || std::iter::from_fn(next).map(|(old, new)| self.compare(old, new)).collect::<Vec<_>>();
+        let work = || {
+            std::iter::from_fn(next)
+                .map(|(old, new)| self.compare(old, new))
+                .collect::<Vec<_>>()
+        };
         std::thread::scope(|scope| {
             for worker in (0..jobs).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
-                report.shaders.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                report.shaders.extend(
+                    worker
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                );
             }
         });
         report.shaders.sort_by(|a, b| a.path.cmp(&b.path));
         report.added.sort();
         report.removed = old.into_keys().collect();
-        Report { kind: Kind::Diff { old: self.old_name, new: self.new_name }, elapsed: start.elapsed(), ..report }
+        Report {
+            kind: Kind::Diff {
+                old: self.old_name,
+                new: self.new_name,
+            },
+            elapsed: start.elapsed(),
+            ..report
+        }
     }
 
     fn compare(&self, old: Side, new: Side) -> ShaderReport {
@@ -107,28 +161,47 @@ impl Comparing<'_> {
             Some(changed) if changed(&shader.path) => Change::Rebuilt,
             Some(_) => Change::None,
         };
-        let old_severity = if self.sources_changed.is_some() { Severity::Warning } else { Severity::Error };
-        let comparison = if let (true, Some(_), Ok(bytes)) = (identical, self.sources_changed, &new.module) {
-            shader.before = Some(stats_of(bytes));
-            shader.after = shader.before;
-            not_run(Verdict::Same, None)
+        let old_severity = if self.sources_changed.is_some() {
+            Severity::Warning
         } else {
-            let modules = (load(&old, old_severity, &mut shader), load(&new, Severity::Error, &mut shader));
-            (shader.before, shader.after) =
-                (modules.0.as_ref().ok().map(Stats::of), modules.1.as_ref().ok().map(Stats::of));
-            match modules {
-                (Ok(old), Ok(new)) => {
-                    shader.interface = interface_changes(&old, &new);
-                    diff::compare(&old, &new, self.options)
-                }
-                (_, Err(fault)) => not_run(Verdict::Inconclusive, Some(format!("the new module {fault}"))),
-                (Err(fault), _) => not_run(Verdict::Inconclusive, Some(format!("the old module {fault}"))),
-            }
+            Severity::Error
         };
+        let comparison =
+            if let (true, Some(_), Ok(bytes)) = (identical, self.sources_changed, &new.module) {
+                shader.before = Some(stats_of(bytes));
+                shader.after = shader.before;
+                not_run(Verdict::Same, None)
+            } else {
+                let modules = (
+                    load(&old, old_severity, &mut shader),
+                    load(&new, Severity::Error, &mut shader),
+                );
+                (shader.before, shader.after) = (
+                    modules.0.as_ref().ok().map(Stats::of),
+                    modules.1.as_ref().ok().map(Stats::of),
+                );
+                match modules {
+                    (Ok(old), Ok(new)) => {
+                        shader.interface = interface_changes(&old, &new);
+                        diff::compare(&old, &new, self.options)
+                    }
+                    (_, Err(fault)) => not_run(
+                        Verdict::Inconclusive,
+                        Some(format!("the new module {fault}")),
+                    ),
+                    (Err(fault), _) => not_run(
+                        Verdict::Inconclusive,
+                        Some(format!("the old module {fault}")),
+                    ),
+                }
+            };
         if shader.has(Severity::Error) {
             shader.status = Status::Failed;
         }
-        shader.replay = comparison.counterexample.as_ref().map(|example| (self.replay)(&shader.path, example.seed));
+        shader.replay = comparison
+            .counterexample
+            .as_ref()
+            .map(|example| (self.replay)(&shader.path, example.seed));
         shader.verification = Some(Box::new(comparison));
         if let (true, Ok(before), Ok(after)) = (self.keep_modules, old.module, new.module) {
             shader.modules = Some(Box::new(Modules { before, after }));
@@ -140,11 +213,22 @@ impl Comparing<'_> {
 
 fn not_run(verdict: Verdict, reason: Option<String>) -> Comparison {
     let reasons = Vec::from_iter(reason.map(|reason| (reason, 0)));
-    Comparison { verdict, blocks_run: 0, blocks_total: 0, seeds_compared: 0, reasons, counterexample: None }
+    Comparison {
+        verdict,
+        blocks_run: 0,
+        blocks_total: 0,
+        seeds_compared: 0,
+        reasons,
+        counterexample: None,
+    }
 }
 
 /// One side's module, or what is wrong with it in a few words. The details go to `shader`'s diagnostics.
-fn load(side: &Side, severity: Severity, shader: &mut ShaderReport) -> Result<Module, &'static str> {
+fn load(
+    side: &Side,
+    severity: Severity,
+    shader: &mut ShaderReport,
+) -> Result<Module, &'static str> {
     let (faults, severity, summary) = match side.module.as_ref().map(|bytes| runnable(bytes)) {
         Ok(Ok(module)) => return Ok(module),
         Ok(Err(error)) if error.kind() == ErrorKind::Unknown => (
@@ -152,11 +236,20 @@ fn load(side: &Side, severity: Severity, shader: &mut ShaderReport) -> Result<Mo
             Severity::Warning,
             "holds something that the grammar does not know",
         ),
-        Ok(Err(error)) => (vec![error.in_file(&side.file).into()], severity, "is not valid"),
+        Ok(Err(error)) => (
+            vec![error.in_file(&side.file).into()],
+            severity,
+            "is not valid",
+        ),
         Err(faults) => (faults.clone(), severity, "could not be read or built"),
     };
-    let capped =
-        |fault: Diagnostic| if severity == Severity::Warning { Diagnostic { severity, ..fault } } else { fault };
+    let capped = |fault: Diagnostic| {
+        if severity == Severity::Warning {
+            Diagnostic { severity, ..fault }
+        } else {
+            fault
+        }
+    };
     shader.diagnostics.extend(faults.into_iter().map(capped));
     Err(summary)
 }
@@ -194,22 +287,37 @@ pub(crate) fn interface_changes(old: &Module, new: &Module) -> Vec<String> {
 }
 
 pub(crate) fn interface_of(module: &Module) -> Option<Interface> {
-    reflect::reflect(module).ok().map(|reflection| Interface::of(&reflection))
+    reflect::reflect(module)
+        .ok()
+        .map(|reflection| Interface::of(&reflection))
 }
 
 impl ShaderReport {
     /// Notes how the module `new` stands to what the last build left in its place. With `verify`, two modules that
     /// differ are run against each other. Call it after `modules` is set, or the old one is not kept.
-    pub(crate) fn record_change(&mut self, old: Option<&[u8]>, new: &[u8], verify: Option<&diff::Options>) {
+    pub(crate) fn record_change(
+        &mut self,
+        old: Option<&[u8]>,
+        new: &[u8],
+        verify: Option<&diff::Options>,
+    ) {
         self.change = match old {
             None => Change::Added,
             Some(old) if old == new => Change::None,
             Some(old) => {
                 let both = runnable(old).and_then(|old| Ok((old, runnable(new)?))).ok();
                 Change::Modified(Some(Box::new(Previous {
-                    stats: both.as_ref().map_or_else(|| stats_of(old), |both| Stats::of(&both.0)),
-                    interface: both.as_ref().map(|(old, new)| interface_changes(old, new)).unwrap_or_default(),
-                    behaviour: both.as_ref().zip(verify).map(|((old, new), options)| diff::compare(old, new, options)),
+                    stats: both
+                        .as_ref()
+                        .map_or_else(|| stats_of(old), |both| Stats::of(&both.0)),
+                    interface: both
+                        .as_ref()
+                        .map(|(old, new)| interface_changes(old, new))
+                        .unwrap_or_default(),
+                    behaviour: both
+                        .as_ref()
+                        .zip(verify)
+                        .map(|((old, new), options)| diff::compare(old, new, options)),
                     bytes: self.modules.is_some().then(|| old.to_vec()),
                 })))
             }
@@ -228,6 +336,8 @@ impl Report {
     /// Whether a comparison found a shader that behaves differently.
     #[doc(hidden)]
     pub fn has_differences(&self) -> bool {
-        self.shaders.iter().any(|shader| shader.verdict() == Some(Verdict::Different))
+        self.shaders
+            .iter()
+            .any(|shader| shader.verdict() == Some(Verdict::Different))
     }
 }

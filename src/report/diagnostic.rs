@@ -56,21 +56,38 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { severity: Severity::Error, message, file: None, line: 0, column: 0, excerpt: String::new() }
+        Self {
+            severity: Severity::Error,
+            message,
+            file: None,
+            line: 0,
+            column: 0,
+            excerpt: String::new(),
+        }
     }
 
     pub(crate) fn warning(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(message) }
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(message)
+        }
     }
 
     #[must_use]
     pub(crate) fn in_file(self, file: impl Into<PathBuf>) -> Self {
-        Self { file: Some(file.into()), ..self }
+        Self {
+            file: Some(file.into()),
+            ..self
+        }
     }
 
     #[must_use]
     pub(crate) fn at(self, line: u32, column: u32) -> Self {
-        Self { line, column, ..self }
+        Self {
+            line,
+            column,
+            ..self
+        }
     }
 
     /// Whether it is an error or a warning.
@@ -102,11 +119,15 @@ impl Diagnostic {
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         let found = match error.quote() {
-            Some(quote) => {
-                Self { excerpt: quote.excerpt.clone(), ..Self::error(&quote.cause).at(quote.line, quote.column) }
-            }
+            Some(quote) => Self {
+                excerpt: quote.excerpt.clone(),
+                ..Self::error(&quote.cause).at(quote.line, quote.column)
+            },
             None => Self::error(error.message()),
         };
-        Self { file: error.path().map(Path::to_owned), ..found }
+        Self {
+            file: error.path().map(Path::to_owned),
+            ..found
+        }
     }
 }

@@ -27,7 +27,9 @@ pub fn one_line(text: &str) -> String {
 pub(super) fn for_terminal(text: &str) -> String {
     let mut safe = String::with_capacity(text.len() + 1);
     for line in text.lines() {
-        let line = one_line(line).replace("##[", "##\\[").replace("##vso[", "##vso\\[");
+        let line = one_line(line)
+            .replace("##[", "##\\[")
+            .replace("##vso[", "##vso\\[");
         let content = line.trim_start();
         safe.push_str(&line[..line.len() - content.len()]);
         if content.starts_with("::") || content.starts_with("cargo:") {
@@ -41,26 +43,43 @@ pub(super) fn for_terminal(text: &str) -> String {
 
 /// `text` as one word of a command that a reader will paste into a shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-+=./:,@".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+    let is_plain = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-+=./:,@".contains(c));
+    if is_plain {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', "'\\''"))
+    }
 }
 
 /// The message of a GitHub workflow command.
 pub(super) fn github_message(text: &str) -> String {
-    let lines: Vec<String> = text.lines().map(|line| one_line(line).replace('%', "%25")).collect();
+    let lines: Vec<String> = text
+        .lines()
+        .map(|line| one_line(line).replace('%', "%25"))
+        .collect();
     lines.join("%0A")
 }
 
 /// A property of a GitHub workflow command, such as its file.
 pub(super) fn github_property(text: &str) -> String {
-    one_line(text).replace('%', "%25").replace(':', "%3A").replace(',', "%2C")
+    one_line(text)
+        .replace('%', "%25")
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }
 
 /// A Markdown code span. Inside one nothing is a link, a mention, an emoji or HTML.
 pub(super) fn markdown_span(text: &str) -> String {
     let line = one_line(text);
     let fence = "`".repeat(longest_run_of_backticks(&line) + 1);
-    let padding = if fence.len() > 1 || line.is_empty() { " " } else { "" };
+    let padding = if fence.len() > 1 || line.is_empty() {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{padding}{line}{padding}{fence}")
 }
 

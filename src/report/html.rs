@@ -18,14 +18,25 @@ pub(super) fn render(report: &Report) -> String {
         json::render(report),
     );
     let mut order: Vec<usize> = (0..report.shaders.len()).collect();
-    order.sort_by_key(|&at| (Reverse(report.shaders[at].concern()), report.shaders[at].change == Change::None));
+    order.sort_by_key(|&at| {
+        (
+            Reverse(report.shaders[at].concern()),
+            report.shaders[at].change == Change::None,
+        )
+    });
     let end = page.len() + MAX_LISTING_BYTES;
     for at in order {
         let shader = &report.shaders[at];
-        let Some(modules) = &shader.modules else { continue };
-        let last = shader.previous().and_then(|previous| previous.bytes.as_ref());
+        let Some(modules) = &shader.modules else {
+            continue;
+        };
+        let last = shader
+            .previous()
+            .and_then(|previous| previous.bytes.as_ref());
         for (name, old) in [("code", Some(&modules.before)), ("last", last)] {
-            let Some(merged) = old.filter(|_| page.len() < end).and_then(|old| listing::merged(old, &modules.after))
+            let Some(merged) = old
+                .filter(|_| page.len() < end)
+                .and_then(|old| listing::merged(old, &modules.after))
             else {
                 continue;
             };
@@ -33,8 +44,11 @@ pub(super) fn render(report: &Report) -> String {
                 // An element for each, which is parsed only when its shader is opened.
                 let mut json = Json::with_capacity(2 * merged.len());
                 json.text(&merged);
-                let _ =
-                    writeln!(page, "<script type=\"application/json\" id=\"{name}-{at}\">{}</script>", json.finish());
+                let _ = writeln!(
+                    page,
+                    "<script type=\"application/json\" id=\"{name}-{at}\">{}</script>",
+                    json.finish()
+                );
             }
         }
     }

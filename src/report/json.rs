@@ -18,14 +18,19 @@ pub(super) fn render(report: &Report) -> String {
         json.key("new").text(new);
     }
     json.key("summary").text(&report.headline());
-    json.key("microseconds").number(microseconds(report.elapsed));
+    json.key("microseconds")
+        .number(microseconds(report.elapsed));
     if let Some(downloads) = report.downloads {
         json.key("downloads").number(downloads);
     }
-    json.key("diagnostics").list(&report.diagnostics, write_diagnostic);
-    json.key("added").list(&report.added(), |json, path| json.text(path));
+    json.key("diagnostics")
+        .list(&report.diagnostics, write_diagnostic);
+    json.key("added")
+        .list(&report.added(), |json, path| json.text(path));
     json.key("removed").texts(&report.removed);
-    json.key("shaders").list(&report.shaders, |json, shader| write_shader(json.line(), shader, report.is_diff()));
+    json.key("shaders").list(&report.shaders, |json, shader| {
+        write_shader(json.line(), shader, report.is_diff())
+    });
     json.close(b'}');
     json.finish() + "\n"
 }
@@ -46,7 +51,8 @@ fn write_shader(json: &mut Json, shader: &ShaderReport, is_diff: bool) {
         json.key("status").text(shader.status.name());
     }
     if !is_diff {
-        json.key("cache").text(if shader.cache_hit { "hit" } else { "miss" });
+        json.key("cache")
+            .text(if shader.cache_hit { "hit" } else { "miss" });
     }
     if let Some(reason) = &shader.rebuilt_because {
         json.key("rebuilt_because").text(reason);
@@ -57,7 +63,11 @@ fn write_shader(json: &mut Json, shader: &ShaderReport, is_diff: bool) {
     if let Some(command) = &shader.replay {
         json.key("replay").text(command);
     }
-    for (key, stats) in [("before", &shader.before), ("edited", &shader.edited), ("after", &shader.after)] {
+    for (key, stats) in [
+        ("before", &shader.before),
+        ("edited", &shader.edited),
+        ("after", &shader.after),
+    ] {
         if let Some(stats) = stats {
             write_stats(json.key(key), stats);
         }
@@ -78,12 +88,14 @@ fn write_shader(json: &mut Json, shader: &ShaderReport, is_diff: bool) {
         json.close(b'}');
     }
     if !shader.diagnostics.is_empty() {
-        json.key("diagnostics").list(&shader.diagnostics, write_diagnostic);
+        json.key("diagnostics")
+            .list(&shader.diagnostics, write_diagnostic);
     }
     if !shader.notes.is_empty() {
         json.key("notes").texts(&shader.notes);
     }
-    json.key("microseconds").number(microseconds(shader.elapsed));
+    json.key("microseconds")
+        .number(microseconds(shader.elapsed));
     json.close(b'}');
 }
 
@@ -101,23 +113,30 @@ fn write_comparison(json: &mut Json, comparison: &Comparison) {
     json.key("blocks_total").number(comparison.blocks_total);
     json.key("seeds_compared").number(comparison.seeds_compared);
     if !comparison.reasons.is_empty() {
-        json.key("reasons").list(&comparison.reasons, |json, (reason, seeds)| {
-            json.open(b'{').key("reason").text(reason);
-            json.key("seeds").number(*seeds);
-            json.close(b'}');
-        });
+        json.key("reasons")
+            .list(&comparison.reasons, |json, (reason, seeds)| {
+                json.open(b'{').key("reason").text(reason);
+                json.key("seeds").number(*seeds);
+                json.close(b'}');
+            });
     }
-    let Some(example) = &comparison.counterexample else { return };
-    json.key("counterexample").open(b'{').key("seed").number(example.seed);
+    let Some(example) = &comparison.counterexample else {
+        return;
+    };
+    json.key("counterexample")
+        .open(b'{')
+        .key("seed")
+        .number(example.seed);
     json.key("entry_point").text(&example.entry_point);
     json.key("output").text(&example.output);
     json.key("old").text(&example.old);
     json.key("new").text(&example.new);
-    json.key("inputs").list(&example.inputs, |json, (name, value)| {
-        json.open(b'{').key("name").text(name);
-        json.key("value").text(value);
-        json.close(b'}');
-    });
+    json.key("inputs")
+        .list(&example.inputs, |json, (name, value)| {
+            json.open(b'{').key("name").text(name);
+            json.key("value").text(value);
+            json.close(b'}');
+        });
     json.close(b'}');
 }
 

@@ -86,7 +86,14 @@ impl Json {
             match byte {
                 b'"' | b'\\' => self.0.extend_from_slice(&[b'\\', byte]),
                 b'\n' => self.0.extend_from_slice(b"\\n"),
-                _ => self.0.extend_from_slice(&[b'\\', b'u', b'0', b'0', digit(byte >> 4), digit(byte & 15)]),
+                _ => self.0.extend_from_slice(&[
+                    b'\\',
+                    b'u',
+                    b'0',
+                    b'0',
+                    digit(byte >> 4),
+                    digit(byte & 15),
+                ]),
             }
         }
         self.0.extend_from_slice(&bytes[plain_from..]);

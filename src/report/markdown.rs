@@ -23,34 +23,83 @@ pub(super) fn render(report: &Report) -> String {
     let totals = report.totals();
     let mut facts = Vec::new();
     if let Kind::Diff { old, new } = &report.kind {
-        facts.push(format!("Old: {}. New: {}.", markdown_span(cut(old, 200)), markdown_span(cut(new, 200))));
+        facts.push(format!(
+            "Old: {}. New: {}.",
+            markdown_span(cut(old, 200)),
+            markdown_span(cut(new, 200))
+        ));
     }
-    facts.extend(report.verdicts(&totals).map(|verdicts| format!("Behaviour: {verdicts}.")));
+    facts.extend(
+        report
+            .verdicts(&totals)
+            .map(|verdicts| format!("Behaviour: {verdicts}.")),
+    );
     if !report.is_diff() {
-        facts.extend(report.since_last_build().map(|changes| format!("Since the last build: {changes}.")));
+        facts.extend(
+            report
+                .since_last_build()
+                .map(|changes| format!("Since the last build: {changes}.")),
+        );
         facts.push(format!("Cache: {}.", report.cache_use()));
     }
-    let _ = writeln!(text, "{} Time: {}.\n", facts.join(" "), words::duration(report.elapsed));
+    let _ = writeln!(
+        text,
+        "{} Time: {}.\n",
+        facts.join(" "),
+        words::duration(report.elapsed)
+    );
     if totals.before[Measure::Bytes as usize] > 0 {
-        let cells =
-            SUMMED.map(|measure| words::transition(totals.before[measure as usize], totals.after[measure as usize]));
+        let cells = SUMMED.map(|measure| {
+            words::transition(
+                totals.before[measure as usize],
+                totals.after[measure as usize],
+            )
+        });
         let names = SUMMED.map(Measure::name).join(" | ");
-        let _ = writeln!(text, "| {names} |\n|{}\n| {} |\n", "--:|".repeat(SUMMED.len()), cells.join(" | "));
+        let _ = writeln!(
+            text,
+            "| {names} |\n|{}\n| {} |\n",
+            "--:|".repeat(SUMMED.len()),
+            cells.join(" | ")
+        );
     }
 
     let mut shaders: Vec<&ShaderReport> = report.relevant().collect();
-    shaders.sort_by_key(|shader| (Reverse(shader.concern()), Reverse(instruction_change(shader))));
-    let general = report.diagnostics.iter().map(|found| block(&MessageFormat::Human.render(found, None)));
-    let findings: Vec<String> = general.chain(shaders.iter().filter_map(|shader| finding(shader))).collect();
+    shaders.sort_by_key(|shader| {
+        (
+            Reverse(shader.concern()),
+            Reverse(instruction_change(shader)),
+        )
+    });
+    let general = report
+        .diagnostics
+        .iter()
+        .map(|found| block(&MessageFormat::Human.render(found, None)));
+    let findings: Vec<String> = general
+        .chain(shaders.iter().filter_map(|shader| finding(shader)))
+        .collect();
     write_fitting(&mut text, &findings, FINDINGS_BYTES, "findings");
     write_table(&mut text, report, &shaders);
 
-    let added = if report.is_diff() || report.since_last_build().is_some() { report.added() } else { Vec::new() };
+    let added = if report.is_diff() || report.since_last_build().is_some() {
+        report.added()
+    } else {
+        Vec::new()
+    };
     write_list(&mut text, "Added", added.into_iter().map(markdown_span));
-    write_list(&mut text, "Removed", report.removed.iter().map(|path| markdown_span(path)));
+    write_list(
+        &mut text,
+        "Removed",
+        report.removed.iter().map(|path| markdown_span(path)),
+    );
     let reasons = report.reasons().into_iter();
-    let reasons =
-        reasons.map(|(why, shaders, _)| format!("{} in {}", markdown_span(why), words::counted(shaders, "shader")));
+    let reasons = reasons.map(|(why, shaders, _)| {
+        format!(
+            "{} in {}",
+            markdown_span(why),
+            words::counted(shaders, "shader")
+        )
+    });
     write_list(&mut text, "Not run", reasons);
     text
 }
@@ -66,13 +115,24 @@ fn cut(text: &str, bytes: usize) -> &str {
 
 fn block(text: &str) -> String {
     let shown = cut(text, ONE_FINDING_BYTES);
-    markdown_block(&if shown.len() < text.len() { format!("{shown}...") } else { text.to_owned() }) + "\n"
+    markdown_block(&if shown.len() < text.len() {
+        format!("{shown}...")
+    } else {
+        text.to_owned()
+    }) + "\n"
 }
 
 /// All that a reviewer must read about one shader.
 fn finding(shader: &ShaderReport) -> Option<String> {
-    let mut lines: Vec<String> = shader.interface.iter().map(|change| format!("interface: {change}\n")).collect();
-    if let Some(comparison) = shader.verification().filter(|comparison| comparison.counterexample.is_some()) {
+    let mut lines: Vec<String> = shader
+        .interface
+        .iter()
+        .map(|change| format!("interface: {change}\n"))
+        .collect();
+    if let Some(comparison) = shader
+        .verification()
+        .filter(|comparison| comparison.counterexample.is_some())
+    {
         lines.extend(
             words::evidence(comparison, shader.replay.as_deref(), COUNTEREXAMPLE_LINES)
                 .into_iter()
@@ -80,9 +140,24 @@ fn finding(shader: &ShaderReport) -> Option<String> {
         );
     }
     let changes = super::terminal::changes_since_last_build(shader);
-    lines.extend(changes.iter().map(|change| format!("since the last build, {change}\n")));
-    lines.extend(shader.diagnostics.iter().map(|found| MessageFormat::Human.render(found, Some(shader))));
-    (!lines.is_empty()).then(|| format!("{}\n\n{}", markdown_span(&shader.label()), block(&lines.concat())))
+    lines.extend(
+        changes
+            .iter()
+            .map(|change| format!("since the last build, {change}\n")),
+    );
+    lines.extend(
+        shader
+            .diagnostics
+            .iter()
+            .map(|found| MessageFormat::Human.render(found, Some(shader))),
+    );
+    (!lines.is_empty()).then(|| {
+        format!(
+            "{}\n\n{}",
+            markdown_span(&shader.label()),
+            block(&lines.concat())
+        )
+    })
 }
 
 fn write_table(text: &mut String, report: &Report, shaders: &[&ShaderReport]) {
@@ -91,7 +166,9 @@ fn write_table(text: &mut String, report: &Report, shaders: &[&ShaderReport]) {
     }
     let row = |shader: &&ShaderReport| {
         let cost = |measure| match (&shader.before, &shader.after) {
-            (Some(before), Some(after)) => words::transition(before.get(measure), after.get(measure)),
+            (Some(before), Some(after)) => {
+                words::transition(before.get(measure), after.get(measure))
+            }
             _ => String::new(),
         };
         let state = match shader.status {
@@ -101,9 +178,16 @@ fn write_table(text: &mut String, report: &Report, shaders: &[&ShaderReport]) {
         };
         let behaviour = match shader.change {
             Change::Rebuilt => "same, identical module".into(),
-            _ => shader.verification().map(words::verdict).unwrap_or_default().replace("different", "**different**"),
+            _ => shader
+                .verification()
+                .map(words::verdict)
+                .unwrap_or_default()
+                .replace("different", "**different**"),
         };
-        let kinds = shader.before.zip(shader.after).map(|(was, is)| words::cost_changes(&was, &is, &SUMMED[2..]));
+        let kinds = shader
+            .before
+            .zip(shader.after)
+            .map(|(was, is)| words::cost_changes(&was, &is, &SUMMED[2..]));
         let (name, kinds) = (markdown_cell(&shader.label()), kinds.unwrap_or_default());
         format!(
             "| {name} | {state} | {behaviour} | {} | {} | {kinds} |\n",
@@ -113,12 +197,27 @@ fn write_table(text: &mut String, report: &Report, shaders: &[&ShaderReport]) {
     };
     let folded = shaders.len() > MOST_OPEN_ROWS;
     if folded {
-        let _ = writeln!(text, "<details><summary>{}</summary>\n", words::counted(shaders.len(), "shader"));
+        let _ = writeln!(
+            text,
+            "<details><summary>{}</summary>\n",
+            words::counted(shaders.len(), "shader")
+        );
     }
-    let state = if report.is_diff() { "interface" } else { "status" };
-    let _ =
-        writeln!(text, "| shader | {state} | behaviour | bytes | instructions | by kind |\n|---|---|---|--:|--:|---|");
-    write_fitting(text, &shaders.iter().map(row).collect::<Vec<_>>(), TABLE_BYTES, "shaders");
+    let state = if report.is_diff() {
+        "interface"
+    } else {
+        "status"
+    };
+    let _ = writeln!(
+        text,
+        "| shader | {state} | behaviour | bytes | instructions | by kind |\n|---|---|---|--:|--:|---|"
+    );
+    write_fitting(
+        text,
+        &shaders.iter().map(row).collect::<Vec<_>>(),
+        TABLE_BYTES,
+        "shaders",
+    );
     text.push_str(if folded { "\n</details>\n\n" } else { "\n" });
 }
 
@@ -137,7 +236,10 @@ fn write_fitting(text: &mut String, pieces: &[String], room: usize, what: &str) 
     for (written, piece) in pieces.iter().enumerate() {
         if text.len() + piece.len() > end {
             let left = grouped((pieces.len() - written) as u64);
-            let _ = writeln!(text, "\n{left} more {what} are in the HTML and JSON reports.\n");
+            let _ = writeln!(
+                text,
+                "\n{left} more {what} are in the HTML and JSON reports.\n"
+            );
             return;
         }
         text.push_str(piece);

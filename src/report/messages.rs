@@ -27,29 +27,47 @@ impl FromStr for MessageFormat {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let all = [("human", Self::Human), ("short", Self::Short), ("json", Self::Json), ("github", Self::Github)];
-        all.iter().find(|known| known.0 == name).map(|known| known.1).ok_or_else(|| {
-            let hint = did_you_mean(name, all.map(|known| known.0));
-            Error::new(ErrorKind::Settings, format!("`{name}` is not one of human, short, json and github{hint}"))
-        })
+        let all = [
+            ("human", Self::Human),
+            ("short", Self::Short),
+            ("json", Self::Json),
+            ("github", Self::Github),
+        ];
+        all.iter()
+            .find(|known| known.0 == name)
+            .map(|known| known.1)
+            .ok_or_else(|| {
+                let hint = did_you_mean(name, all.map(|known| known.0));
+                Error::new(
+                    ErrorKind::Settings,
+                    format!("`{name}` is not one of human, short, json and github{hint}"),
+                )
+            })
     }
 }
 
 impl MessageFormat {
     /// All of a report's diagnostics, in its order.
     pub fn render_all(self, report: &Report) -> String {
-        report.all_diagnostics().map(|(shader, diagnostic)| self.render(diagnostic, shader)).collect()
+        report
+            .all_diagnostics()
+            .map(|(shader, diagnostic)| self.render(diagnostic, shader))
+            .collect()
     }
 
     /// One diagnostic, ending with a line feed. It holds no other control character than line feeds and tabs, and no
     /// line of it is a command to Cargo or to CI, unless that is the format.
     pub fn render(self, diagnostic: &Diagnostic, shader: Option<&ShaderReport>) -> String {
-        let file = diagnostic.file().or(shader.map(|shader| shader.source.as_deref().unwrap_or(shader.path.as_ref())));
+        let file = diagnostic
+            .file()
+            .or(shader.map(|shader| shader.source.as_deref().unwrap_or(shader.path.as_ref())));
         let (severity, message) = (diagnostic.severity.name(), diagnostic.message.trim_end());
         let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
         // A fault in an include or a variant does not say by itself whose build it stopped.
         let context = shader.filter(|shader| {
-            let own = |file: &Path| shader.source.as_deref() == Some(file) || file.ends_with(&shader.path);
+            let own = |file: &Path| {
+                shader.source.as_deref() == Some(file) || file.ends_with(&shader.path)
+            };
             !shader.variant.is_empty() || !file.is_some_and(own)
         });
         let context = context.map(|shader| format!("while building {}", one_line(&shader.label())));
@@ -57,41 +75,69 @@ impl MessageFormat {
             Self::Human => {
                 let mut text = match file.map(|file| place(file, diagnostic)) {
                     None => format!("{severity}: {first}\n"),
-                    Some(place) if diagnostic.line == 0 => format!("{severity}: {place}: {first}\n"),
+                    Some(place) if diagnostic.line == 0 => {
+                        format!("{severity}: {place}: {first}\n")
+                    }
                     Some(place) => format!("{severity}: {first}\n  --> {place}\n"),
                 };
-                diagnostic.excerpt.lines().chain(rest.lines()).for_each(|line| _ = writeln!(text, "{line}"));
+                diagnostic
+                    .excerpt
+                    .lines()
+                    .chain(rest.lines())
+                    .for_each(|line| _ = writeln!(text, "{line}"));
                 context.inspect(|context| _ = writeln!(text, "  = note: {context}"));
                 for_terminal(&text)
             }
             Self::Short => {
-                let place = file.map(|file| place(file, diagnostic) + ": ").unwrap_or_default();
-                let context = context.map(|context| format!(" ({context})")).unwrap_or_default();
-                let lines: Vec<&str> =
-                    message.lines().map(without_code).map(str::trim).filter(|line| !line.is_empty()).collect();
+                let place = file
+                    .map(|file| place(file, diagnostic) + ": ")
+                    .unwrap_or_default();
+                let context = context
+                    .map(|context| format!(" ({context})"))
+                    .unwrap_or_default();
+                let lines: Vec<&str> = message
+                    .lines()
+                    .map(without_code)
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty())
+                    .collect();
                 for_terminal(&format!("{place}{severity}: {}{context}", lines.join(" ")))
             }
             Self::Json => {
                 let mut json = Json::with_capacity(512);
-                let placed = Diagnostic { file: file.map(Path::to_owned), ..diagnostic.clone() };
+                let placed = Diagnostic {
+                    file: file.map(Path::to_owned),
+                    ..diagnostic.clone()
+                };
                 json::write_diagnostic_fields(json.open(b'{'), &placed);
                 shader.inspect(|shader| json.key("shader").text(&shader.path));
                 shader
                     .filter(|shader| !shader.variant.is_empty())
                     .inspect(|shader| json.key("variant").text(&shader.variant));
-                json.key("rendered").text(&Self::Human.render(diagnostic, shader));
+                json.key("rendered")
+                    .text(&Self::Human.render(diagnostic, shader));
                 json.close(b'}');
                 json.finish() + "\n"
             }
             Self::Github => {
-                let mut properties =
-                    Vec::from_iter(file.map(|file| format!("file={}", github_property(&in_repository(file)))));
+                let mut properties = Vec::from_iter(
+                    file.map(|file| format!("file={}", github_property(&in_repository(file)))),
+                );
                 properties.extend(diagnostic.line().map(|line| format!("line={line}")));
                 properties.extend(diagnostic.column().map(|column| format!("col={column}")));
                 properties.push("title=shaderpipe".into());
-                let body = [message, &diagnostic.excerpt, context.as_deref().unwrap_or_default()].map(str::trim_end);
+                let body = [
+                    message,
+                    &diagnostic.excerpt,
+                    context.as_deref().unwrap_or_default(),
+                ]
+                .map(str::trim_end);
                 let body: Vec<&str> = body.into_iter().filter(|part| !part.is_empty()).collect();
-                format!("::{severity} {}::{}\n", properties.join(","), github_message(&body.join("\n")))
+                format!(
+                    "::{severity} {}::{}\n",
+                    properties.join(","),
+                    github_message(&body.join("\n"))
+                )
             }
         }
     }
@@ -99,27 +145,48 @@ impl MessageFormat {
 
 /// A line of a message, less the instruction or the source text that the validator quotes there.
 fn without_code(line: &str) -> &str {
-    let is_instruction = |text: &str| text.starts_with("Op") || text.starts_with('%') && text.contains(" = Op");
+    let is_instruction =
+        |text: &str| text.starts_with("Op") || text.starts_with('%') && text.contains(" = Op");
     match line.split_once(": ") {
         _ if line.strip_prefix("    ").is_some_and(is_instruction) => "",
-        Some((place, _)) if line.starts_with("  at ") && place.ends_with(|last: char| last.is_ascii_digit()) => place,
+        Some((place, _))
+            if line.starts_with("  at ") && place.ends_with(|last: char| last.is_ascii_digit()) =>
+        {
+            place
+        }
         _ => line,
     }
 }
 
 /// `file:line:column`, as far as they are known.
 fn place(file: &Path, diagnostic: &Diagnostic) -> String {
-    let numbers = [diagnostic.line, diagnostic.column].into_iter().take_while(|&number| number > 0);
-    numbers.fold(one_line(&file.to_string_lossy()), |place, number| format!("{place}:{number}"))
+    let numbers = [diagnostic.line, diagnostic.column]
+        .into_iter()
+        .take_while(|&number| number > 0);
+    numbers.fold(one_line(&file.to_string_lossy()), |place, number| {
+        format!("{place}:{number}")
+    })
 }
 
 /// GitHub attaches an annotation to a line only if the file is named from the root of the checkout.
 fn in_repository(file: &Path) -> String {
     let whole = std::env::var_os("GITHUB_WORKSPACE").and_then(|root| {
-        Some(file.canonicalize().ok()?.strip_prefix(Path::new(&root).canonicalize().ok()?).ok()?.to_owned())
+        Some(
+            file.canonicalize()
+                .ok()?
+                .strip_prefix(Path::new(&root).canonicalize().ok()?)
+                .ok()?
+                .to_owned(),
+        )
     });
     let here = std::env::current_dir().unwrap_or_default();
-    let file = whole.as_deref().unwrap_or_else(|| file.strip_prefix(&here).unwrap_or(file));
-    let tidy: std::path::PathBuf = file.components().filter(|part| *part != Component::CurDir).collect();
-    tidy.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    let file = whole
+        .as_deref()
+        .unwrap_or_else(|| file.strip_prefix(&here).unwrap_or(file));
+    let tidy: std::path::PathBuf = file
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect();
+    tidy.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -67,15 +67,22 @@ impl ReportFormat {
     /// ```
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        match path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase().as_str() {
+        match path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "json" => Ok(Self::Json),
             "md" | "markdown" => Ok(Self::Markdown),
             "html" | "htm" => Ok(Self::Html),
             "txt" => Ok(Self::Text),
-            _ => {
-                Err(Error::new(ErrorKind::Settings, "a report's name must end in .json, .md, .html or .txt")
-                    .in_file(path))
-            }
+            _ => Err(Error::new(
+                ErrorKind::Settings,
+                "a report's name must end in .json, .md, .html or .txt",
+            )
+            .in_file(path)),
         }
     }
 }
@@ -141,7 +148,11 @@ impl Report {
 
     /// Whether a shader failed, or there is any other error.
     pub fn has_errors(&self) -> bool {
-        self.has(Severity::Error) || self.shaders.iter().any(|shader| shader.status == Status::Failed)
+        self.has(Severity::Error)
+            || self
+                .shaders
+                .iter()
+                .any(|shader| shader.status == Status::Failed)
     }
 
     /// Whether there is any warning.
@@ -163,7 +174,9 @@ impl Report {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let text = match ReportFormat::from_path(path)? {
-            ReportFormat::Text => MessageFormat::Human.render_all(self) + &self.render(ReportFormat::Text),
+            ReportFormat::Text => {
+                MessageFormat::Human.render_all(self) + &self.render(ReportFormat::Text)
+            }
             format => self.render(format),
         };
         if let Some(folder) = path.parent() {
@@ -173,14 +186,21 @@ impl Report {
     }
 
     /// Each shader's diagnostics, then the rest.
-    pub(crate) fn all_diagnostics(&self) -> impl Iterator<Item = (Option<&ShaderReport>, &Diagnostic)> {
-        let own =
-            self.shaders.iter().flat_map(|shader| shader.diagnostics.iter().map(move |found| (Some(shader), found)));
+    pub(crate) fn all_diagnostics(
+        &self,
+    ) -> impl Iterator<Item = (Option<&ShaderReport>, &Diagnostic)> {
+        let own = self.shaders.iter().flat_map(|shader| {
+            shader
+                .diagnostics
+                .iter()
+                .map(move |found| (Some(shader), found))
+        });
         own.chain(self.diagnostics.iter().map(|found| (None, found)))
     }
 
     fn has(&self, severity: Severity) -> bool {
-        self.all_diagnostics().any(|(_, diagnostic)| diagnostic.severity == severity)
+        self.all_diagnostics()
+            .any(|(_, diagnostic)| diagnostic.severity == severity)
     }
 
     fn is_diff(&self) -> bool {

@@ -16,11 +16,24 @@ pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {
 
     // The order of declarations means nothing, so they pair up by what they are.
     let mut declared = HashMap::<u64, VecDeque<Id>>::new();
-    for (inst, key) in old.globals().iter().zip(&old_keys).filter(|(inst, _)| inst.id != 0) {
+    for (inst, key) in old
+        .globals()
+        .iter()
+        .zip(&old_keys)
+        .filter(|(inst, _)| inst.id != 0)
+    {
         declared.entry(*key).or_default().push_back(inst.id);
     }
-    for (inst, key) in new.globals().iter().zip(&new_keys).filter(|(inst, _)| inst.id != 0) {
-        ids[inst.id as usize] = declared.get_mut(key).and_then(VecDeque::pop_front).unwrap_or(0);
+    for (inst, key) in new
+        .globals()
+        .iter()
+        .zip(&new_keys)
+        .filter(|(inst, _)| inst.id != 0)
+    {
+        ids[inst.id as usize] = declared
+            .get_mut(key)
+            .and_then(VecDeque::pop_front)
+            .unwrap_or(0);
     }
 
     // Code pairs up by position. An instruction that changed in place keeps its id, or its users would change too.
@@ -28,9 +41,17 @@ pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {
     let mut from = (0, 0);
     let pairs = align(&old_keys[old_globals..], &new_keys[new_globals..]);
     for (old_at, new_at) in pairs.into_iter().chain([(old_code.len(), new_code.len())]) {
-        let changed = old_code[from.0..old_at].iter().rev().zip(new_code[from.1..new_at].iter().rev());
-        let changed: Vec<_> = changed.take_while(|(was, is)| ids.get(is.ty as usize) == Some(&was.ty)).collect();
-        for (was, is) in changed.into_iter().chain(old_code.get(old_at).zip(new_code.get(new_at))) {
+        let changed = old_code[from.0..old_at]
+            .iter()
+            .rev()
+            .zip(new_code[from.1..new_at].iter().rev());
+        let changed: Vec<_> = changed
+            .take_while(|(was, is)| ids.get(is.ty as usize) == Some(&was.ty))
+            .collect();
+        for (was, is) in changed
+            .into_iter()
+            .chain(old_code.get(old_at).zip(new_code.get(new_at)))
+        {
             if is.id != 0 {
                 ids[is.id as usize] = was.id;
             }
@@ -45,7 +66,8 @@ pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {
     let mut words = new.words.clone();
     words[3] = bound;
     for inst in &new.insts {
-        let mut renumber = |at: usize| words[at] = ids.get(words[at] as usize).copied().unwrap_or(0);
+        let mut renumber =
+            |at: usize| words[at] = ids.get(words[at] as usize).copied().unwrap_or(0);
         (inst.offset() + 1..inst.start as usize).for_each(&mut renumber);
         id_operands(new, inst, &mut |at| renumber(inst.start as usize + at));
     }
@@ -60,12 +82,16 @@ fn id_operands(module: &Module, inst: &Inst, visit: &mut dyn FnMut(usize)) {
             }
         });
     } else {
-        (0..inst.len as usize).filter(|&at| inst.ids.has(at)).for_each(visit);
+        (0..inst.len as usize)
+            .filter(|&at| inst.ids.has(at))
+            .for_each(visit);
     }
 }
 
 fn mix(hash: u64, word: u64) -> u64 {
-    (hash.rotate_left(23) ^ word).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    (hash.rotate_left(23) ^ word)
+        .wrapping_add(1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 /// For each instruction, a hash of what it is that no id number goes into. A use of a declaration counts by what that
@@ -87,12 +113,24 @@ fn keys(module: &Module) -> Vec<u64> {
         let (name, is_global) = (identity[inst.id as usize], place < globals && inst.id != 0);
         operands.clear();
         operands.extend(module.operands(inst).iter().map(|&word| word as u64));
-        id_operands(module, inst, &mut |at| operands[at] = identity.get(operands[at] as usize).copied().unwrap_or(0));
+        id_operands(module, inst, &mut |at| {
+            operands[at] = identity.get(operands[at] as usize).copied().unwrap_or(0)
+        });
         let key = if is_global && name != 0 {
             mix(inst.opcode as u64, name)
         } else {
-            let head = [identity[inst.ty as usize], name, if is_global { decorations[inst.id as usize] } else { 0 }];
-            head.iter().chain(&operands).fold(inst.opcode as u64, |hash, &word| mix(hash, word))
+            let head = [
+                identity[inst.ty as usize],
+                name,
+                if is_global {
+                    decorations[inst.id as usize]
+                } else {
+                    0
+                },
+            ];
+            head.iter()
+                .chain(&operands)
+                .fold(inst.opcode as u64, |hash, &word| mix(hash, word))
         };
         if is_global {
             identity[inst.id as usize] = key;

@@ -23,29 +23,63 @@ impl ShaderReport {
         if let Some(comparison) = &self.verification {
             save_comparison(comparison, &mut numbers, &mut texts);
         }
-        texts.extend(self.diagnostics[first_diagnostic..].iter().map(|warning| warning.message.clone()));
+        texts.extend(
+            self.diagnostics[first_diagnostic..]
+                .iter()
+                .map(|warning| warning.message.clone()),
+        );
         (numbers, texts)
     }
 
     /// Undoes `save`. Gives false, and changes nothing, if these are not what it made.
     #[must_use]
     pub(crate) fn restore(&mut self, numbers: &[u32], texts: Vec<String>) -> bool {
-        Saved { numbers: numbers.iter(), texts: texts.into_iter() }.restore(self).is_some()
+        Saved {
+            numbers: numbers.iter(),
+            texts: texts.into_iter(),
+        }
+        .restore(self)
+        .is_some()
     }
 }
 
 fn save_comparison(comparison: &Comparison, numbers: &mut Vec<u32>, texts: &mut Vec<String>) {
-    let Comparison { verdict, blocks_run, blocks_total, seeds_compared, reasons, counterexample } = comparison;
-    numbers.extend_from_slice(&[*verdict as u32, *blocks_run, *blocks_total, *seeds_compared, reasons.len() as u32]);
+    let Comparison {
+        verdict,
+        blocks_run,
+        blocks_total,
+        seeds_compared,
+        reasons,
+        counterexample,
+    } = comparison;
+    numbers.extend_from_slice(&[
+        *verdict as u32,
+        *blocks_run,
+        *blocks_total,
+        *seeds_compared,
+        reasons.len() as u32,
+    ]);
     for (reason, count) in reasons {
         texts.push(reason.clone());
         numbers.push(*count);
     }
     numbers.push(counterexample.is_some() as u32);
-    if let Some(Counterexample { seed, entry_point, output, old, new, inputs }) = counterexample {
+    if let Some(Counterexample {
+        seed,
+        entry_point,
+        output,
+        old,
+        new,
+        inputs,
+    }) = counterexample
+    {
         numbers.extend([*seed as u32, (seed >> 32) as u32, inputs.len() as u32]);
         texts.extend([entry_point, output, old, new].map(String::clone));
-        texts.extend(inputs.iter().flat_map(|(name, value)| [name.clone(), value.clone()]));
+        texts.extend(
+            inputs
+                .iter()
+                .flat_map(|(name, value)| [name.clone(), value.clone()]),
+        );
     }
 }
 
@@ -64,17 +98,29 @@ impl Saved<'_> {
     }
 
     fn optional<T>(&mut self, read: fn(&mut Self) -> Option<T>) -> Option<Option<T>> {
-        if self.number()? == 0 { Some(None) } else { read(self).map(Some) }
+        if self.number()? == 0 {
+            Some(None)
+        } else {
+            read(self).map(Some)
+        }
     }
 
     fn restore(mut self, shader: &mut ShaderReport) -> Option<()> {
         let status = *Status::ALL.get(self.number()? as usize)?;
-        let stats = (self.optional(Self::stats)?, self.optional(Self::stats)?, self.optional(Self::stats)?);
-        let interface = (0..self.number()?).map(|_| self.text()).collect::<Option<_>>()?;
+        let stats = (
+            self.optional(Self::stats)?,
+            self.optional(Self::stats)?,
+            self.optional(Self::stats)?,
+        );
+        let interface = (0..self.number()?)
+            .map(|_| self.text())
+            .collect::<Option<_>>()?;
         shader.verification = self.optional(Self::comparison)?.map(Box::new);
         (shader.before, shader.edited, shader.after) = stats;
         (shader.status, shader.interface) = (status, interface);
-        shader.diagnostics.extend(self.texts.map(Diagnostic::warning));
+        shader
+            .diagnostics
+            .extend(self.texts.map(Diagnostic::warning));
         Some(())
     }
 
@@ -90,7 +136,9 @@ impl Saved<'_> {
             blocks_run: self.number()?,
             blocks_total: self.number()?,
             seeds_compared: self.number()?,
-            reasons: (0..self.number()?).map(|_| Some((self.text()?, self.number()?))).collect::<Option<_>>()?,
+            reasons: (0..self.number()?)
+                .map(|_| Some((self.text()?, self.number()?)))
+                .collect::<Option<_>>()?,
             counterexample: self.optional(Self::counterexample)?,
         })
     }
@@ -102,7 +150,9 @@ impl Saved<'_> {
             output: self.text()?,
             old: self.text()?,
             new: self.text()?,
-            inputs: (0..self.number()?).map(|_| Some((self.text()?, self.text()?))).collect::<Option<_>>()?,
+            inputs: (0..self.number()?)
+                .map(|_| Some((self.text()?, self.text()?)))
+                .collect::<Option<_>>()?,
         })
     }
 }

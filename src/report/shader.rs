@@ -28,8 +28,13 @@ pub enum Status {
 }
 
 impl Status {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Optimized, Self::Unchanged, Self::PassedThrough, Self::Reverted, Self::Failed];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Optimized,
+        Self::Unchanged,
+        Self::PassedThrough,
+        Self::Reverted,
+        Self::Failed,
+    ];
 
     /// Its name in the JSON report, such as `passed-through`.
     pub fn name(self) -> &'static str {
@@ -203,15 +208,23 @@ impl ShaderReport {
     }
 
     pub(super) fn verdict(&self) -> Option<Verdict> {
-        self.verification.as_ref().map(|comparison| comparison.verdict)
+        self.verification
+            .as_ref()
+            .map(|comparison| comparison.verdict)
     }
 
     pub(super) fn previous(&self) -> Option<&Previous> {
-        if let Change::Modified(previous) = &self.change { previous.as_deref() } else { None }
+        if let Change::Modified(previous) = &self.change {
+            previous.as_deref()
+        } else {
+            None
+        }
     }
 
     pub(super) fn has(&self, severity: Severity) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == severity)
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity == severity)
     }
 
     /// How much it needs a reader's eye. Where a format has little room, the highest come first.
@@ -220,15 +233,25 @@ impl ShaderReport {
             matches!(self.change, Change::Modified(_)),
             self.verdict() == Some(Verdict::Inconclusive),
             !self.diagnostics.is_empty(),
-            !self.interface.is_empty() || self.previous().is_some_and(|previous| !previous.interface.is_empty()),
+            !self.interface.is_empty()
+                || self
+                    .previous()
+                    .is_some_and(|previous| !previous.interface.is_empty()),
             self.verdict() == Some(Verdict::Different),
             matches!(self.status, Status::Reverted | Status::Failed),
         ];
-        rising.iter().rposition(|&applies| applies).map_or(0, |rank| rank + 1)
+        rising
+            .iter()
+            .rposition(|&applies| applies)
+            .map_or(0, |rank| rank + 1)
     }
 
     /// Its path, and its variant if it has one.
     pub(super) fn label(&self) -> String {
-        if self.variant.is_empty() { self.path.clone() } else { format!("{} [{}]", self.path, self.variant) }
+        if self.variant.is_empty() {
+            self.path.clone()
+        } else {
+            format!("{} [{}]", self.path, self.variant)
+        }
     }
 }

@@ -103,8 +103,18 @@ impl Stats {
             let inst = &insts[at];
             // An extended instruction without a value is debug information or a debug print.
             let valueless = matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-                && matches!(module.def(inst.ty), Some(Inst { op: Op::TypeVoid, .. }));
-            counts[if valueless { DEBUG } else { slots[inst.opcode as usize] } as usize] += 1;
+                && matches!(
+                    module.def(inst.ty),
+                    Some(Inst {
+                        op: Op::TypeVoid,
+                        ..
+                    })
+                );
+            counts[if valueless {
+                DEBUG
+            } else {
+                slots[inst.opcode as usize]
+            } as usize] += 1;
             at += 1;
         }
         let mut stats = Self::default();
@@ -124,8 +134,18 @@ impl Stats {
 
 fn slots_by_opcode() -> Vec<u8> {
     let infos = grammar::ops().all();
-    let mut slots = vec![DEBUG; infos.iter().map(|info| info.opcode as usize + 1).max().unwrap_or(0)];
-    for info in infos.iter().filter(|info| !matches!(info.op, Op::Line | Op::NoLine)) {
+    let mut slots = vec![
+        DEBUG;
+        infos
+            .iter()
+            .map(|info| info.opcode as usize + 1)
+            .max()
+            .unwrap_or(0)
+    ];
+    for info in infos
+        .iter()
+        .filter(|info| !matches!(info.op, Op::Line | Op::NoLine))
+    {
         slots[info.opcode as usize] = kind_of(info) as u8;
     }
     slots
@@ -136,7 +156,9 @@ fn kind_of(info: &OpInfo) -> Measure {
     match info.op {
         Op::FunctionCall => Measure::Calls,
         Op::BranchConditional | Op::Switch => Measure::Branches,
-        Op::Label | Op::Phi | Op::LoopMerge | Op::SelectionMerge | Op::DemoteToHelperInvocation => Measure::Flow,
+        Op::Label | Op::Phi | Op::LoopMerge | Op::SelectionMerge | Op::DemoteToHelperInvocation => {
+            Measure::Flow
+        }
         Op::Function | Op::FunctionParameter | Op::FunctionEnd => Measure::Flow,
         op if ir::is_terminator(op) => Measure::Flow,
         Op::Load | Op::Store | Op::CopyMemory | Op::CopyMemorySized => Measure::Memory,
@@ -146,7 +168,9 @@ fn kind_of(info: &OpInfo) -> Measure {
         Op::CopyLogical => Measure::Composite,
         Op::Image | Op::ImageTexelPointer | Op::ImageSparseTexelsResident => Measure::Other,
         _ if within(Op::VectorExtractDynamic, Op::Transpose) => Measure::Composite,
-        _ if within(Op::ConvertFToU, Op::FwidthCoarse) || within(Op::SDot, Op::SUDotAccSat) => Measure::Arithmetic,
+        _ if within(Op::ConvertFToU, Op::FwidthCoarse) || within(Op::SDot, Op::SUDotAccSat) => {
+            Measure::Arithmetic
+        }
         _ if info.name.starts_with("Atomic") => Measure::Memory,
         _ if info.name.starts_with("Image") => Measure::Texture,
         _ if info.name.starts_with("FDot") => Measure::Arithmetic,

@@ -20,7 +20,9 @@ pub(super) struct Totals {
 impl Report {
     /// All shaders but those that are untouched since the revision that they are compared with.
     pub(super) fn relevant(&self) -> impl Iterator<Item = &ShaderReport> {
-        self.shaders.iter().filter(|shader| !self.is_diff() || !matches!(shader.change, Change::None))
+        self.shaders
+            .iter()
+            .filter(|shader| !self.is_diff() || !matches!(shader.change, Change::None))
     }
 
     pub(super) fn totals(&self) -> Totals {
@@ -46,31 +48,49 @@ impl Report {
 
     /// What is new since the last build, or only on the new side of a comparison.
     pub(super) fn added(&self) -> Vec<&str> {
-        let built = self.shaders.iter().filter(|shader| matches!(shader.change, Change::Added));
-        self.added.iter().map(String::as_str).chain(built.map(|shader| shader.output.as_str())).collect()
+        let built = self
+            .shaders
+            .iter()
+            .filter(|shader| matches!(shader.change, Change::Added));
+        self.added
+            .iter()
+            .map(String::as_str)
+            .chain(built.map(|shader| shader.output.as_str()))
+            .collect()
     }
 
     /// Why seeds gave no evidence: each reason with its numbers of shaders and seeds, the most common first.
     pub(super) fn reasons(&self) -> Vec<(&str, usize, usize)> {
         let mut counts = BTreeMap::<&str, (usize, usize)>::new();
-        for (reason, seeds) in
-            self.shaders.iter().filter_map(ShaderReport::verification).flat_map(|found| &found.reasons)
+        for (reason, seeds) in self
+            .shaders
+            .iter()
+            .filter_map(ShaderReport::verification)
+            .flat_map(|found| &found.reasons)
         {
             let count = counts.entry(reason).or_default();
             *count = (count.0 + 1, count.1 + *seeds as usize);
         }
-        let mut reasons: Vec<_> = counts.into_iter().map(|(reason, count)| (reason, count.0, count.1)).collect();
+        let mut reasons: Vec<_> = counts
+            .into_iter()
+            .map(|(reason, count)| (reason, count.0, count.1))
+            .collect();
         reasons.sort_by_key(|reason| std::cmp::Reverse(reason.1));
         reasons
     }
 
     /// The whole report in one line, such as `40 shaders rebuilt, all behave the same`.
     pub fn headline(&self) -> String {
-        if self.is_diff() { self.diff_headline() } else { self.build_headline() }
+        if self.is_diff() {
+            self.diff_headline()
+        } else {
+            self.build_headline()
+        }
     }
 
     fn build_headline(&self) -> String {
-        let statuses = Status::ALL.map(|status| (self.count(|shader| shader.status == status), status.name()));
+        let statuses =
+            Status::ALL.map(|status| (self.count(|shader| shader.status == status), status.name()));
         match listed(&statuses) {
             list if list.is_empty() => "no shaders".into(),
             list => format!("{}: {list}", counted(self.shaders.len(), "shader")),
@@ -80,27 +100,57 @@ impl Report {
     fn diff_headline(&self) -> String {
         // Only a comparison with a revision knows which shaders were left alone, and does not run those.
         let untouched = self.shaders.len() - self.relevant().count();
-        let (touched, failed) = (self.shaders.len() - untouched, self.count(|shader| shader.status == Status::Failed));
-        let with = |verdict| self.count(|shader| shader.verdict() == Some(verdict) && shader.status != Status::Failed);
-        let verb =
-            if self.shaders.iter().any(|shader| shader.change != Change::Unknown) { "rebuilt" } else { "compared" };
+        let (touched, failed) = (
+            self.shaders.len() - untouched,
+            self.count(|shader| shader.status == Status::Failed),
+        );
+        let with = |verdict| {
+            self.count(|shader| {
+                shader.verdict() == Some(verdict) && shader.status != Status::Failed
+            })
+        };
+        let verb = if self
+            .shaders
+            .iter()
+            .any(|shader| shader.change != Change::Unknown)
+        {
+            "rebuilt"
+        } else {
+            "compared"
+        };
         let (same, different) = (with(Verdict::Same), with(Verdict::Different));
         let mut headline = match (touched, same) {
             (0, _) => format!("no shader {verb}"),
             (1, 1) => format!("1 shader {verb}, it behaves the same"),
-            _ if touched == same => format!("{} {verb}, all behave the same", counted(touched, "shader")),
+            _ if touched == same => {
+                format!("{} {verb}, all behave the same", counted(touched, "shader"))
+            }
             _ => {
                 let verdicts = [
-                    (different, if different == 1 { "behaves differently" } else { "behave differently" }),
+                    (
+                        different,
+                        if different == 1 {
+                            "behaves differently"
+                        } else {
+                            "behave differently"
+                        },
+                    ),
                     (failed, "failed"),
                     (with(Verdict::Inconclusive), "inconclusive"),
                     (same, "the same"),
                 ];
-                format!("{} {verb}: {}", counted(touched, "shader"), listed(&verdicts))
+                format!(
+                    "{} {verb}: {}",
+                    counted(touched, "shader"),
+                    listed(&verdicts)
+                )
             }
         };
         let rest = listed(&[
-            (self.count(|shader| !shader.interface.is_empty()), "with a changed interface"),
+            (
+                self.count(|shader| !shader.interface.is_empty()),
+                "with a changed interface",
+            ),
             (self.added.len(), "added"),
             (self.removed.len(), "removed"),
             (untouched, "untouched"),
@@ -114,38 +164,71 @@ impl Report {
     /// `3 same, 1 inconclusive; 20 of 24 blocks run`, if anything was run.
     pub(super) fn verdicts(&self, totals: &Totals) -> Option<String> {
         let verdicts = [Verdict::Same, Verdict::Different, Verdict::Inconclusive];
-        let list =
-            listed(&verdicts.map(|verdict| (self.count(|shader| shader.verdict() == Some(verdict)), verdict.name())));
+        let list = listed(&verdicts.map(|verdict| {
+            (
+                self.count(|shader| shader.verdict() == Some(verdict)),
+                verdict.name(),
+            )
+        }));
         let (run, total) = (grouped(totals.blocks_run), grouped(totals.blocks_total));
-        (!list.is_empty())
-            .then(|| if totals.blocks_total == 0 { list } else { format!("{list}; {run} of {total} blocks run") })
+        (!list.is_empty()).then(|| {
+            if totals.blocks_total == 0 {
+                list
+            } else {
+                format!("{list}; {run} of {total} blocks run")
+            }
+        })
     }
 
     /// `2 hits, 1 miss; 4 downloads`.
     pub(super) fn cache_use(&self) -> String {
-        let Some(downloads) = self.downloads else { return "off".into() };
+        let Some(downloads) = self.downloads else {
+            return "off".into();
+        };
         let hits = self.count(|shader| shader.cache_hit);
         let misses = self.shaders.len() - hits;
-        let misses = format!("{} {}", grouped(misses as u64), if misses == 1 { "miss" } else { "misses" });
-        let remote =
-            if downloads > 0 { format!("; {}", counted(downloads as usize, "download")) } else { String::new() };
+        let misses = format!(
+            "{} {}",
+            grouped(misses as u64),
+            if misses == 1 { "miss" } else { "misses" }
+        );
+        let remote = if downloads > 0 {
+            format!("; {}", counted(downloads as usize, "download"))
+        } else {
+            String::new()
+        };
         format!("{}, {misses}{remote}", counted(hits, "hit"))
     }
 
     /// `1 modified, 2 added`, if the build had an earlier one to compare with.
     pub(super) fn since_last_build(&self) -> Option<String> {
-        let had_outputs = self.shaders.iter().any(|shader| matches!(shader.change, Change::None | Change::Modified(_)));
+        let had_outputs = self
+            .shaders
+            .iter()
+            .any(|shader| matches!(shader.change, Change::None | Change::Modified(_)));
         let list = listed(&[
-            (self.count(|shader| matches!(shader.change, Change::Modified(_))), "modified"),
+            (
+                self.count(|shader| matches!(shader.change, Change::Modified(_))),
+                "modified",
+            ),
             (self.added().len(), "added"),
             (self.removed.len(), "removed"),
         ]);
-        (had_outputs || !self.removed.is_empty()).then(|| if list.is_empty() { "no change".into() } else { list })
+        (had_outputs || !self.removed.is_empty()).then(|| {
+            if list.is_empty() {
+                "no change".into()
+            } else {
+                list
+            }
+        })
     }
 }
 
 /// `2 this, 1 that`, without the zeros.
 fn listed(counts: &[(usize, &str)]) -> String {
     let present = counts.iter().filter(|(count, _)| *count > 0);
-    present.map(|(count, what)| format!("{} {what}", grouped(*count as u64))).collect::<Vec<_>>().join(", ")
+    present
+        .map(|(count, what)| format!("{} {what}", grouped(*count as u64)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

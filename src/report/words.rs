@@ -16,7 +16,11 @@ pub(crate) fn grouped(number: impl Into<u64>) -> String {
 
 /// `1 shader`, `2 shaders`.
 pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(count as u64),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 /// `-12.5%`, or nothing where there is no change or no base.
@@ -39,8 +43,12 @@ pub(super) fn transition(before: impl Into<u64>, after: impl Into<u64>) -> Strin
 
 /// The measures that differ, such as `bytes +16, instructions +1, texture +1`.
 pub(super) fn cost_changes(before: &Stats, after: &Stats, measures: &[Measure]) -> String {
-    let deltas =
-        measures.iter().map(|&measure| (measure.name(), after.get(measure) as i64 - before.get(measure) as i64));
+    let deltas = measures.iter().map(|&measure| {
+        (
+            measure.name(),
+            after.get(measure) as i64 - before.get(measure) as i64,
+        )
+    });
     deltas
         .filter(|(_, delta)| *delta != 0)
         .map(|(name, delta)| format!("{name} {delta:+}"))
@@ -57,22 +65,47 @@ pub(super) fn duration(time: Duration) -> String {
 
 /// `same, 7 of 9 blocks run`.
 pub(super) fn verdict(comparison: &Comparison) -> String {
-    let Comparison { verdict, blocks_run, blocks_total, .. } = comparison;
-    format!("{verdict}, {} of {} blocks run", grouped(*blocks_run), grouped(*blocks_total))
+    let Comparison {
+        verdict,
+        blocks_run,
+        blocks_total,
+        ..
+    } = comparison;
+    format!(
+        "{verdict}, {} of {} blocks run",
+        grouped(*blocks_run),
+        grouped(*blocks_total)
+    )
 }
 
 /// What a comparison found besides its verdict, line by line. A counterexample is cut at about `most_lines`.
-pub(super) fn evidence(comparison: &Comparison, replay: Option<&str>, most_lines: usize) -> Vec<String> {
-    let example = comparison.counterexample.as_ref().map(ToString::to_string).unwrap_or_default();
+pub(super) fn evidence(
+    comparison: &Comparison,
+    replay: Option<&str>,
+    most_lines: usize,
+) -> Vec<String> {
+    let example = comparison
+        .counterexample
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let mut lines: Vec<String> = example.lines().map(String::from).collect();
     if lines.len() > most_lines.saturating_add(1) {
         let left_out = lines.drain(most_lines..).count();
         lines.push(format!("  and {left_out} more"));
     }
     lines.extend(replay.map(|command| format!("replay: {command}")));
-    lines.extend(comparison.reasons.iter().map(|(reason, seeds)| match seeds {
-        0 => reason.clone(),
-        _ => format!("no evidence from {}: {reason}", counted(*seeds as usize, "seed")),
-    }));
+    lines.extend(
+        comparison
+            .reasons
+            .iter()
+            .map(|(reason, seeds)| match seeds {
+                0 => reason.clone(),
+                _ => format!(
+                    "no evidence from {}: {reason}",
+                    counted(*seeds as usize, "seed")
+                ),
+            }),
+    );
     lines
 }

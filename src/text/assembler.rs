@@ -12,7 +12,9 @@ use super::words::{Parts, is_possible_id};
 use super::{AssembleOptions, header, masks, spelling};
 use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_ID_BOUND};
 use crate::error::{Error, Result, did_you_mean};
-use crate::grammar::{self, LogicalOperand, OpInfo, OperandKind as Kind, OperandQuantifier as Quantifier};
+use crate::grammar::{
+    self, LogicalOperand, OpInfo, OperandKind as Kind, OperandQuantifier as Quantifier,
+};
 use crate::ir::Id;
 use crate::target::TargetEnv;
 
@@ -34,15 +36,26 @@ pub(super) fn assemble(text: &str, options: &AssembleOptions) -> Result<Vec<u32>
         is_raw: false,
     };
     if assembler.lexer.first.text.is_empty() {
-        return Err(assembler.lexer.error(0, "the text is empty: it holds no instruction"));
+        return Err(assembler
+            .lexer
+            .error(0, "the text is empty: it holds no instruction"));
     }
     while !assembler.lexer.first.text.is_empty() {
         assembler.instruction()?;
     }
-    let Assembler { mut words, numbered, bound, .. } = assembler;
+    let Assembler {
+        mut words,
+        numbered,
+        bound,
+        ..
+    } = assembler;
     binary::check_size(words.len() as u64 * 4)?;
-    let version = options.target.map(TargetEnv::spirv_version).or_else(|| header::declared_version(text));
-    let declared_bound = header::declared_bound(text).filter(|_| !options.renumber_ids || !numbered.is_empty());
+    let version = options
+        .target
+        .map(TargetEnv::spirv_version)
+        .or_else(|| header::declared_version(text));
+    let declared_bound =
+        header::declared_bound(text).filter(|_| !options.renumber_ids || !numbered.is_empty());
     words[..HEADER_WORDS].copy_from_slice(&[
         MAGIC,
         version.unwrap_or(TargetEnv::Spv1_6.spirv_version()),
@@ -64,7 +77,9 @@ fn as_written(text: &str) -> Cow<'_, str> {
 
 /// The id that a name such as `%7` spells out.
 fn id_number(name: &str) -> Option<Id> {
-    let digits = name.strip_prefix('%').filter(|digits| matches!(digits.as_bytes(), [b'1'..=b'9', ..]))?;
+    let digits = name
+        .strip_prefix('%')
+        .filter(|digits| matches!(digits.as_bytes(), [b'1'..=b'9', ..]))?;
     digits.parse().ok().filter(|&id| is_possible_id(id))
 }
 
@@ -129,13 +144,28 @@ impl<'a> Assembler<'a> {
     }
 
     fn unknown_opcode(&self, token: Token, prefix: &str) -> Error {
-        let names: Vec<_> = grammar::ops().all().iter().map(|info| format!("{prefix}{}", info.name)).collect();
+        let names: Vec<_> = grammar::ops()
+            .all()
+            .iter()
+            .map(|info| format!("{prefix}{}", info.name))
+            .collect();
         self.unknown_name("opcode", token, names.iter().map(String::as_str))
     }
 
-    fn unknown_name<'n>(&self, what: &str, token: Token, names: impl Iterator<Item = &'n str>) -> Error {
+    fn unknown_name<'n>(
+        &self,
+        what: &str,
+        token: Token,
+        names: impl Iterator<Item = &'n str>,
+    ) -> Error {
         let shown = token.shown();
-        self.error(token, format!("unknown {what} {shown}{}", did_you_mean(shown.trim_matches('`'), names)))
+        self.error(
+            token,
+            format!(
+                "unknown {what} {shown}{}",
+                did_you_mean(shown.trim_matches('`'), names)
+            ),
+        )
     }
 
     fn known(&mut self, info: &OpInfo, result: Option<Token<'a>>) -> Result<()> {
@@ -144,8 +174,15 @@ impl<'a> Assembler<'a> {
         let id = match (result, info.has_result) {
             (Some(result), true) => Some(self.result(result)?),
             (None, false) => None,
-            (Some(result), false) => return Err(self.error(result, format!("{name} has no result"))),
-            (None, true) => return Err(self.error(self.opcode, format!("{name} needs a result: `%id = {name}`"))),
+            (Some(result), false) => {
+                return Err(self.error(result, format!("{name} has no result")));
+            }
+            (None, true) => {
+                return Err(self.error(
+                    self.opcode,
+                    format!("{name} needs a result: `%id = {name}`"),
+                ));
+            }
         };
         self.words.push(info.opcode.into());
         if info.has_type {
@@ -157,11 +194,20 @@ impl<'a> Assembler<'a> {
             self.raw_operands()?;
         } else if !self.lexer.at_boundary() && !self.lexer.first.text.starts_with('!') {
             let extra = self.lexer.first;
-            return Err(self.error(extra, format!("{name} takes no more operands, but {} follows", extra.shown())));
+            return Err(self.error(
+                extra,
+                format!(
+                    "{name} takes no more operands, but {} follows",
+                    extra.shown()
+                ),
+            ));
         }
         let count = self.words.len() - self.start;
         if count > usize::from(u16::MAX) {
-            return Err(self.error(self.opcode, format!("{name} has {count} words, past SPIR-V's limit of 65535")));
+            return Err(self.error(
+                self.opcode,
+                format!("{name} has {count} words, past SPIR-V's limit of 65535"),
+            ));
         }
         self.words[self.start] = binary::first_word(info.opcode, count);
         Ok(())
@@ -173,16 +219,26 @@ impl<'a> Assembler<'a> {
         while !head.contains(')') && !self.lexer.at_boundary() {
             head.push_str(self.lexer.take()?.text);
         }
-        let numbers = head.strip_suffix(')').and_then(|inside| inside.split_once(','));
-        let numbers = numbers.map(|(opcode, count)| (parse_int(opcode, 16, false), parse_int(count, 16, false)));
+        let numbers = head
+            .strip_suffix(')')
+            .and_then(|inside| inside.split_once(','));
+        let numbers = numbers
+            .map(|(opcode, count)| (parse_int(opcode, 16, false), parse_int(count, 16, false)));
         let Some((Some(opcode), Some(count))) = numbers else {
-            return Err(self.error(self.opcode, "expected `OpUnknown(OPCODE, WORD_COUNT)`".into()));
+            return Err(self.error(
+                self.opcode,
+                "expected `OpUnknown(OPCODE, WORD_COUNT)`".into(),
+            ));
         };
-        self.words.push(binary::first_word(opcode as u16, count as usize));
+        self.words
+            .push(binary::first_word(opcode as u16, count as usize));
         self.raw_operands()?;
         match self.words.len() - self.start {
             found if found == count as usize => Ok(()),
-            found => Err(self.error(self.opcode, format!("the instruction has {found} words, not {count}"))),
+            found => Err(self.error(
+                self.opcode,
+                format!("the instruction has {found} words, not {count}"),
+            )),
         }
     }
 
@@ -202,7 +258,11 @@ impl<'a> Assembler<'a> {
             return Ok(id);
         }
         let name = token.text.strip_prefix('%').unwrap_or_default();
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte)) {
+        if name.is_empty()
+            || !name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+        {
             return Err(self.expected("an id, as in `%name`", token));
         }
         while self.numbered.contains(&self.next_id) {
@@ -210,7 +270,10 @@ impl<'a> Assembler<'a> {
         }
         let id = self.next_id;
         if !is_possible_id(id) {
-            return Err(self.error(token, format!("the id bound is past the limit of {MAX_ID_BOUND}")));
+            return Err(self.error(
+                token,
+                format!("the id bound is past the limit of {MAX_ID_BOUND}"),
+            ));
         }
         (self.next_id, self.bound) = (id + 1, self.bound.max(id + 1));
         self.named.insert(token.text, id);
@@ -226,9 +289,20 @@ impl<'a> Assembler<'a> {
                 b'%' => self.id(token).map(|id| self.words.push(id))?,
                 b'"' => self.string(token)?,
                 _ => {
-                    let types = [NumberType::WORD, NumberType::Int { width: 32, signed: true }, NumberType::FLOAT];
-                    if !types.iter().any(|ty| ty.parse(token.text, &mut self.words).is_ok()) {
-                        return Err(self.expected("a number, a string or an id after a `!` immediate", token));
+                    let types = [
+                        NumberType::WORD,
+                        NumberType::Int {
+                            width: 32,
+                            signed: true,
+                        },
+                        NumberType::FLOAT,
+                    ];
+                    if !types
+                        .iter()
+                        .any(|ty| ty.parse(token.text, &mut self.words).is_ok())
+                    {
+                        return Err(self
+                            .expected("a number, a string or an id after a `!` immediate", token));
                     }
                 }
             }
@@ -238,7 +312,13 @@ impl<'a> Assembler<'a> {
 
     fn immediate(&mut self, token: Token) -> Result<()> {
         self.is_raw = true;
-        self.number(NumberType::WORD, Token { text: &token.text[1..], ..token })
+        self.number(
+            NumberType::WORD,
+            Token {
+                text: &token.text[1..],
+                ..token
+            },
+        )
     }
 
     fn operands(&mut self, operands: &[LogicalOperand]) -> Result<()> {
@@ -257,23 +337,34 @@ impl<'a> Assembler<'a> {
 
     fn pair(&mut self, first: Kind, second: Kind) -> Result<()> {
         self.operand(first)?;
-        if self.is_raw { Ok(()) } else { self.operand(second) }
+        if self.is_raw {
+            Ok(())
+        } else {
+            self.operand(second)
+        }
     }
 
     fn operand(&mut self, kind: Kind) -> Result<()> {
         match kind {
             Kind::PairIdRefIdRef => return self.pair(Kind::IdRef, Kind::IdRef),
             Kind::PairIdRefLiteralInteger => return self.pair(Kind::IdRef, Kind::LiteralInteger),
-            Kind::PairLiteralIntegerIdRef => return self.pair(Kind::LiteralContextDependentNumber, Kind::IdRef),
+            Kind::PairLiteralIntegerIdRef => {
+                return self.pair(Kind::LiteralContextDependentNumber, Kind::IdRef);
+            }
             _ if self.lexer.at_boundary() => {
-                return Err(self.error(self.opcode, format!("{} lacks an operand ({kind:?})", self.opcode.text)));
+                return Err(self.error(
+                    self.opcode,
+                    format!("{} lacks an operand ({kind:?})", self.opcode.text),
+                ));
             }
             _ => {}
         }
         let token = self.lexer.take()?;
         match kind {
             _ if token.text.starts_with('!') => self.immediate(token),
-            _ if kind == Kind::IdResultType || grammar::is_id(kind) => self.id(token).map(|id| self.words.push(id)),
+            _ if kind == Kind::IdResultType || grammar::is_id(kind) => {
+                self.id(token).map(|id| self.words.push(id))
+            }
             Kind::LiteralInteger => self.number(NumberType::WORD, token),
             Kind::LiteralFloat => self.number(NumberType::FLOAT, token),
             Kind::LiteralString => self.string(token),
@@ -285,19 +376,28 @@ impl<'a> Assembler<'a> {
     }
 
     fn number(&mut self, ty: NumberType, token: Token) -> Result<()> {
-        ty.parse(token.text, &mut self.words).map_err(|wanted| self.expected(&wanted, token))
+        ty.parse(token.text, &mut self.words)
+            .map_err(|wanted| self.expected(&wanted, token))
     }
 
     fn typed_number(&mut self, token: Token) -> Result<()> {
         let parts = Parts::of(&self.words[self.start..]);
-        match parts.and_then(|parts| self.facts.literal_type(parts.info.op, parts.ty, parts.operands)) {
+        match parts.and_then(|parts| {
+            self.facts
+                .literal_type(parts.info.op, parts.ty, parts.operands)
+        }) {
             Some(ty) => self.number(ty, token),
-            None => Err(self.error(token, "this number needs an integer or float type, declared before it".into())),
+            None => Err(self.error(
+                token,
+                "this number needs an integer or float type, declared before it".into(),
+            )),
         }
     }
 
     fn string(&mut self, token: Token) -> Result<()> {
-        let bytes = token.unquoted().ok_or_else(|| self.expected("a string in double quotes", token))?;
+        let bytes = token
+            .unquoted()
+            .ok_or_else(|| self.expected("a string in double quotes", token))?;
         if bytes.contains(&0) {
             return Err(self.error(token, "a string cannot hold a zero byte".into()));
         }
@@ -308,7 +408,10 @@ impl<'a> Assembler<'a> {
     fn spec_operation(&mut self, token: Token) -> Result<()> {
         let inner = spelling::opcode(token.text).ok_or_else(|| self.unknown_opcode(token, ""))?;
         if matches!(inner.op, Op::SpecConstantOp | Op::ExtInst) {
-            return Err(self.error(token, format!("{} cannot be part of OpSpecConstantOp", token.shown())));
+            return Err(self.error(
+                token,
+                format!("{} cannot be part of OpSpecConstantOp", token.shown()),
+            ));
         }
         self.words.push(inner.opcode.into());
         self.operands(inner.operands)
@@ -318,16 +421,37 @@ impl<'a> Assembler<'a> {
     fn extended(&mut self, token: Token) -> Result<()> {
         let import = self.facts.import(self.words[self.words.len() - 1]);
         let all = || import.table.into_iter().flat_map(|table| table.iter());
-        let by_name = || all().find(|known| known.opname == token.text).map(|known| u32::from(known.opcode));
-        let Some(number) = parse_int(token.text, 32, false).map(|number| number as u32).or_else(by_name) else {
+        let by_name = || {
+            all()
+                .find(|known| known.opname == token.text)
+                .map(|known| u32::from(known.opcode))
+        };
+        let Some(number) = parse_int(token.text, 32, false)
+            .map(|number| number as u32)
+            .or_else(by_name)
+        else {
             return Err(match import.table {
-                Some(_) => self.unknown_name("extended instruction", token, all().map(|known| known.opname)),
-                None => self.expected("a number, since the set is not one imported above whose names are known", token),
+                Some(_) => self.unknown_name(
+                    "extended instruction",
+                    token,
+                    all().map(|known| known.opname),
+                ),
+                None => self.expected(
+                    "a number, since the set is not one imported above whose names are known",
+                    token,
+                ),
             });
         };
         self.words.push(number);
-        match import.table.filter(|_| import.set.is_some_and(|set| set.has_literals())) {
-            Some(table) => self.operands(table.lookup_opcode(number).map_or(&[], |known| known.operands)),
+        match import
+            .table
+            .filter(|_| import.set.is_some_and(|set| set.has_literals()))
+        {
+            Some(table) => self.operands(
+                table
+                    .lookup_opcode(number)
+                    .map_or(&[], |known| known.operands),
+            ),
             None => Ok(()),
         }
     }
@@ -338,15 +462,24 @@ impl<'a> Assembler<'a> {
         for name in token.text.split(|character| is_mask && character == '|') {
             value |= spelling::enumerant_value(kind, name).ok_or_else(|| {
                 let names: Vec<_> = spelling::enumerant_names(kind).collect();
-                let part = Token { text: name, at: token.at + name.as_ptr().addr() - token.text.as_ptr().addr() };
+                let part = Token {
+                    text: name,
+                    at: token.at + name.as_ptr().addr() - token.text.as_ptr().addr(),
+                };
                 self.unknown_name(&format!("{kind:?}"), part, names.iter().map(|row| &*row.1))
             })?;
         }
         self.words.push(value);
-        let Some(table) = grammar::enumerants(kind) else { return Ok(()) };
+        let Some(table) = grammar::enumerants(kind) else {
+            return Ok(());
+        };
         if !is_mask {
             return self.operands(table.get(value).map_or(&[], |known| &known.parameters));
         }
-        table.all.iter().filter(|bit| value & bit.value != 0).try_for_each(|bit| self.operands(&bit.parameters))
+        table
+            .all
+            .iter()
+            .filter(|bit| value & bit.value != 0)
+            .try_for_each(|bit| self.operands(&bit.parameters))
     }
 }

@@ -38,7 +38,8 @@ impl Facts {
         let number = match (inst.info.op, inst.operands) {
             (op @ (Op::TypeInt | Op::TypeFloat), operands) => NumberType::declared(op, operands),
             (Op::ExtInstImport, name) => {
-                self.imports.insert(inst.id, import(&binary::read_string(name).0));
+                self.imports
+                    .insert(inst.id, import(&binary::read_string(name).0));
                 None
             }
             _ => self.number(inst.ty),
@@ -46,11 +47,16 @@ impl Facts {
         if self.entries.len() <= inst.id as usize {
             self.entries.resize(inst.id as usize + 1, Entry::default());
         }
-        self.entries[inst.id as usize] = Entry { is_defined: true, number };
+        self.entries[inst.id as usize] = Entry {
+            is_defined: true,
+            number,
+        };
     }
 
     pub fn is_defined(&self, id: Id) -> bool {
-        self.entries.get(id as usize).is_some_and(|entry| entry.is_defined)
+        self.entries
+            .get(id as usize)
+            .is_some_and(|entry| entry.is_defined)
     }
 
     /// The scalar type that `id` is, or has.
@@ -60,7 +66,11 @@ impl Facts {
 
     /// The type of the literals in a constant or a switch.
     pub fn literal_type(&self, op: Op, ty: Id, operands: &[u32]) -> Option<NumberType> {
-        self.number(if op == Op::Switch { *operands.first()? } else { ty })
+        self.number(if op == Op::Switch {
+            *operands.first()?
+        } else {
+            ty
+        })
     }
 
     pub fn import(&self, id: Id) -> Import {
@@ -69,12 +79,14 @@ impl Facts {
 
     pub fn context(&self, inst: &Parts) -> Context {
         match (inst.info.op, inst.operands.first()) {
-            (Op::Switch, Some(&selector)) => {
-                Context { wide_selector: self.number(selector).is_some_and(|ty| ty.words() == 2), set: None }
-            }
-            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(&set)) => {
-                Context { wide_selector: false, set: self.import(set).set }
-            }
+            (Op::Switch, Some(&selector)) => Context {
+                wide_selector: self.number(selector).is_some_and(|ty| ty.words() == 2),
+                set: None,
+            },
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(&set)) => Context {
+                wide_selector: false,
+                set: self.import(set).set,
+            },
             _ => Context::default(),
         }
     }
@@ -84,5 +96,11 @@ fn import(name: &str) -> Import {
     let set = ExtSet::from_name(name);
     // Some sets end their names in a revision.
     let unnumbered = || ext_inst_table(name.rsplit_once('.')?.0);
-    Import { set, table: set.and_then(ExtSet::table).or_else(|| ext_inst_table(name)).or_else(unnumbered) }
+    Import {
+        set,
+        table: set
+            .and_then(ExtSet::table)
+            .or_else(|| ext_inst_table(name))
+            .or_else(unnumbered),
+    }
 }

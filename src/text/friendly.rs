@@ -31,25 +31,42 @@ impl Names {
             facts.observe(&inst);
             match (inst.info.op, inst.operands) {
                 (Op::Name, &[id, ref name @ ..]) => names.give(id, &binary::read_string(name).0),
-                (Op::Decorate, &[id, decoration, built_in]) if decoration == Decoration::BuiltIn as u32 => {
-                    built_in_name(built_in).into_iter().for_each(|name| names.give(id, &name));
+                (Op::Decorate, &[id, decoration, built_in])
+                    if decoration == Decoration::BuiltIn as u32 =>
+                {
+                    built_in_name(built_in)
+                        .into_iter()
+                        .for_each(|name| names.give(id, &name));
                 }
-                _ => names.derive(&inst, facts).into_iter().for_each(|name| names.give(inst.id, &name)),
+                _ => names
+                    .derive(&inst, facts)
+                    .into_iter()
+                    .for_each(|name| names.give(inst.id, &name)),
             }
         }
         names
     }
 
     pub fn get(&self, id: Id) -> Cow<'_, str> {
-        self.by_id.get(&id).map_or_else(|| id.to_string().into(), |name| name.as_str().into())
+        self.by_id
+            .get(&id)
+            .map_or_else(|| id.to_string().into(), |name| name.as_str().into())
     }
 
     fn give(&mut self, id: Id, wanted: &str) {
         if wanted.len() > LONGEST_NAME || self.by_id.contains_key(&id) {
             return;
         }
-        let mut base: String =
-            wanted.bytes().map(|b| if b.is_ascii_alphanumeric() { b as char } else { '_' }).collect();
+        let mut base: String = wanted
+            .bytes()
+            .map(|b| {
+                if b.is_ascii_alphanumeric() {
+                    b as char
+                } else {
+                    '_'
+                }
+            })
+            .collect();
         // A name of digits alone would be taken for an id's number.
         if base.bytes().all(|byte| byte.is_ascii_digit()) {
             base.insert(0, '_');
@@ -75,20 +92,36 @@ impl Names {
             (Op::TypeFloat, &[32]) => "float".into(),
             (Op::TypeFloat, &[64]) => "double".into(),
             (Op::TypeFloat, &[16, _]) => "bfloat16".into(),
-            (Op::TypeFloat, &[8, encoding]) if encoding == spirv::FPEncoding::Float8E4M3EXT as u32 => "fp8e4m3".into(),
-            (Op::TypeFloat, &[8, encoding]) if encoding == spirv::FPEncoding::Float8E5M2EXT as u32 => "fp8e5m2".into(),
+            (Op::TypeFloat, &[8, encoding])
+                if encoding == spirv::FPEncoding::Float8E4M3EXT as u32 =>
+            {
+                "fp8e4m3".into()
+            }
+            (Op::TypeFloat, &[8, encoding])
+                if encoding == spirv::FPEncoding::Float8E5M2EXT as u32 =>
+            {
+                "fp8e5m2".into()
+            }
             (Op::TypeFloat, &[width, ..]) => format!("fp{width}"),
             (Op::TypeVector, &[part, count]) => format!("v{count}{}", self.get(part)),
             (Op::TypeMatrix, &[column, count]) => format!("mat{count}{}", self.get(column)),
-            (Op::TypeArray, &[part, length]) => format!("_arr_{}_{}", self.get(part), self.get(length)),
+            (Op::TypeArray, &[part, length]) => {
+                format!("_arr_{}_{}", self.get(part), self.get(length))
+            }
             (Op::TypeRuntimeArray, &[part]) => format!("_runtimearr_{}", self.get(part)),
-            (Op::TypePointer, &[storage, pointee]) => format!("_ptr_{}_{}", class(storage)?, self.get(pointee)),
+            (Op::TypePointer, &[storage, pointee]) => {
+                format!("_ptr_{}_{}", class(storage)?, self.get(pointee))
+            }
             (Op::TypeUntypedPointerKHR, &[storage]) => format!("_ptr_{}", class(storage)?),
             (Op::TypeStruct, _) => format!("_struct_{}", inst.id),
             (Op::ConstantTrue, _) => "true".into(),
             (Op::ConstantFalse, _) => "false".into(),
             (Op::Constant, words) => {
-                format!("{}_{}", self.get(inst.ty), facts.number(inst.ty)?.show(words)?.replace('-', "n"))
+                format!(
+                    "{}_{}",
+                    self.get(inst.ty),
+                    facts.number(inst.ty)?.show(words)?.replace('-', "n")
+                )
             }
             _ => return None,
         })
@@ -111,6 +144,17 @@ fn built_in_name(value: u32) -> Option<String> {
     use spirv::BuiltIn;
     let name = enumerant_name(Kind::BuiltIn, value)?;
     let is_shader = value <= BuiltIn::LocalInvocationIndex as u32
-        || [BuiltIn::VertexIndex, BuiltIn::InstanceIndex, BuiltIn::BaseInstance].iter().any(|&one| one as u32 == value);
-    is_shader.then(|| format!("gl_{}", name.replace("Id", "ID").replace("Workgroup", "WorkGroup")))
+        || [
+            BuiltIn::VertexIndex,
+            BuiltIn::InstanceIndex,
+            BuiltIn::BaseInstance,
+        ]
+        .iter()
+        .any(|&one| one as u32 == value);
+    is_shader.then(|| {
+        format!(
+            "gl_{}",
+            name.replace("Id", "ID").replace("Workgroup", "WorkGroup")
+        )
+    })
 }

@@ -41,7 +41,12 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Result<Self> {
-        let mut lexer = Self { text, at: 0, first: Token::default(), second: Token::default() };
+        let mut lexer = Self {
+            text,
+            at: 0,
+            first: Token::default(),
+            second: Token::default(),
+        };
         lexer.take()?;
         lexer.take()?;
         Ok(lexer)
@@ -60,7 +65,10 @@ impl<'a> Lexer<'a> {
 
     /// Whether the current instruction has no more operands.
     pub fn at_boundary(&self) -> bool {
-        matches!(self.first.text.as_bytes(), [] | [b'O', b'p', b'A'..=b'Z', ..]) || self.at_result()
+        matches!(
+            self.first.text.as_bytes(),
+            [] | [b'O', b'p', b'A'..=b'Z', ..]
+        ) || self.at_result()
     }
 
     fn scan(&mut self) -> Result<Token<'a>> {
@@ -91,13 +99,18 @@ impl<'a> Lexer<'a> {
                 at += 1;
             }
             _ => {
-                while at < bytes.len() && !matches!(bytes[at], b' ' | b'\t' | 0x0C | b'\n' | b'\r' | b';' | b'=') {
+                while at < bytes.len()
+                    && !matches!(bytes[at], b' ' | b'\t' | 0x0C | b'\n' | b'\r' | b';' | b'=')
+                {
                     at += 1;
                 }
             }
         }
         self.at = at;
-        Ok(Token { text: &self.text[start..at], at: start })
+        Ok(Token {
+            text: &self.text[start..at],
+            at: start,
+        })
     }
 
     /// An error that gives the line and column of byte `at`, and quotes the line.
@@ -107,14 +120,37 @@ impl<'a> Lexer<'a> {
         let line = 1 + before.matches('\n').count();
         let before = &before[before.rfind('\n').map_or(0, |feed| feed + 1)..];
         let column = 1 + before.chars().count();
-        let before: String = before.chars().skip(column.saturating_sub(QUOTED)).map(printable).collect();
-        let after: String = after.lines().next().unwrap_or("").chars().take(QUOTED).map(printable).collect();
-        let (gutter, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.chars().count()));
+        let before: String = before
+            .chars()
+            .skip(column.saturating_sub(QUOTED))
+            .map(printable)
+            .collect();
+        let after: String = after
+            .lines()
+            .next()
+            .unwrap_or("")
+            .chars()
+            .take(QUOTED)
+            .map(printable)
+            .collect();
+        let (gutter, indent) = (
+            " ".repeat(line.to_string().len()),
+            " ".repeat(before.chars().count()),
+        );
         let excerpt = format!("{line} | {before}{after}\n{gutter} | {indent}^");
-        Error::quoting(Quote { line: line as u32, column: column as u32, cause: message.into(), excerpt })
+        Error::quoting(Quote {
+            line: line as u32,
+            column: column as u32,
+            cause: message.into(),
+            excerpt,
+        })
     }
 }
 
 fn printable(character: char) -> char {
-    if character.is_control() { ' ' } else { character }
+    if character.is_control() {
+        ' '
+    } else {
+        character
+    }
 }

@@ -1,13 +1,17 @@
 //! The names that rspirv does not have as assembly spells them: those of mask bits and of debug information.
 
-use rspirv::grammar::{debuginfo::ExtOperandKind as Plain, opencl_debuginfo_100::ExtOperandKind as OpenCl};
+use rspirv::grammar::{
+    debuginfo::ExtOperandKind as Plain, opencl_debuginfo_100::ExtOperandKind as OpenCl,
+};
 
 use crate::grammar::OperandKind as Kind;
 
 /// Whether several of this kind's names can be joined with `|`.
 pub(super) fn is_mask(kind: Kind) -> bool {
-    matches!(kind, Kind::Debuginfo(Plain::DebugInfoFlags) | Kind::OpenclDebuginfo100(OpenCl::DebugInfoFlags))
-        || crate::grammar::enumerants(kind).is_some_and(|table| table.is_mask)
+    matches!(
+        kind,
+        Kind::Debuginfo(Plain::DebugInfoFlags) | Kind::OpenclDebuginfo100(OpenCl::DebugInfoFlags)
+    ) || crate::grammar::enumerants(kind).is_some_and(|table| table.is_mask)
 }
 
 /// The values of `kind` with their names. A value's first name is its usual one.

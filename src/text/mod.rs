@@ -90,7 +90,13 @@ pub fn disassemble(words: &[u32]) -> Result<String> {
 /// ```
 pub fn disassemble_with(words: &[u32], options: &DisassembleOptions) -> Result<String> {
     if words.first() == Some(&binary::MAGIC.swap_bytes()) {
-        return disassemble_with(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>(), options);
+        return disassemble_with(
+            &words
+                .iter()
+                .map(|word| word.swap_bytes())
+                .collect::<Vec<_>>(),
+            options,
+        );
     }
     if !words::is_framed(words) {
         // The reader says best what is wrong.

@@ -26,14 +26,24 @@ impl<'a> Printer<'a> {
     pub fn new(module: &'a Module) -> Self {
         let mut facts = Facts::default();
         let names = Names::of(&module.words, &mut facts);
-        Self { words: &module.words, spelled: Spelled { facts, names, indent: 0 } }
+        Self {
+            words: &module.words,
+            spelled: Spelled {
+                facts,
+                names,
+                indent: 0,
+            },
+        }
     }
 
     /// `inst` without indentation or a line end.
     pub fn instruction(&self, inst: &Inst) -> String {
         let words = &self.words[inst.offset()..inst.start as usize + inst.len as usize];
         let mut text = String::new();
-        if Parts::of(words).and_then(|parts| self.spelled.known(&parts, &mut text)).is_none() {
+        if Parts::of(words)
+            .and_then(|parts| self.spelled.known(&parts, &mut text))
+            .is_none()
+        {
             text.clear();
             self.spelled.unknown(words, &mut text);
         }
@@ -48,17 +58,40 @@ impl<'a> Printer<'a> {
 
 /// The text of a module whose instructions' lengths add up.
 pub(super) fn listing(module: &[u32], options: &DisassembleOptions) -> String {
-    let names = if options.raw_ids { Names::default() } else { Names::of(module, &mut Facts::default()) };
+    let names = if options.raw_ids {
+        Names::default()
+    } else {
+        Names::of(module, &mut Facts::default())
+    };
     // These facts grow as the assembler's will, so that it reads each literal as it was meant.
-    let mut spelled = Spelled { facts: Facts::default(), names, indent: if options.no_indent { 0 } else { INDENT } };
-    let mut text = if options.no_header { String::new() } else { header::write(module) };
+    let mut spelled = Spelled {
+        facts: Facts::default(),
+        names,
+        indent: if options.no_indent { 0 } else { INDENT },
+    };
+    let mut text = if options.no_header {
+        String::new()
+    } else {
+        header::write(module)
+    };
     for words in instructions(module) {
         let (start, parts) = (text.len(), Parts::of(words));
-        let fresh = parts.as_ref().filter(|parts| !spelled.facts.is_defined(parts.id));
-        if fresh.and_then(|parts| spelled.known(parts, &mut text)).is_none() {
+        let fresh = parts
+            .as_ref()
+            .filter(|parts| !spelled.facts.is_defined(parts.id));
+        if fresh
+            .and_then(|parts| spelled.known(parts, &mut text))
+            .is_none()
+        {
             if !options.raw_ids {
                 // Nobody can tell which of its words are ids, so all ids have to keep their numbers.
-                return listing(module, &DisassembleOptions { raw_ids: true, ..*options });
+                return listing(
+                    module,
+                    &DisassembleOptions {
+                        raw_ids: true,
+                        ..*options
+                    },
+                );
             }
             text.truncate(start);
             spelled.unknown(words, &mut text);
@@ -78,13 +111,26 @@ struct Spelled {
 
 impl Spelled {
     fn unknown(&self, words: &[u32], text: &mut String) {
-        _ = write!(text, "{:1$}OpUnknown({2}, {3})", "", self.indent, words[0] & 0xFFFF, words.len());
-        words[1..].iter().for_each(|word| _ = write!(text, " {word}"));
+        _ = write!(
+            text,
+            "{:1$}OpUnknown({2}, {3})",
+            "",
+            self.indent,
+            words[0] & 0xFFFF,
+            words.len()
+        );
+        words[1..]
+            .iter()
+            .for_each(|word| _ = write!(text, " {word}"));
     }
 
     /// Writes an instruction, or stops somewhere in it if it does not fit the grammar.
     fn known(&self, inst: &Parts, text: &mut String) -> Option<()> {
-        let result = if inst.id == 0 { String::new() } else { format!("%{} = ", self.names.get(inst.id)) };
+        let result = if inst.id == 0 {
+            String::new()
+        } else {
+            format!("%{} = ", self.names.get(inst.id))
+        };
         _ = write!(text, "{result:>0$}Op{1}", self.indent, inst.info.name);
         if inst.ty != 0 {
             _ = write!(text, " %{}", self.names.get(inst.ty));
@@ -101,10 +147,18 @@ impl Spelled {
                 text.push_str(&literal);
             } else {
                 is_raw = true;
-                words.iter().for_each(|word| _ = write!(text, " !{word:#x}"));
+                words
+                    .iter()
+                    .for_each(|word| _ = write!(text, " !{word:#x}"));
             }
         };
-        grammar::walk(inst.info, inst.operands, self.facts.context(inst), &mut visit).ok()?;
+        grammar::walk(
+            inst.info,
+            inst.operands,
+            self.facts.context(inst),
+            &mut visit,
+        )
+        .ok()?;
         ids_fit.then_some(())
     }
 
@@ -113,12 +167,21 @@ impl Spelled {
             Kind::LiteralInteger => Some(words[0].to_string()),
             Kind::LiteralFloat => NumberType::FLOAT.show(words),
             Kind::LiteralString => quoted(words),
-            Kind::LiteralContextDependentNumber => {
-                self.facts.literal_type(inst.info.op, inst.ty, inst.operands)?.show(words)
+            Kind::LiteralContextDependentNumber => self
+                .facts
+                .literal_type(inst.info.op, inst.ty, inst.operands)?
+                .show(words),
+            Kind::LiteralSpecConstantOpInteger => {
+                Some(grammar::ops().get(words[0] as u16)?.name.into())
             }
-            Kind::LiteralSpecConstantOpInteger => Some(grammar::ops().get(words[0] as u16)?.name.into()),
-            Kind::LiteralExtInstInteger if matches!(inst.info.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) => {
-                let known = self.facts.import(inst.operands[0]).table.and_then(|table| table.lookup_opcode(words[0]));
+            Kind::LiteralExtInstInteger
+                if matches!(inst.info.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) =>
+            {
+                let known = self
+                    .facts
+                    .import(inst.operands[0])
+                    .table
+                    .and_then(|table| table.lookup_opcode(words[0]));
                 Some(known.map_or_else(|| words[0].to_string(), |known| known.opname.into()))
             }
             _ => spelling::operand_name(kind, words[0]).map(String::from),
@@ -130,6 +193,11 @@ impl Spelled {
 fn quoted(words: &[u32]) -> Option<String> {
     let bytes = binary::encode(words, ByteOrder::Little);
     let (string, padding) = bytes.split_at(bytes.iter().position(|&byte| byte == 0)?);
-    let string = str::from_utf8(string).ok().filter(|_| padding.len() <= 4 && padding.iter().all(|&byte| byte == 0))?;
-    Some(format!("\"{}\"", string.replace('\\', "\\\\").replace('"', "\\\"")))
+    let string = str::from_utf8(string)
+        .ok()
+        .filter(|_| padding.len() <= 4 && padding.iter().all(|&byte| byte == 0))?;
+    Some(format!(
+        "\"{}\"",
+        string.replace('\\', "\\\\").replace('"', "\\\"")
+    ))
 }

@@ -16,13 +16,25 @@ const OP_ALIASES: [(&str, &str); 19] = [
     ("UDotAccSatKHR", "UDotAccSat"),
     ("SUDotAccSatKHR", "SUDotAccSat"),
     ("TypeCooperativeVectorNV", "TypeVectorIdEXT"),
-    ("CooperativeMatrixConvertUseEXT", "CooperativeMatrixConvertNV"),
+    (
+        "CooperativeMatrixConvertUseEXT",
+        "CooperativeMatrixConvertNV",
+    ),
     ("CooperativeMatrixReduceEXT", "CooperativeMatrixReduceNV"),
-    ("CooperativeMatrixPerElementOpEXT", "CooperativeMatrixPerElementOpNV"),
+    (
+        "CooperativeMatrixPerElementOpEXT",
+        "CooperativeMatrixPerElementOpNV",
+    ),
     ("GroupNonUniformPartitionNV", "GroupNonUniformPartitionEXT"),
     ("ReportIntersectionNV", "ReportIntersectionKHR"),
-    ("TypeAccelerationStructureNV", "TypeAccelerationStructureKHR"),
-    ("RayQueryGetClusterIdNV", "RayQueryGetIntersectionClusterIdNV"),
+    (
+        "TypeAccelerationStructureNV",
+        "TypeAccelerationStructureKHR",
+    ),
+    (
+        "RayQueryGetClusterIdNV",
+        "RayQueryGetIntersectionClusterIdNV",
+    ),
     ("DemoteToHelperInvocationEXT", "DemoteToHelperInvocation"),
     ("DecorateStringGOOGLE", "DecorateString"),
     ("MemberDecorateStringGOOGLE", "MemberDecorateString"),
@@ -35,15 +47,25 @@ const ENUMERANT_ALIASES: &[(Kind, &str, u32)] = &[];
 
 /// Intel's FPGA extensions passed to Altera, and both spellings are in use.
 fn altera(name: &str) -> Option<String> {
-    name.strip_suffix("INTEL").map(|stem| format!("{stem}ALTERA"))
+    name.strip_suffix("INTEL")
+        .map(|stem| format!("{stem}ALTERA"))
 }
 
 /// The opcode with this name, which lacks its `Op`.
 pub(super) fn opcode(name: &str) -> Option<&'static OpInfo> {
-    static BY_NAME: LazyLock<HashMap<&str, &OpInfo>> =
-        LazyLock::new(|| grammar::ops().all().iter().map(|info| (info.name, info)).collect());
+    static BY_NAME: LazyLock<HashMap<&str, &OpInfo>> = LazyLock::new(|| {
+        grammar::ops()
+            .all()
+            .iter()
+            .map(|info| (info.name, info))
+            .collect()
+    });
     let aliased = || BY_NAME.get(OP_ALIASES.iter().find(|row| row.0 == name)?.1);
-    BY_NAME.get(name).or_else(aliased).or_else(|| BY_NAME.get(altera(name)?.as_str())).copied()
+    BY_NAME
+        .get(name)
+        .or_else(aliased)
+        .or_else(|| BY_NAME.get(altera(name)?.as_str()))
+        .copied()
 }
 
 /// The value of one enumerant or mask bit.
@@ -67,9 +89,15 @@ pub(super) fn enumerant_value(kind: Kind, name: &str) -> Option<u32> {
 
 /// Every value of `kind` with its name.
 pub(super) fn enumerant_names(kind: Kind) -> impl Iterator<Item = (u32, Cow<'static, str>)> {
-    let listed = masks::names(kind).iter().map(|&(value, name)| (value, name.into()));
+    let listed = masks::names(kind)
+        .iter()
+        .map(|&(value, name)| (value, name.into()));
     let known = grammar::enumerants(kind).map_or(&[][..], |table| &table.all);
-    listed.chain(known.iter().filter_map(move |known| Some((known.value, enumerant_name(kind, known.value)?))))
+    listed.chain(
+        known
+            .iter()
+            .filter_map(move |known| Some((known.value, enumerant_name(kind, known.value)?))),
+    )
 }
 
 /// The name of one enumerant or mask bit.
@@ -80,7 +108,10 @@ pub(crate) fn enumerant_name(kind: Kind, value: u32) -> Option<Cow<'static, str>
     let table = grammar::enumerants(kind)?;
     match table.get(value).and_then(|known| known.operand.as_ref()) {
         Some(operand) if !table.is_mask => Some(operand.to_string().into()),
-        _ => NEWER_ENUMERANTS.iter().find(|row| row.0 == kind && row.2 == value).map(|row| row.1.into()),
+        _ => NEWER_ENUMERANTS
+            .iter()
+            .find(|row| row.0 == kind && row.2 == value)
+            .map(|row| row.1.into()),
     }
 }
 
@@ -90,5 +121,10 @@ pub(super) fn operand_name(kind: Kind, value: u32) -> Option<Cow<'static, str>> 
         return enumerant_name(kind, value);
     }
     let bits = (0..32).map(|bit| 1 << bit).filter(|bit| value & bit != 0);
-    Some(bits.map(|bit| enumerant_name(kind, bit)).collect::<Option<Vec<_>>>()?.join("|").into())
+    Some(
+        bits.map(|bit| enumerant_name(kind, bit))
+            .collect::<Option<Vec<_>>>()?
+            .join("|")
+            .into(),
+    )
 }

@@ -21,7 +21,15 @@ impl<'a> Parts<'a> {
         let operands = words.get(start..)?;
         let ty = if info.has_type { words[1] } else { 0 };
         let id = if info.has_result { words[start - 1] } else { 0 };
-        words[1..start].iter().all(|&id| is_possible_id(id)).then_some(Self { info, ty, id, operands })
+        words[1..start]
+            .iter()
+            .all(|&id| is_possible_id(id))
+            .then_some(Self {
+                info,
+                ty,
+                id,
+                operands,
+            })
     }
 }
 
@@ -34,7 +42,11 @@ pub(crate) fn instructions(module: &[u32]) -> impl Iterator<Item = &[u32]> {
     let mut rest = module.get(HEADER_WORDS..).unwrap_or_default();
     std::iter::from_fn(move || {
         let count = (rest.first()? >> 16) as usize;
-        if count == 0 { None } else { rest.split_off(..count) }
+        if count == 0 {
+            None
+        } else {
+            rest.split_off(..count)
+        }
     })
 }
 

@@ -24,7 +24,11 @@ pub(super) mod mark {
         while place < OTHERS.len() && OTHERS[place] != decoration {
             place += 1;
         }
-        if place < OTHERS.len() { 1 << (48 + place) } else { 0 }
+        if place < OTHERS.len() {
+            1 << (48 + place)
+        } else {
+            0
+        }
     }
 
     /// `CooperativeMatrixTransposeEXT`, which is newer than `spirv`'s names.
@@ -120,7 +124,11 @@ impl Decorations {
 
     #[inline(always)]
     pub fn member(&self, structure: &Decorated, index: usize) -> &Decorated {
-        &self.entries[if structure.members == 0 { 0 } else { structure.members as usize + index }]
+        &self.entries[if structure.members == 0 {
+            0
+        } else {
+            structure.members as usize + index
+        }]
     }
 }
 
@@ -143,7 +151,10 @@ impl Decorated {
     fn add_group(&mut self, mut group: Decorated) {
         self.marks |= group.marks;
         let marks = group.marks;
-        for decoration in (0..48).filter(|&number| marks >> number & 1 != 0).filter_map(Dec::from_u32) {
+        for decoration in (0..48)
+            .filter(|&number| marks >> number & 1 != 0)
+            .filter_map(Dec::from_u32)
+        {
             if let (Some(own), Some(given)) = (self.value(decoration), group.value(decoration)) {
                 *own = *given;
             }
@@ -209,10 +220,21 @@ impl Checker<'_> {
             *value = words[1];
         }
         if old != 0 {
-            let may_repeat = matches!(decoration, Dec::FuncParamAttr) || self.decorations.has_groups;
-            ensure!(self, old & new == 0 || may_repeat, "{decoration:?} is given twice");
-            let contradicts = EXCLUSIVE.iter().any(|set| set & new != 0 && set & old & !new != 0);
-            ensure!(self, !contradicts, "{decoration:?} contradicts an earlier decoration");
+            let may_repeat =
+                matches!(decoration, Dec::FuncParamAttr) || self.decorations.has_groups;
+            ensure!(
+                self,
+                old & new == 0 || may_repeat,
+                "{decoration:?} is given twice"
+            );
+            let contradicts = EXCLUSIVE
+                .iter()
+                .any(|set| set & new != 0 && set & old & !new != 0);
+            ensure!(
+                self,
+                !contradicts,
+                "{decoration:?} contradicts an earlier decoration"
+            );
         }
         Ok(())
     }
@@ -221,13 +243,23 @@ impl Checker<'_> {
         self.enabled(OperandKind::Decoration, number)?;
         match decoration {
             Dec::BufferBlock => {
-                ensure!(self, self.version <= 3, "BufferBlock was removed after SPIR-V 1.3; use StorageBuffer");
+                ensure!(
+                    self,
+                    self.version <= 3,
+                    "BufferBlock was removed after SPIR-V 1.3; use StorageBuffer"
+                );
             }
             Dec::Coherent | Dec::Volatile => {
                 let replaced = matches!(self.features.memory_model, MemoryModel::Vulkan);
-                ensure!(self, !replaced, "the Vulkan memory model has operands in place of {decoration:?}");
+                ensure!(
+                    self,
+                    !replaced,
+                    "the Vulkan memory model has operands in place of {decoration:?}"
+                );
             }
-            Dec::GLSLShared | Dec::GLSLPacked => vulkan!(self, false, "there is no {decoration:?} layout"),
+            Dec::GLSLShared | Dec::GLSLPacked => {
+                vulkan!(self, false, "there is no {decoration:?} layout")
+            }
             _ => {}
         }
         self.features.decorations |= 1u64.checked_shl(number).unwrap_or(0);
@@ -242,13 +274,18 @@ impl Checker<'_> {
             self.may_decorate(target, decoration, &operands[2..])?;
         }
         let by_id = matches!(inst.op, Op::DecorateId);
-        ensure!(self, by_id == (inst.ids.0 > 1), "OpDecorateId is for exactly the decorations that take ids");
+        ensure!(
+            self,
+            by_id == (inst.ids.0 > 1),
+            "OpDecorateId is for exactly the decorations that take ids"
+        );
         let entry = self.entry(id);
         self.record(entry, decoration, &operands[1..])?;
         match decoration {
             Dec::LinkageAttributes => {
                 let linkage = operands[operands.len() - 1];
-                self.decorations.entries[entry].marks |= if linkage == 1 { mark::IMPORT } else { 0 };
+                self.decorations.entries[entry].marks |=
+                    if linkage == 1 { mark::IMPORT } else { 0 };
                 self.enabled(OperandKind::LinkageType, linkage)
             }
             Dec::BuiltIn => {
@@ -264,47 +301,86 @@ impl Checker<'_> {
         let op = target.op;
         let variable = matches!(op, Op::Variable | Op::UntypedVariableKHR);
         let (fits, wanted) = match decoration {
-            Dec::Location | Dec::Binding | Dec::DescriptorSet | Dec::Index => (variable, "a variable"),
+            Dec::Location | Dec::Binding | Dec::DescriptorSet | Dec::Index => {
+                (variable, "a variable")
+            }
             Dec::Invariant | Dec::Constant | Dec::InputAttachmentIndex => (variable, "a variable"),
             Dec::Block | Dec::BufferBlock | Dec::GLSLShared | Dec::GLSLPacked | Dec::CPacked => {
                 (matches!(op, Op::TypeStruct), "a struct type")
             }
             Dec::ArrayStride => {
                 let pointer = matches!(op, Op::TypePointer | Op::TypeUntypedPointerKHR);
-                (pointer || matches!(op, Op::TypeArray | Op::TypeRuntimeArray), "an array or pointer type")
+                (
+                    pointer || matches!(op, Op::TypeArray | Op::TypeRuntimeArray),
+                    "an array or pointer type",
+                )
             }
-            Dec::ArrayStrideIdEXT => (matches!(op, Op::TypeArray | Op::TypeRuntimeArray), "an array type"),
+            Dec::ArrayStrideIdEXT => (
+                matches!(op, Op::TypeArray | Op::TypeRuntimeArray),
+                "an array type",
+            ),
             Dec::SpecId => (
-                matches!(op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse),
+                matches!(
+                    op,
+                    Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse
+                ),
                 "a scalar spec constant",
             ),
-            Dec::BuiltIn if parameters[0] == BuiltIn::WorkgroupSize as u32 && self.has(Capability::Shader) => {
+            Dec::BuiltIn
+                if parameters[0] == BuiltIn::WorkgroupSize as u32
+                    && self.has(Capability::Shader) =>
+            {
                 (is_constant(target), "a constant, for WorkgroupSize")
             }
             Dec::BuiltIn => (variable, "a variable"),
-            Dec::NoPerspective | Dec::Flat | Dec::Patch | Dec::Centroid | Dec::Sample | Dec::PerPrimitiveEXT => {
-                memory(op)
-            }
+            Dec::NoPerspective
+            | Dec::Flat
+            | Dec::Patch
+            | Dec::Centroid
+            | Dec::Sample
+            | Dec::PerPrimitiveEXT => memory(op),
             Dec::Restrict | Dec::Aliased | Dec::RestrictPointer | Dec::AliasedPointer => memory(op),
             Dec::Volatile | Dec::Coherent | Dec::NonWritable | Dec::NonReadable => memory(op),
             Dec::XfbBuffer | Dec::XfbStride | Dec::Component | Dec::Stream => memory(op),
-            Dec::RowMajor | Dec::ColMajor | Dec::MatrixStride | Dec::OffsetIdEXT => (false, "a member of a struct"),
-            Dec::RelaxedPrecision => (!is_type(target), "a value or a member, not a type"),
-            Dec::Uniform | Dec::UniformId => {
-                (target.ty != 0 && !matches!(self.op_of(target.ty), Op::TypeVoid), "a value")
+            Dec::RowMajor | Dec::ColMajor | Dec::MatrixStride | Dec::OffsetIdEXT => {
+                (false, "a member of a struct")
             }
+            Dec::RelaxedPrecision => (!is_type(target), "a value or a member, not a type"),
+            Dec::Uniform | Dec::UniformId => (
+                target.ty != 0 && !matches!(self.op_of(target.ty), Op::TypeVoid),
+                "a value",
+            ),
             Dec::NoSignedWrap | Dec::NoUnsignedWrap => {
-                let wraps =
-                    matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical | Op::SNegate | Op::ExtInst);
+                let wraps = matches!(
+                    op,
+                    Op::IAdd
+                        | Op::ISub
+                        | Op::IMul
+                        | Op::ShiftLeftLogical
+                        | Op::SNegate
+                        | Op::ExtInst
+                );
                 (wraps, "integer arithmetic that can wrap")
             }
             Dec::FPRoundingMode => {
-                vulkan!(self, parameters[0] <= 1, "the rounding mode must be RTE or RTZ");
-                (matches!(op, Op::FConvert) || !self.has(Capability::Shader), "an OpFConvert")
+                vulkan!(
+                    self,
+                    parameters[0] <= 1,
+                    "the rounding mode must be RTE or RTZ"
+                );
+                (
+                    matches!(op, Op::FConvert) || !self.has(Capability::Shader),
+                    "an OpFConvert",
+                )
             }
             _ => (true, ""),
         };
-        ensure!(self, fits, "{decoration:?} belongs on {wanted}, which %{} is not", target.id);
+        ensure!(
+            self,
+            fits,
+            "{decoration:?} belongs on {wanted}, which %{} is not",
+            target.id
+        );
         Ok(())
     }
 
@@ -312,12 +388,26 @@ impl Checker<'_> {
     pub(super) fn decorate_member(&mut self, inst: &Inst, operands: &[u32]) -> Check {
         let decoration = named(operands[2]);
         let never_on_members = matches!(operands[2], 1..=3 | 6 | 8..=10 | 20 | 22 | 26..=28 | 32..=34 | 38..=47)
-            || matches!(decoration, Dec::NoSignedWrap | Dec::NoUnsignedWrap | Dec::NonUniform | Dec::CounterBuffer)
-            || matches!(decoration, Dec::RestrictPointer | Dec::AliasedPointer | Dec::ArrayStrideIdEXT);
-        ensure!(self, !never_on_members, "{decoration:?} cannot be put on a member");
+            || matches!(
+                decoration,
+                Dec::NoSignedWrap | Dec::NoUnsignedWrap | Dec::NonUniform | Dec::CounterBuffer
+            )
+            || matches!(
+                decoration,
+                Dec::RestrictPointer | Dec::AliasedPointer | Dec::ArrayStrideIdEXT
+            );
+        ensure!(
+            self,
+            !never_on_members,
+            "{decoration:?} cannot be put on a member"
+        );
         let entry = self.member_entry(operands[0], operands[1], mark::of(operands[2]))?;
         self.record(entry, decoration, &operands[2..])?;
-        if inst.ids.0 > 1 { self.defined_anywhere(operands[3]).map(drop) } else { Ok(()) }
+        if inst.ids.0 > 1 {
+            self.defined_anywhere(operands[3]).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn rare_annotation(&mut self, inst: &Inst, operands: &[u32]) -> Check {
@@ -330,15 +420,22 @@ impl Checker<'_> {
         match inst.op {
             Op::DecorateId => {
                 let place = |id: Id| self.module.defs[id as usize];
-                let early =
-                    operands[2..].iter().all(|&id| self.module.def(id).is_none() || place(id) < place(operands[0]));
-                ensure!(self, early, "a decoration's operand must be defined before its target");
+                let early = operands[2..]
+                    .iter()
+                    .all(|&id| self.module.def(id).is_none() || place(id) < place(operands[0]));
+                ensure!(
+                    self,
+                    early,
+                    "a decoration's operand must be defined before its target"
+                );
                 self.decorate(inst, operands)
             }
             Op::MemberDecorateIdEXT => self.decorate_member(inst, operands),
             Op::DecorateString => self.enabled(OperandKind::Decoration, operands[1]),
             Op::MemberDecorateString => self.enabled(OperandKind::Decoration, operands[2]),
-            Op::GroupDecorate | Op::GroupMemberDecorate => self.apply_group(inst.op, operands[0], &operands[1..]),
+            Op::GroupDecorate | Op::GroupMemberDecorate => {
+                self.apply_group(inst.op, operands[0], &operands[1..])
+            }
             _ => {
                 self.define(inst.id, home::OTHER, 0, 0);
                 Ok(())
@@ -348,11 +445,23 @@ impl Checker<'_> {
 
     fn apply_group(&mut self, op: Op, group: Id, targets: &[u32]) -> Check {
         self.defined_before(group)?;
-        ensure!(self, matches!(self.op_of(group), Op::DecorationGroup), "%{group} is not a decoration group");
+        ensure!(
+            self,
+            matches!(self.op_of(group), Op::DecorationGroup),
+            "%{group} is not a decoration group"
+        );
         let given = *self.decorated(group);
         self.decorations.has_groups = true;
-        for target in targets.chunks_exact(if matches!(op, Op::GroupDecorate) { 1 } else { 2 }) {
-            ensure!(self, !matches!(self.op_of(target[0]), Op::DecorationGroup), "a group cannot decorate a group");
+        for target in targets.chunks_exact(if matches!(op, Op::GroupDecorate) {
+            1
+        } else {
+            2
+        }) {
+            ensure!(
+                self,
+                !matches!(self.op_of(target[0]), Op::DecorationGroup),
+                "a group cannot decorate a group"
+            );
             let entry = match target.get(1) {
                 Some(&member) => self.member_entry(target[0], member, given.marks)?,
                 None => self.entry(target[0]),
@@ -365,21 +474,31 @@ impl Checker<'_> {
     /// The decorations of a variable or a parameter that depend on its type.
     pub(super) fn memory_decorations(&self, id: Id, pointer: &Type, is_variable: bool) -> Check {
         let own = self.decorated(id);
-        let (marks, data, into) = (own.marks, self.element(pointer), |class: Class| pointer.points_into(class));
-        let on_memory = mark::INTERPOLATION | mark::NON_WRITABLE | mark::NON_READABLE | mark::ALIASED | EXCLUSIVE[2];
+        let (marks, data, into) = (own.marks, self.element(pointer), |class: Class| {
+            pointer.points_into(class)
+        });
+        let on_memory = mark::INTERPOLATION
+            | mark::NON_WRITABLE
+            | mark::NON_READABLE
+            | mark::ALIASED
+            | EXCLUSIVE[2];
         ensure!(
             self,
             marks & on_memory == 0 || pointer.is(kind::POINTER),
             "%{id} is decorated as memory, but is no pointer"
         );
-        if marks & (mark::NON_WRITABLE | mark::NON_READABLE) != 0 && pointer.is(kind::TYPED_POINTER) {
+        if marks & (mark::NON_WRITABLE | mark::NON_READABLE) != 0 && pointer.is(kind::TYPED_POINTER)
+        {
             let element = self.unarrayed(data);
             let constant = is_variable
                 && (into(Class::Function) || into(Class::Private))
                 && self.version >= 4
                 && marks & mark::NON_READABLE == 0;
-            let image = into(Class::UniformConstant) && (element.is(kind::OTHER) || self.is_storage_image(element));
-            let buffer = into(Class::Uniform) || into(Class::StorageBuffer) || into(Class::TileAttachmentQCOM);
+            let image = into(Class::UniformConstant)
+                && (element.is(kind::OTHER) || self.is_storage_image(element));
+            let buffer = into(Class::Uniform)
+                || into(Class::StorageBuffer)
+                || into(Class::TileAttachmentQCOM);
             ensure!(
                 self,
                 constant || image || buffer,
@@ -388,19 +507,39 @@ impl Checker<'_> {
         }
         let interface = into(Class::Input) || into(Class::Output);
         if marks & mark::COMPONENT != 0 {
-            ensure!(self, interface || !is_variable, "only a stage's input or output has a Component");
+            ensure!(
+                self,
+                interface || !is_variable,
+                "only a stage's input or output has a Component"
+            );
             self.component(data, own.component)?;
         }
         let misplaced = if interface {
-            let one_way = if into(Class::Input) { mark::INDEX } else { mark::PER_VERTEX };
+            let one_way = if into(Class::Input) {
+                mark::INDEX
+            } else {
+                mark::PER_VERTEX
+            };
             one_way | mark::BINDING | mark::DESCRIPTOR_SET | mark::INPUT_ATTACHMENT_INDEX
         } else {
-            let resource = into(Class::Uniform) || into(Class::StorageBuffer) || into(Class::UniformConstant);
-            let bound =
-                if resource || into(Class::TileAttachmentQCOM) { 0 } else { mark::BINDING | mark::DESCRIPTOR_SET };
-            let attachment = if into(Class::UniformConstant) { 0 } else { mark::INPUT_ATTACHMENT_INDEX };
+            let resource =
+                into(Class::Uniform) || into(Class::StorageBuffer) || into(Class::UniformConstant);
+            let bound = if resource || into(Class::TileAttachmentQCOM) {
+                0
+            } else {
+                mark::BINDING | mark::DESCRIPTOR_SET
+            };
+            let attachment = if into(Class::UniformConstant) {
+                0
+            } else {
+                mark::INPUT_ATTACHMENT_INDEX
+            };
             // Ray payloads and tile images, whose classes are not in the core, have locations.
-            let located = if pointer.count > Class::StorageBuffer as u32 { 0 } else { mark::LOCATION };
+            let located = if pointer.count > Class::StorageBuffer as u32 {
+                0
+            } else {
+                mark::LOCATION
+            };
             bound | attachment | located | mark::INDEX | mark::INTERPOLATION | mark::PER_VERTEX
         };
         vulkan!(
@@ -420,13 +559,25 @@ impl Checker<'_> {
     pub(super) fn component(&self, ty: &Type, component: u32) -> Check {
         let ty = self.innermost(ty);
         let width = if ty.bits == 64 { 2 } else { 1 };
-        let fits = component as u64 + ty.lanes as u64 * width as u64 <= 4 && component.is_multiple_of(width);
-        vulkan!(self, ty.is(kind::NUMBERS) && fits, "{} does not fit at Component {component}", self.describe(ty));
+        let fits = component as u64 + ty.lanes as u64 * width as u64 <= 4
+            && component.is_multiple_of(width);
+        vulkan!(
+            self,
+            ty.is(kind::NUMBERS) && fits,
+            "{} does not fit at Component {component}",
+            self.describe(ty)
+        );
         Ok(())
     }
 }
 
 fn memory(op: Op) -> (bool, &'static str) {
-    let declares = matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
-    (declares || matches!(op, Op::RawAccessChainNV | Op::BufferPointerEXT), "a variable or a parameter")
+    let declares = matches!(
+        op,
+        Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter
+    );
+    (
+        declares || matches!(op, Op::RawAccessChainNV | Op::BufferPointerEXT),
+        "a variable or a parameter",
+    )
 }

@@ -32,13 +32,22 @@ impl Checker<'_> {
         if found.kind == expected.kind && found.is(kind::COOPERATIVE) {
             return self.same_matrix_shape(expected, found, false);
         }
-        let by_id = found.kind == expected.kind && found.holds & expected.holds & holds::VECTOR_BY_ID != 0;
-        if by_id && found.fits(any(kind::VECTOR).lanes(expected.lanes)) { Ok(()) } else { self.has_type(id, expected) }
+        let by_id =
+            found.kind == expected.kind && found.holds & expected.holds & holds::VECTOR_BY_ID != 0;
+        if by_id && found.fits(any(kind::VECTOR).lanes(expected.lanes)) {
+            Ok(())
+        } else {
+            self.has_type(id, expected)
+        }
     }
 
     #[inline(always)]
     pub(super) fn has_arithmetic(&self, ty: &Type) -> Check {
-        ensure!(self, !ty.holds(holds::ENCODED_FLOAT), "a float with an encoding, such as bfloat16, has no arithmetic");
+        ensure!(
+            self,
+            !ty.holds(holds::ENCODED_FLOAT),
+            "a float with an encoding, such as bfloat16, has no arithmetic"
+        );
         Ok(())
     }
 
@@ -65,18 +74,24 @@ impl Checker<'_> {
             let found = self.is(id, any(kind::cooperative(kind::INT)).bits(result.bits))?;
             return self.same_matrix_shape(result, found, false);
         }
-        self.is(id, any(kind::INTS).bits(result.bits).lanes(result.lanes)).map(drop)
+        self.is(id, any(kind::INTS).bits(result.bits).lanes(result.lanes))
+            .map(drop)
     }
 
     pub(super) fn shift(&self, result: &Type, ops: &[Id]) -> Check {
         self.int_arithmetic(result, &ops[..1], kind::INTS)?;
-        self.is(ops[1], any(kind::INTS).lanes(result.lanes)).map(drop)
+        self.is(ops[1], any(kind::INTS).lanes(result.lanes))
+            .map(drop)
     }
 
     pub(super) fn bit_field(&self, op: Op, result: &Type, ops: &[Id]) -> Check {
         self.gives(result, any(kind::INTS))?;
         let base = self.is(ops[0], any(kind::INTS).lanes(result.lanes))?;
-        vulkan!(self, base.bits == 32, "the base of a bit operation must have 32 bits");
+        vulkan!(
+            self,
+            base.bits == 32,
+            "the base of a bit operation must have 32 bits"
+        );
         let values = match op {
             Op::BitCount => return Ok(()),
             Op::BitFieldInsert => 2,
@@ -88,7 +103,11 @@ impl Checker<'_> {
 
     pub(super) fn with_carry(&self, result: &Type, ops: &[Id], kinds: u32) -> Check {
         let (low, high) = self.pair(result)?;
-        ensure!(self, low.place == high.place, "both members of the result must have one type");
+        ensure!(
+            self,
+            low.place == high.place,
+            "both members of the result must have one type"
+        );
         self.uniformly(low, ops, kinds)
     }
 
@@ -119,25 +138,39 @@ impl Checker<'_> {
         self.has_arithmetic(result)?;
         let (left, right) = (self.is(ops[0], wants[0])?, self.is(ops[1], wants[1])?);
         let same = left.scalar == result.scalar && right.scalar == result.scalar;
-        ensure!(self, same, "the factors and the result must have one component type");
+        ensure!(
+            self,
+            same,
+            "the factors and the result must have one component type"
+        );
         // `lanes` is a matrix's rows, and `count` its columns.
         let fits = match op {
             Op::VectorTimesMatrix => left.lanes == right.lanes && result.lanes == right.count,
             Op::MatrixTimesVector => left.count == right.lanes && result.lanes == left.lanes,
             Op::MatrixTimesMatrix => {
-                left.count == right.lanes && (result.lanes, result.count) == (left.lanes, right.count)
+                left.count == right.lanes
+                    && (result.lanes, result.count) == (left.lanes, right.count)
             }
             _ => (result.lanes, result.count) == (left.lanes, right.lanes),
         };
-        ensure!(self, fits, "the rows and columns of the factors and the result do not fit together");
+        ensure!(
+            self,
+            fits,
+            "the rows and columns of the factors and the result do not fit together"
+        );
         Ok(())
     }
 
     pub(super) fn transpose(&self, result: &Type, operand: Id) -> Check {
         self.gives(result, MATRIX)?;
         let matrix = self.is(operand, MATRIX)?;
-        let swapped = (result.scalar, result.lanes, result.count) == (matrix.scalar, matrix.count, matrix.lanes);
-        ensure!(self, swapped, "the result must be the operand's type with rows and columns swapped");
+        let swapped = (result.scalar, result.lanes, result.count)
+            == (matrix.scalar, matrix.count, matrix.lanes);
+        ensure!(
+            self,
+            swapped,
+            "the result must be the operand's type with rows and columns swapped"
+        );
         Ok(())
     }
 
@@ -154,14 +187,34 @@ impl Checker<'_> {
         }
         if self.of(ops[0]).is(kind::INT) {
             self.are(ops, &[Want::INT32; 2])?;
-            ensure!(self, ops.len() == 3 + accumulates as usize, "scalar operands need a packed vector format");
-            return self.needs(Cap::DotProductInput4x8BitPacked, "a dot product of packed vectors");
+            ensure!(
+                self,
+                ops.len() == 3 + accumulates as usize,
+                "scalar operands need a packed vector format"
+            );
+            return self.needs(
+                Cap::DotProductInput4x8BitPacked,
+                "a dot product of packed vectors",
+            );
         }
         let left = self.is(ops[0], any(kind::vector(left_kind)))?;
-        self.is(ops[1], any(kind::vector(right_kind)).bits(left.bits).lanes(left.lanes))?;
-        ensure!(self, result.bits >= left.bits, "the result must be at least as wide as a component");
+        self.is(
+            ops[1],
+            any(kind::vector(right_kind))
+                .bits(left.bits)
+                .lanes(left.lanes),
+        )?;
+        ensure!(
+            self,
+            result.bits >= left.bits,
+            "the result must be at least as wide as a component"
+        );
         let four_bytes = (left.lanes, left.bits) == (4, 8) && self.has(Cap::DotProductInput4x8Bit);
-        if four_bytes { Ok(()) } else { self.needs(Cap::DotProductInputAll, "a dot product of these vectors") }
+        if four_bytes {
+            Ok(())
+        } else {
+            self.needs(Cap::DotProductInputAll, "a dot product of these vectors")
+        }
     }
 
     pub(super) fn mixed_dot(&self, opcode: u16, result: &Type, ops: &[Id]) -> Check {
@@ -170,8 +223,15 @@ impl Checker<'_> {
             newer_opcode::F_DOT2_MIX_ACC16 => (2, 16, 16),
             _ => (4, 8, 32),
         };
-        self.signature(result, any(kind::FLOAT).bits(sum_bits), ops, &[FLOAT_VECTOR.bits(bits); 2])?;
-        let sized = [ops[0], ops[1]].iter().any(|&id| self.of(id).fits(FLOAT_VECTOR.lanes(lanes)));
+        self.signature(
+            result,
+            any(kind::FLOAT).bits(sum_bits),
+            ops,
+            &[FLOAT_VECTOR.bits(bits); 2],
+        )?;
+        let sized = [ops[0], ops[1]]
+            .iter()
+            .any(|&id| self.of(id).fits(FLOAT_VECTOR.lanes(lanes)));
         ensure!(self, sized, "the vectors must have {lanes} components");
         self.has_type(ops[2], result)
     }
@@ -194,8 +254,16 @@ impl Checker<'_> {
     pub(super) fn select(&self, result: &Type, ops: &[Id]) -> Check {
         let plain = kind::SCALAR | kind::VECTOR | kind::POINTER;
         if !result.is(plain) {
-            let composites = if self.version >= 4 { kind::MATRIX | kind::ARRAY | kind::STRUCT } else { 0 };
-            let textures = if self.has(Cap::BindlessTextureNV) { kind::TEXTURE } else { 0 };
+            let composites = if self.version >= 4 {
+                kind::MATRIX | kind::ARRAY | kind::STRUCT
+            } else {
+                0
+            };
+            let textures = if self.has(Cap::BindlessTextureNV) {
+                kind::TEXTURE
+            } else {
+                0
+            };
             let version = self.version;
             ensure!(
                 self,
@@ -205,7 +273,11 @@ impl Checker<'_> {
             );
         }
         self.may_vary(result)?;
-        let lanes = if result.is(kind::VECTOR) { result.lanes } else { 1 };
+        let lanes = if result.is(kind::VECTOR) {
+            result.lanes
+        } else {
+            1
+        };
         if !(self.version >= 4 && self.of(ops[0]).is(kind::BOOL)) {
             self.is(ops[0], any(kind::BOOLS).lanes(lanes))?;
         }

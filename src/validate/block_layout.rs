@@ -57,12 +57,25 @@ impl Checker<'_> {
     pub(super) fn laid_out_for(&mut self, class: Class, place: u32) -> Check {
         let (options, data) = (self.options, &self.types[place as usize]);
         let element = self.unarrayed(data);
-        let buffer = if options.allows_scalar_layout() { Rules::Scalar } else { Rules::Storage };
+        let buffer = if options.allows_scalar_layout() {
+            Rules::Scalar
+        } else {
+            Rules::Storage
+        };
         let rules = match class {
-            Class::Uniform if buffer == Rules::Storage && !options.uniform_buffer_standard_layout => {
-                if self.marks(element.id) & mark::BUFFER_BLOCK != 0 { buffer } else { Rules::Uniform }
+            Class::Uniform
+                if buffer == Rules::Storage && !options.uniform_buffer_standard_layout =>
+            {
+                if self.marks(element.id) & mark::BUFFER_BLOCK != 0 {
+                    buffer
+                } else {
+                    Rules::Uniform
+                }
             }
-            Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer => buffer,
+            Class::Uniform
+            | Class::StorageBuffer
+            | Class::PushConstant
+            | Class::PhysicalStorageBuffer => buffer,
             Class::Workgroup if self.marks(data.id) & mark::BLOCK != 0 => {
                 if options.workgroup_scalar_block_layout {
                     Rules::Scalar
@@ -72,7 +85,11 @@ impl Checker<'_> {
             }
             Class::Function | Class::Private if self.version <= 4 => return Ok(()),
             Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant => {
-                vulkan!(self, !data.holds(holds::LAYOUT), "a type in {class:?} cannot have offsets, strides or Block");
+                vulkan!(
+                    self,
+                    !data.holds(holds::LAYOUT),
+                    "a type in {class:?} cannot have offsets, strides or Block"
+                );
                 return Ok(());
             }
             _ => return Ok(()),
@@ -84,19 +101,32 @@ impl Checker<'_> {
     pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
         match Class::from_u32(self.types[pointer as usize].count) {
             Some(
-                class @ (Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::PhysicalStorageBuffer),
+                class @ (Class::Uniform
+                | Class::StorageBuffer
+                | Class::PushConstant
+                | Class::PhysicalStorageBuffer),
             ) if self.vulkan.is_some() => self.laid_out_for(class, self.ty(base)?.place),
             _ => Ok(()),
         }
     }
 
     pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
-        let rules = if self.options.allows_scalar_layout() { Rules::Scalar } else { Rules::Storage };
-        if self.vulkan.is_some() { self.laid_out(place, rules) } else { Ok(()) }
+        let rules = if self.options.allows_scalar_layout() {
+            Rules::Scalar
+        } else {
+            Rules::Storage
+        };
+        if self.vulkan.is_some() {
+            self.laid_out(place, rules)
+        } else {
+            Ok(())
+        }
     }
 
     fn laid_out(&mut self, place: u32, rules: Rules) -> Check {
-        let Err(Fault { message, .. }) = self.extent(place, rules, 1, &Decorated::default()).map_err(|fault| *fault)
+        let Err(Fault { message, .. }) = self
+            .extent(place, rules, 1, &Decorated::default())
+            .map_err(|fault| *fault)
         else {
             return Ok(());
         };
@@ -115,7 +145,13 @@ impl Checker<'_> {
 
     /// Checks a type that may start at each of `starts`, inside the struct member `member`.
     #[inline(always)]
-    fn extent(&mut self, place: u32, rules: Rules, starts: Starts, member: &Decorated) -> Check<Extent> {
+    fn extent(
+        &mut self,
+        place: u32,
+        rules: Rules,
+        starts: Starts,
+        member: &Decorated,
+    ) -> Check<Extent> {
         let ty = &self.types[place as usize];
         let scalar = (ty.bits as u64 / 8).max(1);
         if ty.is(kind::SCALAR | kind::VECTOR) {
@@ -133,11 +169,19 @@ impl Checker<'_> {
 
     fn matrix_extent(&self, matrix: &Type, rules: Rules, member: &Decorated) -> Check<Extent> {
         let by_rows = member.marks & mark::ROW_MAJOR != 0;
-        let (lanes, count) = if by_rows { (matrix.count, matrix.lanes) } else { (matrix.lanes, matrix.count) };
+        let (lanes, count) = if by_rows {
+            (matrix.count, matrix.lanes)
+        } else {
+            (matrix.lanes, matrix.count)
+        };
         let line = vector((matrix.bits as u64 / 8).max(1), lanes, rules);
         let (stride, align) = (member.stride as u64, widened(line.align, rules));
         if stride != 0 {
-            ensure!(self, stride.is_multiple_of(align), "the MatrixStride {stride} is not a multiple of {align}");
+            ensure!(
+                self,
+                stride.is_multiple_of(align),
+                "the MatrixStride {stride} is not a multiple of {align}"
+            );
             ensure!(
                 self,
                 stride >= line.size,
@@ -145,19 +189,36 @@ impl Checker<'_> {
                 line.size
             );
         }
-        let size = if by_rows { stride * count.saturating_sub(1) as u64 + line.size } else { stride * count as u64 };
+        let size = if by_rows {
+            stride * count.saturating_sub(1) as u64 + line.size
+        } else {
+            stride * count as u64
+        };
         Ok(Extent { size, align })
     }
 
-    fn array_extent(&mut self, place: u32, rules: Rules, starts: Starts, member: &Decorated) -> Check<Extent> {
-        let Type { id, element, count, .. } = self.types[place as usize];
+    fn array_extent(
+        &mut self,
+        place: u32,
+        rules: Rules,
+        starts: Starts,
+        member: &Decorated,
+    ) -> Check<Extent> {
+        let Type {
+            id, element, count, ..
+        } = self.types[place as usize];
         let (marks, stride) = (self.marks(id), self.decorated(id).stride);
-        ensure!(self, marks & mark::ANY_ARRAY_STRIDE != 0, "the array %{id} needs an ArrayStride");
+        ensure!(
+            self,
+            marks & mark::ANY_ARRAY_STRIDE != 0,
+            "the array %{id} needs an ArrayStride"
+        );
         if marks & mark::ARRAY_STRIDE == 0 {
             return Ok(Extent { size: 0, align: 1 });
         }
-        let element_starts =
-            (0..count.clamp(1, 16)).fold(0, |all, index| all | starts.rotate_left(index * (stride % 16)));
+        let element_starts = (0..count.clamp(1, 16)).fold(0, |all, index| {
+            all | starts.rotate_left(index * (stride % 16))
+        });
         let inner = self.extent(element, rules, element_starts, member)?;
         let (stride, align) = (stride as u64, widened(inner.align, rules));
         ensure!(
@@ -165,27 +226,49 @@ impl Checker<'_> {
             stride != 0 && stride.is_multiple_of(align),
             "the ArrayStride of %{id} is not a multiple of {align}"
         );
-        ensure!(self, stride >= inner.size, "the ArrayStride of %{id} is less than an element's {} bytes", inner.size);
-        let size = if count == 0 { 0 } else { (stride * (count as u64 - 1)).saturating_add(inner.size) };
+        ensure!(
+            self,
+            stride >= inner.size,
+            "the ArrayStride of %{id} is less than an element's {} bytes",
+            inner.size
+        );
+        let size = if count == 0 {
+            0
+        } else {
+            (stride * (count as u64 - 1)).saturating_add(inner.size)
+        };
         Ok(Extent { size, align })
     }
 
     fn struct_extent(&mut self, place: u32, rules: Rules, starts: Starts) -> Check<Extent> {
-        let (structure, starts) = (self.types[place as usize], if rules == Rules::Scalar { 1 } else { starts });
+        let (structure, starts) = (
+            self.types[place as usize],
+            if rules == Rules::Scalar { 1 } else { starts },
+        );
         if self.layouts.structs.len() <= place as usize {
-            self.layouts.structs.resize(place as usize + 1, Default::default());
+            self.layouts
+                .structs
+                .resize(place as usize + 1, Default::default());
         }
         let known = self.layouts.structs[place as usize][rules as usize];
         if starts & !known.starts == 0 {
             return Ok(known.extent);
         }
-        let (id, own, first) = (structure.id, *self.decorated(structure.id), self.layouts.members.len());
+        let (id, own, first) = (
+            structure.id,
+            *self.decorated(structure.id),
+            self.layouts.members.len(),
+        );
         if own.member_marks & mark::OFFSET_ID != 0 {
             return Ok(Extent { size: 0, align: 1 });
         }
         for index in 0..structure.count {
             let member = self.decorations.member(&own, index as usize);
-            ensure!(self, member.marks & mark::OFFSET != 0, "member {index} of %{id} needs an Offset");
+            ensure!(
+                self,
+                member.marks & mark::OFFSET != 0,
+                "member {index} of %{id} needs an Offset"
+            );
             if member.offset != UNKNOWN_OFFSET {
                 self.layouts.members.push((member.offset, index));
             }
@@ -193,14 +276,21 @@ impl Checker<'_> {
         if !self.layouts.members[first..].is_sorted() {
             self.layouts.members[first..].sort_unstable();
         }
-        let (mut whole, mut free, end) = (Extent { size: 0, align: 1 }, 0, self.layouts.members.len());
+        let (mut whole, mut free, end) =
+            (Extent { size: 0, align: 1 }, 0, self.layouts.members.len());
         for at in first..end {
             let (offset, index) = self.layouts.members[at];
-            let (member, ty) =
-                (*self.decorations.member(&own, index as usize), *self.member(&structure, index as usize));
+            let (member, ty) = (
+                *self.decorations.member(&own, index as usize),
+                *self.member(&structure, index as usize),
+            );
             if ty.holds(holds::MATRIX) && !self.innermost(&ty).is(kind::STRUCT) {
                 let complete = member.marks & mark::MAJORNESS != 0 && member.stride != 0;
-                ensure!(self, complete, "member {index} of %{id} needs a MatrixStride, and RowMajor or ColMajor");
+                ensure!(
+                    self,
+                    complete,
+                    "member {index} of %{id} needs a MatrixStride, and RowMajor or ColMajor"
+                );
             }
             let is_last = at + 1 == end;
             ensure!(
@@ -213,7 +303,11 @@ impl Checker<'_> {
             if ty.is(kind::VECTOR) && rules != Rules::Scalar && self.is_relaxed() {
                 align = (ty.bits as u64 / 8).max(1);
                 let straddles = own_starts as u32 >> (17 - size.clamp(1, 16)) != 0;
-                ensure!(self, !straddles, "member {index} of %{id} straddles a row of 16 bytes, at offset {offset}");
+                ensure!(
+                    self,
+                    !straddles,
+                    "member {index} of %{id} straddles a row of 16 bytes, at offset {offset}"
+                );
             }
             let offset = offset as u64;
             ensure!(
@@ -221,13 +315,30 @@ impl Checker<'_> {
                 offset.is_multiple_of(align),
                 "member {index} of %{id} is at {offset}, not aligned to {align}"
             );
-            ensure!(self, offset >= free, "member {index} of %{id} is at {offset}, but the one before ends at {free}");
-            whole = Extent { size: offset.saturating_add(size), align: whole.align.max(widened(align, rules)) };
+            ensure!(
+                self,
+                offset >= free,
+                "member {index} of %{id} is at {offset}, but the one before ends at {free}"
+            );
+            whole = Extent {
+                size: offset.saturating_add(size),
+                align: whole.align.max(widened(align, rules)),
+            };
             let padded = rules != Rules::Scalar && ty.is(kind::ARRAY | kind::STRUCT);
-            free = if padded { whole.size.checked_next_multiple_of(align).unwrap_or(u64::MAX) } else { whole.size };
+            free = if padded {
+                whole
+                    .size
+                    .checked_next_multiple_of(align)
+                    .unwrap_or(u64::MAX)
+            } else {
+                whole.size
+            };
         }
         self.layouts.members.truncate(first);
-        self.layouts.structs[place as usize][rules as usize] = Checked { extent: whole, starts: starts | known.starts };
+        self.layouts.structs[place as usize][rules as usize] = Checked {
+            extent: whole,
+            starts: starts | known.starts,
+        };
         Ok(whole)
     }
 
@@ -242,11 +353,22 @@ impl Checker<'_> {
 
 #[inline(always)]
 fn vector(scalar: u64, lanes: u32, rules: Rules) -> Extent {
-    let aligned_lanes = if rules == Rules::Scalar { 1 } else { lanes.clamp(1, 4).next_power_of_two() };
-    Extent { size: scalar * lanes as u64, align: scalar * aligned_lanes as u64 }
+    let aligned_lanes = if rules == Rules::Scalar {
+        1
+    } else {
+        lanes.clamp(1, 4).next_power_of_two()
+    };
+    Extent {
+        size: scalar * lanes as u64,
+        align: scalar * aligned_lanes as u64,
+    }
 }
 
 #[inline(always)]
 fn widened(align: u64, rules: Rules) -> u64 {
-    if rules == Rules::Uniform { align.max(16) } else { align }
+    if rules == Rules::Uniform {
+        align.max(16)
+    } else {
+        align
+    }
 }

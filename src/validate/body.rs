@@ -24,7 +24,11 @@ impl Checker<'_> {
             self.between(next, function.first as usize, Section::Functions)?;
             (self.function, self.at) = (place, function.first as usize);
             let is_declaration = function.blocks.is_empty();
-            ensure!(self, !(is_declaration && past_declarations), "functions with no body must come first");
+            ensure!(
+                self,
+                !(is_declaration && past_declarations),
+                "functions with no body must come first"
+            );
             past_declarations = !is_declaration;
             self.function(function)?;
             self.entries.close_function();
@@ -42,9 +46,17 @@ impl Checker<'_> {
             match inst.op {
                 Op::Line => self.line(self.module.operands(inst))?,
                 Op::NoLine => {}
-                Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended_outside_block(inst, section)?,
-                Op::FunctionParameter => return Err(self.fault(format_args!("parameters must follow OpFunction"))),
-                _ => return Err(self.fault(format_args!("this instruction cannot lie between blocks or functions"))),
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                    self.extended_outside_block(inst, section)?
+                }
+                Op::FunctionParameter => {
+                    return Err(self.fault(format_args!("parameters must follow OpFunction")));
+                }
+                _ => {
+                    return Err(self.fault(format_args!(
+                        "this instruction cannot lie between blocks or functions"
+                    )));
+                }
             }
         }
         Ok(())
@@ -52,7 +64,10 @@ impl Checker<'_> {
 
     fn function(&mut self, function: &Function) -> Check {
         let module = self.module;
-        let (inst, blocks) = (&module.insts[function.first as usize], &module.blocks[function.blocks.clone()]);
+        let (inst, blocks) = (
+            &module.insts[function.first as usize],
+            &module.blocks[function.blocks.clone()],
+        );
         let operands = module.operands(inst);
         if operands[0] > 0xf {
             self.mask_enabled(OperandKind::FunctionControl, operands[0])?;
@@ -66,18 +81,29 @@ impl Checker<'_> {
             imported || !blocks.is_empty() || self.skeleton_only,
             "a function with no body needs Import linkage"
         );
-        ensure!(self, !imported || blocks.is_empty(), "an imported function cannot have a body");
+        ensure!(
+            self,
+            !imported || blocks.is_empty(),
+            "an imported function cannot have a body"
+        );
 
         self.entry_block = home::FIRST_BLOCK + function.blocks.start as u32;
         self.block = self.entry_block;
         let mut next = self.parameters(function, &signature)?;
         for (number, block) in blocks.iter().enumerate() {
-            self.define(block.label, home::LABEL, 0, self.entry_block + number as u32);
+            self.define(
+                block.label,
+                home::LABEL,
+                0,
+                self.entry_block + number as u32,
+            );
         }
         self.flow.phis.clear();
         let straight = |block: &Block| {
-            let branches =
-                matches!(module.insts[block.last as usize].op, Op::Branch | Op::BranchConditional | Op::Switch);
+            let branches = matches!(
+                module.insts[block.last as usize].op,
+                Op::Branch | Op::BranchConditional | Op::Switch
+            );
             !branches && module.merge_of(block).is_none()
         };
         if !blocks.is_empty() && (blocks.len() > 1 || !straight(&blocks[0])) {
@@ -105,7 +131,12 @@ impl Checker<'_> {
             }
             self.at = at;
             count += 1;
-            ensure!(self, count <= signature.count, "the function's type has only {} parameters", signature.count);
+            ensure!(
+                self,
+                count <= signature.count,
+                "the function's type has only {} parameters",
+                signature.count
+            );
             let result = self.ty(inst.ty)?;
             self.gives_type(result, self.member(signature, count as usize))?;
             if self.slots[inst.id as usize].decorated != 0 {
@@ -142,7 +173,9 @@ impl Checker<'_> {
             self.at = at;
             let inst = &module.insts[at];
             match inst.op {
-                Op::Variable | Op::UntypedVariableKHR if self.block == self.entry_block => self.local_variable(inst)?,
+                Op::Variable | Op::UntypedVariableKHR if self.block == self.entry_block => {
+                    self.local_variable(inst)?
+                }
                 Op::Phi if self.block != self.entry_block => {
                     let result = self.ty(inst.ty)?;
                     self.phi(result)?;
@@ -150,7 +183,12 @@ impl Checker<'_> {
                     self.flow.phis.push((at, self.block - self.entry_block));
                 }
                 Op::Line | Op::NoLine => self.instruction(inst)?,
-                Op::ExtInst if matches!(self.set_of(inst), Some(ExtSet::OpenClDebugInfo | ExtSet::PlainDebugInfo)) => {
+                Op::ExtInst
+                    if matches!(
+                        self.set_of(inst),
+                        Some(ExtSet::OpenClDebugInfo | ExtSet::PlainDebugInfo)
+                    ) =>
+                {
                     self.instruction(inst)?;
                 }
                 _ => return Ok(at),
@@ -162,10 +200,16 @@ impl Checker<'_> {
     #[inline(always)]
     pub(super) fn instruction(&mut self, inst: &Inst) -> Check {
         let operands = self.module.operands(inst);
-        let result = if inst.ty == 0 { 0 } else { self.ty(inst.ty)?.place };
+        let result = if inst.ty == 0 {
+            0
+        } else {
+            self.ty(inst.ty)?.place
+        };
         match inst.op {
             Op::FunctionCall => self.call(inst, result, operands)?,
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended(inst, result, operands),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                return self.extended(inst, result, operands);
+            }
             Op::Line => self.line(operands)?,
             Op::Phi => self.is_not_misplaced(inst)?,
             _ => {
@@ -175,10 +219,17 @@ impl Checker<'_> {
                 }
             }
         }
-        if matches!(inst.op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
+        if matches!(
+            inst.op,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
+        ) {
             self.laid_out_as(operands[0], result)?;
         }
-        if inst.id != 0 { self.define_local(inst, result) } else { Ok(()) }
+        if inst.id != 0 {
+            self.define_local(inst, result)
+        } else {
+            Ok(())
+        }
     }
 
     /// Each id among `operands` is a value that `inst` may use.
@@ -199,12 +250,23 @@ impl Checker<'_> {
 
     #[cold]
     fn many_operands(&mut self, inst: &Inst, operands: &[u32]) -> Check {
-        (0..operands.len()).filter(|&at| inst.ids.has(at)).try_for_each(|at| self.operand(inst, operands[at]))
+        (0..operands.len())
+            .filter(|&at| inst.ids.has(at))
+            .try_for_each(|at| self.operand(inst, operands[at]))
     }
 
     #[inline(always)]
     pub(super) fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
-        self.define(inst.id, self.block, ty, if matches!(inst.op, Op::Undef) { UNDEFINED_VALUE } else { 0 });
+        self.define(
+            inst.id,
+            self.block,
+            ty,
+            if matches!(inst.op, Op::Undef) {
+                UNDEFINED_VALUE
+            } else {
+                0
+            },
+        );
         let result = &self.types[ty as usize];
         if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER)
             || matches!(inst.op, Op::SampledImage | Op::FConvert)
@@ -229,7 +291,11 @@ impl Checker<'_> {
     /// `id` is a value that `inst` may use in the current block.
     #[inline(always)]
     pub(super) fn operand(&mut self, inst: &Inst, id: Id) -> Check {
-        if self.is_in_reach(id) { Ok(()) } else { self.distant_operand(inst, id) }
+        if self.is_in_reach(id) {
+            Ok(())
+        } else {
+            self.distant_operand(inst, id)
+        }
     }
 
     /// Whether `id` is one of the values that need no closer look.
@@ -257,7 +323,11 @@ impl Checker<'_> {
     #[inline(always)]
     pub(super) fn dominates_here(&mut self, id: Id, found: u32) -> Check {
         let here = self.block - self.entry_block;
-        ensure!(self, found >= self.entry_block, "%{id} belongs to another function");
+        ensure!(
+            self,
+            found >= self.entry_block,
+            "%{id} belongs to another function"
+        );
         let dominates = found == self.block || self.flow.dominates(found - self.entry_block, here);
         ensure!(
             self,
@@ -269,16 +339,27 @@ impl Checker<'_> {
 
     fn restricted_operand(&mut self, inst: &Inst, id: Id, found: u32) -> Check {
         if self.of(id).is(kind::SAMPLED_IMAGE) {
-            ensure!(self, found == self.block, "the sampled image %{id} is used outside the block that makes it");
-            let samples = inst.info().name.starts_with("Image") || matches!(inst.op, Op::CopyObject);
+            ensure!(
+                self,
+                found == self.block,
+                "the sampled image %{id} is used outside the block that makes it"
+            );
+            let samples =
+                inst.info().name.starts_with("Image") || matches!(inst.op, Op::CopyObject);
             let stores = matches!(inst.op, Op::Store) && self.has(Capability::BindlessTextureNV);
-            ensure!(self, samples || stores, "only an image instruction may use the sampled image %{id}");
+            ensure!(
+                self,
+                samples || stores,
+                "only an image instruction may use the sampled image %{id}"
+            );
             return Ok(());
         }
         if self.marks(id) & mark::ROUNDING != 0 {
             let stores_half = matches!(inst.op, Op::Store) && self.of(id).bits == 16 && {
                 let pointer = self.of(self.module.operands(inst)[0]);
-                ![Class::Function, Class::Private, Class::Workgroup].iter().any(|&class| pointer.points_into(class))
+                ![Class::Function, Class::Private, Class::Workgroup]
+                    .iter()
+                    .any(|&class| pointer.points_into(class))
             };
             ensure!(
                 self,
@@ -286,8 +367,15 @@ impl Checker<'_> {
                 "%{id} has a rounding mode, so it can only be converted, or stored as 16 bits outside the shader"
             );
         }
-        let allowed = matches!(inst.op, Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert);
-        ensure!(self, allowed, "%{id} has an 8- or 16-bit type that this module may only store, copy or widen");
+        let allowed = matches!(
+            inst.op,
+            Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert
+        );
+        ensure!(
+            self,
+            allowed,
+            "%{id} has an 8- or 16-bit type that this module may only store, copy or widen"
+        );
         self.dominates_here(id, found)
     }
 
@@ -304,7 +392,10 @@ impl Checker<'_> {
             home::FUNCTION => name.contains("Kernel") || name.starts_with("CooperativeMatrix"),
             home::LABEL => false,
             // Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
-            _ => !matches!(self.op_of(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup),
+            _ => !matches!(
+                self.op_of(id),
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup
+            ),
         };
         ensure!(self, allowed, "%{id} is not a value");
         Ok(())
@@ -313,7 +404,11 @@ impl Checker<'_> {
     fn call(&mut self, inst: &Inst, result: u32, operands: &[u32]) -> Check {
         let (callee, arguments) = (operands[0], &operands[1..]);
         self.defined_anywhere(callee)?;
-        ensure!(self, self.home(callee) == home::FUNCTION, "%{callee} is not a function");
+        ensure!(
+            self,
+            self.home(callee) == home::FUNCTION,
+            "%{callee} is not a function"
+        );
         self.entries.uses.push(callee);
         for &argument in arguments {
             self.operand(inst, argument)?;
@@ -321,10 +416,16 @@ impl Checker<'_> {
         let signature = self.declares(self.operands_of(callee)[1], any(kind::FUNCTION))?;
         self.gives_type(&self.types[result as usize], self.element(signature))?;
         let count = signature.count as usize;
-        ensure!(self, arguments.len() == count, "%{callee} takes {count} arguments, not {}", arguments.len());
+        ensure!(
+            self,
+            arguments.len() == count,
+            "%{callee} takes {count} arguments, not {}",
+            arguments.len()
+        );
         for (index, &argument) in arguments.iter().enumerate() {
             let (parameter, given) = (self.member(signature, index + 1), self.of(argument));
-            let pointers = parameter.kind & given.kind == kind::TYPED_POINTER && self.options.before_legalization;
+            let pointers = parameter.kind & given.kind == kind::TYPED_POINTER
+                && self.options.before_legalization;
             if !(pointers && self.alike(self.element(given), self.element(parameter), false)) {
                 self.has_type(argument, parameter)?;
             }
@@ -337,12 +438,28 @@ impl Checker<'_> {
 
     fn pointer_argument(&self, argument: Id, parameter: &Type) -> Check {
         let class = Class::from_u32(parameter.count).unwrap_or(Class::Generic);
-        let passable = matches!(class, Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant)
-            || matches!(class, Class::AtomicCounter | Class::TileImageEXT | Class::ShaderRecordBufferKHR);
-        ensure!(self, passable, "a pointer into {class:?} cannot be passed to a function");
-        let whole = matches!(self.op_of(argument), Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
+        let passable = matches!(
+            class,
+            Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant
+        ) || matches!(
+            class,
+            Class::AtomicCounter | Class::TileImageEXT | Class::ShaderRecordBufferKHR
+        );
+        ensure!(
+            self,
+            passable,
+            "a pointer into {class:?} cannot be passed to a function"
+        );
+        let whole = matches!(
+            self.op_of(argument),
+            Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter
+        );
         let is_descriptor = matches!(class, Class::UniformConstant);
-        ensure!(self, whole || is_descriptor, "the pointer argument %{argument} must be a variable or a parameter");
+        ensure!(
+            self,
+            whole || is_descriptor,
+            "the pointer argument %{argument} must be a variable or a parameter"
+        );
         Ok(())
     }
 }

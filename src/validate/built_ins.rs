@@ -43,7 +43,12 @@ fn rule(built_in: u32) -> Option<Rule> {
         VertexIndex | InstanceIndex | BaseVertex | BaseInstance => (INT, Single, VERTEX, 0),
         VertexId => (INT, Single, 0, 0),
         DrawIndex => (INT, Single, VERTEX | TASK | MESH, 0),
-        PrimitiveId => (INT, PerVertex, AFTER_VERTEX | FRAGMENT | HITS | MESH, GEOMETRY | MESH),
+        PrimitiveId => (
+            INT,
+            PerVertex,
+            AFTER_VERTEX | FRAGMENT | HITS | MESH,
+            GEOMETRY | MESH,
+        ),
         InvocationId => (INT, Single, CONTROL | GEOMETRY, 0),
         Layer | ViewportIndex => (INT, PerVertex, FRAGMENT, LAST_BEFORE_RASTER),
         PrimitiveShadingRateKHR => (INT, PerVertex, 0, VERTEX | GEOMETRY | MESH),
@@ -60,7 +65,9 @@ fn rule(built_in: u32) -> Option<Rule> {
         SampleMask => (INT, Array(0), FRAGMENT, FRAGMENT),
         FragDepth => (FLOAT, Single, 0, FRAGMENT),
         FragStencilRefEXT => (Want::INT, Single, 0, FRAGMENT),
-        NumWorkgroups | WorkgroupId | LocalInvocationId | GlobalInvocationId => (Want::ivec(3), Single, WORKGROUPS, 0),
+        NumWorkgroups | WorkgroupId | LocalInvocationId | GlobalInvocationId => {
+            (Want::ivec(3), Single, WORKGROUPS, 0)
+        }
         LocalInvocationIndex | NumSubgroups | SubgroupId => (INT, Single, WORKGROUPS, 0),
         SubgroupSize | SubgroupLocalInvocationId | DeviceIndex => (INT, Single, ALL, 0),
         WarpsPerSMNV | SMCountNV | WarpIDNV | SMIDNV => (INT, Single, ALL, 0),
@@ -78,12 +85,19 @@ fn rule(built_in: u32) -> Option<Rule> {
         RayTminKHR | RayTmaxKHR => (FLOAT, Single, HITS | MISS, 0),
         IncomingRayFlagsKHR | CullMaskKHR => (INT, Single, HITS | MISS, 0),
         InstanceId | InstanceCustomIndexKHR | RayGeometryIndexKHR => (INT, Single, HITS, 0),
-        ObjectToWorldKHR | WorldToObjectKHR => (any(kind::MATRIX).bits(32).lanes(3), Single, HITS, 0),
+        ObjectToWorldKHR | WorldToObjectKHR => {
+            (any(kind::MATRIX).bits(32).lanes(3), Single, HITS, 0)
+        }
         HitKindKHR => (INT, Single, ANY_HIT | CLOSEST_HIT, 0),
         HitTNV => (FLOAT, Single, ANY_HIT | CLOSEST_HIT, 0),
         _ => return None,
     };
-    Some(Rule { ty, form, readers, writers })
+    Some(Rule {
+        ty,
+        form,
+        readers,
+        writers,
+    })
 }
 
 pub(super) fn name(built_in: u32) -> String {
@@ -93,7 +107,12 @@ pub(super) fn name(built_in: u32) -> String {
 impl Checker<'_> {
     /// Calls `visit(built-in, its type, whether it is a member)` for each built-in of a variable of the type `data`.
     #[inline(always)]
-    fn each_built_in(&self, variable: Id, data: &Type, visit: impl Fn(u32, &Type, bool) -> Check) -> Check {
+    fn each_built_in(
+        &self,
+        variable: Id,
+        data: &Type,
+        visit: impl Fn(u32, &Type, bool) -> Check,
+    ) -> Check {
         let (own, structure) = (self.decorated(variable), self.unarrayed(data));
         if own.marks & mark::BUILT_IN != 0 {
             visit(own.built_in, data, false)?;
@@ -101,7 +120,11 @@ impl Checker<'_> {
         let block = self.decorated(structure.id);
         if block.member_marks & mark::BUILT_IN != 0 {
             for index in 0..structure.count as usize {
-                visit(self.decorations.member(block, index).built_in, self.member(structure, index), true)?;
+                visit(
+                    self.decorations.member(block, index).built_in,
+                    self.member(structure, index),
+                    true,
+                )?;
             }
         }
         Ok(())
@@ -113,10 +136,22 @@ impl Checker<'_> {
             return Ok(());
         }
         self.each_built_in(variable, data, |built_in, ty, is_member| {
-            let Some(rule) = rule(built_in) else { return Ok(()) };
-            let stages = if matches!(class, Class::Input) { rule.readers } else { rule.writers };
-            vulkan!(self, stages != 0, "{} cannot be in {class:?}", name(built_in));
-            let per_patch = built_in == BuiltIn::TessLevelOuter as u32 || built_in == BuiltIn::TessLevelInner as u32;
+            let Some(rule) = rule(built_in) else {
+                return Ok(());
+            };
+            let stages = if matches!(class, Class::Input) {
+                rule.readers
+            } else {
+                rule.writers
+            };
+            vulkan!(
+                self,
+                stages != 0,
+                "{} cannot be in {class:?}",
+                name(built_in)
+            );
+            let per_patch = built_in == BuiltIn::TessLevelOuter as u32
+                || built_in == BuiltIn::TessLevelInner as u32;
             vulkan!(
                 self,
                 !per_patch || is_member || self.marks(variable) & mark::PATCH != 0,
@@ -154,19 +189,33 @@ impl Checker<'_> {
         if self.vulkan.is_none() {
             return Ok(());
         }
-        self.each_built_in(variable, self.element(self.of(variable)), |built_in, _, _| {
-            let Some(rule) = rule(built_in) else { return Ok(()) };
-            let mut stages = if matches!(class, Class::Input) { rule.readers } else { rule.writers };
-            let early = match BuiltIn::from_u32(built_in) {
-                Some(BuiltIn::Layer) => Some(Cap::ShaderLayer),
-                Some(BuiltIn::ViewportIndex) => Some(Cap::ShaderViewportIndex),
-                Some(BuiltIn::FragDepth) => return self.restrict(ALL & !stages | WITHOUT_DEPTH, true, Some(built_in)),
-                _ => None,
-            };
-            if early.is_some_and(|capability| !self.has_any(&[capability, Cap::ShaderViewportIndexLayerEXT])) {
-                stages &= !(VERTEX | EVALUATION);
-            }
-            self.restrict(ALL & !stages, true, Some(built_in))
-        })
+        self.each_built_in(
+            variable,
+            self.element(self.of(variable)),
+            |built_in, _, _| {
+                let Some(rule) = rule(built_in) else {
+                    return Ok(());
+                };
+                let mut stages = if matches!(class, Class::Input) {
+                    rule.readers
+                } else {
+                    rule.writers
+                };
+                let early = match BuiltIn::from_u32(built_in) {
+                    Some(BuiltIn::Layer) => Some(Cap::ShaderLayer),
+                    Some(BuiltIn::ViewportIndex) => Some(Cap::ShaderViewportIndex),
+                    Some(BuiltIn::FragDepth) => {
+                        return self.restrict(ALL & !stages | WITHOUT_DEPTH, true, Some(built_in));
+                    }
+                    _ => None,
+                };
+                if early.is_some_and(|capability| {
+                    !self.has_any(&[capability, Cap::ShaderViewportIndexLayerEXT])
+                }) {
+                    stages &= !(VERTEX | EVALUATION);
+                }
+                self.restrict(ALL & !stages, true, Some(built_in))
+            },
+        )
     }
 }

@@ -112,10 +112,25 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub(super) fn new(module: &'a Module, options: &'a Options, tables: &'a mut Tables) -> Self {
-        let Tables { slots, types, type_buckets, features, decorations, layouts, entries, flow, notes } = tables;
+        let Tables {
+            slots,
+            types,
+            type_buckets,
+            features,
+            decorations,
+            layouts,
+            entries,
+            flow,
+            notes,
+        } = tables;
         slots.clear();
         // Unoptimized, `resize` would clone them one by one.
-        static EMPTY: [Slot; 256] = [Slot { home: home::NONE, ty: 0, data: 0, decorated: 0 }; 256];
+        static EMPTY: [Slot; 256] = [Slot {
+            home: home::NONE,
+            ty: 0,
+            data: 0,
+            decorated: 0,
+        }; 256];
         slots.reserve(module.defs.len());
         while slots.len() < module.defs.len() {
             slots.extend_from_slice(&EMPTY[..EMPTY.len().min(module.defs.len() - slots.len())]);
@@ -181,7 +196,11 @@ impl<'a> Checker<'a> {
     #[inline(always)]
     pub(super) fn ty(&self, id: Id) -> Check<&Type> {
         let slot = &self.slots[id as usize];
-        ensure!(self, slot.home == home::TYPE, "%{id} is not a type, or is declared after this use");
+        ensure!(
+            self,
+            slot.home == home::TYPE,
+            "%{id} is not a type, or is declared after this use"
+        );
         Ok(&self.types[slot.data as usize])
     }
 
@@ -198,7 +217,11 @@ impl<'a> Checker<'a> {
     /// The element of an array, or else `ty` itself.
     #[inline(always)]
     pub(super) fn unarrayed<'t>(&'t self, ty: &'t Type) -> &'t Type {
-        if ty.is(kind::ARRAYS) { self.element(ty) } else { ty }
+        if ty.is(kind::ARRAYS) {
+            self.element(ty)
+        } else {
+            ty
+        }
     }
 
     /// The operands of the instruction that defines `id`.
@@ -245,7 +268,9 @@ impl<'a> Checker<'a> {
         if slot.home != home::CONSTANT || !ty.is(kind::INT) {
             None
         } else if ty.bits > 32 {
-            Some((self.operands_of(id).get(1).copied().unwrap_or(0) as i64) << 32 | slot.data as i64)
+            Some(
+                (self.operands_of(id).get(1).copied().unwrap_or(0) as i64) << 32 | slot.data as i64,
+            )
         } else if ty.is(kind::SINT) {
             Some(slot.data as i32 as i64)
         } else {

@@ -22,10 +22,24 @@ impl Checker<'_> {
         self.within(indices.len(), MAX_INDICES, "indices")?;
         let mut ty = composite;
         for &index in indices {
-            ensure!(self, ty.is(REPEATING | kind::STRUCT), "{} has no parts to index", self.describe(ty));
+            ensure!(
+                self,
+                ty.is(REPEATING | kind::STRUCT),
+                "{} has no parts to index",
+                self.describe(ty)
+            );
             let in_range = index < ty.count || ty.count == 0 && !ty.is(kind::STRUCT);
-            ensure!(self, in_range, "the index {index} is out of range for {}", self.describe(ty));
-            ty = if ty.is(kind::STRUCT) { self.member(ty, index as usize) } else { self.element(ty) };
+            ensure!(
+                self,
+                in_range,
+                "the index {index} is out of range for {}",
+                self.describe(ty)
+            );
+            ty = if ty.is(kind::STRUCT) {
+                self.member(ty, index as usize)
+            } else {
+                self.element(ty)
+            };
         }
         Ok(ty)
     }
@@ -57,18 +71,31 @@ impl Checker<'_> {
             lanes += ty.lanes as u64;
         }
         let count = result.lanes;
-        ensure!(self, lanes == count as u64 || count == 0, "the result has {count} components, but {lanes} are given");
-        ensure!(self, parts.len() > 1 || count < 2 || self.has(Capability::LongVectorEXT), "a vector needs two parts");
+        ensure!(
+            self,
+            lanes == count as u64 || count == 0,
+            "the result has {count} components, but {lanes} are given"
+        );
+        ensure!(
+            self,
+            parts.len() > 1 || count < 2 || self.has(Capability::LongVectorEXT),
+            "a vector needs two parts"
+        );
         Ok(())
     }
 
     fn construct_aggregate(&self, result: &Type, parts: &[Id]) -> Check {
-        self.gives(result, any(kind::MATRIX | kind::ARRAY | kind::STRUCT | kind::COOPERATIVE | kind::OTHER))?;
+        self.gives(
+            result,
+            any(kind::MATRIX | kind::ARRAY | kind::STRUCT | kind::COOPERATIVE | kind::OTHER),
+        )?;
         if result.is(kind::ARRAY) && result.count == 0 {
             return Ok(());
         }
         self.made_of(result, parts)?;
-        parts.iter().try_for_each(|&part| self.is_no_logical_pointer(self.of(part)))
+        parts
+            .iter()
+            .try_for_each(|&part| self.is_no_logical_pointer(self.of(part)))
     }
 
     /// `parts` are the members, elements, columns or components of `result`, one each.
@@ -77,36 +104,72 @@ impl Checker<'_> {
             return Ok(());
         }
         self.gives(result, any(REPEATING & !kind::RUNTIME_ARRAY | kind::STRUCT))?;
-        let count = if result.is(kind::COOPERATIVE) { 1 } else { result.count as usize };
+        let count = if result.is(kind::COOPERATIVE) {
+            1
+        } else {
+            result.count as usize
+        };
         let unknown = count == 0 && !result.is(kind::STRUCT);
-        ensure!(self, unknown || parts.len() == count, "the result has {count} parts, but {} are given", parts.len());
+        ensure!(
+            self,
+            unknown || parts.len() == count,
+            "the result has {count} parts, but {} are given",
+            parts.len()
+        );
         if !result.is(kind::STRUCT) {
             return self.have_type(parts, self.element(result));
         }
-        parts.iter().enumerate().try_for_each(|(index, &part)| self.has_type(part, self.member(result, index)))
+        parts
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, &part)| self.has_type(part, self.member(result, index)))
     }
 
     /// Each part of `result` can be `value`.
     pub(super) fn replicated(&self, result: &Type, value: Id) -> Check {
-        self.gives(result, any(REPEATING & !kind::RUNTIME_ARRAY | kind::STRUCT | kind::OTHER))?;
+        self.gives(
+            result,
+            any(REPEATING & !kind::RUNTIME_ARRAY | kind::STRUCT | kind::OTHER),
+        )?;
         match result.kind {
             kind::OTHER => Ok(()),
-            kind::STRUCT => (0..result.count as usize).try_for_each(|at| self.has_type(value, self.member(result, at))),
+            kind::STRUCT => (0..result.count as usize)
+                .try_for_each(|at| self.has_type(value, self.member(result, at))),
             _ => self.has_type(value, self.element(result)),
         }
     }
 
     pub(super) fn shuffle(&self, result: &Type, ops: &[u32]) -> Check {
         self.gives(result, any(kind::VECTOR))?;
-        let (first, second) = (self.is(ops[0], any(kind::VECTOR))?, self.is(ops[1], any(kind::VECTOR))?);
+        let (first, second) = (
+            self.is(ops[0], any(kind::VECTOR))?,
+            self.is(ops[1], any(kind::VECTOR))?,
+        );
         let same = first.scalar == result.scalar && second.scalar == result.scalar;
-        ensure!(self, same, "both vectors must have the result's component type");
+        ensure!(
+            self,
+            same,
+            "both vectors must have the result's component type"
+        );
         let (picks, count) = (&ops[2..], result.lanes as usize);
-        ensure!(self, picks.len() == count || count == 0, "the result has {count} components, not {}", picks.len());
+        ensure!(
+            self,
+            picks.len() == count || count == 0,
+            "the result has {count} components, not {}",
+            picks.len()
+        );
         let known = first.lanes != 0 && second.lanes != 0;
-        let available = if known { first.lanes.saturating_add(second.lanes) } else { u32::MAX };
+        let available = if known {
+            first.lanes.saturating_add(second.lanes)
+        } else {
+            u32::MAX
+        };
         for &pick in picks {
-            ensure!(self, pick < available || pick == u32::MAX, "the two vectors have no component {pick}");
+            ensure!(
+                self,
+                pick < available || pick == u32::MAX,
+                "the two vectors have no component {pick}"
+            );
         }
         Ok(())
     }
@@ -124,9 +187,17 @@ impl Checker<'_> {
 
     pub(super) fn copy_logical(&self, result: &Type, operand: Id) -> Check {
         let source = self.of(operand);
-        ensure!(self, source.place != result.place, "OpCopyLogical must change the type");
+        ensure!(
+            self,
+            source.place != result.place,
+            "OpCopyLogical must change the type"
+        );
         let (from, to) = (source.id, result.id);
-        ensure!(self, self.alike(source, result, false), "%{from} and %{to} do not have the same members and lengths");
+        ensure!(
+            self,
+            self.alike(source, result, false),
+            "%{from} and %{to} do not have the same members and lengths"
+        );
         Ok(())
     }
 
@@ -147,8 +218,11 @@ impl Checker<'_> {
             return true;
         }
         let alike = (0..a.count as usize).all(|index| {
-            let [left, right] = [a, b].map(|ty| self.decorations.member(self.decorated(ty.id), index));
-            let moved = offsets && left.marks & right.marks & mark::OFFSET != 0 && left.offset != right.offset;
+            let [left, right] =
+                [a, b].map(|ty| self.decorations.member(self.decorated(ty.id), index));
+            let moved = offsets
+                && left.marks & right.marks & mark::OFFSET != 0
+                && left.offset != right.offset;
             !moved && self.alike(self.member(a, index), self.member(b, index), offsets)
         });
         if alike {

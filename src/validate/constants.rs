@@ -26,7 +26,11 @@ impl Checker<'_> {
     #[inline(always)]
     fn constant_decorations(&self, id: Id, result: &Type) -> Check {
         if self.slots[id as usize].decorated != 0 && self.marks(id) & mark::BUILT_IN != 0 {
-            vulkan!(self, result.fits(Want::ivec(3)), "WorkgroupSize must be a vector of 3 32-bit integers");
+            vulkan!(
+                self,
+                result.fits(Want::ivec(3)),
+                "WorkgroupSize must be a vector of 3 32-bit integers"
+            );
         }
         Ok(())
     }
@@ -34,11 +38,22 @@ impl Checker<'_> {
     /// `words` are a literal of the scalar type `ty`.
     pub(super) fn literal(&self, ty: &Type, words: &[u32]) -> Check {
         let bits = ty.bits;
-        ensure!(self, words.len() == bits.div_ceil(32) as usize, "the literal is not as wide as its {bits}-bit type");
+        ensure!(
+            self,
+            words.len() == bits.div_ceil(32) as usize,
+            "the literal is not as wide as its {bits}-bit type"
+        );
         let (last, spare) = (words[words.len() - 1], bits.wrapping_neg() % 32);
-        let extended =
-            if ty.is(kind::SINT) { ((last << spare) as i32 >> spare) as u32 } else { last << spare >> spare };
-        ensure!(self, extended == last, "the literal does not fit in {bits} bits");
+        let extended = if ty.is(kind::SINT) {
+            ((last << spare) as i32 >> spare) as u32
+        } else {
+            last << spare >> spare
+        };
+        ensure!(
+            self,
+            extended == last,
+            "the literal does not fit in {bits} bits"
+        );
         Ok(())
     }
 
@@ -46,23 +61,38 @@ impl Checker<'_> {
         let result = self.ty(inst.ty)?;
         let home = match inst.op {
             Op::SpecConstant => return self.number(inst, operands, home::SPEC_CONSTANT),
-            Op::ConstantTrue | Op::ConstantFalse => self.gives(result, Want::BOOL).map(|()| home::CONSTANT),
+            Op::ConstantTrue | Op::ConstantFalse => {
+                self.gives(result, Want::BOOL).map(|()| home::CONSTANT)
+            }
             Op::SpecConstantTrue | Op::SpecConstantFalse => {
                 self.gives(result, Want::BOOL).map(|()| home::SPEC_CONSTANT)
             }
             Op::ConstantComposite => self.constant_composite(result, operands, home::CONSTANT),
-            Op::SpecConstantComposite => self.constant_composite(result, operands, home::SPEC_CONSTANT),
+            Op::SpecConstantComposite => {
+                self.constant_composite(result, operands, home::SPEC_CONSTANT)
+            }
             Op::ConstantNull => {
-                ensure!(self, !result.holds(holds::NO_NULL), "{} has no null value", self.describe(result));
+                ensure!(
+                    self,
+                    !result.holds(holds::NO_NULL),
+                    "{} has no null value",
+                    self.describe(result)
+                );
                 self.may_vary(result).map(|()| home::CONSTANT)
             }
-            Op::SpecConstantOp => self.spec_operation(inst, result, operands).map(|()| home::SPEC_CONSTANT),
+            Op::SpecConstantOp => self
+                .spec_operation(inst, result, operands)
+                .map(|()| home::SPEC_CONSTANT),
             _ => self.rare_constant(inst, result, operands),
         }?;
         self.computable(result)?;
         self.constant_decorations(inst.id, result)?;
         if matches!(inst.op, Op::ConstantComposite) && self.marks(inst.id) & mark::BUILT_IN != 0 {
-            ensure!(self, operands.iter().all(|&size| self.integer(size) != Some(0)), "a workgroup cannot be empty");
+            ensure!(
+                self,
+                operands.iter().all(|&size| self.integer(size) != Some(0)),
+                "a workgroup cannot be empty"
+            );
         }
         self.define(inst.id, home, result.place, 0);
         Ok(())
@@ -77,7 +107,11 @@ impl Checker<'_> {
                 let known = self.is_constant(part) || matches!(self.op_of(part), Op::Undef);
                 ensure!(self, known, "%{part} must be a constant or OpUndef");
                 let fixed = found != home::SPEC_CONSTANT || home == home::SPEC_CONSTANT;
-                ensure!(self, fixed, "%{part} is a spec constant, so what holds it must be one too");
+                ensure!(
+                    self,
+                    fixed,
+                    "%{part} is a spec constant, so what holds it must be one too"
+                );
             }
         }
         Ok(())
@@ -104,17 +138,39 @@ impl Checker<'_> {
             | Op::UntypedAccessChainKHR
             | Op::UntypedInBoundsAccessChainKHR
             | Op::UntypedPtrAccessChainKHR
-            | Op::UntypedInBoundsPtrAccessChainKHR => return self.needs(Capability::Kernel, "this spec operation"),
+            | Op::UntypedInBoundsPtrAccessChainKHR => {
+                return self.needs(Capability::Kernel, "this spec operation");
+            }
             Op::UConvert => self.version < 4 && !self.has_extension("SPV_AMD_gpu_shader_int16"),
-            Op::SConvert | Op::FConvert | Op::QuantizeToF16 | Op::Select | Op::Not | Op::SNegate => false,
-            Op::IAdd | Op::ISub | Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => false,
+            Op::SConvert
+            | Op::FConvert
+            | Op::QuantizeToF16
+            | Op::Select
+            | Op::Not
+            | Op::SNegate => false,
+            Op::IAdd
+            | Op::ISub
+            | Op::IMul
+            | Op::UDiv
+            | Op::SDiv
+            | Op::UMod
+            | Op::SRem
+            | Op::SMod => false,
             Op::ShiftRightLogical | Op::ShiftRightArithmetic | Op::ShiftLeftLogical => false,
             Op::BitwiseOr | Op::BitwiseXor | Op::BitwiseAnd => false,
             Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert => false,
-            Op::LogicalOr | Op::LogicalAnd | Op::LogicalNot | Op::LogicalEqual | Op::LogicalNotEqual => false,
+            Op::LogicalOr
+            | Op::LogicalAnd
+            | Op::LogicalNot
+            | Op::LogicalEqual
+            | Op::LogicalNotEqual => false,
             _ if (Op::IEqual as u32..=Op::SLessThanEqual as u32).contains(&operands[0]) => false,
-            Op::ConvertFToS | Op::ConvertSToF | Op::ConvertFToU | Op::ConvertUToF | Op::Bitcast => true,
-            Op::ConvertPtrToU | Op::ConvertUToPtr | Op::GenericCastToPtr | Op::PtrCastToGeneric => true,
+            Op::ConvertFToS | Op::ConvertSToF | Op::ConvertFToU | Op::ConvertUToF | Op::Bitcast => {
+                true
+            }
+            Op::ConvertPtrToU | Op::ConvertUToPtr | Op::GenericCastToPtr | Op::PtrCastToGeneric => {
+                true
+            }
             Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod => true,
             _ => return Err(self.fault(format_args!("Op{op:?} cannot make a spec constant"))),
         };
@@ -129,7 +185,11 @@ impl Checker<'_> {
         match inst.op {
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 let fixed = matches!(inst.op, Op::ConstantCompositeReplicateEXT);
-                let home = if fixed { home::CONSTANT } else { home::SPEC_CONSTANT };
+                let home = if fixed {
+                    home::CONSTANT
+                } else {
+                    home::SPEC_CONSTANT
+                };
                 self.constituents(operands, home)?;
                 self.replicated(result, operands[0])?;
                 return Ok(home);
@@ -137,7 +197,8 @@ impl Checker<'_> {
             Op::ConstantSampler => self.gives(result, any(kind::SAMPLER))?,
             Op::ConstantSizeOfEXT => {
                 self.gives(result, Want::INT)?;
-                let descriptors = kind::IMAGE | kind::SAMPLER | kind::ACCELERATION_STRUCTURE | kind::OTHER;
+                let descriptors =
+                    kind::IMAGE | kind::SAMPLER | kind::ACCELERATION_STRUCTURE | kind::OTHER;
                 self.declares(operands[0], any(descriptors))?;
             }
             _ => {}

@@ -28,14 +28,32 @@ impl Checker<'_> {
         Ok(source)
     }
 
-    pub(super) fn change_kind(&self, inst: &Inst, result: &Type, operand: Id, from: u32, to: u32) -> Check {
+    pub(super) fn change_kind(
+        &self,
+        inst: &Inst,
+        result: &Type,
+        operand: Id,
+        from: u32,
+        to: u32,
+    ) -> Check {
         self.convert(inst, result, operand, from, to)?;
         self.computable(result)
     }
 
-    pub(super) fn change_width(&self, inst: &Inst, result: &Type, operand: Id, from: u32, to: u32) -> Check {
+    pub(super) fn change_width(
+        &self,
+        inst: &Inst,
+        result: &Type,
+        operand: Id,
+        from: u32,
+        to: u32,
+    ) -> Check {
         let source = self.convert(inst, result, operand, from, to)?;
-        let changes = if from == kind::FLOAT { source.scalar != result.scalar } else { source.bits != result.bits };
+        let changes = if from == kind::FLOAT {
+            source.scalar != result.scalar
+        } else {
+            source.bits != result.bits
+        };
         ensure!(self, changes, "the conversion must change the width");
         Ok(())
     }
@@ -49,7 +67,11 @@ impl Checker<'_> {
         if both & kind::POINTER != 0 {
             let logical = (result.holds | source.holds) & holds::LOGICAL_POINTER != 0;
             ensure!(self, !logical, "a logical pointer cannot be cast");
-            let other = if result.is(kind::POINTER) { source } else { result };
+            let other = if result.is(kind::POINTER) {
+                source
+            } else {
+                result
+            };
             let in_halves = other.fits(any(kind::vector(kind::INT)).bits(32))
                 && (self.version >= 5 || self.has_extension("SPV_KHR_physical_storage_buffer"));
             ensure!(
@@ -62,23 +84,41 @@ impl Checker<'_> {
             self.gives(result, any(kind::COOPERATIVE).bits(source.bits))?;
             self.same_matrix_shape(result, source, false)?;
         } else {
-            let (to, from) = (result.bits as u64 * result.lanes as u64, source.bits as u64 * source.lanes as u64);
-            ensure!(self, to == from || to == 0 || from == 0, "{from} bits cannot be cast to {to} bits");
+            let (to, from) = (
+                result.bits as u64 * result.lanes as u64,
+                source.bits as u64 * source.lanes as u64,
+            );
+            ensure!(
+                self,
+                to == from || to == 0 || from == 0,
+                "{from} bits cannot be cast to {to} bits"
+            );
         }
         Ok(())
     }
 
     /// The opcodes from `OpConvertPtrToU` to `OpGenericCastToPtrExplicit`.
     pub(super) fn address_conversion(&self, op: Op, result: &Type, ops: &[Id]) -> Check {
-        const SPECIFIC: [Class; 4] =
-            [Class::Workgroup, Class::CrossWorkgroup, Class::Function, Class::CodeSectionINTEL];
+        const SPECIFIC: [Class; 4] = [
+            Class::Workgroup,
+            Class::CrossWorkgroup,
+            Class::Function,
+            Class::CodeSectionINTEL,
+        ];
         let pointer = any(kind::POINTER);
         match op {
-            Op::SatConvertSToU | Op::SatConvertUToS => {
-                self.signature(result, any(kind::INTS), ops, &[any(kind::INTS).lanes(result.lanes)])
-            }
+            Op::SatConvertSToU | Op::SatConvertUToS => self.signature(
+                result,
+                any(kind::INTS),
+                ops,
+                &[any(kind::INTS).lanes(result.lanes)],
+            ),
             // Vectors of pointers have no rules here.
-            Op::ConvertPtrToU | Op::ConvertUToPtr if self.has(Capability::MaskedGatherScatterINTEL) => Ok(()),
+            Op::ConvertPtrToU | Op::ConvertUToPtr
+                if self.has(Capability::MaskedGatherScatterINTEL) =>
+            {
+                Ok(())
+            }
             Op::ConvertPtrToU => {
                 self.gives(result, Want::UINT)?;
                 self.address(self.is(ops[0], pointer)?, result)
@@ -90,13 +130,24 @@ impl Checker<'_> {
             _ => {
                 self.signature(result, pointer, ops, &[pointer])?;
                 let source = self.of(ops[0]);
-                let (generic, specific) =
-                    if matches!(op, Op::PtrCastToGeneric) { (result, source) } else { (source, result) };
+                let (generic, specific) = if matches!(op, Op::PtrCastToGeneric) {
+                    (result, source)
+                } else {
+                    (source, result)
+                };
                 let fits = generic.points_into(Class::Generic)
                     && SPECIFIC.iter().any(|&class| specific.points_into(class))
                     && ops.get(1).is_none_or(|&class| class == result.count);
-                ensure!(self, fits, "this casts between Generic and one of Workgroup, CrossWorkgroup and Function");
-                ensure!(self, result.element == source.element, "the cast must keep the pointee's type");
+                ensure!(
+                    self,
+                    fits,
+                    "this casts between Generic and one of Workgroup, CrossWorkgroup and Function"
+                );
+                ensure!(
+                    self,
+                    result.element == source.element,
+                    "the cast must keep the pointee's type"
+                );
                 Ok(())
             }
         }
@@ -105,7 +156,9 @@ impl Checker<'_> {
     fn address(&self, pointer: &Type, number: &Type) -> Check {
         let has_address = match self.features.addressing {
             AddressingModel::Logical => false,
-            AddressingModel::PhysicalStorageBuffer64 => pointer.points_into(Class::PhysicalStorageBuffer),
+            AddressingModel::PhysicalStorageBuffer64 => {
+                pointer.points_into(Class::PhysicalStorageBuffer)
+            }
             _ => true,
         };
         ensure!(self, has_address, "a logical pointer has no address");

@@ -26,8 +26,11 @@ impl Checker<'_> {
     pub(super) fn cooperative_matrix_type(&self, operands: &[Id]) -> Check<&Type> {
         let component = self.declares(operands[0], any(kind::NUMBER))?;
         if component.holds(holds::ENCODED_FLOAT) {
-            let capability =
-                if component.bits == 16 { Cap::BFloat16CooperativeMatrixKHR } else { Cap::Float8CooperativeMatrixEXT };
+            let capability = if component.bits == 16 {
+                Cap::BFloat16CooperativeMatrixKHR
+            } else {
+                Cap::Float8CooperativeMatrixEXT
+            };
             self.needs(capability, "a cooperative matrix of this type")?;
         }
         for &id in &operands[1..] {
@@ -52,7 +55,13 @@ impl Checker<'_> {
         let same = |operand: usize| agree(self.property(a, operand), self.property(b, operand));
         let may_change_role = converts && self.has(Cap::CooperativeMatrixConversionsNV);
         let alike = same(SCOPE) && same(ROWS) && same(COLUMNS) && (may_change_role || same(ROLE));
-        ensure!(self, alike, "%{} and %{} must have the same scope, rows, columns and use", a.id, b.id);
+        ensure!(
+            self,
+            alike,
+            "%{} and %{} must have the same scope, rows, columns and use",
+            a.id,
+            b.id
+        );
         Ok(())
     }
 
@@ -66,21 +75,35 @@ impl Checker<'_> {
                 self.is(ops[1], MATRIX)?;
                 self.matrix_in_memory(op, ops[0], &ops[2..], Access::Write)
             }
-            Op::CooperativeMatrixMulAddKHR | Op::CooperativeMatrixMulAddNV => self.multiply_add(result, ops),
+            Op::CooperativeMatrixMulAddKHR | Op::CooperativeMatrixMulAddNV => {
+                self.multiply_add(result, ops)
+            }
             Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV => {
                 self.declares(ops[0], MATRIX)?;
                 self.gives(result, Want::UINT32)
             }
             Op::CooperativeMatrixPerElementOpNV | Op::CooperativeMatrixReduceNV => {
-                let function = ops[if matches!(op, Op::CooperativeMatrixReduceNV) { 2 } else { 1 }];
-                ensure!(self, self.home(function) == home::FUNCTION, "%{function} is not a function");
+                let function = ops[if matches!(op, Op::CooperativeMatrixReduceNV) {
+                    2
+                } else {
+                    1
+                }];
+                ensure!(
+                    self,
+                    self.home(function) == home::FUNCTION,
+                    "%{function} is not a function"
+                );
                 self.signature(result, MATRIX, ops, &[MATRIX])
             }
             Op::CooperativeMatrixConvertNV | Op::CooperativeMatrixTransposeNV => {
                 self.signature(result, MATRIX, ops, &[MATRIX])
             }
-            Op::CooperativeMatrixLoadTensorNV => self.uniformly(result, &ops[1..2], kind::COOPERATIVE),
-            Op::CooperativeMatrixStoreTensorNV => self.are(ops, &[any(kind::POINTER), MATRIX, any(kind::OTHER)]),
+            Op::CooperativeMatrixLoadTensorNV => {
+                self.uniformly(result, &ops[1..2], kind::COOPERATIVE)
+            }
+            Op::CooperativeMatrixStoreTensorNV => {
+                self.are(ops, &[any(kind::POINTER), MATRIX, any(kind::OTHER)])
+            }
             _ => Ok(()),
         }
     }
@@ -88,12 +111,27 @@ impl Checker<'_> {
     /// `rest` holds the layout, the stride and the memory operands.
     fn matrix_in_memory(&self, op: Op, id: Id, rest: &[u32], access: Access) -> Check {
         let pointer = self.is(id, any(kind::POINTER))?;
-        let shared = [Class::Workgroup, Class::StorageBuffer, Class::PhysicalStorageBuffer];
+        let shared = [
+            Class::Workgroup,
+            Class::StorageBuffer,
+            Class::PhysicalStorageBuffer,
+        ];
         let in_shared = shared.iter().any(|&class| pointer.points_into(class));
-        vulkan!(self, in_shared, "a cooperative matrix moves to and from workgroup memory and storage buffers only");
+        vulkan!(
+            self,
+            in_shared,
+            "a cooperative matrix moves to and from workgroup memory and storage buffers only"
+        );
         let numbers = pointer.is(kind::UNTYPED_POINTER) || self.element(pointer).is(kind::NUMBERS);
-        ensure!(self, numbers, "%{id} must point to a number or a vector of numbers");
-        if matches!(op, Op::CooperativeMatrixLoadNV | Op::CooperativeMatrixStoreNV) {
+        ensure!(
+            self,
+            numbers,
+            "%{id} must point to a number or a vector of numbers"
+        );
+        if matches!(
+            op,
+            Op::CooperativeMatrixLoadNV | Op::CooperativeMatrixStoreNV
+        ) {
             self.are(rest, &[Want::INT, Want::BOOL])?;
             self.must_be_constant(rest[1])?;
         } else {
@@ -105,13 +143,21 @@ impl Checker<'_> {
                 "this layout needs a stride"
             );
         }
-        if rest.len() > 2 { self.memory_access(pointer, &rest[2..], access).map(drop) } else { Ok(()) }
+        if rest.len() > 2 {
+            self.memory_access(pointer, &rest[2..], access).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     fn multiply_add(&self, result: &Type, ops: &[Id]) -> Check {
         self.signature(result, MATRIX, ops, &[MATRIX; 3])?;
         let [a, b, sum] = [0, 1, 2].map(|at| self.of(ops[at]));
-        for (matrix, role) in [(a, Role::MatrixAKHR), (b, Role::MatrixBKHR), (sum, Role::MatrixAccumulatorKHR)] {
+        for (matrix, role) in [
+            (a, Role::MatrixAKHR),
+            (b, Role::MatrixBKHR),
+            (sum, Role::MatrixAccumulatorKHR),
+        ] {
             ensure!(
                 self,
                 agree(self.property(matrix, ROLE), Some(role as i64)),
@@ -119,11 +165,21 @@ impl Checker<'_> {
                 matrix.id
             );
         }
-        let same = |x: &Type, of_x: usize, y: &Type, of_y: usize| agree(self.property(x, of_x), self.property(y, of_y));
+        let same = |x: &Type, of_x: usize, y: &Type, of_y: usize| {
+            agree(self.property(x, of_x), self.property(y, of_y))
+        };
         let fits = same(a, COLUMNS, b, ROWS)
-            && [sum, result].iter().all(|out| same(a, ROWS, out, ROWS) && same(b, COLUMNS, out, COLUMNS))
-            && [b, sum, result].iter().all(|other| same(a, SCOPE, other, SCOPE));
-        ensure!(self, fits, "the scopes, rows and columns of the matrices do not fit together");
+            && [sum, result]
+                .iter()
+                .all(|out| same(a, ROWS, out, ROWS) && same(b, COLUMNS, out, COLUMNS))
+            && [b, sum, result]
+                .iter()
+                .all(|other| same(a, SCOPE, other, SCOPE));
+        ensure!(
+            self,
+            fits,
+            "the scopes, rows and columns of the matrices do not fit together"
+        );
         Ok(())
     }
 }

@@ -78,14 +78,38 @@ fn parts(instruction: u32) -> (&'static [Part], usize) {
         TYPE_VECTOR => (&[One(TYPE_BASIC), Number], 2),
         TYPE_MATRIX => (&[One(TYPE_VECTOR), Number], 3),
         TYPE_FUNCTION => (&[Number], 2),
-        TYPE_COMPOSITE => (&[Text, Anything, FILE, Number, Number, Scope, Text, Size, Number], 9),
-        TYPE_MEMBER => (&[Text, Type, FILE, Number, Number, Constant, Constant, Number], 8),
+        TYPE_COMPOSITE => (
+            &[
+                Text, Anything, FILE, Number, Number, Scope, Text, Size, Number,
+            ],
+            9,
+        ),
+        TYPE_MEMBER => (
+            &[Text, Type, FILE, Number, Number, Constant, Constant, Number],
+            8,
+        ),
         GLOBAL_VARIABLE => (&[Text, Type, FILE, Number, Number, Scope, Text, Global], 9),
-        FUNCTION => (&[Text, One(TYPE_FUNCTION), FILE, Number, Number, Scope, Text, Number, Number], 9),
+        FUNCTION => (
+            &[
+                Text,
+                One(TYPE_FUNCTION),
+                FILE,
+                Number,
+                Number,
+                Scope,
+                Text,
+                Number,
+                Number,
+            ],
+            9,
+        ),
         LEXICAL_BLOCK => (&[FILE, Number, Number, Scope, Text], 4),
         SCOPE => (&[Scope, One(INLINED_AT)], 1),
         INLINED_AT => (&[Number, Scope, One(INLINED_AT)], 2),
-        LOCAL_VARIABLE => (&[Text, Type, FILE, Number, Number, Scope, Number, Number], 7),
+        LOCAL_VARIABLE => (
+            &[Text, Type, FILE, Number, Number, Scope, Number, Number],
+            7,
+        ),
         DECLARE => (&[One(LOCAL_VARIABLE), Memory, One(EXPRESSION)], 3),
         VALUE => (&[One(LOCAL_VARIABLE), Anything, One(EXPRESSION)], 3),
         OPERATION => (&[Number, Number, Number], 1),
@@ -101,57 +125,98 @@ fn parts(instruction: u32) -> (&'static [Part], usize) {
 pub(super) fn is_local(set: ExtSet, instruction: u32) -> bool {
     use number::*;
     matches!(instruction, SCOPE | NO_SCOPE | DECLARE | VALUE)
-        || set == ExtSet::ShaderDebugInfo && matches!(instruction, FUNCTION_DEFINITION | LINE | NO_LINE)
+        || set == ExtSet::ShaderDebugInfo
+            && matches!(instruction, FUNCTION_DEFINITION | LINE | NO_LINE)
 }
 
 impl Checker<'_> {
     /// The number of the debug instruction that defines `id`.
     fn debug_number(&self, id: Id) -> Option<u32> {
-        let inst = self.module.def(id).filter(|inst| matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR))?;
+        let inst = self
+            .module
+            .def(id)
+            .filter(|inst| matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR))?;
         (self.set_of(inst)? == ExtSet::ShaderDebugInfo).then(|| self.module.operands(inst)[1])
     }
 
     pub(super) fn debug_info(&self, instruction: u32, ops: &[Id]) -> Check {
         use number::*;
         let (parts, least) = parts(instruction);
-        ensure!(self, ops.len() >= least, "this debug instruction takes at least {least} operands");
+        ensure!(
+            self,
+            ops.len() >= least,
+            "this debug instruction takes at least {least} operands"
+        );
         for (&id, &part) in ops.iter().zip(parts) {
             let (op, number) = (self.op_of(id), self.debug_number(id));
             let (fits, wanted) = match part {
                 Part::Anything => continue,
                 Part::Text => (matches!(op, Op::String), "an OpString"),
                 Part::Number => {
-                    let typed = self.ty(self.module.type_of(id)).is_ok_and(|ty| ty.fits(Want::UINT32));
-                    (typed && matches!(op, Op::Constant), "an unsigned 32-bit OpConstant")
+                    let typed = self
+                        .ty(self.module.type_of(id))
+                        .is_ok_and(|ty| ty.fits(Want::UINT32));
+                    (
+                        typed && matches!(op, Op::Constant),
+                        "an unsigned 32-bit OpConstant",
+                    )
                 }
                 Part::Constant => (matches!(op, Op::Constant), "an OpConstant"),
-                Part::Size => (matches!(op, Op::Constant) || number == Some(NONE), "an OpConstant or DebugInfoNone"),
+                Part::Size => (
+                    matches!(op, Op::Constant) || number == Some(NONE),
+                    "an OpConstant or DebugInfoNone",
+                ),
                 Part::One(wanted) => (number == Some(wanted), "another kind of debug instruction"),
-                Part::Type => (matches!(number, Some(NONE | TYPE_BASIC..=LAST_TYPE | TYPE_MATRIX..)), "a debug type"),
+                Part::Type => (
+                    matches!(number, Some(NONE | TYPE_BASIC..=LAST_TYPE | TYPE_MATRIX..)),
+                    "a debug type",
+                ),
                 Part::Scope => (
-                    matches!(number, Some(COMPILATION_UNIT | FUNCTION | LEXICAL_BLOCK | TYPE_COMPOSITE)),
+                    matches!(
+                        number,
+                        Some(COMPILATION_UNIT | FUNCTION | LEXICAL_BLOCK | TYPE_COMPOSITE)
+                    ),
                     "a debug scope",
                 ),
                 Part::Memory => (
-                    matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter),
+                    matches!(
+                        op,
+                        Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter
+                    ),
                     "a variable or a parameter",
                 ),
                 Part::Global => {
-                    let defines = matches!(op, Op::Variable | Op::UntypedVariableKHR) || self.is_constant(id);
-                    (defines || matches!(number, Some(NONE | EXPRESSION)), "a variable, a constant or DebugInfoNone")
+                    let defines =
+                        matches!(op, Op::Variable | Op::UntypedVariableKHR) || self.is_constant(id);
+                    (
+                        defines || matches!(number, Some(NONE | EXPRESSION)),
+                        "a variable, a constant or DebugInfoNone",
+                    )
                 }
             };
             ensure!(self, fits, "%{id} must be {wanted}");
         }
         match instruction {
             FUNCTION_DEFINITION => {
-                let own = ops[1] == self.module.functions[self.function].id && self.block == self.entry_block;
-                ensure!(self, own, "DebugFunctionDefinition belongs in the first block of the function that it names");
+                let own = ops[1] == self.module.functions[self.function].id
+                    && self.block == self.entry_block;
+                ensure!(
+                    self,
+                    own,
+                    "DebugFunctionDefinition belongs in the first block of the function that it names"
+                );
             }
             TYPE_COMPOSITE => {
                 for &id in &ops[least..] {
-                    let is_member = matches!(self.debug_number(id), Some(TYPE_MEMBER | TYPE_INHERITANCE | FUNCTION));
-                    ensure!(self, is_member, "%{id} must be a debug member, base or function");
+                    let is_member = matches!(
+                        self.debug_number(id),
+                        Some(TYPE_MEMBER | TYPE_INHERITANCE | FUNCTION)
+                    );
+                    ensure!(
+                        self,
+                        is_member,
+                        "%{id} must be a debug member, base or function"
+                    );
                 }
             }
             LINE => {

@@ -90,17 +90,30 @@ fn classify(mode: Mode) -> (u32, u32) {
         LocalSize | LocalSizeId => (modes::LOCAL_SIZE, stage::WORKGROUPS | stage::KERNEL),
         TileShadingRateQCOM => (modes::LOCAL_SIZE, stage::COMPUTE),
         DepthGreater | DepthLess | DepthUnchanged => (modes::DEPTH, stage::FRAGMENT),
-        PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => (modes::INTERLOCK, stage::FRAGMENT),
-        SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => (modes::INTERLOCK, stage::FRAGMENT),
-        ShadingRateInterlockOrderedEXT | ShadingRateInterlockUnorderedEXT => (modes::INTERLOCK, stage::FRAGMENT),
+        PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => {
+            (modes::INTERLOCK, stage::FRAGMENT)
+        }
+        SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => {
+            (modes::INTERLOCK, stage::FRAGMENT)
+        }
+        ShadingRateInterlockOrderedEXT | ShadingRateInterlockUnorderedEXT => {
+            (modes::INTERLOCK, stage::FRAGMENT)
+        }
         PixelCenterInteger | EarlyFragmentTests | StencilRefReplacingEXT => (0, stage::FRAGMENT),
         DepthReplacing => (modes::DEPTH_REPLACING, stage::FRAGMENT),
-        PostDepthCoverage | EarlyAndLateFragmentTestsAMD | RequireFullQuadsKHR => (0, stage::FRAGMENT),
-        SpacingEqual | SpacingFractionalEven | SpacingFractionalOdd => (modes::SPACING, stage::TESSELLATION),
+        PostDepthCoverage | EarlyAndLateFragmentTestsAMD | RequireFullQuadsKHR => {
+            (0, stage::FRAGMENT)
+        }
+        SpacingEqual | SpacingFractionalEven | SpacingFractionalOdd => {
+            (modes::SPACING, stage::TESSELLATION)
+        }
         VertexOrderCw | VertexOrderCcw => (modes::WINDING, stage::TESSELLATION),
         PointMode => (0, stage::TESSELLATION),
         Quads | Isolines => (modes::INPUT_PRIMITIVE, stage::TESSELLATION),
-        Triangles => (modes::INPUT_PRIMITIVE, stage::TESSELLATION | stage::GEOMETRY),
+        Triangles => (
+            modes::INPUT_PRIMITIVE,
+            stage::TESSELLATION | stage::GEOMETRY,
+        ),
         InputPoints | InputLines | InputLinesAdjacency | InputTrianglesAdjacency => {
             (modes::INPUT_PRIMITIVE, stage::GEOMETRY)
         }
@@ -108,7 +121,10 @@ fn classify(mode: Mode) -> (u32, u32) {
         OutputLineStrip | OutputTriangleStrip => (modes::OUTPUT_PRIMITIVE, stage::GEOMETRY),
         OutputPoints => (modes::OUTPUT_PRIMITIVE, stage::GEOMETRY | stage::MESH),
         OutputLinesEXT | OutputTrianglesEXT => (modes::OUTPUT_PRIMITIVE, stage::MESH),
-        OutputVertices => (modes::VERTICES, stage::GEOMETRY | stage::TESSELLATION | stage::MESH),
+        OutputVertices => (
+            modes::VERTICES,
+            stage::GEOMETRY | stage::TESSELLATION | stage::MESH,
+        ),
         OutputPrimitivesEXT => (modes::PRIMITIVES, stage::MESH),
         DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR => (modes::DERIVATIVES, stage::ALL),
         MaximallyReconvergesKHR => (modes::RECONVERGENCE, stage::ALL),
@@ -127,11 +143,25 @@ impl Checker<'_> {
 
     pub(super) fn note_entry_point(&mut self, operands: &[u32]) -> Check {
         self.enabled(OperandKind::ExecutionModel, operands[0])?;
-        let entry = Entry { at: self.at, function: operands[1], stages: stage_of(operands[0]), modes: 0 };
+        let entry = Entry {
+            at: self.at,
+            function: operands[1],
+            stages: stage_of(operands[0]),
+            modes: 0,
+        };
         self.defined_anywhere(entry.function)?;
-        ensure!(self, matches!(self.op_of(entry.function), Op::Function), "%{} is not a function", entry.function);
+        ensure!(
+            self,
+            matches!(self.op_of(entry.function), Op::Function),
+            "%{} is not a function",
+            entry.function
+        );
         let name = |entry: &Entry| self.name_and_interface(entry).0;
-        let taken = self.entries.list.iter().any(|other| other.stages == entry.stages && name(other) == name(&entry));
+        let taken = self
+            .entries
+            .list
+            .iter()
+            .any(|other| other.stages == entry.stages && name(other) == name(&entry));
         ensure!(self, !taken, "another entry point has this name and stage");
         self.entries.list.push(entry);
         self.within(self.entries.list.len(), MAX_ENTRY_POINTS, "entry points")
@@ -144,29 +174,62 @@ impl Checker<'_> {
             self.op_enabled(inst)?;
         }
         self.enabled(OperandKind::ExecutionMode, number)?;
-        ensure!(self, by_id == (inst.ids.0 > 1), "OpExecutionModeId is for exactly the modes that take ids");
+        ensure!(
+            self,
+            by_id == (inst.ids.0 > 1),
+            "OpExecutionModeId is for exactly the modes that take ids"
+        );
         let mode = Mode::from_u32(number).unwrap_or(Mode::Xfb);
         let (set, takers) = classify(mode);
         let mut found = false;
         for index in 0..self.entries.list.len() {
-            let Entry { function: own, stages, modes, .. } = self.entries.list[index];
+            let Entry {
+                function: own,
+                stages,
+                modes,
+                ..
+            } = self.entries.list[index];
             if own == function {
-                ensure!(self, stages & !takers == 0, "{mode:?} is not a mode of {}", stages::describe(stages));
-                ensure!(self, modes & set & modes::EXCLUSIVE == 0, "{mode:?} repeats or contradicts an earlier mode");
+                ensure!(
+                    self,
+                    stages & !takers == 0,
+                    "{mode:?} is not a mode of {}",
+                    stages::describe(stages)
+                );
+                ensure!(
+                    self,
+                    modes & set & modes::EXCLUSIVE == 0,
+                    "{mode:?} repeats or contradicts an earlier mode"
+                );
                 self.entries.list[index].modes |= set;
                 found = true;
             }
         }
         ensure!(self, found, "%{function} is not an entry point");
         // The float controls are given once for each width.
-        let by_width = matches!(number, 4459..=4463 | 5620..=5623) || matches!(mode, Mode::FPFastMathDefault);
-        self.entries.given_modes.push(([function, number, if by_width { parameters[0] } else { 0 }], self.at));
+        let by_width =
+            matches!(number, 4459..=4463 | 5620..=5623) || matches!(mode, Mode::FPFastMathDefault);
+        self.entries.given_modes.push((
+            [function, number, if by_width { parameters[0] } else { 0 }],
+            self.at,
+        ));
         match mode {
-            Mode::OriginLowerLeft | Mode::PixelCenterInteger => vulkan!(self, false, "there is no {mode:?} mode"),
-            Mode::LocalSizeId => vulkan!(self, self.vulkan >= Some(3), "LocalSizeId needs version 1.3"),
+            Mode::OriginLowerLeft | Mode::PixelCenterInteger => {
+                vulkan!(self, false, "there is no {mode:?} mode")
+            }
+            Mode::LocalSizeId => vulkan!(
+                self,
+                self.vulkan >= Some(3),
+                "LocalSizeId needs version 1.3"
+            ),
             Mode::OutputVertices | Mode::OutputPrimitivesEXT => {
-                vulkan!(self, parameters[0] > 0 || !self.has(Capability::MeshShadingEXT), "{mode:?} cannot be zero");
-                let most = &mut self.entries.most_outputs[matches!(mode, Mode::OutputPrimitivesEXT) as usize];
+                vulkan!(
+                    self,
+                    parameters[0] > 0 || !self.has(Capability::MeshShadingEXT),
+                    "{mode:?} cannot be zero"
+                );
+                let most = &mut self.entries.most_outputs
+                    [matches!(mode, Mode::OutputPrimitivesEXT) as usize];
                 *most = parameters[0].max(*most);
             }
             _ => {}
@@ -196,13 +259,23 @@ impl Checker<'_> {
     pub(super) fn entry_points(&mut self) -> Check {
         self.at = NOWHERE;
         let is_library = self.has(Capability::Linkage);
-        ensure!(self, is_library || !self.entries.list.is_empty(), "a module needs an entry point, or Linkage");
+        ensure!(
+            self,
+            is_library || !self.entries.list.is_empty(),
+            "a module needs an entry point, or Linkage"
+        );
         let has = |stages: u32| self.entries.stages & stages != 0;
         let mixed = has(stage::TASK_NV | stage::MESH_NV) && has(stage::TASK_EXT | stage::MESH_EXT);
-        ensure!(self, !mixed, "a module cannot mix the NV and EXT mesh stages");
+        ensure!(
+            self,
+            !mixed,
+            "a module cannot mix the NV and EXT mesh stages"
+        );
         self.mode_parameters()?;
         self.entries.reached_by.clear();
-        self.entries.reached_by.resize(self.module.functions.len(), Reach::default());
+        self.entries
+            .reached_by
+            .resize(self.module.functions.len(), Reach::default());
         for number in 0..self.entries.list.len() {
             let entry = self.entries.list[number];
             self.at = entry.at;
@@ -222,12 +295,19 @@ impl Checker<'_> {
             let (key, at) = self.entries.given_modes[index];
             self.at = at;
             let repeated = index > 0 && self.entries.given_modes[index - 1].0 == key;
-            ensure!(self, !repeated, "{} is given twice", features::name(OperandKind::ExecutionMode, key[1]));
+            ensure!(
+                self,
+                !repeated,
+                "{} is given twice",
+                features::name(OperandKind::ExecutionMode, key[1])
+            );
             let parameters = &self.module.operands(&self.module.insts[at])[2..];
             let has_zero = match Mode::from_u32(key[1]) {
                 Some(Mode::LocalSize) => parameters.contains(&0),
                 Some(Mode::LocalSizeId) => {
-                    parameters.iter().try_for_each(|&id| self.must_be_constant(id))?;
+                    parameters
+                        .iter()
+                        .try_for_each(|&id| self.must_be_constant(id))?;
                     let sizes = [0, 1, 2].map(|axis| self.integer(parameters[axis]));
                     !sizes.contains(&None) && sizes.contains(&Some(0))
                 }
@@ -242,30 +322,52 @@ impl Checker<'_> {
                 }
                 _ => false,
             };
-            ensure!(self, !has_zero || self.decorations.has_workgroup_size, "a workgroup cannot be empty");
+            ensure!(
+                self,
+                !has_zero || self.decorations.has_workgroup_size,
+                "a workgroup cannot be empty"
+            );
         }
         Ok(())
     }
 
     fn entry_function(&self, entry: &Entry) -> Check {
         let signature = self.ty(self.operands_of(entry.function)[1])?;
-        ensure!(self, self.element(signature).is(kind::VOID), "an entry point must return void");
+        ensure!(
+            self,
+            self.element(signature).is(kind::VOID),
+            "an entry point must return void"
+        );
         ensure!(
             self,
             signature.count == 0 || entry.stages & stage::KERNEL != 0,
             "a shader's entry point has no parameters"
         );
-        ensure!(self, self.marks(entry.function) & mark::LINKAGE == 0, "an entry point cannot have linkage");
+        ensure!(
+            self,
+            self.marks(entry.function) & mark::LINKAGE == 0,
+            "an entry point cannot have linkage"
+        );
         let (needed, words) = match entry.stages & stage::ALL {
             stage::FRAGMENT => (modes::ORIGIN, "OriginUpperLeft"),
-            stage::GEOMETRY => (modes::INPUT_PRIMITIVE | modes::OUTPUT_PRIMITIVE, "an input and an output primitive"),
+            stage::GEOMETRY => (
+                modes::INPUT_PRIMITIVE | modes::OUTPUT_PRIMITIVE,
+                "an input and an output primitive",
+            ),
             stage::MESH_EXT => {
                 let all = modes::OUTPUT_PRIMITIVE | modes::VERTICES | modes::PRIMITIVES;
-                (all, "an output primitive, OutputVertices and OutputPrimitivesEXT")
+                (
+                    all,
+                    "an output primitive, OutputVertices and OutputPrimitivesEXT",
+                )
             }
             _ => (0, ""),
         };
-        ensure!(self, entry.modes & needed == needed, "this stage needs as its execution modes {words}");
+        ensure!(
+            self,
+            entry.modes & needed == needed,
+            "this stage needs as its execution modes {words}"
+        );
         let sized = entry.modes & modes::LOCAL_SIZE != 0 || self.decorations.has_workgroup_size;
         vulkan!(
             self,
@@ -277,9 +379,12 @@ impl Checker<'_> {
 
     /// Visits all that `entry` calls. The variables of its interface have `stamp`.
     fn walk_calls(&mut self, entry: &Entry, number: u32, stamp: u32) -> Check {
-        let (open, root, mut push_constants) = (number * 2, self.slots[entry.function as usize].data, 0);
+        let (open, root, mut push_constants) =
+            (number * 2, self.slots[entry.function as usize].data, 0);
         self.entries.stack.clear();
-        self.entries.stack.push((root, self.entries.use_ends[root as usize]));
+        self.entries
+            .stack
+            .push((root, self.entries.use_ends[root as usize]));
         while let Some((function, mut next)) = self.entries.stack.pop() {
             let reach = &mut self.entries.reached_by[function as usize];
             (reach.stages, reach.visit) = (reach.stages | entry.stages, open);
@@ -290,24 +395,34 @@ impl Checker<'_> {
                 next += 1;
                 if slot.home == home::FUNCTION {
                     let visit = self.entries.reached_by[slot.data as usize].visit;
-                    vulkan!(self, visit != open, "there is no recursion, but %{id} calls itself or a caller");
+                    vulkan!(
+                        self,
+                        visit != open,
+                        "there is no recursion, but %{id} calls itself or a caller"
+                    );
                     callee = Some(slot.data).filter(|_| visit < open);
                 } else {
                     if slot.data != stamp {
                         self.may_be_unlisted(id)?;
                     }
                     if self.of(id).points_into(spirv::StorageClass::PushConstant) {
-                        let alone =
-                            push_constants == 0 || push_constants == id || self.has(Capability::PushConstantBanksNV);
-                        vulkan!(self, alone, "an entry point uses at most one block of push constants");
+                        let alone = push_constants == 0
+                            || push_constants == id
+                            || self.has(Capability::PushConstantBanksNV);
+                        vulkan!(
+                            self,
+                            alone,
+                            "an entry point uses at most one block of push constants"
+                        );
                         push_constants = id;
                     }
                 }
             }
             match callee {
-                Some(callee) => {
-                    self.entries.stack.extend([(function, next), (callee, self.entries.use_ends[callee as usize])])
-                }
+                Some(callee) => self.entries.stack.extend([
+                    (function, next),
+                    (callee, self.entries.use_ends[callee as usize]),
+                ]),
                 None => self.entries.reached_by[function as usize].visit = open + 1,
             }
         }
@@ -315,7 +430,12 @@ impl Checker<'_> {
     }
 
     fn entry_points_are_not_called(&mut self) -> Check {
-        let Entries { list, uses, reached_by, .. } = &mut *self.entries;
+        let Entries {
+            list,
+            uses,
+            reached_by,
+            ..
+        } = &mut *self.entries;
         if reached_by.len() == 1 && self.vulkan.is_some() && !self.options.vulkan_rules_warn {
             return Ok(());
         }
@@ -325,10 +445,15 @@ impl Checker<'_> {
                 reached_by[slot.data as usize].visit = u32::MAX;
             }
         }
-        let is_called =
-            |entry: &&Entry| reached_by[self.slots[entry.function as usize].data as usize].visit == u32::MAX;
-        let Some(&Entry { at, function, .. }) = list.iter().find(is_called) else { return Ok(()) };
+        let is_called = |entry: &&Entry| {
+            reached_by[self.slots[entry.function as usize].data as usize].visit == u32::MAX
+        };
+        let Some(&Entry { at, function, .. }) = list.iter().find(is_called) else {
+            return Ok(());
+        };
         self.at = at;
-        Err(self.fault(format_args!("%{function} is an entry point, so it cannot be called")))
+        Err(self.fault(format_args!(
+            "%{function} is an entry point, so it cannot be called"
+        )))
     }
 }

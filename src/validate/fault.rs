@@ -46,7 +46,11 @@ impl Checker<'_> {
     #[cold]
     #[inline(never)]
     pub(super) fn fault(&self, message: Arguments) -> Box<Fault> {
-        Box::new(Fault { kind: ErrorKind::Invalid, message: message.to_string(), at: self.at })
+        Box::new(Fault {
+            kind: ErrorKind::Invalid,
+            message: message.to_string(),
+            at: self.at,
+        })
     }
 
     #[cold]
@@ -59,7 +63,11 @@ impl Checker<'_> {
         let mut notes = self.notes.borrow_mut();
         if notes.warnings.len() == MAX_WARNINGS {
             notes.more_warnings = true;
-        } else if !notes.warnings.iter().any(|known| known.message == fault.message) {
+        } else if !notes
+            .warnings
+            .iter()
+            .any(|known| known.message == fault.message)
+        {
             notes.warnings.push(*fault);
         }
         Ok(())

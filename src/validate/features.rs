@@ -54,8 +54,11 @@ impl Features {
     /// Adds a capability and those that it implies.
     pub fn declare(&mut self, capability: u32) {
         if !self.has(capability) {
-            self.capabilities[capability as usize / 64 % CAPABILITY_WORDS] |= 1 << (capability % 64);
-            for &implied in find(Kind::Capability, capability).map_or(&[][..], |found| &found.capabilities) {
+            self.capabilities[capability as usize / 64 % CAPABILITY_WORDS] |=
+                1 << (capability % 64);
+            for &implied in
+                find(Kind::Capability, capability).map_or(&[][..], |found| &found.capabilities)
+            {
                 self.declare(implied);
             }
             if let Some(implied) = versions::also_implied(capability) {
@@ -78,7 +81,9 @@ impl Features {
         self.extension_ends.iter().any(|&end| {
             let declared = &self.extension_names[std::mem::replace(&mut start, end)..end];
             declared == name.as_bytes()
-                || grammar::SUCCESSORS.iter().any(|&(newer, older)| older == name && newer.as_bytes() == declared)
+                || grammar::SUCCESSORS
+                    .iter()
+                    .any(|&(newer, older)| older == name && newer.as_bytes() == declared)
         })
     }
 }
@@ -94,14 +99,23 @@ pub(super) fn name(kind: Kind, value: u32) -> String {
 }
 
 fn capability_names(capabilities: impl Iterator<Item = u32>) -> String {
-    capabilities.map(|capability| name(Kind::Capability, capability)).collect::<Vec<_>>().join(" or ")
+    capabilities
+        .map(|capability| name(Kind::Capability, capability))
+        .collect::<Vec<_>>()
+        .join(" or ")
 }
 
 /// As in "SPIR-V 1.3 or the extension SPV_KHR_multiview".
 fn ways_to_enable(since: Option<u32>, extensions: &[&str]) -> String {
     let version = since.map(|minor| format!("SPIR-V 1.{minor}"));
-    let extensions = extensions.iter().map(|name| format!("the extension {name}"));
-    version.into_iter().chain(extensions).collect::<Vec<_>>().join(" or ")
+    let extensions = extensions
+        .iter()
+        .map(|name| format!("the extension {name}"));
+    version
+        .into_iter()
+        .chain(extensions)
+        .collect::<Vec<_>>()
+        .join(" or ")
 }
 
 /// Far more than exist. Each look-up passes them all.
@@ -123,12 +137,20 @@ impl Checker<'_> {
 
     #[inline(always)]
     pub(super) fn needs(&self, capability: Capability, what: &str) -> Check {
-        ensure!(self, self.has(capability), "{what} needs the capability {capability:?}");
+        ensure!(
+            self,
+            self.has(capability),
+            "{what} needs the capability {capability:?}"
+        );
         Ok(())
     }
 
     pub(super) fn extension(&mut self, name: &[u32]) -> Check {
-        let Features { extension_names: names, extension_ends: ends, .. } = &mut *self.features;
+        let Features {
+            extension_names: names,
+            extension_ends: ends,
+            ..
+        } = &mut *self.features;
         let start = names.len();
         for word in name {
             names.extend_from_slice(&word.to_le_bytes());
@@ -138,13 +160,23 @@ impl Checker<'_> {
         }
         ends.push(names.len());
         let since = versions::extension_since(&names[start..]);
-        ensure!(self, self.version >= since, "this extension needs SPIR-V 1.{since}");
-        self.within(self.features.extension_ends.len(), MAX_EXTENSIONS, "extensions")
+        ensure!(
+            self,
+            self.version >= since,
+            "this extension needs SPIR-V 1.{since}"
+        );
+        self.within(
+            self.features.extension_ends.len(),
+            MAX_EXTENSIONS,
+            "extensions",
+        )
     }
 
     /// Checks an `OpCapability`, once the extensions are known.
     pub(super) fn capability(&self, value: u32) -> Check {
-        let Some(found) = find(Kind::Capability, value) else { return Ok(()) };
+        let Some(found) = find(Kind::Capability, value) else {
+            return Ok(());
+        };
         self.is_in_version(Kind::Capability, found)?;
         let in_core = versions::vulkan_since(value).is_some_and(|since| Some(since) <= self.vulkan);
         vulkan!(
@@ -155,7 +187,10 @@ impl Checker<'_> {
             self.vulkan.unwrap_or(0)
         );
         if value == Capability::CooperativeMatrixKHR as u32 && self.has(Capability::Shader) {
-            self.needs(Capability::VulkanMemoryModel, "a shader with cooperative matrices")?;
+            self.needs(
+                Capability::VulkanMemoryModel,
+                "a shader with cooperative matrices",
+            )?;
         }
         Ok(())
     }
@@ -163,7 +198,9 @@ impl Checker<'_> {
     #[inline]
     fn is_in_version(&self, kind: Kind, found: &Enumerant) -> Check {
         let since = versions::enumerant_since(kind, found.value);
-        let in_core = since.map_or(found.extensions.is_empty() || found.value < 64, |since| self.version >= since);
+        let in_core = since.map_or(found.extensions.is_empty() || found.value < 64, |since| {
+            self.version >= since
+        });
         ensure!(
             self,
             in_core || found.extensions.iter().any(|name| self.has_extension(name)),
@@ -176,7 +213,9 @@ impl Checker<'_> {
 
     /// The module may use this value of an enum, or this one bit of a mask.
     pub(super) fn enabled(&self, kind: Kind, value: u32) -> Check {
-        let Some(found) = find(kind, value) else { return Ok(()) };
+        let Some(found) = find(kind, value) else {
+            return Ok(());
+        };
         let mut capable = found.capabilities.is_empty();
         for &capability in &found.capabilities {
             capable |= self.features.has(capability);
@@ -195,7 +234,9 @@ impl Checker<'_> {
         use spirv::BuiltIn::{ClipDistance, CullDistance, PointSize};
         match kind {
             // Compilers declare these in gl_PerVertex whether the shader uses them or not.
-            Kind::BuiltIn => [PointSize as u32, ClipDistance as u32, CullDistance as u32].contains(&value),
+            Kind::BuiltIn => {
+                [PointSize as u32, ClipDistance as u32, CullDistance as u32].contains(&value)
+            }
             Kind::GroupOperation => value <= 2 && self.has_extension("SPV_AMD_shader_ballot"),
             _ => false,
         }
@@ -214,20 +255,37 @@ impl Checker<'_> {
         let info = inst.info();
         let guarded = info.capabilities().next().is_some();
         let by_extension = || info.extensions.iter().any(|name| self.has_extension(name));
-        let amd_group =
-            || (Op::GroupIAddNonUniformAMD as u16..=Op::GroupSMaxNonUniformAMD as u16).contains(&inst.opcode);
+        let amd_group = || {
+            (Op::GroupIAddNonUniformAMD as u16..=Op::GroupSMaxNonUniformAMD as u16)
+                .contains(&inst.opcode)
+        };
         ensure!(
             self,
-            !guarded || info.capabilities().any(|one| self.features.has(one)) || amd_group() && by_extension(),
+            !guarded
+                || info.capabilities().any(|one| self.features.has(one))
+                || amd_group() && by_extension(),
             "Op{} needs the capability {}",
             info.name,
             capability_names(info.capabilities())
         );
         let since = versions::op_since(inst.op);
-        let in_core = since.map_or(guarded || info.extensions.is_empty(), |since| self.version >= since);
-        ensure!(self, in_core || by_extension(), "Op{} needs {}", info.name, ways_to_enable(since, info.extensions));
+        let in_core = since.map_or(guarded || info.extensions.is_empty(), |since| {
+            self.version >= since
+        });
+        ensure!(
+            self,
+            in_core || by_extension(),
+            "Op{} needs {}",
+            info.name,
+            ways_to_enable(since, info.extensions)
+        );
         if let Some(until) = versions::op_until(inst.op) {
-            ensure!(self, self.version <= until, "Op{} was removed after SPIR-V 1.{until}", info.name);
+            ensure!(
+                self,
+                self.version <= until,
+                "Op{} was removed after SPIR-V 1.{until}",
+                info.name
+            );
         }
         Ok(())
     }
@@ -242,7 +300,11 @@ impl Checker<'_> {
         self.module.walk(inst, &mut |kind, first, _| {
             if let (Ok(()), Some(table)) = (&outcome, grammar::enumerants(kind)) {
                 let value = operands[first];
-                outcome = if table.is_mask { self.mask_enabled(kind, value) } else { self.enabled(kind, value) };
+                outcome = if table.is_mask {
+                    self.mask_enabled(kind, value)
+                } else {
+                    self.enabled(kind, value)
+                };
             }
         });
         outcome

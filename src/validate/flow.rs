@@ -55,13 +55,15 @@ impl Flow {
     #[inline(always)]
     pub fn dominates(&mut self, a: u32, b: u32) -> bool {
         // The structural graph has every edge of this one, so what dominates there dominates here.
-        self.is_structured && self.structure.dominators.dominates(a, b) || self.dominators().dominates(a, b)
+        self.is_structured && self.structure.dominators.dominates(a, b)
+            || self.dominators().dominates(a, b)
     }
 
     #[inline(never)]
     fn dominators(&mut self) -> &Dominators {
         if !std::mem::replace(&mut self.has_dominators, true) {
-            self.dominators.compute(&self.successors, &self.predecessors, 0);
+            self.dominators
+                .compute(&self.successors, &self.predecessors, 0);
         }
         &self.dominators
     }
@@ -73,7 +75,11 @@ impl Flow {
         let reached: &mut [bool] = &mut self.reached;
         reached[0] = true;
         for number in 0..reached.len() {
-            for &target in if reached[number] { self.successors.edges(number as u32) } else { &[] } {
+            for &target in if reached[number] {
+                self.successors.edges(number as u32)
+            } else {
+                &[]
+            } {
                 if (target as usize) < number && !reached[target as usize] {
                     return false;
                 }
@@ -108,7 +114,10 @@ impl Checker<'_> {
         for (number, block) in blocks.iter().enumerate() {
             let header = match self.module.merge_of(block) {
                 Some(merge) => self.header(block, merge, number as u32, merged)?,
-                None => Header { merge: NONE, continue_target: NONE },
+                None => Header {
+                    merge: NONE,
+                    continue_target: NONE,
+                },
             };
             self.flow.headers.push(header);
         }
@@ -120,7 +129,11 @@ impl Checker<'_> {
         if self.entries.stages & stage::RECONVERGING != 0 {
             self.joins(blocks)?;
         }
-        if self.flow.is_structured { self.structured(blocks) } else { Ok(()) }
+        if self.flow.is_structured {
+            self.structured(blocks)
+        } else {
+            Ok(())
+        }
     }
 
     fn block_order(&mut self, blocks: &[Block]) -> Check {
@@ -130,7 +143,9 @@ impl Checker<'_> {
             if dominator != NONE && dominator as usize > number {
                 self.at = block.first as usize;
                 let label = blocks[dominator as usize].label;
-                return Err(self.fault(format_args!("this block comes before %{label}, which dominates it")));
+                return Err(self.fault(format_args!(
+                    "this block comes before %{label}, which dominates it"
+                )));
             }
         }
         Ok(())
@@ -141,14 +156,37 @@ impl Checker<'_> {
         let named = self.flow.fresh_stamp();
         for (number, block) in blocks.iter().enumerate() {
             self.at = block.last as usize;
-            let Flow { successors, headers, stamps, .. } = &mut *self.flow;
-            let (Header { merge, continue_target }, targets) = (headers[number], successors.edges(number as u32));
+            let Flow {
+                successors,
+                headers,
+                stamps,
+                ..
+            } = &mut *self.flow;
+            let (
+                Header {
+                    merge,
+                    continue_target,
+                },
+                targets,
+            ) = (headers[number], successors.edges(number as u32));
             let op = self.module.insts[self.at].op;
             let (own, cases) = (
-                if continue_target == NONE { NONE } else { number as u32 },
-                if matches!(op, Op::Switch) { targets } else { &[] },
+                if continue_target == NONE {
+                    NONE
+                } else {
+                    number as u32
+                },
+                if matches!(op, Op::Switch) {
+                    targets
+                } else {
+                    &[]
+                },
             );
-            for &join in [merge, continue_target, own].iter().chain(cases).filter(|&&join| join != NONE) {
+            for &join in [merge, continue_target, own]
+                .iter()
+                .chain(cases)
+                .filter(|&&join| join != NONE)
+            {
                 stamps[join as usize] = named;
             }
             if matches!(op, Op::BranchConditional) && targets.len() == 1 {
@@ -156,7 +194,9 @@ impl Checker<'_> {
             }
         }
         for (number, block) in blocks.iter().enumerate() {
-            if self.flow.stamps[number] != named && self.flow.predecessors.edges(number as u32).len() > 1 {
+            if self.flow.stamps[number] != named
+                && self.flow.predecessors.edges(number as u32).len() > 1
+            {
                 self.at = block.first as usize;
                 self.not_in(stage::RECONVERGING)?;
             }
@@ -179,7 +219,11 @@ impl Checker<'_> {
         while at < end {
             if inst.ids.has(at) {
                 let target = self.block_of(operands[at])?;
-                ensure!(self, target != 0, "nothing may branch to a function's first block");
+                ensure!(
+                    self,
+                    target != 0,
+                    "nothing may branch to a function's first block"
+                );
                 if std::mem::replace(&mut self.flow.stamps[target as usize], stamp) != stamp {
                     self.flow.successors.push_edge(target);
                 }
@@ -193,35 +237,75 @@ impl Checker<'_> {
     /// Checks the merge instruction of `block`, and stamps its merge block as `merged`.
     fn header(&mut self, block: &Block, inst: &Inst, number: u32, merged: u32) -> Check<Header> {
         self.at = block.last as usize - 1;
-        let (operands, terminator) = (self.module.operands(inst), self.module.insts[block.last as usize].op);
+        let (operands, terminator) = (
+            self.module.operands(inst),
+            self.module.insts[block.last as usize].op,
+        );
         let merge = self.block_of(operands[0])?;
         let taken = std::mem::replace(&mut self.flow.stamps[merge as usize], merged) == merged;
-        ensure!(self, !taken, "%{} is already the merge block of another header", operands[0]);
+        ensure!(
+            self,
+            !taken,
+            "%{} is already the merge block of another header",
+            operands[0]
+        );
         if matches!(inst.op, Op::SelectionMerge) {
             let selects = matches!(terminator, Op::BranchConditional | Op::Switch);
-            ensure!(self, selects, "OpSelectionMerge must be followed by OpBranchConditional or OpSwitch");
-            return Ok(Header { merge, continue_target: NONE });
+            ensure!(
+                self,
+                selects,
+                "OpSelectionMerge must be followed by OpBranchConditional or OpSwitch"
+            );
+            return Ok(Header {
+                merge,
+                continue_target: NONE,
+            });
         }
         let branches = matches!(terminator, Op::Branch | Op::BranchConditional);
-        ensure!(self, branches, "OpLoopMerge must be followed by OpBranch or OpBranchConditional");
+        ensure!(
+            self,
+            branches,
+            "OpLoopMerge must be followed by OpBranch or OpBranchConditional"
+        );
         let continue_target = self.block_of(operands[1])?;
-        ensure!(self, merge != number, "a loop's header cannot be its merge block");
-        ensure!(self, merge != continue_target, "a loop's merge block cannot be its continue target");
+        ensure!(
+            self,
+            merge != number,
+            "a loop's header cannot be its merge block"
+        );
+        ensure!(
+            self,
+            merge != continue_target,
+            "a loop's merge block cannot be its continue target"
+        );
         if operands[2] > LoopControl::DONT_UNROLL.bits() {
             self.loop_control(&operands[2..])?;
         }
-        Ok(Header { merge, continue_target })
+        Ok(Header {
+            merge,
+            continue_target,
+        })
     }
 
     fn loop_control(&self, operands: &[u32]) -> Check {
         use LoopControl as Control;
         self.mask_enabled(OperandKind::LoopControl, operands[0])?;
         let control = Control::from_bits_retain(operands[0]);
-        let unrolls = control.intersects(Control::UNROLL | Control::PEEL_COUNT | Control::PARTIAL_COUNT);
-        ensure!(self, !(unrolls && control.contains(Control::DONT_UNROLL)), "DontUnroll contradicts another hint");
+        let unrolls =
+            control.intersects(Control::UNROLL | Control::PEEL_COUNT | Control::PARTIAL_COUNT);
+        ensure!(
+            self,
+            !(unrolls && control.contains(Control::DONT_UNROLL)),
+            "DontUnroll contradicts another hint"
+        );
         if control.contains(Control::ITERATION_MULTIPLE) {
-            let earlier = control & (Control::DEPENDENCY_LENGTH | Control::MIN_ITERATIONS | Control::MAX_ITERATIONS);
-            ensure!(self, operands[1 + earlier.bits().count_ones() as usize] != 0, "IterationMultiple cannot be zero");
+            let earlier = control
+                & (Control::DEPENDENCY_LENGTH | Control::MIN_ITERATIONS | Control::MAX_ITERATIONS);
+            ensure!(
+                self,
+                operands[1 + earlier.bits().count_ones() as usize] != 0,
+                "IterationMultiple cannot be zero"
+            );
         }
         Ok(())
     }
@@ -235,9 +319,17 @@ impl Checker<'_> {
             Op::BranchConditional => {
                 self.operand(inst, operands[0])?;
                 self.is(operands[0], Want::BOOL)?;
-                ensure!(self, matches!(operands.len(), 3 | 5), "a branch has two weights or none");
+                ensure!(
+                    self,
+                    matches!(operands.len(), 3 | 5),
+                    "a branch has two weights or none"
+                );
                 let distinct = operands[1] != operands[2] || self.version < 6;
-                ensure!(self, distinct, "from SPIR-V 1.6 on, the two targets must differ");
+                ensure!(
+                    self,
+                    distinct,
+                    "from SPIR-V 1.6 on, the two targets must differ"
+                );
             }
             Op::Switch => {
                 self.operand(inst, operands[0])?;
@@ -245,16 +337,26 @@ impl Checker<'_> {
                 let cases = operands[2..].chunks_exact(if selector.bits > 32 { 3 } else { 2 });
                 self.within(cases.len(), MAX_SWITCH_CASES, "cases")?;
                 if selector.bits < 32 {
-                    cases.into_iter().try_for_each(|case| self.literal(selector, &case[..1]))?;
+                    cases
+                        .into_iter()
+                        .try_for_each(|case| self.literal(selector, &case[..1]))?;
                 }
             }
             Op::Return => {
-                ensure!(self, self.types[returns as usize].is(kind::VOID), "this function must return a value");
+                ensure!(
+                    self,
+                    self.types[returns as usize].is(kind::VOID),
+                    "this function must return a value"
+                );
             }
             Op::ReturnValue => {
                 self.operand(inst, operands[0])?;
                 let returns = &self.types[returns as usize];
-                ensure!(self, !returns.is(kind::VOID), "this function returns no value");
+                ensure!(
+                    self,
+                    !returns.is(kind::VOID),
+                    "this function returns no value"
+                );
                 self.has_type(operands[0], returns)?;
             }
             _ => self.instruction(inst)?,
@@ -264,8 +366,16 @@ impl Checker<'_> {
 
     /// What can be said of a phi before its values are defined.
     pub(super) fn phi(&self, result: &Type) -> Check {
-        ensure!(self, !result.is(kind::VOID | kind::FUNCTION), "a phi must have the type of a value");
-        let opaque = result.is(if self.has(Capability::Shader) { kind::TEXTURE } else { kind::SAMPLED_IMAGE });
+        ensure!(
+            self,
+            !result.is(kind::VOID | kind::FUNCTION),
+            "a phi must have the type of a value"
+        );
+        let opaque = result.is(if self.has(Capability::Shader) {
+            kind::TEXTURE
+        } else {
+            kind::SAMPLED_IMAGE
+        });
         ensure!(
             self,
             !opaque || self.options.before_legalization || self.has(Capability::BindlessTextureNV),
@@ -281,18 +391,32 @@ impl Checker<'_> {
             let inst = &self.module.insts[at];
             let pairs = self.module.operands(inst).as_chunks::<2>().0;
             let (expected, listed) = (self.flow.fresh_stamp(), self.flow.fresh_stamp());
-            let Flow { predecessors, stamps, reached, .. } = &mut *self.flow;
+            let Flow {
+                predecessors,
+                stamps,
+                reached,
+                ..
+            } = &mut *self.flow;
             let (parents, reachable) = (predecessors.edges(block), reached[block as usize]);
             for &parent in parents {
                 stamps[parent as usize] = expected;
             }
             let count = parents.len();
-            ensure!(self, pairs.len() == count, "the phi has {} values for {count} predecessors", pairs.len());
+            ensure!(
+                self,
+                pairs.len() == count,
+                "the phi has {} values for {count} predecessors",
+                pairs.len()
+            );
             for &[value, label] in pairs {
                 let parent = self.block_of(label)?;
                 let stamp = std::mem::replace(&mut self.flow.stamps[parent as usize], listed);
                 ensure!(self, stamp != listed, "the phi lists %{label} twice");
-                ensure!(self, stamp == expected, "%{label} does not branch to this block");
+                ensure!(
+                    self,
+                    stamp == expected,
+                    "%{label} does not branch to this block"
+                );
                 // A value is used at the end of the block that it comes from.
                 self.block = self.entry_block + if reachable { parent } else { block };
                 self.operand(inst, value)?;

@@ -58,8 +58,14 @@ pub(crate) struct Validator {
 impl Validator {
     /// Checks only what the optimizer relies on.
     pub fn check_skeleton(&mut self, module: &Module) -> Result<()> {
-        let options = Options { before_legalization: true, relax_struct_store: true, ..Options::default() };
-        Checker::new(module, &options, &mut self.tables).skeleton().map_err(|fault| report::error(module, &fault))
+        let options = Options {
+            before_legalization: true,
+            relax_struct_store: true,
+            ..Options::default()
+        };
+        Checker::new(module, &options, &mut self.tables)
+            .skeleton()
+            .map_err(|fault| report::error(module, &fault))
     }
 
     /// Gives the first broken rule, or else the warnings.

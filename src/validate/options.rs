@@ -41,7 +41,10 @@ impl ValidateOptions {
     /// The target that `module` is held to.
     pub(crate) fn target_for(&self, module: &Module) -> TargetEnv {
         self.target.unwrap_or_else(|| {
-            let mut capabilities = module.insts.iter().take_while(|inst| matches!(inst.op, Op::Capability));
+            let mut capabilities = module
+                .insts
+                .iter()
+                .take_while(|inst| matches!(inst.op, Op::Capability));
             let outside_vulkan = [Capability::Linkage as u32, Capability::Kernel as u32];
             match capabilities.any(|inst| outside_vulkan.contains(&module.operands(inst)[0])) {
                 true => TargetEnv::Spv1_6,

@@ -22,12 +22,18 @@ impl Checker<'_> {
             Op::TraceRayKHR => {
                 self.are(ops, &[SCENE, INT, INT, INT, INT, INT])?;
                 self.are(&ops[6..], &RAY)?;
-                self.variable_in(ops[10], &[Class::RayPayloadKHR, Class::IncomingRayPayloadKHR])?;
+                self.variable_in(
+                    ops[10],
+                    &[Class::RayPayloadKHR, Class::IncomingRayPayloadKHR],
+                )?;
                 return self.only_in(stage::TRACING);
             }
             Op::ExecuteCallableKHR => {
                 self.is(ops[0], Want::UINT32)?;
-                self.variable_in(ops[1], &[Class::CallableDataKHR, Class::IncomingCallableDataKHR])?;
+                self.variable_in(
+                    ops[1],
+                    &[Class::CallableDataKHR, Class::IncomingCallableDataKHR],
+                )?;
                 return self.only_in(stage::TRACING | stage::CALLABLE);
             }
             Op::ReportIntersectionKHR => {
@@ -48,7 +54,9 @@ impl Checker<'_> {
                 self.are(&ops[4..], &RAY)?;
                 return self.ray_query(ops[0]);
             }
-            Op::RayQueryTerminateKHR | Op::RayQueryConfirmIntersectionKHR | Op::RayQueryGenerateIntersectionKHR => {
+            Op::RayQueryTerminateKHR
+            | Op::RayQueryConfirmIntersectionKHR
+            | Op::RayQueryGenerateIntersectionKHR => {
                 self.are(&ops[1..], &[FLOAT])?;
                 return self.ray_query(ops[0]);
             }
@@ -68,8 +76,13 @@ impl Checker<'_> {
             | Op::RayQueryGetWorldRayDirectionKHR
             | Op::RayQueryGetIntersectionObjectRayOriginKHR
             | Op::RayQueryGetIntersectionObjectRayDirectionKHR => Want::vec(3),
-            Op::RayQueryGetIntersectionObjectToWorldKHR | Op::RayQueryGetIntersectionWorldToObjectKHR => {
-                ensure!(self, (result.count, result.lanes) == (4, 3), "a transform has 4 columns and 3 rows");
+            Op::RayQueryGetIntersectionObjectToWorldKHR
+            | Op::RayQueryGetIntersectionWorldToObjectKHR => {
+                ensure!(
+                    self,
+                    (result.count, result.lanes) == (4, 3),
+                    "a transform has 4 columns and 3 rows"
+                );
                 any(kind::MATRIX).bits(32)
             }
             Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
@@ -92,25 +105,39 @@ impl Checker<'_> {
 
     fn ray_query(&self, id: Id) -> Check {
         let pointer = self.is(id, any(kind::TYPED_POINTER))?;
-        ensure!(self, self.element(pointer).is(kind::RAY_QUERY), "%{id} must point to a ray query");
+        ensure!(
+            self,
+            self.element(pointer).is(kind::RAY_QUERY),
+            "%{id} must point to a ray query"
+        );
         Ok(())
     }
 
     fn variable_in(&self, id: Id, classes: &[Class]) -> Check {
         self.pointer_into(id, classes)?;
-        ensure!(self, self.home(id) == home::VARIABLE, "%{id} must be a variable itself");
+        ensure!(
+            self,
+            self.home(id) == home::VARIABLE,
+            "%{id} must be a variable itself"
+        );
         Ok(())
     }
 
     pub(super) fn mesh_output(&self, op: Op, ops: &[Id]) -> Check {
         self.are(ops, &[Want::UINT32; 3])?;
         if matches!(op, Op::EmitMeshTasksEXT) {
-            ops.get(3).map_or(Ok(()), |&payload| self.variable_in(payload, &[Class::TaskPayloadWorkgroupEXT]))?;
+            ops.get(3).map_or(Ok(()), |&payload| {
+                self.variable_in(payload, &[Class::TaskPayloadWorkgroupEXT])
+            })?;
             return self.only_in(stage::TASK_EXT);
         }
         for (&count, most) in ops.iter().zip(self.entries.most_outputs) {
             let fits = most == 0 || self.integer(count).is_none_or(|count| count <= most.into());
-            ensure!(self, fits, "%{count} is more than the {most} outputs that the execution mode declares");
+            ensure!(
+                self,
+                fits,
+                "%{count} is more than the {most} outputs that the execution mode declares"
+            );
         }
         self.only_in(stage::MESH_EXT)
     }

@@ -28,8 +28,11 @@ const SECTION_NAMES: [&str; 13] = [
 ];
 
 /// Capabilities that change the shape of a module in ways that these rules do not follow.
-const UNSUPPORTED: [Capability; 3] =
-    [Capability::GraphARM, Capability::SpecConditionalINTEL, Capability::LongCompositesINTEL];
+const UNSUPPORTED: [Capability; 3] = [
+    Capability::GraphARM,
+    Capability::SpecConditionalINTEL,
+    Capability::LongCompositesINTEL,
+];
 
 /// The first section that may hold `inst`.
 #[inline(always)]
@@ -55,7 +58,8 @@ pub(super) fn is_type(inst: &Inst) -> bool {
 pub(super) fn is_constant(inst: &Inst) -> bool {
     (Op::ConstantTrue as u16..=Op::SpecConstantOp as u16).contains(&inst.opcode)
         || inst.opcode >= Op::ConstantPipeStorage as u16
-            && (inst.info().name.contains("Constant") || matches!(inst.op, Op::AsmTargetINTEL | Op::AsmINTEL))
+            && (inst.info().name.contains("Constant")
+                || matches!(inst.op, Op::AsmTargetINTEL | Op::AsmINTEL))
 }
 
 impl Checker<'_> {
@@ -63,7 +67,11 @@ impl Checker<'_> {
         let target = self.options.target_for(self.module);
         let newest = target.spirv_version() >> 8 & 0xff;
         let version = self.version;
-        ensure!(self, version <= newest, "the module is SPIR-V 1.{version}, but {target} takes at most 1.{newest}");
+        ensure!(
+            self,
+            version <= newest,
+            "the module is SPIR-V 1.{version}, but {target} takes at most 1.{newest}"
+        );
         let declarations = self.preamble()?;
         self.declarations(declarations)?;
         self.functions()?;
@@ -83,7 +91,11 @@ impl Checker<'_> {
                     break;
                 }
                 self.is_in_order(inst, section)?;
-                ensure!(self, has_model || own as u8 <= Section::MemoryModel as u8, "OpMemoryModel must come first");
+                ensure!(
+                    self,
+                    has_model || own as u8 <= Section::MemoryModel as u8,
+                    "OpMemoryModel must come first"
+                );
                 section = own;
             }
             match inst.op {
@@ -122,13 +134,22 @@ impl Checker<'_> {
     pub(super) fn is_in_order(&self, inst: &Inst, reached: Section) -> Check {
         let own = section_of(inst) as usize;
         let (name, later) = (SECTION_NAMES[own], SECTION_NAMES[reached as usize]);
-        ensure!(self, own >= reached as usize, "this belongs with the {name}, before the {later}");
+        ensure!(
+            self,
+            own >= reached as usize,
+            "this belongs with the {name}, before the {later}"
+        );
         Ok(())
     }
 
     pub(super) fn declare_capability(&mut self, value: u32) -> Check {
-        if let Some(capability) = UNSUPPORTED.iter().find(|&&capability| capability as u32 == value) {
-            let mut fault = self.fault(format_args!("modules with the capability {capability:?} are not supported"));
+        if let Some(capability) = UNSUPPORTED
+            .iter()
+            .find(|&&capability| capability as u32 == value)
+        {
+            let mut fault = self.fault(format_args!(
+                "modules with the capability {capability:?} are not supported"
+            ));
             fault.kind = ErrorKind::Unknown;
             return Err(fault);
         }
@@ -142,8 +163,13 @@ impl Checker<'_> {
         let place = imports.partition_point(|import| (defs[import.0 as usize] as usize) < self.at);
         self.define(inst.id, home::IMPORT, 0, place as u32);
         let semantic = !imports[place].1.is_non_semantic();
-        let known = semantic || self.version >= 6 || self.has_extension("SPV_KHR_non_semantic_info");
-        ensure!(self, known, "a non-semantic set needs SPIR-V 1.6 or the extension SPV_KHR_non_semantic_info");
+        let known =
+            semantic || self.version >= 6 || self.has_extension("SPV_KHR_non_semantic_info");
+        ensure!(
+            self,
+            known,
+            "a non-semantic set needs SPIR-V 1.6 or the extension SPV_KHR_non_semantic_info"
+        );
         Ok(())
     }
 
@@ -158,14 +184,21 @@ impl Checker<'_> {
         self.at = here;
         self.enabled(OperandKind::AddressingModel, operands[0])?;
         self.enabled(OperandKind::MemoryModel, operands[1])?;
-        self.features.addressing = AddressingModel::from_u32(operands[0]).unwrap_or(AddressingModel::Logical);
-        self.features.memory_model = MemoryModel::from_u32(operands[1]).unwrap_or(MemoryModel::Simple);
+        self.features.addressing =
+            AddressingModel::from_u32(operands[0]).unwrap_or(AddressingModel::Logical);
+        self.features.memory_model =
+            MemoryModel::from_u32(operands[1]).unwrap_or(MemoryModel::Simple);
         ensure!(
             self,
-            !self.has(Capability::VulkanMemoryModel) || matches!(self.features.memory_model, MemoryModel::Vulkan),
+            !self.has(Capability::VulkanMemoryModel)
+                || matches!(self.features.memory_model, MemoryModel::Vulkan),
             "the capability VulkanMemoryModel needs the Vulkan memory model"
         );
-        vulkan!(self, self.has_logical_pointers(), "addressing must be Logical or PhysicalStorageBuffer64");
+        vulkan!(
+            self,
+            self.has_logical_pointers(),
+            "addressing must be Logical or PhysicalStorageBuffer64"
+        );
         Ok(())
     }
 
@@ -203,18 +236,29 @@ impl Checker<'_> {
     }
 
     pub(super) fn line(&self, operands: &[u32]) -> Check {
-        ensure!(self, self.home(operands[0]) == home::STRING, "the file %{} must be an OpString", operands[0]);
+        ensure!(
+            self,
+            self.home(operands[0]) == home::STRING,
+            "the file %{} must be an OpString",
+            operands[0]
+        );
         Ok(())
     }
 
     #[inline(always)]
     pub(super) fn defined_anywhere(&self, id: Id) -> Check<&Inst> {
-        self.module.def(id).ok_or_else(|| self.fault(format_args!("%{id} is never defined")))
+        self.module
+            .def(id)
+            .ok_or_else(|| self.fault(format_args!("%{id} is never defined")))
     }
 
     pub(super) fn defined_before(&self, id: Id) -> Check {
         self.defined_anywhere(id)?;
-        ensure!(self, self.home(id) != home::NONE, "%{id} is used before its definition");
+        ensure!(
+            self,
+            self.home(id) != home::NONE,
+            "%{id} is used before its definition"
+        );
         Ok(())
     }
 
@@ -222,13 +266,25 @@ impl Checker<'_> {
     #[inline(always)]
     pub(super) fn has_member(&self, id: Id, member: u32) -> Check<u32> {
         let structure = self.defined_anywhere(id)?;
-        ensure!(self, matches!(structure.op, Op::TypeStruct), "%{id} must be a struct type");
-        ensure!(self, member < structure.len as u32, "%{id} has no member {member}");
+        ensure!(
+            self,
+            matches!(structure.op, Op::TypeStruct),
+            "%{id} must be a struct type"
+        );
+        ensure!(
+            self,
+            member < structure.len as u32,
+            "%{id} has no member {member}"
+        );
         Ok(structure.len as u32)
     }
 
     pub(super) fn undef(&self, result: &Type) -> Check {
-        ensure!(self, !result.is(kind::VOID | kind::FUNCTION), "OpUndef must have the type of a value");
+        ensure!(
+            self,
+            !result.is(kind::VOID | kind::FUNCTION),
+            "OpUndef must have the type of a value"
+        );
         self.computable(result)
     }
 }

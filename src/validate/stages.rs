@@ -67,16 +67,25 @@ const MODELS: [Model; 17] = [
 ];
 
 pub(super) fn stage_of(model: u32) -> u32 {
-    MODELS.iter().position(|&known| known as u32 == model).map_or(0, |place| 1 << place)
+    MODELS
+        .iter()
+        .position(|&known| known as u32 == model)
+        .map_or(0, |place| 1 << place)
 }
 
 /// Words for the first of `stages`.
 pub(super) fn describe(stages: u32) -> String {
     match MODELS.get(stages.trailing_zeros() as usize) {
         Some(model) => format!("the {model:?} stage"),
-        None if stages & stage::WITHOUT_QUADS != 0 => "an entry point with no DerivativeGroup execution mode".into(),
-        None if stages & stage::WITHOUT_DEPTH != 0 => "an entry point with no DepthReplacing execution mode".into(),
-        None if stages & stage::RECONVERGING != 0 => "an entry point that reconverges maximally".into(),
+        None if stages & stage::WITHOUT_QUADS != 0 => {
+            "an entry point with no DerivativeGroup execution mode".into()
+        }
+        None if stages & stage::WITHOUT_DEPTH != 0 => {
+            "an entry point with no DepthReplacing execution mode".into()
+        }
+        None if stages & stage::RECONVERGING != 0 => {
+            "an entry point that reconverges maximally".into()
+        }
         None => "an entry point with no interlock execution mode".into(),
     }
 }
@@ -94,9 +103,20 @@ pub(super) struct Restriction {
 
 impl Checker<'_> {
     #[inline(always)]
-    pub(super) fn restrict(&self, excluded: u32, only_vulkan: bool, built_in: Option<u32>) -> Check {
+    pub(super) fn restrict(
+        &self,
+        excluded: u32,
+        only_vulkan: bool,
+        built_in: Option<u32>,
+    ) -> Check {
         if excluded & self.entries.stages != 0 && (!only_vulkan || self.vulkan.is_some()) {
-            let restriction = Restriction { function: self.function, at: self.at, excluded, only_vulkan, built_in };
+            let restriction = Restriction {
+                function: self.function,
+                at: self.at,
+                excluded,
+                only_vulkan,
+                built_in,
+            };
             self.notes.borrow_mut().restrictions.push(restriction);
         }
         Ok(())
@@ -121,18 +141,31 @@ impl Checker<'_> {
     pub(super) fn restrictions(&mut self) -> Check {
         let count = self.notes.borrow().restrictions.len();
         for index in 0..count {
-            let Restriction { function, at, excluded, only_vulkan, built_in } = self.notes.borrow().restrictions[index];
+            let Restriction {
+                function,
+                at,
+                excluded,
+                only_vulkan,
+                built_in,
+            } = self.notes.borrow().restrictions[index];
             let offending = excluded & self.entries.reached_by[function].stages;
             if offending == 0 {
                 continue;
             }
             self.at = at;
             let what = match built_in {
-                Some(built_in) => format!("this use of the built-in {}", super::built_ins::name(built_in)),
+                Some(built_in) => format!(
+                    "this use of the built-in {}",
+                    super::built_ins::name(built_in)
+                ),
                 None => "this instruction, with these operands,".into(),
             };
             let message = format_args!("{what} is not allowed in {}", describe(offending));
-            if only_vulkan { self.vulkan_fault(message)? } else { return Err(self.fault(message)) }
+            if only_vulkan {
+                self.vulkan_fault(message)?
+            } else {
+                return Err(self.fault(message));
+            }
         }
         Ok(())
     }

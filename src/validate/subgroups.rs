@@ -19,7 +19,9 @@ impl Checker<'_> {
         let ops = &ops[1..];
         match op {
             Op::GroupNonUniformElect => self.gives(result, Want::BOOL),
-            Op::GroupNonUniformAll | Op::GroupNonUniformAny => self.signature(result, Want::BOOL, ops, &[Want::BOOL]),
+            Op::GroupNonUniformAll | Op::GroupNonUniformAny => {
+                self.signature(result, Want::BOOL, ops, &[Want::BOOL])
+            }
             Op::GroupNonUniformAllEqual => self.signature(result, Want::BOOL, ops, &[any(PLAIN)]),
             Op::GroupNonUniformBallot => self.signature(result, BALLOT, ops, &[Want::BOOL]),
             Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
@@ -29,17 +31,26 @@ impl Checker<'_> {
                 self.signature(result, Want::UINT, ops, &[BALLOT])
             }
             Op::GroupNonUniformBallotBitCount => {
-                vulkan!(self, ops[0] <= GroupOperation::ExclusiveScan as u32, "bits are counted by Reduce or a scan");
+                vulkan!(
+                    self,
+                    ops[0] <= GroupOperation::ExclusiveScan as u32,
+                    "bits are counted by Reduce or a scan"
+                );
                 self.signature(result, Want::UINT, &ops[1..], &[BALLOT])
             }
-            Op::GroupNonUniformFAdd | Op::GroupNonUniformFMul | Op::GroupNonUniformFMin | Op::GroupNonUniformFMax => {
-                self.reduction(result, ops, kind::FLOATS)
+            Op::GroupNonUniformFAdd
+            | Op::GroupNonUniformFMul
+            | Op::GroupNonUniformFMin
+            | Op::GroupNonUniformFMax => self.reduction(result, ops, kind::FLOATS),
+            Op::GroupNonUniformUMin | Op::GroupNonUniformUMax => {
+                self.reduction(result, ops, kind::UINTS)
             }
-            Op::GroupNonUniformUMin | Op::GroupNonUniformUMax => self.reduction(result, ops, kind::UINTS),
-            Op::GroupNonUniformLogicalAnd | Op::GroupNonUniformLogicalOr | Op::GroupNonUniformLogicalXor => {
-                self.reduction(result, ops, kind::BOOLS)
-            }
-            _ if (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformBitwiseXor as u32).contains(&(op as u32)) => {
+            Op::GroupNonUniformLogicalAnd
+            | Op::GroupNonUniformLogicalOr
+            | Op::GroupNonUniformLogicalXor => self.reduction(result, ops, kind::BOOLS),
+            _ if (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformBitwiseXor as u32)
+                .contains(&(op as u32)) =>
+            {
                 self.reduction(result, ops, kind::INTS)
             }
             _ => self.exchange(op, result, ops),
@@ -50,10 +61,14 @@ impl Checker<'_> {
         self.uniformly(result, &ops[1..2], kinds)?;
         let partitioned = ops[0] > GroupOperation::ClusteredReduce as u32;
         match ops.get(2) {
-            Some(&partition) if partitioned => self.is(partition, any(kind::INTS).lanes(4)).map(drop),
+            Some(&partition) if partitioned => {
+                self.is(partition, any(kind::INTS).lanes(4)).map(drop)
+            }
             Some(&size) => self.cluster_size(size),
             None if ops[0] < GroupOperation::ClusteredReduce as u32 => Ok(()),
-            None => Err(self.fault(format_args!("this group operation needs a cluster size or a partition"))),
+            None => Err(self.fault(format_args!(
+                "this group operation needs a cluster size or a partition"
+            ))),
         }
     }
 
@@ -68,11 +83,15 @@ impl Checker<'_> {
         self.are(&ops[1..], &[Want::UINT])?;
         match (op, ops.get(2)) {
             (Op::GroupNonUniformQuadSwap, _) => self.must_be_constant(ops[1]),
-            (Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast, _) if self.version < 5 => {
+            (Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast, _)
+                if self.version < 5 =>
+            {
                 self.must_be_constant(ops[1])
             }
             (_, Some(&size)) => {
-                let whole = self.integer(size).is_none_or(|size| (size as u64).is_power_of_two());
+                let whole = self
+                    .integer(size)
+                    .is_none_or(|size| (size as u64).is_power_of_two());
                 ensure!(self, whole, "a cluster's size must be a power of two");
                 self.cluster_size(size)
             }
@@ -83,9 +102,13 @@ impl Checker<'_> {
     /// The opcodes from `OpGroupAll` to `OpGroupSMax`.
     pub(super) fn group(&self, op: Op, result: &Type, ops: &[u32]) -> Check {
         match op {
-            Op::GroupAll | Op::GroupAny => self.signature(result, Want::BOOL, &ops[1..], &[Want::BOOL]),
+            Op::GroupAll | Op::GroupAny => {
+                self.signature(result, Want::BOOL, &ops[1..], &[Want::BOOL])
+            }
             Op::GroupBroadcast => self.uniformly(result, &ops[1..2], PLAIN),
-            Op::GroupFAdd | Op::GroupFMin | Op::GroupFMax => self.uniformly(result, &ops[2..], kind::FLOATS),
+            Op::GroupFAdd | Op::GroupFMin | Op::GroupFMax => {
+                self.uniformly(result, &ops[2..], kind::FLOATS)
+            }
             _ => self.uniformly(result, &ops[2..], kind::INTS),
         }
     }

@@ -158,7 +158,11 @@ pub(super) struct Want {
 
 #[inline(always)]
 pub(super) const fn any(kinds: u32) -> Want {
-    Want { kinds, bits: 0, lanes: 0 }
+    Want {
+        kinds,
+        bits: 0,
+        lanes: 0,
+    }
 }
 
 impl Want {
@@ -196,10 +200,22 @@ impl Want {
         } else if self.lanes == 1 && left & kind::SCALAR != 0 {
             left &= !kind::VECTOR;
         }
-        let width = if self.bits == 0 { String::new() } else { format!("{}-bit ", self.bits) };
-        let lanes = if self.lanes > 1 { format!("{} ", self.lanes) } else { String::new() };
+        let width = if self.bits == 0 {
+            String::new()
+        } else {
+            format!("{}-bit ", self.bits)
+        };
+        let lanes = if self.lanes > 1 {
+            format!("{} ", self.lanes)
+        } else {
+            String::new()
+        };
         let mut names = Vec::new();
-        for (shift, before, after) in [(0, "", ""), (4, "vector of ", "s"), (8, "cooperative matrix of ", "s")] {
+        for (shift, before, after) in [
+            (0, "", ""),
+            (4, "vector of ", "s"),
+            (8, "cooperative matrix of ", "s"),
+        ] {
             for (kinds, name) in SCALAR_NAMES {
                 if left >> shift & kinds == kinds {
                     left &= !(kinds << shift);
@@ -218,7 +234,11 @@ impl Want {
             _ if name == "void" => name.clone(),
             _ => format!("a {name}"),
         };
-        names.iter().map(with_article).collect::<Vec<_>>().join(" or ")
+        names
+            .iter()
+            .map(with_article)
+            .collect::<Vec<_>>()
+            .join(" or ")
     }
 }
 
@@ -251,31 +271,49 @@ impl Checker<'_> {
     #[inline(always)]
     pub(super) fn is(&self, id: Id, want: Want) -> Check<&Type> {
         let ty = self.of(id);
-        if ty.fits(want) { Ok(ty) } else { Err(self.unfit(id, ty, want)) }
+        if ty.fits(want) {
+            Ok(ty)
+        } else {
+            Err(self.unfit(id, ty, want))
+        }
     }
 
     /// Each operand is one of the types listed for it. Operands past the list, or left out, are not looked at.
     pub(super) fn are(&self, ids: &[Id], wants: &[Want]) -> Check {
-        ids.iter().zip(wants).try_for_each(|(&id, &want)| self.is(id, want).map(drop))
+        ids.iter()
+            .zip(wants)
+            .try_for_each(|(&id, &want)| self.is(id, want).map(drop))
     }
 
     /// The type that `id` declares is one of `want`.
     #[inline(always)]
     pub(super) fn declares(&self, id: Id, want: Want) -> Check<&Type> {
         let ty = self.ty(id)?;
-        if ty.fits(want) { Ok(ty) } else { Err(self.unfit(id, ty, want)) }
+        if ty.fits(want) {
+            Ok(ty)
+        } else {
+            Err(self.unfit(id, ty, want))
+        }
     }
 
     /// The result is one of `want`.
     #[inline(always)]
     pub(super) fn gives(&self, result: &Type, want: Want) -> Check {
-        if result.fits(want) { Ok(()) } else { Err(self.unfit(0, result, want)) }
+        if result.fits(want) {
+            Ok(())
+        } else {
+            Err(self.unfit(0, result, want))
+        }
     }
 
     /// The operand `id` has exactly the type `expected`.
     #[inline(always)]
     pub(super) fn has_type(&self, id: Id, expected: &Type) -> Check {
-        if self.slots[id as usize].ty == expected.place { Ok(()) } else { Err(self.differs(id, self.of(id), expected)) }
+        if self.slots[id as usize].ty == expected.place {
+            Ok(())
+        } else {
+            Err(self.differs(id, self.of(id), expected))
+        }
     }
 
     #[inline(always)]
@@ -289,32 +327,53 @@ impl Checker<'_> {
     /// The result has exactly the type `expected`.
     #[inline(always)]
     pub(super) fn gives_type(&self, result: &Type, expected: &Type) -> Check {
-        if result.place == expected.place { Ok(()) } else { Err(self.differs(0, result, expected)) }
+        if result.place == expected.place {
+            Ok(())
+        } else {
+            Err(self.differs(0, result, expected))
+        }
     }
 
     /// The two members of a result that must be a pair.
     pub(super) fn pair(&self, result: &Type) -> Check<(&Type, &Type)> {
-        ensure!(self, result.is(kind::STRUCT) && result.count == 2, "the result must be a struct of two members");
+        ensure!(
+            self,
+            result.is(kind::STRUCT) && result.count == 2,
+            "the result must be a struct of two members"
+        );
         Ok((self.member(result, 0), self.member(result, 1)))
     }
 
     #[cold]
     #[inline(never)]
     fn unfit(&self, id: Id, found: &Type, want: Want) -> Box<Fault> {
-        self.fault(format_args!("{} must be {}, not {}", subject(id), want.describe(), self.describe(found)))
+        self.fault(format_args!(
+            "{} must be {}, not {}",
+            subject(id),
+            want.describe(),
+            self.describe(found)
+        ))
     }
 
     #[cold]
     #[inline(never)]
     fn differs(&self, id: Id, found: &Type, expected: &Type) -> Box<Fault> {
         let (found, expected) = (self.describe(found), self.describe(expected));
-        self.fault(format_args!("{} must have the type {expected}, not {found}", subject(id)))
+        self.fault(format_args!(
+            "{} must have the type {expected}, not {found}",
+            subject(id)
+        ))
     }
 
     /// As in "%7 (a vector of 3 32-bit floats)".
     pub(super) fn describe(&self, ty: &Type) -> String {
         let sized = ty.is(kind::SCALAR | kind::VECTOR | kind::COOPERATIVE);
-        let mut words = if sized { any(ty.kind).bits(ty.bits).lanes(ty.lanes) } else { any(ty.kind) }.describe();
+        let mut words = if sized {
+            any(ty.kind).bits(ty.bits).lanes(ty.lanes)
+        } else {
+            any(ty.kind)
+        }
+        .describe();
         if ty.is(kind::TYPED_POINTER) {
             _ = write!(words, " to %{}", self.element(ty).id);
         }
@@ -327,5 +386,9 @@ impl Checker<'_> {
 }
 
 fn subject(id: Id) -> String {
-    if id == 0 { "the result".into() } else { format!("%{id}") }
+    if id == 0 {
+        "the result".into()
+    } else {
+        format!("%{id}")
+    }
 }

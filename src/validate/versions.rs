@@ -31,7 +31,11 @@ pub(super) fn op_since(op: Op) -> Option<u32> {
     Some(match op {
         Op::ModuleProcessed => 1,
         Op::ExecutionModeId | Op::DecorateId => 2,
-        Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::DecorateString | Op::MemberDecorateString => 4,
+        Op::CopyLogical
+        | Op::PtrEqual
+        | Op::PtrNotEqual
+        | Op::DecorateString
+        | Op::MemberDecorateString => 4,
         Op::TerminateInvocation => 6,
         _ => return None,
     })

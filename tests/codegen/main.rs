@@ -9,14 +9,36 @@ use shaderpipe::internal::{RustEntry, RustOptions, encode_module, generate_rust}
 use shaderpipe_testkit::tools::{glslang, require, spirv_opt};
 
 fn entry<'a>(source: &str, words: &'a [u32]) -> RustEntry<'a> {
-    let output = if source.ends_with(".spv") { source.into() } else { format!("{source}.spv") };
-    RustEntry { source: source.into(), variant: Vec::new(), output, words, big_endian: false, named: None }
+    let output = if source.ends_with(".spv") {
+        source.into()
+    } else {
+        format!("{source}.spv")
+    };
+    RustEntry {
+        source: source.into(),
+        variant: Vec::new(),
+        output,
+        words,
+        big_endian: false,
+        named: None,
+    }
 }
 
 fn variant<'a>(source: &str, keys: &[(&str, &str)], words: &'a [u32]) -> RustEntry<'a> {
-    let variant = keys.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-    let name: String = keys.iter().flat_map(|key| key.1.bytes()).map(|byte| format!("{byte:x}")).collect();
-    RustEntry { variant, output: format!("{source}.{name}.spv"), ..entry(source, words) }
+    let variant = keys
+        .iter()
+        .map(|&(key, value)| (key.into(), value.into()))
+        .collect();
+    let name: String = keys
+        .iter()
+        .flat_map(|key| key.1.bytes())
+        .map(|byte| format!("{byte:x}"))
+        .collect();
+    RustEntry {
+        variant,
+        output: format!("{source}.{name}.spv"),
+        ..entry(source, words)
+    }
 }
 
 /// A compute shader with a workgroup this wide, whose entry point, buffer, member and spec constant have one name.
@@ -33,7 +55,13 @@ fn module(width: u32, name: &str) -> Vec<u32> {
 }
 
 fn generated(entries: &[RustEntry], bytemuck: bool) -> shaderpipe::Result<String> {
-    generate_rust(entries, &RustOptions { bytemuck, folder: "shaders".into() })
+    generate_rust(
+        entries,
+        &RustOptions {
+            bytemuck,
+            folder: "shaders".into(),
+        },
+    )
 }
 
 /// Writes the modules, `shaders.rs` and a `main.rs` whose `main` is `body`.
@@ -44,7 +72,11 @@ fn lay_out(folder: &Path, entries: &[RustEntry], bytemuck: bool, body: &str) {
         fs::write(file, encode_module(entry.words, entry.big_endian)).unwrap();
     }
     fs::create_dir_all(folder.join("out")).unwrap();
-    fs::write(folder.join("out/shaders.rs"), generated(entries, bytemuck).unwrap()).unwrap();
+    fs::write(
+        folder.join("out/shaders.rs"),
+        generated(entries, bytemuck).unwrap(),
+    )
+    .unwrap();
     let head = "//! A test.\n#![forbid(unsafe_code)]\n#![warn(missing_docs, clippy::pedantic)]";
     let shaders = "/// Generated.\npub mod shaders { include!(\"out/shaders.rs\"); }";
     fs::write(
@@ -56,7 +88,11 @@ fn lay_out(folder: &Path, entries: &[RustEntry], bytemuck: bool, body: &str) {
 
 fn succeed(command: &mut Command) {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 fn compile_and_run(entries: &[RustEntry], editions: &[&str], body: &str) {
@@ -65,43 +101,69 @@ fn compile_and_run(entries: &[RustEntry], editions: &[&str], body: &str) {
     }
     let folder = tempfile::tempdir().unwrap();
     lay_out(folder.path(), entries, false, body);
-    let program = folder.path().join(format!("main{}", std::env::consts::EXE_SUFFIX));
+    let program = folder
+        .path()
+        .join(format!("main{}", std::env::consts::EXE_SUFFIX));
     for edition in editions {
         let mut clippy = Command::new("clippy-driver");
         succeed(
-            clippy.arg(folder.path().join("main.rs")).args(["--edition", edition, "-Dwarnings", "-o"]).arg(&program),
+            clippy
+                .arg(folder.path().join("main.rs"))
+                .args(["--edition", edition, "-Dwarnings", "-o"])
+                .arg(&program),
         );
         succeed(&mut Command::new(&program));
     }
 }
 
 fn layouts() -> Option<[Vec<u32>; 2]> {
-    let vertex =
-        "#version 450\nlayout(location = 3) in mat4x3 model; layout(location = 0) in uvec4 bones; void main() {}";
+    let vertex = "#version 450\nlayout(location = 3) in mat4x3 model; layout(location = 0) in uvec4 bones; void main() {}";
     let compiled = |name, source| glslang(name, source, &[]).unwrap();
-    let compiled = || [compiled("x.comp", include_str!("layouts.comp")), compiled("x.vert", vertex)];
+    let compiled = || {
+        [
+            compiled("x.comp", include_str!("layouts.comp")),
+            compiled("x.vert", vertex),
+        ]
+    };
     require(&["glslangValidator", "spirv-opt"]).then(compiled)
 }
 
 #[test]
 fn blocks_have_the_shaders_layout_and_keep_their_names_when_stripped() {
-    let Some([named, vertex]) = layouts() else { return };
+    let Some([named, vertex]) = layouts() else {
+        return;
+    };
     let stripped = spirv_opt(&named, &["--strip-debug"]).unwrap();
     let entries = [
-        RustEntry { named: Some(&named), ..entry("layouts.comp", &stripped) },
+        RustEntry {
+            named: Some(&named),
+            ..entry("layouts.comp", &stripped)
+        },
         entry("nameless.comp", &stripped),
         entry("mesh.vert", &vertex),
     ];
-    compile_and_run(&entries, &["2018", "2021", "2024"], include_str!("layouts.rs.in"));
+    compile_and_run(
+        &entries,
+        &["2018", "2021", "2024"],
+        include_str!("layouts.rs.in"),
+    );
 }
 
 #[test]
 fn blocks_derive_bytemuck_on_request() {
-    let Some([compute, _]) = layouts() else { return };
+    let Some([compute, _]) = layouts() else {
+        return;
+    };
     let folder = tempfile::tempdir().unwrap();
-    let body = "let push = shaders::layouts_comp::Option { self_: -1, ..bytemuck::Zeroable::zeroed() };
+    let body =
+        "let push = shaders::layouts_comp::Option { self_: -1, ..bytemuck::Zeroable::zeroed() };
         assert_eq!(bytemuck::bytes_of(&push)[15..], [0, 255, 255, 255, 255]);";
-    lay_out(folder.path(), &[entry("layouts.comp", &compute)], true, body);
+    lay_out(
+        folder.path(),
+        &[entry("layouts.comp", &compute)],
+        true,
+        body,
+    );
     let manifest = r#"
         package = { name = "pod", edition = "2021" }
         workspace = {}
@@ -110,24 +172,41 @@ fn blocks_derive_bytemuck_on_request() {
     "#;
     fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--target-dir"]).arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("bytemuck"));
-    succeed(cargo.arg("--manifest-path").arg(folder.path().join("Cargo.toml")));
+    cargo
+        .args(["run", "--target-dir"])
+        .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("bytemuck"));
+    succeed(
+        cargo
+            .arg("--manifest-path")
+            .arg(folder.path().join("Cargo.toml")),
+    );
 }
 
 #[test]
 fn shaders_are_found_by_module_and_by_path_and_embedded_once() {
     let (one, two) = (module(1, "main"), module(2, "main"));
     let newer = [&two[..], &[0x0001_270F]].concat();
-    let unreadable =
-        assemble("%s = OpTypeStruct %s %p = OpTypePointer PushConstant %s %v = OpVariable %p PushConstant").unwrap();
+    let unreadable = assemble(
+        "%s = OpTypeStruct %s %p = OpTypePointer PushConstant %s %v = OpVariable %p PushConstant",
+    )
+    .unwrap();
     let entries = [
         entry("a/a/pbrIBL.comp", &one),
         entry("a/copy.comp.spv", &one),
-        RustEntry { big_endian: true, ..entry("3D Models/é.spv", &two) },
+        RustEntry {
+            big_endian: true,
+            ..entry("3D Models/é.spv", &two)
+        },
         entry("newer.spv", &newer),
         entry("unreadable.spv", &unreadable),
     ];
-    assert_eq!(generated(&entries, false).unwrap().matches("include_bytes!").count(), 4);
+    assert_eq!(
+        generated(&entries, false)
+            .unwrap()
+            .matches("include_bytes!")
+            .count(),
+        4
+    );
     let body = format!(
         r#"assert_eq!(shaders::a::a::pbr_ibl_comp::WORDS, {one:?});
         assert_eq!(shaders::_3d_models::u00e9::WORDS, {two:?});
@@ -149,11 +228,22 @@ fn variants_are_chosen_by_typed_keys() {
     let other = module(9, "other");
     let mut entries = Vec::new();
     for (index, words) in modules.iter().enumerate() {
-        let keys = [("USE_FOG", ["0", "1"][index % 2]), ("Option", ["high", "-1", "1"][index / 2])];
+        let keys = [
+            ("USE_FOG", ["0", "1"][index % 2]),
+            ("Option", ["high", "-1", "1"][index / 2]),
+        ];
         entries.push(variant("matrix.comp", &keys, words));
     }
-    entries.push(variant("list.comp", &[("variant", "f16"), ("entry", "a")], &modules[1]));
-    entries.push(variant("list.comp", &[("variant", "F16"), ("entry", "b")], &other));
+    entries.push(variant(
+        "list.comp",
+        &[("variant", "f16"), ("entry", "a")],
+        &modules[1],
+    ));
+    entries.push(variant(
+        "list.comp",
+        &[("variant", "F16"), ("entry", "b")],
+        &other,
+    ));
     entries.push(variant("single.comp", &[("variant", "only")], &other));
     let body = r#"
         use shaders::{list_comp as list, matrix_comp as matrix};
@@ -208,22 +298,41 @@ fn no_name_becomes_code() {
             output: format!("{index}.spv"),
             ..entry(&format!("at{index}/{}.spv", name.replace('/', "")), words)
         });
-        entries.push(RustEntry { output: format!("v{index}.spv"), ..variant(&format!("v{index}.comp"), &keys, words) });
+        entries.push(RustEntry {
+            output: format!("v{index}.spv"),
+            ..variant(&format!("v{index}.comp"), &keys, words)
+        });
     }
     entries.extend(
-        ["core", "u32", "str", "std", "self", "find"].map(|name| entry(&format!("{name}/{name}.spv"), &modules[0])),
+        ["core", "u32", "str", "std", "self", "find"]
+            .map(|name| entry(&format!("{name}/{name}.spv"), &modules[0])),
     );
     let check = |entry: &RustEntry, name| {
-        format!("assert_eq!(shaders::find({:?}).unwrap().bindings[0].name, {name:?});\n", entry.source)
+        format!(
+            "assert_eq!(shaders::find({:?}).unwrap().bindings[0].name, {name:?});\n",
+            entry.source
+        )
     };
-    let body: String = entries.iter().step_by(2).zip(names).map(|(entry, name)| check(entry, name)).collect();
+    let body: String = entries
+        .iter()
+        .step_by(2)
+        .zip(names)
+        .map(|(entry, name)| check(entry, name))
+        .collect();
     compile_and_run(&entries, &["2018", "2024"], &body);
 }
 
 #[test]
 fn a_clash_of_rust_names_names_both_files() {
     let words = module(1, "main");
-    let sources = ["a-b.frag", "a_b.frag", "post.spv", "post/x.frag", "UI/x.frag", "ui/y.frag"];
+    let sources = [
+        "a-b.frag",
+        "a_b.frag",
+        "post.spv",
+        "post/x.frag",
+        "UI/x.frag",
+        "ui/y.frag",
+    ];
     let error = generated(&sources.map(|source| entry(source, &words)), false).unwrap_err();
     let expected = [
         "UI/x.frag and ui/y.frag both need the Rust name `ui`; rename one",

@@ -23,22 +23,37 @@ struct Edit<'a> {
 
 fn edit(text: &str) -> Edit<'_> {
     let (mark, rest) = text.split_once(">>").expect("a mark ends");
-    let different = mark.split_once(" ~~ ").map(|sides| (sides, Verdict::Different));
-    let ((old, new), verdict) = different.or(mark.split_once(" == ").map(|sides| (sides, Verdict::Same))).unwrap();
-    Edit { old, new, verdict, rest }
+    let different = mark
+        .split_once(" ~~ ")
+        .map(|sides| (sides, Verdict::Different));
+    let ((old, new), verdict) = different
+        .or(mark.split_once(" == ").map(|sides| (sides, Verdict::Same)))
+        .unwrap();
+    Edit {
+        old,
+        new,
+        verdict,
+        rest,
+    }
 }
 
 fn check(name: &str, text: &str) {
     let mut parts = text.split("<<");
     let (start, edits) = (parts.next().unwrap(), parts.map(edit).collect::<Vec<_>>());
     let source = |chosen: usize| {
-        let parts =
-            (1..).zip(&edits).flat_map(|(at, edit)| [if at == chosen { edit.new } else { edit.old }, edit.rest]);
+        let parts = (1..)
+            .zip(&edits)
+            .flat_map(|(at, edit)| [if at == chosen { edit.new } else { edit.old }, edit.rest]);
         start.to_owned() + &parts.collect::<String>()
     };
-    let Some(modules) = compile(name, &(0..=edits.len()).map(source).collect::<Vec<_>>()) else { return };
+    let Some(modules) = compile(name, &(0..=edits.len()).map(source).collect::<Vec<_>>()) else {
+        return;
+    };
 
-    let optimized = compare(&modules[0], &shaderpipe::optimize(&modules[0], &["-O"]).unwrap());
+    let optimized = compare(
+        &modules[0],
+        &shaderpipe::optimize(&modules[0], &["-O"]).unwrap(),
+    );
     assert_verdict(&optimized, Verdict::Same);
     assert_eq!(optimized.blocks_run, optimized.blocks_total);
 
@@ -48,7 +63,9 @@ fn check(name: &str, text: &str) {
         if found.verdict != edit.verdict {
             faults.push(format!("`{}` to `{}`: {found:?}", edit.old, edit.new));
         } else if let Some(example) = found.counterexample {
-            let replayed = compare_with(&modules[0], module, |options| options.replay = Some(example.seed));
+            let replayed = compare_with(&modules[0], module, |options| {
+                options.replay = Some(example.seed)
+            });
             assert_eq!(replayed.counterexample, Some(example));
         }
     }

@@ -10,27 +10,57 @@ use shaderpipe_testkit::tools::{require, to_words};
 pub fn compile(name: &str, sources: &[String]) -> Option<Vec<Vec<u32>>> {
     require(&["glslc"]).then_some(())?;
     let folder = tempfile::tempdir().unwrap();
-    let files: Vec<_> = (0..sources.len()).map(|at| format!("{at}-{name}")).collect();
+    let files: Vec<_> = (0..sources.len())
+        .map(|at| format!("{at}-{name}"))
+        .collect();
     for (file, source) in files.iter().zip(sources) {
         fs::write(folder.path().join(file), source).unwrap();
     }
     let flags = ["-c", "-O0", "-std=460", "--target-env=vulkan1.2"];
-    let output = Command::new("glslc").current_dir(&folder).args(flags).args(&files).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("glslc")
+        .current_dir(&folder)
+        .args(flags)
+        .args(&files)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     // For the newer stages, glslc replaces the extension.
-    let outputs =
-        |file: &str| [folder.path().join(format!("{file}.spv")), folder.path().join(file).with_extension("spv")];
+    let outputs = |file: &str| {
+        [
+            folder.path().join(format!("{file}.spv")),
+            folder.path().join(file).with_extension("spv"),
+        ]
+    };
     Some(
         files
             .iter()
-            .map(|file| to_words(&outputs(file).iter().find_map(|path| fs::read(path).ok()).unwrap()))
+            .map(|file| {
+                to_words(
+                    &outputs(file)
+                        .iter()
+                        .find_map(|path| fs::read(path).ok())
+                        .unwrap(),
+                )
+            })
             .collect(),
     )
 }
 
 /// Compiles `template` once for each of `bodies`, which takes the place of `BODY`.
-pub fn versions<const N: usize>(name: &str, template: &str, bodies: [&str; N]) -> Option<[Vec<u32>; N]> {
-    Some(compile(name, &bodies.map(|body| template.replace("BODY", body)))?.try_into().unwrap())
+pub fn versions<const N: usize>(
+    name: &str,
+    template: &str,
+    bodies: [&str; N],
+) -> Option<[Vec<u32>; N]> {
+    Some(
+        compile(name, &bodies.map(|body| template.replace("BODY", body)))?
+            .try_into()
+            .unwrap(),
+    )
 }
 
 /// Compute shaders of one invocation, with a few parameters and results.
@@ -46,7 +76,11 @@ pub fn compare(old: &[u32], new: &[u32]) -> Comparison {
     compare_with(old, new, |_| {})
 }
 
-pub fn compare_with(old: &[u32], new: &[u32], adjust: impl FnOnce(&mut CompareOptions)) -> Comparison {
+pub fn compare_with(
+    old: &[u32],
+    new: &[u32],
+    adjust: impl FnOnce(&mut CompareOptions),
+) -> Comparison {
     let mut options = CompareOptions::default();
     adjust(&mut options);
     shaderpipe::compare(old, new, &options).unwrap()
@@ -55,10 +89,18 @@ pub fn compare_with(old: &[u32], new: &[u32], adjust: impl FnOnce(&mut CompareOp
 #[track_caller]
 pub fn assert_verdict(found: &Comparison, verdict: Verdict) {
     assert_eq!(found.verdict, verdict, "{found:#?}");
-    assert_eq!(found.counterexample.is_some(), verdict == Verdict::Different);
+    assert_eq!(
+        found.counterexample.is_some(),
+        verdict == Verdict::Different
+    );
 }
 
 /// How many seeds gave no evidence for a reason that holds `phrase`.
 pub fn seeds_lost(found: &Comparison, phrase: &str) -> u32 {
-    found.reasons.iter().filter(|reason| reason.0.contains(phrase)).map(|reason| reason.1).sum()
+    found
+        .reasons
+        .iter()
+        .filter(|reason| reason.0.contains(phrase))
+        .map(|reason| reason.1)
+        .sum()
 }

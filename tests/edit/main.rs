@@ -19,11 +19,17 @@ fn valid_text(words: &[u32]) -> String {
 }
 
 fn plain_text(words: &[u32]) -> String {
-    disassemble(words).unwrap().lines().map(|line| format!("{}\n", line.trim())).collect()
+    disassemble(words)
+        .unwrap()
+        .lines()
+        .map(|line| format!("{}\n", line.trim()))
+        .collect()
 }
 
 #[track_caller]
 fn assert_refused<T>(result: Result<T, Error>, phrase: &str) {
-    let error = result.err().unwrap_or_else(|| panic!("no error that says {phrase:?}"));
+    let error = result
+        .err()
+        .unwrap_or_else(|| panic!("no error that says {phrase:?}"));
     assert!(error.message().contains(phrase), "{error}");
 }

@@ -29,7 +29,10 @@ fn a_wrong_flag_is_named() {
     for (flag, phrase) in [
         ("--merge-block", "did you mean `--merge-blocks`"),
         ("--loop-fusion", "--loop-fusion is unsupported"),
-        ("--loop-unroll-partial=2", "--loop-unroll-partial is unsupported"),
+        (
+            "--loop-unroll-partial=2",
+            "--loop-unroll-partial is unsupported",
+        ),
         ("--ccp=3", "a value for --ccp"),
         ("--scalar-replacement=many", "whole number"),
         ("--target-env", "needs a value"),
@@ -44,10 +47,25 @@ fn a_wrong_flag_is_named() {
 #[test]
 fn the_docs_list_each_unsupported_flag() {
     let docs = include_str!("../../docs/migrating.md");
-    let section = docs.split("### Unsupported flags").nth(1).unwrap().split("\n#").next().unwrap();
-    let listed: Vec<_> = section.split('`').filter(|word| word.starts_with("--")).collect();
-    let source = include_str!("../../src/opt/flags.rs").split("UNSUPPORTED_FLAGS: &str").nth(1).unwrap();
-    assert_eq!(listed.len(), source.split(';').next().unwrap().matches(" --").count());
+    let section = docs
+        .split("### Unsupported flags")
+        .nth(1)
+        .unwrap()
+        .split("\n#")
+        .next()
+        .unwrap();
+    let listed: Vec<_> = section
+        .split('`')
+        .filter(|word| word.starts_with("--"))
+        .collect();
+    let source = include_str!("../../src/opt/flags.rs")
+        .split("UNSUPPORTED_FLAGS: &str")
+        .nth(1)
+        .unwrap();
+    assert_eq!(
+        listed.len(),
+        source.split(';').next().unwrap().matches(" --").count()
+    );
     for flag in listed {
         assert_refused(&module("", ""), &[flag], &format!("{flag} is unsupported"));
     }
@@ -57,12 +75,16 @@ fn the_docs_list_each_unsupported_flag() {
 fn a_config_file_reads_the_same_however_it_was_saved() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("flags.txt");
-    let (flag, input) = (format!("-Oconfig={}", path.display()), module("%float = OpTypeFloat 32", ""));
+    let (flag, input) = (
+        format!("-Oconfig={}", path.display()),
+        module("%float = OpTypeFloat 32", ""),
+    );
     let wanted = optimize(&input, &["--strip-debug", "--eliminate-dead-const"]).unwrap();
     assert_eq!(count("OpName|OpTypeFloat", &wanted), 0);
-    for text in
-        ["# both\n--strip-debug --eliminate-dead-const\n", "\u{feff}--strip-debug  \r\n\r\n\t--eliminate-dead-const"]
-    {
+    for text in [
+        "# both\n--strip-debug --eliminate-dead-const\n",
+        "\u{feff}--strip-debug  \r\n\r\n\t--eliminate-dead-const",
+    ] {
         fs::write(&path, text).unwrap();
         assert_eq!(optimize(&input, &[&flag]).unwrap(), wanted);
     }
@@ -92,20 +114,36 @@ fn each_relaxation_admits_what_is_otherwise_refused() {
         "%local = OpVariable %pointer Function OpStore %local %zero",
     );
     let undeclared = module("%double = OpTypeFloat 64", "");
-    for (input, flag) in
-        [(packed, "--scalar-block-layout"), (mismatched, "--relax-struct-store"), (undeclared, "--skip-validation")]
-    {
+    for (input, flag) in [
+        (packed, "--scalar-block-layout"),
+        (mismatched, "--relax-struct-store"),
+        (undeclared, "--skip-validation"),
+    ] {
         let flags = ["--target-env=vulkan1.2", "-O", flag];
-        assert_eq!(optimize(&input, &flags[..2]).unwrap_err().kind(), ErrorKind::Invalid, "{flag}");
-        assert!(optimize(&input, &flags).unwrap().len() < input.len(), "{flag}");
+        assert_eq!(
+            optimize(&input, &flags[..2]).unwrap_err().kind(),
+            ErrorKind::Invalid,
+            "{flag}"
+        );
+        assert!(
+            optimize(&input, &flags).unwrap().len() < input.len(),
+            "{flag}"
+        );
     }
 }
 
 #[test]
 fn a_default_must_fit_its_constant() {
-    let input = module("OpDecorate %n SpecId 3 %uint = OpTypeInt 32 0 %n = OpSpecConstant %uint 1", "");
+    let input = module(
+        "OpDecorate %n SpecId 3 %uint = OpTypeInt 32 0 %n = OpSpecConstant %uint 1",
+        "",
+    );
     for value in ["1.5", "-1", "4294967296", "true"] {
-        assert_refused(&input, &[&format!("--set-spec-const-default-value=3:{value}")], "with id 3");
+        assert_refused(
+            &input,
+            &[&format!("--set-spec-const-default-value=3:{value}")],
+            "with id 3",
+        );
     }
 }
 
@@ -116,5 +154,9 @@ fn a_frozen_value_that_breaks_the_module_is_not_called_our_bug() {
          %twice = OpSpecConstantOp %uint IAdd %n %n %array = OpTypeArray %uint %twice",
         "",
     );
-    assert_refused(&input, &["--set-spec-const-default-value=0:0", "--freeze-spec-const"], "once it is specialized");
+    assert_refused(
+        &input,
+        &["--set-spec-const-default-value=0:0", "--freeze-spec-const"],
+        "once it is specialized",
+    );
 }

@@ -13,13 +13,26 @@ use shaderpipe::{CompareOptions, Verdict, assemble, compare, disassemble};
 use shaderpipe_testkit::tools::{glslang, spirv_val};
 
 const PRESETS: [&str; 3] = ["--light", "-O", "-Os"];
-const PRESERVE: [&str; 3] = ["--preserve-bindings", "--preserve-interface", "--preserve-spec-constants"];
+const PRESERVE: [&str; 3] = [
+    "--preserve-bindings",
+    "--preserve-interface",
+    "--preserve-spec-constants",
+];
 
 /// The name and text of each file in one of this test's folders.
 fn files(folder: &str) -> Vec<(String, String)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/optimizer").join(folder);
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let read = |path: &Path| (path.file_name().unwrap().to_str().unwrap().into(), fs::read_to_string(path).unwrap());
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/optimizer")
+        .join(folder);
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let read = |path: &Path| {
+        (
+            path.file_name().unwrap().to_str().unwrap().into(),
+            fs::read_to_string(path).unwrap(),
+        )
+    };
     paths.map(|path| read(&path)).collect()
 }
 
@@ -32,7 +45,11 @@ fn compile(name: &str, text: &str, args: &[&str]) -> Vec<u32> {
 }
 
 fn count(pattern: &str, words: &[u32]) -> usize {
-    Regex::new(pattern).unwrap().find_iter(&disassemble(words).unwrap()).map(Result::unwrap).count()
+    Regex::new(pattern)
+        .unwrap()
+        .find_iter(&disassemble(words).unwrap())
+        .map(Result::unwrap)
+        .count()
 }
 
 /// Has spirv-val and the interpreter judge an output.

@@ -23,29 +23,45 @@ fn to_crlf(bytes: &[u8]) -> Vec<u8> {
 
 /// What git does at commit.
 fn to_lf(bytes: &[u8]) -> Vec<u8> {
-    (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n")).map(|at| bytes[at]).collect()
+    (0..bytes.len())
+        .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+        .map(|at| bytes[at])
+        .collect()
 }
 
 /// Modules with from one to nine CRLFs, so that the damage comes to every size modulo four: in embedded source, and
 /// in the id whose bytes they are.
 fn modules() -> impl Iterator<Item = Vec<u8>> {
     let each = |count: usize, big_endian: bool| {
-        let source = format!("%file = OpString \"a\"\nOpSource GLSL 450 %file \"{}\"", "abc\r\ndefg".repeat(count));
+        let source = format!(
+            "%file = OpString \"a\"\nOpSource GLSL 450 %file \"{}\"",
+            "abc\r\ndefg".repeat(count)
+        );
         let id = if big_endian { 0x0D0A } else { 0x0A0D };
-        let uses: String = (0..count).map(|index| format!("%s{index} = OpIAdd %int %{id} %ten ")).collect();
+        let uses: String = (0..count)
+            .map(|index| format!("%s{index} = OpIAdd %int %{id} %ten "))
+            .collect();
         let uses = format!("%{id} = OpCopyObject %int %ten {uses}");
         [shader(&source, ""), shader("", &uses)].map(|words| encode_module(&words, big_endian))
     };
-    (1..10).flat_map(move |count| [each(count, false), each(count, true)]).flatten()
+    (1..10)
+        .flat_map(move |count| [each(count, false), each(count, true)])
+        .flatten()
 }
 
 #[test]
 fn conversions_of_line_endings_are_named() {
     let mut lost = 0;
     for bytes in modules() {
-        for damaged in [to_crlf(&bytes), to_lf(&bytes)].into_iter().filter(|damaged| *damaged != bytes) {
+        for damaged in [to_crlf(&bytes), to_lf(&bytes)]
+            .into_iter()
+            .filter(|damaged| *damaged != bytes)
+        {
             let cause = cause(&damaged);
-            assert!(cause.contains("line endings") && cause.contains(".gitattributes"), "{cause}");
+            assert!(
+                cause.contains("line endings") && cause.contains(".gitattributes"),
+                "{cause}"
+            );
             lost += usize::from(damaged.len() < bytes.len());
         }
     }
@@ -59,9 +75,12 @@ fn a_file_cut_anywhere_is_truncated_and_not_blamed_on_line_endings() {
         let refused = (1..bytes.len()).filter_map(|length| read_and_write(&bytes[..length]).err());
         let causes: Vec<_> = refused.map(|error| error.message().to_owned()).collect();
         assert!(causes.len() > bytes.len() - 16);
-        causes
-            .iter()
-            .for_each(|cause| assert!(cause.contains("truncated") && !cause.contains("line endings"), "{cause}"));
+        causes.iter().for_each(|cause| {
+            assert!(
+                cause.contains("truncated") && !cause.contains("line endings"),
+                "{cause}"
+            )
+        });
     }
 }
 
@@ -69,7 +88,8 @@ fn a_file_cut_anywhere_is_truncated_and_not_blamed_on_line_endings() {
 fn gained_returns_that_fall_back_into_step_are_no_unknown_opcode() {
     // The four CRs push a whole word out of the constant. It reads as a one-word instruction of a newer grammar.
     let globals = "%float = OpTypeFloat 64 %number = OpConstant %float !0x0a0a0a0a !0x0001f000";
-    let text = format!("OpCapability Linkage OpMemoryModel Logical GLSL450 {globals} %void = OpTypeVoid");
+    let text =
+        format!("OpCapability Linkage OpMemoryModel Logical GLSL450 {globals} %void = OpTypeVoid");
     let bytes = encode_module(&shaderpipe::assemble(&text).unwrap(), false);
     assert!(cause(&to_crlf(&bytes)).contains("line endings"));
 }
@@ -79,10 +99,16 @@ fn a_cut_between_instructions_and_a_final_line_break_are_named() {
     let words = shader("", "");
     for length in 0..words.len() {
         let error = shaderpipe::validate(&words[..length], &Default::default()).unwrap_err();
-        assert!(error.message().contains("truncated"), "{length} words: {error}");
+        assert!(
+            error.message().contains("truncated"),
+            "{length} words: {error}"
+        );
     }
     for ending in [&b"\n"[..], b"\r\n"] {
-        assert!(cause(&[&encode_module(&words, false), ending].concat()).contains("a line break follows"));
+        assert!(
+            cause(&[&encode_module(&words, false), ending].concat())
+                .contains("a line break follows")
+        );
     }
 }
 

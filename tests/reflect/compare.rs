@@ -16,34 +16,77 @@ fn each_change_is_put_in_words() {
             "camera set=2 binding=5",
             "binding `camera` moved from set 0, binding 0 to set 2, binding 5",
         ),
-        ("count offset=0", "count offset=4", "member `count` of binding `Cells` moved from offset 0 to offset 4"),
-        ("uv location=0", "uv location=1", "input `uv` of entry point `main` moved from location 0 to location 1"),
-        (" count=6", "", "binding `shadows` changed its count from 6 to 1"),
-        ("major=row", "major=column", "member `skew` of binding `camera` changed its major from row to column"),
+        (
+            "count offset=0",
+            "count offset=4",
+            "member `count` of binding `Cells` moved from offset 0 to offset 4",
+        ),
+        (
+            "uv location=0",
+            "uv location=1",
+            "input `uv` of entry point `main` moved from location 0 to location 1",
+        ),
+        (
+            " count=6",
+            "",
+            "binding `shadows` changed its count from 6 to 1",
+        ),
+        (
+            "major=row",
+            "major=column",
+            "member `skew` of binding `camera` changed its major from row to column",
+        ),
         (
             "offset=24 type=f32",
             "offset=24 type=u32",
             "member `time` of push-constant block `push` changed its type from f32 to u32",
         ),
-        ("default=0.5", "default=1.0", "spec constant `GAIN` changed its default from 0.5 to 1.0"),
-        ("binding nearest set=1 binding=2 kind=sampler", "", "binding `nearest` (set 1, binding 2) was removed"),
-        ("default=true", "default=true;spec-constant - id=9", "unnamed spec constant (id 9) was added"),
-        ("entry main", "entry start", "entry point `main` was renamed `start`"),
+        (
+            "default=0.5",
+            "default=1.0",
+            "spec constant `GAIN` changed its default from 0.5 to 1.0",
+        ),
+        (
+            "binding nearest set=1 binding=2 kind=sampler",
+            "",
+            "binding `nearest` (set 1, binding 2) was removed",
+        ),
+        (
+            "default=true",
+            "default=true;spec-constant - id=9",
+            "unnamed spec constant (id 9) was added",
+        ),
+        (
+            "entry main",
+            "entry start",
+            "entry point `main` was renamed `start`",
+        ),
     ] {
-        assert_eq!(parsed(SCENE).changes(&parsed(&SCENE.replace(old, new))), [expected]);
+        assert_eq!(
+            parsed(SCENE).changes(&parsed(&SCENE.replace(old, new))),
+            [expected]
+        );
     }
 }
 
 #[test]
 fn a_new_name_alone_is_only_a_rename() {
-    let (old, new) = (parsed(SCENE), parsed(&SCENE.replace("member view", "member eye")));
+    let (old, new) = (
+        parsed(SCENE),
+        parsed(&SCENE.replace("member view", "member eye")),
+    );
     assert_eq!(old.changes(&new), [""; 0]);
-    assert_eq!(old.renames(&new), ["member `view` of binding `camera` was renamed `eye`"]);
+    assert_eq!(
+        old.renames(&new),
+        ["member `view` of binding `camera` was renamed `eye`"]
+    );
 }
 
 #[test]
 fn things_are_followed_by_name_before_place() {
-    let old = parsed("binding a set=0 binding=0; member x offset=0; member y offset=4; binding b set=0 binding=1");
+    let old = parsed(
+        "binding a set=0 binding=0; member x offset=0; member y offset=4; binding b set=0 binding=1",
+    );
     let new = parsed(
         "binding b set=0 binding=0; binding a set=0 binding=1; member x offset=0; member n offset=4; member y offset=8",
     );
@@ -58,15 +101,33 @@ fn things_are_followed_by_name_before_place() {
 
 #[test]
 fn an_unnamed_binding_is_followed_by_what_it_is() {
-    let old = parsed("binding - set=0 binding=0 kind=sampler; binding - set=0 binding=1 kind=sampled-image");
-    let new = parsed("binding - set=0 binding=0 kind=sampler; binding - set=0 binding=4 kind=sampled-image");
-    assert_eq!(old.changes(&new), ["unnamed binding moved from set 0, binding 1 to set 0, binding 4"]);
+    let old = parsed(
+        "binding - set=0 binding=0 kind=sampler; binding - set=0 binding=1 kind=sampled-image",
+    );
+    let new = parsed(
+        "binding - set=0 binding=0 kind=sampler; binding - set=0 binding=4 kind=sampled-image",
+    );
+    assert_eq!(
+        old.changes(&new),
+        ["unnamed binding moved from set 0, binding 1 to set 0, binding 4"]
+    );
 }
 
 #[test]
 fn damaged_lines_are_refused() {
-    for line in ["member x offset=0", "binding", "binding set=0", "binding a set", "<<<<<<< HEAD"] {
-        assert!(Interface::parse([line]).unwrap_err().message().contains(line));
+    for line in [
+        "member x offset=0",
+        "binding",
+        "binding set=0",
+        "binding a set",
+        "<<<<<<< HEAD",
+    ] {
+        assert!(
+            Interface::parse([line])
+                .unwrap_err()
+                .message()
+                .contains(line)
+        );
     }
 }
 
@@ -77,7 +138,11 @@ fn inputs_must_be_written_with_their_own_type() {
         output color location=0 type=vec3<f32>; output frame location=1 type=mat3x2<f32>
         output wide location=4 type=vec3<f64>; output list location=6 type=u32[2]",
     );
-    let faults = |input: &str| vertex.mismatches(&parsed(&format!("entry main stage=fragment; input x {input}")));
+    let faults = |input: &str| {
+        vertex.mismatches(&parsed(&format!(
+            "entry main stage=fragment; input x {input}"
+        )))
+    };
     for fitting in [
         "location=0 type=vec2<f32>",
         "location=0 component=2 type=f32",
@@ -95,9 +160,14 @@ fn inputs_must_be_written_with_their_own_type() {
     ] {
         assert_eq!(faults(misfit).len(), 1, "{misfit}");
     }
-    assert_eq!(faults("location=9 type=f32"), ["fragment input `x` (location 9, f32) has no vertex output"]);
-    let longer =
-        "fragment input `x` (location 0, vec4<f32>) does not fit vertex output `color` (location 0, vec3<f32>)";
+    assert_eq!(
+        faults("location=9 type=f32"),
+        ["fragment input `x` (location 9, f32) has no vertex output"]
+    );
+    let longer = "fragment input `x` (location 0, vec4<f32>) does not fit vertex output `color` (location 0, vec3<f32>)";
     assert_eq!(faults("location=0 type=vec4<f32>"), [longer]);
-    assert_eq!(vertex.mismatches(&vertex), ["the fragment shader has no fragment entry point"]);
+    assert_eq!(
+        vertex.mismatches(&vertex),
+        ["the fragment shader has no fragment entry point"]
+    );
 }

@@ -13,7 +13,8 @@ use shaderpipe_testkit::tools::{glslang, require, spirv_opt};
 const SCENE: &str = include_str!("scene.txt");
 
 fn scene() -> Option<Vec<u32>> {
-    require(&["glslangValidator", "spirv-opt"]).then(|| glslang("scene.frag", include_str!("scene.frag"), &[]).unwrap())
+    require(&["glslangValidator", "spirv-opt"])
+        .then(|| glslang("scene.frag", include_str!("scene.frag"), &[]).unwrap())
 }
 
 fn lines(text: &str) -> Vec<String> {
@@ -25,15 +26,24 @@ fn every_kind_of_resource_is_found() {
     let Some(words) = scene() else { return };
     let interface = interface_of(&words).unwrap();
     assert_eq!(interface.lines().join("\n"), SCENE.trim_end());
-    assert_eq!(Interface::parse(SCENE.lines().map(str::trim)).unwrap(), interface);
+    assert_eq!(
+        Interface::parse(SCENE.lines().map(str::trim)).unwrap(),
+        interface
+    );
 }
 
 #[test]
 fn json_has_the_layout() {
     let Some(words) = scene() else { return };
     let found = reflection_json(&words).unwrap();
-    assert_eq!(found["push_constant_range"], json!({ "offset": 16, "size": 12 }));
-    assert_eq!(found["spec_constants"][1], json!({ "name": "GAIN", "id": 4, "type": "f32", "default": 0.5 }));
+    assert_eq!(
+        found["push_constant_range"],
+        json!({ "offset": 16, "size": 12 })
+    );
+    assert_eq!(
+        found["spec_constants"][1],
+        json!({ "name": "GAIN", "id": 4, "type": "f32", "default": 0.5 })
+    );
     assert_eq!(found["bindings"][3]["count"], json!(null));
     let lights = json!({
         "name": "lights", "offset": 192, "size": 64, "type": "struct[4(spec)]", "struct": "Light",
@@ -49,8 +59,8 @@ fn json_has_the_layout() {
 #[test]
 fn stripping_names_changes_nothing() {
     let Some(words) = scene() else { return };
-    let [named, bare] =
-        [spirv_opt(&words, &["--strip-debug"]).unwrap(), words].map(|words| interface_of(&words).unwrap());
+    let [named, bare] = [spirv_opt(&words, &["--strip-debug"]).unwrap(), words]
+        .map(|words| interface_of(&words).unwrap());
     assert_ne!(named, bare);
     for (old, new) in [(&named, &bare), (&bare, &named)] {
         assert_eq!([old.changes(new), old.renames(new)].concat(), [""; 0]);
@@ -75,7 +85,12 @@ fn arrays_over_vertices_take_no_locations() {
         "  output corners.b location=3 type=vec3<f32>",
         "  output levels location=5 type=f32[2]",
     ];
-    assert_eq!(interface_of(&glslang("x.tesc", source, &[]).unwrap()).unwrap().lines(), expected);
+    assert_eq!(
+        interface_of(&glslang("x.tesc", source, &[]).unwrap())
+            .unwrap()
+            .lines(),
+        expected
+    );
 }
 
 #[test]
@@ -88,8 +103,14 @@ fn the_workgroup_size_comes_from_any_of_its_three_places() {
             .remove(0)
     };
     let literal = "OpExecutionMode %main LocalSize 8 4 1";
-    assert_eq!(module(literal, ""), "entry a%20b stage=compute workgroup=8x4x1");
-    assert!(module("OpExecutionModeId %main LocalSizeId %x %half %two", "").ends_with("=64(spec7)x32(spec)x2"));
+    assert_eq!(
+        module(literal, ""),
+        "entry a%20b stage=compute workgroup=8x4x1"
+    );
+    assert!(
+        module("OpExecutionModeId %main LocalSizeId %x %half %two", "")
+            .ends_with("=64(spec7)x32(spec)x2")
+    );
     assert!(module(literal, "OpDecorate %size BuiltIn WorkgroupSize").ends_with("=2x64(spec7)x2"));
 }
 
@@ -103,17 +124,29 @@ fn old_and_new_ways_to_declare_a_buffer_are_read() {
         %pointer = OpTypePointer Uniform %block %any = OpTypeUntypedPointerKHR StorageBuffer
         %old = OpVariable %pointer Uniform %untyped = OpUntypedVariableKHR %any StorageBuffer %block",
     );
-    let buffer = |binding| format!("binding - set=3 binding={binding} kind=storage-buffer access=read-write size=4");
+    let buffer = |binding| {
+        format!("binding - set=3 binding={binding} kind=storage-buffer access=read-write size=4")
+    };
     let member = String::from("  member #0 offset=0 type=i32");
     assert_eq!(found, [buffer(0), member.clone(), buffer(1), member]);
 }
 
 #[test]
 fn types_that_never_end_are_refused() {
-    let doubling: String = (2..60).map(|id| format!("%{id} = OpTypeStruct %{0} %{0} ", id - 1)).collect();
-    for types in [format!("%1 = OpTypeBool {doubling}"), "%59 = OpTypeStruct %59".into()] {
-        let words = assemble(&format!("{types} %p = OpTypePointer PushConstant %59 %v = OpVariable %p PushConstant"));
-        assert_eq!(interface_of(&words.unwrap()).unwrap_err().kind(), ErrorKind::Limit);
+    let doubling: String = (2..60)
+        .map(|id| format!("%{id} = OpTypeStruct %{0} %{0} ", id - 1))
+        .collect();
+    for types in [
+        format!("%1 = OpTypeBool {doubling}"),
+        "%59 = OpTypeStruct %59".into(),
+    ] {
+        let words = assemble(&format!(
+            "{types} %p = OpTypePointer PushConstant %59 %v = OpVariable %p PushConstant"
+        ));
+        assert_eq!(
+            interface_of(&words.unwrap()).unwrap_err().kind(),
+            ErrorKind::Limit
+        );
     }
 }
 
@@ -124,9 +157,16 @@ fn damaged_modules_never_panic_and_their_text_reads_back() {
     for _ in 0..1000 {
         let mut words = original.clone();
         let at = 5 + random.below(words.len() - 5);
-        words[at] = [random.below(original[3] as usize) as u32, random.word(), u32::MAX][random.below(3)];
+        words[at] = [
+            random.below(original[3] as usize) as u32,
+            random.word(),
+            u32::MAX,
+        ][random.below(3)];
         if let Ok(interface) = interface_of(&words) {
-            assert_eq!(Interface::parse(interface.lines().iter().map(String::as_str)).unwrap(), interface);
+            assert_eq!(
+                Interface::parse(interface.lines().iter().map(String::as_str)).unwrap(),
+                interface
+            );
             read += usize::from(reflection_json(&words).is_ok());
         }
     }

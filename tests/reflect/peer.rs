@@ -49,11 +49,15 @@ fn text(value: &Value) -> &str {
 
 /// Our name for a GLSL type, or `None` for a struct.
 fn from_glsl(name: &str) -> Option<String> {
-    SCALARS.iter().find_map(|&(scalar, prefix, ours)| match name.strip_prefix(prefix).map(str::as_bytes) {
-        _ if name == scalar => Some(ours.into()),
-        Some([b'm', b'a', b't', size]) => Some(format!("mat{0}x{0}<{ours}>", *size as char)),
-        Some([b'v', b'e', b'c', ..] | [b'm', b'a', b't', ..]) => Some(format!("{}<{ours}>", &name[prefix.len()..])),
-        _ => None,
+    SCALARS.iter().find_map(|&(scalar, prefix, ours)| {
+        match name.strip_prefix(prefix).map(str::as_bytes) {
+            _ if name == scalar => Some(ours.into()),
+            Some([b'm', b'a', b't', size]) => Some(format!("mat{0}x{0}<{ours}>", *size as char)),
+            Some([b'v', b'e', b'c', ..] | [b'm', b'a', b't', ..]) => {
+                Some(format!("{}<{ours}>", &name[prefix.len()..]))
+            }
+            _ => None,
+        }
     })
 }
 
@@ -64,10 +68,16 @@ fn without_arrays(ty: &Value) -> &str {
 fn our_members(owner: &str, layout: &Value, facts: &mut Facts) {
     for (index, member) in items(&layout["members"]).iter().enumerate() {
         let (path, name) = (format!("{owner}.{index}"), text(&member["name"]));
-        let name = if name.is_empty() { format!("_m{index}") } else { name.into() };
+        let name = if name.is_empty() {
+            format!("_m{index}")
+        } else {
+            name.into()
+        };
         // spirv-cross gives an id in place of a length that a spec constant decides.
         let is_literal = !text(&member["type"]).contains("spec");
-        let lengths = items(&member["array"]).iter().map(|array| array["length"].as_u64().unwrap_or(0));
+        let lengths = items(&member["array"])
+            .iter()
+            .map(|array| array["length"].as_u64().unwrap_or(0));
         facts.insert(format!(
             "{path} {name} {} at {}, lengths {:?}, strides {} {}, by rows {}",
             without_arrays(&member["type"]),
@@ -83,16 +93,32 @@ fn our_members(owner: &str, layout: &Value, facts: &mut Facts) {
 
 fn their_members(owner: &str, ty: &Value, types: &Value, facts: &mut Facts) {
     for (index, member) in items(&types[text(ty)]["members"]).iter().enumerate() {
-        let (path, is_address) = (format!("{owner}.{index}"), member["physical_pointer"] == true);
-        let is_literal = items(&member["array_size_is_literal"]).iter().all(|literal| literal == true);
-        let lengths = items(&member["array"]).iter().rev().filter_map(Value::as_u64);
+        let (path, is_address) = (
+            format!("{owner}.{index}"),
+            member["physical_pointer"] == true,
+        );
+        let is_literal = items(&member["array_size_is_literal"])
+            .iter()
+            .all(|literal| literal == true);
+        let lengths = items(&member["array"])
+            .iter()
+            .rev()
+            .filter_map(Value::as_u64);
         facts.insert(format!(
             "{path} {} {} at {}, lengths {:?}, strides {} {}, by rows {}",
             text(&member["name"]),
-            if is_address { "address".into() } else { from_glsl(text(&member["type"])).unwrap_or("struct".into()) },
+            if is_address {
+                "address".into()
+            } else {
+                from_glsl(text(&member["type"])).unwrap_or("struct".into())
+            },
             member["offset"],
             is_literal.then(|| lengths.collect::<Vec<_>>()),
-            if member["array"].is_null() { &Value::Null } else { &member["array_stride"] },
+            if member["array"].is_null() {
+                &Value::Null
+            } else {
+                &member["array_stride"]
+            },
             member["matrix_stride"],
             member["row_major"] == true,
         ));
@@ -114,20 +140,36 @@ fn our_facts(found: &Value, stages: bool) -> Facts {
             });
         }
         for side in ["inputs", "outputs"].into_iter().filter(|_| stages) {
-            let line = |it: &Value| format!("{side} {} {}", it["location"], without_arrays(&it["type"]));
+            let line =
+                |it: &Value| format!("{side} {} {}", it["location"], without_arrays(&it["type"]));
             facts.extend(items(&entry[side]).iter().map(line));
         }
     }
     for binding in items(&found["bindings"]) {
-        let (place, kind) = (format!("{}:{}", binding["set"], binding["binding"]), text(&binding["kind"]));
-        let (count, attachment) = (binding["count"].as_u64().unwrap_or(0), &binding["input_attachment_index"]);
+        let (place, kind) = (
+            format!("{}:{}", binding["set"], binding["binding"]),
+            text(&binding["kind"]),
+        );
+        let (count, attachment) = (
+            binding["count"].as_u64().unwrap_or(0),
+            &binding["input_attachment_index"],
+        );
         let read_only = kind.starts_with("storage") && binding["access"] == "read";
-        facts.insert(format!("{place} {kind} x{count} size {} {attachment} {read_only}", binding["size"]));
+        facts.insert(format!(
+            "{place} {kind} x{count} size {} {attachment} {read_only}",
+            binding["size"]
+        ));
         our_members(&place, binding, &mut facts);
     }
-    items(&found["push_constants"]).iter().for_each(|block| our_members("push", block, &mut facts));
+    items(&found["push_constants"])
+        .iter()
+        .for_each(|block| our_members("push", block, &mut facts));
     for constant in items(&found["spec_constants"]) {
-        facts.insert(spec_constant(constant, text(&constant["type"]), &constant["default"]));
+        facts.insert(spec_constant(
+            constant,
+            text(&constant["type"]),
+            &constant["default"],
+        ));
     }
     facts
 }
@@ -137,21 +179,48 @@ fn their_facts(found: &Value, stages: bool) -> Facts {
     for entry in items(&found["entryPoints"]) {
         facts.insert(format!("entry {}", entry["name"]));
         for axis in (0..3).filter(|_| entry["mode"] == "comp") {
-            let constant = if entry["workgroup_size_is_spec_constant_id"][axis] == true { "constant " } else { "" };
-            facts.insert(format!("workgroup {axis} is {constant}{}", entry["workgroup_size"][axis]));
+            let constant = if entry["workgroup_size_is_spec_constant_id"][axis] == true {
+                "constant "
+            } else {
+                ""
+            };
+            facts.insert(format!(
+                "workgroup {axis} is {constant}{}",
+                entry["workgroup_size"][axis]
+            ));
         }
     }
     for side in ["inputs", "outputs"].into_iter().filter(|_| stages) {
-        let line = |it: &Value| Some(format!("{side} {} {}", it["location"], from_glsl(text(&it["type"]))?));
+        let line = |it: &Value| {
+            Some(format!(
+                "{side} {} {}",
+                it["location"],
+                from_glsl(text(&it["type"]))?
+            ))
+        };
         facts.extend(items(&found[side]).iter().filter_map(line));
     }
     for (list, kind, of_texels) in KINDS {
         for binding in items(&found[list]) {
-            let place = format!("{}:{}", binding["set"].as_u64().unwrap_or(0), binding["binding"]);
-            let kind = if text(&binding["type"]).ends_with("Buffer") { of_texels } else { kind };
-            let count: u64 = items(&binding["array"]).iter().filter_map(Value::as_u64).product();
+            let place = format!(
+                "{}:{}",
+                binding["set"].as_u64().unwrap_or(0),
+                binding["binding"]
+            );
+            let kind = if text(&binding["type"]).ends_with("Buffer") {
+                of_texels
+            } else {
+                kind
+            };
+            let count: u64 = items(&binding["array"])
+                .iter()
+                .filter_map(Value::as_u64)
+                .product();
             let (size, attachment) = (&binding["block_size"], &binding["input_attachment_index"]);
-            facts.insert(format!("{place} {kind} x{count} size {size} {attachment} {}", binding["readonly"] == true));
+            facts.insert(format!(
+                "{place} {kind} x{count} size {size} {attachment} {}",
+                binding["readonly"] == true
+            ));
             their_members(&place, &binding["type"], &found["types"], &mut facts);
         }
     }
@@ -166,26 +235,52 @@ fn their_facts(found: &Value, stages: bool) -> Facts {
 }
 
 fn spec_constant(constant: &Value, ty: &str, default: &Value) -> String {
-    let default = if ty == "f32" { format!("{:?}", default.as_f64().map(|it| it as f32)) } else { default.to_string() };
-    format!("constant {} {} {ty} = {default}", constant["id"], text(&constant["name"]))
+    let default = if ty == "f32" {
+        format!("{:?}", default.as_f64().map(|it| it as f32))
+    } else {
+        default.to_string()
+    };
+    format!(
+        "constant {} {} {ty} = {default}",
+        constant["id"],
+        text(&constant["name"])
+    )
 }
 
 fn spirv_cross(words: &[u32]) -> Option<Value> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, to_bytes(words)).unwrap();
-    let output = Command::new("spirv-cross").arg(file.path()).arg("--reflect").output().unwrap();
-    output.status.success().then(|| serde_json::from_slice(&output.stdout).unwrap())
+    let output = Command::new("spirv-cross")
+        .arg(file.path())
+        .arg("--reflect")
+        .output()
+        .unwrap();
+    output
+        .status
+        .success()
+        .then(|| serde_json::from_slice(&output.stdout).unwrap())
 }
 
 fn own_modules() -> Vec<(String, Vec<u32>)> {
     let sources = [
         ("scene.frag", include_str!("scene.frag")),
         ("layouts.comp", include_str!("../codegen/layouts.comp")),
-        ("layouts.vert", include_str!("../validate/shaders/layouts.vert")),
-        ("textures.frag", include_str!("../validate/shaders/textures.frag")),
-        ("storage_images.comp", include_str!("../validate/shaders/storage_images.comp")),
+        (
+            "layouts.vert",
+            include_str!("../validate/shaders/layouts.vert"),
+        ),
+        (
+            "textures.frag",
+            include_str!("../validate/shaders/textures.frag"),
+        ),
+        (
+            "storage_images.comp",
+            include_str!("../validate/shaders/storage_images.comp"),
+        ),
     ];
-    sources.map(|(name, source)| (name.to_owned(), glslang(name, source, &[]).unwrap())).into()
+    sources
+        .map(|(name, source)| (name.to_owned(), glslang(name, source, &[]).unwrap()))
+        .into()
 }
 
 #[test]
@@ -197,15 +292,31 @@ fn spirv_cross_finds_the_same() {
     let (mut compared, mut agreed, mut differences) = (0, 0, Vec::new());
     for (name, words) in &modules {
         let found = reflection_json(words).unwrap_or_else(|error| panic!("{name}: {error}"));
-        let Some(peer) = spirv_cross(words) else { continue };
+        let Some(peer) = spirv_cross(words) else {
+            continue;
+        };
         // It does not say where the members of an input or output struct lie.
         let mut variables = items(&peer["inputs"]).iter().chain(items(&peer["outputs"]));
         let stages = variables.all(|variable| from_glsl(text(&variable["type"])).is_some());
         let (ours, theirs) = (our_facts(&found, stages), their_facts(&peer, stages));
-        differences.extend(ours.difference(&theirs).map(|fact| format!("{name}: only we find {fact}")));
-        differences.extend(theirs.difference(&ours).map(|fact| format!("{name}: only it finds {fact}")));
+        differences.extend(
+            ours.difference(&theirs)
+                .map(|fact| format!("{name}: only we find {fact}")),
+        );
+        differences.extend(
+            theirs
+                .difference(&ours)
+                .map(|fact| format!("{name}: only it finds {fact}")),
+        );
         (compared, agreed) = (compared + 1, agreed + ours.intersection(&theirs).count());
     }
-    println!("spirv-cross reads {compared} of {} modules, and agrees on {agreed} facts", modules.len());
-    assert!(agreed > compared && differences.is_empty(), "{}", differences.join("\n"));
+    println!(
+        "spirv-cross reads {compared} of {} modules, and agrees on {agreed} facts",
+        modules.len()
+    );
+    assert!(
+        agreed > compared && differences.is_empty(),
+        "{}",
+        differences.join("\n")
+    );
 }

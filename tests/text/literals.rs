@@ -44,7 +44,9 @@ const CASES: &[(&str, &str, &[u32])] = &[
 
 /// The words of the constant at the end of a module.
 fn value(module: Option<Vec<u32>>) -> Vec<u32> {
-    module.map_or(Vec::new(), |words| words[5 + (words[5] >> 16) as usize + 3..].to_vec())
+    module.map_or(Vec::new(), |words| {
+        words[5 + (words[5] >> 16) as usize + 3..].to_vec()
+    })
 }
 
 #[test]
@@ -70,18 +72,34 @@ fn spirv_as_gives_the_same_words() {
 fn every_bit_pattern_has_a_literal() {
     let mut random = Rng::new(3);
     let mut word = || random.below(1 << 32) as u32;
-    let narrow = |bits: u32, step: usize| (0..1u32 << bits).step_by(step).map(|value| format!("!{value}")).collect();
+    let narrow = |bits: u32, step: usize| {
+        (0..1u32 << bits)
+            .step_by(step)
+            .map(|value| format!("!{value}"))
+            .collect()
+    };
     let cases: [(&str, Vec<String>); 6] = [
         ("16", narrow(16, 3)),
         ("16 BFloat16KHR", narrow(16, 7)),
         ("8 Float8E4M3EXT", narrow(8, 1)),
         ("8 Float8E5M2EXT", narrow(8, 1)),
         ("32", (0..4000).map(|_| format!("!{}", word())).collect()),
-        ("64", (0..4000).map(|_| format!("!{} !{}", word(), word())).collect()),
+        (
+            "64",
+            (0..4000)
+                .map(|_| format!("!{} !{}", word(), word()))
+                .collect(),
+        ),
     ];
     for (ty, values) in cases {
-        let constants = (2..).zip(values).map(|(id, value): (u32, _)| format!("%{id} = OpConstant %1 {value}\n"));
-        let words = assemble(&format!("%1 = OpTypeFloat {ty}\n{}", String::from_iter(constants))).unwrap();
+        let constants = (2..)
+            .zip(values)
+            .map(|(id, value): (u32, _)| format!("%{id} = OpConstant %1 {value}\n"));
+        let words = assemble(&format!(
+            "%1 = OpTypeFloat {ty}\n{}",
+            String::from_iter(constants)
+        ))
+        .unwrap();
         let text = raw_text(&words);
         assert!(!text.contains('!') && body(&text) == words[5..], "{ty}");
     }

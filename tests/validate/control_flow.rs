@@ -43,8 +43,13 @@ impl Graph {
         self.order.push(at);
         let choice = self.rng.below(if depth == 0 { 5 } else { 12 });
         if choice < 5 {
-            let exit = if exits.is_empty() { next } else { self.rng.pick(exits) };
-            self.blocks[at].targets = [vec![next], vec![next], vec![exit], vec![next, exit], vec![]][choice].clone();
+            let exit = if exits.is_empty() {
+                next
+            } else {
+                self.rng.pick(exits)
+            };
+            self.blocks[at].targets =
+                [vec![next], vec![next], vec![exit], vec![next, exit], vec![]][choice].clone();
             return;
         }
         let [merge, first, second] = [(); 3].map(|()| self.block());
@@ -59,7 +64,11 @@ impl Graph {
             self.fill(second, merge, exits, depth - 1);
         } else if choice < 10 {
             let targets = self.rng.pick(&[vec![first], vec![first, merge]]);
-            self.blocks[at] = Block { merge: vec![merge, second], targets, ..Block::default() };
+            self.blocks[at] = Block {
+                merge: vec![merge, second],
+                targets,
+                ..Block::default()
+            };
             self.fill(first, second, &[merge, second], depth - 1);
             let latch = self.block();
             self.fill(second, latch, &[], depth - 1);
@@ -71,17 +80,29 @@ impl Graph {
             let mut targets = vec![default];
             for (number, &case) in cases.iter().enumerate() {
                 targets.extend(vec![case; self.rng.between((case != default) as usize, 2)]);
-                let end = cases.get(number + 1).copied().filter(|_| self.rng.percent(40)).unwrap_or(merge);
+                let end = cases
+                    .get(number + 1)
+                    .copied()
+                    .filter(|_| self.rng.percent(40))
+                    .unwrap_or(merge);
                 let loop_exits = if exits.len() < 2 { &[] } else { &exits[..2] };
                 self.fill(case, end, &[loop_exits, &[merge]].concat(), depth - 1);
             }
-            self.blocks[at] = Block { merge: vec![merge], targets, is_switch: true, uses: None };
+            self.blocks[at] = Block {
+                merge: vec![merge],
+                targets,
+                is_switch: true,
+                uses: None,
+            };
         }
         self.fill(merge, next, exits, depth - 1);
     }
 
     fn damage(&mut self) {
-        let (at, other) = (self.rng.below(self.blocks.len()), self.rng.between(1, self.blocks.len() - 1));
+        let (at, other) = (
+            self.rng.below(self.blocks.len()),
+            self.rng.between(1, self.blocks.len() - 1),
+        );
         let (block, slot) = (&mut self.blocks[at], self.rng.below(60));
         match (self.rng.below(10), block.targets.len(), block.merge.len()) {
             (0..4, count @ 1.., _) => block.targets[slot % count] = other,
@@ -98,7 +119,12 @@ impl Graph {
     fn text(&self) -> String {
         let mut text = PREAMBLE.to_owned();
         for &at in &self.order {
-            let Block { merge, targets, is_switch, uses } = &self.blocks[at];
+            let Block {
+                merge,
+                targets,
+                is_switch,
+                uses,
+            } = &self.blocks[at];
             let used = uses.map_or("%one".into(), |other| format!("%v{other}"));
             _ = write!(text, "%b{at} = OpLabel %v{at} = OpCopyObject %int {used} ");
             _ = match merge[..] {
@@ -108,8 +134,11 @@ impl Graph {
             };
             _ = match targets[..] {
                 [default, ref cases @ ..] if *is_switch => {
-                    let cases: String =
-                        cases.iter().enumerate().map(|(value, case)| format!(" {value} %b{case}")).collect();
+                    let cases: String = cases
+                        .iter()
+                        .enumerate()
+                        .map(|(value, case)| format!(" {value} %b{case}"))
+                        .collect();
                     writeln!(text, "OpSwitch %one %b{default}{cases}")
                 }
                 [only] => writeln!(text, "OpBranch %b{only}"),
@@ -122,7 +151,11 @@ impl Graph {
 }
 
 fn graph(seed: usize) -> String {
-    let mut graph = Graph { blocks: Vec::new(), order: Vec::new(), rng: Rng::new(seed as u64) };
+    let mut graph = Graph {
+        blocks: Vec::new(),
+        order: Vec::new(),
+        rng: Rng::new(seed as u64),
+    };
     let [entry, start, end] = [(); 3].map(|()| graph.block());
     graph.blocks[entry].targets = vec![start];
     graph.order.push(entry);
@@ -138,12 +171,27 @@ fn random_graphs_get_the_verdicts_of_spirv_val() {
         return;
     }
     let (count, mut tally) = (count_from("SHADERPIPE_GRAPHS", 4000), Tally::default());
-    let modules: Vec<_> = (0..count).map(|seed| assemble(&graph(seed)).unwrap()).collect();
-    tally.add(&modules, TargetEnv::Vulkan1_1, |seed| format!("graph {seed}\n{}\n", &graph(seed)[PREAMBLE.len()..]));
+    let modules: Vec<_> = (0..count)
+        .map(|seed| assemble(&graph(seed)).unwrap())
+        .collect();
+    tally.add(&modules, TargetEnv::Vulkan1_1, |seed| {
+        format!("graph {seed}\n{}\n", &graph(seed)[PREAMBLE.len()..])
+    });
     let mut disagreements = [tally.wrongly_rejected, tally.missed].concat();
     disagreements.sort_by_key(String::len);
-    println!("spirv-val accepts {} graphs and rejects {}", tally.accepted, tally.rejected);
+    println!(
+        "spirv-val accepts {} graphs and rejects {}",
+        tally.accepted, tally.rejected
+    );
     let shortest = &disagreements[..disagreements.len().min(5)];
-    assert!(shortest.is_empty(), "{} disagreements, such as:\n{}", disagreements.len(), shortest.join("\n\n"));
-    assert!(tally.accepted.min(tally.rejected) > count / 5, "the graphs are too one-sided to show much");
+    assert!(
+        shortest.is_empty(),
+        "{} disagreements, such as:\n{}",
+        disagreements.len(),
+        shortest.join("\n\n")
+    );
+    assert!(
+        tally.accepted.min(tally.rejected) > count / 5,
+        "the graphs are too one-sided to show much"
+    );
 }

@@ -21,13 +21,18 @@ pub fn operands(words: &[u32]) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<(u32, usize), Vec<usize>> = BTreeMap::new();
     for range in instructions(words) {
         let before_text = match opcode(words[range.start]) {
-            Some(Op::Extension | Op::SourceExtension | Op::SourceContinued | Op::ModuleProcessed) => 0,
+            Some(
+                Op::Extension | Op::SourceExtension | Op::SourceContinued | Op::ModuleProcessed,
+            ) => 0,
             Some(Op::Name | Op::String | Op::ExtInstImport) => 1,
             Some(Op::MemberName | Op::EntryPoint | Op::Source | Op::DecorateString) => 2,
             _ => usize::MAX,
         };
         for (position, at) in range.clone().skip(1).take(before_text).enumerate() {
-            groups.entry((words[range.start] & 0xffff, position)).or_default().push(at);
+            groups
+                .entry((words[range.start] & 0xffff, position))
+                .or_default()
+                .push(at);
         }
     }
     groups.into_values().collect()
@@ -55,7 +60,11 @@ pub fn mutation(words: &[u32], groups: &[Vec<usize>], rng: &mut Rng) -> (usize, 
 /// The corpus if one is given, and else our own shaders.
 pub fn subjects() -> &'static [Shader] {
     static GIVEN: LazyLock<Option<Vec<Shader>>> = LazyLock::new(|| {
-        let shader = |(name, words)| Shader { name, target: TargetEnv::Vulkan1_4, words };
+        let shader = |(name, words)| Shader {
+            name,
+            target: TargetEnv::Vulkan1_4,
+            words,
+        };
         Some(corpus::modules()?.into_iter().map(shader).collect())
     });
     GIVEN.as_ref().unwrap_or_else(|| &SHADERS)
@@ -67,18 +76,50 @@ fn mutants_get_the_verdicts_of_spirv_val() {
         return;
     }
     let (count, mut tally) = (count_from("SHADERPIPE_MUTANTS", 40), Tally::default());
-    for (seed, Shader { name, target, words }) in subjects().iter().enumerate() {
+    for (
+        seed,
+        Shader {
+            name,
+            target,
+            words,
+        },
+    ) in subjects().iter().enumerate()
+    {
         let (mut rng, groups) = (Rng::new(seed as u64), operands(words));
-        let changes: Vec<_> = (0..count).map(|_| mutation(words, &groups, &mut rng)).collect();
-        let mutant = |&(at, value): &(usize, u32)| [&words[..at], &[value], &words[at + 1..]].concat();
+        let changes: Vec<_> = (0..count)
+            .map(|_| mutation(words, &groups, &mut rng))
+            .collect();
+        let mutant =
+            |&(at, value): &(usize, u32)| [&words[..at], &[value], &words[at + 1..]].concat();
         let mutants: Vec<_> = changes.iter().map(mutant).collect();
-        tally.add(&mutants, *target, |number| format!("{name}, word {} = {}", changes[number].0, changes[number].1));
+        tally.add(&mutants, *target, |number| {
+            format!("{name}, word {} = {}", changes[number].0, changes[number].1)
+        });
     }
-    let Tally { accepted, rejected, unparsed, wrongly_rejected, missed } = tally;
+    let Tally {
+        accepted,
+        rejected,
+        unparsed,
+        wrongly_rejected,
+        missed,
+    } = tally;
     let (caught, parsed) = (rejected - missed.len(), rejected - unparsed);
     missed.iter().for_each(|line| println!("missed {line}"));
-    println!("spirv-val rejects {rejected} mutants; we reject {caught}, {unparsed} of them while parsing");
-    println!("spirv-val accepts {accepted}; we reject {}", wrongly_rejected.len());
-    assert!(wrongly_rejected.is_empty(), "{}", wrongly_rejected.join("\n"));
-    assert!(parsed > 0 && missed.len() * 100 <= parsed * 5, "missed {} of the {parsed} that parse", missed.len());
+    println!(
+        "spirv-val rejects {rejected} mutants; we reject {caught}, {unparsed} of them while parsing"
+    );
+    println!(
+        "spirv-val accepts {accepted}; we reject {}",
+        wrongly_rejected.len()
+    );
+    assert!(
+        wrongly_rejected.is_empty(),
+        "{}",
+        wrongly_rejected.join("\n")
+    );
+    assert!(
+        parsed > 0 && missed.len() * 100 <= parsed * 5,
+        "missed {} of the {parsed} that parse",
+        missed.len()
+    );
 }

@@ -20,16 +20,25 @@ fn an_error_shows_the_instruction_and_its_function() {
         "    %sum = OpFAdd %float %float_1 %int_1",
         "  in function `main`",
     ];
-    assert_eq!(message(&["debug: OpName %x \"sum\"", &format!("body: {BAD}")]), lines.join("\n"));
+    assert_eq!(
+        message(&["debug: OpName %x \"sum\"", &format!("body: {BAD}")]),
+        lines.join("\n")
+    );
 }
 
 #[test]
 fn an_error_shows_the_line_that_op_line_gives() {
     let source = "debug: %s = OpString \"a.comp\" OpSource GLSL 450 %s \"// preamble\n#line 1\nfirst\n  x = \" OpSourceContinued \"1.0 + 1;\n\"";
-    assert!(message(&[source, &format!("body: OpLine %s 2 1 {BAD}")]).ends_with("\n  at a.comp:2: x = 1.0 + 1;"));
+    assert!(
+        message(&[source, &format!("body: OpLine %s 2 1 {BAD}")])
+            .ends_with("\n  at a.comp:2: x = 1.0 + 1;")
+    );
     assert!(message(&[source, &format!("body: OpLine %s 9 1 {BAD}")]).ends_with("\n  at a.comp:9"));
     for end_of_range in ["OpNoLine", "OpBranch %b %b = OpLabel"] {
-        assert!(!message(&[source, &format!("body: OpLine %s 2 1 {end_of_range} {BAD}")]).contains("a.comp"));
+        assert!(
+            !message(&[source, &format!("body: OpLine %s 2 1 {end_of_range} {BAD}")])
+                .contains("a.comp")
+        );
     }
 }
 
@@ -47,15 +56,25 @@ fn an_error_shows_the_line_that_debug_line_gives() {
 
 #[test]
 fn warnings_are_capped_and_do_not_hide_an_error() {
-    let types: String = (0..30).map(|n| format!("%in{n} = OpVariable %in_vec4 Input ")).collect();
+    let types: String = (0..30)
+        .map(|n| format!("%in{n} = OpVariable %in_vec4 Input "))
+        .collect();
     let list: String = (0..30).map(|n| format!("%in{n} ")).collect();
     let (types, list) = (format!("types: {types}"), format!("list: {list}"));
-    let mut edits = vec!["GLCompute => Vertex", "OpExecutionMode %main LocalSize 1 1 1 =>", &types, &list];
+    let mut edits = vec![
+        "GLCompute => Vertex",
+        "OpExecutionMode %main LocalSize 1 1 1 =>",
+        &types,
+        &list,
+    ];
     let mut options = ValidateOptions::default();
     options.vulkan_rules_warn = true;
     let warnings = validate(&assemble(&edited(&edits).0).unwrap(), &options).unwrap();
     assert_eq!(warnings.len(), 21);
-    assert!(warnings[19].contains("needs a Location") && warnings[20].contains("left out"), "{warnings:?}");
+    assert!(
+        warnings[19].contains("needs a Location") && warnings[20].contains("left out"),
+        "{warnings:?}"
+    );
 
     edits.push("list: %f1");
     let error = validate(&assemble(&edited(&edits).0).unwrap(), &options).unwrap_err();

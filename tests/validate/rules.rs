@@ -42,7 +42,9 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
             assert!(text.contains(old), "the base has no `{old}`");
             text = text.replacen(old, new.trim_start(), 1);
         } else {
-            let (name, added) = edit.split_once(": ").unwrap_or_else(|| panic!("`{edit}` is no edit"));
+            let (name, added) = edit
+                .split_once(": ")
+                .unwrap_or_else(|| panic!("`{edit}` is no edit"));
             let mark = format!(";@{name}");
             assert!(text.contains(&mark), "the base has no mark `{name}`");
             text = text.replace(&mark, &format!("{added}\n{mark}"));
@@ -50,7 +52,12 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
     }
     // The base needs these for its buffer.
     match version {
-        ..=2 => text = text.replace(";@head", "OpExtension \"SPV_KHR_storage_buffer_storage_class\""),
+        ..=2 => {
+            text = text.replace(
+                ";@head",
+                "OpExtension \"SPV_KHR_storage_buffer_storage_class\"",
+            )
+        }
         4.. => text = text.replace(";@list", "%buffer"),
         3 => {}
     }
@@ -59,14 +66,25 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
 
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/validate/cases")).unwrap() {
+    for file in
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/validate/cases")).unwrap()
+    {
         let file = file.unwrap();
         let text = fs::read_to_string(file.path()).unwrap();
         let mut shorthands: HashMap<&str, Vec<&str>> = HashMap::new();
-        for (number, line) in text.lines().enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        for (number, line) in text
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+        {
             let place = format!("{}:{}", file.file_name().display(), number + 1);
-            let (head, rest) = line.split_once(" := ").or(line.split_once(" | ")).expect(&place);
-            let expand = |edit| str::strip_prefix(edit, '+').map_or(vec![edit], |name| shorthands[name].clone());
+            let (head, rest) = line
+                .split_once(" := ")
+                .or(line.split_once(" | "))
+                .expect(&place);
+            let expand = |edit| {
+                str::strip_prefix(edit, '+').map_or(vec![edit], |name| shorthands[name].clone())
+            };
             let edits: Vec<&str> = rest.split(" | ").flat_map(expand).collect();
             if line.contains(" := ") {
                 shorthands.insert(head, edits);
@@ -74,7 +92,12 @@ pub fn cases() -> Vec<Case> {
             }
             let (text, options) = edited(&edits);
             let words = assemble(&text).unwrap_or_else(|error| panic!("{place}: {error}"));
-            cases.push(Case { place, expected: head.to_owned(), words, options });
+            cases.push(Case {
+                place,
+                expected: head.to_owned(),
+                words,
+                options,
+            });
         }
     }
     assert!(cases.len() > 300, "only {} cases were found", cases.len());
@@ -88,11 +111,20 @@ fn assert_none(faults: impl Iterator<Item = String>) {
 
 #[test]
 fn each_case_gets_its_message() {
-    assert_none(cases().iter().filter_map(|case| match validate(&case.words, &case.options) {
-        Ok(warnings) if case.expected == "ok" && warnings.is_empty() => None,
-        Err(error) if case.expected != "ok" && error.message().contains(&case.expected) => None,
-        got => Some(format!("{}: expected `{}`, got {got:?}", case.place, case.expected)),
-    }));
+    assert_none(
+        cases()
+            .iter()
+            .filter_map(|case| match validate(&case.words, &case.options) {
+                Ok(warnings) if case.expected == "ok" && warnings.is_empty() => None,
+                Err(error) if case.expected != "ok" && error.message().contains(&case.expected) => {
+                    None
+                }
+                got => Some(format!(
+                    "{}: expected `{}`, got {got:?}",
+                    case.place, case.expected
+                )),
+            }),
+    );
 }
 
 #[test]
@@ -100,7 +132,8 @@ fn spirv_val_agrees_on_each_case() {
     if require(&["spirv-val"]) {
         assert_none(cases().iter().filter_map(|case| {
             let verdict = second_opinion(&case.words, &case.options);
-            (verdict.is_ok() != (case.expected == "ok")).then(|| format!("{}: spirv-val says {verdict:?}", case.place))
+            (verdict.is_ok() != (case.expected == "ok"))
+                .then(|| format!("{}: spirv-val says {verdict:?}", case.place))
         }));
     }
 }
@@ -112,7 +145,14 @@ fn exactly_the_vulkan_rules_can_be_lowered_to_warnings() {
         case.options.vulkan_rules_warn = true;
         let only_vulkan = strict.message().starts_with("in Vulkan, ");
         match validate(&case.words, &case.options) {
-            Ok(warnings) if only_vulkan && warnings.first().is_some_and(|first| first == strict.message()) => None,
+            Ok(warnings)
+                if only_vulkan
+                    && warnings
+                        .first()
+                        .is_some_and(|first| first == strict.message()) =>
+            {
+                None
+            }
             Err(error) if !only_vulkan && error.message() == strict.message() => None,
             got => Some(format!("{}: `{strict}` became {got:?}", case.place)),
         }
@@ -122,15 +162,37 @@ fn exactly_the_vulkan_rules_can_be_lowered_to_warnings() {
 /// The base cannot break these first: its memory model, or a capability that Vulkan lacks, comes earlier.
 #[test]
 fn rules_behind_other_rules_are_reported() {
-    let error = validate(&assemble("OpCapability Shader").unwrap(), &ValidateOptions::default()).unwrap_err();
-    assert!(error.message().contains("the module has no OpMemoryModel"), "{error}");
+    let error = validate(
+        &assemble("OpCapability Shader").unwrap(),
+        &ValidateOptions::default(),
+    )
+    .unwrap_err();
+    assert!(
+        error.message().contains("the module has no OpMemoryModel"),
+        "{error}"
+    );
     for (edits, phrase) in [
-        (["head: OpCapability SampledRect", "types: %I = OpTypeImage %float Rect 0 0 0 1 Unknown"], "no Rect images"),
-        (["head: OpCapability Addresses", "Logical GLSL450 => Physical32 GLSL450"], "addressing must be Logical"),
+        (
+            [
+                "head: OpCapability SampledRect",
+                "types: %I = OpTypeImage %float Rect 0 0 0 1 Unknown",
+            ],
+            "no Rect images",
+        ),
+        (
+            [
+                "head: OpCapability Addresses",
+                "Logical GLSL450 => Physical32 GLSL450",
+            ],
+            "addressing must be Logical",
+        ),
     ] {
         let (text, mut options) = edited(&edits);
         options.vulkan_rules_warn = true;
         let warnings = validate(&assemble(&text).unwrap(), &options).unwrap();
-        assert!(warnings.iter().any(|warning| warning.contains(phrase)), "{warnings:?}");
+        assert!(
+            warnings.iter().any(|warning| warning.contains(phrase)),
+            "{warnings:?}"
+        );
     }
 }

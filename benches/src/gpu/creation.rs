@@ -19,7 +19,10 @@ const NEEDS: &[(&str, &str)] = &[
     ("SPV_KHR_bfloat16", "VK_KHR_shader_bfloat16"),
     ("SPV_KHR_cooperative_matrix", "VK_KHR_cooperative_matrix"),
     ("SPV_NV_cooperative_matrix2", "VK_NV_cooperative_matrix2"),
-    ("SPV_VALVE_mixed_float_dot_product", "VK_VALVE_shader_mixed_float_dot_product"),
+    (
+        "SPV_VALVE_mixed_float_dot_product",
+        "VK_VALVE_shader_mixed_float_dot_product",
+    ),
 ];
 
 /// Created first, so that loading the driver's compiler is not measured.
@@ -45,7 +48,10 @@ pub struct Args {
 
 /// The work of one such process.
 pub fn create(folder: &Path, name: &str, form: &str) -> Result<()> {
-    let (device, words) = (Device::open(Bounds::Unchecked)?, kernel(folder, name, form)?);
+    let (device, words) = (
+        Device::open(Bounds::Unchecked)?,
+        kernel(folder, name, form)?,
+    );
     Pipeline::new(&device, &shaderpipe::assemble(WARM_UP)?, &Job::default())?;
     let pipeline = Pipeline::new(&device, &words, &jobs::job(name, &words, Data::Empty))?;
     println!("{}", pipeline.creation_time().as_secs_f64());
@@ -58,18 +64,42 @@ pub fn cold_seconds(folder: &Path, name: &str, form: &str) -> Result<f64> {
         .args(["gpu", "create"])
         .arg(folder)
         .args([name, form])
-        .envs([("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")])
+        .envs([
+            ("__GL_SHADER_DISK_CACHE", "0"),
+            ("MESA_SHADER_CACHE_DISABLE", "true"),
+        ])
         .output()?;
-    let failure = |_| format!("{form}: {} {}", output.status, String::from_utf8_lossy(&output.stderr).trim()).into();
-    String::from_utf8_lossy(&output.stdout).trim().parse().map_err(failure)
+    let failure = |_| {
+        format!(
+            "{form}: {} {}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr).trim()
+        )
+        .into()
+    };
+    String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .parse()
+        .map_err(failure)
 }
 
 /// The device extension that `words` needs and `device` lacks.
 pub fn missing_extension(device: &Device, words: &[u32]) -> Option<&'static str> {
-    let declarations = instructions(words).into_iter().filter(|inst| opcode(words[inst.start]) == Some(Op::Extension));
-    let declared: Vec<_> = declarations.map(|inst| to_bytes(&words[inst.start + 1..inst.end])).collect();
-    let uses = |name: &str| declared.iter().any(|bytes| bytes.starts_with(name.as_bytes()));
-    NEEDS.iter().find(|(spirv, vulkan)| uses(spirv) && !device.has_extension(vulkan)).map(|need| need.1)
+    let declarations = instructions(words)
+        .into_iter()
+        .filter(|inst| opcode(words[inst.start]) == Some(Op::Extension));
+    let declared: Vec<_> = declarations
+        .map(|inst| to_bytes(&words[inst.start + 1..inst.end]))
+        .collect();
+    let uses = |name: &str| {
+        declared
+            .iter()
+            .any(|bytes| bytes.starts_with(name.as_bytes()))
+    };
+    NEEDS
+        .iter()
+        .find(|(spirv, vulkan)| uses(spirv) && !device.has_extension(vulkan))
+        .map(|need| need.1)
 }
 
 impl Args {
@@ -83,15 +113,34 @@ impl Args {
             }
         }
         let seconds = in_parallel(&names, self.jobs, |name| {
-            FORMS.map(|form| cold_seconds(&self.folder, name, form).inspect_err(|why| println!("{name}: {why}")).ok())
+            FORMS.map(|form| {
+                cold_seconds(&self.folder, name, form)
+                    .inspect_err(|why| println!("{name}: {why}"))
+                    .ok()
+            })
         });
-        println!("{}: the extensions of {} of {} kernels are supported\n", device.name(), names.len(), paths.len());
+        println!(
+            "{}: the extensions of {} of {} kernels are supported\n",
+            device.name(),
+            names.len(),
+            paths.len()
+        );
         println!("| form | pipelines created | seconds, where all forms were |\n|---|--:|--:|");
         for (at, form) in FORMS.iter().enumerate() {
-            let total: f64 = seconds.iter().filter(|all| !all.contains(&None)).filter_map(|all| all[at]).sum();
-            println!("| {form} | {} | {total:.1} |", seconds.iter().filter_map(|all| all[at]).count());
+            let total: f64 = seconds
+                .iter()
+                .filter(|all| !all.contains(&None))
+                .filter_map(|all| all[at])
+                .sum();
+            println!(
+                "| {form} | {} | {total:.1} |",
+                seconds.iter().filter_map(|all| all[at]).count()
+            );
         }
-        match seconds.iter().any(|[before, _, ours]| before.is_some() && ours.is_none()) {
+        match seconds
+            .iter()
+            .any(|[before, _, ours]| before.is_some() && ours.is_none())
+        {
             true => Err("the driver refuses a module of ours whose original it takes".into()),
             false => Ok(()),
         }

@@ -20,7 +20,10 @@ const TABLE: &str = include_str!("../../gpu/jobs.tsv");
 const PUSH_WORDS: usize = 64;
 
 fn rows() -> impl Iterator<Item = Vec<&'static str>> {
-    TABLE.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect())
+    TABLE
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| line.split('\t').collect())
 }
 
 /// The kernels that have a row in the table, and so can be run.
@@ -29,12 +32,18 @@ pub fn heavy() -> impl Iterator<Item = &'static str> {
 }
 
 fn is_for(pattern: &str, name: &str) -> bool {
-    pattern.split_once('*').map_or(pattern == name, |(start, end)| name.starts_with(start) && name.ends_with(end))
+    pattern
+        .split_once('*')
+        .map_or(pattern == name, |(start, end)| {
+            name.starts_with(start) && name.ends_with(end)
+        })
 }
 
 fn numbers(text: &str) -> Vec<u32> {
     let words = text.split([' ', ':']).filter(|word| *word != "-");
-    words.map(|word| word.parse().expect("the table holds numbers")).collect()
+    words
+        .map(|word| word.parse().expect("the table holds numbers"))
+        .collect()
 }
 
 /// Whether a job is to be dispatched, or only to shape a pipeline.
@@ -46,22 +55,39 @@ pub enum Data {
 
 /// A storage buffer for each binding of `words`, with the rest from the kernel's row if it has one.
 pub fn job(name: &str, words: &[u32], data: Data) -> Job {
-    let is_binding = |inst: &&[u32]| opcode(inst[0]) == Some(Op::Decorate) && inst[2] == Decoration::Binding as u32;
-    let bindings = instructions(words).into_iter().map(|range| &words[range]).filter(is_binding).map(|inst| inst[3]);
+    let is_binding = |inst: &&[u32]| {
+        opcode(inst[0]) == Some(Op::Decorate) && inst[2] == Decoration::Binding as u32
+    };
+    let bindings = instructions(words)
+        .into_iter()
+        .map(|range| &words[range])
+        .filter(is_binding)
+        .map(|inst| inst[3]);
     let (mut job, mut pushed, mut bytes) = (Job::default(), Vec::new(), Vec::new());
     if let Some(row) = rows().find(|row| is_for(row[0], name)) {
-        job.workgroups = numbers(row[2]).try_into().expect("the table gives three counts");
-        job.spec_constants = numbers(row[3]).chunks(2).map(|pair| (pair[0], to_bytes(&pair[1..]))).collect();
+        job.workgroups = numbers(row[2])
+            .try_into()
+            .expect("the table gives three counts");
+        job.spec_constants = numbers(row[3])
+            .chunks(2)
+            .map(|pair| (pair[0], to_bytes(&pair[1..])))
+            .collect();
         pushed = numbers(row[4]);
         if data == Data::Filled {
             // Modest numbers whether they are read as floats of 16 bits or of 32.
             let mut rng = Rng::new(0);
             let mut word = |_| rng.bits() as u32 & 0x83ff_83ff | 0x3c00_2800;
-            bytes = to_bytes(&(0..numbers(row[1])[0] << 18).map(&mut word).collect::<Vec<_>>());
+            bytes = to_bytes(
+                &(0..numbers(row[1])[0] << 18)
+                    .map(&mut word)
+                    .collect::<Vec<_>>(),
+            );
         }
     }
     pushed.resize(PUSH_WORDS, 0);
     job.push_constants = to_bytes(&pushed);
-    job.buffers = (0..=bindings.max().unwrap_or(0)).map(|binding| Buffer::storage(0, binding, bytes.clone())).collect();
+    job.buffers = (0..=bindings.max().unwrap_or(0))
+        .map(|binding| Buffer::storage(0, binding, bytes.clone()))
+        .collect();
     job
 }

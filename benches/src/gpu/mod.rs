@@ -38,13 +38,21 @@ pub enum Command {
     Times(timing::Args),
     /// Creates one pipeline, and prints the seconds that it took.
     #[command(hide = true)]
-    Create { folder: PathBuf, name: String, form: String },
+    Create {
+        folder: PathBuf,
+        name: String,
+        form: String,
+    },
 }
 
 impl Command {
     pub fn run(&self) -> Result<()> {
         match self {
-            Self::Prepare { folder, count, kernels } => prepare(folder, *count, kernels.as_deref()),
+            Self::Prepare {
+                folder,
+                count,
+                kernels,
+            } => prepare(folder, *count, kernels.as_deref()),
             Self::Programs(args) => args.run(),
             Self::Pipelines(args) => args.run(),
             Self::Times(args) => args.run(),
@@ -62,17 +70,28 @@ fn kernel(folder: &Path, name: &str, form: &str) -> Result<Vec<u32>> {
     if form != FORMS[2] {
         return modules::read(&path(folder, form, name));
     }
-    Ok(shaderpipe::optimize(&kernel(folder, name, FORMS[0])?, &[PRESERVE, &["-O"]].concat())?)
+    Ok(shaderpipe::optimize(
+        &kernel(folder, name, FORMS[0])?,
+        &[PRESERVE, &["-O"]].concat(),
+    )?)
 }
 
 fn prepare(folder: &Path, count: u64, more: Option<&Path>) -> Result<()> {
-    [GENERATED, FORMS[0], FORMS[1]].iter().try_for_each(|part| fs::create_dir_all(folder.join(part)))?;
-    let programs: Vec<_> = (0..count).map(Program::new).filter(|program| program.stage == Stage::Compute).collect();
+    [GENERATED, FORMS[0], FORMS[1]]
+        .iter()
+        .try_for_each(|part| fs::create_dir_all(folder.join(part)))?;
+    let programs: Vec<_> = (0..count)
+        .map(Program::new)
+        .filter(|program| program.stage == Stage::Compute)
+        .collect();
     for (program, module) in programs.iter().zip(compile(&programs)) {
         if let Ok(words) = module
             && spirv_val(&words, &["--target-env", program.target_env()]).is_ok()
         {
-            fs::write(path(folder, GENERATED, &program.seed.to_string()), to_bytes(&words))?;
+            fs::write(
+                path(folder, GENERATED, &program.seed.to_string()),
+                to_bytes(&words),
+            )?;
         }
     }
 
@@ -85,18 +104,28 @@ fn prepare(folder: &Path, count: u64, more: Option<&Path>) -> Result<()> {
     }
     for (name, words) in kernels {
         fs::write(path(folder, FORMS[0], &name), to_bytes(&words))?;
-        fs::write(path(folder, FORMS[1], &name), to_bytes(&spirv_opt(&words, &[PRESERVE, &["-O"]].concat())?))?;
+        fs::write(
+            path(folder, FORMS[1], &name),
+            to_bytes(&spirv_opt(&words, &[PRESERVE, &["-O"]].concat())?),
+        )?;
     }
     Ok(())
 }
 
 /// Does `work` for each item, on `threads` threads. The results come in no order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
     let queue = std::sync::Mutex::new(items.iter());
     let next = || queue.lock().expect("nothing panics under the lock").next();
     let drain = || std::iter::from_fn(next).map(&work).collect::<Vec<_>>();
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..threads).map(|_| scope.spawn(drain)).collect();
-        threads.into_iter().flat_map(|thread| thread.join().expect("a worker panicked")).collect()
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().expect("a worker panicked"))
+            .collect()
     })
 }

@@ -20,17 +20,25 @@ pub struct Args {
 
 /// Describes the first difference that a preset makes. The interpreter says which side to suspect.
 fn compare(device: &Device, path: &std::path::Path) -> Result<()> {
-    let (words, job) = (modules::read(path)?, Program::new(modules::name(path).parse()?).job(0));
+    let (words, job) = (
+        modules::read(path)?,
+        Program::new(modules::name(path).parse()?).job(0),
+    );
     let before = device.run(&words, &job)?;
     for preset in PRESETS {
         let optimized = shaderpipe::optimize(&words, &[preset])?;
         let after = device.run(&optimized, &job)?;
         if let Some(place) = difference(&before, &after) {
-            let [old, new] = [&words, &optimized].map(|words| interpreter::run(words, &job, device.subgroup_size()));
+            let [old, new] = [&words, &optimized]
+                .map(|words| interpreter::run(words, &job, device.subgroup_size()));
             let opinion = match old? {
                 old if old != new? => "the interpreter sees a difference too",
-                old if old == after => "the interpreter sees none, and agrees with the optimized run",
-                old if old == before => "the interpreter sees none, and agrees with the unoptimized run",
+                old if old == after => {
+                    "the interpreter sees none, and agrees with the optimized run"
+                }
+                old if old == before => {
+                    "the interpreter sees none, and agrees with the unoptimized run"
+                }
                 _ => "the interpreter sees none, and agrees with neither run",
             };
             return Err(format!("{preset}: {place}; {opinion}").into());
@@ -41,9 +49,14 @@ fn compare(device: &Device, path: &std::path::Path) -> Result<()> {
 
 impl Args {
     pub fn run(&self) -> Result<()> {
-        let (device, paths) = (Device::open(Bounds::Checked)?, modules::find(&self.folder.join(GENERATED))?);
+        let (device, paths) = (
+            Device::open(Bounds::Checked)?,
+            modules::find(&self.folder.join(GENERATED))?,
+        );
         let same = in_parallel(&paths, self.jobs, |path| {
-            compare(&device, path).inspect_err(|why| println!("seed {}: {why}", modules::name(path))).is_ok()
+            compare(&device, path)
+                .inspect_err(|why| println!("seed {}: {why}", modules::name(path)))
+                .is_ok()
         });
         let count = same.into_iter().filter(|&same| same).count();
         println!(
@@ -52,6 +65,10 @@ impl Args {
             paths.len(),
             PRESETS.join(", ")
         );
-        if count == paths.len() { Ok(()) } else { Err("some programs differ".into()) }
+        if count == paths.len() {
+            Ok(())
+        } else {
+            Err("some programs differ".into())
+        }
     }
 }

@@ -31,8 +31,16 @@ pub struct Args {
 
 fn agreement(expected: &[Vec<u8>], found: &[Vec<u8>]) -> String {
     let (mut unequal, mut far) = (0, 0);
-    for (expected, found) in expected.iter().zip(found).filter(|(expected, found)| expected != found) {
-        for (x, y) in to_words(expected).into_iter().zip(to_words(found)).filter(|(x, y)| x != y) {
+    for (expected, found) in expected
+        .iter()
+        .zip(found)
+        .filter(|(expected, found)| expected != found)
+    {
+        for (x, y) in to_words(expected)
+            .into_iter()
+            .zip(to_words(found))
+            .filter(|(x, y)| x != y)
+        {
             let (x, y) = (f32::from_bits(x), f32::from_bits(y));
             let close = (x - y).abs() <= TOLERANCE * x.abs().max(1.0);
             (unequal, far) = (unequal + 1, far + usize::from(!close));
@@ -49,45 +57,81 @@ impl Args {
     /// Prints a kernel's row, and gives our GPU time over spirv-opt's.
     fn measure(&self, device: &Device, name: &str, original: &[u32]) -> Result<f64> {
         let job = jobs::job(name, original, Data::Filled);
-        let create = |form| Ok(Pipeline::new(device, &kernel(&self.folder, name, form)?, &job)?);
+        let create = |form| {
+            Ok(Pipeline::new(
+                device,
+                &kernel(&self.folder, name, form)?,
+                &job,
+            )?)
+        };
         let pipelines = FORMS.into_iter().map(create).collect::<Result<Vec<_>>>()?;
-        let (mut times, mut creations, mut results) =
-            ([const { Vec::new() }; 3], [const { Vec::new() }; 3], Vec::new());
+        let (mut times, mut creations, mut results) = (
+            [const { Vec::new() }; 3],
+            [const { Vec::new() }; 3],
+            Vec::new(),
+        );
         for _ in 0..self.rounds {
             results.clear();
             for (at, pipeline) in pipelines.iter().enumerate() {
                 let output = pipeline.dispatch(&job, self.repeats)?;
-                times[at].extend(output.times[output.times.len() * 2 / 3..].iter().map(|time| time.as_secs_f64()));
+                times[at].extend(
+                    output.times[output.times.len() * 2 / 3..]
+                        .iter()
+                        .map(|time| time.as_secs_f64()),
+                );
                 results.push(output.buffers);
             }
         }
         for at in (0..self.rounds).flat_map(|_| 0..FORMS.len()) {
             creations[at].push(cold_seconds(&self.folder, name, FORMS[at])?);
         }
-        if results[0].iter().zip(&job.buffers).all(|(after, before)| *after == before.bytes) {
+        if results[0]
+            .iter()
+            .zip(&job.buffers)
+            .all(|(after, before)| *after == before.bytes)
+        {
             return Err(format!("{name} writes nothing, so its job is wrong").into());
         }
         let (times, creations) = (times.map(median), creations.map(median));
         let ratio = times[2] / times[1];
-        let times = times.map(|seconds| format!("{:.1}", 1e6 * seconds)).join(" | ");
-        let creations = creations.map(|seconds| format!("{:.0}", 1e3 * seconds)).join(" | ");
-        println!("| {name} | {times} | {ratio:.3} | {creations} | {} |", agreement(&results[0], &results[2]));
+        let times = times
+            .map(|seconds| format!("{:.1}", 1e6 * seconds))
+            .join(" | ");
+        let creations = creations
+            .map(|seconds| format!("{:.0}", 1e3 * seconds))
+            .join(" | ");
+        println!(
+            "| {name} | {times} | {ratio:.3} | {creations} | {} |",
+            agreement(&results[0], &results[2])
+        );
         Ok(ratio)
     }
 
     pub fn run(&self) -> Result<()> {
         let device = Device::open(Bounds::Unchecked)?;
         let forms = FORMS.join(" | ");
-        println!("{}\n\n| kernel | µs: {forms} | ratio | creation ms: {forms} | our result |", device.name());
+        println!(
+            "{}\n\n| kernel | µs: {forms} | ratio | creation ms: {forms} | our result |",
+            device.name()
+        );
         println!("|---{}|---|", "|--:".repeat(7));
         let mut slow = Vec::new();
         let wanted = |name: &&str| name.contains(self.only.as_deref().unwrap_or(""));
-        for name in jobs::heavy().filter(wanted).filter(|name| path(&self.folder, FORMS[0], name).exists()) {
+        for name in jobs::heavy()
+            .filter(wanted)
+            .filter(|name| path(&self.folder, FORMS[0], name).exists())
+        {
             let original = kernel(&self.folder, name, FORMS[0])?;
-            if missing_extension(&device, &original).is_none() && self.measure(&device, name, &original)? > MAX_RATIO {
+            if missing_extension(&device, &original).is_none()
+                && self.measure(&device, name, &original)? > MAX_RATIO
+            {
                 slow.push(name);
             }
         }
-        if slow.is_empty() { Ok(()) } else { Err(format!("slower than spirv-opt's: {}", slow.join(", ")).into()) }
+        if slow.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("slower than spirv-opt's: {}", slow.join(", ")).into())
+        }
     }
 }

@@ -40,13 +40,25 @@ impl Args {
     /// The processor's seconds and the heap's megabytes for one uncached build on one thread.
     fn measure(&self, input: &Path) -> Result<(f64, f64)> {
         let out = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
-        let builder = Builder::new().input(input).out_dir(out.path()).preset(self.preset).cache(false).jobs(1);
-        let builder = if self.no_verify { builder.verify(0) } else { builder };
+        let builder = Builder::new()
+            .input(input)
+            .out_dir(out.path())
+            .preset(self.preset)
+            .cache(false)
+            .jobs(1);
+        let builder = if self.no_verify {
+            builder.verify(0)
+        } else {
+            builder
+        };
         let start = ProcessTime::now();
         let (output, bytes) = HEAP.peak_of(|| builder.run());
         let (seconds, output) = (start.elapsed().as_secs_f64(), output?);
         let shaders = output.report().shaders();
-        match shaders.iter().find(|shader| !matches!(shader.status(), Status::Optimized | Status::Unchanged)) {
+        match shaders
+            .iter()
+            .find(|shader| !matches!(shader.status(), Status::Optimized | Status::Unchanged))
+        {
             Some(shader) => Err(format!("{}: {shader:?}", input.display()).into()),
             None => Ok((seconds, bytes as f64 / 1e6)),
         }
@@ -55,7 +67,11 @@ impl Args {
     /// In one process, a small build would reuse the pages of the one before it, and a large one would not.
     fn measure_apart(input: &Path) -> Result<(f64, f64)> {
         let mut command = Command::new(env::current_exe()?);
-        command.args(env::args_os().skip(1)).arg("--measure").arg(input).stderr(Stdio::inherit());
+        command
+            .args(env::args_os().skip(1))
+            .arg("--measure")
+            .arg(input)
+            .stderr(Stdio::inherit());
         let printed = String::from_utf8(command.output()?.stdout)?;
         let (seconds, megabytes) = printed.trim().split_once(' ').ok_or("a build failed")?;
         Ok((seconds.parse()?, megabytes.parse()?))
@@ -64,30 +80,57 @@ impl Args {
     fn best(&self, input: &Path, modules: Vec<String>) -> Result<(f64, f64)> {
         fs::create_dir_all(input)?;
         for (at, text) in modules.into_iter().enumerate() {
-            fs::write(input.join(format!("m{at}.spv")), to_bytes(&shaderpipe::assemble(&text)?))?;
+            fs::write(
+                input.join(format!("m{at}.spv")),
+                to_bytes(&shaderpipe::assemble(&text)?),
+            )?;
         }
-        let runs = (0..self.runs).map(|_| Self::measure_apart(input)).collect::<Result<Vec<_>>>()?;
-        Ok(runs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run"))
+        let runs = (0..self.runs)
+            .map(|_| Self::measure_apart(input))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(runs
+            .into_iter()
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there is at least one run"))
     }
 
     pub fn run(&self) -> Result<()> {
         if let Some(input) = &self.measure {
-            return self.measure(input).map(|(seconds, megabytes)| println!("{seconds} {megabytes}"));
+            return self
+                .measure(input)
+                .map(|(seconds, megabytes)| println!("{seconds} {megabytes}"));
         }
         let scratch = tempfile::tempdir()?;
         let folder = self.keep.as_deref().unwrap_or(scratch.path());
         let mut over = Vec::new();
         println!("| shape | sizes | ms | ratio | MB | ratio |\n|---|---|--:|--:|--:|--:|");
-        for &(name, size, make) in shapes::ALL.iter().filter(|it| it.0.contains(self.only.as_deref().unwrap_or(""))) {
-            let best = |size| self.best(&folder.join(format!("{}-{size}", name.replace(' ', "-"))), make(size));
+        for &(name, size, make) in shapes::ALL
+            .iter()
+            .filter(|it| it.0.contains(self.only.as_deref().unwrap_or("")))
+        {
+            let best = |size| {
+                self.best(
+                    &folder.join(format!("{}-{size}", name.replace(' ', "-"))),
+                    make(size),
+                )
+            };
             let (small, large) = (best(size)?, best(GROWTH * size)?);
             let (time, memory) = (large.0 / small.0, large.1 / small.1);
-            print!("| {name} | {size}, {} | {:.1}, {:.1} | {time:.1} ", GROWTH * size, 1e3 * small.0, 1e3 * large.0);
+            print!(
+                "| {name} | {size}, {} | {:.1}, {:.1} | {time:.1} ",
+                GROWTH * size,
+                1e3 * small.0,
+                1e3 * large.0
+            );
             println!("| {:.1}, {:.1} | {memory:.1} |", small.1, large.1);
             if time.max(memory) > MAX_RATIO {
                 over.push(name);
             }
         }
-        if over.is_empty() { Ok(()) } else { Err(format!("more than {MAX_RATIO} times: {}", over.join(", ")).into()) }
+        if over.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("more than {MAX_RATIO} times: {}", over.join(", ")).into())
+        }
     }
 }

@@ -4,9 +4,13 @@
 type Shape = (&'static str, usize, fn(usize) -> Vec<String>);
 
 pub const ALL: &[Shape] = &[
-    ("inlined early returns", 1500, |count| vec![early_returns(count)]),
+    ("inlined early returns", 1500, |count| {
+        vec![early_returns(count)]
+    }),
     ("locals", 1500, |count| vec![locals(count, false)]),
-    ("locals across branches", 1500, |count| vec![locals(count, true)]),
+    ("locals across branches", 1500, |count| {
+        vec![locals(count, true)]
+    }),
     ("call depth", 1500, |depth| vec![call_chain(depth)]),
     ("switch cases", 1500, |count| vec![switch(count)]),
     ("constants", 1500, |count| vec![constants(count)]),
@@ -35,8 +39,16 @@ fn each(count: usize, text: impl Fn(usize) -> String) -> String {
 
 impl Parts {
     fn module(self) -> String {
-        let Self { strings, functions, locals, body, .. } = self;
-        let constants = each(self.constants.max(4) + 1, |i| format!("%c{i} = OpConstant %uint {i}\n"));
+        let Self {
+            strings,
+            functions,
+            locals,
+            body,
+            ..
+        } = self;
+        let constants = each(self.constants.max(4) + 1, |i| {
+            format!("%c{i} = OpConstant %uint {i}\n")
+        });
         format!(
             "; Version: 1.5
             OpCapability Shader
@@ -115,10 +127,19 @@ fn early_returns(count: usize) -> String {
         %stop = OpLabel\nOpReturnValue %c4
         %grow = OpLabel\n%triple = OpIMul %uint %x %c3\n%next = OpIAdd %uint %triple %c1\nOpReturnValue %next
         OpFunctionEnd\n";
-    let call =
-        |i| format!("%in{i} = OpLoad %uint %sum\n%out{i} = OpFunctionCall %uint %step %in{i}\nOpStore %sum %out{i}\n");
+    let call = |i| {
+        format!(
+            "%in{i} = OpLoad %uint %sum\n%out{i} = OpFunctionCall %uint %step %in{i}\nOpStore %sum %out{i}\n"
+        )
+    };
     let body = each(count, |i| open_branch(i) + &call(i) + &close_branch(i));
-    Parts { constants: count, functions: functions.into(), body, ..Parts::default() }.module()
+    Parts {
+        constants: count,
+        functions: functions.into(),
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 /// Every local is live from the start to the end.
@@ -127,11 +148,18 @@ fn locals(count: usize, branches: bool) -> String {
         update if branches => open_branch(i) + &update + &close_branch(i),
         update => load(i) + &update,
     };
-    let gather = |i| format!("%last{i} = OpLoad %uint %local{i}\n") + &mix("%sum", &format!("%last{i}"), count + i);
+    let gather = |i| {
+        format!("%last{i} = OpLoad %uint %local{i}\n")
+            + &mix("%sum", &format!("%last{i}"), count + i)
+    };
     Parts {
         constants: count,
-        locals: each(count, |i| format!("%local{i} = OpVariable %to_local Function\n")),
-        body: each(count, |i| format!("OpStore %local{i} %given\n")) + &each(count, update) + &each(count, gather),
+        locals: each(count, |i| {
+            format!("%local{i} = OpVariable %to_local Function\n")
+        }),
+        body: each(count, |i| format!("OpStore %local{i} %given\n"))
+            + &each(count, update)
+            + &each(count, gather),
         ..Parts::default()
     }
     .module()
@@ -139,43 +167,86 @@ fn locals(count: usize, branches: bool) -> String {
 
 fn call_chain(depth: usize) -> String {
     let function = |i| {
-        let inner = if i == 0 { "OpCopyObject %uint".into() } else { format!("OpFunctionCall %uint %f{}", i - 1) };
+        let inner = if i == 0 {
+            "OpCopyObject %uint".into()
+        } else {
+            format!("OpFunctionCall %uint %f{}", i - 1)
+        };
         format!(
             "%f{i} = OpFunction %uint None %map\n%x{i} = OpFunctionParameter %uint\n%start{i} = OpLabel\n\
              %y{i} = OpIMul %uint %x{i} %c3\n%z{i} = {inner} %y{i}\n%w{i} = OpBitwiseXor %uint %z{i} %x{i}\n\
              OpReturnValue %w{i}\nOpFunctionEnd\n"
         )
     };
-    let body = format!("%out = OpFunctionCall %uint %f{} %given\nOpStore %sum %out\n", depth - 1);
-    Parts { functions: each(depth, function), body, ..Parts::default() }.module()
+    let body = format!(
+        "%out = OpFunctionCall %uint %f{} %given\nOpStore %sum %out\n",
+        depth - 1
+    );
+    Parts {
+        functions: each(depth, function),
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 fn switch(count: usize) -> String {
     let targets = each(count, |i| format!(" {i} %case{i}"));
-    let cases = each(count, |i| format!("%case{i} = OpLabel\n{}OpBranch %end\n", mix("%sum", &format!("%c{i}"), i)));
-    let body = format!("OpSelectionMerge %end None\nOpSwitch %given %end{targets}\n{cases}%end = OpLabel\n");
-    Parts { constants: count, body, ..Parts::default() }.module()
+    let cases = each(count, |i| {
+        format!(
+            "%case{i} = OpLabel\n{}OpBranch %end\n",
+            mix("%sum", &format!("%c{i}"), i)
+        )
+    });
+    let body = format!(
+        "OpSelectionMerge %end None\nOpSwitch %given %end{targets}\n{cases}%end = OpLabel\n"
+    );
+    Parts {
+        constants: count,
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 /// Each constant folds into one that the module lacks.
 fn constants(count: usize) -> String {
-    let body =
-        each(count, |i| format!("%square{i} = OpIMul %uint %c{i} %c{i}\n") + &mix("%sum", &format!("%square{i}"), i));
-    Parts { constants: count, body, ..Parts::default() }.module()
+    let body = each(count, |i| {
+        format!("%square{i} = OpIMul %uint %c{i} %c{i}\n") + &mix("%sum", &format!("%square{i}"), i)
+    });
+    Parts {
+        constants: count,
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 fn printf(count: usize) -> String {
-    let strings = each(count, |i| format!("%format{i} = OpString \"step {i}: %u\"\n"));
-    let body = each(count, |i| {
-        mix("%sum", "%given", i) + &format!("%call{i} = OpExtInst %void %printf 1 %format{i} %new{i}\n")
+    let strings = each(count, |i| {
+        format!("%format{i} = OpString \"step {i}: %u\"\n")
     });
-    Parts { strings, body, ..Parts::default() }.module()
+    let body = each(count, |i| {
+        mix("%sum", "%given", i)
+            + &format!("%call{i} = OpExtInst %void %printf 1 %format{i} %new{i}\n")
+    });
+    Parts {
+        strings,
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 /// A small module, unlike any other number's.
 fn small(number: usize) -> String {
     let body = open_branch(1) + &mix("%sum", "%own", 0) + &close_branch(1);
-    Parts { functions: format!("%own = OpConstant %uint {}", number + 5), body, ..Parts::default() }.module()
+    Parts {
+        functions: format!("%own = OpConstant %uint {}", number + 5),
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 fn loops(count: usize, control: &str) -> String {
@@ -189,18 +260,34 @@ fn loops(count: usize, control: &str) -> String {
             mix("%sum", "%given", i)
         )
     };
-    Parts { locals: "%counter = OpVariable %to_local Function".into(), body: each(count, one), ..Parts::default() }
-        .module()
+    Parts {
+        locals: "%counter = OpVariable %to_local Function".into(),
+        body: each(count, one),
+        ..Parts::default()
+    }
+    .module()
 }
 
 fn nesting(depth: usize) -> String {
-    let body =
-        each(depth, |i| open_branch(i) + &mix("%sum", "%given", i)) + &each(depth, |i| close_branch(depth - 1 - i));
-    Parts { constants: depth, body, ..Parts::default() }.module()
+    let body = each(depth, |i| open_branch(i) + &mix("%sum", "%given", i))
+        + &each(depth, |i| close_branch(depth - 1 - i));
+    Parts {
+        constants: depth,
+        body,
+        ..Parts::default()
+    }
+    .module()
 }
 
 /// Each store leaves all the earlier ones known.
 fn stores(count: usize) -> String {
-    let body = each(count, |i| load(i) + &mix("%sum", &format!("%word{i}"), i) + &format!("OpStore %at{i} %new{i}\n"));
-    Parts { constants: count, body, ..Parts::default() }.module()
+    let body = each(count, |i| {
+        load(i) + &mix("%sum", &format!("%word{i}"), i) + &format!("OpStore %at{i} %new{i}\n")
+    });
+    Parts {
+        constants: count,
+        body,
+        ..Parts::default()
+    }
+    .module()
 }

@@ -31,17 +31,31 @@ pub fn run(args: Args) -> Outcome {
     (options.target, options.renumber_ids) = (args.target_env, !args.preserve_numeric_ids);
     let bytes = files::read(&args.input)?;
     if bytes.starts_with(b"\x03\x02\x23\x07") || bytes.starts_with(b"\x07\x23\x02\x03") {
-        return Err(Failure::Fault(format!("{}: this is a SPIR-V binary, not assembly text", args.input.display())));
+        return Err(Failure::Fault(format!(
+            "{}: this is a SPIR-V binary, not assembly text",
+            args.input.display()
+        )));
     }
     let words = decode_text(&bytes).and_then(|text| assemble_with(&text, &options));
-    files::write(&args.output, &encode_module(&words.map_err(|error| error.in_file(&args.input))?, args.big_endian))
+    files::write(
+        &args.output,
+        &encode_module(
+            &words.map_err(|error| error.in_file(&args.input))?,
+            args.big_endian,
+        ),
+    )
 }
 
 /// The words of a binary or of a `.spvasm` file, and whether the file is big-endian.
 pub fn read_module(path: &Path) -> Outcome<(Vec<u32>, bool)> {
     let bytes = files::read(path)?;
-    let module = match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm")) {
-        true => decode_text(&bytes).and_then(|text| assemble(&text)).map(|words| (words, false)),
+    let module = match path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
+    {
+        true => decode_text(&bytes)
+            .and_then(|text| assemble(&text))
+            .map(|words| (words, false)),
         false => decode_module(&bytes),
     };
     Ok(module.map_err(|error| error.in_file(path))?)

@@ -25,10 +25,18 @@ pub fn run(args: Args) -> Outcome {
     let mut projects = args.build.projects()?;
     let are_several = projects.len() > 1;
     if are_several && args.code.is_some() {
-        return Err(Failure::Usage("--code is for one package; choose it with -p".into()));
+        return Err(Failure::Usage(
+            "--code is for one package; choose it with -p".into(),
+        ));
     }
     for project in &mut projects {
-        let out_dir = args.out_dir.iter().map(|all| if are_several { all.join(&project.name) } else { all.clone() });
+        let out_dir = args.out_dir.iter().map(|all| {
+            if are_several {
+                all.join(&project.name)
+            } else {
+                all.clone()
+            }
+        });
         let builder = out_dir.fold(std::mem::take(&mut project.builder), Builder::out_dir);
         project.builder = args.code.iter().fold(builder, Builder::code_file);
     }

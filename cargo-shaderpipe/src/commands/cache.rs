@@ -55,10 +55,12 @@ struct Which {
 impl Which {
     /// The caches that builds started here would use, each with its size limit.
     fn caches(&self) -> Outcome<Vec<(CacheStore, u64)>> {
-        let is_named =
-            self.cache_dir.is_some() || std::env::var_os("SHADERPIPE_CACHE_DIR").is_some_and(|it| !it.is_empty());
+        let is_named = self.cache_dir.is_some()
+            || std::env::var_os("SHADERPIPE_CACHE_DIR").is_some_and(|it| !it.is_empty());
         let here = std::env::current_dir().unwrap_or_default();
-        let in_project = here.ancestors().any(|folder| folder.join("Cargo.toml").is_file());
+        let in_project = here
+            .ancestors()
+            .any(|folder| folder.join("Cargo.toml").is_file());
         let packages = match (self.packages.are_given(), in_project) {
             (false, false) => Vec::new(),
             // The folder is known, so the package is only asked for its limit.
@@ -66,26 +68,39 @@ impl Which {
             _ => self.packages.find()?,
         };
         let builders = packages.iter().map(|package| package.builder());
-        let mut builders: Vec<Builder> = builders.filter(|builder| builder.has_shaders().unwrap_or(true)).collect();
+        let mut builders: Vec<Builder> = builders
+            .filter(|builder| builder.has_shaders().unwrap_or(true))
+            .collect();
         if builders.is_empty() && (is_named || !self.packages.are_given()) {
             builders.push(Builder::new());
         }
         let mut found = Vec::new();
         for builder in builders {
-            found.extend(self.cache_dir.iter().fold(builder.cache(true), Builder::cache_dir).cache_location()?);
+            found.extend(
+                self.cache_dir
+                    .iter()
+                    .fold(builder.cache(true), Builder::cache_dir)
+                    .cache_location()?,
+            );
         }
         // Of the packages that share a folder, the one with the lowest limit decides, as it would in a build.
         found.sort();
         found.dedup_by(|later, first| later.0 == first.0);
         if found.is_empty() {
-            return Err(Failure::Fault("no cache is in use here; name one with --cache-dir".into()));
+            return Err(Failure::Fault(
+                "no cache is in use here; name one with --cache-dir".into(),
+            ));
         }
-        Ok(found.into_iter().map(|(folder, limit)| (CacheStore::new(folder), limit)).collect())
+        Ok(found
+            .into_iter()
+            .map(|(folder, limit)| (CacheStore::new(folder), limit))
+            .collect())
     }
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (Action::Stats { which, .. } | Action::Gc { which, .. } | Action::Clear { which }) = &args.action;
+    let (Action::Stats { which, .. } | Action::Gc { which, .. } | Action::Clear { which }) =
+        &args.action;
     let mut listed = Vec::new();
     for (cache, limit) in which.caches()? {
         let folder = shown(cache.folder());
@@ -97,9 +112,18 @@ pub fn run(args: Args) -> Outcome {
             Action::Stats { .. } => print(stats(&folder, cache.usage()?, limit).as_bytes())?,
             Action::Gc { max_size, .. } => {
                 let (removed, left) = cache.collect_garbage(max_size.unwrap_or(limit))?;
-                print(format!("{folder}: removed {}, kept {}\n", amount(removed), amount(left)).as_bytes())?;
+                print(
+                    format!(
+                        "{folder}: removed {}, kept {}\n",
+                        amount(removed),
+                        amount(left)
+                    )
+                    .as_bytes(),
+                )?;
             }
-            Action::Clear { .. } => print(format!("{folder}: removed {}\n", amount(cache.clear()?)).as_bytes())?,
+            Action::Clear { .. } => {
+                print(format!("{folder}: removed {}\n", amount(cache.clear()?)).as_bytes())?
+            }
         }
     }
     if listed.is_empty() {
@@ -114,13 +138,34 @@ fn shown(folder: &Path) -> String {
 }
 
 fn amount(usage: CacheUsage) -> String {
-    let noun = if usage.entries == 1 { "entry" } else { "entries" };
-    format!("{} {noun} ({})", HumanCount(usage.entries), HumanBytes(usage.bytes))
+    let noun = if usage.entries == 1 {
+        "entry"
+    } else {
+        "entries"
+    };
+    format!(
+        "{} {noun} ({})",
+        HumanCount(usage.entries),
+        HumanBytes(usage.bytes)
+    )
 }
 
 fn stats(folder: &str, usage: CacheUsage, limit: u64) -> String {
-    let (entries, size, limit) = (HumanCount(usage.entries), HumanBytes(usage.bytes), HumanBytes(limit));
+    let (entries, size, limit) = (
+        HumanCount(usage.entries),
+        HumanBytes(usage.bytes),
+        HumanBytes(limit),
+    );
     let ago = |time: SystemTime| HumanDuration(time.elapsed().unwrap_or_default());
-    let used = usage.used.map(|(first, last)| format!("  newest   {} ago\n  oldest   {} ago\n", ago(last), ago(first)));
-    format!("{folder}\n  entries  {entries}\n  size     {size} of {limit}\n{}", used.unwrap_or_default())
+    let used = usage.used.map(|(first, last)| {
+        format!(
+            "  newest   {} ago\n  oldest   {} ago\n",
+            ago(last),
+            ago(first)
+        )
+    });
+    format!(
+        "{folder}\n  entries  {entries}\n  size     {size} of {limit}\n{}",
+        used.unwrap_or_default()
+    )
 }

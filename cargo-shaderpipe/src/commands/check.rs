@@ -33,18 +33,36 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let mut projects = args.build.projects()?;
     if projects.len() > 1 && (args.lock.is_some() || !args.pair.is_empty()) {
-        return Err(Failure::Usage("--lock and --pair are for one package; choose it with -p".into()));
+        return Err(Failure::Usage(
+            "--lock and --pair are for one package; choose it with -p".into(),
+        ));
     }
     for project in &mut projects {
-        let mut builder = args.lock.iter().fold(std::mem::take(&mut project.builder), Builder::lock);
-        builder =
-            args.pair.as_chunks().0.iter().fold(builder, |builder, [vertex, fragment]| builder.pair(vertex, fragment));
-        let budget = args.budget.into_iter().fold(Settings::new(), Settings::budget);
+        let mut builder = args
+            .lock
+            .iter()
+            .fold(std::mem::take(&mut project.builder), Builder::lock);
+        builder = args
+            .pair
+            .as_chunks()
+            .0
+            .iter()
+            .fold(builder, |builder, [vertex, fragment]| {
+                builder.pair(vertex, fragment)
+            });
+        let budget = args
+            .budget
+            .into_iter()
+            .fold(Settings::new(), Settings::budget);
         project.builder = builder.bless(args.bless).exact(args.exact).force(budget);
     }
     args.session.run(projects, Builder::check)
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%').parse().ok().filter(|percent| *percent >= 0.0).ok_or("expected a number, 0 or more")
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|percent| *percent >= 0.0)
+        .ok_or("expected a number, 0 or more")
 }

@@ -15,6 +15,11 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     // Completing the words after `cargo` is left to Cargo's own script, which ours would replace.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "cargo-shaderpipe", &mut script);
+    clap_complete::generate(
+        args.shell,
+        &mut Cli::command(),
+        "cargo-shaderpipe",
+        &mut script,
+    );
     files::print(&script)
 }

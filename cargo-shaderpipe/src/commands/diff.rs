@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgGroup};
 use shaderpipe::internal::{
-    Comparing, MessageFormat, Side, are_folders, disassembly_diff, failed_comparison, holds_source, modules_at,
-    replay_command,
+    Comparing, MessageFormat, Side, are_folders, disassembly_diff, failed_comparison, holds_source,
+    modules_at, replay_command,
 };
 use shaderpipe::{CompareOptions, Report, ReportFormat, Severity};
 
@@ -73,18 +73,27 @@ pub fn run(args: Args) -> Outcome {
         Ok(report) => (report, Ok(())),
         Err(Failure::Fault(message)) => {
             let [old, new] = args.names();
-            (failed_comparison(old, new, &message), Err(Failure::Reported))
+            (
+                failed_comparison(old, new, &message),
+                Err(Failure::Reported),
+            )
         }
         Err(failure) => return Err(failure),
     };
     let _ = io::stderr().write_all(args.message_format.render_all(&report).as_bytes());
-    args.report.iter().try_for_each(|(file, _)| report.write(file))?;
+    args.report
+        .iter()
+        .try_for_each(|(file, _)| report.write(file))?;
     outcome?;
     if args.disassembly {
         files::print(disassembly_diff(&report).as_bytes())?;
     }
     files::print(report.render(ReportFormat::Text).as_bytes())?;
-    if report.has_differences() || report.has_errors() { Err(Failure::Reported) } else { Ok(()) }
+    if report.has_differences() || report.has_errors() {
+        Err(Failure::Reported)
+    } else {
+        Ok(())
+    }
 }
 
 impl Args {
@@ -100,12 +109,18 @@ impl Args {
         let mut options = CompareOptions::default();
         (options.seeds, options.replay, options.steps) = (self.seeds, self.replay, self.steps);
         (options.tolerance, options.fast_math) = (self.tolerance, self.fast_math);
-        let keep_modules = self.disassembly || self.report.iter().any(|report| report.1 == ReportFormat::Html);
+        let keep_modules = self.disassembly
+            || self
+                .report
+                .iter()
+                .any(|report| report.1 == ReportFormat::Html);
         if let Some(revision) = &self.base {
             return base::compare(revision, &self.shaders, &options, keep_modules);
         }
         let [old, new] = &self.shaders.paths[..] else {
-            return Err(Failure::Usage("name two files or two folders, or a revision with --base".into()));
+            return Err(Failure::Usage(
+                "name two files or two folders, or a revision with --base".into(),
+            ));
         };
         let paths: [&Path; 2] = [old, new];
         let are_files = !are_folders(paths)?;
@@ -113,7 +128,13 @@ impl Args {
         let builds = is_built.contains(&true);
         // The outputs of two files share no more than what follows the files' names.
         let by_variant = are_files && is_built == [true; 2];
-        let load = |at: usize| if is_built[at] { self.built(paths[at], by_variant) } else { Ok(modules_at(paths[at])) };
+        let load = |at: usize| {
+            if is_built[at] {
+                self.built(paths[at], by_variant)
+            } else {
+                Ok(modules_at(paths[at]))
+            }
+        };
         let (mut old, new) = (load(0)?, load(1)?);
         if old.is_empty() && new.is_empty() || builds && (old.is_empty() || new.is_empty()) {
             return Err(Failure::Fault(format!(
@@ -133,14 +154,20 @@ impl Args {
             jobs: self.shaders.jobs(),
             keep_modules,
             replay: &|path, seed| {
-                if builds { base::replay_command(seed) } else { replay_command(paths, path, seed, &options) }
+                if builds {
+                    base::replay_command(seed)
+                } else {
+                    replay_command(paths, path, seed, &options)
+                }
             },
             sources_changed: None,
         };
         let report = comparing.run(old, new);
         if are_files && report.shaders().is_empty() && !report.has_errors() {
             let [old, new] = self.names();
-            return Err(Failure::Fault(format!("{old} and {new} have no entry point or variant of the same name")));
+            return Err(Failure::Fault(format!(
+                "{old} and {new} have no entry point or variant of the same name"
+            )));
         }
         Ok(report)
     }
@@ -150,18 +177,38 @@ impl Args {
         let mut shaders = self.shaders.clone();
         shaders.paths = vec![path.into()];
         // Rebased onto itself, a build writes nothing but the cache.
-        let output = shaders.projects()?.swap_remove(0).builder.keep_modules(true).rebased(path, path).run()?;
+        let output = shaders
+            .projects()?
+            .swap_remove(0)
+            .builder
+            .keep_modules(true)
+            .rebased(path, path)
+            .run()?;
         if output.report().shaders().is_empty() {
-            let errors = output.report().diagnostics().iter().filter(|found| found.severity() == Severity::Error);
-            let cause = errors.map(|error| error.message()).next().unwrap_or("it holds no shaders");
+            let errors = output
+                .report()
+                .diagnostics()
+                .iter()
+                .filter(|found| found.severity() == Severity::Error);
+            let cause = errors
+                .map(|error| error.message())
+                .next()
+                .unwrap_or("it holds no shaders");
             return Err(Failure::Fault(format!("{}: {cause}", path.display())));
         }
-        let words: HashMap<_, _> = output.modules().iter().map(|module| (module.output(), module.words())).collect();
+        let words: HashMap<_, _> = output
+            .modules()
+            .iter()
+            .map(|module| (module.output(), module.words()))
+            .collect();
         let sides = output.report().shaders().iter().map(|shader| {
             let side = Side::of_build(shader, "", words.get(shader.output()).copied());
             let stem = shader.path().strip_suffix(".spv").unwrap_or(shader.path());
             match shader.output().strip_prefix(stem).filter(|_| by_variant) {
-                Some(suffix) => Side { key: suffix.into(), ..side },
+                Some(suffix) => Side {
+                    key: suffix.into(),
+                    ..side
+                },
                 None => side,
             }
         });
@@ -170,9 +217,14 @@ impl Args {
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0).ok_or("expected a number, zero or above")
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("expected a number, zero or above")
 }
 
 fn report_file(text: &str) -> Result<(PathBuf, ReportFormat), String> {
-    ReportFormat::from_path(text).map(|format| (text.into(), format)).map_err(|error| error.message().to_owned())
+    ReportFormat::from_path(text)
+        .map(|format| (text.into(), format))
+        .map_err(|error| error.message().to_owned())
 }

@@ -28,7 +28,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let mut options = DisassembleOptions::default();
-    (options.raw_ids, options.no_header, options.no_indent) = (args.raw_id, args.no_header, args.no_indent);
-    let text = decode_module(&files::read(&args.input)?).and_then(|(words, _)| disassemble_with(&words, &options));
-    files::write(&args.output, text.map_err(|error| error.in_file(&args.input))?.as_bytes())
+    (options.raw_ids, options.no_header, options.no_indent) =
+        (args.raw_id, args.no_header, args.no_indent);
+    let text = decode_module(&files::read(&args.input)?)
+        .and_then(|(words, _)| disassemble_with(&words, &options));
+    files::write(
+        &args.output,
+        text.map_err(|error| error.in_file(&args.input))?.as_bytes(),
+    )
 }

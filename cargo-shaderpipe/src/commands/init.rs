@@ -38,15 +38,22 @@ struct Changes {
 pub fn run(args: Args) -> Outcome {
     let packages = args.packages.find()?;
     if packages.len() != 1 && !args.packages.are_by_name() && !args.packages.is_whole_workspace() {
-        let names: Vec<&str> = packages.iter().map(|package| package.name.as_str()).collect();
-        return Err(Failure::Usage(format!("choose a package with `-p NAME`; the workspace has {}", names.join(", "))));
+        let names: Vec<&str> = packages
+            .iter()
+            .map(|package| package.name.as_str())
+            .collect();
+        return Err(Failure::Usage(format!(
+            "choose a package with `-p NAME`; the workspace has {}",
+            names.join(", ")
+        )));
     }
     let mut changes = Changes::default();
     for package in &packages {
         changes.plan(package, &args)?;
     }
     for folder in &changes.folders {
-        fs::create_dir_all(folder).map_err(|cause| fault(folder, &format!("cannot create: {cause}")))?;
+        fs::create_dir_all(folder)
+            .map_err(|cause| fault(folder, &format!("cannot create: {cause}")))?;
     }
     for (path, text) in &changes.files {
         write(path, text)?;
@@ -55,7 +62,9 @@ pub fn run(args: Args) -> Outcome {
     if changes.said.is_empty() {
         eprintln!("already set up; nothing changed");
     } else {
-        eprintln!("To use the shaders: mod shaders {{ include!(concat!(env!(\"OUT_DIR\"), \"/shaders.rs\")); }}");
+        eprintln!(
+            "To use the shaders: mod shaders {{ include!(concat!(env!(\"OUT_DIR\"), \"/shaders.rs\")); }}"
+        );
     }
     Ok(())
 }
@@ -63,7 +72,10 @@ pub fn run(args: Args) -> Outcome {
 impl Changes {
     fn plan(&mut self, package: &Package, args: &Args) -> Outcome {
         let folder = package.manifest.parent().unwrap_or(Path::new(""));
-        let (workspace, shaders) = (self.manifest(&package.workspace_manifest)?, folder.join("shaders"));
+        let (workspace, shaders) = (
+            self.manifest(&package.workspace_manifest)?,
+            folder.join("shaders"),
+        );
         let mut manifest = self.manifest(&package.manifest)?;
         if manifest.turns_build_script_off() {
             return Err(fault(
@@ -81,7 +93,9 @@ impl Changes {
                     }
                     _ => source(args, folder)?,
                 };
-                let name = workspace.shared_dependency().filter(|_| source.contains_key("workspace"));
+                let name = workspace
+                    .shared_dependency()
+                    .filter(|_| source.contains_key("workspace"));
                 let name = name.unwrap_or_else(|| "shaderpipe".into());
                 manifest.add_build_dependency(&name, source, wants_wgsl(&shaders))?;
                 self.say(&package.manifest, "added the build dependency");
@@ -104,12 +118,26 @@ impl Changes {
         }
         self.keep(workspace);
 
-        let path = package.build_script.clone().unwrap_or_else(|| folder.join("build.rs"));
-        let old = if path.exists() { self.text(&path)? } else { String::new() };
-        if let Some(new) =
-            script::add_call(&old, &crate_name.replace('-', "_")).map_err(|cause| fault(&path, &cause))?
+        let path = package
+            .build_script
+            .clone()
+            .unwrap_or_else(|| folder.join("build.rs"));
+        let old = if path.exists() {
+            self.text(&path)?
+        } else {
+            String::new()
+        };
+        if let Some(new) = script::add_call(&old, &crate_name.replace('-', "_"))
+            .map_err(|cause| fault(&path, &cause))?
         {
-            self.say(&path, if old.is_empty() { "created" } else { "added the call to main" });
+            self.say(
+                &path,
+                if old.is_empty() {
+                    "created"
+                } else {
+                    "added the call to main"
+                },
+            );
             self.files.insert(path, new);
         }
         Ok(())
@@ -119,7 +147,8 @@ impl Changes {
     fn text(&self, path: &Path) -> Outcome<String> {
         match self.files.get(path) {
             Some(text) => Ok(text.clone()),
-            None => String::from_utf8(read_file(path)?).map_err(|_| fault(path, "the file is not UTF-8")),
+            None => String::from_utf8(read_file(path)?)
+                .map_err(|_| fault(path, "the file is not UTF-8")),
         }
     }
 
@@ -133,7 +162,10 @@ impl Changes {
 
     fn say(&mut self, path: &Path, change: &str) {
         let here = std::env::current_dir().unwrap_or_default();
-        self.said.push(format!("{}: {change}", path.strip_prefix(here).unwrap_or(path).display()));
+        self.said.push(format!(
+            "{}: {change}",
+            path.strip_prefix(here).unwrap_or(path).display()
+        ));
     }
 }
 
@@ -142,11 +174,18 @@ fn source(args: &Args, package_folder: &Path) -> Outcome<InlineTable> {
     let (key, value) = match (&args.path, &args.git) {
         (Some(path), _) => {
             if !path.join("Cargo.toml").is_file() {
-                return Err(Failure::Usage(format!("--path {}: no Cargo.toml is there", path.display())));
+                return Err(Failure::Usage(format!(
+                    "--path {}: no Cargo.toml is there",
+                    path.display()
+                )));
             }
             // A relative path in a manifest starts from the manifest, and ours starts from here.
             let starts_there = std::env::current_dir().is_ok_and(|here| here == package_folder);
-            let path = if starts_there { path.clone() } else { std::path::absolute(path).unwrap_or(path.clone()) };
+            let path = if starts_there {
+                path.clone()
+            } else {
+                std::path::absolute(path).unwrap_or(path.clone())
+            };
             ("path", path.display().to_string())
         }
         (None, Some(url)) => ("git", url.clone()),
@@ -160,7 +199,10 @@ fn wants_wgsl(shaders: &Path) -> bool {
     let (mut folders, mut has_files) = (vec![shaders.to_owned()], false);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            let (path, is_folder) = (
+                entry.path(),
+                entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            );
             match path.extension() {
                 _ if is_folder => folders.push(path),
                 Some(extension) if extension.eq_ignore_ascii_case("wgsl") => return true,
@@ -176,7 +218,9 @@ fn write(path: &Path, text: &str) -> Outcome {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let permissions = fs::metadata(&target).map(|old| old.permissions());
     crate::files::write(&target, text.as_bytes())?;
-    let restored = permissions.map_or(Ok(()), |permissions| fs::set_permissions(&target, permissions));
+    let restored = permissions.map_or(Ok(()), |permissions| {
+        fs::set_permissions(&target, permissions)
+    });
     restored.map_err(|cause| fault(path, &format!("cannot keep its permissions: {cause}")))
 }
 

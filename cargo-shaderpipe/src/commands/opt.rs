@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use shaderpipe::ErrorKind;
-use shaderpipe::internal::{decode_module, decode_text, encode_module, flag_help, flag_takes_value, optimize_with_log};
+use shaderpipe::internal::{
+    decode_module, decode_text, encode_module, flag_help, flag_takes_value, optimize_with_log,
+};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -37,10 +39,19 @@ pub fn run(Args { args }: Args) -> Outcome {
     if args.iter().any(|arg| arg == "--version") {
         return files::print(format!("shaderpipe {}\n", env!("CARGO_PKG_VERSION")).as_bytes());
     }
-    let Request { flags, input, output } = parse(args)?;
-    let output = output.ok_or_else(|| Failure::Usage("-o is required; `-o -` writes to standard output".into()))?;
+    let Request {
+        flags,
+        input,
+        output,
+    } = parse(args)?;
+    let output = output
+        .ok_or_else(|| Failure::Usage("-o is required; `-o -` writes to standard output".into()))?;
     let input = input.unwrap_or_else(|| "-".into());
-    let name = if input == Path::new("-") { Path::new("standard input") } else { &input };
+    let name = if input == Path::new("-") {
+        Path::new("standard input")
+    } else {
+        &input
+    };
 
     let (mut bytes, mut is_big_endian, mut unread) = (None, false, None);
     let mut read = || {
@@ -48,7 +59,10 @@ pub fn run(Args { args }: Args) -> Outcome {
             unread = Some(failure);
             Vec::new()
         }));
-        if input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm")) {
+        if input
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
+        {
             *bytes = encode_module(&shaderpipe::assemble(&decode_text(bytes)?)?, false);
         }
         let words;
@@ -70,22 +84,37 @@ pub fn run(Args { args }: Args) -> Outcome {
 }
 
 fn parse(args: Vec<OsString>) -> Outcome<Request> {
-    let text =
-        |arg: OsString| arg.into_string().map_err(|arg| Failure::Usage(format!("{} is not UTF-8", arg.display())));
+    let text = |arg: OsString| {
+        arg.into_string()
+            .map_err(|arg| Failure::Usage(format!("{} is not UTF-8", arg.display())))
+    };
     let (mut request, mut args) = (Request::default(), args.into_iter());
     while let Some(arg) = args.next() {
         let (slot, what, path) = if arg == "-o" {
-            (&mut request.output, "output", args.next().ok_or_else(|| Failure::Usage("-o needs a file".into()))?)
+            (
+                &mut request.output,
+                "output",
+                args.next()
+                    .ok_or_else(|| Failure::Usage("-o needs a file".into()))?,
+            )
         } else if arg == "-" || !arg.as_encoded_bytes().starts_with(b"-") {
             (&mut request.input, "input", arg)
         } else {
             let flag = text(arg)?;
-            let value = if flag_takes_value(&flag) { args.next().map(text).transpose()? } else { None };
+            let value = if flag_takes_value(&flag) {
+                args.next().map(text).transpose()?
+            } else {
+                None
+            };
             request.flags.extend([flag].into_iter().chain(value));
             continue;
         };
         if let Some(first) = slot.replace(PathBuf::from(&path)) {
-            return Err(Failure::Usage(format!("more than one {what}: {} and {}", first.display(), path.display())));
+            return Err(Failure::Usage(format!(
+                "more than one {what}: {} and {}",
+                first.display(),
+                path.display()
+            )));
         }
     }
     Ok(request)

@@ -73,7 +73,9 @@ pub fn run(args: Args) -> Outcome {
     match (failed, checked) {
         (0, _) => Ok(()),
         (_, 1) => Err(Failure::Reported),
-        _ => Err(Failure::Fault(format!("{failed} of {checked} modules failed validation"))),
+        _ => Err(Failure::Fault(format!(
+            "{failed} of {checked} modules failed validation"
+        ))),
     }
 }
 
@@ -83,14 +85,19 @@ fn files_of(input: &Path) -> Vec<Outcome<PathBuf>> {
     }
     match modules_in_folder(input) {
         none if none.is_empty() => {
-            vec![Err(Failure::Fault(format!("{}: holds no .spv or .spvasm file", input.display())))]
+            vec![Err(Failure::Fault(format!(
+                "{}: holds no .spv or .spvasm file",
+                input.display()
+            )))]
         }
         found => found.into_iter().map(|path| Ok(path?)).collect(),
     }
 }
 
 fn check(path: &Path, args: &Args) -> Outcome {
-    let (options, name) = (args.options(), |error: shaderpipe::Error| error.in_file(path));
+    let (options, name) = (args.options(), |error: shaderpipe::Error| {
+        error.in_file(path)
+    });
     let words = module_in_file(path, &files::read(path)?, options.target).map_err(name)?;
     for warning in validate(&words, &options).map_err(name)? {
         eprintln!("warning: {}: {warning}", path.display());

@@ -34,9 +34,21 @@ pub fn run(args: Args) -> Outcome {
     let are_several = projects.len() > 1;
     let (sender, updates) = mpsc::channel();
     for project in projects {
-        let out_dir = args.out_dir.iter().map(|all| if are_several { all.join(&project.name) } else { all.clone() });
-        let mut watcher = out_dir.fold(project.builder, |builder, folder| builder.out_dir(folder)).watch();
-        let label = if are_several { format!("{}: ", project.name) } else { String::new() };
+        let out_dir = args.out_dir.iter().map(|all| {
+            if are_several {
+                all.join(&project.name)
+            } else {
+                all.clone()
+            }
+        });
+        let mut watcher = out_dir
+            .fold(project.builder, |builder, folder| builder.out_dir(folder))
+            .watch();
+        let label = if are_several {
+            format!("{}: ", project.name)
+        } else {
+            String::new()
+        };
         show(&label, &watcher.wait()?, args.message_format)?;
         let sender = sender.clone();
         thread::spawn(move || while sender.send((label.clone(), watcher.wait())).is_ok() {});
@@ -67,14 +79,30 @@ fn show(label: &str, update: &Update, format: MessageFormat) -> Outcome {
     }
     let _ = io::stderr().write_all(diagnostics.as_bytes());
 
-    let failed = report.shaders().iter().filter(|shader| shader.status() == Status::Failed);
+    let failed = report
+        .shaders()
+        .iter()
+        .filter(|shader| shader.status() == Status::Failed);
     let parts = [
-        listed("built", changed.iter().map(|module| module.output()).collect()),
-        listed("removed", update.removed().iter().map(String::as_str).collect()),
-        listed("failed, so any last good output stays:", failed.map(|shader| shader.output()).collect()),
+        listed(
+            "built",
+            changed.iter().map(|module| module.output()).collect(),
+        ),
+        listed(
+            "removed",
+            update.removed().iter().map(String::as_str).collect(),
+        ),
+        listed(
+            "failed, so any last good output stays:",
+            failed.map(|shader| shader.output()).collect(),
+        ),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
-    let summary = if parts.is_empty() { "no module changed".into() } else { parts.join("; ") };
+    let summary = if parts.is_empty() {
+        "no module changed".into()
+    } else {
+        parts.join("; ")
+    };
     files::print(format!("{label}{summary}\n").as_bytes())
 }
 

@@ -46,7 +46,11 @@ enum Action {
 
 pub fn run(args: Args) -> Outcome {
     match args.action {
-        Action::Stats { module, table, format } => {
+        Action::Stats {
+            module,
+            table,
+            format,
+        } => {
             let stats = wrappers::stats(&read_module(&module)?.0, &read_table(&table)?);
             let stats = stats.map_err(|error| error.in_file(&module))?;
             match format.get() {
@@ -54,10 +58,26 @@ pub fn run(args: Args) -> Outcome {
                 Format::Json => print_json(&stats.to_json()),
             }
         }
-        Action::Edit { input, output, table, mode, strip_all } => {
+        Action::Edit {
+            input,
+            output,
+            table,
+            mode,
+            strip_all,
+        } => {
             let (words, big_endian) = read_module(&input)?;
-            let edited = wrappers::edit(&words, &read_table(&table)?, &WrapperOptions::new(mode).strip_all(strip_all));
-            files::write(&output, &encode_module(&edited.map_err(|error| error.in_file(&input))?.words, big_endian))
+            let edited = wrappers::edit(
+                &words,
+                &read_table(&table)?,
+                &WrapperOptions::new(mode).strip_all(strip_all),
+            );
+            files::write(
+                &output,
+                &encode_module(
+                    &edited.map_err(|error| error.in_file(&input))?.words,
+                    big_endian,
+                ),
+            )
         }
     }
 }

@@ -9,23 +9,49 @@ use crate::support::{Project, assembled, scaler};
 /// What `body`, the body of a function that may use data/driver.js, returns in `report.html`.
 fn in_browser(project: &Project, body: &str) -> Value {
     let page = project.read("report.html");
-    assert!(!page.contains("http://") && !page.contains("https://"), "the page refers to nothing outside it");
+    assert!(
+        !page.contains("http://") && !page.contains("https://"),
+        "the page refers to nothing outside it"
+    );
     project.write(
         "driven.html",
-        format!("{page}<script>{}\ndrive(() => {{ {body} }});</script>", include_str!("data/driver.js")),
+        format!(
+            "{page}<script>{}\ndrive(() => {{ {body} }});</script>",
+            include_str!("data/driver.js")
+        ),
     );
     let mut chromium = project.program("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update", "--window-size=1400,900"]);
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+        "--dump-dom",
+    ]);
+    chromium.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--window-size=1400,900",
+    ]);
     // No name resolves, so the browser's own services are not called either.
     chromium.arg("--host-resolver-rules=MAP * ~NOTFOUND");
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::uid(&project.path("").metadata().unwrap()) == 0 {
         chromium.arg("--no-sandbox");
     }
-    chromium.arg(format!("--user-data-dir={}", project.path("profile").display())).arg(project.path("driven.html"));
+    chromium
+        .arg(format!(
+            "--user-data-dir={}",
+            project.path("profile").display()
+        ))
+        .arg(project.path("driven.html"));
     let run = project.finish(&mut chromium);
-    let answer = run.passes().stdout.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>"));
+    let answer = run
+        .passes()
+        .stdout
+        .split_once("<body>")
+        .and_then(|(_, rest)| rest.split_once("</body>"));
     serde_json::from_str(answer.unwrap_or_else(|| panic!("{}", run.text())).0).unwrap()
 }
 
@@ -35,8 +61,13 @@ fn a_thousand_shaders_can_be_sorted_filtered_and_opened() {
         return;
     }
     let project = Project::with_shaders(999);
-    project.write("shaders/wide.spv", assembled(&scaler(3).replace("\"data\"", &format!("\"{}\"", "d".repeat(900)))));
-    project.run("check shaders --verify off --no-cache --report report.html").passes();
+    project.write(
+        "shaders/wide.spv",
+        assembled(&scaler(3).replace("\"data\"", &format!("\"{}\"", "d".repeat(900)))),
+    );
+    project
+        .run("check shaders --verify off --no-cache --report report.html")
+        .passes();
     let found = in_browser(
         &project,
         "const found = { count: text('#count') };
@@ -69,9 +100,16 @@ fn a_difference_shows_its_counterexample_and_names_stay_text() {
     }
     let project = two_sides();
     let markup = "</script><!--<script><img src=x onerror=document.title='run'>";
-    let file = if cfg!(unix) { "<img src=x onerror=document.title='run'>.spv" } else { "img.spv" };
+    let file = if cfg!(unix) {
+        "<img src=x onerror=document.title='run'>.spv"
+    } else {
+        "img.spv"
+    };
     for (side, text) in [("old", scaler(3)), ("new", scaler(4))] {
-        project.write(&format!("{side}/{file}"), assembled(&text.replace("\"result\"", &format!("\"{markup}\""))));
+        project.write(
+            &format!("{side}/{file}"),
+            assembled(&text.replace("\"result\"", &format!("\"{markup}\""))),
+        );
     }
     project.run("diff old new --report report.html").exits(1);
     let found = in_browser(
@@ -88,8 +126,18 @@ fn a_difference_shows_its_counterexample_and_names_stay_text() {
         const example = text('.counterexample').includes('img');
         return { flagged, marked, replay, example, name: names()[0], images: all('img').length, listing: text('.listing') };",
     );
-    assert_eq!((&found["flagged"], &found["marked"]), (&json!(["moved.spv"]), &json!(["OpIMul", "OpIAdd"])), "{found}");
-    assert_eq!((&found["name"], &found["images"]), (&json!(file), &json!(0)));
-    assert_eq!((&found["replay"], &found["example"]), (&json!(true), &json!(true)));
+    assert_eq!(
+        (&found["flagged"], &found["marked"]),
+        (&json!(["moved.spv"]), &json!(["OpIMul", "OpIAdd"])),
+        "{found}"
+    );
+    assert_eq!(
+        (&found["name"], &found["images"]),
+        (&json!(file), &json!(0))
+    );
+    assert_eq!(
+        (&found["replay"], &found["example"]),
+        (&json!(true), &json!(true))
+    );
     assert!(found["listing"].as_str().unwrap().contains(markup));
 }

@@ -30,7 +30,8 @@ struct Nginx {
 
 impl Nginx {
     fn start(secure: bool) -> Option<Self> {
-        let Some(program) = find("nginx").or(Some(PathBuf::from("/usr/sbin/nginx")).filter(|path| path.exists()))
+        let Some(program) =
+            find("nginx").or(Some(PathBuf::from("/usr/sbin/nginx")).filter(|path| path.exists()))
         else {
             skip("nginx");
             return None;
@@ -40,16 +41,40 @@ impl Nginx {
         if secure {
             require(&["openssl"]).then(|| make_certificates(&home))?;
         }
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let tls = if secure { " ssl; ssl_certificate server.pem; ssl_certificate_key server.key" } else { "" };
-        let settings = include_str!("data/nginx.conf").replace("PORT", &format!("{port}{tls}")).replace("TOKEN", TOKEN);
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
+        let tls = if secure {
+            " ssl; ssl_certificate server.pem; ssl_certificate_key server.key"
+        } else {
+            ""
+        };
+        let settings = include_str!("data/nginx.conf")
+            .replace("PORT", &format!("{port}{tls}"))
+            .replace("TOKEN", TOKEN);
         home.write("nginx.conf", settings);
         let mut command = Command::new(program);
-        command.arg("-p").arg(home.path("")).args(["-c", "nginx.conf", "-e", "stderr"]).stdin(Stdio::null());
-        let url = format!("{}://127.0.0.1:{port}/team", if secure { "https" } else { "http" });
-        let mut server = Self { process: command.spawn().unwrap(), home, url };
+        command
+            .arg("-p")
+            .arg(home.path(""))
+            .args(["-c", "nginx.conf", "-e", "stderr"])
+            .stdin(Stdio::null());
+        let url = format!(
+            "{}://127.0.0.1:{port}/team",
+            if secure { "https" } else { "http" }
+        );
+        let mut server = Self {
+            process: command.spawn().unwrap(),
+            home,
+            url,
+        };
         while !server.home.path("nginx.pid").exists() {
-            assert!(server.process.try_wait().unwrap().is_none(), "nginx did not start");
+            assert!(
+                server.process.try_wait().unwrap().is_none(),
+                "nginx did not start"
+            );
             thread::sleep(Duration::from_millis(10));
         }
         Some(server)
@@ -57,7 +82,10 @@ impl Nginx {
 
     fn entries(&self) -> Vec<PathBuf> {
         let folder = self.home.path("www/team");
-        files_in(&folder).into_keys().map(|name| folder.join(name)).collect()
+        files_in(&folder)
+            .into_keys()
+            .map(|name| folder.join(name))
+            .collect()
     }
 }
 
@@ -73,19 +101,35 @@ fn make_certificates(home: &Project) {
     let server = "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     for own in ["-subj /CN=authority -keyout ca.key -out ca.pem", server] {
-        home.finish(home.program("openssl").args(common.split(' ')).args(own.split_whitespace())).passes();
+        home.finish(
+            home.program("openssl")
+                .args(common.split(' '))
+                .args(own.split_whitespace()),
+        )
+        .passes();
     }
 }
 
 #[test]
 fn one_machine_fills_the_cache_for_another() {
-    let Some(server) = Nginx::start(false) else { return };
+    let Some(server) = Nginx::start(false) else {
+        return;
+    };
     for part in ["1/2", "2/2"] {
-        client(6, &server.url).build(&format!("--shard {part}")).passes().missed(3).warns(0);
+        client(6, &server.url)
+            .build(&format!("--shard {part}"))
+            .passes()
+            .missed(3)
+            .warns(0);
     }
     assert_eq!(server.entries().len(), 6);
     let other = client(6, &format!("{}/", server.url));
-    other.build("").passes().missed(0).warns(0).says("6 hits, 0 misses; 6 downloads");
+    other
+        .build("")
+        .passes()
+        .missed(0)
+        .warns(0)
+        .says("6 hits, 0 misses; 6 downloads");
     assert_eq!(other.outputs(), other.right_outputs());
     // What came from the server is now in the folder.
     drop(server);
@@ -94,7 +138,9 @@ fn one_machine_fills_the_cache_for_another() {
 
 #[test]
 fn read_only_mode_uploads_nothing() {
-    let Some(server) = Nginx::start(false) else { return };
+    let Some(server) = Nginx::start(false) else {
+        return;
+    };
     client(2, &server.url).build("").passes();
     let mut reader = client(5, &server.url);
     reader.set("SHADERPIPE_REMOTE_READ_ONLY", "true");
@@ -104,7 +150,9 @@ fn read_only_mode_uploads_nothing() {
 
 #[test]
 fn a_damaged_entry_on_the_server_is_repaired() {
-    let Some(server) = Nginx::start(false) else { return };
+    let Some(server) = Nginx::start(false) else {
+        return;
+    };
     client(5, &server.url).build("").passes();
     let entries = server.entries();
     fs::write(&entries[0], &fs::read(&entries[0]).unwrap()[..100]).unwrap();
@@ -117,28 +165,53 @@ fn a_damaged_entry_on_the_server_is_repaired() {
 
 #[test]
 fn a_refused_token_is_not_printed() {
-    let Some(server) = Nginx::start(false) else { return };
+    let Some(server) = Nginx::start(false) else {
+        return;
+    };
     for token in ["wr0ng-t0ken", "wr0ng-t0ken\nHeader: x"] {
         let mut project = client(3, &server.url);
         project.set("SHADERPIPE_REMOTE_TOKEN", token);
-        project.build("--explain").passes().missed(3).warns(1).does_not_say("wr0ng");
-        let written = files_in(&project.path("")).into_values().flatten().collect::<Vec<u8>>();
+        project
+            .build("--explain")
+            .passes()
+            .missed(3)
+            .warns(1)
+            .does_not_say("wr0ng");
+        let written = files_in(&project.path(""))
+            .into_values()
+            .flatten()
+            .collect::<Vec<u8>>();
         assert!(!String::from_utf8_lossy(&written).contains("wr0ng"));
     }
     let mut project = client(3, &server.url);
     project.set("SHADERPIPE_REMOTE_TOKEN", "");
-    project.build("").passes().warns(1).says("401").says("SHADERPIPE_REMOTE_TOKEN is not set");
+    project
+        .build("")
+        .passes()
+        .warns(1)
+        .says("401")
+        .says("SHADERPIPE_REMOTE_TOKEN is not set");
     assert!(server.entries().is_empty());
 }
 
 #[test]
 fn https_works_and_checks_the_certificate() {
-    let Some(server) = Nginx::start(true) else { return };
-    client(3, &server.url).build("").passes().missed(3).warns(1).says("certificate");
+    let Some(server) = Nginx::start(true) else {
+        return;
+    };
+    client(3, &server.url)
+        .build("")
+        .passes()
+        .missed(3)
+        .warns(1)
+        .says("certificate");
     assert!(server.entries().is_empty());
     for misses in [3, 0] {
         let mut project = client(3, &server.url);
-        project.set("SHADERPIPE_REMOTE_CA_FILE", server.home.path("ca.pem").display());
+        project.set(
+            "SHADERPIPE_REMOTE_CA_FILE",
+            server.home.path("ca.pem").display(),
+        );
         project.build("").passes().missed(misses).warns(0);
     }
 }
@@ -150,9 +223,14 @@ struct Mock {
 }
 
 impl Mock {
-    fn start(answer: impl Fn(&str, &mut TcpStream) -> std::io::Result<()> + Send + Sync + 'static) -> Self {
+    fn start(
+        answer: impl Fn(&str, &mut TcpStream) -> std::io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let mock = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, answer) = (Arc::clone(&mock.requests), Arc::new(answer));
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -174,21 +252,45 @@ impl Mock {
 
 fn read_request(stream: &TcpStream) -> String {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let _ = reader.read_exact(&mut vec![0; length.unwrap_or(0)]);
     head.join("\n")
 }
 
 fn reply(stream: &mut TcpStream, status: &str, body: &str) -> std::io::Result<()> {
-    write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+    write!(
+        stream,
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 #[track_caller]
 fn costs_one_warning(url: &str, cause: &str) {
     let mut project = client(20, url);
-    project.set("SHADERPIPE_REMOTE_TIMEOUT", if cause.contains("time") || cause.contains("slow") { "1" } else { "60" });
-    project.build("--jobs 2").passes().missed(20).warns(1).says(cause).does_not_say(TOKEN);
+    project.set(
+        "SHADERPIPE_REMOTE_TIMEOUT",
+        if cause.contains("time") || cause.contains("slow") {
+            "1"
+        } else {
+            "60"
+        },
+    );
+    project
+        .build("--jobs 2")
+        .passes()
+        .missed(20)
+        .warns(1)
+        .says(cause)
+        .does_not_say(TOKEN);
     assert_eq!(project.outputs(), project.right_outputs());
 }
 
@@ -203,7 +305,10 @@ fn a_server_that_is_down_costs_one_warning() {
         &format!("http://user:{TOKEN}@{address}/x?signature={TOKEN}"),
         &format!("at http://{address}/x is"),
     );
-    costs_one_warning(&format!("redis://user:{TOKEN}@{address}"), "not an http:// or https:// address");
+    costs_one_warning(
+        &format!("redis://user:{TOKEN}@{address}"),
+        "not an http:// or https:// address",
+    );
 }
 
 #[test]
@@ -223,7 +328,15 @@ fn a_slow_server_is_given_up() {
 
     let just_in_time = Mock::start(|head, stream| {
         thread::sleep(Duration::from_millis(300));
-        reply(stream, if head.starts_with("GET") { "404 Not Found" } else { "201 Created" }, "")
+        reply(
+            stream,
+            if head.starts_with("GET") {
+                "404 Not Found"
+            } else {
+                "201 Created"
+            },
+            "",
+        )
     });
     costs_one_warning(&just_in_time.url, "too slow");
     assert!(just_in_time.requests().len() < 20);
@@ -231,9 +344,18 @@ fn a_slow_server_is_given_up() {
 
 #[test]
 fn a_server_of_garbage_costs_one_warning() {
-    costs_one_warning(&Mock::start(|head, stream| reply(stream, "200 OK", head)).url, "not the entry asked for");
-    costs_one_warning(&Mock::start(|head, stream| reply(stream, &format!("500 {TOKEN}"), head)).url, "500");
-    costs_one_warning(&Mock::start(|head, stream| stream.write_all(head.as_bytes())).url, "is not used");
+    costs_one_warning(
+        &Mock::start(|head, stream| reply(stream, "200 OK", head)).url,
+        "not the entry asked for",
+    );
+    costs_one_warning(
+        &Mock::start(|head, stream| reply(stream, &format!("500 {TOKEN}"), head)).url,
+        "500",
+    );
+    costs_one_warning(
+        &Mock::start(|head, stream| stream.write_all(head.as_bytes())).url,
+        "is not used",
+    );
     costs_one_warning(&Mock::start(|_, _| Ok(())).url, "is not used");
     let endless = Mock::start(|head, stream| {
         stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
@@ -247,10 +369,26 @@ fn a_server_of_garbage_costs_one_warning() {
 
 #[test]
 fn refused_uploads_leave_downloads_on() {
-    let server =
-        Mock::start(|head, stream| reply(stream, if head.starts_with("GET") { "404 No" } else { "403 No" }, ""));
+    let server = Mock::start(|head, stream| {
+        reply(
+            stream,
+            if head.starts_with("GET") {
+                "404 No"
+            } else {
+                "403 No"
+            },
+            "",
+        )
+    });
     costs_one_warning(&server.url, "is not updated");
-    assert_eq!(server.requests().iter().filter(|head| head.starts_with("GET")).count(), 20);
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|head| head.starts_with("GET"))
+            .count(),
+        20
+    );
 }
 
 #[test]
@@ -259,15 +397,36 @@ fn the_token_does_not_follow_a_redirect() {
         let elsewhere = Mock::start(|_, stream| reply(stream, "404 Not Found", ""));
         let redirect = format!("{status} Moved\r\nLocation: {}/moved", elsewhere.url);
         let server = Mock::start(move |_, stream| reply(stream, &redirect, ""));
-        client(2, &server.url).build("").passes().missed(2).warns(1).says("is not updated");
-        assert!(server.requests().iter().all(|head| head.contains(&format!("authorization: Bearer {TOKEN}"))));
+        client(2, &server.url)
+            .build("")
+            .passes()
+            .missed(2)
+            .warns(1)
+            .says("is not updated");
+        assert!(
+            server
+                .requests()
+                .iter()
+                .all(|head| head.contains(&format!("authorization: Bearer {TOKEN}")))
+        );
 
         let mut with_password = client(2, &server.url.replace("//", "//user:password@"));
         with_password.set("SHADERPIPE_REMOTE_TOKEN", "");
         with_password.build("").passes().does_not_say("password");
-        assert!(server.requests().last().unwrap().contains("authorization: Basic "));
+        assert!(
+            server
+                .requests()
+                .last()
+                .unwrap()
+                .contains("authorization: Basic ")
+        );
 
         assert_eq!(elsewhere.requests().len(), 4);
-        assert!(elsewhere.requests().iter().all(|head| head.starts_with("GET") && !head.contains("authorization")));
+        assert!(
+            elsewhere
+                .requests()
+                .iter()
+                .all(|head| head.starts_with("GET") && !head.contains("authorization"))
+        );
     }
 }

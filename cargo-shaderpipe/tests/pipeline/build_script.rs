@@ -25,21 +25,45 @@ impl Game {
         let game = Self(Project::new());
         game.settings("");
         game.0.remove("src/lib.rs");
-        game.0.write("build.rs", "fn main() { shaderpipe::build(); }").write("src/main.rs", MAIN);
+        game.0
+            .write("build.rs", "fn main() { shaderpipe::build(); }")
+            .write("src/main.rs", MAIN);
         // The workspace's versions are on this machine already.
-        game.0.write("Cargo.lock", std::fs::read(library().join("Cargo.lock")).unwrap());
+        game.0.write(
+            "Cargo.lock",
+            std::fs::read(library().join("Cargo.lock")).unwrap(),
+        );
         game
     }
 
     fn settings(&self, settings: &str) {
-        let dependency = format!("[build-dependencies]\nshaderpipe = {{ path = {:?} }}", library());
-        self.0.package(".", "game", &format!("{dependency}\n[workspace]\n[package.metadata.shaderpipe]\n{settings}"));
+        let dependency = format!(
+            "[build-dependencies]\nshaderpipe = {{ path = {:?} }}",
+            library()
+        );
+        self.0.package(
+            ".",
+            "game",
+            &format!("{dependency}\n[workspace]\n[package.metadata.shaderpipe]\n{settings}"),
+        );
     }
 
     fn run_with(&self, variables: &[(&str, &str)]) -> Run {
         let mut cargo = self.0.command(env!("CARGO"));
-        cargo.args(["run", "--offline", "--verbose", "--color=never", "--bin", "game", "--target-dir"]);
-        self.0.finish(cargo.arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("game")).envs(variables.iter().copied()))
+        cargo.args([
+            "run",
+            "--offline",
+            "--verbose",
+            "--color=never",
+            "--bin",
+            "game",
+            "--target-dir",
+        ]);
+        self.0.finish(
+            cargo
+                .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("game"))
+                .envs(variables.iter().copied()),
+        )
     }
 
     fn run(&self) -> Run {
@@ -51,7 +75,11 @@ impl Game {
     fn reruns_once(&self) -> String {
         let [first, second] = [self.run().succeeds(), self.run().succeeds()];
         assert!(ran_script(&first), "{}", first.stderr);
-        assert!(!ran_script(&second) && !second.stderr.contains("Compiling"), "{}", second.stderr);
+        assert!(
+            !ran_script(&second) && !second.stderr.contains("Compiling"),
+            "{}",
+            second.stderr
+        );
         first.stdout
     }
 }
@@ -61,17 +89,25 @@ fn library() -> &'static Path {
 }
 
 fn ran_script(run: &Run) -> bool {
-    run.stderr
-        .lines()
-        .any(|line| line.contains("Running") && line.contains("game-") && line.contains("build-script-build"))
+    run.stderr.lines().any(|line| {
+        line.contains("Running") && line.contains("game-") && line.contains("build-script-build")
+    })
 }
 
 fn out_dir(run: &Run) -> &Path {
-    Path::new(run.stderr.lines().find_map(|line| line.strip_prefix("OUT_DIR=")).unwrap())
+    Path::new(
+        run.stderr
+            .lines()
+            .find_map(|line| line.strip_prefix("OUT_DIR="))
+            .unwrap(),
+    )
 }
 
 fn names(printed: &str) -> Vec<&str> {
-    printed.lines().map(|line| line.split(' ').next().unwrap()).collect()
+    printed
+        .lines()
+        .map(|line| line.split(' ').next().unwrap())
+        .collect()
 }
 
 /// One test, because its steps would only wait for each other at Cargo's lock.
@@ -81,7 +117,10 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
     let project = &game.0;
     game.run().ends(101, &["error: game@0.1.0:", "shaders"]);
     project.write("shaders/.gitkeep", "");
-    assert!(!game.run().succeeds().stderr.contains("no shaders"), "a new package builds quietly");
+    assert!(
+        !game.run().succeeds().stderr.contains("no shaders"),
+        "a new package builds quietly"
+    );
     project.write("shaders/a.sprv", module(1));
     game.run().ends(0, &["shaders: it holds no shaders"]);
     project.remove("shaders/a.sprv");
@@ -99,7 +138,10 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
     project.remove("shaders/deep/b.spvasm");
     assert_eq!(names(&game.reruns_once()), ["a.spv"]);
     let run = game.run();
-    assert!(!out_dir(&run).join("shaders/deep").exists() && out_dir(&run).join("shaderpipe-report.json").exists());
+    assert!(
+        !out_dir(&run).join("shaders/deep").exists()
+            && out_dir(&run).join("shaderpipe-report.json").exists()
+    );
     project.write("notes.txt", "no shader");
     assert!(!ran_script(&game.run()));
 
@@ -113,13 +155,25 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
 fn follows_settings_and_the_environment(game: &Game) {
     let project = &game.0;
     let optimized = game.run().stdout;
-    assert_ne!(game.run_with(&[("SHADERPIPE_OPT", "none")]).succeeds().stdout, optimized);
+    assert_ne!(
+        game.run_with(&[("SHADERPIPE_OPT", "none")])
+            .succeeds()
+            .stdout,
+        optimized
+    );
     assert_eq!(game.reruns_once(), optimized);
 
     let shared = project.path("shared");
-    game.run_with(&[("SHADERPIPE_CACHE_DIR", shared.to_str().unwrap())]).succeeds();
+    game.run_with(&[("SHADERPIPE_CACHE_DIR", shared.to_str().unwrap())])
+        .succeeds();
     let mut plugin = project.plugin(&["build", "--report", "report.json"]);
-    assert_eq!(project.finish(plugin.env("SHADERPIPE_CACHE_DIR", shared)).succeeds().each("cache"), ["hit"]);
+    assert_eq!(
+        project
+            .finish(plugin.env("SHADERPIPE_CACHE_DIR", shared))
+            .succeeds()
+            .each("cache"),
+        ["hit"]
+    );
 
     project.write("flags.txt", "--strip-debug");
     game.settings("passes = ['-Oconfig=flags.txt']\ncache-dir = 'cache'");
@@ -130,7 +184,10 @@ fn follows_settings_and_the_environment(game: &Game) {
     // The plugin finds the script's entries, and makes the same files.
     assert_eq!(project.run(&["build"]).succeeds().each("cache"), ["hit"]);
     let run = game.run();
-    assert_eq!(project.read("target/shaderpipe/game/shaders/a.spv"), tree(&out_dir(&run).join("shaders"))["a.spv"]);
+    assert_eq!(
+        project.read("target/shaderpipe/game/shaders/a.spv"),
+        tree(&out_dir(&run).join("shaders"))["a.spv"]
+    );
     assert_eq!(
         project.read("target/shaderpipe/game/shaders.rs"),
         std::fs::read(out_dir(&run).join("shaders.rs")).unwrap()
@@ -140,12 +197,16 @@ fn follows_settings_and_the_environment(game: &Game) {
 fn follows_includes(game: &Game) {
     let project = &game.0;
     game.settings("include-dirs = ['.', 'first', 'last']");
-    let source = "#version 450\n#include \"size.glsl\"\nlayout(local_size_x = SIZE) in;\nvoid main() {}\n";
+    let source =
+        "#version 450\n#include \"size.glsl\"\nlayout(local_size_x = SIZE) in;\nvoid main() {}\n";
     project.write("shaders/x.comp", source);
     let mut printed = Vec::new();
     // An edit, then files that shadow the include from ever nearer.
     for (size, folder) in ["last", "last", "first", ".", "shaders"].iter().enumerate() {
-        project.write(&format!("{folder}/size.glsl"), format!("#define SIZE {}\n", size + 1));
+        project.write(
+            &format!("{folder}/size.glsl"),
+            format!("#define SIZE {}\n", size + 1),
+        );
         let now = game.reruns_once();
         assert!(!printed.contains(&now), "{folder}");
         printed.push(now);
@@ -155,13 +216,18 @@ fn follows_includes(game: &Game) {
 fn shows_faults(game: &Game) {
     let project = &game.0;
     game.settings("presett = 'size'");
-    game.run().ends(101, &["error: game@0.1.0:", "did you mean `preset`?"]);
+    game.run()
+        .ends(101, &["error: game@0.1.0:", "did you mean `preset`?"]);
     game.settings("");
     project.write("shaders/new.spv", module_with_unknown_opcode());
     game.run().ends(0, &["warning: game@0.1.0:", "60000"]);
-    project.write("shaders/empty.spv", "").write("shaders/x.wgsl", "@compute @workgroup_size(1) fn main() {}");
+    project
+        .write("shaders/empty.spv", "")
+        .write("shaders/x.wgsl", "@compute @workgroup_size(1) fn main() {}");
     for _ in ["first", "again"] {
-        let run = game.run().ends(101, &["empty.spv: the file is empty", "`wgsl`"]);
+        let run = game
+            .run()
+            .ends(101, &["empty.spv: the file is empty", "`wgsl`"]);
         assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
     }
     project.remove("shaders/empty.spv");

@@ -14,10 +14,17 @@ void main() { color = vec4(LEVEL); }
 #[test]
 fn a_source_wins_over_the_binary_beside_it() {
     let project = Project::new();
-    project.write("in/x.wgsl", WGSL).write("in/x.wgsl.spv", module(1));
+    project
+        .write("in/x.wgsl", WGSL)
+        .write("in/x.wgsl.spv", module(1));
     let run = project.build(&[]).succeeds();
     assert_eq!(run.each("path"), ["x.wgsl"]);
-    assert!(run.shader("x.wgsl")["notes"][0].as_str().unwrap().contains("x.wgsl.spv"));
+    assert!(
+        run.shader("x.wgsl")["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("x.wgsl.spv")
+    );
     assert!(project.listing("out/x.wgsl.spv").contains("Fragment"));
 }
 
@@ -25,8 +32,16 @@ fn a_source_wins_over_the_binary_beside_it() {
 fn a_change_invalidates_only_the_stages_after_it() {
     let project = Project::new();
     project.write("in/x.wgsl", WGSL).build(&[]).succeeds();
-    let why = |flags: &[&str]| project.build(&[flags, &["--explain"]].concat()).each("rebuilt_because").concat();
-    assert_eq!(why(&["--preset", "size"]), "the preset changed from `performance` to `size`");
+    let why = |flags: &[&str]| {
+        project
+            .build(&[flags, &["--explain"]].concat())
+            .each("rebuilt_because")
+            .concat()
+    };
+    assert_eq!(
+        why(&["--preset", "size"]),
+        "the preset changed from `performance` to `size`"
+    );
     project.write("in/x.wgsl", WGSL.replace("0.25", "0.5"));
     assert_eq!(why(&["--preset", "size"]), "the source changed");
 }
@@ -46,19 +61,35 @@ fn a_source_that_stops_compiling_shows_its_line_and_keeps_its_output() {
 #[test]
 fn a_missing_compiler_is_one_error() {
     let project = Project::new();
-    project.write("in/a.slang", "[shader(\"compute\")] void main() {}").write("in/b.slang", project.read("in/a.slang"));
+    project
+        .write("in/a.slang", "[shader(\"compute\")] void main() {}")
+        .write("in/b.slang", project.read("in/a.slang"));
     let mut command = project.plugin(&["build", "in", "--report", "report.json"]);
-    let run =
-        project.finish(command.env("PATH", project.path("nothing")).env_remove("VULKAN_SDK")).ends(1, &["slangc"]);
-    assert_eq!((run.stderr.matches("error").count(), run.each("status")), (1, vec!["failed"; 2]), "{}", run.stderr);
+    let run = project
+        .finish(
+            command
+                .env("PATH", project.path("nothing"))
+                .env_remove("VULKAN_SDK"),
+        )
+        .ends(1, &["slangc"]);
+    assert_eq!(
+        (run.stderr.matches("error").count(), run.each("status")),
+        (1, vec!["failed"; 2]),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
 fn two_files_with_one_rust_name_are_both_named() {
     let project = Project::new();
-    project.write("in/a-b.spv", module(1)).write("in/a_b.spv", module(2));
+    project
+        .write("in/a-b.spv", module(1))
+        .write("in/a_b.spv", module(2));
     project.build(&[]).succeeds();
-    project.build(&["--code", "shaders.rs"]).ends(1, &["a-b.spv", "a_b.spv"]);
+    project
+        .build(&["--code", "shaders.rs"])
+        .ends(1, &["a-b.spv", "a_b.spv"]);
 }
 
 #[test]
@@ -67,7 +98,10 @@ fn includes_defines_and_variants_reach_the_compiler() {
         return;
     }
     let project = Project::new();
-    project.write("in/x.frag", GLSL).write("in/y.wgsl", WGSL).write("lib/color.glsl", "#define LEVEL (BASE * 2.0)\n");
+    project
+        .write("in/x.frag", GLSL)
+        .write("in/y.wgsl", WGSL)
+        .write("lib/color.glsl", "#define LEVEL (BASE * 2.0)\n");
     let settings = "include-dirs = 'lib'
         [[overrides]]
         glob = '*.frag'
@@ -79,17 +113,35 @@ fn includes_defines_and_variants_reach_the_compiler() {
             .succeeds()
     };
     assert_eq!(build().each("cache"), ["miss"; 5]);
-    assert!(project.listing("out/x.frag.BASE-4.UNUSED-true.spv").contains("OpConstant %float 8"));
+    assert!(
+        project
+            .listing("out/x.frag.BASE-4.UNUSED-true.spv")
+            .contains("OpConstant %float 8")
+    );
     let code = String::from_utf8(project.read("shaders.rs")).unwrap();
-    assert_eq!(code.matches(".spv\")").count(), 3, "identical variants are embedded once:\n{code}");
+    assert_eq!(
+        code.matches(".spv\")").count(),
+        3,
+        "identical variants are embedded once:\n{code}"
+    );
 
     project.write("in/color.glsl", "#define LEVEL (BASE * 3.0)\n");
     let run = build();
     assert_eq!(run.each("cache"), ["miss", "miss", "miss", "miss", "hit"]);
-    assert!(project.listing("out/x.frag.BASE-4.UNUSED-true.spv").contains("OpConstant %float 12"));
+    assert!(
+        project
+            .listing("out/x.frag.BASE-4.UNUSED-true.spv")
+            .contains("OpConstant %float 12")
+    );
 
-    project.run(&["build", "in/x.frag", "--out-dir", "one", "-D", "BASE=5"]).succeeds();
-    assert!(project.listing("one/x.frag.spv").contains("OpConstant %float 15"));
+    project
+        .run(&["build", "in/x.frag", "--out-dir", "one", "-D", "BASE=5"])
+        .succeeds();
+    assert!(
+        project
+            .listing("one/x.frag.spv")
+            .contains("OpConstant %float 15")
+    );
 }
 
 #[test]
@@ -105,6 +157,13 @@ fn hlsl_is_legalized_even_with_no_preset() {
             Pair pair; pair.image = image; pair.filtered = filtered;
             return read(pair, uv);
         }";
-    project.write("in/x.frag.hlsl", source).build_with("preset = 'none'\nspirv-val = true").succeeds();
-    assert!(!project.listing("out/x.frag.hlsl.spv").contains("OpVariable %_ptr_Function"));
+    project
+        .write("in/x.frag.hlsl", source)
+        .build_with("preset = 'none'\nspirv-val = true")
+        .succeeds();
+    assert!(
+        !project
+            .listing("out/x.frag.hlsl.spv")
+            .contains("OpVariable %_ptr_Function")
+    );
 }

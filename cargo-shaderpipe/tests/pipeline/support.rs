@@ -12,7 +12,10 @@ use shaderpipe_testkit::tools::{to_bytes, to_words};
 
 /// The module of `SCALE`, with another default factor.
 pub fn module(factor: u32) -> Vec<u8> {
-    assembled(&SCALE.replace("OpSpecConstant %uint 3", &format!("OpSpecConstant %uint {factor}")))
+    assembled(&SCALE.replace(
+        "OpSpecConstant %uint 3",
+        &format!("OpSpecConstant %uint {factor}"),
+    ))
 }
 
 pub fn assembled(text: &str) -> Vec<u8> {
@@ -36,7 +39,12 @@ pub struct Run {
 
 impl Project {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("project").tempdir().unwrap())
+        Self(
+            tempfile::Builder::new()
+                .prefix("project")
+                .tempdir()
+                .unwrap(),
+        )
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -51,8 +59,11 @@ impl Project {
 
     /// Makes `folder` a package with an empty library. `rest` ends its manifest.
     pub fn package(&self, folder: &str, name: &str, rest: &str) -> &Self {
-        let manifest = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n{rest}\n");
-        self.write(&format!("{folder}/Cargo.toml"), manifest).write(&format!("{folder}/src/lib.rs"), "")
+        let manifest = format!(
+            "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n{rest}\n"
+        );
+        self.write(&format!("{folder}/Cargo.toml"), manifest)
+            .write(&format!("{folder}/src/lib.rs"), "")
     }
 
     pub fn remove(&self, path: &str) {
@@ -78,14 +89,22 @@ impl Project {
 
     /// The files below `folder` that are not hidden.
     pub fn files(&self, folder: &str) -> Vec<String> {
-        self.tree(folder).into_keys().filter(|name| !name.starts_with('.') && !name.contains("/.")).collect()
+        self.tree(folder)
+            .into_keys()
+            .filter(|name| !name.starts_with('.') && !name.contains("/."))
+            .collect()
     }
 
     /// A command that starts here, with none of the caller's settings.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.path(".caches")).env_remove("CARGO_TARGET_DIR");
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SHADERPIPE_")) {
+        command
+            .current_dir(self.0.path())
+            .env("XDG_CACHE_HOME", self.path(".caches"))
+            .env_remove("CARGO_TARGET_DIR");
+        for (name, _) in std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("SHADERPIPE_"))
+        {
             command.env_remove(name);
         }
         command
@@ -100,9 +119,16 @@ impl Project {
     pub fn finish(&self, command: &mut Command) -> Run {
         let _ = fs::remove_file(self.path("report.json"));
         let output = command.output().unwrap();
-        let report = fs::read(self.path("report.json")).map_or(Value::Null, |it| serde_json::from_slice(&it).unwrap());
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-        Run { code: output.status.code().unwrap(), stdout, stderr, report }
+        let report = fs::read(self.path("report.json"))
+            .map_or(Value::Null, |it| serde_json::from_slice(&it).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        Run {
+            code: output.status.code().unwrap(),
+            stdout,
+            stderr,
+            report,
+        }
     }
 
     /// Runs the plugin with a JSON report.
@@ -117,16 +143,25 @@ impl Project {
 
     /// Builds `in` into `out` with these settings.
     pub fn build_with(&self, settings: &str) -> Run {
-        self.write("settings.toml", settings).build(&["--config", "settings.toml"])
+        self.write("settings.toml", settings)
+            .build(&["--config", "settings.toml"])
     }
 }
 
 pub fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let mut files = BTreeMap::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().map(Result::unwrap) {
+    for entry in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(Result::unwrap)
+    {
         let name = entry.file_name().into_string().unwrap();
         if entry.path().is_dir() {
-            files.extend(tree(&entry.path()).into_iter().map(|(below, bytes)| (format!("{name}/{below}"), bytes)));
+            files.extend(
+                tree(&entry.path())
+                    .into_iter()
+                    .map(|(below, bytes)| (format!("{name}/{below}"), bytes)),
+            );
         } else {
             files.insert(name, fs::read(entry.path()).unwrap());
         }
@@ -146,19 +181,32 @@ impl Run {
     pub fn ends(self, code: i32, phrases: &[&str]) -> Self {
         assert_eq!(self.code, code, "{}", self.stderr);
         for phrase in phrases {
-            assert!(self.stderr.contains(phrase), "no `{phrase}` in:\n{}", self.stderr);
+            assert!(
+                self.stderr.contains(phrase),
+                "no `{phrase}` in:\n{}",
+                self.stderr
+            );
         }
         self
     }
 
     /// One field of every shader in the report.
     pub fn each(&self, field: &str) -> Vec<&str> {
-        self.report["shaders"].as_array().unwrap().iter().map(|shader| shader[field].as_str().unwrap_or("")).collect()
+        self.report["shaders"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|shader| shader[field].as_str().unwrap_or(""))
+            .collect()
     }
 
     #[track_caller]
     pub fn shader(&self, path: &str) -> &Value {
-        let found = self.report["shaders"].as_array().unwrap().iter().find(|shader| shader["path"] == path);
+        let found = self.report["shaders"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|shader| shader["path"] == path);
         found.unwrap_or_else(|| panic!("no {path} in {}", self.report))
     }
 }

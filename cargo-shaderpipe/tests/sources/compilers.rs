@@ -4,15 +4,32 @@ use crate::project::{Project, fragment};
 
 #[test]
 fn a_missing_compiler_is_one_error_that_says_how_to_get_it() {
-    let (glsl, slang) = (fragment("", "1.0"), "[shader(\"compute\")] [numthreads(1, 1, 1)] void main() {}");
-    let files = [("a.frag", &*glsl), ("b.frag", &glsl), ("c.slang", slang), ("d.rmiss.hlsl", "void main() {}")];
+    let (glsl, slang) = (
+        fragment("", "1.0"),
+        "[shader(\"compute\")] [numthreads(1, 1, 1)] void main() {}",
+    );
+    let files = [
+        ("a.frag", &*glsl),
+        ("b.frag", &glsl),
+        ("c.slang", slang),
+        ("d.rmiss.hlsl", "void main() {}"),
+    ];
     let project = Project::with_compiler("glslc", "", &files);
-    let build = project.build_with(|command| command.env("PATH", "")).fails_with(&["glslc", "slangc", "dxc"]);
-    assert_eq!(build.stderr.matches("Install the Vulkan SDK").count(), 3, "{}", build.stderr);
+    let build = project
+        .build_with(|command| command.env("PATH", ""))
+        .fails_with(&["glslc", "slangc", "dxc"]);
+    assert_eq!(
+        build.stderr.matches("Install the Vulkan SDK").count(),
+        3,
+        "{}",
+        build.stderr
+    );
     assert_eq!(build.failed().len(), 4);
 
     project.write("settings.toml", "compiler-paths.glslc = 'tools/glslc'");
-    project.build().fails_with(&["tools/glslc", "no program is there"]);
+    project
+        .build()
+        .fails_with(&["tools/glslc", "no program is there"]);
 }
 
 #[cfg(unix)]
@@ -30,7 +47,10 @@ mod scripted {
     fn install(project: &Project, path: &str, version: &str, action: &str) {
         let module = "; Version: 1.0\nOpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint Vertex %1 \"main\"\n\
                       %2 = OpTypeVoid\n%3 = OpTypeFunction %2\n%1 = OpFunction %2 None %3\n%4 = OpLabel\nOpReturn\nOpFunctionEnd";
-        project.write("module.spv", shaderpipe_testkit::tools::to_bytes(&shaderpipe::assemble(module).unwrap()));
+        project.write(
+            "module.spv",
+            shaderpipe_testkit::tools::to_bytes(&shaderpipe::assemble(module).unwrap()),
+        );
         let log = "(printf '[%s]' \"$@\"; echo) >> \"$here/calls\"";
         let here = project.path("").display().to_string();
         project.write(
@@ -48,14 +68,22 @@ mod scripted {
 
     #[test]
     fn the_version_is_in_the_key_and_a_warm_build_starts_nothing() {
-        let project = Project::new("compiler-paths.glslc = 'tools/cc'", &[("a.vert", "void main() {}")]);
+        let project = Project::new(
+            "compiler-paths.glslc = 'tools/cc'",
+            &[("a.vert", "void main() {}")],
+        );
         install(&project, "tools/cc", "1", SUCCEED);
         project.build().ok();
         assert_eq!(take_calls(&project).lines().count(), 2);
         project.build().ok();
         assert_eq!(take_calls(&project), "");
 
-        install(&project, "tools/cc", "1", &format!("{SUCCEED} # reinstalled"));
+        install(
+            &project,
+            "tools/cc",
+            "1",
+            &format!("{SUCCEED} # reinstalled"),
+        );
         project.build().ok();
         assert_eq!(take_calls(&project), "[--version]\n");
         install(&project, "tools/cc", "2.0", SUCCEED);
@@ -68,14 +96,21 @@ mod scripted {
         let settings = "defines.A = '$(touch x); \"*\"'\ncompiler-args = ['-w', 'a b']";
         let project = Project::new(settings, &[("a.vert", "void main() {}")]);
         install(&project, "sdk/bin/glslc", "1", SUCCEED);
-        project.build_with(|command| command.env("VULKAN_SDK", project.path("sdk"))).ok();
-        assert_has(&take_calls(&project), &["[-O0]", "[-w][a b]", "[-DA=$(touch x); \"*\"]"]);
+        project
+            .build_with(|command| command.env("VULKAN_SDK", project.path("sdk")))
+            .ok();
+        assert_has(
+            &take_calls(&project),
+            &["[-O0]", "[-w][a b]", "[-DA=$(touch x); \"*\"]"],
+        );
     }
 
     #[test]
     fn a_compiler_that_hangs_crashes_or_lies_is_reported() {
-        let project =
-            Project::new("compiler-paths.glslc = 'tools/cc'\ntime-limit = 2", &[("a.vert", "void main() {}")]);
+        let project = Project::new(
+            "compiler-paths.glslc = 'tools/cc'\ntime-limit = 2",
+            &[("a.vert", "void main() {}")],
+        );
         for (action, error) in [
             ("exec sleep 600", "time limit of 2 s"),
             ("exec yes", "time limit of 2 s"),

@@ -2,13 +2,21 @@ use crate::project::{Project, assert_has, fragment, glsl_compilers};
 
 #[test]
 fn every_stage_compiles() {
-    let (rays, mesh) = ("#extension GL_EXT_ray_tracing : require", "#extension GL_EXT_mesh_shader : require");
-    let mesh_layout = format!("{mesh}\nlayout(triangles, max_vertices = 3, max_primitives = 1) out;");
+    let (rays, mesh) = (
+        "#extension GL_EXT_ray_tracing : require",
+        "#extension GL_EXT_mesh_shader : require",
+    );
+    let mesh_layout =
+        format!("{mesh}\nlayout(triangles, max_vertices = 3, max_primitives = 1) out;");
     let stages = [
         ("vert", "Vertex", ""),
         ("tesc", "TessellationControl", "layout(vertices = 3) out;"),
         ("tese", "TessellationEvaluation", "layout(triangles) in;"),
-        ("geom", "Geometry", "layout(points) in; layout(points, max_vertices = 1) out;"),
+        (
+            "geom",
+            "Geometry",
+            "layout(points) in; layout(points, max_vertices = 1) out;",
+        ),
         ("frag", "Fragment", ""),
         ("comp", "GLCompute", ""),
         ("task", "Task", mesh),
@@ -23,22 +31,46 @@ fn every_stage_compiles() {
     for compiler in glsl_compilers() {
         let project = Project::with_compiler(compiler, "", &[]);
         for (extension, _, head) in stages {
-            project.write(&format!("shaders/x.{extension}"), format!("#version 460\n{head}\nvoid main() {{}}\n"));
+            project.write(
+                &format!("shaders/x.{extension}"),
+                format!("#version 460\n{head}\nvoid main() {{}}\n"),
+            );
         }
         project.build().ok();
         for (extension, model, _) in stages {
-            project.assert_holds(&format!("x.{extension}.spv"), &[&format!("OpEntryPoint {model}")]);
+            project.assert_holds(
+                &format!("x.{extension}.spv"),
+                &[&format!("OpEntryPoint {model}")],
+            );
         }
     }
 }
 
 #[test]
 fn the_stage_comes_from_a_name_a_pragma_or_a_setting() {
-    let (plain, marked) = (fragment("", "1.0"), fragment("#pragma shader_stage(fragment)", "1.0"));
+    let (plain, marked) = (
+        fragment("", "1.0"),
+        fragment("#pragma shader_stage(fragment)", "1.0"),
+    );
     for compiler in glsl_compilers() {
-        let files = [("a.frag.glsl", &*plain), ("b.glsl", &marked), ("c.glsl", &plain), ("d.glsl", &plain)];
-        let project = Project::with_compiler(compiler, "overrides = [{ glob = 'c.glsl', stage = 'fragment' }]", &files);
-        assert_eq!(project.build().fails_with(&["d.glsl", "stage is unknown"]).failed(), ["d.glsl.spv"]);
+        let files = [
+            ("a.frag.glsl", &*plain),
+            ("b.glsl", &marked),
+            ("c.glsl", &plain),
+            ("d.glsl", &plain),
+        ];
+        let project = Project::with_compiler(
+            compiler,
+            "overrides = [{ glob = 'c.glsl', stage = 'fragment' }]",
+            &files,
+        );
+        assert_eq!(
+            project
+                .build()
+                .fails_with(&["d.glsl", "stage is unknown"])
+                .failed(),
+            ["d.glsl.spv"]
+        );
         ["a.frag.glsl.spv", "b.glsl.spv", "c.glsl.spv"]
             .iter()
             .for_each(|output| project.assert_holds(output, &["Fragment"]));
@@ -50,12 +82,25 @@ fn the_target_sets_the_version_and_the_front_end_does_not_optimize() {
     let source = fragment("float one() { return 1.0; }", "one()");
     let settings = "preset = 'none'\noverrides = [{ glob = 'old.*', target-env = 'vulkan1.0' }, \
                     { glob = 'odd.*', target-env = 'vulkan1.1spv1.4' }, { glob = 'new.*', target-env = 'spv1.6' }]";
-    let versions = [("old.frag", 0), ("odd.frag", 4), ("default.frag", 5), ("new.frag", 6)];
+    let versions = [
+        ("old.frag", 0),
+        ("odd.frag", 4),
+        ("default.frag", 5),
+        ("new.frag", 6),
+    ];
     for compiler in glsl_compilers() {
-        let project = Project::with_compiler(compiler, settings, &versions.map(|(name, _)| (name, &*source)));
+        let project = Project::with_compiler(
+            compiler,
+            settings,
+            &versions.map(|(name, _)| (name, &*source)),
+        );
         project.build().ok();
         for (name, minor) in versions {
-            assert_eq!(project.words(&format!("{name}.spv"))[1], 0x1_0000 | minor << 8, "{compiler} {name}");
+            assert_eq!(
+                project.words(&format!("{name}.spv"))[1],
+                0x1_0000 | minor << 8,
+                "{compiler} {name}"
+            );
         }
         project.assert_holds("default.frag.spv", &["OpFunctionCall"]);
     }
@@ -65,22 +110,37 @@ fn the_target_sets_the_version_and_the_front_end_does_not_optimize() {
 fn encodings_and_names_do_not_matter() {
     let source = fragment("#include \"näme with space.glsl\"", "VALUE");
     let include = "// é\n#define VALUE \\\n 7.5\n";
-    let utf16: Vec<u8> = format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{source}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let files = [
         ("plain.frag", source.clone().into_bytes()),
-        ("LOUD.FRAG", format!("\u{feff}{}", source.replace('\n', "\r\n")).into_bytes()),
+        (
+            "LOUD.FRAG",
+            format!("\u{feff}{}", source.replace('\n', "\r\n")).into_bytes(),
+        ),
         ("-o $(x) 影.frag", source.trim_end().into()),
         ("@wide.frag", utf16),
         ("latin1.frag", [b"// caf\xe9\n", source.as_bytes()].concat()),
     ];
     for compiler in glsl_compilers() {
         let project = Project::with_compiler(compiler, "", &[]);
-        project.write("shaders/näme with space.glsl", format!("\u{feff}{}", include.replace('\n', "\r\n")));
-        files.iter().for_each(|(name, bytes)| project.write(&format!("shaders/{name}"), bytes));
+        project.write(
+            "shaders/näme with space.glsl",
+            format!("\u{feff}{}", include.replace('\n', "\r\n")),
+        );
+        files
+            .iter()
+            .for_each(|(name, bytes)| project.write(&format!("shaders/{name}"), bytes));
         project.build_with(|command| command.arg("--no-cache")).ok();
         project.assert_holds("plain.frag.spv", &["7.5"]);
         for (name, _) in &files {
-            assert_eq!(project.words(&format!("{name}.spv")), project.words("plain.frag.spv"), "{compiler} {name}");
+            assert_eq!(
+                project.words(&format!("{name}.spv")),
+                project.words("plain.frag.spv"),
+                "{compiler} {name}"
+            );
         }
     }
 }
@@ -90,9 +150,16 @@ fn what_is_no_source_is_named_as_such() {
     let lfs = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n";
     let project = Project::new(
         "",
-        &[("a.frag", " \n"), ("b.frag", lfs), ("c.frag", "#\0v\0e\0"), ("d.frag", "\x03\x02\x23\x07")],
+        &[
+            ("a.frag", " \n"),
+            ("b.frag", lfs),
+            ("c.frag", "#\0v\0e\0"),
+            ("d.frag", "\x03\x02\x23\x07"),
+        ],
     );
-    project.build().fails_with(&["is empty", "Git LFS", "zero byte", "SPIR-V binary"]);
+    project
+        .build()
+        .fails_with(&["is empty", "Git LFS", "zero byte", "SPIR-V binary"]);
 }
 
 #[test]
@@ -119,10 +186,16 @@ fn errors_show_the_users_text_through_includes() {
 #[test]
 fn warnings_are_shown_again_from_the_cache() {
     for compiler in glsl_compilers() {
-        let project =
-            Project::with_compiler(compiler, "", &[("a.frag", &fragment("#extension GL_none : warn", "1.0"))]);
+        let project = Project::with_compiler(
+            compiler,
+            "",
+            &[("a.frag", &fragment("#extension GL_none : warn", "1.0"))],
+        );
         let (cold, warm) = (project.build().ok(), project.build().ok());
-        assert_has(&cold.stderr, &["warning", "shaders/a.frag:2", "#extension GL_none : warn"]);
+        assert_has(
+            &cold.stderr,
+            &["warning", "shaders/a.frag:2", "#extension GL_none : warn"],
+        );
         assert!(warm.rebuilt().is_empty());
         assert_eq!(cold.stderr, warm.stderr);
     }
@@ -131,15 +204,31 @@ fn warnings_are_shown_again_from_the_cache() {
 #[test]
 fn debug_information_names_files_from_the_shader_folder() {
     let source = fragment("#include \"../../common/value.glsl\"", "value()");
-    for compiler in glsl_compilers().into_iter().filter(|compiler| *compiler != "glslang-in-process") {
-        let checkouts =
-            [(); 2].map(|()| Project::with_compiler(compiler, "debug-info = true", &[("a/x.frag", &source)]));
+    for compiler in glsl_compilers()
+        .into_iter()
+        .filter(|compiler| *compiler != "glslang-in-process")
+    {
+        let checkouts = [(); 2].map(|()| {
+            Project::with_compiler(compiler, "debug-info = true", &[("a/x.frag", &source)])
+        });
         for project in &checkouts {
-            project.write("common/value.glsl", "float value() { return gl_FragCoord.x; }");
+            project.write(
+                "common/value.glsl",
+                "float value() { return gl_FragCoord.x; }",
+            );
             project.build().ok();
         }
-        checkouts[0]
-            .assert_holds("a/x.frag.spv", &["OpString \"a/x.frag\"", "OpString \"../common/value.glsl\"", "OpLine"]);
-        assert_eq!(checkouts[0].words("a/x.frag.spv"), checkouts[1].words("a/x.frag.spv"));
+        checkouts[0].assert_holds(
+            "a/x.frag.spv",
+            &[
+                "OpString \"a/x.frag\"",
+                "OpString \"../common/value.glsl\"",
+                "OpLine",
+            ],
+        );
+        assert_eq!(
+            checkouts[0].words("a/x.frag.spv"),
+            checkouts[1].words("a/x.frag.spv")
+        );
     }
 }

@@ -8,20 +8,26 @@ use crate::project::{Project, assert_has};
 const VULKAN: &[&str] = &["--target-env", "vulkan1.2"];
 
 fn compilers() -> impl Iterator<Item = &'static str> {
-    ["glslc", "glslangValidator"].into_iter().filter(|program| require(&[program, "spirv-val"]))
+    ["glslc", "glslangValidator"]
+        .into_iter()
+        .filter(|program| require(&[program, "spirv-val"]))
 }
 
 #[test]
 fn entry_points_are_found_or_named() {
     let pixel = "Texture2D t : register(t3, space1); SamplerState s : register(s4);\n\
                  float4 main(float2 uv : UV) : SV_Target { return t.Sample(s, uv); }\n";
-    let pair = "float4 VSMain() : SV_Position { return 1; }\nfloat4 PSMain() : SV_Target { return 2; }\n";
+    let pair =
+        "float4 VSMain() : SV_Position { return 1; }\nfloat4 PSMain() : SV_Target { return 2; }\n";
     let files = [
         ("sky_ps.hlsl", pixel),
         ("sky.frag", pixel),
         ("profiled.hlsl", pixel),
         ("pair.hlsl", pair),
-        ("named.hlsl", &pair.replace("VSMain", "place").replace("PSMain", "shade")),
+        (
+            "named.hlsl",
+            &pair.replace("VSMain", "place").replace("PSMain", "shade"),
+        ),
         ("kernel.hlsl", "[numthreads(8, 1, 1)] void work() {}\n"),
     ];
     let settings = "overrides = [{ glob = 'profiled.*', profile = 'ps_6_0' },\n\
@@ -30,11 +36,21 @@ fn entry_points_are_found_or_named() {
         let project = Project::with_compiler(compiler, settings, &files);
         assert_eq!(project.build().ok().outputs().len(), 8);
         for output in ["sky_ps.hlsl.spv", "sky.frag.spv", "profiled.hlsl.spv"] {
-            project
-                .assert_holds(output, &["OpEntryPoint Fragment", "%t DescriptorSet 1", "%t Binding 3", "%s Binding 4"]);
+            project.assert_holds(
+                output,
+                &[
+                    "OpEntryPoint Fragment",
+                    "%t DescriptorSet 1",
+                    "%t Binding 3",
+                    "%s Binding 4",
+                ],
+            );
         }
         project.assert_holds("pair.hlsl.VSMain.spv", &["OpEntryPoint Vertex"]);
-        project.assert_holds("named.hlsl.shade.spv", &["OpEntryPoint Fragment", "\"shade\""]);
+        project.assert_holds(
+            "named.hlsl.shade.spv",
+            &["OpEntryPoint Fragment", "\"shade\""],
+        );
         project.assert_holds("kernel.hlsl.spv", &["LocalSize 8 1 1"]);
     }
 }
@@ -42,13 +58,19 @@ fn entry_points_are_found_or_named() {
 #[test]
 fn errors_show_the_users_text_through_includes() {
     let files = [
-        ("a.frag.hlsl", "#include \"b.hlsli\"\nfloat4 main() : SV_Target { return f(); }\n"),
+        (
+            "a.frag.hlsl",
+            "#include \"b.hlsli\"\nfloat4 main() : SV_Target { return f(); }\n",
+        ),
         ("b.hlsli", "\nfloat f() { return nothing; }\n"),
     ];
     for compiler in compilers() {
         Project::with_compiler(compiler, "", &files)
             .build()
-            .fails_with(&["shaders/b.hlsli:2:20", "included from shaders/a.frag.hlsl:1"]);
+            .fails_with(&[
+                "shaders/b.hlsli:2:20",
+                "included from shaders/a.frag.hlsl:1",
+            ]);
     }
 }
 
@@ -57,8 +79,13 @@ fn what_only_dxc_reads_is_pointed_out() {
     let source = "struct Push { [[vk::offset(16)]] float a; };\n[[vk::push_constant]] Push push;\n\
                   float4 main() : SV_Target { return push.a; }\n";
     for compiler in compilers() {
-        let build = Project::with_compiler(compiler, "", &[("a.frag.hlsl", source)]).build().ok();
-        assert_has(&build.stderr, &["a.frag.hlsl:1", "as if this were not there; dxc"]);
+        let build = Project::with_compiler(compiler, "", &[("a.frag.hlsl", source)])
+            .build()
+            .ok();
+        assert_has(
+            &build.stderr,
+            &["a.frag.hlsl:1", "as if this were not there; dxc"],
+        );
     }
 }
 
@@ -68,24 +95,54 @@ fn raw_output_is_legalized_under_every_preset() {
     if !require(&["glslangValidator", "spirv-val"]) {
         return;
     }
-    let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sources/hlsl")).unwrap();
+    let cases =
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sources/hlsl")).unwrap();
     let cases: Vec<_> = cases
         .map(|case| case.unwrap())
-        .map(|case| (case.file_name().into_string().unwrap(), fs::read_to_string(case.path()).unwrap()))
+        .map(|case| {
+            (
+                case.file_name().into_string().unwrap(),
+                fs::read_to_string(case.path()).unwrap(),
+            )
+        })
         .collect();
     for (name, source) in &cases {
-        let raw = glslang(name, source, &["-D", "-e", "main", "--hlsl-iomap", "--auto-map-bindings"]).unwrap();
-        assert!(spirv_val(&raw, VULKAN).is_err(), "{name} is legal as it is, so it tests nothing");
+        let raw = glslang(
+            name,
+            source,
+            &["-D", "-e", "main", "--hlsl-iomap", "--auto-map-bindings"],
+        )
+        .unwrap();
+        assert!(
+            spirv_val(&raw, VULKAN).is_err(),
+            "{name} is legal as it is, so it tests nothing"
+        );
     }
-    let files: Vec<_> = cases.iter().map(|(name, source)| (name.as_str(), source.as_str())).collect();
+    let files: Vec<_> = cases
+        .iter()
+        .map(|(name, source)| (name.as_str(), source.as_str()))
+        .collect();
     for compiler in compilers() {
         let project = Project::with_compiler(compiler, "", &files);
         for preset in ["none", "light", "performance", "size"] {
-            let outputs = project.build_with(|command| command.args(["--preset", preset])).ok().outputs();
+            let outputs = project
+                .build_with(|command| command.args(["--preset", preset]))
+                .ok()
+                .outputs();
             assert_eq!(outputs.len(), cases.len());
-            assert_eq!(project.listing("buffer_parameter.comp.hlsl.spv").matches(" Binding ").count(), 2);
+            assert_eq!(
+                project
+                    .listing("buffer_parameter.comp.hlsl.spv")
+                    .matches(" Binding ")
+                    .count(),
+                2
+            );
             for output in outputs {
-                assert_eq!(spirv_val(&project.words(&output), VULKAN), Ok(()), "{compiler} {preset} {output}");
+                assert_eq!(
+                    spirv_val(&project.words(&output), VULKAN),
+                    Ok(()),
+                    "{compiler} {preset} {output}"
+                );
             }
         }
     }

@@ -5,9 +5,15 @@ use crate::project::{Project, fragment, glsl_compilers};
 #[test]
 fn an_edit_rebuilds_just_the_users() {
     for compiler in glsl_compilers() {
-        let (user, other) = (fragment("#include <outer.h>", "VALUE"), fragment("// #include <outer.h>", "2.5"));
-        let project =
-            Project::with_compiler(compiler, "include-dirs = ['lib']", &[("user.frag", &user), ("other.frag", &other)]);
+        let (user, other) = (
+            fragment("#include <outer.h>", "VALUE"),
+            fragment("// #include <outer.h>", "2.5"),
+        );
+        let project = Project::with_compiler(
+            compiler,
+            "include-dirs = ['lib']",
+            &[("user.frag", &user), ("other.frag", &other)],
+        );
         project.write("lib/outer.h", "#include \"../far/inner.inc\"\n");
         project.write("far/inner.inc", "#define VALUE 3.5\n");
         project.build().ok();
@@ -23,10 +29,17 @@ fn an_edit_rebuilds_just_the_users() {
 fn a_new_file_shadows_an_include() {
     for compiler in glsl_compilers() {
         let source = fragment("#include \"value.h\"", "VALUE");
-        let project = Project::with_compiler(compiler, "include-dirs = ['first', 'second']", &[("a.frag", &source)]);
+        let project = Project::with_compiler(
+            compiler,
+            "include-dirs = ['first', 'second']",
+            &[("a.frag", &source)],
+        );
         project.build().fails_with(&["value.h", "shaders/a.frag:2"]);
         for (folder, value) in [("second", "1.5"), ("first", "2.5"), ("shaders", "3.5")] {
-            project.write(&format!("{folder}/value.h"), format!("#define VALUE {value}\n"));
+            project.write(
+                &format!("{folder}/value.h"),
+                format!("#define VALUE {value}\n"),
+            );
             project.build().ok();
             project.assert_holds("a.frag.spv", &[value]);
         }
@@ -38,22 +51,31 @@ fn a_new_file_shadows_an_include() {
 
 #[test]
 fn another_checkout_hits_the_cache() {
-    let Some(compiler) = glsl_compilers().pop() else { return };
+    let Some(compiler) = glsl_compilers().pop() else {
+        return;
+    };
     let (source, library) = (fragment("#include <value.h>", "VALUE"), Project::empty());
     library.write("value.h", "#define VALUE 1.5\n");
     let settings = format!("include-dirs = ['{}']", library.path("").display());
     let first = Project::with_compiler(compiler, &settings, &[("a.frag", &source)]);
-    let second =
-        Project::with_compiler(compiler, "include-dirs = ['lib']", &[("a.frag", &source.replace('\n', "\r\n"))]);
+    let second = Project::with_compiler(
+        compiler,
+        "include-dirs = ['lib']",
+        &[("a.frag", &source.replace('\n', "\r\n"))],
+    );
     second.write("lib/value.h", library.read("value.h"));
     first.build().ok();
-    let build = second.build_with(|command| command.env("SHADERPIPE_CACHE_DIR", first.path("cache"))).ok();
+    let build = second
+        .build_with(|command| command.env("SHADERPIPE_CACHE_DIR", first.path("cache")))
+        .ok();
     assert!(build.rebuilt().is_empty());
 }
 
 #[test]
 fn include_only_files_are_not_compiled_alone() {
-    let Some(compiler) = glsl_compilers().pop() else { return };
+    let Some(compiler) = glsl_compilers().pop() else {
+        return;
+    };
     let files = [
         (
             "a.comp",
@@ -77,10 +99,17 @@ fn include_only_files_are_not_compiled_alone() {
 fn a_cycle_needs_a_guard() {
     for compiler in glsl_compilers() {
         let source = fragment("#include \"a.h\"", "1.0");
-        let files = [("x.frag", &*source), ("a.h", "#include \"b.h\"\n"), ("b.h", "#include \"a.h\"\n")];
+        let files = [
+            ("x.frag", &*source),
+            ("a.h", "#include \"b.h\"\n"),
+            ("b.h", "#include \"a.h\"\n"),
+        ];
         let project = Project::with_compiler(compiler, "", &files);
         project.build().fails_with(&["a.h includes itself"]);
-        project.write("shaders/a.h", "#ifndef A\n#define A\n#include \"b.h\"\n#endif\n");
+        project.write(
+            "shaders/a.h",
+            "#ifndef A\n#define A\n#include \"b.h\"\n#endif\n",
+        );
         project.build().ok();
     }
 }
@@ -89,7 +118,11 @@ fn a_cycle_needs_a_guard() {
 #[test]
 fn dots_after_a_link_go_where_the_system_says() {
     for compiler in glsl_compilers() {
-        let project = Project::with_compiler(compiler, "", &[("x.frag", &fragment("#include \"link/a.h\"", "VALUE"))]);
+        let project = Project::with_compiler(
+            compiler,
+            "",
+            &[("x.frag", &fragment("#include \"link/a.h\"", "VALUE"))],
+        );
         project.write("engine/lib/a.h", "#include \"../b.h\"\n");
         project.write("engine/b.h", "#define VALUE 6.5\n");
         std::os::unix::fs::symlink("../engine/lib", project.path("shaders/link")).unwrap();

@@ -13,8 +13,16 @@ fn package(manifest: &str) -> Project {
 
 /// The exit status and what was printed.
 fn init(project: &Project, args: &[&str]) -> (i32, String) {
-    let output = plugin().current_dir(project.path("")).arg("init").args(args).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    let output = plugin()
+        .current_dir(project.path(""))
+        .arg("init")
+        .args(args)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 /// The second run shows that Cargo reads the result, and that nothing is added twice.
@@ -23,7 +31,11 @@ fn init_twice(project: &Project, args: &[&str]) {
     let (status, printed) = init(project, args);
     assert_eq!(status, 0, "{printed}");
     let manifest = project.read("Cargo.toml");
-    assert_eq!(init(project, args), (0, "already set up; nothing changed\n".into()), "{manifest}");
+    assert_eq!(
+        init(project, args),
+        (0, "already set up; nothing changed\n".into()),
+        "{manifest}"
+    );
     assert_eq!(project.read("Cargo.toml"), manifest);
 }
 
@@ -34,10 +46,14 @@ fn a_new_package_gets_everything() {
     init_twice(&project, &[]);
     let checkout = toml_edit::Value::from(shaderpipe::internal::SOURCE_FOLDER);
     let dependency = format!("shaderpipe = {{ path = {checkout}, features = [\"wgsl\"] }}");
-    let added =
-        format!("\n[build-dependencies]\n{dependency}\n\n[package.metadata.shaderpipe]\npreset = \"performance\"\n");
+    let added = format!(
+        "\n[build-dependencies]\n{dependency}\n\n[package.metadata.shaderpipe]\npreset = \"performance\"\n"
+    );
     assert_eq!(project.read("Cargo.toml"), before + &added + OVERRIDES);
-    assert_eq!(project.read("build.rs"), "fn main() {\n    shaderpipe::build();\n}\n");
+    assert_eq!(
+        project.read("build.rs"),
+        "fn main() {\n    shaderpipe::build();\n}\n"
+    );
     assert!(project.path("shaders").is_dir());
 }
 
@@ -48,12 +64,18 @@ fn what_is_there_keeps_its_form() {
          [build-dependencies]\ncc  = '1'   # C\n"
     );
     let project = package(&before.replace('\n', "\r\n"));
-    project.write("tools/make.rs", "// fn main() {\r\nfn main() {\r\n\tcompile_c();\r\n}\r\n");
+    project.write(
+        "tools/make.rs",
+        "// fn main() {\r\nfn main() {\r\n\tcompile_c();\r\n}\r\n",
+    );
     project.write("shaders/a.frag", "");
     init_twice(&project, &["--git", "file:///shaderpipe"]);
     let after = project.read("Cargo.toml");
     assert!(
-        after.starts_with(&format!("{before}shaderpipe = {{ git = \"file:///shaderpipe\" }}\n").replace('\n', "\r\n")),
+        after.starts_with(
+            &format!("{before}shaderpipe = {{ git = \"file:///shaderpipe\" }}\n")
+                .replace('\n', "\r\n")
+        ),
         "{after}"
     );
     assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
@@ -69,15 +91,30 @@ fn what_is_there_keeps_its_form() {
 fn every_way_to_write_a_table_is_extended() {
     for (top, bottom) in [
         ("", "metadata = { other = 1 }\n"),
-        ("", "metadata.other.x = 1\n[profile]\ndev.package.other.opt-level = 1\nrelease = { lto = true }"),
-        ("profile.dev.debug = false\nbuild-dependencies = { cc = '1' }\n", ""),
-        ("", "[build-dependencies.cc]\nversion = '1'\n[profile.dev.package.'*']\nopt-level = 1\n[workspace]"),
+        (
+            "",
+            "metadata.other.x = 1\n[profile]\ndev.package.other.opt-level = 1\nrelease = { lto = true }",
+        ),
+        (
+            "profile.dev.debug = false\nbuild-dependencies = { cc = '1' }\n",
+            "",
+        ),
+        (
+            "",
+            "[build-dependencies.cc]\nversion = '1'\n[profile.dev.package.'*']\nopt-level = 1\n[workspace]",
+        ),
     ] {
         let project = package(&format!("{top}{PACKAGE}{bottom}"));
         init_twice(&project, &[]);
         let manifest: toml_edit::DocumentMut = project.read("Cargo.toml").parse().unwrap();
-        assert_eq!(manifest["profile"]["release"]["package"]["shaderpipe"]["opt-level"].as_integer(), Some(3));
-        assert_eq!(manifest["package"]["metadata"]["shaderpipe"]["preset"].as_str(), Some("performance"));
+        assert_eq!(
+            manifest["profile"]["release"]["package"]["shaderpipe"]["opt-level"].as_integer(),
+            Some(3)
+        );
+        assert_eq!(
+            manifest["package"]["metadata"]["shaderpipe"]["preset"].as_str(),
+            Some("performance")
+        );
     }
 }
 
@@ -95,7 +132,10 @@ fn a_member_inherits_and_the_root_gets_the_override() {
     assert_eq!(project.read("Cargo.toml"), format!("{root}{OVERRIDES}"));
     let member = project.read("game/Cargo.toml");
     assert_has(&member, &["pipe = { workspace = true"]);
-    assert!(!member.contains("preset") && !member.contains("profile"), "{member}");
+    assert!(
+        !member.contains("preset") && !member.contains("profile"),
+        "{member}"
+    );
     assert_has(&project.read("game/build.rs"), &[" pipe::build();"]);
     assert!(!project.path("tool/build.rs").exists());
 }

@@ -18,18 +18,29 @@ pub struct Build {
 
 /// The GLSL compilers that are there to test.
 pub fn glsl_compilers() -> Vec<&'static str> {
-    let programs = ["glslc", "glslangValidator"].into_iter().filter(|program| tools::require(&[program]));
-    programs.chain(cfg!(feature = "glslang").then_some("glslang-in-process")).collect()
+    let programs = ["glslc", "glslangValidator"]
+        .into_iter()
+        .filter(|program| tools::require(&[program]));
+    programs
+        .chain(cfg!(feature = "glslang").then_some("glslang-in-process"))
+        .collect()
 }
 
 /// A GLSL fragment shader that writes `value`, after the lines in `head`.
 pub fn fragment(head: &str, value: &str) -> String {
-    format!("#version 450\n{head}\nlayout(location = 0) out float color;\nvoid main() {{ color = {value}; }}\n")
+    format!(
+        "#version 450\n{head}\nlayout(location = 0) out float color;\nvoid main() {{ color = {value}; }}\n"
+    )
 }
 
 pub fn plugin() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
-    for name in ["SHADERPIPE_OPT", "SHADERPIPE_CACHE_DIR", "SHADERPIPE_REMOTE_CACHE", "VULKAN_SDK"] {
+    for name in [
+        "SHADERPIPE_OPT",
+        "SHADERPIPE_CACHE_DIR",
+        "SHADERPIPE_REMOTE_CACHE",
+        "VULKAN_SDK",
+    ] {
         command.env_remove(name);
     }
     command
@@ -44,7 +55,9 @@ impl Project {
     pub fn new(settings: &str, files: &[(&str, &str)]) -> Self {
         let project = Self::empty();
         project.write("settings.toml", settings);
-        files.iter().for_each(|(name, text)| project.write(&format!("shaders/{name}"), text));
+        files
+            .iter()
+            .for_each(|(name, text)| project.write(&format!("shaders/{name}"), text));
         project
     }
 
@@ -68,7 +81,14 @@ impl Project {
 
     pub fn command(&self, name: &str) -> Command {
         let mut command = plugin();
-        command.current_dir(&self.0).args([name, "shaders", "--config", "settings.toml", "--out-dir", "out"]);
+        command.current_dir(&self.0).args([
+            name,
+            "shaders",
+            "--config",
+            "settings.toml",
+            "--out-dir",
+            "out",
+        ]);
         command.env("SHADERPIPE_CACHE_DIR", self.path("cache"));
         command
     }
@@ -78,9 +98,12 @@ impl Project {
     }
 
     pub fn build_with(&self, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Build {
-        let output = adjust(self.command("build").args(["--report", "report.json"])).output().unwrap();
+        let output = adjust(self.command("build").args(["--report", "report.json"]))
+            .output()
+            .unwrap();
         let report =
-            serde_json::from_slice(&fs::read(self.path("report.json")).unwrap_or_default()).unwrap_or_default();
+            serde_json::from_slice(&fs::read(self.path("report.json")).unwrap_or_default())
+                .unwrap_or_default();
         Build {
             succeeded: output.status.success(),
             stderr: String::from_utf8_lossy(&output.stderr).replace('\\', "/"),
@@ -89,7 +112,10 @@ impl Project {
     }
 
     pub fn words(&self, output: &str) -> Vec<u32> {
-        tools::to_words(&fs::read(self.path("out").join(output)).unwrap_or_else(|cause| panic!("{output}: {cause}")))
+        tools::to_words(
+            &fs::read(self.path("out").join(output))
+                .unwrap_or_else(|cause| panic!("{output}: {cause}")),
+        )
     }
 
     pub fn listing(&self, output: &str) -> String {
@@ -105,7 +131,14 @@ impl Project {
 impl Build {
     #[track_caller]
     pub fn ok(self) -> Self {
-        assert!(self.succeeded && self.those(|shader| shader["status"] == "reverted").is_empty(), "{}", self.stderr);
+        assert!(
+            self.succeeded
+                && self
+                    .those(|shader| shader["status"] == "reverted")
+                    .is_empty(),
+            "{}",
+            self.stderr
+        );
         self
     }
 
@@ -129,8 +162,19 @@ impl Build {
     }
 
     fn those(&self, wanted: impl Fn(&Value) -> bool) -> Vec<String> {
-        let shaders = self.report["shaders"].as_array().into_iter().flatten().filter(|shader| wanted(shader));
-        let output = |shader: &Value| shader.get("output").unwrap_or(&shader["path"]).as_str().unwrap().to_owned();
+        let shaders = self.report["shaders"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|shader| wanted(shader));
+        let output = |shader: &Value| {
+            shader
+                .get("output")
+                .unwrap_or(&shader["path"])
+                .as_str()
+                .unwrap()
+                .to_owned()
+        };
         let mut outputs: Vec<String> = shaders.map(output).collect();
         outputs.sort();
         outputs

@@ -7,9 +7,16 @@ const SCENE: &str = "import lib.light_math;\n#include HEADER\n\
     [shader(\"fragment\")] float4 shade(float4 at : SV_Position) : SV_Target { return glow(at.x); }\n";
 
 fn project(settings: &str) -> Project {
-    let settings = format!("include-dirs = ['modules']\ndefines.HEADER = '\"offset.h\"'\n{settings}");
-    let project = Project::new(&settings, &[("scene.slang", SCENE), ("offset.h", "#define OFFSET 1.5\n")]);
-    project.write("modules/lib/light-math.slang", "public float glow(float x) { return x * 2.5; }\n");
+    let settings =
+        format!("include-dirs = ['modules']\ndefines.HEADER = '\"offset.h\"'\n{settings}");
+    let project = Project::new(
+        &settings,
+        &[("scene.slang", SCENE), ("offset.h", "#define OFFSET 1.5\n")],
+    );
+    project.write(
+        "modules/lib/light-math.slang",
+        "public float glow(float x) { return x * 2.5; }\n",
+    );
     project
 }
 
@@ -26,7 +33,10 @@ fn imports_and_includes_are_tracked() {
     project.write("shaders/offset.h", "#define OFFSET 4.5\n");
     project.build().ok();
     project.assert_holds("scene.slang.spv", &["4.5"]);
-    project.write("modules/lib/light-math.slang", "\npublic float glow(float x) { return nothing; }\n");
+    project.write(
+        "modules/lib/light-math.slang",
+        "\npublic float glow(float x) { return nothing; }\n",
+    );
     project.build().fails_with(&[
         "modules/lib/light-math.slang:2:37",
         "^^^^^^^",
@@ -39,10 +49,21 @@ fn settings_choose_entry_points_and_the_target() {
     if !require(&["slangc"]) {
         return;
     }
-    let project = project("target-env = 'vulkan1.3'\noverrides = [{ glob = 'scene.*', entry-points = ['shade'] }]");
-    project.write("shaders/plain.frag.slang", "float4 main() : SV_Target { return 1; }\n");
+    let project = project(
+        "target-env = 'vulkan1.3'\noverrides = [{ glob = 'scene.*', entry-points = ['shade'] }]",
+    );
+    project.write(
+        "shaders/plain.frag.slang",
+        "float4 main() : SV_Target { return 1; }\n",
+    );
     project.build().ok();
-    assert_eq!(project.listing("scene.slang.spv").matches("OpEntryPoint").count(), 1);
+    assert_eq!(
+        project
+            .listing("scene.slang.spv")
+            .matches("OpEntryPoint")
+            .count(),
+        1
+    );
     assert_eq!(project.words("scene.slang.spv")[1], 0x1_0600);
     project.assert_holds("plain.frag.slang.spv", &["OpEntryPoint Fragment"]);
 }
@@ -53,7 +74,12 @@ fn debug_information_is_the_same_in_every_checkout() {
         return;
     }
     let checkouts = [(); 2].map(|()| project("debug-info = true"));
-    checkouts.iter().for_each(|project| drop(project.build().ok()));
+    checkouts
+        .iter()
+        .for_each(|project| drop(project.build().ok()));
     checkouts[0].assert_holds("scene.slang.spv", &["OpString \"scene.slang\""]);
-    assert_eq!(checkouts[0].words("scene.slang.spv"), checkouts[1].words("scene.slang.spv"));
+    assert_eq!(
+        checkouts[0].words("scene.slang.spv"),
+        checkouts[1].words("scene.slang.spv")
+    );
 }

@@ -8,24 +8,41 @@ const SCENE: &str = "@id(7) override scale: f32 = 1.0;\noverride count: u32 = 1;
 
 #[test]
 fn it_needs_no_program() {
-    let project =
-        Project::new("defines = { FOR_GLSL = 1 }", &[("A.WGSL", &format!("\u{feff}{}", SCENE.replace('\n', "\r\n")))]);
+    let project = Project::new(
+        "defines = { FOR_GLSL = 1 }",
+        &[(
+            "A.WGSL",
+            &format!("\u{feff}{}", SCENE.replace('\n', "\r\n")),
+        )],
+    );
     project.build_with(|command| command.env("PATH", "")).ok();
-    project.assert_holds("A.WGSL.spv", &["OpEntryPoint Vertex", "\"place\"", "OpEntryPoint GLCompute"]);
+    project.assert_holds(
+        "A.WGSL.spv",
+        &["OpEntryPoint Vertex", "\"place\"", "OpEntryPoint GLCompute"],
+    );
 }
 
 #[test]
 fn settings_choose_entry_points() {
     let project = Project::new("entry-points = ['work']", &[("a.wgsl", SCENE)]);
     project.build().ok();
-    assert_eq!(project.listing("a.wgsl.spv").matches("OpEntryPoint").count(), 1);
+    assert_eq!(
+        project
+            .listing("a.wgsl.spv")
+            .matches("OpEntryPoint")
+            .count(),
+        1
+    );
     project.write("settings.toml", "entry-points = ['wrok']");
     project.build().fails_with(&["did you mean `work`"]);
 }
 
 #[test]
 fn variants_fix_overrides_by_name_or_id() {
-    let project = Project::new("variants.constants = { 7 = [2.5], count = [4, 8] }", &[("a.wgsl", SCENE)]);
+    let project = Project::new(
+        "variants.constants = { 7 = [2.5], count = [4, 8] }",
+        &[("a.wgsl", SCENE)],
+    );
     project.build().ok();
     project.assert_holds("a.wgsl.7-2.5.count-8.spv", &["2.5", "LocalSize 8 1 1"]);
     for (settings, error) in [
@@ -41,7 +58,10 @@ fn variants_fix_overrides_by_name_or_id() {
 #[test]
 fn errors_show_the_users_text() {
     let files = [
-        ("name.wgsl", "// é\n@compute @workgroup_size(1) fn main() {\n    let é = nothing;\n}\n"),
+        (
+            "name.wgsl",
+            "// é\n@compute @workgroup_size(1) fn main() {\n    let é = nothing;\n}\n",
+        ),
         (
             "rule.wgsl",
             "@group(0) @binding(0) var<uniform> u: f32;\n@compute @workgroup_size(1) fn main() {\n    u = 1.0;\n}\n",
@@ -59,22 +79,36 @@ fn errors_show_the_users_text() {
 
 #[test]
 fn a_long_expression_does_not_overflow_the_stack() {
-    let source =
-        format!("@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x{}; }}", " + x".repeat(5000));
-    Project::new("preset = 'none'", &[("a.wgsl", &source)]).build().ok();
+    let source = format!(
+        "@fragment fn main(@location(0) x: f32) -> @location(0) f32 {{ return x{}; }}",
+        " + x".repeat(5000)
+    );
+    Project::new("preset = 'none'", &[("a.wgsl", &source)])
+        .build()
+        .ok();
 }
 
 #[test]
 fn nagas_output_is_made_valid_for_vulkan() {
-    let files = [("a.wgsl", include_str!("wgsl/layouts.wgsl")), ("b.wgsl", include_str!("wgsl/bindless.wgsl"))];
+    let files = [
+        ("a.wgsl", include_str!("wgsl/layouts.wgsl")),
+        ("b.wgsl", include_str!("wgsl/bindless.wgsl")),
+    ];
     let has_peer = tools::require(&["spirv-val"]);
     for target in ["vulkan1.0", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.4"] {
         for preset in ["none", "performance"] {
-            let settings = format!("target-env = '{target}'\npreset = '{preset}'\nspirv-val = {has_peer}");
+            let settings =
+                format!("target-env = '{target}'\npreset = '{preset}'\nspirv-val = {has_peer}");
             let project = Project::new(&settings, &files);
             project.build().ok();
-            project.assert_holds("a.wgsl.spv", &["OpMemberDecorate %List 1 Offset 16", "ArrayStride 112"]);
-            project.assert_holds("b.wgsl.spv", &["BuiltIn SampleMask", "OpCapability RuntimeDescriptorArray"]);
+            project.assert_holds(
+                "a.wgsl.spv",
+                &["OpMemberDecorate %List 1 Offset 16", "ArrayStride 112"],
+            );
+            project.assert_holds(
+                "b.wgsl.spv",
+                &["BuiltIn SampleMask", "OpCapability RuntimeDescriptorArray"],
+            );
         }
     }
 }

@@ -11,19 +11,34 @@ const PARTICLES: u32 = 10_000;
 
 fn main() {
     for shader in shaders::ALL {
-        println!("{} {:?}: {} words", shader.path, shader.variant, shader.words.len());
+        println!(
+            "{} {:?}: {} words",
+            shader.path,
+            shader.variant,
+            shader.words.len()
+        );
         for entry in shader.entry_points {
             println!("  {:?} {}", entry.stage, entry.name);
         }
         for binding in shader.bindings {
-            println!("  set {} binding {}: {:?} {}", binding.set, binding.binding, binding.kind, binding.name);
+            println!(
+                "  set {} binding {}: {:?} {}",
+                binding.set, binding.binding, binding.kind, binding.name
+            );
         }
     }
 
     // The struct has the shader's own layout, so its bytes can go straight into the uniform buffer.
-    let frame = step::Frame { gravity: [0.0, -9.8], seconds: 1.0 / 60.0, count: PARTICLES };
+    let frame = step::Frame {
+        gravity: [0.0, -9.8],
+        seconds: 1.0 / 60.0,
+        count: PARTICLES,
+    };
     let groups = frame.count.div_ceil(step::WORKGROUP_SIZE[0]);
-    println!("a frame uploads {} bytes and dispatches {groups} workgroups", size_of_val(&frame));
+    println!(
+        "a frame uploads {} bytes and dispatches {groups} workgroups",
+        size_of_val(&frame)
+    );
 
     let flash = fade::select(fade::Key { to_white: true });
     println!("a flash draws with {} words", flash.words.len());

@@ -8,5 +8,10 @@ use shaders::collatz_spvasm as collatz;
 
 fn main() {
     let counters = collatz::binding::CALLS;
-    println!("bind {:?} at set {}, binding {}", collatz::Calls::ZERO, counters.set, counters.binding);
+    println!(
+        "bind {:?} at set {}, binding {}",
+        collatz::Calls::ZERO,
+        counters.set,
+        counters.binding
+    );
 }

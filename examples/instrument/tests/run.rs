@@ -13,12 +13,30 @@ use shaders::collatz_spvasm::{Calls, WORDS, binding};
 
 #[test]
 fn the_shader_counts_its_calls_and_still_does_its_job() {
-    let Some(device) = vulkan::device() else { return };
+    let Some(device) = vulkan::device() else {
+        return;
+    };
     let buffers = vec![
-        Buffer::storage(binding::NUMBERS.set, binding::NUMBERS.binding, to_bytes(&[1, 6, 7, 27])),
-        Buffer::storage(binding::CALLS.set, binding::CALLS.binding, vec![0; size_of::<Calls>()]),
+        Buffer::storage(
+            binding::NUMBERS.set,
+            binding::NUMBERS.binding,
+            to_bytes(&[1, 6, 7, 27]),
+        ),
+        Buffer::storage(
+            binding::CALLS.set,
+            binding::CALLS.binding,
+            vec![0; size_of::<Calls>()],
+        ),
     ];
-    let buffers = device.run(WORDS, &Job { buffers, ..Job::default() }).unwrap();
+    let buffers = device
+        .run(
+            WORDS,
+            &Job {
+                buffers,
+                ..Job::default()
+            },
+        )
+        .unwrap();
     assert_eq!(to_words(&buffers[0]), [0, 8, 16, 111]);
     let calls = to_words(&buffers[1]);
     assert_eq!(calls[offset_of!(Calls, main) / 4], 4);

@@ -35,17 +35,21 @@ impl Gpu {
         // SAFETY: the loader is leaked so that it outlives every handle, and each call follows Vulkan's rules.
         unsafe {
             let entry = Box::leak(Box::new(Entry::load()?));
-            let instance =
-                entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let instance = entry.create_instance(
+                &vk::InstanceCreateInfo::default().application_info(&application),
+                None,
+            )?;
             let devices = instance.enumerate_physical_devices()?.into_iter();
             let (physical, queue_family) = devices
                 .filter_map(|physical| Some((physical, drawing_queue(&instance, physical)?)))
                 .min_by_key(|found| {
-                    instance.get_physical_device_properties(found.0).device_type == vk::PhysicalDeviceType::CPU
+                    instance.get_physical_device_properties(found.0).device_type
+                        == vk::PhysicalDeviceType::CPU
                 })
                 .ok_or("no Vulkan 1.2 device can draw")?;
-            let queues =
-                [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(queue_family)
+                .queue_priorities(&[1.0])];
             Ok(Self {
                 device: instance.create_device(
                     physical,
@@ -65,15 +69,27 @@ impl Gpu {
 
     pub fn buffer(&self, usage: vk::BufferUsageFlags, contents: &[u8]) -> Result<Buffer> {
         let (device, size) = (&self.device, contents.len());
-        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let visible =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory is new, and at least as long as `contents`.
         unsafe {
-            let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size as u64).usage(usage), None)?;
+            let handle = device.create_buffer(
+                &vk::BufferCreateInfo::default()
+                    .size(size as u64)
+                    .usage(usage),
+                None,
+            )?;
             let memory = self.allocate(device.get_buffer_memory_requirements(handle), visible)?;
             device.bind_buffer_memory(handle, memory, 0)?;
-            let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast::<u8>();
+            let mapped = device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
+                .cast::<u8>();
             mapped.copy_from_nonoverlapping(contents.as_ptr(), size);
-            Ok(Buffer { handle, mapped, size })
+            Ok(Buffer {
+                handle,
+                mapped,
+                size,
+            })
         }
     }
 
@@ -92,14 +108,27 @@ impl Gpu {
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage);
-        let whole = vk::ImageSubresourceRange::default().aspect_mask(aspect).level_count(1).layer_count(1);
-        let view = vk::ImageViewCreateInfo::default().view_type(vk::ImageViewType::TYPE_2D).format(format);
+        let whole = vk::ImageSubresourceRange::default()
+            .aspect_mask(aspect)
+            .level_count(1)
+            .layer_count(1);
+        let view = vk::ImageViewCreateInfo::default()
+            .view_type(vk::ImageViewType::TYPE_2D)
+            .format(format);
         // SAFETY: the image has its memory before the view is made.
         unsafe {
             let image = self.device.create_image(&info, None)?;
             let needs = self.device.get_image_memory_requirements(image);
-            self.device.bind_image_memory(image, self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL)?, 0)?;
-            Ok((image, self.device.create_image_view(&view.image(image).subresource_range(whole), None)?))
+            self.device.bind_image_memory(
+                image,
+                self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL)?,
+                0,
+            )?;
+            Ok((
+                image,
+                self.device
+                    .create_image_view(&view.image(image).subresource_range(whole), None)?,
+            ))
         }
     }
 
@@ -109,23 +138,36 @@ impl Gpu {
         // SAFETY: the pool and the queue are used by this thread alone.
         unsafe {
             let pool = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(device.create_command_pool(&pool, None)?);
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(device.create_command_pool(&pool, None)?);
             let commands = device.allocate_command_buffers(&info.command_buffer_count(1))?;
             device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default())?;
             record(commands[0]);
             device.end_command_buffer(commands[0])?;
             let queue = device.get_device_queue(self.queue_family, 0);
-            device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())?;
+            device.queue_submit(
+                queue,
+                &[vk::SubmitInfo::default().command_buffers(&commands)],
+                vk::Fence::null(),
+            )?;
             Ok(device.queue_wait_idle(queue)?)
         }
     }
 
-    fn allocate(&self, needs: vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> Result<vk::DeviceMemory> {
+    fn allocate(
+        &self,
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> Result<vk::DeviceMemory> {
         let mut kinds = self.memory.memory_types_as_slice().iter().zip(0..);
         let (_, index) = kinds
-            .find(|(kind, index)| needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(flags))
+            .find(|(kind, index)| {
+                needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(flags)
+            })
             .ok_or("the device has no suitable memory")?;
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(index);
         // SAFETY: the index is one of the device's own.
         Ok(unsafe { self.device.allocate_memory(&info, None) }?)
     }
@@ -139,6 +181,8 @@ fn drawing_queue(instance: &Instance, physical: vk::PhysicalDevice) -> Option<u3
             instance.get_physical_device_queue_family_properties(physical),
         )
     };
-    let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS))?;
+    let family = families
+        .iter()
+        .position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS))?;
     (properties.api_version >= vk::API_VERSION_1_2).then_some(family as u32)
 }

@@ -22,11 +22,17 @@ const UNOPTIMIZED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/unoptimized
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().skip(1).collect();
     let drawn = match &args[..] {
-        [file] if !file.to_string_lossy().starts_with('-') => render(&shaders::scene_wgsl::SHADER, file.as_ref()),
-        [flag, file] if flag == "--unoptimized" => unoptimized().and_then(|shader| render(&shader, file.as_ref())),
+        [file] if !file.to_string_lossy().starts_with('-') => {
+            render(&shaders::scene_wgsl::SHADER, file.as_ref())
+        }
+        [flag, file] if flag == "--unoptimized" => {
+            unoptimized().and_then(|shader| render(&shader, file.as_ref()))
+        }
         _ => Err("usage: example-render [--unoptimized] OUT.png".into()),
     };
-    drawn.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    drawn
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Optimizing keeps a shader's interface, so one description serves for both modules.
@@ -46,6 +52,11 @@ fn render(shader: &Shader, file: &Path) -> Result<()> {
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&pixels)?;
     writer.finish()?;
-    println!("drew {} on {}, with a module of {} words", file.display(), gpu.name, shader.words.len());
+    println!(
+        "drew {} on {}, with a module of {} words",
+        file.display(),
+        gpu.name,
+        shader.words.len()
+    );
     Ok(())
 }

@@ -30,29 +30,57 @@ pub fn build() -> Scene {
         sun: [-0.6, 0.8, 0.45],
         ..Camera::ZERO
     };
-    let mut balls = vec![Ball { center: [0.0, 1.1, 0.0], radius: 1.1, color: [0.7; 3], gloss: 0.7 }];
+    let mut balls = vec![Ball {
+        center: [0.0, 1.1, 0.0],
+        radius: 1.1,
+        color: [0.7; 3],
+        gloss: 0.7,
+    }];
     balls.extend((0..7).map(|index| {
-        let (angle, radius) = ((index as f32 + 0.3) * TAU / 7.0, 0.35 + 0.08 * (index % 3) as f32);
-        let color = [0.0, 1.0, 2.0].map(|channel| 0.45 + 0.43 * (angle + channel * TAU / 3.0).cos());
-        Ball { center: [2.4 * angle.cos(), radius, 2.2 * angle.sin()], radius, color, gloss: 0.05 }
+        let (angle, radius) = (
+            (index as f32 + 0.3) * TAU / 7.0,
+            0.35 + 0.08 * (index % 3) as f32,
+        );
+        let color =
+            [0.0, 1.0, 2.0].map(|channel| 0.45 + 0.43 * (angle + channel * TAU / 3.0).cos());
+        Ball {
+            center: [2.4 * angle.cos(), radius, 2.2 * angle.sin()],
+            radius,
+            color,
+            gloss: 0.05,
+        }
     }));
 
-    let mut vertices = grid(1, |u, v| [[80.0 * u - 40.0, 0.0, 80.0 * v - 40.0], [0.0, 1.0, 0.0]]);
+    let mut vertices = grid(1, |u, v| {
+        [[80.0 * u - 40.0, 0.0, 80.0 * v - 40.0], [0.0, 1.0, 0.0]]
+    });
     let floor = 0..vertices.len() as u32;
     vertices.extend(grid(64, |u, v| {
         let ring = (PI * v).sin();
-        [[ring * (TAU * u).cos(), (PI * v).cos(), ring * (TAU * u).sin()]; 2]
+        [[
+            ring * (TAU * u).cos(),
+            (PI * v).cos(),
+            ring * (TAU * u).sin(),
+        ]; 2]
     }));
     let sphere = floor.end..vertices.len() as u32;
     let mut draws = vec![(Draw { ball: -1 }, floor)];
     draws.extend((0..balls.len() as i32).map(|ball| (Draw { ball }, sphere.clone())));
-    Scene { camera, balls, vertices, draws }
+    Scene {
+        camera,
+        balls,
+        vertices,
+        draws,
+    }
 }
 
 /// The triangles of a surface over the unit square, with `cells` quads along each side.
 fn grid(cells: u32, surface: impl Fn(f32, f32) -> Vertex) -> Vec<Vertex> {
     let corners = (0..cells * cells).flat_map(|cell| {
-        [(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)].map(|(x, y)| (cell % cells + x, cell / cells + y))
+        [(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)]
+            .map(|(x, y)| (cell % cells + x, cell / cells + y))
     });
-    corners.map(|(x, y)| surface(x as f32 / cells as f32, y as f32 / cells as f32)).collect()
+    corners
+        .map(|(x, y)| surface(x as f32 / cells as f32, y as f32 / cells as f32))
+        .collect()
 }

@@ -15,12 +15,20 @@ use crate::error::Result;
 /// A value with more parts than this is converted by `OpCopyLogical`, which naga cannot read back.
 const MAX_COPIED_PARTS: u64 = 256;
 
-const LAYOUT: [Decoration; 5] =
-    [Decoration::Offset, Decoration::ArrayStride, Decoration::MatrixStride, Decoration::RowMajor, Decoration::ColMajor];
+const LAYOUT: [Decoration; 5] = [
+    Decoration::Offset,
+    Decoration::ArrayStride,
+    Decoration::MatrixStride,
+    Decoration::RowMajor,
+    Decoration::ColMajor,
+];
 
 /// Leaves offsets and strides only on the types in buffers.
 pub(super) fn confine_to_buffers(editor: &mut Editor) -> Result<()> {
-    let mut repair = Repair { editor, twins: HashMap::new() };
+    let mut repair = Repair {
+        editor,
+        twins: HashMap::new(),
+    };
     repair.redirect_pointers()?;
     repair.move_annotations()?;
     repair.convert_accesses()?;
@@ -35,9 +43,16 @@ struct Repair<'a> {
 
 impl Repair<'_> {
     fn redirect_pointers(&mut self) -> Result<()> {
-        let buffers = [StorageClass::Uniform, StorageClass::StorageBuffer, StorageClass::PushConstant];
+        let buffers = [
+            StorageClass::Uniform,
+            StorageClass::StorageBuffer,
+            StorageClass::PushConstant,
+        ];
         for (place, mut pointer) in all(self.editor, &[Op::TypePointer]) {
-            if buffers.iter().any(|&class| class as u32 == pointer.operands()[0]) {
+            if buffers
+                .iter()
+                .any(|&class| class as u32 == pointer.operands()[0])
+            {
                 pointer.operands_mut()[1] = self.twin(pointer.operands()[1])?;
                 self.editor.replace(place, pointer)?;
             }
@@ -50,7 +65,9 @@ impl Repair<'_> {
         if let Some(&known) = self.twins.get(&plain) {
             return Ok(known);
         }
-        let (Some(place), Some(declared)) = (self.editor.find(plain), self.editor.definition(plain)) else {
+        let (Some(place), Some(declared)) =
+            (self.editor.find(plain), self.editor.definition(plain))
+        else {
             return Ok(plain);
         };
         let mut twin = declared.clone();
@@ -70,7 +87,10 @@ impl Repair<'_> {
 
     /// Both types get the names, and only the twin keeps the decorations.
     fn move_annotations(&mut self) -> Result<()> {
-        for (place, mut inst) in all(self.editor, &[Op::Name, Op::MemberName, Op::Decorate, Op::MemberDecorate]) {
+        for (place, mut inst) in all(
+            self.editor,
+            &[Op::Name, Op::MemberName, Op::Decorate, Op::MemberDecorate],
+        ) {
             let decoration = match inst.op() {
                 Some(Op::Decorate) => Decoration::from_u32(inst.operands()[1]),
                 Some(Op::MemberDecorate) => Decoration::from_u32(inst.operands()[2]),
@@ -90,7 +110,9 @@ impl Repair<'_> {
 
     fn convert_accesses(&mut self) -> Result<()> {
         for (place, mut access) in all(self.editor, &[Op::Load, Op::Store]) {
-            let Some(stored) = pointee(self.editor, access.operands()[0]) else { continue };
+            let Some(stored) = pointee(self.editor, access.operands()[0]) else {
+                continue;
+            };
             if let (Some(plain), Some(result)) = (access.result_type(), access.result()) {
                 if plain != stored {
                     let loaded = self.emit(place, access.with_type(stored))?;
@@ -98,7 +120,10 @@ impl Repair<'_> {
                     self.editor.replace(place, conversion.with_result(result))?;
                     self.keep_non_uniform(result, loaded)?;
                 }
-            } else if let Some(plain) = self.type_of(access.operands()[1]).filter(|&plain| plain != stored) {
+            } else if let Some(plain) = self
+                .type_of(access.operands()[1])
+                .filter(|&plain| plain != stored)
+            {
                 let conversion = self.conversion(place, access.operands()[1], plain, stored)?;
                 access.operands_mut()[1] = self.emit(place, conversion)?;
                 self.editor.replace(place, access)?;
@@ -122,7 +147,10 @@ impl Repair<'_> {
         let mut parts = Vec::new();
         for index in 0..self.length(from) {
             let (from, to) = (self.part(from, index), self.part(to, index));
-            let mut part = self.emit(place, Instruction::new(Op::CompositeExtract, [value, index]).with_type(from))?;
+            let mut part = self.emit(
+                place,
+                Instruction::new(Op::CompositeExtract, [value, index]).with_type(from),
+            )?;
             if from != to {
                 let conversion = self.conversion(place, part, from, to)?;
                 part = self.emit(place, conversion)?;
@@ -134,16 +162,31 @@ impl Repair<'_> {
 
     fn emit(&mut self, before: Place, instruction: Instruction) -> Result<Id> {
         let id = self.editor.new_id();
-        self.editor.insert_before(before, instruction.with_result(id)).map(|_| id)
+        self.editor
+            .insert_before(before, instruction.with_result(id))
+            .map(|_| id)
     }
 
     /// A struct with a runtime array is only valid as a block, which its twin now is.
     fn remove_unused_types(&mut self) -> Result<()> {
-        let mut used: HashSet<Id> = self.editor.instructions().filter_map(|(_, inst)| inst.result_type()).collect();
-        let types =
-            all(self.editor, &[Op::TypeStruct, Op::TypeArray, Op::TypeRuntimeArray, Op::TypePointer, Op::TypeFunction]);
+        let mut used: HashSet<Id> = self
+            .editor
+            .instructions()
+            .filter_map(|(_, inst)| inst.result_type())
+            .collect();
+        let types = all(
+            self.editor,
+            &[
+                Op::TypeStruct,
+                Op::TypeArray,
+                Op::TypeRuntimeArray,
+                Op::TypePointer,
+                Op::TypeFunction,
+            ],
+        );
         for (place, ty) in types.into_iter().rev() {
-            if ty.result().is_some_and(|id| used.contains(&id)) || ty.op() == Some(Op::TypeFunction) {
+            if ty.result().is_some_and(|id| used.contains(&id)) || ty.op() == Some(Op::TypeFunction)
+            {
                 used.extend(&ty.operands()[usize::from(ty.op() == Some(Op::TypePointer))..]);
             } else {
                 self.editor.remove(place)?;
@@ -160,15 +203,28 @@ impl Repair<'_> {
     fn length(&self, ty: Id) -> u32 {
         let length = self.editor.definition(ty).and_then(|ty| match ty.op()? {
             Op::TypeStruct => Some(ty.operands().len() as u32),
-            Op::TypeArray => self.editor.definition(ty.operands()[1])?.operands().first().copied(),
+            Op::TypeArray => self
+                .editor
+                .definition(ty.operands()[1])?
+                .operands()
+                .first()
+                .copied(),
             _ => None,
         });
         length.unwrap_or(0)
     }
 
     fn part(&self, ty: Id, index: u32) -> Id {
-        let at = |ty: &Instruction| if ty.op() == Some(Op::TypeStruct) { index as usize } else { 0 };
-        self.editor.definition(ty).map_or(0, |ty| ty.operands()[at(ty)])
+        let at = |ty: &Instruction| {
+            if ty.op() == Some(Op::TypeStruct) {
+                index as usize
+            } else {
+                0
+            }
+        };
+        self.editor
+            .definition(ty)
+            .map_or(0, |ty| ty.operands()[at(ty)])
     }
 
     fn count_parts(&self, ty: Id) -> u64 {

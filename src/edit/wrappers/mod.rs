@@ -37,7 +37,11 @@ pub enum WrapperMode {
 
 impl fmt::Display for WrapperMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Drop { "drop" } else { "export" })
+        f.write_str(if *self == Self::Drop {
+            "drop"
+        } else {
+            "export"
+        })
     }
 }
 
@@ -89,13 +93,19 @@ pub struct WrapperOptions {
 impl WrapperOptions {
     /// Options that keep the extensions and capabilities that the code needs.
     pub fn new(mode: WrapperMode) -> Self {
-        Self { mode, strip_all: false }
+        Self {
+            mode,
+            strip_all: false,
+        }
     }
 
     /// Sets the field of this name.
     #[must_use]
     pub fn strip_all(self, on: bool) -> Self {
-        Self { strip_all: on, ..self }
+        Self {
+            strip_all: on,
+            ..self
+        }
     }
 }
 
@@ -114,11 +124,16 @@ pub fn edit(words: &[u32], table: &Table, options: &WrapperOptions) -> Result<Ed
     let survey = Survey::of(&editor, table)?;
     let refusals = survey.refusals(options.mode);
     if !refusals.is_empty() {
-        return Err(refused(format!("the wrappers cannot be removed:\n  {}", refusals.join("\n  "))));
+        return Err(refused(format!(
+            "the wrappers cannot be removed:\n  {}",
+            refusals.join("\n  ")
+        )));
     }
     for (&callee, wrappers) in &survey.callees {
         editor.set_name(callee, &wrappers[0].row.source)?;
-        let linkage = wrappers.iter().find_map(|wrapper| survey.linkage.get(&wrapper.id));
+        let linkage = wrappers
+            .iter()
+            .find_map(|wrapper| survey.linkage.get(&wrapper.id));
         if let Some(linkage) = linkage.filter(|_| options.mode == WrapperMode::Export) {
             editor.decorate(callee, Decoration::LinkageAttributes, linkage)?;
         }
@@ -130,14 +145,24 @@ pub fn edit(words: &[u32], table: &Table, options: &WrapperOptions) -> Result<Ed
         }
     }
     let module = Module::parse(editor.into_words()?)?;
-    let needs = if options.strip_all { Needs::default() } else { Needs::of(&module) };
-    Ok(Edited { words: with_only(&module, &needs), keep: survey.callees.into_keys().collect() })
+    let needs = if options.strip_all {
+        Needs::default()
+    } else {
+        Needs::of(&module)
+    };
+    Ok(Edited {
+        words: with_only(&module, &needs),
+        keep: survey.callees.into_keys().collect(),
+    })
 }
 
 /// Removes every extension, and every capability but `Shader` and `Linkage`. The result need not be valid, so a
 /// build does this last.
 pub fn strip_all(words: &[u32]) -> Result<Vec<u32>> {
-    Ok(with_only(&Module::parse(words.to_vec())?, &Needs::default()))
+    Ok(with_only(
+        &Module::parse(words.to_vec())?,
+        &Needs::default(),
+    ))
 }
 
 fn with_only(module: &Module, needs: &Needs) -> Vec<u32> {
@@ -145,13 +170,17 @@ fn with_only(module: &Module, needs: &Needs) -> Vec<u32> {
     for inst in &module.insts {
         let is_kept = match (inst.op, module.operands(inst)) {
             (Op::Capability, &[one]) => {
-                one == Capability::Shader as u32 || one == Capability::Linkage as u32 || needs.capability(one)
+                one == Capability::Shader as u32
+                    || one == Capability::Linkage as u32
+                    || needs.capability(one)
             }
             (Op::Extension, _) => needs.extension(&module.string(inst, 0)),
             _ => true,
         };
         if is_kept {
-            words.extend_from_slice(&module.words[inst.offset()..inst.start as usize + inst.len as usize]);
+            words.extend_from_slice(
+                &module.words[inst.offset()..inst.start as usize + inst.len as usize],
+            );
         }
     }
     words

@@ -26,27 +26,69 @@ struct Figure {
 /// Surveys a module. A problem with a wrapper is a finding here, not an error.
 pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
     let survey = &Survey::of(&Editor::new(words)?, table)?;
-    let count = |key, label, count| Figure { key, label, count, cases: None };
-    let problem = |key, label, cases: Vec<_>| Figure { key, label, count: cases.len(), cases: Some(cases) };
-    let rows = |rows: &[&super::table::Row]| rows.iter().map(|row| (row.to_string(), json!(row.wrapper))).collect();
+    let count = |key, label, count| Figure {
+        key,
+        label,
+        count,
+        cases: None,
+    };
+    let problem = |key, label, cases: Vec<_>| Figure {
+        key,
+        label,
+        count: cases.len(),
+        cases: Some(cases),
+    };
+    let rows = |rows: &[&super::table::Row]| {
+        rows.iter()
+            .map(|row| (row.to_string(), json!(row.wrapper)))
+            .collect()
+    };
     let with_calls = |wanted: fn(usize) -> bool| {
-        let found = survey.found.iter().filter(|wrapper| wanted(survey.calls[&wrapper.id].len()));
+        let found = survey
+            .found
+            .iter()
+            .filter(|wrapper| wanted(survey.calls[&wrapper.id].len()));
         rows(&Vec::from_iter(found.map(|wrapper| wrapper.row)))
     };
-    let names = |wrappers: &[Wrapper]| Vec::from_iter(wrappers.iter().map(|wrapper| wrapper.row.wrapper.clone()));
+    let names = |wrappers: &[Wrapper]| {
+        Vec::from_iter(wrappers.iter().map(|wrapper| wrapper.row.wrapper.clone()))
+    };
 
-    let called = survey.still_called().into_iter().map(|(Wrapper { row, .. }, callers)| {
-        (format!("{row}, by `{}`", callers.join("`, `")), json!({ "wrapper": row.wrapper, "callers": callers }))
-    });
-    let shared = survey.callees.iter().filter(|(_, wrappers)| wrappers.len() > 1).map(|(&callee, wrappers)| {
-        let (callee, wrappers) = (survey.shown(callee), names(wrappers));
-        (format!("`{callee}`, by `{}`", wrappers.join("`, `")), json!({ "callee": callee, "wrappers": wrappers }))
-    });
+    let called = survey
+        .still_called()
+        .into_iter()
+        .map(|(Wrapper { row, .. }, callers)| {
+            (
+                format!("{row}, by `{}`", callers.join("`, `")),
+                json!({ "wrapper": row.wrapper, "callers": callers }),
+            )
+        });
+    let shared = survey
+        .callees
+        .iter()
+        .filter(|(_, wrappers)| wrappers.len() > 1)
+        .map(|(&callee, wrappers)| {
+            let (callee, wrappers) = (survey.shown(callee), names(wrappers));
+            (
+                format!("`{callee}`, by `{}`", wrappers.join("`, `")),
+                json!({ "callee": callee, "wrappers": wrappers }),
+            )
+        });
     let misnamed = survey.callees.iter().filter_map(|(callee, wrappers)| {
         let name = survey.names.get(callee);
-        let row = wrappers.iter().find(|wrapper| Some(&wrapper.row.source) != name)?.row;
-        let words = format!("`{}` should be `{}`, says {row}", survey.shown(*callee), row.source);
-        Some((words, json!({ "name": name, "source_name": row.source, "wrapper": row.wrapper })))
+        let row = wrappers
+            .iter()
+            .find(|wrapper| Some(&wrapper.row.source) != name)?
+            .row;
+        let words = format!(
+            "`{}` should be `{}`, says {row}",
+            survey.shown(*callee),
+            row.source
+        );
+        Some((
+            words,
+            json!({ "name": name, "source_name": row.source, "wrapper": row.wrapper }),
+        ))
     });
     let wrappers: BTreeSet<_> = survey.found.iter().map(|wrapper| wrapper.id).collect();
     Ok(Stats(vec![
@@ -54,15 +96,43 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
         count("wrappers", "wrappers in the table", survey.rows()),
         count("found", "wrappers found", survey.found.len()),
         problem("missing", "wrappers missing", rows(&survey.missing)),
-        problem("ambiguous", "wrappers whose name several functions have", rows(&survey.ambiguous)),
-        problem("no_call", "wrappers with no call (inlined)", with_calls(|calls| calls == 0)),
-        problem("several_calls", "wrappers with more than one call", with_calls(|calls| calls > 1)),
-        problem("still_called", "wrappers that are still called", called.collect()),
+        problem(
+            "ambiguous",
+            "wrappers whose name several functions have",
+            rows(&survey.ambiguous),
+        ),
+        problem(
+            "no_call",
+            "wrappers with no call (inlined)",
+            with_calls(|calls| calls == 0),
+        ),
+        problem(
+            "several_calls",
+            "wrappers with more than one call",
+            with_calls(|calls| calls > 1),
+        ),
+        problem(
+            "still_called",
+            "wrappers that are still called",
+            called.collect(),
+        ),
         count("callees", "distinct callees", survey.callees.len()),
-        problem("shared_callees", "callees shared by several wrappers", shared.collect()),
-        problem("misnamed_callees", "callees misnamed or unnamed", misnamed.collect()),
+        problem(
+            "shared_callees",
+            "callees shared by several wrappers",
+            shared.collect(),
+        ),
+        problem(
+            "misnamed_callees",
+            "callees misnamed or unnamed",
+            misnamed.collect(),
+        ),
         count("calls", "calls", survey.calls.values().map(Vec::len).sum()),
-        count("other_functions", "functions that are not wrappers", survey.calls.len() - wrappers.len()),
+        count(
+            "other_functions",
+            "functions that are not wrappers",
+            survey.calls.len() - wrappers.len(),
+        ),
     ]))
 }
 
@@ -70,11 +140,21 @@ impl Stats {
     /// Each count under its key, and the cases of each problem under the same key in `problems`.
     pub fn to_json(&self) -> Value {
         let cases = |figure: &Figure| {
-            Some((figure.key.into(), figure.cases.as_ref()?.iter().map(|case| case.1.clone()).collect()))
+            Some((
+                figure.key.into(),
+                figure
+                    .cases
+                    .as_ref()?
+                    .iter()
+                    .map(|case| case.1.clone())
+                    .collect(),
+            ))
         };
         let problems: Map<_, _> = self.0.iter().filter_map(cases).collect();
         let mut object = json!({ "version": 1, "problems": problems });
-        self.0.iter().for_each(|figure| object[figure.key] = figure.count.into());
+        self.0
+            .iter()
+            .for_each(|figure| object[figure.key] = figure.count.into());
         object
     }
 }
@@ -83,7 +163,11 @@ impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for figure in &self.0 {
             writeln!(f, "{}: {}", figure.label, figure.count)?;
-            figure.cases.iter().flatten().try_for_each(|(words, _)| writeln!(f, "  {words}"))?;
+            figure
+                .cases
+                .iter()
+                .flatten()
+                .try_for_each(|(words, _)| writeln!(f, "  {words}"))?;
         }
         Ok(())
     }

@@ -7,13 +7,21 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// The words that a header's first two cells are made of.
 const HEADER_WORDS: [&str; 27] = [
-    "wrapper", "wrapped", "wrap", "source", "src", "name", "function", "func", "fn", "original", "orig", "real",
-    "callee", "exported", "export", "unique", "hlsl", "overload", "symbol", "target", "old", "new", "from", "to", "of",
-    "the", "s",
+    "wrapper", "wrapped", "wrap", "source", "src", "name", "function", "func", "fn", "original",
+    "orig", "real", "callee", "exported", "export", "unique", "hlsl", "overload", "symbol",
+    "target", "old", "new", "from", "to", "of", "the", "s",
 ];
 
 /// The titles of the optional columns, which no signature could be.
-const LATER_TITLES: [&str; 7] = ["signature", "sig", "prototype", "declaration", "parameters", "params", "arguments"];
+const LATER_TITLES: [&str; 7] = [
+    "signature",
+    "sig",
+    "prototype",
+    "declaration",
+    "parameters",
+    "params",
+    "arguments",
+];
 
 /// Tab-separated rows: a wrapper's name, the source name of the function that it calls, and optionally that
 /// function's signature and parameters.
@@ -36,7 +44,10 @@ impl Row {
     /// Whether the row reads like column titles. It is taken for them if the module has no such wrapper.
     pub fn may_be_header(&self) -> bool {
         let is_title = |cell: &str| {
-            let letters: String = cell.chars().filter(|character| character.is_alphanumeric()).collect();
+            let letters: String = cell
+                .chars()
+                .filter(|character| character.is_alphanumeric())
+                .collect();
             let letters = letters.to_lowercase();
             let mut rest = letters.as_str();
             while let Some(shorter) = HEADER_WORDS.iter().find_map(|word| rest.strip_prefix(word)) {
@@ -50,7 +61,11 @@ impl Row {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let signature = self.signature.as_ref().map(|signature| format!("{signature}, ")).unwrap_or_default();
+        let signature = self
+            .signature
+            .as_ref()
+            .map(|signature| format!("{signature}, "))
+            .unwrap_or_default();
         write!(f, "`{}` ({signature}line {})", self.wrapper, self.line)
     }
 }
@@ -58,11 +73,15 @@ impl fmt::Display for Row {
 impl Table {
     /// Reads a table. Blank lines, comments after `#` or `//`, a header and stray spaces do not count.
     pub fn parse(text: &str) -> Result<Self> {
-        let (mut rows, mut by_wrapper, mut faults) = (Vec::<Row>::new(), HashMap::new(), Vec::new());
+        let (mut rows, mut by_wrapper, mut faults) =
+            (Vec::<Row>::new(), HashMap::new(), Vec::new());
         for (line, content) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
             match row(content, line) {
                 Ok(None) => {}
-                Ok(Some(row)) => match by_wrapper.get(&row.wrapper).map(|&index: &usize| &rows[index]) {
+                Ok(Some(row)) => match by_wrapper
+                    .get(&row.wrapper)
+                    .map(|&index: &usize| &rows[index])
+                {
                     Some(first) if first.source == row.source => {}
                     Some(first) => faults.push(format!(
                         "line {line} gives `{}` the source name `{}`, but line {} gives it `{}`",
@@ -84,19 +103,37 @@ impl Table {
             faults[SHOWN] = format!("and {} more lines", faults.len() - SHOWN);
             faults.truncate(SHOWN + 1);
         }
-        if faults.is_empty() { Ok(Self { rows }) } else { Err(Error::new(ErrorKind::Malformed, faults.join("\n"))) }
+        if faults.is_empty() {
+            Ok(Self { rows })
+        } else {
+            Err(Error::new(ErrorKind::Malformed, faults.join("\n")))
+        }
     }
 }
 
 fn row(content: &str, line: usize) -> Result<Option<Row>, String> {
-    let mut cells: Vec<String> = content.split('\t').map(cell).skip_while(String::is_empty).collect();
-    cells
-        .truncate(cells.iter().position(|cell| cell.starts_with('#') || cell.starts_with("//")).unwrap_or(cells.len()));
+    let mut cells: Vec<String> = content
+        .split('\t')
+        .map(cell)
+        .skip_while(String::is_empty)
+        .collect();
+    cells.truncate(
+        cells
+            .iter()
+            .position(|cell| cell.starts_with('#') || cell.starts_with("//"))
+            .unwrap_or(cells.len()),
+    );
     // Several tabs may line the columns up.
     let has_gap = cells.get(1).is_some_and(String::is_empty);
     cells.retain(|cell| !cell.is_empty());
-    let uncommented =
-        |cell: &str| cell.split(" #").flat_map(|rest| rest.split(" //")).next().unwrap_or(cell).trim().to_owned();
+    let uncommented = |cell: &str| {
+        cell.split(" #")
+            .flat_map(|rest| rest.split(" //"))
+            .next()
+            .unwrap_or(cell)
+            .trim()
+            .to_owned()
+    };
     match &cells[..] {
         [] => Ok(None),
         _ if content.contains('\0') => {
@@ -121,10 +158,16 @@ fn row(content: &str, line: usize) -> Result<Option<Row>, String> {
 
 /// A cell without the spaces, byte order marks and quotes around it.
 fn cell(text: &str) -> String {
-    let trimmed =
-        |text| str::trim_matches(text, |one: char| one.is_whitespace() || matches!(one, '\u{FEFF}' | '\u{200B}'));
+    let trimmed = |text| {
+        str::trim_matches(text, |one: char| {
+            one.is_whitespace() || matches!(one, '\u{FEFF}' | '\u{200B}')
+        })
+    };
     let text = trimmed(text);
-    match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    match text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
         Some(quoted) => trimmed(quoted).replace("\"\"", "\""),
         None => text.to_owned(),
     }

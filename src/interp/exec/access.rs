@@ -7,7 +7,8 @@ use crate::interp::number::Num;
 use crate::interp::registers::each_lane;
 use crate::interp::resources::{Resource, Resources};
 
-pub(super) const WILD_STORE: Halt = Halt::Undefined("stored out of bounds or through an undefined pointer");
+pub(super) const WILD_STORE: Halt =
+    Halt::Undefined("stored out of bounds or through an undefined pointer");
 /// How many reads to list for a counterexample.
 const MAX_READS: usize = 4096;
 
@@ -35,16 +36,32 @@ pub(super) fn read(
     lane: usize,
 ) -> Option<u64> {
     let address = address & !(num.bytes() as u64 - 1);
-    let Some(cell) = memory.find(address) else { return initial(setting, resources, address, num) };
+    let Some(cell) = memory.find(address) else {
+        return initial(setting, resources, address, num);
+    };
     let (bytes, shift, mask) = (memory.read(cell, lane), address % 8 * 8, num.mask());
     let unwritten = !(bytes.written >> shift) & mask;
-    let beneath = if unwritten == 0 { 0 } else { initial(setting, resources, address, num)? & unwritten };
-    if bytes.undefined >> shift & mask == 0 { Some(bytes.bits >> shift & mask | beneath) } else { None }
+    let beneath = if unwritten == 0 {
+        0
+    } else {
+        initial(setting, resources, address, num)? & unwritten
+    };
+    if bytes.undefined >> shift & mask == 0 {
+        Some(bytes.bits >> shift & mask | beneath)
+    } else {
+        None
+    }
 }
 
 /// Writes a scalar for a lane.
 #[inline]
-pub(super) fn write(memory: &mut Memory, address: u64, num: Num, lane: usize, value: Option<u64>) -> Outcome {
+pub(super) fn write(
+    memory: &mut Memory,
+    address: u64,
+    num: Num,
+    lane: usize,
+    value: Option<u64>,
+) -> Outcome {
     let address = address & !(num.bytes() as u64 - 1);
     let cell = memory.claim(address)?;
     memory.write(cell, lane, Bytes::scalar(num, address % 8, value));
@@ -54,7 +71,12 @@ pub(super) fn write(memory: &mut Memory, address: u64, num: Num, lane: usize, va
 impl Run<'_> {
     #[inline(never)]
     pub(super) fn load(&mut self, access: &Access) {
-        let Access { pointer, value, count, .. } = *access;
+        let Access {
+            pointer,
+            value,
+            count,
+            ..
+        } = *access;
         let registers = &mut self.wave.registers;
         let (uniform, pointers) = (registers.uniform(pointer), registers.slot(pointer));
         match access.space {
@@ -65,19 +87,30 @@ impl Run<'_> {
                 }
                 for index in 0..count {
                     registers.set_each(value + index, pointers.undefined, |own, lane| {
-                        own.get(slots_at(own.bits(&pointers, lane), count, size)? + index, lane)
+                        own.get(
+                            slots_at(own.bits(&pointers, lane), count, size)? + index,
+                            lane,
+                        )
                     });
                 }
             }
             Space::Shared => {
                 let (memory, size) = (&self.machine.memory, self.program.shared_cells as usize);
-                let first = uniform.filter(|_| memory.is_settled()).and_then(|address| slots_at(address, count, size));
+                let first = uniform
+                    .filter(|_| memory.is_settled())
+                    .and_then(|address| slots_at(address, count, size));
                 for index in 0..count {
                     match first {
-                        Some(first) => registers.set_uniform(value + index, memory.read_whole(first + index, 0)),
-                        None => registers.set_each(value + index, pointers.undefined, |own, lane| {
-                            memory.read_whole(slots_at(own.bits(&pointers, lane), count, size)? + index, lane)
-                        }),
+                        Some(first) => registers
+                            .set_uniform(value + index, memory.read_whole(first + index, 0)),
+                        None => {
+                            registers.set_each(value + index, pointers.undefined, |own, lane| {
+                                memory.read_whole(
+                                    slots_at(own.bits(&pointers, lane), count, size)? + index,
+                                    lane,
+                                )
+                            })
+                        }
                     }
                 }
             }
@@ -98,17 +131,28 @@ impl Run<'_> {
         let (registers, memory) = (&mut self.wave.registers, &self.machine.memory);
         let (setting, resources) = (&self.setting, &*self.resources);
         let pointers = registers.slot(access.pointer);
-        let uniform =
-            registers.uniform(access.pointer).filter(|&address| memory.is_settled() || !memory.may_hold(address));
+        let uniform = registers
+            .uniform(access.pointer)
+            .filter(|&address| memory.is_settled() || !memory.may_hold(address));
         let fields = &self.program.fields[access.fields as usize..][..access.count as usize];
         for (to, &(offset, num)) in (access.value..).zip(fields) {
-            let read =
-                |address: u64, lane| read(memory, setting, resources, address.wrapping_add(offset as u64), num, lane);
+            let read = |address: u64, lane| {
+                read(
+                    memory,
+                    setting,
+                    resources,
+                    address.wrapping_add(offset as u64),
+                    num,
+                    lane,
+                )
+            };
             match uniform {
                 Some(address) => registers.set_uniform(to, read(address, 0)),
                 None => {
                     registers.work += 2 * registers.active.count_ones() as u64;
-                    registers.set_each(to, pointers.undefined, |own, lane| read(own.bits(&pointers, lane), lane));
+                    registers.set_each(to, pointers.undefined, |own, lane| {
+                        read(own.bits(&pointers, lane), lane)
+                    });
                 }
             }
         }
@@ -123,7 +167,8 @@ impl Run<'_> {
     #[inline(never)]
     fn load_inputs(&mut self, access: &Access) {
         let leaves = &self.program.inputs;
-        self.wave.registers.work += 4 * access.count as u64 * self.wave.registers.active.count_ones() as u64;
+        self.wave.registers.work +=
+            4 * access.count as u64 * self.wave.registers.active.count_ones() as u64;
         each_lane!(lane in self.wave.registers.active => {
             let pointer = self.wave.registers.get(access.pointer, lane);
             let first = pointer.and_then(|address| slots_at(address, access.count, leaves.len()));
@@ -141,7 +186,12 @@ impl Run<'_> {
 
     #[inline(never)]
     pub(super) fn store(&mut self, access: &Access) -> Outcome {
-        let Access { pointer, value, count, .. } = *access;
+        let Access {
+            pointer,
+            value,
+            count,
+            ..
+        } = *access;
         let (registers, memory) = (&mut self.wave.registers, &mut self.machine.memory);
         let size = if matches!(access.space, Space::Shared) {
             self.program.shared_cells as usize
@@ -149,11 +199,21 @@ impl Run<'_> {
             registers.slots.len()
         };
         if let (Space::Registers, Some(address)) = (access.space, registers.uniform(pointer)) {
-            registers.copy(slots_at(address, count, size).ok_or(WILD_STORE)?, value, count);
+            registers.copy(
+                slots_at(address, count, size).ok_or(WILD_STORE)?,
+                value,
+                count,
+            );
             return Ok(());
         }
-        let lanes = if access.space.has_bytes() { registers.active & !self.wave.discarded } else { registers.active };
-        registers.work += (if access.space.has_bytes() { 8 } else { 3 }) * count as u64 * lanes.count_ones() as u64;
+        let lanes = if access.space.has_bytes() {
+            registers.active & !self.wave.discarded
+        } else {
+            registers.active
+        };
+        registers.work += (if access.space.has_bytes() { 8 } else { 3 })
+            * count as u64
+            * lanes.count_ones() as u64;
         if registers.work > self.setting.budget {
             return Err(Halt::OutOfSteps);
         }
@@ -179,14 +239,25 @@ impl Run<'_> {
     /// One scalar of a buffer or storage image.
     pub(super) fn read_scalar(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
         self.note_memory_read(address, num);
-        read(&self.machine.memory, &self.setting, self.resources, address, num, lane)
+        read(
+            &self.machine.memory,
+            &self.setting,
+            self.resources,
+            address,
+            num,
+            lane,
+        )
     }
 
     fn note_memory_read(&mut self, address: u64, num: Num) {
         if self.machine.reads.is_some()
             && let Some(value) = initial(&self.setting, self.resources, address, num)
         {
-            self.note(Read::Memory { address, num, value });
+            self.note(Read::Memory {
+                address,
+                num,
+                value,
+            });
         }
     }
 

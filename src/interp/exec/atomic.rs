@@ -13,7 +13,9 @@ use crate::interp::scalar::{self, Nums, ScalarFn};
 fn update(op: Op) -> Outcome<ScalarFn> {
     Ok(match op {
         Op::AtomicLoad => scalar::IDENTITY,
-        Op::AtomicCompareExchange => |_, old, new, expected| Some(if old == expected { new } else { old }),
+        Op::AtomicCompareExchange => {
+            |_, old, new, expected| Some(if old == expected { new } else { old })
+        }
         Op::AtomicIIncrement => |_, old, _, _| Some(old.wrapping_add(1)),
         Op::AtomicIDecrement => |_, old, _, _| Some(old.wrapping_sub(1)),
         Op::AtomicIAdd => scalar::I_ADD,
@@ -38,10 +40,20 @@ impl Run<'_> {
         let (space, pointer, result) = (special.arg(0).slot, special.arg(1), special.result);
         let values = 4 + (special.op == Op::AtomicCompareExchange) as usize;
         let (value, expected) = (special.arg(values), special.arg(values + 1));
-        let (num, count) = if result.count > 0 { (result.num, result.count) } else { (value.num, value.count) };
-        let update =
-            if matches!(special.op, Op::AtomicStore | Op::AtomicExchange) { None } else { Some(update(special.op)?) };
-        if ![Space::Shared, Space::Buffers, Space::Device].iter().any(|&shared| shared as u32 == space) {
+        let (num, count) = if result.count > 0 {
+            (result.num, result.count)
+        } else {
+            (value.num, value.count)
+        };
+        let update = if matches!(special.op, Op::AtomicStore | Op::AtomicExchange) {
+            None
+        } else {
+            Some(update(special.op)?)
+        };
+        if ![Space::Shared, Space::Buffers, Space::Device]
+            .iter()
+            .any(|&shared| shared as u32 == space)
+        {
             return Err(Halt::unsupported("atomic on private memory"));
         }
         self.machine.memory.publish();

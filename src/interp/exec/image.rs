@@ -27,7 +27,9 @@ enum Role {
 /// What a number adds to a phase: about proportional to it near zero and to its logarithm far out, so that a relative
 /// error stays small.
 pub(super) fn contribution(key: u64, value: f64) -> Option<f64> {
-    value.is_finite().then(|| (1.0 + 2.0 * fraction(mix(key, 0))) * value.abs().ln_1p().copysign(value))
+    value
+        .is_finite()
+        .then(|| (1.0 + 2.0 * fraction(mix(key, 0))) * value.abs().ln_1p().copysign(value))
 }
 
 /// An image instruction, taken apart.
@@ -48,13 +50,20 @@ impl<'s> Lookup<'s> {
     fn new(special: &'s Special, dim: Dim, arrayed: bool) -> Self {
         use Op::*;
         let op = special.op;
-        let projects =
-            (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32).contains(&(op as u32));
+        let projects = (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32)
+            .contains(&(op as u32));
         let has_third = compares(op)
-            || matches!(op, ImageGather | ImageSparseGather | ImageWrite | ImageTexelPointer | FragmentFetchAMD);
-        let sparse = (ImageSparseSampleImplicitLod as u32..=ImageSparseRead as u32).contains(&(op as u32));
-        let texel_of_cube =
-            dim == Dim::DimCube && matches!(op, ImageRead | ImageSparseRead | ImageWrite | ImageTexelPointer);
+            || matches!(
+                op,
+                ImageGather | ImageSparseGather | ImageWrite | ImageTexelPointer | FragmentFetchAMD
+            );
+        let sparse =
+            (ImageSparseSampleImplicitLod as u32..=ImageSparseRead as u32).contains(&(op as u32));
+        let texel_of_cube = dim == Dim::DimCube
+            && matches!(
+                op,
+                ImageRead | ImageSparseRead | ImageWrite | ImageTexelPointer
+            );
         let layers = arrayed && !texel_of_cube && op != ImageQueryLod;
 
         let mut optional = Vec::new();
@@ -64,12 +73,28 @@ impl<'s> Lookup<'s> {
                 Operands::GRAD => (bit, 2),
                 Operands::CONST_OFFSET => (Operands::OFFSET, 1),
                 Operands::CONST_OFFSETS => (Operands::OFFSETS, 1),
-                _ => (bit, (bit.bits() <= Operands::MAKE_TEXEL_VISIBLE.bits() || bit == Operands::OFFSETS) as usize),
+                _ => (
+                    bit,
+                    (bit.bits() <= Operands::MAKE_TEXEL_VISIBLE.bits() || bit == Operands::OFFSETS)
+                        as usize,
+                ),
             };
             optional.extend(rest.by_ref().take(count).map(|&val| (bit, val)));
         }
-        let third = if has_third { special.arg(2) } else { Val::default() };
-        Self { special, dim, coordinates: axes(dim) + layers as u32, projects, sparse, third, optional }
+        let third = if has_third {
+            special.arg(2)
+        } else {
+            Val::default()
+        };
+        Self {
+            special,
+            dim,
+            coordinates: axes(dim) + layers as u32,
+            projects,
+            sparse,
+            third,
+            optional,
+        }
     }
 }
 
@@ -98,13 +123,21 @@ fn compares(op: Op) -> bool {
 impl Run<'_> {
     pub(super) fn image(&mut self, special: &Special) -> Outcome {
         let (types, image, result) = (&self.program.types, special.arg(0), special.result);
-        let ty = if special.op == Op::ImageTexelPointer { types.get(image.ty).element } else { image.ty };
-        let Shape::Image { dim, arrayed } = types.get(ty).shape else { return Err(Halt::Invalid) };
+        let ty = if special.op == Op::ImageTexelPointer {
+            types.get(image.ty).element
+        } else {
+            image.ty
+        };
+        let Shape::Image { dim, arrayed } = types.get(ty).shape else {
+            return Err(Halt::Invalid);
+        };
         let lookup = Lookup::new(special, dim, arrayed);
         // A sparse lookup gives a residency code, and then the texel.
         let texel = match lookup.sparse {
             true => {
-                let num = types.get(types.part(types.get(result.ty), 1, Default::default())?.ty).num;
+                let num = types
+                    .get(types.part(types.get(result.ty), 1, Default::default())?.ty)
+                    .num;
                 result.part(1, result.count.saturating_sub(1))?.read_as(num)
             }
             false => result,
@@ -138,53 +171,101 @@ impl Run<'_> {
         self.resources.key(handle >> 32 << 32).0
     }
 
-    fn query(&self, special: &Special, handle: u64, index: u32, is_layers: bool, lane: usize) -> Option<u64> {
-        let word = self.setting.inputs.word(mix(mix(self.image_key(handle), 38), index as u64));
+    fn query(
+        &self,
+        special: &Special,
+        handle: u64,
+        index: u32,
+        is_layers: bool,
+        lane: usize,
+    ) -> Option<u64> {
+        let word = self
+            .setting
+            .inputs
+            .word(mix(mix(self.image_key(handle), 38), index as u64));
         Some(match special.op {
             Op::ImageQueryLevels => 1 + (word >> 16) % 8,
             Op::ImageQuerySamples => 1 << ((word >> 24) % 4),
             _ if is_layers => 1 + word % 6,
             Op::ImageQuerySize => 8 + word % 505,
             _ => {
-                let level = self.wave.registers.component(special.arg(1), 0, lane).filter(|&level| level < 32)?;
+                let level = self
+                    .wave
+                    .registers
+                    .component(special.arg(1), 0, lane)
+                    .filter(|&level| level < 32)?;
                 ((8 + word % 505) >> level).max(1)
             }
         })
     }
 
     fn sample(&mut self, lookup: &Lookup, handle: u64, texel: Val, lane: usize) {
-        let Some(phase) = self.phase(lookup, lane) else { return };
+        let Some(phase) = self.phase(lookup, lane) else {
+            return;
+        };
         let (op, inputs) = (lookup.special.op, self.setting.inputs);
-        let sampler = if handle as u32 == 0 { 0 } else { self.resources.key(handle << 32).0 };
+        let sampler = if handle as u32 == 0 {
+            0
+        } else {
+            self.resources.key(handle << 32).0
+        };
         let kind = match op {
             Op::ImageFetch | Op::ImageSparseFetch | Op::FragmentFetchAMD => 1,
-            Op::ImageGather | Op::ImageSparseGather | Op::ImageDrefGather | Op::ImageSparseDrefGather => 2,
+            Op::ImageGather
+            | Op::ImageSparseGather
+            | Op::ImageDrefGather
+            | Op::ImageSparseDrefGather => 2,
             Op::ImageQueryLod | Op::FragmentMaskFetchAMD => 3,
             _ => 0,
         };
-        let key = mix(mix(self.image_key(handle), sampler), 2 * kind + compares(op) as u64);
+        let key = mix(
+            mix(self.image_key(handle), sampler),
+            2 * kind + compares(op) as u64,
+        );
         // Some seeds flatten the peaks, so that texels are exactly 0 and 1 too.
         let swing = if inputs.base % 4 == 2 { 0.75 } else { 0.5 };
         for channel in 0..texel.count {
             let word = inputs.word(mix(key, channel as u64));
-            let angle = phase * (0.75 + (word % 256) as f64 / 512.0) + std::f64::consts::TAU * fraction(word);
+            let angle = phase * (0.75 + (word % 256) as f64 / 512.0)
+                + std::f64::consts::TAU * fraction(word);
             let level = (0.5 + swing * angle.sin()).clamp(0.0, 1.0);
-            let scale = if texel.num.is_float() { 1.0 } else { [255.0, 3.5, 65535.0, 8.5][inputs.base as usize % 4] };
+            let scale = if texel.num.is_float() {
+                1.0
+            } else {
+                [255.0, 3.5, 65535.0, 8.5][inputs.base as usize % 4]
+            };
             let value = texel.num.encode(level * scale);
-            self.note(Read::Sample { image: handle, channel, num: texel.num, value });
+            self.note(Read::Sample {
+                image: handle,
+                channel,
+                num: texel.num,
+                value,
+            });
             self.wave.registers.put(texel, channel, lane, Some(value));
         }
     }
 
     fn phase(&self, lookup: &Lookup, lane: usize) -> Option<f64> {
         let (registers, coordinate) = (&self.wave.registers, lookup.special.arg(1));
-        let key = |role: Role, number: u32, index: u32| (role as u64 + number as u64) << 32 | index as u64;
+        let key = |role: Role, number: u32, index: u32| {
+            (role as u64 + number as u64) << 32 | index as u64
+        };
         // Integer operands are signed, whatever their type says.
         let number = |val: Val, index, lane| {
             let bits = registers.component(val, index, lane)?;
-            Some(if val.num.is_float() { val.num.decode(bits) } else { val.num.signed(bits) as f64 })
+            Some(if val.num.is_float() {
+                val.num.decode(bits)
+            } else {
+                val.num.signed(bits) as f64
+            })
         };
-        let divisor = |lane| if lookup.projects { number(coordinate, lookup.coordinates, lane) } else { Some(1.0) };
+        let divisor = |lane| {
+            if lookup.projects {
+                number(coordinate, lookup.coordinates, lane)
+            } else {
+                Some(1.0)
+            }
+        };
         let position = |index, lane| Some(number(coordinate, index, lane)? / divisor(lane)?);
 
         let mut phase = 0.0;
@@ -192,23 +273,35 @@ impl Run<'_> {
             phase += contribution(key(Role::Coordinate, 0, index), position(index, lane)?)?;
         }
         if lookup.third.count > 0 {
-            phase += contribution(key(Role::Reference, 0, 0), number(lookup.third, 0, lane)? / divisor(lane)?)?;
+            phase += contribution(
+                key(Role::Reference, 0, 0),
+                number(lookup.third, 0, lane)? / divisor(lane)?,
+            )?;
         }
         if has_implicit_lod(lookup.special.op) {
             let corner = lane & !3;
             (registers.active >> corner & 0xF == 0xF).then_some(())?;
             phase += 1.0;
             for index in 0..2 * axes(lookup.dim) {
-                let (start, end) =
-                    (position(index / 2, corner)?, position(index / 2, corner + 1 + index as usize % 2)?);
-                phase += contribution(key(Role::Gradient, 0, index), (end - start) / (1.0 + start.abs()))? / 4.0;
+                let (start, end) = (
+                    position(index / 2, corner)?,
+                    position(index / 2, corner + 1 + index as usize % 2)?,
+                );
+                phase += contribution(
+                    key(Role::Gradient, 0, index),
+                    (end - start) / (1.0 + start.abs()),
+                )? / 4.0;
             }
         }
         for (at, &(bit, val)) in lookup.optional.iter().enumerate() {
             if bit.intersects(Operands::MAKE_TEXEL_AVAILABLE | Operands::MAKE_TEXEL_VISIBLE) {
                 continue;
             }
-            let second = if at > 0 && lookup.optional[at - 1].0 == bit { val.count } else { 0 };
+            let second = if at > 0 && lookup.optional[at - 1].0 == bit {
+                val.count
+            } else {
+                0
+            };
             for index in 0..val.count {
                 let key = key(Role::Optional, bit.bits().trailing_zeros(), second + index);
                 phase += contribution(key, number(val, index, lane)?)?;
@@ -220,25 +313,38 @@ impl Run<'_> {
     /// The address of the texel that a lane names, unless that is undefined.
     fn texel_address(&mut self, lookup: &Lookup, lane: usize) -> Outcome<Option<u64>> {
         let (registers, special) = (&self.wave.registers, lookup.special);
-        let integer = |val: Val, index| Some(val.num.signed(registers.component(val, index, lane)?) as i32);
+        let integer =
+            |val: Val, index| Some(val.num.signed(registers.component(val, index, lane)?) as i32);
         let texel = || {
             let mut position = [0; 4];
             for index in 0..lookup.coordinates.min(3) {
                 position[index as usize] = integer(special.arg(1), index)?;
             }
-            let layer = lookup.optional.iter().find(|(bit, _)| bit.intersects(Operands::SAMPLE | Operands::LOD));
-            if let Some(val) =
-                if special.op == Op::ImageTexelPointer { Some(lookup.third) } else { layer.map(|found| found.1) }
-            {
+            let layer = lookup
+                .optional
+                .iter()
+                .find(|(bit, _)| bit.intersects(Operands::SAMPLE | Operands::LOD));
+            if let Some(val) = if special.op == Op::ImageTexelPointer {
+                Some(lookup.third)
+            } else {
+                layer.map(|found| found.1)
+            } {
                 position[3] = integer(val, 0)?;
             }
-            Some(Texel { image: registers.component(special.arg(0), 0, lane)?, position })
+            Some(Texel {
+                image: registers.component(special.arg(0), 0, lane)?,
+                position,
+            })
         };
-        texel().map(|texel| self.resources.texel_address(texel)).transpose()
+        texel()
+            .map(|texel| self.resources.texel_address(texel))
+            .transpose()
     }
 
     fn read_texel(&mut self, lookup: &Lookup, texel: Val, lane: usize) -> Outcome {
-        let Some(address) = self.texel_address(lookup, lane)? else { return Ok(()) };
+        let Some(address) = self.texel_address(lookup, lane)? else {
+            return Ok(());
+        };
         for channel in 0..texel.count.min(4) {
             let value = match texel.num {
                 Num::Address => Some(address),
@@ -253,10 +359,19 @@ impl Run<'_> {
         if self.wave.discarded >> lane & 1 != 0 {
             return Ok(());
         }
-        let (address, texel) = (self.texel_address(lookup, lane)?.ok_or(WILD_STORE)?, lookup.third);
+        let (address, texel) = (
+            self.texel_address(lookup, lane)?.ok_or(WILD_STORE)?,
+            lookup.third,
+        );
         for channel in 0..texel.count.min(4) {
             let value = self.wave.registers.component(texel, channel, lane);
-            write(&mut self.machine.memory, address + 8 * channel as u64, texel.num, lane, value)?;
+            write(
+                &mut self.machine.memory,
+                address + 8 * channel as u64,
+                texel.num,
+                lane,
+                value,
+            )?;
         }
         Ok(())
     }

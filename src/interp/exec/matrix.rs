@@ -22,8 +22,12 @@ struct Placement {
 
 impl Placement {
     fn offset(&self, element: u32) -> u64 {
-        let (row, column) = ((element / self.columns) as u64, (element % self.columns) as u64);
-        row.wrapping_mul(self.strides[0]).wrapping_add(column.wrapping_mul(self.strides[1]))
+        let (row, column) = (
+            (element / self.columns) as u64,
+            (element % self.columns) as u64,
+        );
+        row.wrapping_mul(self.strides[0])
+            .wrapping_add(column.wrapping_mul(self.strides[1]))
     }
 }
 
@@ -32,21 +36,30 @@ impl Run<'_> {
         let lane = self.wave.registers.active.trailing_zeros() as usize;
         match special.op {
             Op::CooperativeMatrixLoadKHR => {
-                let (matrix, placement) = (special.result, self.placement(special, special.result, 2, lane)?);
+                let (matrix, placement) = (
+                    special.result,
+                    self.placement(special, special.result, 2, lane)?,
+                );
                 for element in 0..matrix.count {
-                    let value = placement
-                        .as_ref()
-                        .and_then(|placement| self.load_element(placement, element, matrix.num, lane));
-                    self.wave.registers.set_uniform(matrix.slot + element, value);
+                    let value = placement.as_ref().and_then(|placement| {
+                        self.load_element(placement, element, matrix.num, lane)
+                    });
+                    self.wave
+                        .registers
+                        .set_uniform(matrix.slot + element, value);
                 }
                 Ok(())
             }
             Op::CooperativeMatrixStoreKHR => {
-                let (matrix, placement) =
-                    (special.arg(2), self.placement(special, special.arg(2), 3, lane)?.ok_or(WILD_STORE)?);
+                let (matrix, placement) = (
+                    special.arg(2),
+                    self.placement(special, special.arg(2), 3, lane)?
+                        .ok_or(WILD_STORE)?,
+                );
                 self.wave.registers.work += 8 * matrix.count as u64;
                 self.machine.memory.has_room(matrix.count)?;
-                (0..matrix.count).try_for_each(|element| self.store_element(&placement, element, matrix, lane))
+                (0..matrix.count)
+                    .try_for_each(|element| self.store_element(&placement, element, matrix, lane))
             }
             _ => self.multiply_add(special, lane),
         }
@@ -60,31 +73,62 @@ impl Run<'_> {
     }
 
     /// The first two operands are the pointer's space and the pointer. The layout and the stride start at `layout`.
-    fn placement(&self, special: &Special, matrix: Val, layout: usize, lane: usize) -> Outcome<Option<Placement>> {
-        let (types, pointer, columns) = (&self.program.types, special.arg(1), self.columns(matrix)?);
-        let pointee = Some(types.get(types.get(pointer.ty).element)).filter(|pointee| pointee.slots > 0);
-        let (unit, count) = pointee.map_or((matrix.num.bytes(), 1), |pointee| (pointee.num.bytes(), pointee.slots));
+    fn placement(
+        &self,
+        special: &Special,
+        matrix: Val,
+        layout: usize,
+        lane: usize,
+    ) -> Outcome<Option<Placement>> {
+        let (types, pointer, columns) =
+            (&self.program.types, special.arg(1), self.columns(matrix)?);
+        let pointee =
+            Some(types.get(types.get(pointer.ty).element)).filter(|pointee| pointee.slots > 0);
+        let (unit, count) = pointee.map_or((matrix.num.bytes(), 1), |pointee| {
+            (pointee.num.bytes(), pointee.slots)
+        });
         let own = |val| self.wave.registers.component(val, 0, lane);
-        let (Some(address), Some(stride)) = (own(pointer), own(special.arg(layout + 1))) else { return Ok(None) };
-        let (major, minor) = (stride.wrapping_mul(unit as u64 * count as u64), matrix.num.bytes() as u64);
-        let strides = match own(special.arg(layout)).and_then(|layout| CooperativeMatrixLayout::from_u32(layout as u32))
+        let (Some(address), Some(stride)) = (own(pointer), own(special.arg(layout + 1))) else {
+            return Ok(None);
+        };
+        let (major, minor) = (
+            stride.wrapping_mul(unit as u64 * count as u64),
+            matrix.num.bytes() as u64,
+        );
+        let strides = match own(special.arg(layout))
+            .and_then(|layout| CooperativeMatrixLayout::from_u32(layout as u32))
         {
             Some(CooperativeMatrixLayout::RowMajorKHR) => [major, minor],
             Some(CooperativeMatrixLayout::ColumnMajorKHR) => [minor, major],
             _ => return Err(Halt::unsupported("cooperative matrix layout")),
         };
         let cell_bytes = (special.arg(0).slot == Space::Shared as u32).then_some(unit);
-        Ok(Some(Placement { address, cell_bytes, strides, columns }))
+        Ok(Some(Placement {
+            address,
+            cell_bytes,
+            strides,
+            columns,
+        }))
     }
 
     /// The cell that holds the byte at `offset` in a shared array, and the byte's place in it.
     fn cell(&self, address: u64, cell_bytes: u32, offset: u64) -> Option<(u32, u64)> {
         let index = u32::try_from(offset / cell_bytes as u64).ok()?;
-        let first = slots_at(address, index.checked_add(1)?, self.program.shared_cells as usize)?;
+        let first = slots_at(
+            address,
+            index.checked_add(1)?,
+            self.program.shared_cells as usize,
+        )?;
         Some((first + index, offset % cell_bytes as u64))
     }
 
-    fn load_element(&mut self, placement: &Placement, element: u32, num: Num, lane: usize) -> Option<u64> {
+    fn load_element(
+        &mut self,
+        placement: &Placement,
+        element: u32,
+        num: Num,
+        lane: usize,
+    ) -> Option<u64> {
         let offset = placement.offset(element);
         let Some(cell_bytes) = placement.cell_bytes else {
             return self.read_scalar(placement.address.wrapping_add(offset), num, lane);
@@ -92,7 +136,11 @@ impl Run<'_> {
         let (piece, mut bits) = (cell_bytes.min(num.bytes()), 0);
         let mask = !0 >> (64 - 8 * piece);
         for start in (0..num.bytes()).step_by(piece as usize) {
-            let (cell, within) = self.cell(placement.address, cell_bytes, offset.wrapping_add(start as u64))?;
+            let (cell, within) = self.cell(
+                placement.address,
+                cell_bytes,
+                offset.wrapping_add(start as u64),
+            )?;
             let bytes = self.machine.memory.read(cell, lane);
             (bytes.undefined >> (8 * within) & mask == 0).then_some(())?;
             bits |= (bytes.bits >> (8 * within) & mask) << (8 * start);
@@ -100,16 +148,41 @@ impl Run<'_> {
         Some(bits)
     }
 
-    fn store_element(&mut self, placement: &Placement, element: u32, matrix: Val, lane: usize) -> Outcome {
-        let (offset, value) = (placement.offset(element), self.wave.registers.component(matrix, element, lane));
+    fn store_element(
+        &mut self,
+        placement: &Placement,
+        element: u32,
+        matrix: Val,
+        lane: usize,
+    ) -> Outcome {
+        let (offset, value) = (
+            placement.offset(element),
+            self.wave.registers.component(matrix, element, lane),
+        );
         let Some(cell_bytes) = placement.cell_bytes else {
-            return write(&mut self.machine.memory, placement.address.wrapping_add(offset), matrix.num, lane, value);
+            return write(
+                &mut self.machine.memory,
+                placement.address.wrapping_add(offset),
+                matrix.num,
+                lane,
+                value,
+            );
         };
-        let piece = Num::integer(8 * cell_bytes.min(matrix.num.bytes()), false).ok_or(Halt::Invalid)?;
+        let piece =
+            Num::integer(8 * cell_bytes.min(matrix.num.bytes()), false).ok_or(Halt::Invalid)?;
         for start in (0..matrix.num.bytes()).step_by(piece.bytes() as usize) {
-            let (cell, within) =
-                self.cell(placement.address, cell_bytes, offset.wrapping_add(start as u64)).ok_or(WILD_STORE)?;
-            self.machine.memory.write(cell, lane, Bytes::scalar(piece, within, value.map(|bits| bits >> (8 * start))));
+            let (cell, within) = self
+                .cell(
+                    placement.address,
+                    cell_bytes,
+                    offset.wrapping_add(start as u64),
+                )
+                .ok_or(WILD_STORE)?;
+            self.machine.memory.write(
+                cell,
+                lane,
+                Bytes::scalar(piece, within, value.map(|bits| bits >> (8 * start))),
+            );
         }
         Ok(())
     }
@@ -117,8 +190,11 @@ impl Run<'_> {
     /// Sums in the widest type, and rounds or saturates once.
     fn multiply_add(&mut self, special: &Special, lane: usize) -> Outcome {
         let ([a, b, c], result) = ([0, 1, 2].map(|index| special.arg(index)), special.result);
-        let (depth, columns, flags) =
-            (self.columns(a)?, self.columns(result)?, Operands::from_bits_truncate(special.arg(3).slot));
+        let (depth, columns, flags) = (
+            self.columns(a)?,
+            self.columns(result)?,
+            Operands::from_bits_truncate(special.arg(3).slot),
+        );
         let registers = &mut self.wave.registers;
         registers.work += result.count as u64 * depth as u64;
         if registers.work > self.setting.budget {
@@ -133,10 +209,16 @@ impl Run<'_> {
             });
             let integer = |val: Val, index, signed| {
                 let bits = registers.component(val, index, lane)?;
-                Some(if flags.contains(signed) { val.num.signed(bits) as i128 } else { bits as i128 })
+                Some(if flags.contains(signed) {
+                    val.num.signed(bits) as i128
+                } else {
+                    bits as i128
+                })
             };
             let value = if result.num.is_float() {
-                let products = terms.map(|(i, j)| Some(registers.number(a, i, lane)? * registers.number(b, j, lane)?));
+                let products = terms.map(|(i, j)| {
+                    Some(registers.number(a, i, lane)? * registers.number(b, j, lane)?)
+                });
                 products
                     .chain([registers.number(c, element, lane)])
                     .sum::<Option<f64>>()
@@ -162,7 +244,16 @@ impl Run<'_> {
 }
 
 fn narrow(sum: i128, num: Num, flags: Operands) -> u64 {
-    let low = if flags.contains(Operands::MATRIX_RESULT_SIGNED_COMPONENTS_KHR) { -(num.sign_bit() as i128) } else { 0 };
+    let low = if flags.contains(Operands::MATRIX_RESULT_SIGNED_COMPONENTS_KHR) {
+        -(num.sign_bit() as i128)
+    } else {
+        0
+    };
     let saturates = flags.contains(Operands::SATURATING_ACCUMULATION_KHR);
-    (if saturates { sum.clamp(low, low + num.mask() as i128) } else { sum }) as u64 & num.mask()
+    (if saturates {
+        sum.clamp(low, low + num.mask() as i128)
+    } else {
+        sum
+    }) as u64
+        & num.mask()
 }

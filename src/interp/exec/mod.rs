@@ -127,13 +127,23 @@ impl Wave {
 
 impl Machine {
     /// Runs a program on fresh memory.
-    pub fn run(&mut self, program: &Program, setting: Setting, resources: &mut Resources) -> Outcome {
+    pub fn run(
+        &mut self,
+        program: &Program,
+        setting: Setting,
+        resources: &mut Resources,
+    ) -> Outcome {
         self.memory.clear(program.shared_cells);
         self.run_group(program, setting, resources)
     }
 
     /// Runs another workgroup, on the buffers as the last one left them.
-    pub fn run_group(&mut self, program: &Program, setting: Setting, resources: &mut Resources) -> Outcome {
+    pub fn run_group(
+        &mut self,
+        program: &Program,
+        setting: Setting,
+        resources: &mut Resources,
+    ) -> Outcome {
         self.records.clear();
         self.covered.clear();
         self.covered.resize(program.starts.len(), false);
@@ -142,14 +152,18 @@ impl Machine {
         for &(first, value) in &program.shared_initializers {
             for index in 0..value.count {
                 let slot = program.slots[(value.slot + index) as usize];
-                self.memory.write(first + index, 0, Bytes::whole((slot.undefined & 1 == 0).then_some(slot.value)));
+                self.memory.write(
+                    first + index,
+                    0,
+                    Bytes::whole((slot.undefined & 1 == 0).then_some(slot.value)),
+                );
             }
         }
         self.memory.publish();
 
         let (count, width) = (setting.launch.invocations.len(), setting.launch.width);
-        let wave_bytes =
-            (program.slots.len() * (size_of::<Slot>() + 8 * width.min(count)) + 16 * program.starts.len()) as u64;
+        let wave_bytes = (program.slots.len() * (size_of::<Slot>() + 8 * width.min(count))
+            + 16 * program.starts.len()) as u64;
         let mut paused = Vec::new();
         for first in (0..count).step_by(width) {
             if (paused.len() as u64 + 1) * wave_bytes > MAX_REGISTER_BYTES {
@@ -163,10 +177,19 @@ impl Machine {
                 self.advance(wave, program, setting, resources, &mut paused)?;
             }
         }
-        for output in program.outputs.iter().filter(|output| output.space == Space::Shared) {
+        for output in program
+            .outputs
+            .iter()
+            .filter(|output| output.space == Space::Shared)
+        {
             for (cell, &leaf) in (output.first..).zip(&output.leaves) {
                 let value = self.memory.read_whole(cell, 0);
-                self.records.push(Record { invocation: Record::GROUP, event: Record::END, leaf, value });
+                self.records.push(Record {
+                    invocation: Record::GROUP,
+                    event: Record::END,
+                    leaf,
+                    value,
+                });
             }
         }
         Ok(())
@@ -195,7 +218,13 @@ impl Machine {
         paused: &mut Vec<Wave>,
     ) -> Outcome {
         let budget = setting.budget.saturating_sub(self.work);
-        let mut run = Run { program, setting: Setting { budget, ..setting }, resources, machine: self, wave };
+        let mut run = Run {
+            program,
+            setting: Setting { budget, ..setting },
+            resources,
+            machine: self,
+            wave,
+        };
         let outcome = run.blocks();
         let mut wave = run.wave;
         self.memory.publish();
@@ -209,7 +238,13 @@ impl Machine {
     }
 
     /// What the last run left at an address.
-    pub fn load(&self, address: u64, num: Num, setting: &Setting, resources: &Resources) -> Option<u64> {
+    pub fn load(
+        &self,
+        address: u64,
+        num: Num,
+        setting: &Setting,
+        resources: &Resources,
+    ) -> Option<u64> {
         access::read(&self.memory, setting, resources, address, num, 0)
     }
 }
@@ -269,13 +304,22 @@ impl Run<'_> {
                     Step::Jump(target) => break target,
                     Step::Branch { condition, yes, no } => match registers.uniform(condition) {
                         Some(holds) => break if holds != 0 { yes } else { no },
-                        None => return self.part(condition, |holds| if holds != 0 { yes } else { no }),
+                        None => {
+                            return self.part(condition, |holds| if holds != 0 { yes } else { no });
+                        }
                     },
-                    Step::Switch { selector, default, first, end } => {
+                    Step::Switch {
+                        selector,
+                        default,
+                        first,
+                        end,
+                    } => {
                         let cases = &self.program.cases[first as usize..end as usize];
-                        return self.part(selector, |value| match cases.binary_search_by_key(&value, |case| case.0) {
-                            Ok(found) => cases[found].1,
-                            Err(_) => default,
+                        return self.part(selector, |value| {
+                            match cases.binary_search_by_key(&value, |case| case.0) {
+                                Ok(found) => cases[found].1,
+                                Err(_) => default,
+                            }
                         });
                     }
                     Step::Call { entry, resume } => {
@@ -328,7 +372,11 @@ impl Run<'_> {
     fn special(&mut self, index: u32) -> Outcome {
         let special = &self.program.specials[index as usize];
         let registers = &mut self.wave.registers;
-        let lanes = if special.family == Family::Matrix { 1 } else { registers.active.count_ones() as u64 };
+        let lanes = if special.family == Family::Matrix {
+            1
+        } else {
+            registers.active.count_ones() as u64
+        };
         registers.work += lanes * (4 + special.result.count.min(16) as u64);
         match special.family {
             Family::Atomic => self.atomic(special),
@@ -352,7 +400,12 @@ impl Run<'_> {
         }
         self.wave.registers.work += 2;
         let invocation = self.invocation(lane);
-        self.machine.records.push(Record { invocation, event, leaf, value });
+        self.machine.records.push(Record {
+            invocation,
+            event,
+            leaf,
+            value,
+        });
         Ok(())
     }
 }

@@ -26,7 +26,9 @@ const DIRECTION: u32 = 10;
 
 impl Run<'_> {
     pub(super) fn ray_query(&mut self, special: &Special) -> Outcome {
-        self.wave.registers.forget(special.result.slot, special.result.count);
+        self.wave
+            .registers
+            .forget(special.result.slot, special.result.count);
         each_lane!(lane in self.wave.registers.active => {
             let registers = &self.wave.registers;
             let address = registers.component(special.arg(0), 0, lane);
@@ -44,7 +46,8 @@ impl Run<'_> {
     fn start_query(&mut self, special: &Special, query: Val, lane: usize) {
         let registers = &mut self.wave.registers;
         let scene = registers.component(special.arg(1), 0, lane);
-        let mut phase = scene.map(|scene| 8.0 * fraction(self.setting.inputs.word(self.resources.key(scene).0)));
+        let mut phase = scene
+            .map(|scene| 8.0 * fraction(self.setting.inputs.word(self.resources.key(scene).0)));
         let mut at = FLAGS;
         for &arg in &special.args[2..] {
             for index in 0..arg.count {
@@ -58,7 +61,12 @@ impl Run<'_> {
         }
         let level = |turn: f64| phase.map(|phase| (1.5 + 1.49 * (phase + turn).sin()) as u64);
         registers.put(query, PHASE, lane, phase.map(f64::to_bits));
-        registers.put(query, REMAINING, lane, level(0.0).map(|candidates| candidates + 1));
+        registers.put(
+            query,
+            REMAINING,
+            lane,
+            level(0.0).map(|candidates| candidates + 1),
+        );
         // An opaque triangle is committed without being offered.
         registers.put(query, COMMITTED, lane, level(2.0).map(|level| level % 2));
         registers.put(query, COMMITTED_AT, lane, Some(0));
@@ -67,7 +75,10 @@ impl Run<'_> {
     /// Gives `None`, and leaves the result undefined, if the query is undefined.
     fn use_query(&mut self, special: &Special, query: Val, lane: usize) -> Option<()> {
         let (registers, result) = (&mut self.wave.registers, special.result);
-        let (phase, remaining) = (registers.number(query, PHASE, lane)?, registers.component(query, REMAINING, lane)?);
+        let (phase, remaining) = (
+            registers.number(query, PHASE, lane)?,
+            registers.component(query, REMAINING, lane)?,
+        );
         let kept = match special.op {
             Op::RayQueryProceedKHR => {
                 registers.put(query, REMAINING, lane, Some(remaining.saturating_sub(1)));
@@ -80,9 +91,18 @@ impl Run<'_> {
             }
             Op::RayQueryConfirmIntersectionKHR | Op::RayQueryGenerateIntersectionKHR => {
                 let generated = special.op == Op::RayQueryGenerateIntersectionKHR;
-                let distance = if generated { registers.number(special.arg(1), 0, lane) } else { Some(0.0) };
+                let distance = if generated {
+                    registers.number(special.arg(1), 0, lane)
+                } else {
+                    Some(0.0)
+                };
                 let moved = distance.and_then(|distance| contribution(0, distance));
-                registers.put(query, PHASE, lane, moved.map(|moved| (phase + moved).to_bits()));
+                registers.put(
+                    query,
+                    PHASE,
+                    lane,
+                    moved.map(|moved| (phase + moved).to_bits()),
+                );
                 registers.put(query, COMMITTED, lane, Some(1 + generated as u64));
                 registers.put(query, COMMITTED_AT, lane, Some(remaining));
                 return Some(());
@@ -94,10 +114,19 @@ impl Run<'_> {
             _ => None,
         };
         let committed = registers.component(special.arg(1), 0, lane) == Some(1);
-        let kept = kept.or((committed && special.op == Op::RayQueryGetIntersectionTypeKHR).then_some(COMMITTED));
-        let hit = if committed { registers.component(query, COMMITTED_AT, lane)? } else { remaining };
+        let kept = kept.or(
+            (committed && special.op == Op::RayQueryGetIntersectionTypeKHR).then_some(COMMITTED),
+        );
+        let hit = if committed {
+            registers.component(query, COMMITTED_AT, lane)?
+        } else {
+            remaining
+        };
         for index in 0..result.count {
-            let word = self.setting.inputs.word(mix(mix(special.op as u64, hit), index as u64));
+            let word = self
+                .setting
+                .inputs
+                .word(mix(mix(special.op as u64, hit), index as u64));
             let level = 0.5 + 0.499 * (phase + 8.0 * fraction(word)).sin();
             let range = match result.num {
                 _ if special.op == Op::RayQueryGetIntersectionTypeKHR => 2.0,

@@ -35,11 +35,24 @@ impl Run<'_> {
             Op::ExtInst if self.wave.discarded >> lane & 1 != 0 => None,
             Op::EmitVertex | Op::EmitStreamVertex => return self.emit_vertex(special.arg(0), lane),
             Op::EndPrimitive => {
-                return self.command(Op::EndStreamPrimitive, &[Val { count: 1, ..Val::default() }], lane).map(drop);
+                return self
+                    .command(
+                        Op::EndStreamPrimitive,
+                        &[Val {
+                            count: 1,
+                            ..Val::default()
+                        }],
+                        lane,
+                    )
+                    .map(drop);
             }
             Op::TraceRayKHR | Op::TraceNV => return self.trace(Op::TraceRayKHR, args, lane),
-            Op::TraceRayMotionNV | Op::TraceMotionNV => return self.trace(Op::TraceRayMotionNV, args, lane),
-            Op::ExecuteCallableKHR | Op::ExecuteCallableNV => return self.trace(Op::ExecuteCallableKHR, args, lane),
+            Op::TraceRayMotionNV | Op::TraceMotionNV => {
+                return self.trace(Op::TraceRayMotionNV, args, lane);
+            }
+            Op::ExecuteCallableKHR | Op::ExecuteCallableNV => {
+                return self.trace(Op::ExecuteCallableKHR, args, lane);
+            }
             Op::ReportIntersectionKHR => {
                 let event = self.command(special.op, args, lane)?;
                 self.record_outputs(lane, event, |output| output.class == Class::HitAttributeKHR)?;
@@ -48,7 +61,9 @@ impl Run<'_> {
             Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV => {
                 return self.end(Op::IgnoreIntersectionKHR, &[], lane);
             }
-            Op::TerminateRayKHR | Op::TerminateRayNV => return self.end(Op::TerminateRayKHR, &[], lane),
+            Op::TerminateRayKHR | Op::TerminateRayNV => {
+                return self.end(Op::TerminateRayKHR, &[], lane);
+            }
             // The payload is among the workgroup's outputs.
             Op::EmitMeshTasksEXT => return self.end(special.op, &args[..3], lane),
             op => return self.command(op, args, lane).map(drop),
@@ -64,11 +79,14 @@ impl Run<'_> {
         let block = self.wave.registers.component(special.arg(0), 0, lane)?;
         let (offset, stride) = (special.arg(1).slot as u64, special.arg(2).slot as u64);
         match self.setting.given {
-            Some(given) => {
-                (given.bytes(self.resources, block)?.len() as u64).saturating_sub(offset).checked_div(stride)
-            }
+            Some(given) => (given.bytes(self.resources, block)?.len() as u64)
+                .saturating_sub(offset)
+                .checked_div(stride),
             None => {
-                let word = self.setting.inputs.word(mix(36, self.resources.key(block).0));
+                let word = self
+                    .setting
+                    .inputs
+                    .word(mix(36, self.resources.key(block).0));
                 Some(1 + word % if word >> 63 == 0 { 8 } else { 80 })
             }
         }
@@ -78,11 +96,21 @@ impl Run<'_> {
     fn command(&mut self, op: Op, args: &[Val], lane: usize) -> Outcome<u32> {
         let event = self.wave.events[lane];
         self.wave.events[lane] += 1;
-        self.record(lane, event, Leaf::unnamed(Place::Command, Num::U32), Some(op as u64))?;
+        self.record(
+            lane,
+            event,
+            Leaf::unnamed(Place::Command, Num::U32),
+            Some(op as u64),
+        )?;
         for (operand, &arg) in (0..).zip(args) {
             for component in 0..arg.count {
                 let value = self.wave.registers.component(arg, component, lane);
-                self.record(lane, event, Leaf::unnamed(Place::Operand { operand, component }, arg.num), value)?;
+                self.record(
+                    lane,
+                    event,
+                    Leaf::unnamed(Place::Operand { operand, component }, arg.num),
+                    value,
+                )?;
             }
         }
         Ok(event)
@@ -99,8 +127,14 @@ impl Run<'_> {
         let number = self.wave.registers.component(stream, 0, lane);
         let event = self.command(Op::EmitStreamVertex, &[stream], lane)?;
         self.record_outputs(lane, event, |output| Some(output.stream as u64) == number)?;
-        for output in self.program.outputs.iter().filter(|output| output.space == Space::Registers) {
-            (0..output.leaves.len() as u32).for_each(|index| self.wave.registers.set(output.first + index, lane, None));
+        for output in self
+            .program
+            .outputs
+            .iter()
+            .filter(|output| output.space == Space::Registers)
+        {
+            (0..output.leaves.len() as u32)
+                .for_each(|index| self.wave.registers.set(output.first + index, lane, None));
         }
         Ok(())
     }
@@ -112,22 +146,52 @@ impl Run<'_> {
         let types = &self.program.types;
         let (ty, registers) = (types.get(pointer.ty).element, &self.wave.registers);
         let address = registers.component(pointer, 0, lane).ok_or(WILD_STORE)?;
-        let first = slots_at(address, types.get(ty).slots, registers.slots.len()).ok_or(WILD_STORE)?;
+        let first =
+            slots_at(address, types.get(ty).slots, registers.slots.len()).ok_or(WILD_STORE)?;
         let mut fields = Vec::new();
         types.fields(ty, 0, Default::default(), &mut fields);
         for (index, (_, num)) in (0..).zip(fields) {
-            let place = Place::Payload { class: Class::RayPayloadKHR as u32, index };
-            let leaf = Leaf { ty, offset: index, ..Leaf::unnamed(place, num) };
-            self.record(lane, event, leaf, self.wave.registers.get(first + index, lane))?;
-            let value = self.setting.inputs.value(mix(place.key(), event as u64), num, false);
-            self.note(Read::Stage { leaf, invocation: self.invocation(lane), value });
+            let place = Place::Payload {
+                class: Class::RayPayloadKHR as u32,
+                index,
+            };
+            let leaf = Leaf {
+                ty,
+                offset: index,
+                ..Leaf::unnamed(place, num)
+            };
+            self.record(
+                lane,
+                event,
+                leaf,
+                self.wave.registers.get(first + index, lane),
+            )?;
+            let value = self
+                .setting
+                .inputs
+                .value(mix(place.key(), event as u64), num, false);
+            self.note(Read::Stage {
+                leaf,
+                invocation: self.invocation(lane),
+                value,
+            });
             self.wave.registers.set(first + index, lane, Some(value));
         }
         Ok(())
     }
 
-    fn record_outputs(&mut self, lane: usize, event: u32, wanted: impl Fn(&Output) -> bool) -> Outcome {
-        for output in self.program.outputs.iter().filter(|output| output.space == Space::Registers && wanted(output)) {
+    fn record_outputs(
+        &mut self,
+        lane: usize,
+        event: u32,
+        wanted: impl Fn(&Output) -> bool,
+    ) -> Outcome {
+        for output in self
+            .program
+            .outputs
+            .iter()
+            .filter(|output| output.space == Space::Registers && wanted(output))
+        {
             for (slot, &leaf) in (output.first..).zip(&output.leaves) {
                 self.record(lane, event, leaf, self.wave.registers.get(slot, lane))?;
             }

@@ -9,9 +9,17 @@ use crate::interp::number::{fraction, mix};
 
 impl Run<'_> {
     pub(super) fn stage_input(&self, leaf: &Leaf, lane: usize) -> u64 {
-        let (model, inputs, invocation) = (self.program.model, self.setting.inputs, self.invocation(lane));
+        let (model, inputs, invocation) = (
+            self.program.model,
+            self.setting.inputs,
+            self.invocation(lane),
+        );
         let mut key = leaf.place.key();
-        if let Place::BuiltIn { built_in, component, .. } = leaf.place
+        if let Place::BuiltIn {
+            built_in,
+            component,
+            ..
+        } = leaf.place
             && let Some(built_in) = BuiltIn::from_u32(built_in)
         {
             if let Some(value) = self.float_built_in(built_in, component, invocation) {
@@ -22,7 +30,10 @@ impl Run<'_> {
             }
         }
         // The invocations of a quad, a patch or a workgroup share their primitive.
-        if invocation != 0 && !matches!(model, Model::Fragment | Model::TessellationControl) && !has_workgroups(model) {
+        if invocation != 0
+            && !matches!(model, Model::Fragment | Model::TessellationControl)
+            && !has_workgroups(model)
+        {
             key = mix(key, invocation as u64);
         }
         // No built-in integer is negative.
@@ -34,22 +45,46 @@ impl Run<'_> {
         if model != Model::Fragment || leaf.flat || !leaf.num.is_float() {
             return value;
         }
-        let across = if invocation == 0 { 0.0 } else { self.across_quad(key, invocation) };
+        let across = if invocation == 0 {
+            0.0
+        } else {
+            self.across_quad(key, invocation)
+        };
         // On some seeds each way of interpolating gives a value of its own. On the others, exact values stay exact.
-        let moved = across + if inputs.base % 4 == 1 { (1 + leaf.sampling) as f64 / 256.0 } else { 0.0 };
-        if moved == 0.0 { value } else { leaf.num.encode(leaf.num.decode(value) + moved) }
+        let moved = across
+            + if inputs.base % 4 == 1 {
+                (1 + leaf.sampling) as f64 / 256.0
+            } else {
+                0.0
+            };
+        if moved == 0.0 {
+            value
+        } else {
+            leaf.num.encode(leaf.num.decode(value) + moved)
+        }
     }
 
     /// How far an interpolated input is from its value in the quad's first fragment. The term in `x * y` tells fine
     /// derivatives from coarse ones.
     fn across_quad(&self, key: u64, invocation: u32) -> f64 {
-        let (inputs, x, y) = (self.setting.inputs, (invocation & 1) as f64, (invocation >> 1 & 1) as f64);
+        let (inputs, x, y) = (
+            self.setting.inputs,
+            (invocation & 1) as f64,
+            (invocation >> 1 & 1) as f64,
+        );
         let slope = |axis| fraction(inputs.word(mix(key, axis))) - 0.5;
         inputs.slope() * (x * slope(1) + y * slope(2) + x * y * slope(3) / 2.0)
     }
 
     fn float_built_in(&self, built_in: BuiltIn, component: u32, invocation: u32) -> Option<f64> {
-        let key = |component| Place::BuiltIn { built_in: built_in as u32, vertex: 0, component }.key();
+        let key = |component| {
+            Place::BuiltIn {
+                built_in: built_in as u32,
+                vertex: 0,
+                component,
+            }
+            .key()
+        };
         let word = self.setting.inputs.word(key(component));
         let unit = |component| {
             let start = fraction(self.setting.inputs.word(key(component)));
@@ -71,19 +106,47 @@ impl Run<'_> {
     }
 
     fn integer_built_in(&self, built_in: BuiltIn, component: u32, lane: usize) -> Option<u64> {
-        let (launch, size, axis) = (self.setting.launch, self.program.local_size, component as usize % 3);
+        let (launch, size, axis) = (
+            self.setting.launch,
+            self.program.local_size,
+            component as usize % 3,
+        );
         let (index, subgroup) = (self.invocation(lane) as u64, launch.subgroup_size as u64);
-        let local = index / size[..axis].iter().map(|&side| side as u64).product::<u64>() % size[axis] as u64;
+        let local = index
+            / size[..axis]
+                .iter()
+                .map(|&side| side as u64)
+                .product::<u64>()
+            % size[axis] as u64;
         let word = |built_in| {
-            self.setting.inputs.word(Place::BuiltIn { built_in: built_in as u32, vertex: 0, component }.key())
+            self.setting.inputs.word(
+                Place::BuiltIn {
+                    built_in: built_in as u32,
+                    vertex: 0,
+                    component,
+                }
+                .key(),
+            )
         };
         let own_bit = 1u64 << (index % subgroup);
-        let lanes = |set: u64| (set & !0 >> (64 - subgroup)).checked_shr(32 * component.min(2)).unwrap_or(0);
-        let launch_id = || if axis == 2 { 0 } else { word(BuiltIn::LaunchIdKHR) % 64 + index };
+        let lanes = |set: u64| {
+            (set & !0 >> (64 - subgroup))
+                .checked_shr(32 * component.min(2))
+                .unwrap_or(0)
+        };
+        let launch_id = || {
+            if axis == 2 {
+                0
+            } else {
+                word(BuiltIn::LaunchIdKHR) % 64 + index
+            }
+        };
         Some(match built_in {
             BuiltIn::LocalInvocationIndex => index,
             BuiltIn::LocalInvocationId => local,
-            BuiltIn::GlobalInvocationId => launch.workgroup[axis] as u64 * size[axis] as u64 + local,
+            BuiltIn::GlobalInvocationId => {
+                launch.workgroup[axis] as u64 * size[axis] as u64 + local
+            }
             BuiltIn::WorkgroupId => launch.workgroup[axis] as u64,
             BuiltIn::NumWorkgroups => launch.workgroups[axis] as u64,
             BuiltIn::WorkgroupSize => size[axis] as u64,

@@ -15,12 +15,18 @@ fn combination(op: Op, num: Num) -> Option<(ScalarFn, u64)> {
         Op::GroupNonUniformFAdd | Op::GroupFAdd | Op::GroupFAddNonUniformAMD => (scalar::F_ADD, 0),
         Op::GroupNonUniformIMul => (scalar::I_MUL, 1),
         Op::GroupNonUniformFMul => (scalar::F_MUL, num.encode(1.0)),
-        Op::GroupNonUniformSMin | Op::GroupSMin | Op::GroupSMinNonUniformAMD => (scalar::S_MIN, num.sign_bit() - 1),
-        Op::GroupNonUniformUMin | Op::GroupUMin | Op::GroupUMinNonUniformAMD => (scalar::U_MIN, num.mask()),
+        Op::GroupNonUniformSMin | Op::GroupSMin | Op::GroupSMinNonUniformAMD => {
+            (scalar::S_MIN, num.sign_bit() - 1)
+        }
+        Op::GroupNonUniformUMin | Op::GroupUMin | Op::GroupUMinNonUniformAMD => {
+            (scalar::U_MIN, num.mask())
+        }
         Op::GroupNonUniformFMin | Op::GroupFMin | Op::GroupFMinNonUniformAMD => {
             (scalar::N_MIN, num.encode(f64::INFINITY))
         }
-        Op::GroupNonUniformSMax | Op::GroupSMax | Op::GroupSMaxNonUniformAMD => (scalar::S_MAX, num.sign_bit()),
+        Op::GroupNonUniformSMax | Op::GroupSMax | Op::GroupSMaxNonUniformAMD => {
+            (scalar::S_MAX, num.sign_bit())
+        }
         Op::GroupNonUniformUMax | Op::GroupUMax | Op::GroupUMaxNonUniformAMD => (scalar::U_MAX, 0),
         Op::GroupNonUniformFMax | Op::GroupFMax | Op::GroupFMaxNonUniformAMD => {
             (scalar::N_MAX, num.encode(-f64::INFINITY))
@@ -34,7 +40,8 @@ fn combination(op: Op, num: Num) -> Option<(ScalarFn, u64)> {
 
 /// The lanes of the aligned cluster of `size` that holds `lane`.
 fn cluster(lane: usize, size: u64) -> Option<u64> {
-    (size.is_power_of_two() && size <= MAX_LANES as u64).then(|| !0 >> (64 - size) << (lane as u64 & !(size - 1)))
+    (size.is_power_of_two() && size <= MAX_LANES as u64)
+        .then(|| !0 >> (64 - size) << (lane as u64 & !(size - 1)))
 }
 
 impl Run<'_> {
@@ -51,7 +58,10 @@ impl Run<'_> {
                 | Op::GroupNonUniformQuadAllKHR
                 | Op::GroupNonUniformQuadAnyKHR
         );
-        let (args, result) = ([0, 1, 2].map(|index| special.arg(index + has_scope as usize)), special.result);
+        let (args, result) = (
+            [0, 1, 2].map(|index| special.arg(index + has_scope as usize)),
+            special.result,
+        );
         if let Some((combine, identity)) = combination(special.op, result.num) {
             return self.arithmetic(result, args, combine, identity);
         }
@@ -71,7 +81,13 @@ impl Run<'_> {
         combine: ScalarFn,
         identity: u64,
     ) -> Outcome {
-        let (registers, nums) = (&mut self.wave.registers, Nums { from: result.num, to: result.num });
+        let (registers, nums) = (
+            &mut self.wave.registers,
+            Nums {
+                from: result.num,
+                to: result.num,
+            },
+        );
         let (active, operation) = (registers.active, GroupOperation::from_u32(operation.slot));
         for index in 0..result.count {
             // Neighbouring lanes combine the same lanes, or one more, so the total so far carries over.
@@ -117,26 +133,43 @@ impl Run<'_> {
 
     /// One scalar of the result of an instruction that is not arithmetic.
     fn exchange(&self, op: Op, [a, b, c]: [Val; 3], index: u32, lane: usize) -> Option<u64> {
-        let (registers, size) = (&self.wave.registers, self.setting.launch.subgroup_size as u64);
+        let (registers, size) = (
+            &self.wave.registers,
+            self.setting.launch.subgroup_size as u64,
+        );
         let (active, me) = (registers.active, lane as u64);
         let own = |val| registers.component(val, 0, lane);
         let set = |val| {
-            let high = if size > 32 { registers.component(val, 1, lane)? << 32 } else { 0 };
+            let high = if size > 32 {
+                registers.component(val, 1, lane)? << 32
+            } else {
+                0
+            };
             Some((own(val)? | high) & !0 >> (64 - size))
         };
         let first = active.trailing_zeros() as u64;
         Some(match op {
             Op::GroupNonUniformElect => (me == first) as u64,
-            Op::GroupNonUniformAll | Op::SubgroupAllKHR | Op::GroupAll => (self.ballot(a)? == active) as u64,
-            Op::GroupNonUniformAny | Op::SubgroupAnyKHR | Op::GroupAny => (self.ballot(a)? != 0) as u64,
-            Op::GroupNonUniformQuadAllKHR => (!self.ballot(a)? & active & cluster(lane, 4)? == 0) as u64,
+            Op::GroupNonUniformAll | Op::SubgroupAllKHR | Op::GroupAll => {
+                (self.ballot(a)? == active) as u64
+            }
+            Op::GroupNonUniformAny | Op::SubgroupAnyKHR | Op::GroupAny => {
+                (self.ballot(a)? != 0) as u64
+            }
+            Op::GroupNonUniformQuadAllKHR => {
+                (!self.ballot(a)? & active & cluster(lane, 4)? == 0) as u64
+            }
             Op::GroupNonUniformQuadAnyKHR => (self.ballot(a)? & cluster(lane, 4)? != 0) as u64,
             Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR => self.all_equal(a)? as u64,
-            Op::GroupNonUniformBallot | Op::SubgroupBallotKHR if index < 2 => self.ballot(a)? >> (32 * index),
+            Op::GroupNonUniformBallot | Op::SubgroupBallotKHR if index < 2 => {
+                self.ballot(a)? >> (32 * index)
+            }
             Op::GroupNonUniformBallot | Op::SubgroupBallotKHR => 0,
             Op::GroupNonUniformInverseBallot => set(a)? >> lane,
             Op::GroupNonUniformBallotBitExtract => set(a)? >> own(b).filter(|&bit| bit < size)?,
-            Op::GroupNonUniformBallotFindLSB => set(a).filter(|&lanes| lanes != 0)?.trailing_zeros() as u64,
+            Op::GroupNonUniformBallotFindLSB => {
+                set(a).filter(|&lanes| lanes != 0)?.trailing_zeros() as u64
+            }
             Op::GroupNonUniformBallotFindMSB => set(a)?.checked_ilog2()? as u64,
             Op::GroupNonUniformBallotBitCount => {
                 let counted = match GroupOperation::from_u32(a.slot)? {
@@ -152,8 +185,12 @@ impl Run<'_> {
                     Op::GroupNonUniformShuffleXor => me ^ own(b)?,
                     Op::GroupNonUniformShuffleUp => me.checked_sub(own(b)?)?,
                     Op::GroupNonUniformShuffleDown => me.checked_add(own(b)?)?,
-                    Op::GroupNonUniformQuadBroadcast => me & !3 | own(b).filter(|&corner| corner < 4)?,
-                    Op::GroupNonUniformQuadSwap => me ^ (1 + own(b).filter(|&direction| direction < 3)?),
+                    Op::GroupNonUniformQuadBroadcast => {
+                        me & !3 | own(b).filter(|&corner| corner < 4)?
+                    }
+                    Op::GroupNonUniformQuadSwap => {
+                        me ^ (1 + own(b).filter(|&direction| direction < 3)?)
+                    }
                     Op::GroupNonUniformRotateKHR => {
                         let span = if c.count == 0 { size } else { own(c)? }.checked_sub(1)?;
                         me & !span | me.wrapping_add(own(b)?) & span
@@ -168,7 +205,8 @@ impl Run<'_> {
     fn all_equal(&self, value: Val) -> Option<bool> {
         let (registers, mut equal) = (&self.wave.registers, true);
         for index in 0..value.count {
-            let first = registers.component(value, index, registers.active.trailing_zeros() as usize)?;
+            let first =
+                registers.component(value, index, registers.active.trailing_zeros() as usize)?;
             each_lane!(lane in registers.active => {
                 let other = registers.component(value, index, lane)?;
                 equal &= if value.num.is_float() { value.num.decode(other) == value.num.decode(first) } else { other == first };
@@ -188,9 +226,15 @@ impl Run<'_> {
                 Amd::MbcntAMD => return Some((own(a, 0)? & ((1 << lane) - 1)).count_ones() as u64),
                 Amd::WriteInvocationAMD => return own(if own(c, 0)? == me { b } else { a }, index),
                 Amd::SwizzleInvocationsAMD => me & !3 | own(b, lane as u32 % 4)? & 3,
-                Amd::SwizzleInvocationsMaskedAMD => me & 32 | ((me & own(b, 0)? | own(b, 1)?) ^ own(b, 2)?) & 31,
+                Amd::SwizzleInvocationsMaskedAMD => {
+                    me & 32 | ((me & own(b, 0)? | own(b, 1)?) ^ own(b, 2)?) & 31
+                }
             };
-            if registers.active >> source & 1 == 0 { Some(0) } else { run.in_lane(a, index, source) }
+            if registers.active >> source & 1 == 0 {
+                Some(0)
+            } else {
+                run.in_lane(a, index, source)
+            }
         };
         each_lane!(lane in self.wave.registers.active => {
             for index in 0..special.result.count {
@@ -202,15 +246,34 @@ impl Run<'_> {
     }
 
     /// The change in one scalar along `axis` (1 for x, 2 for y), in the row or column of `lane`.
-    pub(super) fn difference(&self, value: Val, index: u32, lane: usize, axis: usize) -> Option<u64> {
-        let (near, far) =
-            (self.in_lane(value, index, (lane & !axis) as u64)?, self.in_lane(value, index, (lane | axis) as u64)?);
-        F_SUB(Nums { from: value.num, to: value.num }, far, near, 0)
+    pub(super) fn difference(
+        &self,
+        value: Val,
+        index: u32,
+        lane: usize,
+        axis: usize,
+    ) -> Option<u64> {
+        let (near, far) = (
+            self.in_lane(value, index, (lane & !axis) as u64)?,
+            self.in_lane(value, index, (lane | axis) as u64)?,
+        );
+        F_SUB(
+            Nums {
+                from: value.num,
+                to: value.num,
+            },
+            far,
+            near,
+            0,
+        )
     }
 
     pub(super) fn derivative(&mut self, special: &Special) -> Outcome {
         let (value, num) = (special.arg(0), special.result.num);
-        let coarse = matches!(special.op, Op::DPdxCoarse | Op::DPdyCoarse | Op::FwidthCoarse);
+        let coarse = matches!(
+            special.op,
+            Op::DPdxCoarse | Op::DPdyCoarse | Op::FwidthCoarse
+        );
         each_lane!(lane in self.wave.registers.active => {
             for index in 0..special.result.count {
                 let along = |axis| self.difference(value, index, if coarse { lane & !3 } else { lane }, axis);

@@ -27,11 +27,19 @@ impl Lowering<'_> {
             let (source, target) = (value.at(bit / from_bits)?, result.at(bit / to_bits)?);
             let shift = self.constant(Num::U32, (bit % from_bits.max(to_bits)) as u64);
             if from_bits > to_bits {
-                self.map_into(target, |_, bits, shift, _| Some(bits >> shift), &[source, shift])?;
+                self.map_into(
+                    target,
+                    |_, bits, shift, _| Some(bits >> shift),
+                    &[source, shift],
+                )?;
             } else if bit % to_bits == 0 {
                 self.copy(target, source)?;
             } else {
-                self.map_into(target, |_, bits, shift, lower| Some(lower | bits << shift), &[source, shift, target])?;
+                self.map_into(
+                    target,
+                    |_, bits, shift, lower| Some(lower | bits << shift),
+                    &[source, shift, target],
+                )?;
             }
         }
         Ok(result)
@@ -42,17 +50,26 @@ impl Lowering<'_> {
         let arg = |own: &Self, index| own.operand(operands, index);
         if let Some(functions) = scalar::halves(op) {
             let args = [arg(self, 0)?, arg(self, 1)?];
-            let halves = [self.map(functions[0], &args)?, self.map(functions[1], &args)?];
+            let halves = [
+                self.map(functions[0], &args)?,
+                self.map(functions[1], &args)?,
+            ];
             return self.join(&halves).map(Some);
         }
         match op {
             Op::BitFieldInsert => {
-                let (base, insert, offset, count) = (arg(self, 0)?, arg(self, 1)?, arg(self, 2)?, arg(self, 3)?);
-                let mask =
-                    self.map_to(num, |n, offset, count, _| scalar::field(n.to, offset, count), &[offset, count])?;
+                let (base, insert, offset, count) =
+                    (arg(self, 0)?, arg(self, 1)?, arg(self, 2)?, arg(self, 3)?);
+                let mask = self.map_to(
+                    num,
+                    |n, offset, count, _| scalar::field(n.to, offset, count),
+                    &[offset, count],
+                )?;
                 let kept = self.map(|_, base, mask, _| Some(base & !mask), &[base, mask])?;
-                let added =
-                    self.map(|_, bits, mask, offset| Some(bits << (offset & 63) & mask), &[insert, mask, offset])?;
+                let added = self.map(
+                    |_, bits, mask, offset| Some(bits << (offset & 63) & mask),
+                    &[insert, mask, offset],
+                )?;
                 self.map(OR, &[kept, added])
             }
             Op::SDot => self.integer_dot(operands, [true, true], num),
@@ -62,16 +79,17 @@ impl Lowering<'_> {
                 let dot = self.integer_dot(operands, [true, op == Op::SDotAccSat], Num::I64)?;
                 let add: ScalarFn = |n, sum, dot, _| {
                     let (low, high) = (n.to.signed(n.to.sign_bit()), (n.to.sign_bit() - 1) as i64);
-                    (low..=high)
-                        .contains(&(dot as i64))
-                        .then(|| n.to.signed(sum).saturating_add(dot as i64).clamp(low, high) as u64)
+                    (low..=high).contains(&(dot as i64)).then(|| {
+                        n.to.signed(sum).saturating_add(dot as i64).clamp(low, high) as u64
+                    })
                 };
                 self.map(add, &[arg(self, 2)?, dot])
             }
             Op::UDotAccSat => {
                 let dot = self.integer_dot(operands, [false, false], Num::U64)?;
-                let add: ScalarFn =
-                    |n, sum, dot, _| (dot <= n.to.mask()).then(|| sum.saturating_add(dot).min(n.to.mask()));
+                let add: ScalarFn = |n, sum, dot, _| {
+                    (dot <= n.to.mask()).then(|| sum.saturating_add(dot).min(n.to.mask()))
+                };
                 self.map(add, &[arg(self, 2)?, dot])
             }
             _ => return Ok(None),
@@ -83,8 +101,16 @@ impl Lowering<'_> {
     fn integer_dot(&mut self, operands: &[Id], signed: [bool; 2], num: Num) -> Outcome<Val> {
         let mut widened = |index: usize| {
             let value = self.operand(operands, index)?;
-            let value = if value.count == 1 { self.bitcast(value, Num::U8)? } else { value };
-            self.map_to(num, if signed[index] { SIGN_EXTEND } else { IDENTITY }, &[value])
+            let value = if value.count == 1 {
+                self.bitcast(value, Num::U8)?
+            } else {
+                value
+            };
+            self.map_to(
+                num,
+                if signed[index] { SIGN_EXTEND } else { IDENTITY },
+                &[value],
+            )
         };
         let factors = [widened(0)?, widened(1)?];
         let products = self.map(I_MUL, &factors)?;

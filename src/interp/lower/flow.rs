@@ -38,8 +38,17 @@ impl Flow {
         for (number, function) in module.functions.iter().enumerate() {
             numbers[function.id as usize] = number as u32;
         }
-        let (results, first_handover) = (vec![None; module.functions.len()], vec![NONE; module.blocks.len()]);
-        Self { numbers, results, queue: Vec::new(), first_handover, handovers: Vec::new() }
+        let (results, first_handover) = (
+            vec![None; module.functions.len()],
+            vec![NONE; module.blocks.len()],
+        );
+        Self {
+            numbers,
+            results,
+            queue: Vec::new(),
+            first_handover,
+            handovers: Vec::new(),
+        }
     }
 }
 
@@ -53,10 +62,12 @@ impl<'a> Lowering<'a> {
             self.plan_phis(function)?;
             for block in function.blocks.clone() {
                 self.program.starts[block] = self.program.steps.len() as u32;
-                if self.module.insts[self.module.blocks[block].last as usize].op != Op::Unreachable {
+                if self.module.insts[self.module.blocks[block].last as usize].op != Op::Unreachable
+                {
                     self.program.runnable.push(block as u32);
                 }
-                if let Err(halt) = self.block(block, self.flow.results[number].unwrap_or_default()) {
+                if let Err(halt) = self.block(block, self.flow.results[number].unwrap_or_default())
+                {
                     // What could not be lowered may have been an output.
                     self.program.may_output |= !matches!(halt, Halt::Undefined(_));
                     self.halt(halt);
@@ -69,7 +80,12 @@ impl<'a> Lowering<'a> {
     /// A function and its result's slots. On its first call it gets those and its parameters', and joins the queue.
     fn callee(&mut self, id: Id) -> Outcome<(&'a Function, Val)> {
         let number = self.flow.numbers[id as usize] as usize;
-        let function = self.module.functions.get(number).filter(|function| function.id == id).ok_or(Halt::Invalid)?;
+        let function = self
+            .module
+            .functions
+            .get(number)
+            .filter(|function| function.id == id)
+            .ok_or(Halt::Invalid)?;
         if let Some(result) = self.flow.results[number] {
             return Ok((function, result));
         }
@@ -88,15 +104,23 @@ impl<'a> Lowering<'a> {
     fn parameters(&self, function: &Function) -> impl Iterator<Item = &'a Inst> + use<'a> {
         let end = self.module.blocks[function.blocks.start].first;
         let header = &self.module.insts[function.first as usize..end as usize];
-        header.iter().filter(|inst| matches!(inst.op, Op::FunctionParameter))
+        header
+            .iter()
+            .filter(|inst| matches!(inst.op, Op::FunctionParameter))
     }
 
     pub(super) fn call(&mut self, inst: &Inst, operands: &[Id]) -> Outcome {
         let (function, returned) = self.callee(operands[0])?;
         for (index, parameter) in self.parameters(function).enumerate() {
-            self.copy(self.value(parameter.id)?, self.operand(operands, index + 1)?)?;
+            self.copy(
+                self.value(parameter.id)?,
+                self.operand(operands, index + 1)?,
+            )?;
         }
-        self.emit(Step::Call { entry: function.blocks.start as u32, resume: self.program.starts.len() as u32 });
+        self.emit(Step::Call {
+            entry: function.blocks.start as u32,
+            resume: self.program.starts.len() as u32,
+        });
         self.new_block();
         let result = self.allocate(inst.ty)?;
         if result.count > 0 {
@@ -116,7 +140,10 @@ impl<'a> Lowering<'a> {
             let to = self.allocate(inst.ty)?;
             for &[value, parent] in self.module.operands(inst).as_chunks().0 {
                 let parent = self.label(parent)? as usize;
-                let next = std::mem::replace(&mut self.flow.first_handover[parent], self.flow.handovers.len() as u32);
+                let next = std::mem::replace(
+                    &mut self.flow.first_handover[parent],
+                    self.flow.handovers.len() as u32,
+                );
                 self.flow.handovers.push(Handover { value, to, next });
             }
         }
@@ -125,8 +152,13 @@ impl<'a> Lowering<'a> {
 
     fn label(&self, id: Id) -> Outcome<u32> {
         let number = self.flow.numbers[id as usize];
-        let found = (number as usize) < self.module.blocks.len() && self.module.blocks[number as usize].label == id;
-        if found { Ok(number) } else { Err(Halt::Invalid) }
+        let found = (number as usize) < self.module.blocks.len()
+            && self.module.blocks[number as usize].label == id;
+        if found {
+            Ok(number)
+        } else {
+            Err(Halt::Invalid)
+        }
     }
 
     fn block(&mut self, number: usize, result: Val) -> Outcome {
@@ -136,7 +168,13 @@ impl<'a> Lowering<'a> {
             match inst.op {
                 Op::Phi => {
                     let val = self.value(inst.id)?;
-                    self.copy(val, Val { slot: val.slot + val.count, ..val })?;
+                    self.copy(
+                        val,
+                        Val {
+                            slot: val.slot + val.count,
+                            ..val
+                        },
+                    )?;
                 }
                 _ => self.instruction(inst)?,
             }
@@ -162,15 +200,23 @@ impl<'a> Lowering<'a> {
         let operands = self.module.operands(inst);
         let step = match inst.op {
             Op::Branch => Step::Jump(self.label(operands[0])?),
-            Op::BranchConditional if operands[1] == operands[2] => Step::Jump(self.label(operands[1])?),
+            Op::BranchConditional if operands[1] == operands[2] => {
+                Step::Jump(self.label(operands[1])?)
+            }
             Op::BranchConditional => {
                 let condition = self.value(operands[0])?.at(0)?.slot;
-                Step::Branch { condition, yes: self.label(operands[1])?, no: self.label(operands[2])? }
+                Step::Branch {
+                    condition,
+                    yes: self.label(operands[1])?,
+                    no: self.label(operands[2])?,
+                }
             }
             Op::Switch if operands.len() == 2 => Step::Jump(self.label(operands[1])?),
             Op::Switch => self.switch(inst, operands)?,
             Op::Return => Step::Return,
-            Op::ReturnValue => self.copy(result, self.value(operands[0])?).map(|()| Step::Return)?,
+            Op::ReturnValue => self
+                .copy(result, self.value(operands[0])?)
+                .map(|()| Step::Return)?,
             Op::Unreachable => return Err(Halt::Undefined("reached OpUnreachable")),
             _ => self.instruction(inst).map(|()| Step::Return)?,
         };
@@ -180,15 +226,32 @@ impl<'a> Lowering<'a> {
 
     fn switch(&mut self, inst: &Inst, operands: &[u32]) -> Outcome<Step> {
         let (selector, first) = (self.value(operands[0])?.at(0)?, self.program.cases.len());
-        let words = if self.module.context(inst).wide_selector { 2 } else { 1 };
+        let words = if self.module.context(inst).wide_selector {
+            2
+        } else {
+            1
+        };
         for case in operands[2..].chunks_exact(words + 1) {
-            let value = case[..words].iter().rev().fold(0, |value, &word| value << 32 | word as u64);
-            let target =
-                if (case[words] as usize) < self.values.len() { self.label(case[words]) } else { Err(Halt::Invalid) };
-            self.program.cases.push((value & selector.num.mask(), target?));
+            let value = case[..words]
+                .iter()
+                .rev()
+                .fold(0, |value, &word| value << 32 | word as u64);
+            let target = if (case[words] as usize) < self.values.len() {
+                self.label(case[words])
+            } else {
+                Err(Halt::Invalid)
+            };
+            self.program
+                .cases
+                .push((value & selector.num.mask(), target?));
         }
         self.program.cases[first..].sort_unstable();
         let (default, end) = (self.label(operands[1])?, self.program.cases.len() as u32);
-        Ok(Step::Switch { selector: selector.slot, default, first: first as u32, end })
+        Ok(Step::Switch {
+            selector: selector.slot,
+            default,
+            first: first as u32,
+            end,
+        })
     }
 }

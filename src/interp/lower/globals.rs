@@ -1,6 +1,8 @@
 //! Types, constants, global variables and execution modes.
 
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel as Model, Op, StorageClass as Class};
+use spirv::{
+    BuiltIn, Decoration, ExecutionMode, ExecutionModel as Model, Op, StorageClass as Class,
+};
 
 use super::{Lowering, MAX_SLOTS, ZERO};
 use crate::interp::code::{Access, Halt, Outcome, Output, Space, Step, Val, variable_address};
@@ -35,7 +37,9 @@ impl Lowering<'_> {
                     lowered
                 }
                 Op::TypeArray
-                    if self.value(self.module.operands(inst)[1]).is_ok_and(|size| self.known(size).is_none()) =>
+                    if self
+                        .value(self.module.operands(inst)[1])
+                        .is_ok_and(|size| self.known(size).is_none()) =>
                 {
                     return Err(Halt::Undefined("has an array of undefined size"));
                 }
@@ -68,7 +72,9 @@ impl Lowering<'_> {
                 let (num, default) = literal(self.module, inst).ok_or(Halt::Invalid)?;
                 let chosen = &self.settings.spec_constants;
                 let spec_id = self.survey.decoration(inst.id, Decoration::SpecId);
-                let bits = match spec_id.and_then(|id| chosen.binary_search_by_key(&id, |pair| pair.0).ok()) {
+                let bits = match spec_id
+                    .and_then(|id| chosen.binary_search_by_key(&id, |pair| pair.0).ok())
+                {
                     Some(at) if num == Num::Bool => (chosen[at].1 != 0) as u64,
                     Some(at) => chosen[at].1 & num.mask(),
                     None => default,
@@ -77,11 +83,17 @@ impl Lowering<'_> {
             }
             Op::ConstantNull => self.repeat(ZERO, self.ty(inst.ty)?.slots)?,
             Op::ConstantSizeOfEXT => self.constant(Num::U32, DESCRIPTOR_BYTES),
-            Op::ConstantComposite | Op::SpecConstantComposite => self.pure(Op::CompositeConstruct, inst, operands)?,
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                self.pure(Op::CompositeConstruct, inst, operands)?
+            }
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 self.pure(Op::CompositeConstructReplicateEXT, inst, operands)?
             }
-            Op::SpecConstantOp => self.pure(Op::from_u32(operands[0]).ok_or(Halt::Invalid)?, inst, &operands[1..])?,
+            Op::SpecConstantOp => self.pure(
+                Op::from_u32(operands[0]).ok_or(Halt::Invalid)?,
+                inst,
+                &operands[1..],
+            )?,
             Op::Undef => self.allocate(inst.ty)?,
             _ => return Ok(()),
         };
@@ -92,13 +104,19 @@ impl Lowering<'_> {
         let operands = self.module.operands(inst);
         let class = Class::from_u32(operands[0]).ok_or(Halt::Invalid)?;
         // The other entry points' variables may share locations with this one's.
-        if matches!(class, Class::Input | Class::Output) && interface.binary_search(&inst.id).is_err() {
+        if matches!(class, Class::Input | Class::Output)
+            && interface.binary_search(&inst.id).is_err()
+        {
             return Ok(());
         }
         let (space, pointee) = (self.space(class)?, self.ty(inst.ty)?.element);
         let address = match space {
             Space::Buffers | Space::Handles | Space::Device => {
-                let held = if pointee != 0 { pointee } else { operands.get(1).copied().unwrap_or(0) };
+                let held = if pointee != 0 {
+                    pointee
+                } else {
+                    operands.get(1).copied().unwrap_or(0)
+                };
                 self.resource_variable(inst.id, class, held)?
             }
             _ => {
@@ -112,24 +130,40 @@ impl Lowering<'_> {
 
     fn resource_variable(&mut self, id: Id, class: Class, held: Id) -> Outcome<u64> {
         let decoration = |decoration| self.survey.decoration(id, decoration);
-        let resource = match (class, decoration(Decoration::Binding), decoration(Decoration::BuiltIn)) {
+        let resource = match (
+            class,
+            decoration(Decoration::Binding),
+            decoration(Decoration::BuiltIn),
+        ) {
             (Class::PushConstant, ..) => Resource::PushConstants,
             (Class::ShaderRecordBufferKHR, ..) => Resource::ShaderRecord,
             (Class::Workgroup, ..) => Resource::Workgroup,
-            (_, Some(binding), _) => {
-                Resource::Binding { set: decoration(Decoration::DescriptorSet).unwrap_or(0), binding }
+            (_, Some(binding), _) => Resource::Binding {
+                set: decoration(Decoration::DescriptorSet).unwrap_or(0),
+                binding,
+            },
+            (_, _, Some(built_in)) if built_in != BuiltIn::WorkgroupSize as u32 => {
+                Resource::Heap(built_in)
             }
-            (_, _, Some(built_in)) if built_in != BuiltIn::WorkgroupSize as u32 => Resource::Heap(built_in),
             _ => return Err(Halt::Invalid),
         };
-        let bulk = class == Class::StorageBuffer || self.survey.decoration(held, Decoration::BufferBlock).is_some();
+        let bulk = class == Class::StorageBuffer
+            || self
+                .survey
+                .decoration(held, Decoration::BufferBlock)
+                .is_some();
         let address = self.resources.address(resource, bulk)?;
         self.program.resources.push((id, address, held));
         Ok(address)
     }
 
     /// Lays out a variable that lives in slots or cells, and gives its address.
-    fn slot_variable(&mut self, variable: (Id, Class, Id), space: Space, initializer: Option<Val>) -> Outcome<u64> {
+    fn slot_variable(
+        &mut self,
+        variable: (Id, Class, Id),
+        space: Space,
+        initializer: Option<Val>,
+    ) -> Outcome<u64> {
         let (id, class, pointee) = variable;
         let count = self.ty(pointee)?.slots;
         if initializer.is_some_and(|initializer| initializer.count != count) {
@@ -143,31 +177,57 @@ impl Lowering<'_> {
                     return Err(Halt::Limit("shared memory"));
                 }
                 self.program.shared_cells += count;
-                self.program.shared_initializers.extend(initializer.map(|value| (first, value)));
+                self.program
+                    .shared_initializers
+                    .extend(initializer.map(|value| (first, value)));
                 first
             }
             _ => {
                 let storage = self.allocate(pointee)?;
-                initializer.map(|value| self.copy(storage, value)).transpose()?;
+                initializer
+                    .map(|value| self.copy(storage, value))
+                    .transpose()?;
                 storage.slot
             }
         };
         match class {
             Class::Private | Class::Workgroup => return Ok(variable_address(first, count)),
             Class::RayPayloadKHR | Class::CallableDataKHR => {
-                self.payloads.extend(self.survey.decoration(id, Decoration::Location).map(|at| (class, at, id)));
+                self.payloads.extend(
+                    self.survey
+                        .decoration(id, Decoration::Location)
+                        .map(|at| (class, at, id)),
+                );
                 return Ok(variable_address(first, count));
             }
             Class::IncomingRayPayloadKHR | Class::IncomingCallableDataKHR => {
                 let incoming = self.input_variable(variable, count)?;
                 let pointer = self.constant(Num::Address, incoming).slot;
-                self.emit(Step::Load(Access { space: Space::Inputs, pointer, value: first, count, fields: 0 }));
+                self.emit(Step::Load(Access {
+                    space: Space::Inputs,
+                    pointer,
+                    value: first,
+                    count,
+                    fields: 0,
+                }));
             }
             _ => {}
         }
         let stream = self.survey.decoration(id, Decoration::Stream).unwrap_or(0);
-        let mut output = Output { class, space, first, stream, leaves: Vec::new() };
-        leaves(self.survey, &self.program.types, self.program.model, variable, &mut output.leaves);
+        let mut output = Output {
+            class,
+            space,
+            first,
+            stream,
+            leaves: Vec::new(),
+        };
+        leaves(
+            self.survey,
+            &self.program.types,
+            self.program.model,
+            variable,
+            &mut output.leaves,
+        );
         self.program.outputs.push(output);
         Ok(variable_address(first, count))
     }
@@ -177,7 +237,13 @@ impl Lowering<'_> {
         if count > MAX_SLOTS - first {
             return Err(Halt::Limit("inputs"));
         }
-        leaves(self.survey, &self.program.types, self.program.model, variable, &mut self.program.inputs);
+        leaves(
+            self.survey,
+            &self.program.types,
+            self.program.model,
+            variable,
+            &mut self.program.inputs,
+        );
         Ok(variable_address(first, count))
     }
 
@@ -187,7 +253,12 @@ impl Lowering<'_> {
         Ok(match class {
             Class::Function | Class::Private => Space::Registers,
             Class::Input => Space::Inputs,
-            Class::Output if matches!(model, Model::TessellationControl | Model::MeshEXT | Model::MeshNV) => {
+            Class::Output
+                if matches!(
+                    model,
+                    Model::TessellationControl | Model::MeshEXT | Model::MeshNV
+                ) =>
+            {
                 Space::Shared
             }
             Class::Workgroup if self.survey.overlays_shared_memory => Space::Buffers,
@@ -224,10 +295,14 @@ impl Lowering<'_> {
                 (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
                     self.set_local_size([self.value(x)?, self.value(y)?, self.value(z)?])?;
                 }
-                (Some(ExecutionMode::OutputVertices), &[count]) if self.program.model == Model::TessellationControl => {
+                (Some(ExecutionMode::OutputVertices), &[count])
+                    if self.program.model == Model::TessellationControl =>
+                {
                     self.program.local_size = [count, 1, 1];
                 }
-                (Some(ExecutionMode::Invocations), &[count]) => self.program.instances = count.max(1),
+                (Some(ExecutionMode::Invocations), &[count]) => {
+                    self.program.instances = count.max(1)
+                }
                 _ => {}
             }
         }
@@ -242,7 +317,9 @@ impl Lowering<'_> {
 
     fn set_local_size(&mut self, size: [Val; 3]) -> Outcome {
         for (axis, val) in size.into_iter().enumerate() {
-            let size = self.known(val).ok_or(Halt::Undefined("has an undefined workgroup size"))?;
+            let size = self
+                .known(val)
+                .ok_or(Halt::Undefined("has an undefined workgroup size"))?;
             self.program.local_size[axis] = size as u32;
         }
         Ok(())

@@ -35,7 +35,9 @@ impl Lowering<'_> {
         let mut parts = Vec::new();
         match op {
             Op::Dot => parts.push(self.dot(arg(self, 0)?, arg(self, 1)?)?),
-            Op::MatrixTimesVector => parts.push(self.transform(self.matrix(arg(self, 0)?)?, arg(self, 1)?)?),
+            Op::MatrixTimesVector => {
+                parts.push(self.transform(self.matrix(arg(self, 0)?)?, arg(self, 1)?)?)
+            }
             Op::VectorTimesMatrix => {
                 let (vector, matrix) = (arg(self, 0)?, self.matrix(arg(self, 1)?)?);
                 for column in 0..matrix.columns {
@@ -71,13 +73,23 @@ impl Lowering<'_> {
         if ty.shape != Shape::Matrix || ty.count > 4 || rows > 4 {
             return Err(Halt::Invalid);
         }
-        Ok(Matrix { val, columns: ty.count, rows })
+        Ok(Matrix {
+            val,
+            columns: ty.count,
+            rows,
+        })
     }
 
     /// Adds up the components of `terms`, which must be scratch: the first is overwritten.
     pub(super) fn sum(&mut self, terms: Val) -> Outcome<Val> {
-        let (total, (op, add)) =
-            (terms.at(0)?, if terms.num.is_float() { (Op::FAdd, F_ADD) } else { (Op::IAdd, I_ADD) });
+        let (total, (op, add)) = (
+            terms.at(0)?,
+            if terms.num.is_float() {
+                (Op::FAdd, F_ADD)
+            } else {
+                (Op::IAdd, I_ADD)
+            },
+        );
         for index in 1..terms.count {
             self.map_into(total, add, &[total, terms.at(index)?])?;
             self.quicken(op);
@@ -95,14 +107,22 @@ impl Lowering<'_> {
         let add_product: ScalarFn = |n, a, b, total| F_ADD(n, total, F_MUL(n, a, b, 0)?, 0);
         let total = self.map(F_MUL, &[matrix.column(0)?, vector.at(0)?])?;
         for column in 1..matrix.columns {
-            self.map_into(total, add_product, &[matrix.column(column)?, vector.at(column)?, total])?;
+            self.map_into(
+                total,
+                add_product,
+                &[matrix.column(column)?, vector.at(column)?, total],
+            )?;
         }
         Ok(total)
     }
 
     /// The dot product of two narrow vectors, plus an accumulator of kind `num`.
     pub(super) fn mixed_dot(&mut self, num: Num, operands: &[Id]) -> Outcome<Val> {
-        let products = self.map_to(num, F_MUL, &[self.operand(operands, 0)?, self.operand(operands, 1)?])?;
+        let products = self.map_to(
+            num,
+            F_MUL,
+            &[self.operand(operands, 0)?, self.operand(operands, 1)?],
+        )?;
         let total = self.sum(products)?;
         self.map(F_ADD, &[total, self.operand(operands, 2)?])
     }
@@ -110,7 +130,11 @@ impl Lowering<'_> {
     /// `a * b - c * d`.
     fn cross_term(&mut self, [a, b, c, d]: [Val; 4]) -> Outcome<Val> {
         let first = self.map(F_MUL, &[a, b])?;
-        self.map_into(first, |n, c, d, first| F_SUB(n, first, F_MUL(n, c, d, 0)?, 0), &[c, d, first])?;
+        self.map_into(
+            first,
+            |n, c, d, first| F_SUB(n, first, F_MUL(n, c, d, 0)?, 0),
+            &[c, d, first],
+        )?;
         Ok(first)
     }
 
@@ -132,11 +156,16 @@ impl Lowering<'_> {
             return matrix.at(column.min(4), rows.trailing_zeros().min(4));
         }
         let mut total = None;
-        for (order, row) in (0..matrix.columns).filter(|row| rows >> row & 1 != 0).enumerate() {
+        for (order, row) in (0..matrix.columns)
+            .filter(|row| rows >> row & 1 != 0)
+            .enumerate()
+        {
             let rest = self.minor(matrix, columns ^ 1 << column, rows ^ 1 << row)?;
             let term = self.map(F_MUL, &[matrix.at(column, row)?, rest])?;
             total = Some(match total {
-                Some(total) => self.map(if order % 2 == 0 { F_ADD } else { F_SUB }, &[total, term])?,
+                Some(total) => {
+                    self.map(if order % 2 == 0 { F_ADD } else { F_SUB }, &[total, term])?
+                }
                 None => term,
             });
         }
@@ -149,11 +178,16 @@ impl Lowering<'_> {
         for index in 0..size * size {
             let (column, row) = (index / size, index % size);
             let minor = self.minor(matrix, all ^ 1 << row, all ^ 1 << column)?;
-            cofactors.push(if (column + row) % 2 == 0 { minor } else { self.map(F_NEGATE, &[minor])? });
+            cofactors.push(if (column + row) % 2 == 0 {
+                minor
+            } else {
+                self.map(F_NEGATE, &[minor])?
+            });
         }
         let (adjugate, determinant) = (self.join(&cofactors)?, self.determinant(matrix)?);
-        let divide: ScalarFn =
-            |n, a, determinant, _| F_DIV(n, a, determinant, 0).filter(|_| n.from.decode(determinant) != 0.0);
+        let divide: ScalarFn = |n, a, determinant, _| {
+            F_DIV(n, a, determinant, 0).filter(|_| n.from.decode(determinant) != 0.0)
+        };
         self.map(divide, &[adjugate, determinant])
     }
 }

@@ -84,7 +84,10 @@ pub(crate) fn lower(
     lowering.program.prologue = lowering.new_block();
     lowering.globals(entry)?;
     lowering.functions(entry.function)?;
-    Ok(Program { slots: lowering.constants.slots, ..lowering.program })
+    Ok(Program {
+        slots: lowering.constants.slots,
+        ..lowering.program
+    })
 }
 
 /// What an id has been lowered to.
@@ -113,7 +116,12 @@ struct Lowering<'a> {
 }
 
 /// The constant in the first slot, which is zero in every kind.
-const ZERO: Val = Val { slot: 0, count: 1, num: Num::U32, ty: 0 };
+const ZERO: Val = Val {
+    slot: 0,
+    count: 1,
+    num: Num::U32,
+    ty: 0,
+};
 
 impl Lowering<'_> {
     #[inline(always)]
@@ -126,7 +134,9 @@ impl Lowering<'_> {
     }
 
     fn halt(&mut self, halt: Halt) {
-        self.program.steps.push(Step::Halt(self.program.halts.len() as u32));
+        self.program
+            .steps
+            .push(Step::Halt(self.program.halts.len() as u32));
         self.program.halts.push(halt);
     }
 
@@ -145,20 +155,36 @@ impl Lowering<'_> {
         }
         match count {
             1 => self.constants.slots.push(Slot::UNDEFINED),
-            _ => self.constants.slots.resize((slot + count) as usize, Slot::UNDEFINED),
+            _ => self
+                .constants
+                .slots
+                .resize((slot + count) as usize, Slot::UNDEFINED),
         }
-        Ok(Val { slot, count, num, ty: 0 })
+        Ok(Val {
+            slot,
+            count,
+            num,
+            ty: 0,
+        })
     }
 
     /// New slots for a value of type `ty`.
     fn allocate(&mut self, ty: Id) -> Outcome<Val> {
         let Type { num, slots, .. } = self.ty(ty)?;
-        Ok(Val { ty, ..self.fresh(num, slots)? })
+        Ok(Val {
+            ty,
+            ..self.fresh(num, slots)?
+        })
     }
 
     fn constant(&mut self, num: Num, bits: u64) -> Val {
         self.constants.slots.push(Slot::constant(bits));
-        Val { slot: self.constants.slots.len() as u32 - 1, count: 1, num, ty: 0 }
+        Val {
+            slot: self.constants.slots.len() as u32 - 1,
+            count: 1,
+            num,
+            ty: 0,
+        }
     }
 
     fn number(&mut self, num: Num, value: f64) -> Val {
@@ -168,13 +194,21 @@ impl Lowering<'_> {
     /// The bits of a scalar, if they are known before the run.
     #[inline(always)]
     fn known(&self, val: Val) -> Option<u64> {
-        if val.count == 1 { self.constants.uniform(val.slot) } else { None }
+        if val.count == 1 {
+            self.constants.uniform(val.slot)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
     fn ty(&self, id: Id) -> Outcome<Type> {
         let ty = *self.program.types.get(id);
-        if matches!(ty.shape, Shape::Unknown) { Err(self.lack(id)) } else { Ok(ty) }
+        if matches!(ty.shape, Shape::Unknown) {
+            Err(self.lack(id))
+        } else {
+            Ok(ty)
+        }
     }
 
     #[inline(always)]
@@ -189,7 +223,11 @@ impl Lowering<'_> {
     /// The operand at `index`, which must be there.
     #[inline(always)]
     fn operand(&self, operands: &[Id], index: usize) -> Outcome<Val> {
-        if index < operands.len() { self.value(operands[index]) } else { Err(Halt::Invalid) }
+        if index < operands.len() {
+            self.value(operands[index])
+        } else {
+            Err(Halt::Invalid)
+        }
     }
 
     /// Why `id` has no value or is no type: the first declaration under it that was left out.
@@ -200,12 +238,24 @@ impl Lowering<'_> {
                 && self.values[id as usize].val.ty == 0
                 && self.program.types.get(id).shape == Shape::Unknown
         };
-        let Some(mut inst) = self.module.def(id) else { return Halt::Invalid };
+        let Some(mut inst) = self.module.def(id) else {
+            return Halt::Invalid;
+        };
         for _ in 0..MAX_BLAME_DEPTH {
             let operands = self.module.operands(inst).iter().enumerate();
-            let mut used = operands.filter(|(at, _)| inst.ids.has(*at)).map(|(_, &id)| id).chain([inst.ty]);
-            match used.find(|&id| is_missing(id)).and_then(|id| self.module.def(id)) {
-                Some(under) if under.start < inst.start && !matches!(under.op, Op::ExtInstImport) => inst = under,
+            let mut used = operands
+                .filter(|(at, _)| inst.ids.has(*at))
+                .map(|(_, &id)| id)
+                .chain([inst.ty]);
+            match used
+                .find(|&id| is_missing(id))
+                .and_then(|id| self.module.def(id))
+            {
+                Some(under)
+                    if under.start < inst.start && !matches!(under.op, Op::ExtInstImport) =>
+                {
+                    inst = under
+                }
                 _ => break,
             }
         }
@@ -228,7 +278,11 @@ impl Lowering<'_> {
         if to.count != from.count {
             return Err(Halt::Invalid);
         }
-        self.emit(Step::Copy { to: to.slot, from: from.slot, count: to.count });
+        self.emit(Step::Copy {
+            to: to.slot,
+            from: from.slot,
+            count: to.count,
+        });
         Ok(())
     }
 
@@ -237,15 +291,26 @@ impl Lowering<'_> {
         if args.is_empty() || args.len() > 3 {
             return Err(Halt::Invalid);
         }
-        let nums = Nums { from: args[0].num, to: to.num };
-        let mut map =
-            Map { function, row_form: None, to: to.slot, count: to.count, args: [ZERO.slot; 3], strides: [0; 3], nums };
+        let nums = Nums {
+            from: args[0].num,
+            to: to.num,
+        };
+        let mut map = Map {
+            function,
+            row_form: None,
+            to: to.slot,
+            count: to.count,
+            args: [ZERO.slot; 3],
+            strides: [0; 3],
+            nums,
+        };
         let mut index = 0;
         while index < args.len() {
             if args[index].count != to.count && args[index].count != 1 {
                 return Err(Halt::Invalid);
             }
-            (map.args[index], map.strides[index]) = (args[index].slot, (args[index].count > 1) as u8);
+            (map.args[index], map.strides[index]) =
+                (args[index].slot, (args[index].count > 1) as u8);
             index += 1;
         }
         self.emit(Step::Map(map));
@@ -287,7 +352,14 @@ impl Lowering<'_> {
         }
         let result = self.fresh(yes.num, yes.count)?;
         let (to, count, stride) = (result.slot, result.count, (condition.count > 1) as u32);
-        self.emit(Step::Select { to, count, condition: condition.slot, stride, yes: yes.slot, no: no.slot });
+        self.emit(Step::Select {
+            to,
+            count,
+            condition: condition.slot,
+            stride,
+            yes: yes.slot,
+            no: no.slot,
+        });
         Ok(result)
     }
 
@@ -295,7 +367,9 @@ impl Lowering<'_> {
     fn repeat(&mut self, part: Val, count: u32) -> Outcome<Val> {
         let result = self.fresh(part.num, count)?;
         if part.count == 1 {
-            return self.map_into(result, super::scalar::IDENTITY, &[part]).map(|()| result);
+            return self
+                .map_into(result, super::scalar::IDENTITY, &[part])
+                .map(|()| result);
         }
         for start in (0..count).step_by(part.count.max(1) as usize) {
             self.copy(result.part(start, part.count)?, part)?;
@@ -312,7 +386,11 @@ impl Lowering<'_> {
         }
         let first = if parts.is_empty() { ZERO } else { parts[0] };
         if runs <= 1 {
-            return Ok(Val { count, ty: 0, ..first });
+            return Ok(Val {
+                count,
+                ty: 0,
+                ..first
+            });
         }
         let result = self.fresh(first.num, count)?;
         let (mut to, mut from, mut count) = (result.slot, first.slot, 0);

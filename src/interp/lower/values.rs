@@ -36,7 +36,9 @@ impl Lowering<'_> {
                 None => return Ok(()),
             },
             Op::Nop if inst.opcode != 0 => match inst.opcode {
-                newer_opcode::F_DOT2_MIX_ACC32 | newer_opcode::F_DOT2_MIX_ACC16 | newer_opcode::F_DOT4_MIX_ACC32 => {
+                newer_opcode::F_DOT2_MIX_ACC32
+                | newer_opcode::F_DOT2_MIX_ACC16
+                | newer_opcode::F_DOT4_MIX_ACC32 => {
                     self.mixed_dot(self.ty(inst.ty)?.num, operands)?
                 }
                 _ => return Err(Halt::unsupported(format_args!("Op{}", inst.info().name))),
@@ -62,12 +64,17 @@ impl Lowering<'_> {
     pub(super) fn pure(&mut self, op: Op, inst: &Inst, operands: &[u32]) -> Outcome<Val> {
         if let Some(function) = scalar::componentwise(op) {
             let mode = match op {
-                Op::FConvert => {
-                    self.survey.decoration(inst.id, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32)
-                }
+                Op::FConvert => self
+                    .survey
+                    .decoration(inst.id, Decoration::FPRoundingMode)
+                    .and_then(FPRoundingMode::from_u32),
                 _ => None,
             };
-            let result = self.apply(mode.map_or(function, scalar::rounding_conversion), inst.ty, operands)?;
+            let result = self.apply(
+                mode.map_or(function, scalar::rounding_conversion),
+                inst.ty,
+                operands,
+            )?;
             if mode.is_none() {
                 self.quicken(op);
             }
@@ -81,7 +88,11 @@ impl Lowering<'_> {
         let arg = |own: &Self, index| own.operand(operands, index);
         match op {
             Op::Undef => self.allocate(inst.ty),
-            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT | Op::BufferPointerEXT => {
+            Op::CopyObject
+            | Op::CopyLogical
+            | Op::ExpectKHR
+            | Op::ArithmeticFenceEXT
+            | Op::BufferPointerEXT => {
                 let value = arg(self, 0)?;
                 self.values[inst.id as usize].layout = self.values[operands[0] as usize].layout;
                 Ok(value)
@@ -91,7 +102,11 @@ impl Lowering<'_> {
                 let (object, whole) = (arg(self, 0)?, arg(self, 1)?);
                 let hole = self.locate(whole, &operands[2..])?;
                 let (start, end) = (hole.slot - whole.slot, hole.slot - whole.slot + hole.count);
-                self.join(&[whole.part(0, start)?, object, whole.part(end, whole.count - end)?])
+                self.join(&[
+                    whole.part(0, start)?,
+                    object,
+                    whole.part(end, whole.count - end)?,
+                ])
             }
             Op::CompositeConstruct if !matches!(ty.shape, Shape::CooperativeMatrix { .. }) => {
                 let mut parts = Vec::with_capacity(operands.len());
@@ -100,26 +115,46 @@ impl Lowering<'_> {
                 }
                 self.join(&parts)
             }
-            Op::CompositeConstruct | Op::CompositeConstructReplicateEXT => self.repeat(arg(self, 0)?, ty.slots),
+            Op::CompositeConstruct | Op::CompositeConstructReplicateEXT => {
+                self.repeat(arg(self, 0)?, ty.slots)
+            }
             Op::VectorShuffle => self.shuffle(arg(self, 0)?, arg(self, 1)?, &operands[2..]),
             Op::VectorExtractDynamic => self.extract_dynamic(arg(self, 0)?, arg(self, 1)?),
-            Op::VectorInsertDynamic => self.insert_dynamic(arg(self, 0)?, arg(self, 1)?, arg(self, 2)?),
+            Op::VectorInsertDynamic => {
+                self.insert_dynamic(arg(self, 0)?, arg(self, 1)?, arg(self, 2)?)
+            }
             Op::Select => self.select(arg(self, 0)?, arg(self, 1)?, arg(self, 2)?),
             Op::LogicalAnd => self.logical(false, arg(self, 0)?, arg(self, 1)?),
             Op::LogicalOr => self.logical(true, arg(self, 0)?, arg(self, 1)?),
             Op::All | Op::Any => {
                 let vector = arg(self, 0)?;
-                (1..vector.count)
-                    .try_fold(vector.at(0)?, |so_far, at| self.logical(op == Op::Any, so_far, vector.at(at)?))
+                (1..vector.count).try_fold(vector.at(0)?, |so_far, at| {
+                    self.logical(op == Op::Any, so_far, vector.at(at)?)
+                })
             }
-            Op::SampledImage => {
-                self.apply(|_, image, sampler, _| Some(image >> 32 << 32 | sampler >> 32), inst.ty, operands)
+            Op::SampledImage => self.apply(
+                |_, image, sampler, _| Some(image >> 32 << 32 | sampler >> 32),
+                inst.ty,
+                operands,
+            ),
+            Op::Image => self.apply(
+                |_, sampled, _, _| Some(sampled >> 32 << 32),
+                inst.ty,
+                operands,
+            ),
+            Op::ImageSparseTexelsResident => {
+                self.apply(|_, code, _, _| Some((code == 0) as u64), inst.ty, operands)
             }
-            Op::Image => self.apply(|_, sampled, _, _| Some(sampled >> 32 << 32), inst.ty, operands),
-            Op::ImageSparseTexelsResident => self.apply(|_, code, _, _| Some((code == 0) as u64), inst.ty, operands),
-            Op::ConvertUToAccelerationStructureKHR | Op::Bitcast => self.bitcast(arg(self, 0)?, ty.num),
-            Op::CooperativeMatrixLengthKHR => Ok(self.constant(ty.num, self.ty(operands[0])?.slots as u64)),
-            _ => match (self.linear(op, operands)?, self.integer(op, ty.num, operands)?) {
+            Op::ConvertUToAccelerationStructureKHR | Op::Bitcast => {
+                self.bitcast(arg(self, 0)?, ty.num)
+            }
+            Op::CooperativeMatrixLengthKHR => {
+                Ok(self.constant(ty.num, self.ty(operands[0])?.slots as u64))
+            }
+            _ => match (
+                self.linear(op, operands)?,
+                self.integer(op, ty.num, operands)?,
+            ) {
                 (Some(result), _) => self.finite(result),
                 (_, result) => result.ok_or_else(unsupported),
             },
@@ -141,14 +176,24 @@ impl Lowering<'_> {
     /// The result of arithmetic, undefined where it is not finite if the settings ask for that.
     #[inline]
     fn finite(&mut self, result: Val) -> Outcome<Val> {
-        if self.settings.finite && result.num.is_float() { self.map(FINITE, &[result]) } else { Ok(result) }
+        if self.settings.finite && result.num.is_float() {
+            self.map(FINITE, &[result])
+        } else {
+            Ok(result)
+        }
     }
 
     /// The part of a composite at literal indices.
     fn locate(&self, mut val: Val, indices: &[u32]) -> Outcome<Val> {
         for &index in indices {
-            let part = self.program.types.part(&self.ty(val.ty)?, index, MatrixLayout::default())?;
-            val = Val { ty: part.ty, ..val.part(part.slot, self.ty(part.ty)?.slots)? };
+            let part =
+                self.program
+                    .types
+                    .part(&self.ty(val.ty)?, index, MatrixLayout::default())?;
+            val = Val {
+                ty: part.ty,
+                ..val.part(part.slot, self.ty(part.ty)?.slots)?
+            };
         }
         Ok(val)
     }
@@ -166,27 +211,42 @@ impl Lowering<'_> {
     }
 
     fn insert_dynamic(&mut self, vector: Val, object: Val, index: Val) -> Outcome<Val> {
-        let is_here: ScalarFn = |_, index, here, count| (index < count).then_some((index == here) as u64);
+        let is_here: ScalarFn =
+            |_, index, here, count| (index < count).then_some((index == here) as u64);
         let count = self.constant(Num::U32, vector.count as u64);
-        let positions: Vec<Val> = (0..vector.count).map(|at| self.constant(Num::U32, at as u64)).collect();
+        let positions: Vec<Val> = (0..vector.count)
+            .map(|at| self.constant(Num::U32, at as u64))
+            .collect();
         let positions = self.join(&positions)?;
-        let (chosen, objects) =
-            (self.map_to(Num::Bool, is_here, &[index, positions, count])?, self.repeat(object, vector.count)?);
+        let (chosen, objects) = (
+            self.map_to(Num::Bool, is_here, &[index, positions, count])?,
+            self.repeat(object, vector.count)?,
+        );
         self.select(chosen, objects, vector)
     }
 
     /// `a || b` or `a && b`. As a selection, it is defined whenever one operand decides it.
     fn logical(&mut self, is_or: bool, a: Val, b: Val) -> Outcome<Val> {
         let decided = self.constant(Num::Bool, is_or as u64);
-        let decided = if b.count == 1 { decided } else { self.repeat(decided, b.count)? };
-        if is_or { self.select(a, decided, b) } else { self.select(a, b, decided) }
+        let decided = if b.count == 1 {
+            decided
+        } else {
+            self.repeat(decided, b.count)?
+        };
+        if is_or {
+            self.select(a, decided, b)
+        } else {
+            self.select(a, b, decided)
+        }
     }
 
     fn barrier(&mut self, scope: Id) -> Outcome {
         if self.known(self.value(scope)?) == Some(Scope::Subgroup as u64) {
             self.push_special(Family::Stage, Op::MemoryBarrier, Val::default(), Vec::new());
         } else {
-            self.emit(Step::Barrier { resume: self.program.starts.len() as u32 });
+            self.emit(Step::Barrier {
+                resume: self.program.starts.len() as u32,
+            });
             self.new_block();
         }
         Ok(())
@@ -196,10 +256,23 @@ impl Lowering<'_> {
     fn array_length(&mut self, inst: &Inst, operands: &[u32]) -> Outcome<Val> {
         let untyped = matches!(inst.op, Op::UntypedArrayLengthKHR) as usize;
         let pointer = self.value(operands[untyped])?;
-        let block = self.ty(if untyped == 1 { operands[0] } else { self.pointer(pointer)?.1.element })?;
-        let array = self.program.types.part(&block, operands[untyped + 1], MatrixLayout::default())?;
-        let (args, result) =
-            (vec![pointer, literal(array.byte), literal(self.ty(array.ty)?.stride)], self.allocate(inst.ty)?);
+        let block = self.ty(if untyped == 1 {
+            operands[0]
+        } else {
+            self.pointer(pointer)?.1.element
+        })?;
+        let array =
+            self.program
+                .types
+                .part(&block, operands[untyped + 1], MatrixLayout::default())?;
+        let (args, result) = (
+            vec![
+                pointer,
+                literal(array.byte),
+                literal(self.ty(array.ty)?.stride),
+            ],
+            self.allocate(inst.ty)?,
+        );
         self.push_special(Family::Stage, Op::ArrayLength, result, args);
         Ok(result)
     }
@@ -207,7 +280,11 @@ impl Lowering<'_> {
     fn special(&mut self, family: Family, inst: &Inst, operands: &[u32]) -> Outcome {
         let mut args = Vec::with_capacity(operands.len());
         for (at, &word) in operands.iter().enumerate() {
-            args.push(if inst.ids.has(at) { self.value(word)? } else { literal(word) });
+            args.push(if inst.ids.has(at) {
+                self.value(word)?
+            } else {
+                literal(word)
+            });
         }
         // These name their payload by its location.
         let by_location = match inst.op {
@@ -217,31 +294,60 @@ impl Lowering<'_> {
         };
         if let (Some(class), Some(last)) = (by_location, args.last_mut()) {
             let location = self.known(*last).ok_or(Halt::Invalid)? as u32;
-            let payload = self.payloads.iter().find(|payload| (payload.0, payload.1) == (class, location));
-            *last = self.value(payload.ok_or(Halt::Undefined("named a payload that it lacks"))?.2)?;
+            let payload = self
+                .payloads
+                .iter()
+                .find(|payload| (payload.0, payload.1) == (class, location));
+            *last = self.value(
+                payload
+                    .ok_or(Halt::Undefined("named a payload that it lacks"))?
+                    .2,
+            )?;
         }
         // An atomic or a matrix access needs to know its pointer's space, which it gets as a first operand.
-        if matches!(family, Family::Atomic | Family::Matrix) && inst.op != Op::CooperativeMatrixMulAddKHR {
+        if matches!(family, Family::Atomic | Family::Matrix)
+            && inst.op != Op::CooperativeMatrixMulAddKHR
+        {
             args.insert(0, literal(self.pointer(args[0])?.0 as u32));
         }
-        let result = if inst.ty == 0 { Val::default() } else { self.allocate(inst.ty)? };
+        let result = if inst.ty == 0 {
+            Val::default()
+        } else {
+            self.allocate(inst.ty)?
+        };
         self.push_special(family, inst.op, result, args);
-        if inst.ty == 0 { Ok(()) } else { self.define(inst.id, inst.ty, result) }
+        if inst.ty == 0 {
+            Ok(())
+        } else {
+            self.define(inst.id, inst.ty, result)
+        }
     }
 
     pub(super) fn push_special(&mut self, family: Family, op: Op, result: Val, args: Vec<Val>) {
         self.program.may_output |= match family {
-            Family::Stage => {
-                !matches!(op, Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT | Op::ReadClockKHR)
+            Family::Stage => !matches!(
+                op,
+                Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT | Op::ReadClockKHR
+            ),
+            _ => {
+                family == Family::Atomic
+                    || matches!(op, Op::ImageWrite | Op::CooperativeMatrixStoreKHR)
             }
-            _ => family == Family::Atomic || matches!(op, Op::ImageWrite | Op::CooperativeMatrixStoreKHR),
         };
         self.emit(Step::Special(self.program.specials.len() as u32));
-        self.program.specials.push(Special { family, op, result, args });
+        self.program.specials.push(Special {
+            family,
+            op,
+            result,
+            args,
+        });
     }
 }
 
 /// A literal, as an operand of a `Special`.
 pub(super) fn literal(word: u32) -> Val {
-    Val { slot: word, ..Val::default() }
+    Val {
+        slot: word,
+        ..Val::default()
+    }
 }

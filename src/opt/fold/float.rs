@@ -6,7 +6,10 @@ pub(in crate::opt) fn to_f64(bits: u64, width: u32) -> Option<f64> {
     let (value, least) = match width {
         16 if bits >> 10 & 31 == 31 || (bits >> 10 & 31 == 0 && bits & 0x3FF != 0) => return None,
         16 if bits & 0x7FFF == 0 => (f64::from_bits(bits << 48), 0.0),
-        16 => (f64::from_bits((bits & 0x8000) << 48 | ((bits & 0x7FFF) + ((1023 - 15) << 10)) << 42), 0.0),
+        16 => (
+            f64::from_bits((bits & 0x8000) << 48 | ((bits & 0x7FFF) + ((1023 - 15) << 10)) << 42),
+            0.0,
+        ),
         32 => (f32::from_bits(bits as u32) as f64, f32::MIN_POSITIVE as f64),
         _ => (f64::from_bits(bits), f64::MIN_POSITIVE),
     };
@@ -21,10 +24,14 @@ pub(in crate::opt) fn from_f64(value: f64, width: u32) -> Option<u64> {
         16 => {
             let magnitude = bits << 1 >> 1;
             let rounded = (magnitude + (1 << 41) - 1 + (magnitude >> 42 & 1)) >> 42;
-            let half = rounded.checked_sub((1023 - 15) << 10).filter(|half| (0x400..0x7C00).contains(half))?;
+            let half = rounded
+                .checked_sub((1023 - 15) << 10)
+                .filter(|half| (0x400..0x7C00).contains(half))?;
             Some(bits >> 48 & 0x8000 | half)
         }
-        32 => (value as f32).is_normal().then(|| (value as f32).to_bits() as u64),
+        32 => (value as f32)
+            .is_normal()
+            .then(|| (value as f32).to_bits() as u64),
         _ => value.is_normal().then_some(bits),
     }
 }
@@ -45,6 +52,9 @@ mod tests {
         assert_eq!(to_f64(0xC500, 16), Some(-5.0));
         assert_eq!(from_f64(2049.0, 16), from_f64(2048.0, 16));
         assert_eq!(from_f64(2051.0, 16), from_f64(2052.0, 16));
-        assert_eq!([65520.0, 1e-6, f64::NAN].map(|value| from_f64(value, 16)), [None; 3]);
+        assert_eq!(
+            [65520.0, 1e-6, f64::NAN].map(|value| from_f64(value, 16)),
+            [None; 3]
+        );
     }
 }

@@ -6,7 +6,12 @@ use super::{from_f64, to_f64};
 use crate::opt::ir::{Class, Scalar};
 
 /// The result of `op`, where `from` is the first operand's type and `to` the result's.
-pub(in crate::opt) fn evaluate(op: Op, from: Scalar, to: Scalar, operands: [u64; 3]) -> Option<u64> {
+pub(in crate::opt) fn evaluate(
+    op: Op,
+    from: Scalar,
+    to: Scalar,
+    operands: [u64; 3],
+) -> Option<u64> {
     let bits = match from.class {
         _ if matches!(op, Op::Bitcast) && to.class == Class::Float => {
             to_f64(operands[0], to.width).map(|_| operands[0])
@@ -94,7 +99,11 @@ fn float(op: Op, from: Scalar, to: Scalar, [a, b, _]: [u64; 3]) -> Option<u64> {
 /// The result of a GLSL.std.450 instruction whose operands and result all have the type `ty`.
 pub(super) fn evaluate_glsl(op: Glsl, ty: Scalar, [a, b, c]: [u64; 3]) -> Option<u64> {
     if ty.class == Class::Float {
-        let [x, y, z] = [to_f64(a, ty.width)?, to_f64(b, ty.width)?, to_f64(c, ty.width)?];
+        let [x, y, z] = [
+            to_f64(a, ty.width)?,
+            to_f64(b, ty.width)?,
+            to_f64(c, ty.width)?,
+        ];
         return from_f64(glsl_float(op, x, y, z)?, ty.width);
     }
     let [x, y, z] = [a, b, c].map(|bits| ty.extend(bits));

@@ -25,13 +25,22 @@ impl Shader {
     /// Makes an empty block that ends as `block` says, and gives its label.
     pub fn push_block(&mut self, block: Block) -> Id {
         let start = self.blocks.add(block);
-        self.push_node(Node { op: Op::Label, opcode: Op::Label as u16, start, flags: flag::RESULT, ..Node::EMPTY })
+        self.push_node(Node {
+            op: Op::Label,
+            opcode: Op::Label as u16,
+            start,
+            flags: flag::RESULT,
+            ..Node::EMPTY
+        })
     }
 
     /// Makes an empty block that ends in `op`, and gives its label.
     pub fn make_block(&mut self, op: Op, args: &[u32]) -> Id {
         let terminator = self.make(op, 0, args);
-        self.push_block(Block { terminator, ..Block::default() })
+        self.push_block(Block {
+            terminator,
+            ..Block::default()
+        })
     }
 
     /// Makes a block end in a plain branch.
@@ -132,7 +141,10 @@ impl Shader {
 
     /// How many instructions a block has, with its label and terminator but without debug information.
     pub fn block_size(&self, label: Id) -> u32 {
-        2 + self.block_nodes(label).filter(|&id| !matches!(self.nodes[id].effect, Effect::Debug)).count() as u32
+        2 + self
+            .block_nodes(label)
+            .filter(|&id| !matches!(self.nodes[id].effect, Effect::Debug))
+            .count() as u32
     }
 
     /// The last node of the list that `id` is in.
@@ -145,7 +157,12 @@ impl Shader {
 
     /// The value that `phi` takes from `parent`.
     pub fn phi_value(&self, phi: Id, parent: Id) -> Option<Id> {
-        let pair = self.args(phi).as_chunks::<2>().0.iter().find(|pair| self.resolve(pair[1]) == parent)?;
+        let pair = self
+            .args(phi)
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .find(|pair| self.resolve(pair[1]) == parent)?;
         Some(self.resolve(pair[0]))
     }
 
@@ -166,7 +183,10 @@ impl Shader {
     /// its successors still name the header.
     pub fn split_loop_header(&mut self, header: Id) -> Id {
         let block = *self.block(header);
-        let body = self.push_block(Block { terminator: block.terminator, ..Block::default() });
+        let body = self.push_block(Block {
+            terminator: block.terminator,
+            ..Block::default()
+        });
         let last_phi = self.last_phi(header);
         self.nodes[body].next = std::mem::take(&mut self.nodes[last_phi].next);
         self.block_mut(header).terminator = self.make(Op::Branch, 0, &[body]);

@@ -106,7 +106,11 @@ impl Cfg {
         self.order_blocks(s, function);
         self.link(s);
         self.find_dominators();
-        (0..self.count()).all(|from| self.successors(from).iter().all(|&to| to > from || self.dominates(to, from)))
+        (0..self.count()).all(|from| {
+            self.successors(from)
+                .iter()
+                .all(|&to| to > from || self.dominates(to, from))
+        })
     }
 
     fn order_blocks(&mut self, s: &mut Shader, function: u32) {
@@ -172,7 +176,12 @@ impl Cfg {
         self.seen.clear();
         let mut parent = NONE;
         for at in 0..self.count() {
-            let Place { label, kind, is_reachable, .. } = self.places[at];
+            let Place {
+                label,
+                kind,
+                is_reachable,
+                ..
+            } = self.places[at];
             if is_reachable {
                 s.each_target(label, |target| {
                     if self.seen.get_or(target, NONE) != at {
@@ -217,7 +226,11 @@ impl Cfg {
                     idom = other;
                 }
                 while other < at && other != idom {
-                    if other > idom { other = places[other].idom } else { idom = places[idom].idom }
+                    if other > idom {
+                        other = places[other].idom
+                    } else {
+                        idom = places[idom].idom
+                    }
                 }
                 from = rest;
             }
@@ -232,7 +245,9 @@ impl Cfg {
         }
         (places[0].enter, places[0].leave) = (0, 1);
         for at in 1..places.count() {
-            let Place { idom, leave: below, .. } = places[at];
+            let Place {
+                idom, leave: below, ..
+            } = places[at];
             if idom != NONE {
                 let enter = places[idom].leave;
                 places[idom].leave += below + 1;
@@ -247,9 +262,19 @@ impl Cfg {
         order.clear();
         let mut has_stubs = false;
         for at in 0..self.count() {
-            let Place { label, is_reachable, in_continue, parent, .. } = self.places[at];
+            let Place {
+                label,
+                is_reachable,
+                in_continue,
+                parent,
+                ..
+            } = self.places[at];
             order.push(label);
-            let depth = if parent == NONE { 0 } else { s.block(self.label(parent)).depth + 1 };
+            let depth = if parent == NONE {
+                0
+            } else {
+                s.block(self.label(parent)).depth + 1
+            };
             let block = s.block_mut(label);
             (block.depth, block.in_continue) = (depth, in_continue);
             if !is_reachable {
@@ -274,7 +299,8 @@ impl Cfg {
             if len as usize != 2 * from.len() {
                 if !is_marked {
                     self.seen.clear();
-                    from.iter().for_each(|&from| self.seen.set(self.places[from].label, 0));
+                    from.iter()
+                        .for_each(|&from| self.seen.set(self.places[from].label, 0));
                     is_marked = true;
                 }
                 let mut kept = 0;

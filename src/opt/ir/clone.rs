@@ -59,7 +59,9 @@ impl Cloner {
     pub fn finish(&self, s: &mut Shader) -> std::ops::Range<Id> {
         let mut id = self.first_node;
         while id < s.nodes.count() {
-            let Node { start, len, ids, .. } = s.nodes[id];
+            let Node {
+                start, len, ids, ..
+            } = s.nodes[id];
             let mut at = 0;
             while at < len as u32 {
                 if ids.has(at as usize) {

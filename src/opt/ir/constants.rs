@@ -18,7 +18,9 @@ impl Shader {
     /// The undecorated type or constant with these operands, made if the module lacks it.
     pub fn intern(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
         let hash = hash_of(op, ty, args);
-        let (found, slot) = self.interned.find(hash, |other| self.is_global(other, op, ty, args));
+        let (found, slot) = self
+            .interned
+            .find(hash, |other| self.is_global(other, op, ty, args));
         if found != 0 {
             return found;
         }
@@ -43,16 +45,24 @@ impl Shader {
     /// structs that differ in their names alone.
     #[inline]
     pub fn intern_read(&mut self, id: Id, names_count: bool) -> Id {
-        let (op, ty, flags) = (self.op(id), self.ty(id), self.nodes[id].flags & flag::DECORATIONS);
+        let (op, ty, flags) = (
+            self.op(id),
+            self.ty(id),
+            self.nodes[id].flags & flag::DECORATIONS,
+        );
         let names_count = names_count && matches!(op, Op::TypeStruct);
         let mut hash = hash_of(op, ty, self.args(id));
         let notes = |id: Id| {
-            let notes = self.notes_of(id).filter(move |note| names_count || !note.is_name());
+            let notes = self
+                .notes_of(id)
+                .filter(move |note| names_count || !note.is_name());
             notes.map(|note| (note.op, self.note_args(note)))
         };
         let has_notes = flags != 0 || names_count;
         if has_notes {
-            hash = notes(id).fold(mix(hash, flags as u32), |hash, (op, args)| mix(hash, hash_of(op, 0, args)));
+            hash = notes(id).fold(mix(hash, flags as u32), |hash, (op, args)| {
+                mix(hash, hash_of(op, 0, args))
+            });
         }
         let (found, slot) = self.interned.find(hash, |other| {
             self.is_global(other, op, ty, self.args(id))
@@ -78,19 +88,40 @@ impl Shader {
     /// A 32-bit integer, of whichever signedness the module has a type for.
     pub fn index_constant(&mut self, value: u32) -> Id {
         let signed = [32, 1];
-        let found =
-            self.interned.find(hash_of(Op::TypeInt, 0, &signed), |ty| self.is_global(ty, Op::TypeInt, 0, &signed));
-        let ty = if found.0 != 0 { found.0 } else { self.intern(Op::TypeInt, 0, &[32, 0]) };
+        let found = self.interned.find(hash_of(Op::TypeInt, 0, &signed), |ty| {
+            self.is_global(ty, Op::TypeInt, 0, &signed)
+        });
+        let ty = if found.0 != 0 {
+            found.0
+        } else {
+            self.intern(Op::TypeInt, 0, &[32, 0])
+        };
         self.intern(Op::Constant, ty, &[value])
     }
 
     /// The constant of a scalar type that has these low bits.
     pub fn scalar_constant(&mut self, ty: Id, bits: u64) -> Id {
-        let scalar = self.scalar(ty).expect("constants are made of computable types only");
-        let bits = if scalar.signed { scalar.extend(bits) as u64 } else { bits & scalar.ones() };
+        let scalar = self
+            .scalar(ty)
+            .expect("constants are made of computable types only");
+        let bits = if scalar.signed {
+            scalar.extend(bits) as u64
+        } else {
+            bits & scalar.ones()
+        };
         match scalar.class {
-            Class::Bool => self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
-            _ if scalar.width == 64 => self.intern(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
+            Class::Bool => self.intern(
+                if bits == 0 {
+                    Op::ConstantFalse
+                } else {
+                    Op::ConstantTrue
+                },
+                ty,
+                &[],
+            ),
+            _ if scalar.width == 64 => {
+                self.intern(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32])
+            }
             _ => self.intern(Op::Constant, ty, &[bits as u32]),
         }
     }
@@ -99,7 +130,11 @@ impl Shader {
     pub fn splat_constant(&mut self, ty: Id, bits: u64) -> Id {
         let lane = self.scalar_constant(self.lane_type(ty), bits);
         if self.is_vector(ty) {
-            self.intern(Op::ConstantComposite, ty, &vec![lane; self.lanes(ty) as usize])
+            self.intern(
+                Op::ConstantComposite,
+                ty,
+                &vec![lane; self.lanes(ty) as usize],
+            )
         } else {
             lane
         }
@@ -113,7 +148,11 @@ impl Shader {
         match (self.op(id), self.args(id)) {
             (Op::Constant, &[low]) => {
                 let width = self.arg(self.ty(id), 0);
-                Some(if width < 32 { low & ((1 << width) - 1) } else { low } as u64)
+                Some(if width < 32 {
+                    low & ((1 << width) - 1)
+                } else {
+                    low
+                } as u64)
             }
             (Op::Constant, &[low, high]) => Some(low as u64 | (high as u64) << 32),
             (Op::ConstantTrue, _) => Some(1),
@@ -132,7 +171,9 @@ impl Shader {
             return None;
         }
         let first = self.constant_bits(id, 0)?;
-        (1..self.lanes(self.ty(id))).all(|lane| self.constant_bits(id, lane) == Some(first)).then_some(first)
+        (1..self.lanes(self.ty(id)))
+            .all(|lane| self.constant_bits(id, lane) == Some(first))
+            .then_some(first)
     }
 
     /// The value of an integer constant that can be an index or a length.
@@ -141,6 +182,10 @@ impl Shader {
         let bits = self.constant_bits(id, 0)?;
         // Indices are signed, whatever their type says.
         let sign = self.arg(self.ty(id), 0).min(32) - 1;
-        if bits >> sign == 0 { Some(bits as u32) } else { None }
+        if bits >> sign == 0 {
+            Some(bits as u32)
+        } else {
+            None
+        }
     }
 }

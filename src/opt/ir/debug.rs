@@ -46,7 +46,11 @@ impl Shader {
     /// Which debug instruction `id` is, if it is one.
     #[inline(always)]
     pub fn debug_op(&self, id: Id) -> Option<u32> {
-        if matches!(self.nodes[id].effect, Effect::Debug) { Some(self.arg(id, 1)) } else { None }
+        if matches!(self.nodes[id].effect, Effect::Debug) {
+            Some(self.arg(id, 1))
+        } else {
+            None
+        }
     }
 
     /// A DebugValue, in no list yet, that gives `value` to the variable of a DebugDeclare.
@@ -60,7 +64,8 @@ impl Shader {
     /// Starts inlining at `call`.
     pub fn begin_inlined_locations(&mut self, call: Id) {
         self.debug.inlined.clear();
-        (self.debug.call, self.debug.call_site) = (self.debug.locations[self.nodes[call].location], 0);
+        (self.debug.call, self.debug.call_site) =
+            (self.debug.locations[self.nodes[call].location], 0);
     }
 
     /// A callee's location as it is seen from the call being inlined.
@@ -70,8 +75,12 @@ impl Shader {
             return location;
         }
         let scope = self.debug.inlined.get(scope).unwrap_or_else(|| {
-            let args =
-                [self.arg(scope, 0), SCOPE, self.arg(scope, 2), self.inlined_chain(self.args(scope).get(3).copied())];
+            let args = [
+                self.arg(scope, 0),
+                SCOPE,
+                self.arg(scope, 2),
+                self.inlined_chain(self.args(scope).get(3).copied()),
+            ];
             let copy = self.copy_node(scope);
             self.set_args(copy, &args);
             self.nodes[copy].ids = IdMask(!2);
@@ -80,14 +89,20 @@ impl Shader {
         });
         let last = self.debug.locations.count() - 1;
         let inlined = Location { line, scope };
-        if self.debug.locations[last] == inlined { last } else { self.debug.locations.add(inlined) }
+        if self.debug.locations[last] == inlined {
+            last
+        } else {
+            self.debug.locations.add(inlined)
+        }
     }
 
     /// A copy of a chain of DebugInlinedAt that ends at the call being inlined.
     fn inlined_chain(&mut self, first: Option<Id>) -> Id {
         let (mut links, mut link) = (Vec::new(), first);
         let mut outer = loop {
-            let Some(id) = link.filter(|&id| self.debug_op(id) == Some(INLINED_AT) && !links.contains(&id)) else {
+            let Some(id) =
+                link.filter(|&id| self.debug_op(id) == Some(INLINED_AT) && !links.contains(&id))
+            else {
                 break self.call_site();
             };
             if let Some(copy) = self.debug.inlined.get(id) {
@@ -112,7 +127,11 @@ impl Shader {
                 Op::ExtInst => self.constant_bits(self.value(line, 3), 0).unwrap_or(0) as u32,
                 _ => 0,
             };
-            let mut args = vec![if self.has_literal_lines(scope) { number } else { self.debug_number(number) }];
+            let mut args = vec![if self.has_literal_lines(scope) {
+                number
+            } else {
+                self.debug_number(number)
+            }];
             args.extend(&self.args(scope)[2..]);
             self.debug.call_site = self.make_inlined_at(scope, &args);
         }
@@ -132,7 +151,11 @@ impl Shader {
 
     /// Makes a DebugInlinedAt in the same set as `like`.
     fn make_inlined_at(&mut self, like: Id, args: &[u32]) -> Id {
-        let id = self.make(Op::ExtInst, self.ty(like), &[&[self.arg(like, 0), INLINED_AT], args].concat());
+        let id = self.make(
+            Op::ExtInst,
+            self.ty(like),
+            &[&[self.arg(like, 0), INLINED_AT], args].concat(),
+        );
         let ids = IdMask(if self.has_literal_lines(like) { !6 } else { !2 });
         let node = &mut self.nodes[id];
         (node.ids, node.effect, node.flags) = (ids, Effect::Debug, flag::RESULT | flag::GLOBAL);

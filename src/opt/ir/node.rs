@@ -92,7 +92,10 @@ impl Node {
     pub fn may_take_pointers(&self) -> bool {
         use Op::*;
         !matches!(self.effect, Effect::Cheap)
-            || matches!(self.op, Select | Bitcast | CopyObject | CompositeConstruct | CompositeInsert)
+            || matches!(
+                self.op,
+                Select | Bitcast | CopyObject | CompositeConstruct | CompositeInsert
+            )
     }
 
     /// Whether it is an access chain whose operands are a base and then indices.

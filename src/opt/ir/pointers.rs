@@ -10,7 +10,10 @@ impl Shader {
     /// What a pointer was derived from by access chains and copies.
     #[inline(always)]
     pub fn root(&self, mut pointer: Id) -> Id {
-        while matches!(self.op(pointer), Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject) {
+        while matches!(
+            self.op(pointer),
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject
+        ) {
             pointer = self.value(pointer, 0);
         }
         pointer
@@ -18,7 +21,8 @@ impl Shader {
 
     /// Whether `id` is a typed pointer to a function's own memory.
     pub fn is_local_pointer(&self, id: Id) -> bool {
-        matches!(self.op(self.ty(id)), Op::TypePointer) && self.class_of(id) == StorageClass::Function as u32
+        matches!(self.op(self.ty(id)), Op::TypePointer)
+            && self.class_of(id) == StorageClass::Function as u32
     }
 
     /// Whether `id` is a variable that nothing can write to while the shader runs.
@@ -36,7 +40,11 @@ impl Shader {
 
     /// Whether a pointer leads to read-only memory that needs no descriptor, by indices that cannot be out of range.
     pub fn is_always_there(&self, pointer: Id) -> bool {
-        let base = if self.nodes[pointer].is_chain() { self.value(pointer, 0) } else { pointer };
+        let base = if self.nodes[pointer].is_chain() {
+            self.value(pointer, 0)
+        } else {
+            pointer
+        };
         if !self.is_read_only(base) {
             return false;
         }
@@ -44,11 +52,15 @@ impl Shader {
         let step = |ty: Id, at: u32| {
             let index = self.index_value(self.value(pointer, at))?;
             // A patch may have fewer vertices than its array's type says.
-            let is_there = index < self.member_count(ty)? && !(is_input && matches!(self.op(ty), Op::TypeArray));
+            let is_there = index < self.member_count(ty)?
+                && !(is_input && matches!(self.op(ty), Op::TypeArray));
             is_there.then(|| self.member_type(ty, index))
         };
         (is_input || self.class_of(base) == StorageClass::PushConstant as u32)
-            && (base == pointer || (1..self.arg_count(pointer)).try_fold(self.pointee(base), step).is_some())
+            && (base == pointer
+                || (1..self.arg_count(pointer))
+                    .try_fold(self.pointee(base), step)
+                    .is_some())
     }
 
     /// Whether an instruction is cheap, and safe to run where it is not needed.
@@ -56,7 +68,9 @@ impl Shader {
         let node = &self.nodes[id];
         match node.effect {
             Effect::Cheap => self.scalar(node.ty).is_some(),
-            Effect::Load => self.scalar(node.ty).is_some() && self.is_always_there(self.value(id, 0)),
+            Effect::Load => {
+                self.scalar(node.ty).is_some() && self.is_always_there(self.value(id, 0))
+            }
             _ => node.is_chain() && self.is_always_there(id),
         }
     }

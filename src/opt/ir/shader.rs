@@ -99,7 +99,11 @@ impl Shader {
     /// An operand word as it is stored.
     #[inline(always)]
     pub fn arg(&self, id: Id, index: u32) -> u32 {
-        debug_assert!(index < self.arg_count(id), "operand {index} of {:?}", self.nodes[id]);
+        debug_assert!(
+            index < self.arg_count(id),
+            "operand {index} of {:?}",
+            self.nodes[id]
+        );
         self.pool[self.nodes[id].start + index]
     }
 
@@ -132,7 +136,9 @@ impl Shader {
     /// Replaces each id operand of `id` by what it stands for.
     #[inline(always)]
     pub fn resolve_args(&mut self, id: Id) {
-        let Node { start, len, ids, .. } = self.nodes[id];
+        let Node {
+            start, len, ids, ..
+        } = self.nodes[id];
         let mut at = 0;
         while at < len as u32 {
             if ids.has(at as usize) {
@@ -163,7 +169,8 @@ impl Shader {
 
     /// Like `replace`, but where that would lose a NonUniform, `old` becomes a copy instead. Says if `old` is gone.
     pub fn forward(&mut self, old: Id, new: Id) -> bool {
-        let keeps = self.has(old, flag::NON_UNIFORM) && !self.has(new, flag::NON_UNIFORM | flag::CONSTANT);
+        let keeps =
+            self.has(old, flag::NON_UNIFORM) && !self.has(new, flag::NON_UNIFORM | flag::CONSTANT);
         if keeps {
             self.rewrite(old, Op::CopyObject, &[new]);
         } else {
@@ -187,7 +194,11 @@ impl Shader {
 
     /// Makes a node that is in no list yet. It has a result if it has a type.
     pub fn make(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let id = self.push_node(Node { ty, flags: if ty == 0 { 0 } else { flag::RESULT }, ..Node::EMPTY });
+        let id = self.push_node(Node {
+            ty,
+            flags: if ty == 0 { 0 } else { flag::RESULT },
+            ..Node::EMPTY
+        });
         self.rewrite(id, op, args);
         id
     }
@@ -240,7 +251,8 @@ impl Shader {
         }
         if start + len as u32 != self.pool.count() {
             self.nodes[id].start = self.pool.count();
-            self.pool.extend_from_within(start as usize..start as usize + len as usize);
+            self.pool
+                .extend_from_within(start as usize..start as usize + len as usize);
         }
         self.pool.extend_from_slice(more);
         self.nodes[id].len += more.len() as u16;
@@ -252,8 +264,13 @@ impl Shader {
     pub fn copy_node(&mut self, id: Id) -> Id {
         let node = self.nodes[id];
         let start = self.pool.count();
-        self.pool.extend_from_within(node.start as usize..node.start as usize + node.len as usize);
-        self.push_node(Node { start, next: 0, ..node })
+        self.pool
+            .extend_from_within(node.start as usize..node.start as usize + node.len as usize);
+        self.push_node(Node {
+            start,
+            next: 0,
+            ..node
+        })
     }
 
     /// Adds a variable of type `pointee` to a function.
@@ -261,7 +278,9 @@ impl Shader {
         let class = spirv::StorageClass::Function as u32;
         let ty = self.pointer_type(class, pointee);
         let variable = self.make(Op::Variable, ty, &[class]);
-        if self.has(pointee, flag::ADDRESS) && !matches!(self.op(self.element_type(pointee)), Op::TypeStruct) {
+        if self.has(pointee, flag::ADDRESS)
+            && !matches!(self.op(self.element_type(pointee)), Op::TypeStruct)
+        {
             self.add_note(variable, Op::Decorate, &[Decoration::AliasedPointer as u32]);
         }
         self.functions[function].locals.push(variable);
@@ -269,7 +288,12 @@ impl Shader {
     }
 
     pub fn add_note(&mut self, target: Id, op: Op, args: &[u32]) {
-        let note = Note { op, len: args.len() as u16, start: self.pool.count(), next: self.nodes[target].notes };
+        let note = Note {
+            op,
+            len: args.len() as u16,
+            start: self.pool.count(),
+            next: self.nodes[target].notes,
+        };
         self.pool.extend_from_slice(args);
         self.nodes[target].notes = self.notes.add(note);
     }
@@ -287,7 +311,9 @@ impl Shader {
 
     /// The parameters of a decoration on `id`, if it has that one.
     pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<&[u32]> {
-        let mut decorations = self.notes_of(id).filter(|note| matches!(note.op, Op::Decorate));
+        let mut decorations = self
+            .notes_of(id)
+            .filter(|note| matches!(note.op, Op::Decorate));
         decorations.find_map(|note| self.note_args(note).strip_prefix(&[decoration as u32]))
     }
 
@@ -298,12 +324,17 @@ impl Shader {
     }
 
     pub fn ext_set(&self, import: Id) -> Option<ExtSet> {
-        self.imports.iter().find(|entry| entry.0 == import).map(|entry| entry.1)
+        self.imports
+            .iter()
+            .find(|entry| entry.0 == import)
+            .map(|entry| entry.1)
     }
 
     /// Which GLSL.std.450 instruction `id` is, if it is one.
     pub fn glsl_op(&self, id: Id) -> Option<spirv::GlslStd450Op> {
-        if !matches!(self.op(id), Op::ExtInst) || self.ext_set(self.arg(id, 0)) != Some(ExtSet::Glsl) {
+        if !matches!(self.op(id), Op::ExtInst)
+            || self.ext_set(self.arg(id, 0)) != Some(ExtSet::Glsl)
+        {
             return None;
         }
         spirv::GlslStd450Op::from_u32(self.arg(id, 1))

@@ -79,7 +79,10 @@ pub(in crate::opt) struct Marks {
 
 impl Default for Marks {
     fn default() -> Self {
-        Self { entries: Box::default(), epoch: 1 }
+        Self {
+            entries: Box::default(),
+            epoch: 1,
+        }
     }
 }
 
@@ -93,7 +96,11 @@ impl Marks {
 
     #[inline(always)]
     pub fn get(&self, id: Id) -> Option<u32> {
-        if self.has(id) { Some(self.entries[id as usize].1) } else { None }
+        if self.has(id) {
+            Some(self.entries[id as usize].1)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -104,7 +111,11 @@ impl Marks {
     /// The value for `id`, or `otherwise`.
     #[inline(always)]
     pub fn get_or(&self, id: Id, otherwise: u32) -> u32 {
-        if self.has(id) { self.entries[id as usize].1 } else { otherwise }
+        if self.has(id) {
+            self.entries[id as usize].1
+        } else {
+            otherwise
+        }
     }
 
     #[inline(always)]
@@ -124,7 +135,10 @@ impl Marks {
 }
 
 /// Folds `word` into a hash.
-#[expect(clippy::manual_rotate, reason = "`rotate_left` is a call at opt-level 0")]
+#[expect(
+    clippy::manual_rotate,
+    reason = "`rotate_left` is a call at opt-level 0"
+)]
 #[inline(always)]
 pub(in crate::opt) fn mix(hash: u32, word: u32) -> u32 {
     ((hash << 7 | hash >> 25) ^ word).wrapping_mul(0x9E37_79B1)

@@ -39,7 +39,11 @@ impl Shader {
     /// How many components a vector type has. One for any other type.
     #[inline(always)]
     pub fn lanes(&self, ty: Id) -> u32 {
-        if self.is_vector(ty) { self.arg(ty, 1) } else { 1 }
+        if self.is_vector(ty) {
+            self.arg(ty, 1)
+        } else {
+            1
+        }
     }
 
     #[inline(always)]
@@ -50,7 +54,11 @@ impl Shader {
     /// A vector type's component type. Any other type is its own.
     #[inline(always)]
     pub fn lane_type(&self, ty: Id) -> Id {
-        if self.is_vector(ty) { self.arg(ty, 0) } else { ty }
+        if self.is_vector(ty) {
+            self.arg(ty, 0)
+        } else {
+            ty
+        }
     }
 
     /// What the components of a scalar or vector type are, if we can compute with them.
@@ -58,11 +66,21 @@ impl Shader {
         let ty = self.lane_type(ty);
         match (self.op(ty), self.args(ty)) {
             _ if self.has(ty, flag::STORAGE_ONLY) => None,
-            (Op::TypeBool, _) => Some(Scalar { class: Class::Bool, width: 1, signed: false }),
-            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => {
-                Some(Scalar { class: Class::Int, width, signed: sign != 0 })
-            }
-            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => Some(Scalar { class: Class::Float, width, signed: false }),
+            (Op::TypeBool, _) => Some(Scalar {
+                class: Class::Bool,
+                width: 1,
+                signed: false,
+            }),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => Some(Scalar {
+                class: Class::Int,
+                width,
+                signed: sign != 0,
+            }),
+            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => Some(Scalar {
+                class: Class::Float,
+                width,
+                signed: false,
+            }),
             _ => None,
         }
     }
@@ -79,7 +97,14 @@ impl Shader {
 
     #[inline(always)]
     pub fn member_type(&self, ty: Id, index: u32) -> Id {
-        self.value(ty, if matches!(self.op(ty), Op::TypeStruct) { index } else { 0 })
+        self.value(
+            ty,
+            if matches!(self.op(ty), Op::TypeStruct) {
+                index
+            } else {
+                0
+            },
+        )
     }
 
     /// The type under any number of arrays.
@@ -124,7 +149,11 @@ impl Shader {
 
     pub fn bool_type(&mut self, lanes: u32) -> Id {
         let scalar = self.intern(Op::TypeBool, 0, &[]);
-        if lanes == 1 { scalar } else { self.intern(Op::TypeVector, 0, &[scalar, lanes]) }
+        if lanes == 1 {
+            scalar
+        } else {
+            self.intern(Op::TypeVector, 0, &[scalar, lanes])
+        }
     }
 
     /// The flags that a new type takes from what it is and from what it holds.
@@ -135,13 +164,18 @@ impl Shader {
             (Op::TypeInt, [8, ..]) => narrow(self.features.int8),
             (Op::TypeInt, [16, ..]) => narrow(self.features.int16),
             (Op::TypeFloat, [16]) => narrow(self.features.float16),
-            (Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, [element, ..]) => {
-                self.nodes[*element].flags & (HELD | flag::BUFFER_BLOCK)
+            (
+                Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray,
+                [element, ..],
+            ) => self.nodes[*element].flags & (HELD | flag::BUFFER_BLOCK),
+            (Op::TypeStruct, members) => members
+                .iter()
+                .fold(0, |flags, &member| flags | self.nodes[member].flags & HELD),
+            (Op::TypePointer, &[class, _])
+                if class == StorageClass::PhysicalStorageBuffer as u32 =>
+            {
+                flag::ADDRESS
             }
-            (Op::TypeStruct, members) => {
-                members.iter().fold(0, |flags, &member| flags | self.nodes[member].flags & HELD)
-            }
-            (Op::TypePointer, &[class, _]) if class == StorageClass::PhysicalStorageBuffer as u32 => flag::ADDRESS,
             (Op::TypePointer, &[_, pointee]) => {
                 self.nodes[pointee].flags & (flag::VOLATILE | flag::BUFFER_BLOCK | flag::OPAQUE)
             }
@@ -163,8 +197,12 @@ impl Shader {
     /// Gives an access chain the type that its base now implies, if the base has moved to other storage.
     pub fn retype_chain(&mut self, chain: Id) {
         let base = self.value(chain, 0);
-        if self.class_of(base) != self.class_of(chain) && matches!(self.op(self.ty(base)), Op::TypePointer) {
-            let step = |ty: Id, at: u32| self.member_type(ty, self.index_value(self.value(chain, at)).unwrap_or(0));
+        if self.class_of(base) != self.class_of(chain)
+            && matches!(self.op(self.ty(base)), Op::TypePointer)
+        {
+            let step = |ty: Id, at: u32| {
+                self.member_type(ty, self.index_value(self.value(chain, at)).unwrap_or(0))
+            };
             let pointee = (1..self.arg_count(chain)).fold(self.pointee(base), step);
             self.nodes[chain].ty = self.pointer_type(self.class_of(base), pointee);
         }

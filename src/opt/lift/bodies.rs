@@ -20,14 +20,18 @@ impl Lifter<'_> {
         let is_exported = self.s.has(id, flag::EXPORTED);
         let found = &mut self.s.functions[index];
         (found.signature, found.size) = (signature, function.last - function.first);
-        (found.entry, found.is_stale, found.has_stubs) = (blocks.first().map_or(0, |block| block.label), false, false);
+        (found.entry, found.is_stale, found.has_stubs) =
+            (blocks.first().map_or(0, |block| block.label), false, false);
         found.is_root |= is_exported;
         found.is_entry_point &= !is_exported;
         found.locals.clear();
         found.callees.clear();
         found.order.clear();
 
-        let (mut last, end) = (id, blocks.first().map_or(function.last, |block| block.first));
+        let (mut last, end) = (
+            id,
+            blocks.first().map_or(function.last, |block| block.first),
+        );
         for inst in &module.insts[function.first as usize + 1..end as usize] {
             if matches!(inst.op, Op::FunctionParameter) {
                 let parameter = self.node(inst, 0, Effect::Opaque);
@@ -50,10 +54,12 @@ impl Lifter<'_> {
         for inst in &insts[block.first as usize + 1..block.last as usize] {
             let mut effect = grammar::effect(inst.op, inst.opcode);
             match inst.op {
-                Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.annotation(inst) {
-                    Some(kept) => effect = kept,
-                    None => continue,
-                },
+                Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                    match self.annotation(inst) {
+                        Some(kept) => effect = kept,
+                        None => continue,
+                    }
+                }
                 Op::SelectionMerge | Op::LoopMerge => {
                     let args = self.module.operands(inst);
                     (ending.merge, ending.hints) = (args[0], self.node(inst, 0, effect));
@@ -83,12 +89,16 @@ impl Lifter<'_> {
                 }
                 Op::CopyMemory if inst.len == 2 => last = self.split_copy(id, last),
                 // Merging equal types may have left it nothing to convert.
-                Op::CopyLogical if self.s.ty(id) == self.s.ty(self.s.value(id, 0)) => self.s.set_op(id, Op::CopyObject),
+                Op::CopyLogical if self.s.ty(id) == self.s.ty(self.s.value(id, 0)) => {
+                    self.s.set_op(id, Op::CopyObject)
+                }
                 Op::SampledImage => self.s.features.has_sampled_images = true,
                 Op::ImageRead | Op::ImageSparseRead if self.s.features.has_volatile => {
                     self.s.nodes[id].effect = Effect::Opaque
                 }
-                _ if matches!(effect, Effect::Opaque | Effect::Reports) => self.find_function_operands(id),
+                _ if matches!(effect, Effect::Opaque | Effect::Reports) => {
+                    self.find_function_operands(id)
+                }
                 _ => {}
             }
             if self.s.features.has_volatile {
@@ -100,7 +110,11 @@ impl Lifter<'_> {
         ending.terminator = self.node(&insts[block.last as usize], 0, Effect::Opaque);
         if ending.merge != 0 && matches!(ending.kind, Construct::None) {
             let is_switch = matches!(self.s.op(ending.terminator), Op::Switch);
-            ending.kind = if is_switch { Construct::Switch } else { Construct::Selection };
+            ending.kind = if is_switch {
+                Construct::Switch
+            } else {
+                Construct::Selection
+            };
         }
         self.s.nodes[block.label].start = self.s.blocks.add(ending);
         self.s.functions[function].order.push(block.label);
@@ -113,7 +127,9 @@ impl Lifter<'_> {
         let s = &mut *self.s;
         s.features.has_aggregate_loads |= s.is_aggregate(s.ty(id));
         let mask_at = if matches!(s.op(id), Op::Load) { 1 } else { 2 };
-        if s.has(s.arg(id, 0), flag::VOLATILE) || (s.arg_count(id) > mask_at && s.arg(id, mask_at) & !HARMLESS != 0) {
+        if s.has(s.arg(id, 0), flag::VOLATILE)
+            || (s.arg_count(id) > mask_at && s.arg(id, mask_at) & !HARMLESS != 0)
+        {
             s.nodes[id].effect = Effect::Opaque;
         }
     }
@@ -122,9 +138,13 @@ impl Lifter<'_> {
     fn split_copy(&mut self, copy: Id, last: Id) -> Id {
         let s = &mut *self.s;
         let (target, source) = (s.value(copy, 0), s.value(copy, 1));
-        let is_private =
-            |pointer: Id| [StorageClass::Function as u32, StorageClass::Private as u32].contains(&s.class_of(pointer));
-        if [target, source].iter().any(|&pointer| !matches!(s.op(s.ty(pointer)), Op::TypePointer))
+        let is_private = |pointer: Id| {
+            [StorageClass::Function as u32, StorageClass::Private as u32]
+                .contains(&s.class_of(pointer))
+        };
+        if [target, source]
+            .iter()
+            .any(|&pointer| !matches!(s.op(s.ty(pointer)), Op::TypePointer))
             || !(is_private(target) || is_private(source))
             || s.pointee(target) != s.pointee(source)
             || s.has(s.pointee(source), flag::STORAGE_ONLY)

@@ -22,20 +22,33 @@ pub(super) fn lift(s: &mut Shader, module: &Module, pass: &Pass, keep: &[Id]) ->
     s.aliases.extend(0..bound);
     s.pool.clear();
     s.pool.extend_from_slice(&module.words);
-    s.notes.reset(1, Note { op: Op::Nop, len: 0, start: 0, next: 0 });
+    s.notes.reset(
+        1,
+        Note {
+            op: Op::Nop,
+            len: 0,
+            start: 0,
+            next: 0,
+        },
+    );
     s.debug.locations.reset(1, Location::default());
     s.blocks.clear();
     s.preamble.clear();
     s.globals.clear();
     s.trailer.clear();
     s.imports.clone_from(&module.imports);
-    s.features = Features { version: module.version(), ..Features::default() };
+    s.features = Features {
+        version: module.version(),
+        ..Features::default()
+    };
     s.features.has_debug_info = module.imports.iter().any(|import| import.1.is_debug_info());
     s.overflowed = false;
-    s.functions.resize_with(module.functions.len(), Function::default);
+    s.functions
+        .resize_with(module.functions.len(), Function::default);
     for (function, index) in module.functions.iter().zip(0..) {
         let found = &mut s.functions[index];
-        (found.id, found.is_root, found.is_entry_point) = (function.id, keep.contains(&function.id), false);
+        (found.id, found.is_root, found.is_entry_point) =
+            (function.id, keep.contains(&function.id), false);
         (s.nodes[function.id].op, s.nodes[function.id].start) = (Op::Function, index);
     }
 
@@ -54,7 +67,10 @@ pub(super) fn lift(s: &mut Shader, module: &Module, pass: &Pass, keep: &[Id]) ->
     lifter.globals(rest);
     for (function, index) in module.functions.iter().zip(0..) {
         lifter.function(function, index);
-        let next = module.functions.get(index as usize + 1).map_or(module.insts.len(), |next| next.first as usize);
+        let next = module
+            .functions
+            .get(index as usize + 1)
+            .map_or(module.insts.len(), |next| next.first as usize);
         lifter.between_functions(&module.insts[function.last as usize + 1..next]);
     }
     Ok(())
@@ -76,10 +92,15 @@ impl<'a> Lifter<'a> {
     #[inline(always)]
     fn node(&mut self, inst: &Inst, flags: u16, effect: Effect) -> Id {
         let s = &mut *self.s;
-        let id = if inst.id == 0 { s.push_node(Node::EMPTY) } else { inst.id };
+        let id = if inst.id == 0 {
+            s.push_node(Node::EMPTY)
+        } else {
+            inst.id
+        };
         let ty = s.aliases[inst.ty];
         let node = &mut s.nodes[id];
-        (node.op, node.opcode, node.len, node.ty, node.ids) = (inst.op, inst.opcode, inst.len, ty, inst.ids);
+        (node.op, node.opcode, node.len, node.ty, node.ids) =
+            (inst.op, inst.opcode, inst.len, ty, inst.ids);
         (node.start, node.location, node.effect) = (inst.start, self.location_index, effect);
         node.flags |= flags | if inst.id == 0 { 0 } else { flag::RESULT };
         if ty != inst.ty {
@@ -106,15 +127,24 @@ impl<'a> Lifter<'a> {
                     self.execution_mode(args[1]);
                     true
                 }
-                Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::SamplerImageAddressingModeNV | Op::String => {
-                    true
+                Op::Extension
+                | Op::ExtInstImport
+                | Op::MemoryModel
+                | Op::SamplerImageAddressingModeNV
+                | Op::String => true,
+                Op::Source | Op::SourceContinued | Op::SourceExtension => {
+                    !self.steps.has(Steps::STRIP_DEBUG)
                 }
-                Op::Source | Op::SourceContinued | Op::SourceExtension => !self.steps.has(Steps::STRIP_DEBUG),
                 _ => break,
             };
-            let is_repeat = |other: &Id| self.s.op(*other) == inst.op && self.s.args(*other) == args;
+            let is_repeat =
+                |other: &Id| self.s.op(*other) == inst.op && self.s.args(*other) == args;
             let may_repeat = matches!(inst.op, Op::Capability | Op::Extension | Op::ExtInstImport);
-            match if may_repeat { self.s.preamble.iter().copied().find(is_repeat) } else { None } {
+            match if may_repeat {
+                self.s.preamble.iter().copied().find(is_repeat)
+            } else {
+                None
+            } {
                 Some(first) if inst.id != 0 => self.s.aliases[inst.id] = first,
                 None if is_kept => {
                     let id = self.node(inst, 0, Effect::Opaque);
@@ -134,15 +164,22 @@ impl<'a> Lifter<'a> {
             Some(Capability::Int8) => features.int8 = true,
             Some(Capability::Int16) => features.int16 = true,
             Some(Capability::Float16) => features.float16 = true,
-            Some(Capability::RayTracingKHR | Capability::RayTracingNV) => features.ray_tracing = true,
-            Some(Capability::WorkgroupMemoryExplicitLayoutKHR) => features.workgroup_aliasing = true,
+            Some(Capability::RayTracingKHR | Capability::RayTracingNV) => {
+                features.ray_tracing = true
+            }
+            Some(Capability::WorkgroupMemoryExplicitLayoutKHR) => {
+                features.workgroup_aliasing = true
+            }
             // It has no decorations for volatile memory, but operands on each access.
             Some(Capability::VulkanMemoryModel) => features.has_volatile = true,
             _ => {}
         }
         if capability != Capability::Shader as u32 {
             let table = grammar::enumerants(grammar::OperandKind::Capability);
-            for &implied in table.and_then(|table| table.get(capability)).map_or(&[][..], |found| &found.capabilities) {
+            for &implied in table
+                .and_then(|table| table.get(capability))
+                .map_or(&[][..], |found| &found.capabilities)
+            {
                 self.capability(implied);
             }
         }
@@ -152,7 +189,9 @@ impl<'a> Lifter<'a> {
         use ExecutionMode::*;
         let features = &mut self.s.features;
         match ExecutionMode::from_u32(mode) {
-            Some(DenormFlushToZero | RoundingModeRTZ | RoundingModeRTPINTEL | RoundingModeRTNINTEL) => {
+            Some(
+                DenormFlushToZero | RoundingModeRTZ | RoundingModeRTPINTEL | RoundingModeRTNINTEL,
+            ) => {
                 features.float_modes = true;
             }
             Some(SignedZeroInfNanPreserve | FPFastMathDefault) => features.strict_floats = true,
@@ -166,8 +205,13 @@ impl<'a> Lifter<'a> {
         let names_count = !self.steps.has(Steps::REMOVE_DUPLICATES);
         for inst in insts {
             let mut effect = Effect::Opaque;
-            if matches!(inst.op, Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
-                let Some(kept) = self.annotation(inst) else { continue };
+            if matches!(
+                inst.op,
+                Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR
+            ) {
+                let Some(kept) = self.annotation(inst) else {
+                    continue;
+                };
                 effect = kept;
             }
             // Specialization has given a frozen constant its new opcode already.
@@ -186,19 +230,25 @@ impl<'a> Lifter<'a> {
             let is_plain = !s.has(id, flag::DECORATIONS);
             let (flags, is_shared) = match s.op(id) {
                 Op::Nop if s.nodes[id].is_removed() => continue,
-                Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantNull => (flag::CONSTANT, is_plain),
+                Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantNull => {
+                    (flag::CONSTANT, is_plain)
+                }
                 Op::ConstantComposite => {
                     let is_known = s.args(id).iter().all(|&part| s.has(part, flag::CONSTANT));
                     (if is_known { flag::CONSTANT } else { 0 }, is_plain)
                 }
                 Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => (0, is_plain),
-                Op::Variable | Op::UntypedVariableKHR => (s.nodes[s.ty(id)].flags & flag::VOLATILE, false),
+                Op::Variable | Op::UntypedVariableKHR => {
+                    (s.nodes[s.ty(id)].flags & flag::VOLATILE, false)
+                }
                 Op::TypeForwardPointer => {
                     let pointer = s.arg(id, 0);
                     s.nodes[pointer].flags |= flag::FORWARD | flag::ADDRESS;
                     (0, false)
                 }
-                _ if inst.ty == 0 && inst.id != 0 => (s.type_flags(id), !s.has(id, flag::FORWARD | flag::BUILT_IN)),
+                _ if inst.ty == 0 && inst.id != 0 => {
+                    (s.type_flags(id), !s.has(id, flag::FORWARD | flag::BUILT_IN))
+                }
                 _ => {
                     self.find_function_operands(id);
                     (0, false)
@@ -207,7 +257,11 @@ impl<'a> Lifter<'a> {
             let s = &mut *self.s;
             s.nodes[id].flags |= flags;
             s.features.has_storage_only |= flags & flag::STORAGE_ONLY != 0;
-            match if is_shared { s.intern_read(id, names_count) } else { id } {
+            match if is_shared {
+                s.intern_read(id, names_count)
+            } else {
+                id
+            } {
                 first if first == id => s.globals.push(id),
                 first => s.replace(id, first),
             }
@@ -217,9 +271,15 @@ impl<'a> Lifter<'a> {
     /// Takes in a line, scope or extended instruction. Gives its effect if it is to be a node.
     fn annotation(&mut self, inst: &Inst) -> Option<Effect> {
         let args = self.module.operands(inst);
-        let set = if matches!(inst.op, Op::Line | Op::NoLine) { None } else { self.module.ext_set(args[0]) };
-        let is_stripped = (self.steps.has(Steps::STRIP_DEBUG) && set.is_none_or(ExtSet::is_debug_info))
-            || (self.steps.has(Steps::STRIP_NON_SEMANTIC) && set.is_some_and(ExtSet::is_non_semantic));
+        let set = if matches!(inst.op, Op::Line | Op::NoLine) {
+            None
+        } else {
+            self.module.ext_set(args[0])
+        };
+        let is_stripped = (self.steps.has(Steps::STRIP_DEBUG)
+            && set.is_none_or(ExtSet::is_debug_info))
+            || (self.steps.has(Steps::STRIP_NON_SEMANTIC)
+                && set.is_some_and(ExtSet::is_non_semantic));
         if is_stripped {
             return None;
         }
@@ -227,9 +287,13 @@ impl<'a> Lifter<'a> {
             (Op::Line, _) => self.location.line = self.node(inst, 0, Effect::Opaque),
             (_, None) => self.location.line = 0,
             (_, Some(set)) => match args[1] {
-                debug::LINE if set.is_debug_info() => self.location.line = self.node(inst, 0, Effect::Debug),
+                debug::LINE if set.is_debug_info() => {
+                    self.location.line = self.node(inst, 0, Effect::Debug)
+                }
                 debug::NO_LINE if set.is_debug_info() => self.location.line = 0,
-                debug::SCOPE if set.is_debug_info() => self.location.scope = self.node(inst, 0, Effect::Debug),
+                debug::SCOPE if set.is_debug_info() => {
+                    self.location.scope = self.node(inst, 0, Effect::Debug)
+                }
                 debug::NO_SCOPE if set.is_debug_info() => self.location.scope = 0,
                 number => return Some(grammar::ext_effect(set, number)),
             },
@@ -243,18 +307,30 @@ impl<'a> Lifter<'a> {
         let s = &mut *self.s;
         let node = s.nodes[id];
         for at in 0..node.len as u32 {
-            if node.ids.has(at as usize) && matches!(s.op(s.arg(id, at)), Op::Function) && node.effect != Effect::Debug
+            if node.ids.has(at as usize)
+                && matches!(s.op(s.arg(id, at)), Op::Function)
+                && node.effect != Effect::Debug
             {
                 let function = s.nodes[s.arg(id, at)].start;
-                (s.functions[function].is_root, s.functions[function].is_entry_point) = (true, false);
+                (
+                    s.functions[function].is_root,
+                    s.functions[function].is_entry_point,
+                ) = (true, false);
             }
         }
     }
 
     fn between_functions(&mut self, insts: &[Inst]) {
         for inst in insts {
-            let is_annotation = matches!(inst.op, Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
-            if let Some(effect) = if is_annotation { self.annotation(inst) } else { Some(Effect::Opaque) } {
+            let is_annotation = matches!(
+                inst.op,
+                Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR
+            );
+            if let Some(effect) = if is_annotation {
+                self.annotation(inst)
+            } else {
+                Some(Effect::Opaque)
+            } {
                 let id = self.node(inst, flag::GLOBAL, effect);
                 self.find_function_operands(id);
                 self.s.trailer.push(id);

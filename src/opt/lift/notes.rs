@@ -16,7 +16,9 @@ impl<'a> Lifter<'a> {
             match insts[count].op {
                 Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate | Op::DecorateId => {}
                 Op::DecorateString | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {}
-                Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => self.has_groups = true,
+                Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => {
+                    self.has_groups = true
+                }
                 Op::ModuleProcessed if self.steps.has(Steps::STRIP_DEBUG) => {}
                 Op::ModuleProcessed => {
                     let id = self.node(&insts[count], 0, Effect::Opaque);
@@ -33,11 +35,24 @@ impl<'a> Lifter<'a> {
             let inst = &notes[count];
             if !matches!(
                 inst.op,
-                Op::ModuleProcessed | Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate
+                Op::ModuleProcessed
+                    | Op::DecorationGroup
+                    | Op::GroupDecorate
+                    | Op::GroupMemberDecorate
             ) {
-                let note = Note { op: inst.op, len: inst.len - 1, start: inst.start + 1, next: 0 };
+                let note = Note {
+                    op: inst.op,
+                    len: inst.len - 1,
+                    start: inst.start + 1,
+                    next: 0,
+                };
                 let target = self.s.pool[inst.start];
-                if self.has_groups && self.module.def(target).is_some_and(|def| matches!(def.op, Op::DecorationGroup)) {
+                if self.has_groups
+                    && self
+                        .module
+                        .def(target)
+                        .is_some_and(|def| matches!(def.op, Op::DecorationGroup))
+                {
                     self.attach(target, note);
                 } else {
                     self.note(target, note);
@@ -55,18 +70,36 @@ impl<'a> Lifter<'a> {
             return;
         }
         let args = self.module.operands(inst);
-        let notes: Vec<Note> = self.s.notes_of(args[0]).filter(|note| !note.is_name()).copied().collect();
+        let notes: Vec<Note> = self
+            .s
+            .notes_of(args[0])
+            .filter(|note| !note.is_name())
+            .copied()
+            .collect();
         for note in notes {
             if matches!(inst.op, Op::GroupDecorate) {
                 args[1..].iter().for_each(|&target| self.note(target, note));
                 continue;
             }
             for &[target, member] in args[1..].as_chunks::<2>().0 {
-                let op =
-                    if matches!(note.op, Op::DecorateString) { Op::MemberDecorateString } else { Op::MemberDecorate };
+                let op = if matches!(note.op, Op::DecorateString) {
+                    Op::MemberDecorateString
+                } else {
+                    Op::MemberDecorate
+                };
                 let start = self.s.pool.add(member);
-                self.s.pool.extend_from_within(note.start as usize..note.start as usize + note.len as usize);
-                self.note(target, Note { op, len: note.len + 1, start, next: 0 });
+                self.s.pool.extend_from_within(
+                    note.start as usize..note.start as usize + note.len as usize,
+                );
+                self.note(
+                    target,
+                    Note {
+                        op,
+                        len: note.len + 1,
+                        start,
+                        next: 0,
+                    },
+                );
             }
         }
     }
@@ -86,7 +119,10 @@ impl<'a> Lifter<'a> {
             }
             return;
         }
-        let is_member = matches!(note.op, Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT);
+        let is_member = matches!(
+            note.op,
+            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT
+        );
         let args = &self.s.note_args(&note)[is_member as usize..];
         let flags = match Decoration::from_u32(args[0]) {
             Some(Decoration::RelaxedPrecision) if !is_member => flag::RELAXED,
@@ -103,16 +139,18 @@ impl<'a> Lifter<'a> {
             }
             Some(Decoration::BufferBlock) => flag::DECORATED | flag::BUFFER_BLOCK,
             Some(Decoration::LinkageAttributes) => flag::DECORATED | flag::EXPORTED,
-            Some(Decoration::UserSemantic | Decoration::UserTypeGOOGLE | Decoration::CounterBuffer)
-                if self.steps.has(Steps::STRIP_NON_SEMANTIC) =>
-            {
+            Some(
+                Decoration::UserSemantic | Decoration::UserTypeGOOGLE | Decoration::CounterBuffer,
+            ) if self.steps.has(Steps::STRIP_NON_SEMANTIC) => {
                 return;
             }
             _ => flag::DECORATED,
         };
         self.s.features.has_volatile |= flags & flag::VOLATILE != 0;
         self.s.nodes[target].flags |= flags;
-        let is_repeat = |other: &Note| other.op == note.op && self.s.note_args(other) == self.s.note_args(&note);
+        let is_repeat = |other: &Note| {
+            other.op == note.op && self.s.note_args(other) == self.s.note_args(&note)
+        };
         if flags & flag::DECORATED != 0
             && !((self.has_groups || self.steps.has(Steps::REMOVE_DUPLICATES))
                 && self.s.notes_of(target).any(is_repeat))

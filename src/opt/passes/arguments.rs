@@ -21,7 +21,8 @@ pub(in crate::opt) struct Arguments {
 impl Arguments {
     pub fn run(&mut self, s: &mut Shader, function: u32) {
         let found = &s.functions[function];
-        let holds_aggregate = |&id: &Id| matches!(s.op(id), Op::Variable) && s.is_aggregate(s.pointee(id));
+        let holds_aggregate =
+            |&id: &Id| matches!(s.op(id), Op::Variable) && s.is_aggregate(s.pointee(id));
         // A kernel can reach a variable through pointers of other storage classes.
         if !s.features.structured
             || found.callees.is_empty()
@@ -34,17 +35,27 @@ impl Arguments {
         s.each_node(function, |s, id| {
             s.resolve_args(id);
             let node = &s.nodes[id];
-            for at in 0..if matches!(node.effect, Effect::Debug) { 0 } else { node.len as u32 } {
+            for at in 0..if matches!(node.effect, Effect::Debug) {
+                0
+            } else {
+                node.len as u32
+            } {
                 if node.ids.has(at as usize) && matches!(s.op(s.arg(id, at)), Op::Variable) {
-                    self.uses.set(s.arg(id, at), self.uses.get_or(s.arg(id, at), 0) + 1);
+                    self.uses
+                        .set(s.arg(id, at), self.uses.get_or(s.arg(id, at), 0) + 1);
                 }
             }
         });
         for block in 0..s.functions[function].order.len() {
             self.nodes.clear();
-            self.nodes.extend(s.block_nodes(s.functions[function].order[block]));
+            self.nodes
+                .extend(s.block_nodes(s.functions[function].order[block]));
             for (at, &call) in self.nodes.iter().enumerate() {
-                for argument in 1..if matches!(s.op(call), Op::FunctionCall) { s.arg_count(call) } else { 0 } {
+                for argument in 1..if matches!(s.op(call), Op::FunctionCall) {
+                    s.arg_count(call)
+                } else {
+                    0
+                } {
                     self.pass_directly(s, at, argument);
                 }
             }
@@ -55,22 +66,36 @@ impl Arguments {
         let (nodes, call) = (&self.nodes, self.nodes[at]);
         let temporary = s.arg(call, argument);
         // Its three uses must be the copy in, the call and the copy out.
-        if self.uses.get(temporary)? != 3 || !s.is_local_pointer(temporary) || !s.is_aggregate(s.pointee(temporary)) {
+        if self.uses.get(temporary)? != 3
+            || !s.is_local_pointer(temporary)
+            || !s.is_aggregate(s.pointee(temporary))
+        {
             return None;
         }
-        let (before, after) = (at.saturating_sub(MAX_DISTANCE)..at, at + 1..nodes.len().min(at + MAX_DISTANCE));
-        let is_access = |id: Id, effect: Effect, pointer: Id| s.nodes[id].effect == effect && s.arg(id, 0) == pointer;
-        let copy_in = nodes[before.clone().rfind(|&at| is_access(nodes[at], Effect::Store, temporary))?];
-        let first =
-            before.clone().rfind(|&at| nodes[at] == s.arg(copy_in, 1) && s.nodes[nodes[at]].effect == Effect::Load)?;
-        let source = s.arg(nodes[first], 0);
-        let read_back = nodes[after.clone().find(|&at| is_access(nodes[at], Effect::Load, temporary))?];
-        let last = after
+        let (before, after) = (
+            at.saturating_sub(MAX_DISTANCE)..at,
+            at + 1..nodes.len().min(at + MAX_DISTANCE),
+        );
+        let is_access = |id: Id, effect: Effect, pointer: Id| {
+            s.nodes[id].effect == effect && s.arg(id, 0) == pointer
+        };
+        let copy_in = nodes[before
             .clone()
-            .find(|&at| is_access(nodes[at], Effect::Store, source) && s.arg(nodes[at], 1) == read_back)?;
+            .rfind(|&at| is_access(nodes[at], Effect::Store, temporary))?];
+        let first = before.clone().rfind(|&at| {
+            nodes[at] == s.arg(copy_in, 1) && s.nodes[nodes[at]].effect == Effect::Load
+        })?;
+        let source = s.arg(nodes[first], 0);
+        let read_back = nodes[after
+            .clone()
+            .find(|&at| is_access(nodes[at], Effect::Load, temporary))?];
+        let last = after.clone().find(|&at| {
+            is_access(nodes[at], Effect::Store, source) && s.arg(nodes[at], 1) == read_back
+        })?;
 
         let is_apart = |pointer: Id| {
-            !s.is_local_pointer(pointer) || (s.root(pointer) != source && matches!(s.op(s.root(pointer)), Op::Variable))
+            !s.is_local_pointer(pointer)
+                || (s.root(pointer) != source && matches!(s.op(s.root(pointer)), Op::Variable))
         };
         let leaves_source_alone = |&id: &Id| match s.nodes[id].effect {
             Effect::Load | Effect::Store => is_apart(s.arg(id, 0)),

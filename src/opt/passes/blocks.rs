@@ -80,10 +80,20 @@ impl Cleaner {
         self.states.clear();
         for block in 0..cfg.count() {
             let edges_in = cfg.predecessors(block).len() as u32;
-            self.states.push(State { merge_of: NONE, continue_of: NONE, edges_in, owner: block, is_dissolved: false });
+            self.states.push(State {
+                merge_of: NONE,
+                continue_of: NONE,
+                edges_in,
+                owner: block,
+                is_dissolved: false,
+            });
         }
         for block in 0..cfg.count() {
-            let Place { merge, continue_target, .. } = cfg.places[block];
+            let Place {
+                merge,
+                continue_target,
+                ..
+            } = cfg.places[block];
             if merge != NONE {
                 self.states[merge].merge_of = block;
             }
@@ -114,19 +124,29 @@ impl Cleaner {
             if state.edges_in != 1
                 || state.merge_of != NONE
                 || state.continue_of != NONE
-                || !matches!((block.kind, s.op(terminator)), (Construct::None, Op::Branch))
-                || !s.block_nodes(skipped).all(|id| matches!(s.nodes[id].effect, Effect::Debug))
+                || !matches!(
+                    (block.kind, s.op(terminator)),
+                    (Construct::None, Op::Branch)
+                )
+                || !s
+                    .block_nodes(skipped)
+                    .all(|id| matches!(s.nodes[id].effect, Effect::Debug))
             {
                 continue;
             }
             let target = s.arg(terminator, 0);
             let (position, branch) = (s.block(target).position, s.args(s.terminator(label)));
-            let State { merge_of, continue_of, .. } = self.states[position];
+            let State {
+                merge_of,
+                continue_of,
+                ..
+            } = self.states[position];
             let is_exit = match merge_of {
                 NONE => continue_of != NONE && position > from,
                 _ => {
                     merge_of == from
-                        || (position > from && !matches!(s.block(cfg.label(merge_of)).kind, Construct::Selection))
+                        || (position > from
+                            && !matches!(s.block(cfg.label(merge_of)).kind, Construct::Selection))
                 }
             };
             // The loop must not be a merge block too: naga mistranslates that.
@@ -150,12 +170,16 @@ impl Cleaner {
         let (kind, terminator) = (place.kind, s.terminator(place.label));
         let is_idle = match (kind, s.op(terminator)) {
             (Construct::Loop, _) => {
-                !place.is_cycle && (place.continue_target == header || !cfg.places[place.continue_target].is_reachable)
+                !place.is_cycle
+                    && (place.continue_target == header
+                        || !cfg.places[place.continue_target].is_reachable)
             }
             (_, Op::Branch) => true,
             (_, Op::Switch) => s.arg_count(terminator) == 2,
             // `if (c) break;` needs no construct.
-            _ => s.args(terminator)[1..3].iter().any(|&target| s.block(target).position > place.merge),
+            _ => s.args(terminator)[1..3]
+                .iter()
+                .any(|&target| s.block(target).position > place.merge),
         };
         if !is_idle {
             return false;
@@ -167,7 +191,9 @@ impl Cleaner {
                 continue;
             }
             let block = s.block(cfg.label(from));
-            if from != header && (self.parent(cfg, from) != header || !matches!(block.kind, Construct::None)) {
+            if from != header
+                && (self.parent(cfg, from) != header || !matches!(block.kind, Construct::None))
+            {
                 return false;
             }
             if matches!(s.op(block.terminator), Op::BranchConditional) {
@@ -185,7 +211,11 @@ impl Cleaner {
         self.states[place.merge].merge_of = heir;
         match heir {
             NONE => self.states[header].is_dissolved = true,
-            _ => s.set_construct(cfg.label(heir), Construct::Selection, cfg.label(place.merge)),
+            _ => s.set_construct(
+                cfg.label(heir),
+                Construct::Selection,
+                cfg.label(place.merge),
+            ),
         }
         true
     }
@@ -249,6 +279,8 @@ impl Cleaner {
         };
         is_in_body
             && !s.features.maximal_reconvergence
-            && !s.block_nodes(cfg.label(first)).any(|id| matches!(s.op(id), Op::FunctionCall))
+            && !s
+                .block_nodes(cfg.label(first))
+                .any(|id| matches!(s.op(id), Op::FunctionCall))
     }
 }

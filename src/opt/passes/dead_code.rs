@@ -137,11 +137,15 @@ impl Sweeper {
         self.need_block(s, cfg, header);
         self.need_edges(s, cfg, place.merge);
         match place.kind {
-            Construct::Loop => {
-                [place.continue_target, header].iter().for_each(|&to| self.need_back_edges(s, cfg, header, to))
-            }
+            Construct::Loop => [place.continue_target, header]
+                .iter()
+                .for_each(|&to| self.need_back_edges(s, cfg, header, to)),
             Construct::Switch => {
-                for &case in cfg.successors(header).iter().filter(|&&case| case < place.merge) {
+                for &case in cfg
+                    .successors(header)
+                    .iter()
+                    .filter(|&&case| case < place.merge)
+                {
                     self.need_edges(s, cfg, case);
                 }
             }
@@ -173,13 +177,20 @@ impl Sweeper {
         match node.op {
             Phi => {
                 self.need_edges_once(s, cfg, node.block);
-                return args.iter().step_by(2).for_each(|&value| self.need(s, value, parts));
+                return args
+                    .iter()
+                    .step_by(2)
+                    .for_each(|&value| self.need(s, value, parts));
             }
             CompositeExtract if args.len() > 1 => return self.need(s, args[0], bit(args[1])),
             _ if parts == ALL && !matches!(node.op, CompositeInsert | VectorShuffle) => {}
             CompositeInsert if is_separable(s, node) => {
                 self.need(s, args[0], if parts & bit(args[2]) != 0 { ALL } else { 0 });
-                let hidden = if args.len() == 3 && args[2] < 31 { bit(args[2]) } else { 0 };
+                let hidden = if args.len() == 3 && args[2] < 31 {
+                    bit(args[2])
+                } else {
+                    0
+                };
                 return self.need(s, args[1], parts & !hidden & every_part(s, node.ty));
             }
             VectorShuffle if is_separable(s, node) => {
@@ -197,8 +208,9 @@ impl Sweeper {
                 return;
             }
             // Not integer division, where a divisor that is left undefined would be a fault.
-            FAdd | FSub | FMul | FDiv | FNegate | IAdd | ISub | IMul | VectorTimesScalar | FConvert | ConvertSToF
-            | ConvertUToF | BitwiseAnd | BitwiseOr | BitwiseXor | Select | CopyObject | ExtInst
+            FAdd | FSub | FMul | FDiv | FNegate | IAdd | ISub | IMul | VectorTimesScalar
+            | FConvert | ConvertSToF | ConvertUToF | BitwiseAnd | BitwiseOr | BitwiseXor
+            | Select | CopyObject | ExtInst
                 if matches!(node.effect, Effect::Cheap) && s.is_vector(node.ty) =>
             {
                 passed = parts;
@@ -208,7 +220,15 @@ impl Sweeper {
         let mut at = if matches!(node.op, ExtInst) { 2 } else { 0 };
         while at < args.len() {
             if node.ids.has(at) && !matches!(s.op(args[at]), Function | String) {
-                self.need(s, args[at], if passed == ALL || s.is_vector(s.ty(args[at])) { passed } else { ALL });
+                self.need(
+                    s,
+                    args[at],
+                    if passed == ALL || s.is_vector(s.ty(args[at])) {
+                        passed
+                    } else {
+                        ALL
+                    },
+                );
             }
             at += 1;
         }
@@ -245,7 +265,10 @@ impl Sweeper {
                     Some(parts) => {
                         if matches!(
                             s.op(id),
-                            Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct | Op::Phi
+                            Op::CompositeInsert
+                                | Op::VectorShuffle
+                                | Op::CompositeConstruct
+                                | Op::Phi
                         ) {
                             trimmed |= self.trim(s, id, parts);
                         }
@@ -267,7 +290,10 @@ impl Sweeper {
             }
         }
         let mut locals = std::mem::take(&mut s.functions[function].locals);
-        locals.iter().filter(|&&local| !self.needed.has(local)).for_each(|&local| s.remove(local));
+        locals
+            .iter()
+            .filter(|&&local| !self.needed.has(local))
+            .for_each(|&local| s.remove(local));
         locals.retain(|&local| self.needed.has(local));
         s.functions[function].size = size + 2 * cfg.count() + locals.len() as u32;
         s.functions[function].locals = locals;
@@ -279,7 +305,9 @@ impl Sweeper {
         let node = s.nodes[id];
         match node.op {
             Op::CompositeInsert
-                if is_separable(s, &node) && parts & bit(s.arg(id, 2)) == 0 && !s.has(id, flag::NON_UNIFORM) =>
+                if is_separable(s, &node)
+                    && parts & bit(s.arg(id, 2)) == 0
+                    && !s.has(id, flag::NON_UNIFORM) =>
             {
                 s.replace(id, s.arg(id, 1));
                 return true;
@@ -301,10 +329,14 @@ impl Sweeper {
     }
 
     fn sweep_debug(&self, s: &mut Shader, id: Id) {
-        let Some(kind @ (debug::DECLARE | debug::VALUE)) = s.debug_op(id) else { return };
+        let Some(kind @ (debug::DECLARE | debug::VALUE)) = s.debug_op(id) else {
+            return;
+        };
         let subject = s.value(id, debug::SUBJECT);
-        let is_live =
-            |at: u32| self.is_live(s, s.value(id, at)) || matches!(s.op(s.value(id, at)), Op::FunctionParameter);
+        let is_live = |at: u32| {
+            self.is_live(s, s.value(id, at))
+                || matches!(s.op(s.value(id, at)), Op::FunctionParameter)
+        };
         if !(debug::SUBJECT + 1..s.arg_count(id)).all(is_live) {
             s.remove(id);
         } else if is_live(debug::SUBJECT) {
@@ -321,13 +353,17 @@ impl Sweeper {
 /// Whether the parts of a node's result can be dead one by one, which takes an undefined value to stand for them.
 #[inline(always)]
 fn is_separable(s: &Shader, node: &Node) -> bool {
-    matches!(s.op(node.ty), Op::TypeVector | Op::TypeMatrix | Op::TypeStruct | Op::TypeArray)
-        && !s.has(node.ty, flag::STORAGE_ONLY | flag::ADDRESS)
+    matches!(
+        s.op(node.ty),
+        Op::TypeVector | Op::TypeMatrix | Op::TypeStruct | Op::TypeArray
+    ) && !s.has(node.ty, flag::STORAGE_ONLY | flag::ADDRESS)
         && (node.len > 2 || !matches!(node.op, Op::CompositeInsert))
 }
 
 fn every_part(s: &Shader, ty: Id) -> u32 {
-    s.member_count(ty).filter(|&count| count < 32).map_or(ALL, |count| (1 << count) - 1)
+    s.member_count(ty)
+        .filter(|&count| count < 32)
+        .map_or(ALL, |count| (1 << count) - 1)
 }
 
 /// The components of a shuffle's two operands that `parts` of its result come from.
@@ -342,7 +378,13 @@ fn shuffled_parts(s: &Shader, args: &[u32], parts: u32) -> [u32; 2] {
 }
 
 /// What is needed of the constituent that starts at part `at` of a composite, and how many parts it fills.
-fn constituent_parts(s: &Shader, composite: Id, constituent: Id, at: u32, parts: u32) -> (u32, u32) {
+fn constituent_parts(
+    s: &Shader,
+    composite: Id,
+    constituent: Id,
+    at: u32,
+    parts: u32,
+) -> (u32, u32) {
     let ty = s.ty(constituent);
     match s.is_vector(composite) && s.is_vector(ty) {
         true => (parts >> at & every_part(s, ty), s.lanes(ty)),
@@ -352,7 +394,10 @@ fn constituent_parts(s: &Shader, composite: Id, constituent: Id, at: u32, parts:
 
 /// Makes a shuffle that needs one operand only name that one twice, or replaces it by that one.
 fn trim_shuffle(s: &mut Shader, id: Id, parts: u32) -> bool {
-    let ([first, second], split) = (shuffled_parts(s, s.args(id), parts), s.lanes(s.ty(s.arg(id, 0))));
+    let ([first, second], split) = (
+        shuffled_parts(s, s.args(id), parts),
+        s.lanes(s.ty(s.arg(id, 0))),
+    );
     if first != 0 && second != 0 {
         return false;
     }
@@ -361,7 +406,11 @@ fn trim_shuffle(s: &mut Shader, id: Id, parts: u32) -> bool {
         s.replace(id, undef);
         return true;
     }
-    let (source, offset) = if first != 0 { (s.arg(id, 0), 0) } else { (s.arg(id, 1), split) };
+    let (source, offset) = if first != 0 {
+        (s.arg(id, 0), 0)
+    } else {
+        (s.arg(id, 1), split)
+    };
     let (was_mixed, mut is_identity) = (s.arg(id, 0) != s.arg(id, 1), s.ty(source) == s.ty(id));
     for lane in 0..s.arg_count(id) - 2 {
         let pick = s.arg(id, 2 + lane);

@@ -33,7 +33,11 @@ impl Callee {
                 Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue
             )
         };
-        let depth = order.iter().map(|&label| s.block(label).depth).max().unwrap_or(0);
+        let depth = order
+            .iter()
+            .map(|&label| s.block(label).depth)
+            .max()
+            .unwrap_or(0);
         Self {
             is_wanted: true,
             cost: s.functions[function].size,
@@ -57,7 +61,13 @@ pub(in crate::opt) struct Inliner {
 
 impl Inliner {
     /// Inlines the wanted callees while `budget` lasts, and lists in the function those that it still calls.
-    pub fn run(&mut self, s: &mut Shader, function: u32, callees: &[Callee], budget: &mut u32) -> bool {
+    pub fn run(
+        &mut self,
+        s: &mut Shader,
+        function: u32,
+        callees: &[Callee],
+        budget: &mut u32,
+    ) -> bool {
         self.terminators.clear();
         self.pending.clone_from(&s.functions[function].order);
         self.pending.reverse();
@@ -105,7 +115,9 @@ impl Inliner {
     /// The merge instruction of a loop has to stay in the block that the back edge leads to.
     fn split_header(&mut self, s: &mut Shader, header: Id) {
         let body = s.split_loop_header(header);
-        let Block { depth, in_continue, .. } = *s.block(header);
+        let Block {
+            depth, in_continue, ..
+        } = *s.block(header);
         (s.block_mut(body).depth, s.block_mut(body).in_continue) = (depth + 1, in_continue);
         self.move_terminator(s, s.terminator(body), header, body);
         self.pending.push(body);
@@ -135,7 +147,11 @@ impl Inliner {
             let block = s.block_mut(exit);
             block.depth += site.depth;
             block.in_continue |= site.in_continue;
-            if at == 0 { entry = exit } else { self.pending.push(exit) }
+            if at == 0 {
+                entry = exit
+            } else {
+                self.pending.push(exit)
+            }
         }
         let copies = self.cloner.finish(s);
         if s.features.has_debug_info {

@@ -16,17 +16,33 @@ pub(in crate::opt) fn is_wrapper(s: &Shader, function: u32) -> bool {
 }
 
 pub(in crate::opt) fn wrap(s: &mut Shader, cfg: &mut Cfg) {
-    let has_kill = |found: &Function| found.order.iter().any(|&label| is_kill(s.op(s.terminator(label))));
-    if !s.functions.iter().any(|found| !found.is_entry_point && has_kill(found)) {
+    let has_kill = |found: &Function| {
+        found
+            .order
+            .iter()
+            .any(|&label| is_kill(s.op(s.terminator(label))))
+    };
+    if !s
+        .functions
+        .iter()
+        .any(|found| !found.is_entry_point && has_kill(found))
+    {
         return;
     }
     let (mut pending, mut seen) = (Vec::new(), vec![false; s.functions.len()]);
     for function in 0..s.functions.count() {
         if s.functions[function].entry != 0 && s.features.structured {
             cfg.refresh(s, function);
-            for &label in s.functions[function].order.iter().filter(|&&label| s.block(label).in_continue) {
-                pending
-                    .extend(s.block_nodes(label).filter(|&id| s.op(id) == Op::FunctionCall).map(|call| s.callee(call)));
+            for &label in s.functions[function]
+                .order
+                .iter()
+                .filter(|&&label| s.block(label).in_continue)
+            {
+                pending.extend(
+                    s.block_nodes(label)
+                        .filter(|&id| s.op(id) == Op::FunctionCall)
+                        .map(|call| s.callee(call)),
+                );
             }
         }
     }
@@ -57,14 +73,29 @@ fn make_wrapper(s: &mut Shader, op: Op) -> u32 {
     let ty = s.intern(Op::TypeFunction, 0, &[void]);
     let (signature, entry) = (s.make(Op::Function, void, &[0, ty]), s.make_block(op, &[]));
     let id = s.make(Op::Function, void, &[]);
-    s.nodes[id].start =
-        s.functions.add(Function { id, signature, entry, order: vec![entry], size: 2, ..Function::default() });
+    s.nodes[id].start = s.functions.add(Function {
+        id,
+        signature,
+        entry,
+        order: vec![entry],
+        size: 2,
+        ..Function::default()
+    });
     s.nodes[id].start
 }
 
 fn call_instead(s: &mut Shader, function: u32, label: Id, wrapper: u32) {
-    let (callee, ty, terminator) = (s.functions[wrapper].id, s.ty(s.functions[function].id), s.terminator(label));
-    let call = s.make_after(s.last_node(label), Op::FunctionCall, s.ty(callee), &[callee]);
+    let (callee, ty, terminator) = (
+        s.functions[wrapper].id,
+        s.ty(s.functions[function].id),
+        s.terminator(label),
+    );
+    let call = s.make_after(
+        s.last_node(label),
+        Op::FunctionCall,
+        s.ty(callee),
+        &[callee],
+    );
     s.nodes[call].location = s.nodes[terminator].location;
     s.functions[function].callees.push(wrapper);
     match s.op(ty) {

@@ -11,8 +11,9 @@ pub(in crate::opt) fn mend(s: &mut Shader, function: u32) {
         Op::AccessChain | Op::InBoundsAccessChain => s.retype_chain(id),
         Op::CopyObject if s.is_logical_pointer(s.ty(id)) => s.nodes[id].ty = s.ty(s.value(id, 0)),
         Op::ExtInst => {
-            if let Some(Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset) =
-                s.glsl_op(id)
+            if let Some(
+                Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset,
+            ) = s.glsl_op(id)
                 && let Some(pointer) = origin(s, s.value(id, 2))
             {
                 s.set_arg(id, 2, pointer);

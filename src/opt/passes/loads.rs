@@ -25,12 +25,17 @@ pub(in crate::opt) fn reduce(s: &mut Shader, function: u32) -> bool {
     }
     s.each_node(function, |s, id| {
         let node = &s.nodes[id];
-        for operand in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
+        for operand in (0..node.len as u32)
+            .filter(|&at| node.ids.has(at as usize))
+            .map(|at| s.value(id, at))
+        {
             match node.op {
-                _ if !matches!(s.op(operand), Op::Load) || matches!(node.effect, Effect::Debug) => {}
-                Op::CompositeExtract if node.len > 1 => {
-                    loads.get_mut(&operand).into_iter().for_each(|uses| uses.push(id))
+                _ if !matches!(s.op(operand), Op::Load) || matches!(node.effect, Effect::Debug) => {
                 }
+                Op::CompositeExtract if node.len > 1 => loads
+                    .get_mut(&operand)
+                    .into_iter()
+                    .for_each(|uses| uses.push(id)),
                 _ => _ = loads.remove(&operand),
             }
         }
@@ -39,7 +44,10 @@ pub(in crate::opt) fn reduce(s: &mut Shader, function: u32) -> bool {
     for (load, mut uses) in loads {
         uses.sort_by_key(|&extract| s.arg(extract, 1));
         let used = uses.chunk_by(|&a, &b| s.arg(a, 1) == s.arg(b, 1)).count() as u64;
-        if used > 0 && s.member_count(s.ty(load)).is_none_or(|count| used * 10 < count as u64 * USED_TENTHS as u64) {
+        if used > 0
+            && s.member_count(s.ty(load))
+                .is_none_or(|count| used * 10 < count as u64 * USED_TENTHS as u64)
+        {
             split(s, load, &uses);
             changed = true;
         }
@@ -63,7 +71,10 @@ fn split(s: &mut Shader, load: Id, uses: &[Id]) {
         let index = s.arg(extract, 1);
         if last_index.replace(index) != Some(index) {
             let ty = s.member_type(s.ty(load), index);
-            let (pointer_type, number) = (s.pointer_type(s.class_of(pointer), ty), s.index_constant(index));
+            let (pointer_type, number) = (
+                s.pointer_type(s.class_of(pointer), ty),
+                s.index_constant(index),
+            );
             let chain = s.make_after(before, Op::AccessChain, pointer_type, &[pointer, number]);
             s.nodes[chain].flags |= s.nodes[pointer].flags & flag::NON_UNIFORM;
             before = s.make_after(chain, Op::Load, ty, &[chain]);

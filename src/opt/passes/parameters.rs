@@ -55,7 +55,11 @@ impl Signatures {
         self.starts.push(self.uses.count());
         for parameter in s.block_nodes(found.id) {
             let is_fixed = found.is_root || found.entry == 0 || s.has(parameter, flag::DECORATED);
-            self.places.set(parameter, self.uses.add(if is_fixed { Use::Other } else { Use::Never }));
+            self.places.set(
+                parameter,
+                self.uses
+                    .add(if is_fixed { Use::Other } else { Use::Never }),
+            );
         }
         s.each_node(function, |s, id| {
             let node = &s.nodes[id];
@@ -73,8 +77,11 @@ impl Signatures {
                         && is_copyable
                         && s.is_aggregate(s.pointee(root))
                         && (1..node.len as u32).any(|at| s.index_value(s.value(id, at)).is_none());
-                    let is_loaded = is_copyable && !is_indexed && (reads || matches!(node.effect, Effect::Debug));
-                    self.uses[place] = self.uses[place].max(if is_loaded { Use::Loaded } else { Use::Other });
+                    let is_loaded = is_copyable
+                        && !is_indexed
+                        && (reads || matches!(node.effect, Effect::Debug));
+                    self.uses[place] =
+                        self.uses[place].max(if is_loaded { Use::Loaded } else { Use::Other });
                 }
             }
         });
@@ -83,14 +90,20 @@ impl Signatures {
     /// The callee could change a variable through one parameter before it reads it through another.
     fn check_aliasing(&mut self, s: &Shader, call: Id) {
         let start = self.starts[s.callee(call)];
-        let pointers = || (1..s.arg_count(call)).filter(|&at| s.is_local_pointer(s.value(call, at)));
+        let pointers =
+            || (1..s.arg_count(call)).filter(|&at| s.is_local_pointer(s.value(call, at)));
         let root = |at: u32| s.root(s.value(call, at));
-        let may_alias = |a: Id, b: Id| a == b || !(matches!(s.op(a), Op::Variable) || matches!(s.op(b), Op::Variable));
+        let may_alias = |a: Id, b: Id| {
+            a == b || !(matches!(s.op(a), Op::Variable) || matches!(s.op(b), Op::Variable))
+        };
         let is_exotic = |id: Id| !matches!(s.op(id), Op::Variable | Op::FunctionParameter);
         for at in pointers() {
             if self.uses[start + at - 1] == Use::Loaded
                 && pointers().any(|other| {
-                    other != at && (may_alias(root(at), root(other)) || is_exotic(root(at)) || is_exotic(root(other)))
+                    other != at
+                        && (may_alias(root(at), root(other))
+                            || is_exotic(root(at))
+                            || is_exotic(root(other)))
                 })
             {
                 self.uses[start + at - 1] = Use::Other;
@@ -122,15 +135,22 @@ impl Signatures {
     }
 
     fn rewrite_function(&self, s: &mut Shader, function: u32) {
-        let (id, entry, signature) =
-            (s.functions[function].id, s.functions[function].entry, s.functions[function].signature);
+        let (id, entry, signature) = (
+            s.functions[function].id,
+            s.functions[function].entry,
+            s.functions[function].signature,
+        );
         let parameters: Vec<Id> = s.block_nodes(id).collect();
         let uses = &self.uses.as_slice()[self.starts[function] as usize..][..parameters.len()];
         if uses.iter().all(|&found| found == Use::Other) {
             return;
         }
         let (mut last, mut types) = (id, vec![s.ty(id)]);
-        for (&old, &found) in parameters.iter().zip(uses).filter(|(_, found)| **found != Use::Never) {
+        for (&old, &found) in parameters
+            .iter()
+            .zip(uses)
+            .filter(|(_, found)| **found != Use::Never)
+        {
             let mut parameter = old;
             if found == Use::Loaded {
                 parameter = s.copy_node(old);

@@ -23,8 +23,9 @@ impl Localizer {
     /// Finds the module's Private variables. Says whether it has any.
     pub fn begin(&mut self, s: &Shader) -> bool {
         self.variables.clear();
-        let is_private =
-            |id: &&Id| matches!(s.op(**id), Op::Variable) && s.arg(**id, 0) == StorageClass::Private as u32;
+        let is_private = |id: &&Id| {
+            matches!(s.op(**id), Op::Variable) && s.arg(**id, 0) == StorageClass::Private as u32
+        };
         self.variables.extend(s.globals.iter().filter(is_private));
         !self.variables.is_empty()
     }
@@ -34,9 +35,10 @@ impl Localizer {
     pub fn run(&mut self, s: &mut Shader, function: u32, others: &[u32], is_alone: bool) -> bool {
         self.uses.clear();
         for &variable in &self.variables {
-            let is_pinned =
-                s.has(variable, flag::EXPORTED | flag::VOLATILE) || s.has(s.pointee(variable), flag::STORAGE_ONLY);
-            self.uses.set(variable, if is_pinned { PINNED } else { FREE });
+            let is_pinned = s.has(variable, flag::EXPORTED | flag::VOLATILE)
+                || s.has(s.pointee(variable), flag::STORAGE_ONLY);
+            self.uses
+                .set(variable, if is_pinned { PINNED } else { FREE });
         }
         for &id in s.globals.iter().chain(&s.trailer) {
             if !s.has(id, flag::CONSTANT) && !matches!(s.nodes[id].effect, Effect::Debug) {
@@ -65,7 +67,8 @@ impl Localizer {
             let pointer = s.value(id, 0);
             match self.uses.get(pointer) {
                 Some(FREE) => {
-                    self.uses.set(pointer, make_local_like(s, function, pointer));
+                    self.uses
+                        .set(pointer, make_local_like(s, function, pointer));
                     moved = true;
                 }
                 Some(PINNED) => return,

@@ -42,13 +42,22 @@ impl Repairer {
                 id = s.next(id);
             }
         }
-        let mut repair = Repair { s, state: self, function, is_cut_off };
+        let mut repair = Repair {
+            s,
+            state: self,
+            function,
+            is_cut_off,
+        };
         for block in 0..cfg.count() {
             repair.block(cfg, block);
         }
         for &value in &self.carried {
             let is_phi = matches!(s.op(value), Op::Phi);
-            let before = if is_phi { s.last_phi(cfg.label(s.nodes[value].block)) } else { value };
+            let before = if is_phi {
+                s.last_phi(cfg.label(s.nodes[value].block))
+            } else {
+                value
+            };
             s.make_after(before, Op::Store, 0, &[self.homes.get_or(value, 0), value]);
         }
         !self.carried.is_empty()
@@ -75,7 +84,9 @@ impl Repair<'_> {
             match self.s.nodes[id].effect {
                 Effect::Phi => self.phi(id),
                 // It is not worth a variable.
-                Effect::Debug if (2..self.s.arg_count(id)).any(|at| self.needs_carrying(id, at, block)) => {
+                Effect::Debug
+                    if (2..self.s.arg_count(id)).any(|at| self.needs_carrying(id, at, block)) =>
+                {
                     self.s.remove(id)
                 }
                 _ => _ = self.operands(before, id, block, 0),
@@ -105,7 +116,10 @@ impl Repair<'_> {
         let Node { op, ty, flags, .. } = self.s.nodes[value];
         let is_everywhere = flags & flag::GLOBAL != 0
             || ty == 0
-            || matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter | Op::Function);
+            || matches!(
+                op,
+                Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter | Op::Function
+            );
         !is_everywhere && (self.is_cut_off)(self.s, value, block)
     }
 
@@ -122,12 +136,15 @@ impl Repair<'_> {
 
     /// Makes `value` again after `before`, and gives the last node made, which is that value.
     fn carry(&mut self, before: Id, value: Id, block: u32, depth: u32) -> Id {
-        let Node { ty, effect, flags, .. } = self.s.nodes[value];
+        let Node {
+            ty, effect, flags, ..
+        } = self.s.nodes[value];
         let is_handle = self.s.has(ty, flag::OPAQUE) || self.s.is_logical_pointer(ty);
         // Any other memory may hold another handle by now. Where it can hold one at all, so can our variable.
         let reads_descriptor = matches!(self.s.op(value), Op::Load)
             && self.s.class_of(self.s.value(value, 0)) == StorageClass::UniformConstant as u32;
-        let can_repeat = matches!(effect, Effect::Cheap | Effect::Pure | Effect::Pinned) || reads_descriptor;
+        let can_repeat =
+            matches!(effect, Effect::Cheap | Effect::Pure | Effect::Pinned) || reads_descriptor;
         let is_narrowed = self.s.has(ty, flag::STORAGE_ONLY);
         let carried = if (is_handle || is_narrowed) && can_repeat && depth < MAX_DEPTH {
             let copy = self.s.copy_node(value);
@@ -136,10 +153,14 @@ impl Repair<'_> {
             copy
         } else {
             if !self.state.homes.has(value) {
-                self.state.homes.set(value, self.s.make_local(self.function, ty));
+                self.state
+                    .homes
+                    .set(value, self.s.make_local(self.function, ty));
                 self.state.carried.push(value);
             }
-            let load = self.s.make_after(before, Op::Load, ty, &[self.state.homes.get_or(value, 0)]);
+            let load =
+                self.s
+                    .make_after(before, Op::Load, ty, &[self.state.homes.get_or(value, 0)]);
             self.s.nodes[load].flags |= flags & flag::NON_UNIFORM;
             load
         };
@@ -157,7 +178,10 @@ pub(in crate::opt) fn has_narrow_value_across_blocks(s: &mut Shader, function: u
     s.each_node(function, |s, id| {
         s.nodes[id].block = block;
         let node = &s.nodes[id];
-        for value in (0..node.len as u32).filter(|&at| node.ids.has(at as usize)).map(|at| s.value(id, at)) {
+        for value in (0..node.len as u32)
+            .filter(|&at| node.ids.has(at as usize))
+            .map(|at| s.value(id, at))
+        {
             found |= matches!(s.op(value), Op::Load)
                 && s.has(s.ty(value), flag::STORAGE_ONLY)
                 && s.nodes[value].block != block;

@@ -23,26 +23,38 @@ fn is_return(s: &Shader, label: Id) -> bool {
 /// Whether the function has no return but in its last block, outside every construct.
 pub(in crate::opt) fn is_merged(s: &Shader, function: u32) -> bool {
     let order = &s.functions[function].order;
-    let Some((&last, rest)) = order.split_last() else { return true };
-    !(rest.iter().any(|&label| is_return(s, label)) || is_return(s, last) && s.block(last).depth > 0)
+    let Some((&last, rest)) = order.split_last() else {
+        return true;
+    };
+    !(rest.iter().any(|&label| is_return(s, label))
+        || is_return(s, last) && s.block(last).depth > 0)
 }
 
 /// Whether `merge` can do its work. A value that cannot be put in a variable might have to be.
 pub(in crate::opt) fn can_merge(s: &mut Shader, function: u32, legalize: bool) -> bool {
     let ty = s.ty(s.functions[function].id);
-    s.features.structured && (legalize || s.is_plain_data(ty)) && !has_narrow_value_across_blocks(s, function)
+    s.features.structured
+        && (legalize || s.is_plain_data(ty))
+        && !has_narrow_value_across_blocks(s, function)
 }
 
 /// Merges the returns. It leaves variables for SSA construction to remove.
 pub(in crate::opt) fn merge(s: &mut Shader, cfg: &mut Cfg, repairer: &mut Repairer, function: u32) {
-    let returns: Vec<u32> = (0..cfg.count()).filter(|&block| is_return(s, cfg.label(block))).collect();
+    let returns: Vec<u32> = (0..cfg.count())
+        .filter(|&block| is_return(s, cfg.label(block)))
+        .collect();
     let (ty, entry) = (s.ty(s.functions[function].id), s.functions[function].entry);
     let exit = s.make_block(Op::Return, &[]);
     if !matches!(s.op(ty), Op::TypeVoid) {
         let result = s.make_local(function, ty);
         for &block in &returns {
             let label = cfg.label(block);
-            s.make_after(s.last_node(label), Op::Store, 0, &[result, s.arg(s.terminator(label), 0)]);
+            s.make_after(
+                s.last_node(label),
+                Op::Store,
+                0,
+                &[result, s.arg(s.terminator(label), 0)],
+            );
         }
         let value = s.make_after(exit, Op::Load, ty, &[result]);
         s.rewrite(s.terminator(exit), Op::ReturnValue, &[value]);
@@ -58,7 +70,9 @@ pub(in crate::opt) fn merge(s: &mut Shader, cfg: &mut Cfg, repairer: &mut Repair
     if break_out(s, cfg, &returns, exit) {
         cfg.refresh(s, function);
         let cfg = &*cfg;
-        repairer.run(s, cfg, function, &|s, value, block| !cfg.dominates(s.nodes[value].block, block));
+        repairer.run(s, cfg, function, &|s, value, block| {
+            !cfg.dominates(s.nodes[value].block, block)
+        });
     }
 }
 
@@ -81,7 +95,9 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[u32]) -> Option<Vec<u3
     for &block in returns {
         let mut header = cfg.places[block].parent;
         while header != NONE && !headers.contains(&header) {
-            let is_plain = |from: u32| from == header || matches!(s.op(s.terminator(cfg.label(from))), Op::Branch);
+            let is_plain = |from: u32| {
+                from == header || matches!(s.op(s.terminator(cfg.label(from))), Op::Branch)
+            };
             let edges = cfg.predecessors(cfg.places[header].merge);
             if cfg.places[header].kind != Construct::Selection
                 || edges.len() > 1
@@ -102,7 +118,10 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[u32]) -> Option<Vec<u3
 fn nest(s: &mut Shader, cfg: &Cfg, returns: &[u32], headers: &[u32], exit: Id) {
     let mut merges: Vec<(u32, Id)> = Vec::new();
     let nearest = |merges: &[(u32, Id)], block: u32| {
-        merges.iter().rfind(|(header, _)| cfg.dominates(*header, block)).map_or(exit, |found| found.1)
+        merges
+            .iter()
+            .rfind(|(header, _)| cfg.dominates(*header, block))
+            .map_or(exit, |found| found.1)
     };
     for &header in headers {
         let merge = s.make_block(Op::Branch, &[nearest(&merges, header)]);
@@ -130,7 +149,9 @@ fn break_out(s: &mut Shader, cfg: &Cfg, returns: &[u32], exit: Id) -> bool {
         if header == NONE {
             return exit;
         }
-        let (merge, returning) = left.entry(header).or_insert_with(|| (s.make_block(Op::Unreachable, &[]), Vec::new()));
+        let (merge, returning) = left
+            .entry(header)
+            .or_insert_with(|| (s.make_block(Op::Unreachable, &[]), Vec::new()));
         returning.push(from);
         *merge
     };
@@ -151,17 +172,28 @@ fn break_out(s: &mut Shader, cfg: &Cfg, returns: &[u32], exit: Id) -> bool {
 fn interpose(s: &mut Shader, cfg: &Cfg, header: u32, merge: Id, returning: &[Id], onward: Id) {
     let position = cfg.places[header].merge;
     let old = cfg.label(position);
-    let breaking: Vec<Id> =
-        cfg.predecessors(position).iter().filter(|&&from| from < position).map(|&from| cfg.label(from)).collect();
+    let breaking: Vec<Id> = cfg
+        .predecessors(position)
+        .iter()
+        .filter(|&&from| from < position)
+        .map(|&from| cfg.label(from))
+        .collect();
     s.block_mut(cfg.label(header)).merge = merge;
     if breaking.is_empty() {
         return s.set_branch(merge, onward);
     }
-    breaking.iter().for_each(|&from| s.retarget(from, old, merge));
+    breaking
+        .iter()
+        .for_each(|&from| s.retarget(from, old, merge));
 
     let mut phi = s.next_phi(old);
     while phi != 0 {
-        let pairs = s.args(phi).as_chunks::<2>().0.iter().map(|pair| pair.map(|id| s.resolve(id)));
+        let pairs = s
+            .args(phi)
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .map(|pair| pair.map(|id| s.resolve(id)));
         let (mut inner, mut outer): (Vec<[Id; 2]>, Vec<[Id; 2]>) =
             pairs.partition(|pair| s.block(pair[1]).position < position);
         let undef = s.undef(s.ty(phi));
@@ -173,8 +205,15 @@ fn interpose(s: &mut Shader, cfg: &Cfg, header: u32, merge: Id, returning: &[Id]
         phi = s.next_phi(phi);
     }
     let (yes, no) = (s.bool_constant(true), s.bool_constant(false));
-    let pairs: Vec<[Id; 2]> =
-        returning.iter().map(|&from| [yes, from]).chain(breaking.iter().map(|&from| [no, from])).collect();
+    let pairs: Vec<[Id; 2]> = returning
+        .iter()
+        .map(|&from| [yes, from])
+        .chain(breaking.iter().map(|&from| [no, from]))
+        .collect();
     let has_returned = s.make_after(merge, Op::Phi, s.ty(yes), pairs.as_flattened());
-    s.rewrite(s.terminator(merge), Op::BranchConditional, &[has_returned, onward, old]);
+    s.rewrite(
+        s.terminator(merge),
+        Op::BranchConditional,
+        &[has_returned, onward, old],
+    );
 }

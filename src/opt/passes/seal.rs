@@ -13,11 +13,19 @@ pub(in crate::opt) fn seal(s: &mut Shader, cfg: &Cfg) {
         // Every block of a continue construct must lead to the back edge.
         let around = &cfg.places[place.parent];
         let is_last = matches!(around.kind, Construct::Loop) && stub >= around.continue_target;
-        let target = if is_last { around.label } else { cfg.label(around.merge) };
+        let target = if is_last {
+            around.label
+        } else {
+            cfg.label(around.merge)
+        };
         s.set_branch(place.label, target);
         let mut phi = s.next_phi(target);
         while phi != 0 {
-            let value = if s.is_plain_data(s.ty(phi)) { s.undef(s.ty(phi)) } else { phi };
+            let value = if s.is_plain_data(s.ty(phi)) {
+                s.undef(s.ty(phi))
+            } else {
+                phi
+            };
             s.push_args(phi, &[value, place.label]);
             phi = s.next_phi(phi);
         }

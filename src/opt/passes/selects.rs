@@ -22,7 +22,13 @@ pub(in crate::opt) fn convert(s: &mut Shader, cfg: &Cfg, header: u32) -> bool {
     let (label, merge) = (place.label, cfg.label(place.merge));
     let (branch, mut last) = (s.terminator(label), s.last_node(label));
     let condition = s.value(branch, 0);
-    let parents = [1, 2].map(|at| if s.arg(branch, at) == merge { label } else { s.arg(branch, at) });
+    let parents = [1, 2].map(|at| {
+        if s.arg(branch, at) == merge {
+            label
+        } else {
+            s.arg(branch, at)
+        }
+    });
     for arm in parents.into_iter().filter(|&arm| arm != label) {
         let mut id = s.next(arm);
         while id != 0 {
@@ -40,7 +46,12 @@ pub(in crate::opt) fn convert(s: &mut Shader, cfg: &Cfg, header: u32) -> bool {
         let (lanes, next, mut mask) = (s.lanes(s.ty(phi)), s.next_phi(phi), condition);
         if lanes > 1 && s.features.version < SCALAR_CONDITIONS {
             let ty = s.bool_type(lanes);
-            mask = s.make_after(last, Op::CompositeConstruct, ty, &vec![condition; lanes as usize]);
+            mask = s.make_after(
+                last,
+                Op::CompositeConstruct,
+                ty,
+                &vec![condition; lanes as usize],
+            );
             last = mask;
         }
         s.rewrite(phi, Op::Select, &[mask, yes, no]);
@@ -53,8 +64,16 @@ pub(in crate::opt) fn convert(s: &mut Shader, cfg: &Cfg, header: u32) -> bool {
 
 fn is_convertible(s: &Shader, cfg: &Cfg, header: u32) -> bool {
     let place = &cfg.places[header];
-    let (block, merge, arms) = (s.block(place.label), cfg.label(place.merge), cfg.successors(header));
-    let hints = SelectionControl::from_bits_retain(if block.hints == 0 { 0 } else { s.arg(block.hints, 1) });
+    let (block, merge, arms) = (
+        s.block(place.label),
+        cfg.label(place.merge),
+        cfg.successors(header),
+    );
+    let hints = SelectionControl::from_bits_retain(if block.hints == 0 {
+        0
+    } else {
+        s.arg(block.hints, 1)
+    });
     let inside = arms.iter().filter(|&&arm| arm != place.merge);
     if arms.len() != 2
         || place.merge != header + 1 + inside.clone().count() as u32
@@ -70,7 +89,9 @@ fn is_convertible(s: &Shader, cfg: &Cfg, header: u32) -> bool {
         }
         let mut id = s.next(cfg.label(arm));
         while id != 0 {
-            let Some(more) = speculation_cost(s, id) else { return false };
+            let Some(more) = speculation_cost(s, id) else {
+                return false;
+            };
             (cost, id) = (cost + more, s.next(id));
         }
     }
@@ -81,7 +102,11 @@ fn is_convertible(s: &Shader, cfg: &Cfg, header: u32) -> bool {
         }
         phi = s.next_phi(phi);
     }
-    cost <= if hints.contains(SelectionControl::FLATTEN) { MAX_HINTED_COST } else { MAX_COST }
+    cost <= if hints.contains(SelectionControl::FLATTEN) {
+        MAX_HINTED_COST
+    } else {
+        MAX_COST
+    }
 }
 
 /// What it costs to run an instruction that is not needed, or `None` if that is not safe.
@@ -89,7 +114,8 @@ fn speculation_cost(s: &Shader, id: Id) -> Option<u32> {
     let node = &s.nodes[id];
     match (node.effect, node.op) {
         _ if node.is_removed() => Some(0),
-        (Effect::Debug, _) | (_, Op::CompositeExtract | Op::CompositeConstruct | Op::VectorShuffle | Op::Bitcast) => {
+        (Effect::Debug, _)
+        | (_, Op::CompositeExtract | Op::CompositeConstruct | Op::VectorShuffle | Op::Bitcast) => {
             Some(0)
         }
         _ => s.can_speculate(id).then_some(!node.is_chain() as u32),

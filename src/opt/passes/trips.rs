@@ -30,7 +30,9 @@ struct Counter {
 /// The trips of the loop at `header`, if they are known and at most `limit`.
 pub(in crate::opt) fn find(s: &Shader, cfg: &Cfg, header: u32, limit: u32) -> Option<Trips> {
     let place = &cfg.places[header];
-    let &[entry, latch] = cfg.predecessors(header) else { return None };
+    let &[entry, latch] = cfg.predecessors(header) else {
+        return None;
+    };
     if latch < header {
         return None;
     }
@@ -46,22 +48,32 @@ pub(in crate::opt) fn find(s: &Shader, cfg: &Cfg, header: u32, limit: u32) -> Op
             && is_number(s, phi)
             && feeds_itself(s, phi, cfg.label(latch))
         {
-            counters[count] =
-                Counter { phi, step: s.phi_value(phi, cfg.label(latch))?, value: s.constant_bits(start, 0) };
+            counters[count] = Counter {
+                phi,
+                step: s.phi_value(phi, cfg.label(latch))?,
+                value: s.constant_bits(start, 0),
+            };
             count += 1;
         }
         phi = s.next_phi(phi);
     }
     cfg.predecessors(place.merge).iter().find_map(|&exit| {
         let (branch, around) = (s.terminator(cfg.label(exit)), &cfg.places[exit]);
-        let is_on_spine = exit == header || (around.parent == header && matches!(around.kind, Construct::None));
-        if !is_on_spine || !matches!(s.op(branch), Op::BranchConditional) || !cfg.dominates(exit, latch) {
+        let is_on_spine =
+            exit == header || (around.parent == header && matches!(around.kind, Construct::None));
+        if !is_on_spine
+            || !matches!(s.op(branch), Op::BranchConditional)
+            || !cfg.dominates(exit, latch)
+        {
             return None;
         }
         let leaves_on = (s.arg(branch, 1) == cfg.label(place.merge)) as u64;
         let mut counters = counters;
         for trips in 0..=limit {
-            if evaluate(s, s.value(branch, 0), &counters[..count], &mut { MAX_STEPS })? == leaves_on {
+            if evaluate(s, s.value(branch, 0), &counters[..count], &mut {
+                MAX_STEPS
+            })? == leaves_on
+            {
                 return Some(Trips { exit, count: trips });
             }
             let before = counters;
@@ -79,8 +91,13 @@ fn is_number(s: &Shader, id: Id) -> bool {
 
 /// A cheap way to leave the room among the counters to those that may be one, rather than to sums of loaded values.
 fn feeds_itself(s: &Shader, phi: Id, latch: Id) -> bool {
-    let counter = [Counter { phi, step: 0, value: Some(1) }];
-    s.phi_value(phi, latch).is_some_and(|step| evaluate(s, step, &counter, &mut { MAX_STEPS }).is_some())
+    let counter = [Counter {
+        phi,
+        step: 0,
+        value: Some(1),
+    }];
+    s.phi_value(phi, latch)
+        .is_some_and(|step| evaluate(s, step, &counter, &mut { MAX_STEPS }).is_some())
 }
 
 fn evaluate(s: &Shader, id: Id, counters: &[Counter], fuel: &mut u32) -> Option<u64> {
@@ -92,11 +109,20 @@ fn evaluate(s: &Shader, id: Id, counters: &[Counter], fuel: &mut u32) -> Option<
     match node.op {
         _ if node.has(flag::GLOBAL) => s.constant_bits(id, 0),
         Op::Phi => counters.iter().find(|counter| counter.phi == id)?.value,
-        _ if !(1..=2).contains(&node.len) || node.ids.0 & 1 == 0 || !node.ids.has(node.len as usize - 1) => None,
+        _ if !(1..=2).contains(&node.len)
+            || node.ids.0 & 1 == 0
+            || !node.ids.has(node.len as usize - 1) =>
+        {
+            None
+        }
         op => {
             let (from, to) = (s.scalar(s.ty(s.value(id, 0)))?, s.scalar(node.ty)?);
             let first = evaluate(s, s.value(id, 0), counters, fuel)?;
-            let second = if node.len == 2 { evaluate(s, s.value(id, 1), counters, fuel)? } else { 0 };
+            let second = if node.len == 2 {
+                evaluate(s, s.value(id, 1), counters, fuel)?
+            } else {
+                0
+            };
             let is_exact = !s.features.float_modes || from.class != crate::opt::ir::Class::Float;
             fold::evaluate(op, from, to, [first, second, 0]).filter(|_| is_exact)
         }

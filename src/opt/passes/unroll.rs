@@ -54,18 +54,24 @@ impl Unroller {
         for header in (0..cfg.count()).rev() {
             let place = &cfg.places[header];
             if matches!(place.kind, Construct::Loop)
-                && self.chosen.last().is_none_or(|inner| inner.header >= place.merge)
+                && self
+                    .chosen
+                    .last()
+                    .is_none_or(|inner| inner.header >= place.merge)
             {
                 self.chosen.extend(choose(s, cfg, header, hinted, budget));
             }
         }
-        if self.chosen.iter().any(Unrolling::needs_repair) && has_narrow_value_across_blocks(s, function) {
+        if self.chosen.iter().any(Unrolling::needs_repair)
+            && has_narrow_value_across_blocks(s, function)
+        {
             self.chosen.retain(|found| !found.needs_repair());
         }
         if self.chosen.iter().any(Unrolling::needs_repair) {
             let mut owners = vec![NONE; cfg.count() as usize];
             for found in self.chosen.iter().filter(|found| found.needs_repair()) {
-                owners[found.header as usize..cfg.places[found.header].merge as usize].fill(found.header);
+                owners[found.header as usize..cfg.places[found.header].merge as usize]
+                    .fill(found.header);
             }
             repairer.run(s, cfg, function, &|s, value, block| {
                 let owner = owners[s.nodes[value].block as usize];
@@ -83,9 +89,20 @@ impl Unroller {
         let place = cfg.places[found.header];
         let (header, merge) = (place.label, cfg.label(place.merge));
         let body = s.split_loop_header(header);
-        cfg.successors(found.header).iter().for_each(|&to| s.rename_parent(cfg.label(to), header, body));
-        let label = |block: u32| if block == found.header { body } else { cfg.label(block) };
-        let (exit, latch) = (label(found.trips.exit), label(cfg.predecessors(found.header)[1]));
+        cfg.successors(found.header)
+            .iter()
+            .for_each(|&to| s.rename_parent(cfg.label(to), header, body));
+        let label = |block: u32| {
+            if block == found.header {
+                body
+            } else {
+                cfg.label(block)
+            }
+        };
+        let (exit, latch) = (
+            label(found.trips.exit),
+            label(cfg.predecessors(found.header)[1]),
+        );
         let branch = s.terminator(exit);
         let mut onward = s.arg(branch, if s.arg(branch, 1) == merge { 2 } else { 1 });
         let mut start = body;
@@ -94,7 +111,14 @@ impl Unroller {
         if found.has_continues {
             let wrapper = s.make_block(Op::Unreachable, &[]);
             let is_before_body = found.trips.exit < place.continue_target;
-            let inside = std::mem::replace(if is_before_body { &mut onward } else { &mut start }, wrapper);
+            let inside = std::mem::replace(
+                if is_before_body {
+                    &mut onward
+                } else {
+                    &mut start
+                },
+                wrapper,
+            );
             s.set_breakable(wrapper, inside, label(place.continue_target));
             s.rename_parent(inside, exit, wrapper);
             self.labels.push(wrapper);
@@ -103,30 +127,48 @@ impl Unroller {
         // Each phi of the header, what comes round the loop to it, and its value in the copy at hand.
         let mut carried: Vec<[Id; 3]> = Vec::new();
         while let phi @ 1.. = s.next_phi(carried.last().map_or(header, |last| last[0])) {
-            let (step, first) = if s.value(phi, 1) == latch { (0, 2) } else { (2, 0) };
+            let (step, first) = if s.value(phi, 1) == latch {
+                (0, 2)
+            } else {
+                (2, 0)
+            };
             carried.push([phi, s.value(phi, step), s.value(phi, first)]);
         }
-        let mut leaving = if found.has_breaks { break_operands(s, merge, exit, &self.labels) } else { Vec::new() };
+        let mut leaving = if found.has_breaks {
+            break_operands(s, merge, exit, &self.labels)
+        } else {
+            Vec::new()
+        };
 
         s.set_branch(exit, onward);
         s.set_branch(header, header);
         let mut previous = header;
         for _ in 0..found.trips.count {
             self.cloner.begin(s);
-            carried.iter().for_each(|&[phi, _, value]| self.cloner.map(phi, value));
-            self.labels.iter().for_each(|&label| _ = self.cloner.block(s, label));
+            carried
+                .iter()
+                .for_each(|&[phi, _, value]| self.cloner.map(phi, value));
+            self.labels
+                .iter()
+                .for_each(|&label| _ = self.cloner.block(s, label));
             self.cloner.finish(s);
             s.retarget(previous, header, self.cloner.copy_of(s, start));
             previous = self.cloner.copy_of(s, latch);
-            carried.iter_mut().for_each(|[_, step, value]| *value = self.cloner.copy_of(s, *step));
+            carried
+                .iter_mut()
+                .for_each(|[_, step, value]| *value = self.cloner.copy_of(s, *step));
             for (_, originals, copies) in &mut leaving {
                 copies.extend(originals.iter().map(|&id| self.cloner.copy_of(s, id)));
             }
         }
         s.retarget(previous, header, start);
         s.set_branch(exit, merge);
-        carried.iter().for_each(|&[phi, _, value]| s.replace(phi, value));
-        leaving.iter().for_each(|(phi, _, copies)| s.push_args(*phi, copies));
+        carried
+            .iter()
+            .for_each(|&[phi, _, value]| s.replace(phi, value));
+        leaving
+            .iter()
+            .for_each(|(phi, _, copies)| s.push_args(*phi, copies));
         wrap(s, cfg, found);
     }
 }
@@ -140,26 +182,55 @@ fn choose(s: &Shader, cfg: &Cfg, header: u32, hinted: bool, budget: &mut u32) ->
         _ => 1,
     };
     let trips = trips::find(s, cfg, header, limit)?;
-    let continuing = if place.continue_target == header { &[] } else { cfg.predecessors(place.continue_target) };
-    let runs_off_the_end = |from: u32| {
-        let is_on_spine =
-            from == header || (cfg.places[from].parent == header && cfg.places[from].kind == Construct::None);
-        is_on_spine && cfg.successors(from).iter().all(|&to| to == place.continue_target || to == place.merge)
+    let continuing = if place.continue_target == header {
+        &[]
+    } else {
+        cfg.predecessors(place.continue_target)
     };
-    let has_continues = continuing.len() > 1 || !continuing.iter().all(|&from| runs_off_the_end(from));
+    let runs_off_the_end = |from: u32| {
+        let is_on_spine = from == header
+            || (cfg.places[from].parent == header && cfg.places[from].kind == Construct::None);
+        is_on_spine
+            && cfg
+                .successors(from)
+                .iter()
+                .all(|&to| to == place.continue_target || to == place.merge)
+    };
+    let has_continues =
+        continuing.len() > 1 || !continuing.iter().all(|&from| runs_off_the_end(from));
     // From inside a switch, a break reaches no further than that switch.
-    if has_continues && continuing.iter().any(|&from| is_in_switch(cfg, from, header)) {
+    if has_continues
+        && continuing
+            .iter()
+            .any(|&from| is_in_switch(cfg, from, header))
+    {
         return None;
     }
-    let has_breaks = cfg.predecessors(place.merge).iter().any(|&from| from != trips.exit && from < place.merge);
-    let size_of = |blocks: std::ops::Range<u32>| blocks.map(|block| s.block_size(cfg.label(block))).sum::<u32>();
+    let has_breaks = cfg
+        .predecessors(place.merge)
+        .iter()
+        .any(|&from| from != trips.exit && from < place.merge);
+    let size_of = |blocks: std::ops::Range<u32>| {
+        blocks
+            .map(|block| s.block_size(cfg.label(block)))
+            .sum::<u32>()
+    };
     let is_unasked_copy = limit == 1 && trips.count == 1;
-    let phis = || s.block_nodes(place.label).filter(|&id| matches!(s.op(id), Op::Phi)).count() as u32;
+    let phis = || {
+        s.block_nodes(place.label)
+            .filter(|&id| matches!(s.op(id), Op::Phi))
+            .count() as u32
+    };
     if is_unasked_copy && size_of(header..trips.exit + 1) > 8 + phis() {
         return None;
     }
     *budget = budget.checked_sub(size_of(header..place.merge).checked_mul(trips.count)?)?;
-    Some(Unrolling { header, trips, has_breaks, has_continues })
+    Some(Unrolling {
+        header,
+        trips,
+        has_breaks,
+        has_continues,
+    })
 }
 
 fn is_in_switch(cfg: &Cfg, block: u32, header: u32) -> bool {
@@ -174,8 +245,14 @@ fn break_operands(s: &Shader, merge: Id, exit: Id, labels: &[Id]) -> Vec<(Id, Ve
     inside.sort_unstable();
     let mut leaving: Vec<(Id, Vec<Id>, Vec<Id>)> = Vec::new();
     while let phi @ 1.. = s.next_phi(leaving.last().map_or(merge, |last| last.0)) {
-        let pairs = s.args(phi).as_chunks::<2>().0.iter().map(|pair| pair.map(|id| s.resolve(id)));
-        let breaks = pairs.filter(|&[_, parent]| parent != exit && inside.binary_search(&parent).is_ok());
+        let pairs = s
+            .args(phi)
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .map(|pair| pair.map(|id| s.resolve(id)));
+        let breaks =
+            pairs.filter(|&[_, parent]| parent != exit && inside.binary_search(&parent).is_ok());
         leaving.push((phi, breaks.flatten().collect(), Vec::new()));
     }
     leaving
@@ -185,7 +262,10 @@ fn break_operands(s: &Shader, merge: Id, exit: Id, labels: &[Id]) -> Vec<(Id, Ve
 fn wrap(s: &mut Shader, cfg: &Cfg, found: Unrolling) {
     let place = &cfg.places[found.header];
     let (header, merge) = (place.label, cfg.label(place.merge));
-    let mut breaks = cfg.predecessors(place.merge).iter().filter(|&&from| from < place.merge);
+    let mut breaks = cfg
+        .predecessors(place.merge)
+        .iter()
+        .filter(|&&from| from < place.merge);
     if !found.has_breaks {
         s.set_construct(header, Construct::None, 0);
     } else if found.has_continues || breaks.any(|&from| is_in_switch(cfg, from, found.header)) {

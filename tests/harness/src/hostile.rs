@@ -17,7 +17,9 @@ const STEPS: u64 = 20_000;
 
 /// Reads a file's bytes as a module. One that is valid must optimize to valid modules. Gives whether it was.
 pub fn module(bytes: &[u8]) -> bool {
-    let Ok((words, _)) = internal::decode_module(bytes) else { return false };
+    let Ok((words, _)) = internal::decode_module(bytes) else {
+        return false;
+    };
     // These take modules that nothing has validated.
     if let Ok(written) = internal::read_and_write(bytes) {
         assert!(written == bytes, "reading and writing changes the module");
@@ -31,8 +33,22 @@ pub fn module(bytes: &[u8]) -> bool {
         return false;
     }
     let (source, output) = ("x.spv".into(), "x.spv".into());
-    let entry = RustEntry { source, variant: Vec::new(), output, words: &words, big_endian: false, named: None };
-    internal::generate_rust(&[entry], &RustOptions { bytemuck: true, folder: "shaders".into() }).ok();
+    let entry = RustEntry {
+        source,
+        variant: Vec::new(),
+        output,
+        words: &words,
+        big_endian: false,
+        named: None,
+    };
+    internal::generate_rust(
+        &[entry],
+        &RustOptions {
+            bytemuck: true,
+            folder: "shaders".into(),
+        },
+    )
+    .ok();
 
     let mut comparing = CompareOptions::default();
     (comparing.seeds, comparing.steps) = (1, STEPS);
@@ -42,18 +58,26 @@ pub fn module(bytes: &[u8]) -> bool {
             Err(error) if error.kind() == ErrorKind::Limit => continue,
             Err(error) => panic!("{preset} fails on a valid module: {error}"),
         };
-        shaderpipe::validate(&optimized, &options).unwrap_or_else(|error| panic!("{preset} breaks a module: {error}"));
-        let comparison = shaderpipe::compare(&words, &optimized, &comparing).expect("both modules are valid");
-        assert!(comparison.verdict != Verdict::Different, "{preset} changes behaviour\n{comparison:?}");
+        shaderpipe::validate(&optimized, &options)
+            .unwrap_or_else(|error| panic!("{preset} breaks a module: {error}"));
+        let comparison =
+            shaderpipe::compare(&words, &optimized, &comparing).expect("both modules are valid");
+        assert!(
+            comparison.verdict != Verdict::Different,
+            "{preset} changes behaviour\n{comparison:?}"
+        );
     }
     true
 }
 
 /// Assembles `text`. The disassembly of the result must assemble too.
 pub fn assembly(text: &str) -> bool {
-    let Ok(words) = shaderpipe::assemble(text) else { return false };
+    let Ok(words) = shaderpipe::assemble(text) else {
+        return false;
+    };
     if let Ok(listing) = shaderpipe::disassemble(&words) {
-        shaderpipe::assemble(&listing).unwrap_or_else(|error| panic!("a disassembly does not assemble: {error}"));
+        shaderpipe::assemble(&listing)
+            .unwrap_or_else(|error| panic!("a disassembly does not assemble: {error}"));
     }
     true
 }
@@ -82,22 +106,38 @@ fn library() -> Vec<u32> {
 }
 
 fn table(bytes: &[u8]) -> bool {
-    let Ok(table) = wrappers::Table::parse(&String::from_utf8_lossy(bytes)) else { return false };
-    wrappers::stats(&library(), &table).is_ok() & wrappers::edit(&library(), &table, &Default::default()).is_ok()
+    let Ok(table) = wrappers::Table::parse(&String::from_utf8_lossy(bytes)) else {
+        return false;
+    };
+    wrappers::stats(&library(), &table).is_ok()
+        & wrappers::edit(&library(), &table, &Default::default()).is_ok()
 }
 
 /// Only reads them: a build would run whatever programs and reach whatever servers they name.
 fn settings(bytes: &[u8]) -> bool {
-    Builder::new().manifest(scratch_file("Cargo.toml", bytes)).cache_location().is_ok()
+    Builder::new()
+        .manifest(scratch_file("Cargo.toml", bytes))
+        .cache_location()
+        .is_ok()
 }
 
 fn lock(bytes: &[u8]) -> bool {
     let module = scratch_file("locked.spvasm", include_bytes!("../seeds/locked.spvasm"));
     let builder = Builder::new().input(module).cache(false).jobs(1);
-    let output = builder.preset(shaderpipe::Preset::None).lock(scratch_file("shaders.lock", bytes)).check();
+    let output = builder
+        .preset(shaderpipe::Preset::None)
+        .lock(scratch_file("shaders.lock", bytes))
+        .check();
     output.is_ok_and(|output| !output.report().has_errors())
 }
 
 fn flags(bytes: &[u8]) -> bool {
-    shaderpipe::optimize(&library(), &[&format!("-Oconfig={}", scratch_file("flags.txt", bytes).display())]).is_ok()
+    shaderpipe::optimize(
+        &library(),
+        &[&format!(
+            "-Oconfig={}",
+            scratch_file("flags.txt", bytes).display()
+        )],
+    )
+    .is_ok()
 }

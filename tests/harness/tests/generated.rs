@@ -7,8 +7,16 @@ use shaderpipe_testkit::{tools, vulkan};
 const TOOLS: &[&str] = &["glslc", "glslangValidator", "spirv-val"];
 
 fn check(seeds: impl IntoIterator<Item = u64>) {
-    let (true, device @ Some(_)) = (tools::require(TOOLS), vulkan::device()) else { return };
-    let harness = Harness { device, spirv_val_share: 100, driver_runs: 200, drives_input: false, progress: &|_| {} };
+    let (true, device @ Some(_)) = (tools::require(TOOLS), vulkan::device()) else {
+        return;
+    };
+    let harness = Harness {
+        device,
+        spirv_val_share: 100,
+        driver_runs: 200,
+        drives_input: false,
+        progress: &|_| {},
+    };
     let programs: Vec<_> = seeds.into_iter().map(Program::new).collect();
     let mut tally = Tally::default();
     for (program, module) in programs.iter().zip(compile(&programs)) {
@@ -18,7 +26,10 @@ fn check(seeds: impl IntoIterator<Item = u64>) {
         }
     }
     assert!(tally.unusable * 10 <= tally.programs, "{tally}");
-    assert!(tally.by_interpreter > 10 * tally.programs && tally.by_driver > tally.programs, "{tally}");
+    assert!(
+        tally.by_interpreter > 10 * tally.programs && tally.by_driver > tally.programs,
+        "{tally}"
+    );
 }
 
 #[test]
@@ -42,6 +53,10 @@ fn a_program_reduced_to_the_end_still_compiles() {
     while let Some(&part) = program.template.parts().first() {
         program.template.reduce(part);
     }
-    assert!(program.source().len() * 3 < whole.len() * 2, "{}", program.source());
+    assert!(
+        program.source().len() * 3 < whole.len() * 2,
+        "{}",
+        program.source()
+    );
     compile(&[program]).remove(0).unwrap();
 }

@@ -36,12 +36,16 @@ fn try_damaged<T: Clone + Send + 'static>(
     };
     let ((inputs, queue), (answer, answers)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
     thread::spawn(move || {
-        queue.iter().try_for_each(|input| answer.send(catch_unwind(AssertUnwindSafe(|| check(&input)))))
+        queue
+            .iter()
+            .try_for_each(|input| answer.send(catch_unwind(AssertUnwindSafe(|| check(&input)))))
     });
 
     let (mut rng, mut panics, mut accepted) = (Rng::new(0), BTreeMap::new(), 0);
-    for (number, (original, copy)) in
-        originals.iter().flat_map(|it| (0..copies).map(move |copy| (it, copy))).enumerate()
+    for (number, (original, copy)) in originals
+        .iter()
+        .flat_map(|it| (0..copies).map(move |copy| (it, copy)))
+        .enumerate()
     {
         let mut input = original.clone();
         if copy > 0 {
@@ -50,12 +54,22 @@ fn try_damaged<T: Clone + Send + 'static>(
         let input = bytes(&input);
         inputs.send(input.clone()).unwrap();
         match answers.recv_timeout(PATIENCE) {
-            Ok(Ok(false)) if copy == 0 => panic!("{} is refused undamaged", save(number, &input).display()),
+            Ok(Ok(false)) if copy == 0 => {
+                panic!("{} is refused undamaged", save(number, &input).display())
+            }
             Ok(Ok(taken)) => accepted += usize::from(taken),
             Ok(Err(panic)) => {
-                let message = panic.downcast_ref::<String>().map_or("a panic", String::as_str).lines().next();
-                let kind: String =
-                    message.unwrap_or_default().chars().filter(|c| !c.is_ascii_digit()).take(100).collect();
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map_or("a panic", String::as_str)
+                    .lines()
+                    .next();
+                let kind: String = message
+                    .unwrap_or_default()
+                    .chars()
+                    .filter(|c| !c.is_ascii_digit())
+                    .take(100)
+                    .collect();
                 panics.entry(kind).or_insert_with(|| save(number, &input));
             }
             Err(_) => {
@@ -65,21 +79,50 @@ fn try_damaged<T: Clone + Send + 'static>(
     }
     assert!(panics.is_empty(), "{panics:#?}");
     let all = originals.len() * copies;
-    assert!(accepted > originals.len() && accepted < all, "{accepted} of {all} are taken, so the damage tests little");
+    assert!(
+        accepted > originals.len() && accepted < all,
+        "{accepted} of {all} are taken, so the damage tests little"
+    );
 }
 
 fn try_modules(modules: Vec<Vec<u32>>, copies: usize) {
-    try_damaged(modules, copies, damage_module, |words| to_bytes(words), hostile::module);
+    try_damaged(
+        modules,
+        copies,
+        damage_module,
+        |words| to_bytes(words),
+        hostile::module,
+    );
 }
 
 fn try_texts(texts: Vec<String>, copies: usize, check: fn(&[u8]) -> bool) {
-    try_damaged(texts, copies, |text, rng| *text = damage_text(text, rng), |text| text.clone().into_bytes(), check);
+    try_damaged(
+        texts,
+        copies,
+        |text, rng| *text = damage_text(text, rng),
+        |text| text.clone().into_bytes(),
+        check,
+    );
 }
 
 /// The shaders in `seeds`, which cover the stages and resources that generated programs lack.
 fn stages() -> Vec<Vec<u32>> {
-    let read = |name| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("seeds").join(name)).unwrap();
-    let names = ["images.frag", "strips.geom", "patches.tesc", "meshlets.mesh", "rays.rgen", "tiles.comp"];
+    let read = |name| {
+        fs::read_to_string(
+            Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("seeds")
+                .join(name),
+        )
+        .unwrap()
+    };
+    let names = [
+        "images.frag",
+        "strips.geom",
+        "patches.tesc",
+        "meshlets.mesh",
+        "rays.rgen",
+        "tiles.comp",
+    ];
     let mut modules = Vec::from(names.map(|name| glslang(name, &read(name), &[]).unwrap()));
     modules.push(glslang(names[1], &read(names[1]), &["-gVS"]).unwrap());
     modules.push(shaderpipe::assemble(&read("library.spvasm")).unwrap());
@@ -96,12 +139,19 @@ fn damaged_modules_of_every_stage() {
 #[test]
 fn damaged_generated_programs() {
     if require(&["glslc", "glslangValidator"]) {
-        let mut modules: Vec<_> =
-            compile(&(0..24).map(Program::new).collect::<Vec<_>>()).into_iter().flatten().collect();
+        let mut modules: Vec<_> = compile(&(0..24).map(Program::new).collect::<Vec<_>>())
+            .into_iter()
+            .flatten()
+            .collect();
         modules.sort_by_key(Vec::len);
         modules.truncate(8);
         // Optimized modules have phis.
-        modules.extend(modules.clone().iter().map(|words| shaderpipe::optimize(words, &["--light"]).unwrap()));
+        modules.extend(
+            modules
+                .clone()
+                .iter()
+                .map(|words| shaderpipe::optimize(words, &["--light"]).unwrap()),
+        );
         try_modules(modules, 200);
     }
 }
@@ -109,8 +159,13 @@ fn damaged_generated_programs() {
 #[test]
 fn damaged_assembly() {
     if require(&["glslangValidator"]) {
-        let listings = stages().iter().map(|words| shaderpipe::disassemble(words).unwrap()).collect();
-        try_texts(listings, 250, |bytes| hostile::assembly(&String::from_utf8_lossy(bytes)));
+        let listings = stages()
+            .iter()
+            .map(|words| shaderpipe::disassemble(words).unwrap())
+            .collect();
+        try_texts(listings, 250, |bytes| {
+            hostile::assembly(&String::from_utf8_lossy(bytes))
+        });
     }
 }
 

@@ -20,12 +20,17 @@ pub fn modules() -> Option<Vec<(String, Vec<u32>)>> {
 }
 
 fn collect(folder: &Path, found: &mut Vec<(String, Vec<u32>)>) {
-    for entry in fs::read_dir(folder).unwrap_or_else(|cause| panic!("{}: {cause}", folder.display())) {
+    for entry in
+        fs::read_dir(folder).unwrap_or_else(|cause| panic!("{}: {cause}", folder.display()))
+    {
         let path = entry.expect("a readable folder").path();
         if path.is_dir() {
             collect(&path, found);
         } else if path.extension().is_some_and(|extension| extension == "spv") {
-            found.push((path.display().to_string(), to_words(&fs::read(&path).expect("a readable module"))));
+            found.push((
+                path.display().to_string(),
+                to_words(&fs::read(&path).expect("a readable module")),
+            ));
         }
     }
 }

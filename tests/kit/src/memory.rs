@@ -14,7 +14,11 @@ pub struct Meter {
 
 impl Meter {
     pub const fn with_limit(bytes: usize) -> Self {
-        Self { limit: bytes, used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
+        Self {
+            limit: bytes,
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+        }
     }
 
     /// Runs `work`, and gives the most bytes that all threads held meanwhile, beyond what they held before.
@@ -27,8 +31,13 @@ impl Meter {
 
     fn counted(&self, old: usize, new: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
         let used = self.used.fetch_add(new, Relaxed) + new - old;
-        let block = if used > self.limit { ptr::null_mut() } else { allocate() };
-        self.used.fetch_sub(if block.is_null() { new } else { old }, Relaxed);
+        let block = if used > self.limit {
+            ptr::null_mut()
+        } else {
+            allocate()
+        };
+        self.used
+            .fetch_sub(if block.is_null() { new } else { old }, Relaxed);
         if used > self.peak.load(Relaxed) {
             self.peak.fetch_max(used, Relaxed);
         }
@@ -47,7 +56,9 @@ unsafe impl GlobalAlloc for Meter {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        self.counted(layout.size(), size, || unsafe { System.realloc(block, layout, size) })
+        self.counted(layout.size(), size, || unsafe {
+            System.realloc(block, layout, size)
+        })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -58,7 +58,16 @@ impl Rng {
         match self.below(8) {
             0..4 => self.below(8) as u32,
             4 => (self.below(8) as u32).wrapping_neg(),
-            5 => self.pick(&[0x7f, 0x80, 0xff, 0x7fff, 0x8000, 0xffff, 0x7fff_ffff, 0x8000_0000]),
+            5 => self.pick(&[
+                0x7f,
+                0x80,
+                0xff,
+                0x7fff,
+                0x8000,
+                0xffff,
+                0x7fff_ffff,
+                0x8000_0000,
+            ]),
             _ => self.bits() as u32,
         }
     }

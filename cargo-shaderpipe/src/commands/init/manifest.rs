@@ -26,7 +26,9 @@ impl Manifest {
         let plain = text.trim_start_matches(MARK).replace("\r\n", "\n");
         Ok(Self {
             path: path.to_owned(),
-            document: plain.parse().map_err(|error| fault(path, &format!("{error}")))?,
+            document: plain
+                .parse()
+                .map_err(|error| fault(path, &format!("{error}")))?,
             has_mark: text.starts_with(MARK),
             has_crlf: 2 * text.matches("\r\n").count() > text.matches('\n').count(),
             changed: false,
@@ -55,28 +57,57 @@ impl Manifest {
 
     /// The name under which `[workspace.dependencies]` has shaderpipe.
     pub fn shared_dependency(&self) -> Option<String> {
-        let mut dependencies = self.get(&["workspace", "dependencies"])?.as_table_like()?.iter();
-        dependencies.find(|(name, entry)| is_ours(name, entry)).map(|(name, _)| name.to_owned())
+        let mut dependencies = self
+            .get(&["workspace", "dependencies"])?
+            .as_table_like()?
+            .iter();
+        dependencies
+            .find(|(name, entry)| is_ours(name, entry))
+            .map(|(name, _)| name.to_owned())
     }
 
     /// The name under which the build script already has shaderpipe.
     pub fn build_dependency(&self, workspace: &Self) -> Option<String> {
-        let targets =
-            self.get(&["target"]).and_then(Item::as_table_like).into_iter().flat_map(|targets| targets.iter());
-        let scopes = targets.map(|(_, target)| target).chain([self.document.as_item()]);
-        let tables = scopes.flat_map(|scope| ["build-dependencies", "build_dependencies"].map(|key| scope.get(key)));
-        let mut dependencies = tables.flatten().filter_map(Item::as_table_like).flat_map(|table| table.iter());
+        let targets = self
+            .get(&["target"])
+            .and_then(Item::as_table_like)
+            .into_iter()
+            .flat_map(|targets| targets.iter());
+        let scopes = targets
+            .map(|(_, target)| target)
+            .chain([self.document.as_item()]);
+        let tables = scopes.flat_map(|scope| {
+            ["build-dependencies", "build_dependencies"].map(|key| scope.get(key))
+        });
+        let mut dependencies = tables
+            .flatten()
+            .filter_map(Item::as_table_like)
+            .flat_map(|table| table.iter());
         let shared = workspace.shared_dependency();
-        let found = dependencies.find(|(name, entry)| is_ours(name, entry) || shared.as_deref() == Some(name));
+        let found = dependencies
+            .find(|(name, entry)| is_ours(name, entry) || shared.as_deref() == Some(name));
         found.map(|(name, _)| name.to_owned())
     }
 
-    pub fn add_build_dependency(&mut self, name: &str, mut source: InlineTable, wgsl: bool) -> Outcome {
+    pub fn add_build_dependency(
+        &mut self,
+        name: &str,
+        mut source: InlineTable,
+        wgsl: bool,
+    ) -> Outcome {
         if wgsl {
             source.insert("features", Array::from_iter(["wgsl"]).into());
         }
-        let entry = source.get("version").filter(|_| source.len() == 1).cloned().unwrap_or(source.into());
-        let key = if self.get(&["build_dependencies"]).is_some() { "build_dependencies" } else { "build-dependencies" };
+        let entry = source
+            .get("version")
+            .filter(|_| source.len() == 1)
+            .cloned()
+            .unwrap_or(source.into());
+        let key = if self.get(&["build_dependencies"]).is_some() {
+            "build_dependencies"
+        } else {
+            "build-dependencies"
+        };
         self.table(&[key], "")?.insert(name, value(entry));
         Ok(())
     }
@@ -98,16 +129,23 @@ impl Manifest {
     pub fn add_profile_overrides(&mut self) -> Outcome<bool> {
         let mut comment = "# Cargo leaves build dependencies unoptimized, in release builds too.\n";
         for profile in ["dev", "release"] {
-            if self.get(&["profile", profile, "package", NAME, "opt-level"]).is_none() {
-                self.table(&["profile", profile, "package", NAME], mem::take(&mut comment))?
-                    .insert("opt-level", value(3));
+            if self
+                .get(&["profile", profile, "package", NAME, "opt-level"])
+                .is_none()
+            {
+                self.table(
+                    &["profile", profile, "package", NAME],
+                    mem::take(&mut comment),
+                )?
+                .insert("opt-level", value(3));
             }
         }
         Ok(comment.is_empty())
     }
 
     fn get(&self, keys: &[&str]) -> Option<&Item> {
-        keys.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+        keys.iter()
+            .try_fold(self.document.as_item(), |item, key| item.get(key))
     }
 
     /// The table at `keys`. A new one goes at the end of the file, under `comment`.
@@ -115,28 +153,47 @@ impl Manifest {
         self.changed = true;
         let is_new = self.get(keys).is_none();
         // Comments at the end of the file stay with what they follow.
-        let trailing = self.document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        let trailing = self
+            .document
+            .trailing()
+            .as_str()
+            .unwrap_or_default()
+            .trim_end()
+            .to_owned();
         let mut item = self.document.as_item_mut();
         for key in keys {
             let is_inline = item.is_inline_table();
-            let parent = item.as_table_like_mut().ok_or_else(|| not_a_table(&self.path, keys))?;
+            let parent = item
+                .as_table_like_mut()
+                .ok_or_else(|| not_a_table(&self.path, keys))?;
             item = parent.entry(key).or_insert_with(|| {
                 let mut table = Table::new();
                 table.set_implicit(true);
-                if is_inline { value(InlineTable::new()) } else { Item::Table(table) }
+                if is_inline {
+                    value(InlineTable::new())
+                } else {
+                    Item::Table(table)
+                }
             });
         }
-        if let Some(table) = item.as_table_mut().filter(|table| is_new || table.is_implicit() && !table.is_dotted()) {
+        if let Some(table) = item
+            .as_table_mut()
+            .filter(|table| is_new || table.is_implicit() && !table.is_dotted())
+        {
             self.next_position += 1;
             table.set_implicit(false);
             table.set_position(Some(self.next_position));
-            table
-                .decor_mut()
-                .set_prefix(format!("{trailing}{}\n{comment}", if trailing.is_empty() { "" } else { "\n" }));
+            table.decor_mut().set_prefix(format!(
+                "{trailing}{}\n{comment}",
+                if trailing.is_empty() { "" } else { "\n" }
+            ));
             self.document.set_trailing("");
         }
-        let item = keys.iter().fold(self.document.as_item_mut(), |item, key| &mut item[key]);
-        item.as_table_like_mut().ok_or_else(|| not_a_table(&self.path, keys))
+        let item = keys
+            .iter()
+            .fold(self.document.as_item_mut(), |item, key| &mut item[key]);
+        item.as_table_like_mut()
+            .ok_or_else(|| not_a_table(&self.path, keys))
     }
 }
 
@@ -145,5 +202,11 @@ fn is_ours(name: &str, entry: &Item) -> bool {
 }
 
 fn not_a_table(path: &Path, keys: &[&str]) -> crate::failure::Failure {
-    fault(path, &format!("cannot add `{}`: a part of it is there and is not a table", keys.join(".")))
+    fault(
+        path,
+        &format!(
+            "cannot add `{}`: a part of it is there and is not a table",
+            keys.join(".")
+        ),
+    )
 }

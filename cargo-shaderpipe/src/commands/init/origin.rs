@@ -18,10 +18,25 @@ pub fn dependency() -> InlineTable {
 
 /// `cargo install` lists what it installed beside its `bin` folder, as `NAME VERSION (git+URL?branch=B#COMMIT)`.
 fn from_git() -> Option<InlineTable> {
-    let list = std::env::current_exe().ok()?.parent()?.with_file_name(".crates.toml");
+    let list = std::env::current_exe()
+        .ok()?
+        .parent()?
+        .with_file_name(".crates.toml");
     let list: DocumentMut = read_text(&list).ok()?.parse().ok()?;
-    let mut installed = list.get("v1")?.as_table()?.iter().map(|(package, _)| package);
-    let ours = installed.find(|package| package.starts_with(concat!(env!("CARGO_PKG_NAME"), " ")))?;
-    let (address, commit) = ours.split_once("(git+")?.1.strip_suffix(')')?.rsplit_once('#')?;
-    Some(InlineTable::from_iter([("git", address.split('?').next()?), ("rev", commit)]))
+    let mut installed = list
+        .get("v1")?
+        .as_table()?
+        .iter()
+        .map(|(package, _)| package);
+    let ours =
+        installed.find(|package| package.starts_with(concat!(env!("CARGO_PKG_NAME"), " ")))?;
+    let (address, commit) = ours
+        .split_once("(git+")?
+        .1
+        .strip_suffix(')')?
+        .rsplit_once('#')?;
+    Some(InlineTable::from_iter([
+        ("git", address.split('?').next()?),
+        ("rev", commit),
+    ]))
 }

@@ -8,7 +8,10 @@ pub fn add_call(script: &str, crate_name: &str) -> Result<Option<String>, String
     }
     let tokens = tokens(script);
     let spelled: Vec<&str> = tokens.iter().map(|token| token.1).collect();
-    if spelled.windows(3).any(|three| three == [crate_name, ":", ":"] || three[..2] == ["use", crate_name]) {
+    if spelled
+        .windows(3)
+        .any(|three| three == [crate_name, ":", ":"] || three[..2] == ["use", crate_name])
+    {
         return Ok(None);
     }
     // There may be one `main` for each platform.
@@ -17,8 +20,10 @@ pub fn add_call(script: &str, crate_name: &str) -> Result<Option<String>, String
         match token {
             "main" if depth == 0 && index > 0 && spelled[index - 1] == "fn" => in_signature = true,
             "{" => {
-                bodies
-                    .extend(std::mem::take(&mut in_signature).then(|| after_attributes(at + 1, &tokens[index + 1..])));
+                bodies.extend(
+                    std::mem::take(&mut in_signature)
+                        .then(|| after_attributes(at + 1, &tokens[index + 1..])),
+                );
                 depth += 1;
             }
             "}" => depth = depth.saturating_sub(1),
@@ -26,19 +31,33 @@ pub fn add_call(script: &str, crate_name: &str) -> Result<Option<String>, String
         }
     }
     if bodies.is_empty() {
-        return Err(format!("found no `fn main`; call `{call}` from the script yourself, and try again"));
+        return Err(format!(
+            "found no `fn main`; call `{call}` from the script yourself, and try again"
+        ));
     }
-    let newline = if script.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = if script.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
     let mut script = script.to_owned();
     for &start in bodies.iter().rev() {
-        let (line, later) = script[start..].split_once('\n').unwrap_or((&script[start..], ""));
+        let (line, later) = script[start..]
+            .split_once('\n')
+            .unwrap_or((&script[start..], ""));
         let (at, text) = match line.trim() {
             "}" => (start, format!("{newline}    {call}{newline}")),
             rest if rest.is_empty() || rest.starts_with("//") => {
-                let next = later.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+                let next = later
+                    .lines()
+                    .find(|line| !line.trim().is_empty())
+                    .unwrap_or_default();
                 let indent = &next[..next.len() - next.trim_start().len()];
                 let indent = if indent.is_empty() { "    " } else { indent };
-                (start + line.trim_end_matches('\r').len(), format!("{newline}{indent}{call}"))
+                (
+                    start + line.trim_end_matches('\r').len(),
+                    format!("{newline}{indent}{call}"),
+                )
             }
             _ => (start, format!(" {call}")),
         };
@@ -50,7 +69,9 @@ pub fn add_call(script: &str, crate_name: &str) -> Result<Option<String>, String
 /// Where the statements start in a body that opens at `start`: inner attributes must stay first.
 fn after_attributes(mut start: usize, mut tokens: &[(usize, &str)]) -> usize {
     while let [(_, "#"), (_, "!"), rest @ ..] = tokens {
-        let Some(end) = rest.iter().position(|token| token.1 == "]") else { break };
+        let Some(end) = rest.iter().position(|token| token.1 == "]") else {
+            break;
+        };
         (start, tokens) = (rest[end].0 + 1, &rest[end + 1..]);
     }
     start
@@ -63,8 +84,11 @@ fn tokens(source: &str) -> Vec<(usize, &str)> {
     while let Some(first) = source[at..].chars().next() {
         let rest = &source[at..];
         at += skipped_length(rest).unwrap_or_else(|| {
-            let length =
-                if is_word(first) { rest.find(|c| !is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+            let length = if is_word(first) {
+                rest.find(|c| !is_word(c)).unwrap_or(rest.len())
+            } else {
+                first.len_utf8()
+            };
             tokens.extend((!first.is_whitespace()).then_some((at, &rest[..length])));
             length
         });
@@ -74,10 +98,18 @@ fn tokens(source: &str) -> Vec<(usize, &str)> {
 
 /// The length of the comment, string or character that `rest` starts with.
 fn skipped_length(rest: &str) -> Option<usize> {
-    let through = |from: usize, end: &str| rest.get(from..)?.find(end).map(|at| from + at + end.len());
-    let raw = ["r", "br", "cr"].iter().find_map(|prefix| rest.strip_prefix(prefix));
-    if let Some((raw, body)) = raw.and_then(|raw| Some((raw, raw.trim_start_matches('#').strip_prefix('"')?))) {
-        return through(rest.len() - body.len(), &format!("\"{}", &raw[..raw.len() - body.len() - 1]));
+    let through =
+        |from: usize, end: &str| rest.get(from..)?.find(end).map(|at| from + at + end.len());
+    let raw = ["r", "br", "cr"]
+        .iter()
+        .find_map(|prefix| rest.strip_prefix(prefix));
+    if let Some((raw, body)) =
+        raw.and_then(|raw| Some((raw, raw.trim_start_matches('#').strip_prefix('"')?)))
+    {
+        return through(
+            rest.len() - body.len(),
+            &format!("\"{}", &raw[..raw.len() - body.len() - 1]),
+        );
     }
     let bytes = rest.as_bytes();
     match bytes {
@@ -102,7 +134,11 @@ fn skipped_length(rest: &str) -> Option<usize> {
         }
         [b'\'', b'\\', ..] => through(3, "'"),
         // Anything else that starts with a quote is a lifetime.
-        [b'\'', ..] => rest.char_indices().nth(2).filter(|third| third.1 == '\'').map(|third| third.0 + 1),
+        [b'\'', ..] => rest
+            .char_indices()
+            .nth(2)
+            .filter(|third| third.1 == '\'')
+            .map(|third| third.0 + 1),
         _ => None,
     }
 }
@@ -119,7 +155,10 @@ mod tests {
 
     #[test]
     fn the_call_follows_the_layout() {
-        assert_eq!(added("fn main() {}\n"), "fn main() {\n    sp::build();\n}\n");
+        assert_eq!(
+            added("fn main() {}\n"),
+            "fn main() {\n    sp::build();\n}\n"
+        );
         assert_eq!(added("fn main() { a() }"), "fn main() { sp::build(); a() }");
         assert_eq!(
             added("fn main() -> R\r\n{ // c\r\n\ta()\r\n}"),
@@ -135,7 +174,10 @@ mod tests {
     fn comments_strings_and_inner_functions_are_not_main() {
         let decoys = "// sp::build();\n/* /* */ fn main() { */ const A: &'static str = r#\"\" fn main() {\"#;\n\
                       const B: (char, char, &str) = ('{', '\\'', \"\\\" sp::a {\");\nmod m { fn main() { } }\n";
-        assert_eq!(added(&format!("{decoys}fn main() {{ a() }}")), format!("{decoys}fn main() {{ sp::build(); a() }}"));
+        assert_eq!(
+            added(&format!("{decoys}fn main() {{ a() }}")),
+            format!("{decoys}fn main() {{ sp::build(); a() }}")
+        );
         assert!(add_call(decoys, "sp").unwrap_err().contains("no `fn main`"));
     }
 }

@@ -42,7 +42,12 @@ struct SettingArgs {
     #[arg(long)]
     preset: Option<Preset>,
     /// spirv-opt's flags, in place of a preset
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, conflicts_with = "preset")]
+    #[arg(
+        long,
+        value_name = "FLAGS",
+        allow_hyphen_values = true,
+        conflicts_with = "preset"
+    )]
     passes: Option<String>,
     /// vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, or spv1.0 to spv1.6
     #[arg(long, value_name = "ENV")]
@@ -123,30 +128,46 @@ impl BuildArgs {
     pub fn projects(&self) -> Outcome<Vec<Project>> {
         if !self.paths.is_empty() {
             if self.packages.are_given() {
-                return Err(Failure::Usage("name paths or packages, not both; --config reads a Cargo.toml".into()));
+                return Err(Failure::Usage(
+                    "name paths or packages, not both; --config reads a Cargo.toml".into(),
+                ));
             }
             let builder = self.apply(self.paths.iter().fold(Builder::new(), Builder::input));
-            let builder = builder.default_out_dir(Path::new("target").join("shaderpipe").join("shaders"));
-            return Ok(vec![Project { name: String::new(), manifest: None, builder }]);
+            let builder =
+                builder.default_out_dir(Path::new("target").join("shaderpipe").join("shaders"));
+            return Ok(vec![Project {
+                name: String::new(),
+                manifest: None,
+                builder,
+            }]);
         }
         let mut projects = Vec::new();
         for package in self.packages.find()? {
             let builder = self.apply(package.builder());
             // Wrong settings show when the package is built.
             if self.packages.are_by_name() || builder.has_shaders().unwrap_or(true) {
-                projects.push(Project { name: package.name, manifest: Some(package.manifest), builder });
+                projects.push(Project {
+                    name: package.name,
+                    manifest: Some(package.manifest),
+                    builder,
+                });
             }
         }
         if projects.is_empty() {
-            let advice = "add a `shaders` folder or run `cargo shaderpipe init`, or try --workspace";
-            return Err(Failure::Fault(format!("no package here has shaders; {advice}")));
+            let advice =
+                "add a `shaders` folder or run `cargo shaderpipe init`, or try --workspace";
+            return Err(Failure::Fault(format!(
+                "no package here has shaders; {advice}"
+            )));
         }
         Ok(projects)
     }
 
     /// The flag's value, or the number of cores.
     pub fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+        self.jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
     }
 
     fn apply(&self, builder: Builder) -> Builder {
@@ -154,7 +175,9 @@ impl BuildArgs {
         if let Some(jobs) = self.jobs {
             builder = builder.jobs(jobs.get());
         }
-        self.only.iter().fold(builder, |builder, glob| builder.only(glob))
+        self.only
+            .iter()
+            .fold(builder, |builder, glob| builder.only(glob))
     }
 }
 
@@ -162,8 +185,13 @@ impl SettingArgs {
     fn apply(&self, builder: Builder) -> Builder {
         let mut settings = self.sources.settings();
         settings = self.preset.into_iter().fold(settings, Settings::preset);
-        settings = self.passes.iter().fold(settings, |settings, flags| settings.passes(flags.split_whitespace()));
-        settings = self.target_env.into_iter().fold(settings, Settings::target_env);
+        settings = self.passes.iter().fold(settings, |settings, flags| {
+            settings.passes(flags.split_whitespace())
+        });
+        settings = self
+            .target_env
+            .into_iter()
+            .fold(settings, Settings::target_env);
         settings = self.verify.into_iter().fold(settings, Settings::verify);
         type Setter = fn(Settings, bool) -> Settings;
         let switches: [(bool, Setter); 5] = [
@@ -173,25 +201,43 @@ impl SettingArgs {
             (self.inexact_floats, Settings::inexact_floats),
             (self.scalar_block_layout, Settings::scalar_block_layout),
         ];
-        settings = switches.iter().filter(|switch| switch.0).fold(settings, |settings, (_, set)| set(settings, true));
+        settings = switches
+            .iter()
+            .filter(|switch| switch.0)
+            .fold(settings, |settings, (_, set)| set(settings, true));
         for (constant, value) in &self.specialize {
             settings = settings.spec_default(constant, value).freeze(constant);
         }
-        self.set.iter().cloned().fold(self.sources.configure(builder), Builder::assign).force(settings)
+        self.set
+            .iter()
+            .cloned()
+            .fold(self.sources.configure(builder), Builder::assign)
+            .force(settings)
     }
 }
 
 impl SourceArgs {
     /// The defines and include folders.
     pub fn settings(&self) -> Settings {
-        let settings = self.include_dir.iter().fold(Settings::new(), Settings::include_dir);
-        let defines = self.define.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-        defines.fold(settings, |settings, (name, value)| settings.define(name, value))
+        let settings = self
+            .include_dir
+            .iter()
+            .fold(Settings::new(), Settings::include_dir);
+        let defines = self
+            .define
+            .iter()
+            .map(|define| define.split_once('=').unwrap_or((define, "1")));
+        defines.fold(settings, |settings, (name, value)| {
+            settings.define(name, value)
+        })
     }
 
     /// Adds the settings file, if one is named.
     pub fn configure(&self, builder: Builder) -> Builder {
-        self.config.iter().cloned().fold(builder, Builder::settings_file)
+        self.config
+            .iter()
+            .cloned()
+            .fold(builder, Builder::settings_file)
     }
 }
 
@@ -206,15 +252,25 @@ impl CacheArgs {
         if self.remote_read_only {
             builder = builder.remote_read_only(true);
         }
-        self.remote_cache.iter().fold(builder, Builder::remote_cache).explain(self.explain)
+        self.remote_cache
+            .iter()
+            .fold(builder, Builder::remote_cache)
+            .explain(self.explain)
     }
 }
 
 fn seeds(text: &str) -> Result<u32, &'static str> {
-    if text == "off" { Ok(0) } else { text.parse().map_err(|_| "expected `off` or a number of seeds") }
+    if text == "off" {
+        Ok(0)
+    } else {
+        text.parse()
+            .map_err(|_| "expected `off` or a number of seeds")
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name or an id, `=` and a value")?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name or an id, `=` and a value")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

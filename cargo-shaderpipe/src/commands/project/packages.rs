@@ -37,7 +37,9 @@ pub struct Package {
 impl Package {
     /// A build with the package's settings, for which a folder in `target` stands in for `OUT_DIR`.
     pub fn builder(&self) -> Builder {
-        Builder::new().manifest(&self.manifest).work_dir(self.target_dir.join("shaderpipe").join(&self.name))
+        Builder::new()
+            .manifest(&self.manifest)
+            .work_dir(self.target_dir.join("shaderpipe").join(&self.name))
     }
 }
 
@@ -63,31 +65,52 @@ impl PackageArgs {
         }
         let metadata = command.no_deps().exec().map_err(|error| {
             let cause = match &error {
-                cargo_metadata::Error::CargoMetadata { stderr } => stderr.trim().trim_start_matches("error: ").into(),
+                cargo_metadata::Error::CargoMetadata { stderr } => {
+                    stderr.trim().trim_start_matches("error: ").into()
+                }
                 other => other.to_string(),
             };
-            Failure::Fault(format!("{cause}\nname a folder of shaders to work without a Cargo project"))
+            Failure::Fault(format!(
+                "{cause}\nname a folder of shaders to work without a Cargo project"
+            ))
         })?;
 
         let members = metadata.workspace_packages();
         let names = || members.iter().map(|member| member.name.as_str());
-        if let Some(stray) = self.package.iter().chain(&self.exclude).find(|name| !names().any(|it| it == *name)) {
+        if let Some(stray) = self
+            .package
+            .iter()
+            .chain(&self.exclude)
+            .find(|name| !names().any(|it| it == *name))
+        {
             let known = names().collect::<Vec<_>>().join(", ");
-            return Err(Failure::Usage(format!("the workspace has no package `{stray}`; it has {known}")));
+            return Err(Failure::Usage(format!(
+                "the workspace has no package `{stray}`; it has {known}"
+            )));
         }
-        let is_chosen = |member: &&cargo_metadata::Package| match (self.workspace, self.are_by_name()) {
-            (true, _) => !self.exclude.iter().any(|name| name == member.name.as_str()),
-            (_, true) => self.package.iter().any(|name| name == member.name.as_str()),
-            _ => metadata.workspace_default_members.contains(&member.id),
-        };
+        let is_chosen =
+            |member: &&cargo_metadata::Package| match (self.workspace, self.are_by_name()) {
+                (true, _) => !self.exclude.iter().any(|name| name == member.name.as_str()),
+                (_, true) => self.package.iter().any(|name| name == member.name.as_str()),
+                _ => metadata.workspace_default_members.contains(&member.id),
+            };
         let package = |member: &cargo_metadata::Package| Package {
             name: member.name.to_string(),
             manifest: member.manifest_path.clone().into(),
             workspace_manifest: metadata.workspace_root.join("Cargo.toml").into(),
-            build_script: member.targets.iter().find(|it| it.is_custom_build()).map(|it| it.src_path.clone().into()),
+            build_script: member
+                .targets
+                .iter()
+                .find(|it| it.is_custom_build())
+                .map(|it| it.src_path.clone().into()),
             target_dir: metadata.target_directory.clone().into(),
         };
-        let mut packages: Vec<_> = members.iter().copied().filter(is_chosen).map(package).collect();
+        let mut packages: Vec<_> = members
+            .iter()
+            .copied()
+            .filter(is_chosen)
+            .map(package)
+            .collect();
         packages.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(packages)
     }

@@ -40,15 +40,26 @@ struct Printer {
 
 pub fn run(args: Args) -> Outcome {
     if !args.paths.is_empty() && args.packages.are_given() {
-        return Err(Failure::Usage("name paths or packages, not both; --config reads a Cargo.toml".into()));
+        return Err(Failure::Usage(
+            "name paths or packages, not both; --config reads a Cargo.toml".into(),
+        ));
     }
-    let mut printer = Printer { format: args.format.get(), shaders: Vec::new(), text: Vec::new(), has_failed: false };
+    let mut printer = Printer {
+        format: args.format.get(),
+        shaders: Vec::new(),
+        text: Vec::new(),
+        has_failed: false,
+    };
     for path in &args.paths {
-        let is_module = path == "-" || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"));
+        let is_module = path == "-"
+            || path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("spv"));
         // A module is read as it is, valid or not, unless settings may edit it.
         if is_module && args.sources.config.is_none() && !path.is_dir() {
             let shown = path.to_string_lossy();
-            let added = read_module(path).and_then(|(words, _)| printer.add(&shown, &shown, &words));
+            let added =
+                read_module(path).and_then(|(words, _)| printer.add(&shown, &shown, &words));
             printer.note(added);
         } else {
             printer.build(args.apply(Builder::new().input(path)), "")?;
@@ -56,12 +67,20 @@ pub fn run(args: Args) -> Outcome {
     }
     if args.paths.is_empty() {
         let mut packages = args.packages.find()?;
-        packages.retain(|package| args.packages.are_by_name() || package.builder().has_shaders().unwrap_or(true));
+        packages.retain(|package| {
+            args.packages.are_by_name() || package.builder().has_shaders().unwrap_or(true)
+        });
         if packages.is_empty() {
-            return Err(Failure::Fault("no package here has shaders; name a file, or try --workspace".into()));
+            return Err(Failure::Fault(
+                "no package here has shaders; name a file, or try --workspace".into(),
+            ));
         }
         for package in &packages {
-            let prefix = if packages.len() > 1 { format!("{}/", package.name) } else { String::new() };
+            let prefix = if packages.len() > 1 {
+                format!("{}/", package.name)
+            } else {
+                String::new()
+            };
             printer.build(args.apply(package.builder()), &prefix)?;
         }
     }
@@ -69,16 +88,33 @@ pub fn run(args: Args) -> Outcome {
         Format::Text => files::print(printer.text.join("\n").as_bytes())?,
         Format::Json => print_json(&json!({ "version": 1, "shaders": printer.shaders }))?,
     }
-    if printer.has_failed { Err(Failure::Reported) } else { Ok(()) }
+    if printer.has_failed {
+        Err(Failure::Reported)
+    } else {
+        Ok(())
+    }
 }
 
 impl Args {
     /// A build that compiles, edits and specializes as the settings say, and keeps every name.
     fn apply(&self, builder: Builder) -> Builder {
-        let settings =
-            self.sources.settings().preset(Preset::None).verify(0).strip_debug(false).vulkan_rules_warn(true);
-        let settings = self.target_env.into_iter().fold(settings, Settings::target_env);
-        self.sources.configure(builder).force(settings).dry_run().keep_modules(true).cache(false)
+        let settings = self
+            .sources
+            .settings()
+            .preset(Preset::None)
+            .verify(0)
+            .strip_debug(false)
+            .vulkan_rules_warn(true);
+        let settings = self
+            .target_env
+            .into_iter()
+            .fold(settings, Settings::target_env);
+        self.sources
+            .configure(builder)
+            .force(settings)
+            .dry_run()
+            .keep_modules(true)
+            .cache(false)
     }
 }
 
@@ -88,7 +124,8 @@ impl Printer {
         eprint!("{}", MessageFormat::Human.render_all(output.report()));
         self.has_failed |= output.report().has_errors();
         for module in output.modules() {
-            let [path, name] = [module.path(), module.output()].map(|path| format!("{prefix}{path}"));
+            let [path, name] =
+                [module.path(), module.output()].map(|path| format!("{prefix}{path}"));
             let added = self.add(&path, &name, module.words());
             self.note(added);
         }

@@ -32,7 +32,9 @@ pub(super) fn propagate(s: &mut Shader, cfg: &Cfg, survey: &Survey, legalize: bo
             continue;
         }
         if s.arg_count(local.id) == 2 {
-            let first = *tables.entry((s.value(local.id, 1), s.has(local.id, flag::RELAXED))).or_insert(local.id);
+            let first = *tables
+                .entry((s.value(local.id, 1), s.has(local.id, flag::RELAXED)))
+                .or_insert(local.id);
             if first != local.id {
                 s.replace(local.id, first);
                 shared = true;
@@ -68,13 +70,16 @@ fn before_conversion(s: &Shader, value: Id, depth: u32) -> Option<Id> {
             let mut whole = None;
             for index in 0..s.arg_count(value) {
                 let part = before_conversion(s, s.value(value, index), depth + 1)?;
-                let (Op::CompositeExtract, &[from, at]) = (s.op(part), s.args(part)) else { return None };
+                let (Op::CompositeExtract, &[from, at]) = (s.op(part), s.args(part)) else {
+                    return None;
+                };
                 if at != index || *whole.get_or_insert(s.resolve(from)) != s.resolve(from) {
                     return None;
                 }
             }
             whole.filter(|&whole| {
-                s.op(s.ty(whole)) == s.op(s.ty(value)) && s.member_count(s.ty(whole)) == Some(s.arg_count(value))
+                s.op(s.ty(whole)) == s.op(s.ty(value))
+                    && s.member_count(s.ty(whole)) == Some(s.arg_count(value))
             })
         }
         _ => Some(value),

@@ -24,18 +24,30 @@ pub(super) struct Splitter {
 }
 
 fn is_worth_splitting(s: &Shader, local: &Local, steps: Steps, limit: Option<u32>) -> bool {
-    if local.escapes || local.has_dynamic_member || !s.is_aggregate(local.ty) || s.has(local.ty, flag::STORAGE_ONLY) {
+    if local.escapes
+        || local.has_dynamic_member
+        || !s.is_aggregate(local.ty)
+        || s.has(local.ty, flag::STORAGE_ONLY)
+    {
         return false;
     }
-    let has_known_start = s.args(local.id).get(1).is_none_or(|&start| s.has(s.resolve(start), flag::CONSTANT));
+    let has_known_start = s
+        .args(local.id)
+        .get(1)
+        .is_none_or(|&start| s.has(s.resolve(start), flag::CONSTANT));
     let is_illegal = steps.has(Steps::LEGALIZE) && s.has(local.ty, flag::OPAQUE);
     // One that is only ever written whole makes a single SSA value, which takes fewer phis.
     let is_needed = local.has_partial_store || local.has_dynamic_index || !steps.has(Steps::SSA);
-    let default = if local.has_whole_access && !is_illegal { DEFAULT_SPLIT_LIMIT } else { MAX_MEMBERS };
+    let default = if local.has_whole_access && !is_illegal {
+        DEFAULT_SPLIT_LIMIT
+    } else {
+        MAX_MEMBERS
+    };
     let limit = limit.unwrap_or(default).min(MAX_MEMBERS);
     has_known_start
         && (is_needed || is_illegal)
-        && s.member_count(local.ty).is_some_and(|count| (1..=limit).contains(&count))
+        && s.member_count(local.ty)
+            .is_some_and(|count| (1..=limit).contains(&count))
 }
 
 impl Splitter {
@@ -52,10 +64,14 @@ impl Splitter {
         self.starts.clear();
         self.pieces.clear();
         for local in survey.locals.iter() {
-            let (start, splits) = (self.pieces.count(), is_worth_splitting(s, local, steps, limit));
+            let (start, splits) = (
+                self.pieces.count(),
+                is_worth_splitting(s, local, steps, limit),
+            );
             self.starts.push(if splits { start } else { NONE });
             if splits {
-                self.pieces.resize((start + s.member_count(local.ty).unwrap_or(0)) as usize, 0);
+                self.pieces
+                    .resize((start + s.member_count(local.ty).unwrap_or(0)) as usize, 0);
             }
         }
         if self.pieces.is_empty() {
@@ -68,7 +84,10 @@ impl Splitter {
                 let node = &s.nodes[id];
                 let subject = match node.effect {
                     Effect::Load | Effect::Store => s.arg(id, 0),
-                    Effect::Debug if node.len as u32 > debug::SUBJECT && s.arg(id, 1) != debug::FUNCTION_DEFINITION => {
+                    Effect::Debug
+                        if node.len as u32 > debug::SUBJECT
+                            && s.arg(id, 1) != debug::FUNCTION_DEFINITION =>
+                    {
                         s.value(id, debug::SUBJECT)
                     }
                     _ if node.is_chain() => s.arg(id, 0),
@@ -80,7 +99,14 @@ impl Splitter {
                 {
                     match node.effect {
                         Effect::Debug => declares.push((id, place)),
-                        _ => self.rewrite_use(s, function, &survey.locals[place], self.starts[place], before, id),
+                        _ => self.rewrite_use(
+                            s,
+                            function,
+                            &survey.locals[place],
+                            self.starts[place],
+                            before,
+                            id,
+                        ),
                     }
                 }
                 before = id;
@@ -89,13 +115,25 @@ impl Splitter {
         for (declare, place) in declares {
             self.declare_pieces(s, declare, &survey.locals[place], self.starts[place]);
         }
-        for (local, _) in survey.locals.iter().zip(self.starts.iter()).filter(|(_, start)| **start != NONE) {
+        for (local, _) in survey
+            .locals
+            .iter()
+            .zip(self.starts.iter())
+            .filter(|(_, start)| **start != NONE)
+        {
             s.remove(local.id);
         }
         true
     }
 
-    fn piece(&mut self, s: &mut Shader, function: u32, local: &Local, start: u32, index: u32) -> Id {
+    fn piece(
+        &mut self,
+        s: &mut Shader,
+        function: u32,
+        local: &Local,
+        start: u32,
+        index: u32,
+    ) -> Id {
         if self.pieces[start + index] == 0 {
             let piece = s.make_local(function, s.member_type(local.ty, index));
             s.nodes[piece].flags |= s.nodes[local.id].flags & flag::RELAXED;
@@ -109,9 +147,23 @@ impl Splitter {
         self.pieces[start + index]
     }
 
-    fn rewrite_use(&mut self, s: &mut Shader, function: u32, local: &Local, start: u32, mut before: Id, id: Id) {
+    fn rewrite_use(
+        &mut self,
+        s: &mut Shader,
+        function: u32,
+        local: &Local,
+        start: u32,
+        mut before: Id,
+        id: Id,
+    ) {
         if s.nodes[id].is_chain() {
-            let piece = self.piece(s, function, local, start, s.index_value(s.arg(id, 1)).unwrap_or(0));
+            let piece = self.piece(
+                s,
+                function,
+                local,
+                start,
+                s.index_value(s.arg(id, 1)).unwrap_or(0),
+            );
             if s.arg_count(id) == 2 {
                 return s.replace(id, piece);
             }
@@ -122,23 +174,37 @@ impl Splitter {
         let is_load = matches!(s.op(id), Op::Load);
         self.words.clear();
         for index in 0..s.member_count(local.ty).unwrap_or(0) {
-            let (piece, ty) = (self.piece(s, function, local, start, index), s.member_type(local.ty, index));
+            let (piece, ty) = (
+                self.piece(s, function, local, start, index),
+                s.member_type(local.ty, index),
+            );
             let part = match is_load {
                 true => s.make_after(before, Op::Load, ty, &[piece]),
                 false => s.make_after(before, Op::CompositeExtract, ty, &[s.arg(id, 1), index]),
             };
             s.nodes[part].location = s.nodes[id].location;
             self.words.push(part);
-            before = if is_load { part } else { s.make_after(part, Op::Store, 0, &[piece, part]) };
+            before = if is_load {
+                part
+            } else {
+                s.make_after(part, Op::Store, 0, &[piece, part])
+            };
         }
-        if is_load { s.rewrite(id, Op::CompositeConstruct, &self.words) } else { s.remove(id) }
+        if is_load {
+            s.rewrite(id, Op::CompositeConstruct, &self.words)
+        } else {
+            s.remove(id)
+        }
     }
 
     /// Tells the debugger which part of the source's variable each piece is.
     fn declare_pieces(&self, s: &mut Shader, declare: Id, local: &Local, start: u32) {
         for index in (0..s.member_count(local.ty).unwrap_or(0)).rev() {
             let piece = self.pieces[start + index];
-            if piece != 0 && s.debug_op(declare) == Some(debug::DECLARE) && !s.has_literal_lines(declare) {
+            if piece != 0
+                && s.debug_op(declare) == Some(debug::DECLARE)
+                && !s.has_literal_lines(declare)
+            {
                 let (copy, number) = (s.copy_node(declare), s.debug_number(index));
                 s.set_arg(copy, debug::SUBJECT, piece);
                 s.push_args(copy, &[number]);

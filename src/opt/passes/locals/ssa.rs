@@ -63,7 +63,9 @@ pub(super) struct Promoter {
 
 fn can_promote(s: &Shader, local: &Local, legalize: bool) -> bool {
     // Insertions into a whole array would each copy it.
-    !(local.escapes || local.has_dynamic_index || local.has_partial_store && s.is_aggregate(local.ty))
+    !(local.escapes
+        || local.has_dynamic_index
+        || local.has_partial_store && s.is_aggregate(local.ty))
         && (s.is_plain_data(local.ty) || (legalize && !s.has(local.ty, flag::STORAGE_ONLY)))
 }
 
@@ -114,7 +116,11 @@ impl Promoter {
         if variable.exits != NONE && self.links[variable.exits].block == block {
             self.links[variable.exits].value = value;
         } else {
-            variable.exits = self.links.add(Link { block, value, next: variable.exits });
+            variable.exits = self.links.add(Link {
+                block,
+                value,
+                next: variable.exits,
+            });
         }
     }
 
@@ -126,12 +132,22 @@ impl Promoter {
             return variable.value;
         }
         let is_written_once = local.stores + s.arg_count(local.id) == 2;
-        if is_written_once && variable.exits != NONE && cfg.dominates(self.links[variable.exits].block, block) {
+        if is_written_once
+            && variable.exits != NONE
+            && cfg.dominates(self.links[variable.exits].block, block)
+        {
             return self.links[variable.exits].value;
         }
-        let value = s.push_node(Node { ty: local.ty, ..Node::EMPTY });
+        let value = s.push_node(Node {
+            ty: local.ty,
+            ..Node::EMPTY
+        });
         (variable.value, variable.block) = (value, block);
-        variable.entries = self.links.add(Link { block, value, next: variable.entries });
+        variable.entries = self.links.add(Link {
+            block,
+            value,
+            next: variable.entries,
+        });
         value
     }
 
@@ -141,7 +157,9 @@ impl Promoter {
             let node = &s.nodes[id];
             let pointer = match node.effect {
                 Effect::Load | Effect::Store => s.arg(id, 0),
-                Effect::Debug if matches!(s.arg(id, 1), debug::DECLARE | debug::VALUE) => s.value(id, debug::SUBJECT),
+                Effect::Debug if matches!(s.arg(id, 1), debug::DECLARE | debug::VALUE) => {
+                    s.value(id, debug::SUBJECT)
+                }
                 _ => id,
             };
             if let Some(place) = survey.places.get(pointer)
@@ -156,7 +174,8 @@ impl Promoter {
                     Effect::Load => {
                         let whole = self.read(s, cfg, local, place, block);
                         let part;
-                        (before, part) = self.extract(s, before, whole, pointer, s.arg_count(pointer));
+                        (before, part) =
+                            self.extract(s, before, whole, pointer, s.arg_count(pointer));
                         s.nodes[part].location = s.nodes[id].location;
                         s.forward(id, part);
                     }
@@ -188,7 +207,11 @@ impl Promoter {
                     }
                 }
             }
-            if s.nodes[id].is_removed() { s.nodes[before].next = s.next(id) } else { before = id }
+            if s.nodes[id].is_removed() {
+                s.nodes[before].next = s.next(id)
+            } else {
+                before = id
+            }
         }
     }
 
@@ -211,7 +234,14 @@ impl Promoter {
     }
 
     /// Takes from `whole` what the operands of `chain` before `end` lead to. Gives the last node, and that part.
-    fn extract(&mut self, s: &mut Shader, mut before: Id, whole: Id, chain: Id, end: u32) -> (Id, Id) {
+    fn extract(
+        &mut self,
+        s: &mut Shader,
+        mut before: Id,
+        whole: Id,
+        chain: Id,
+        end: u32,
+    ) -> (Id, Id) {
         self.words.clear();
         self.words.push(whole);
         let (ty, mut part) = (self.constant_path(s, s.ty(whole), chain, end), whole);
@@ -220,19 +250,36 @@ impl Promoter {
             before = part;
         }
         if self.words.len() < end as usize {
-            part = s.make_after(before, Op::VectorExtractDynamic, s.lane_type(ty), &[part, s.arg(chain, end - 1)]);
+            part = s.make_after(
+                before,
+                Op::VectorExtractDynamic,
+                s.lane_type(ty),
+                &[part, s.arg(chain, end - 1)],
+            );
             before = part;
         }
         (before, part)
     }
 
     /// Puts `value` into `whole` where `chain` leads. Gives the last node, and the new whole.
-    fn insert(&mut self, s: &mut Shader, mut before: Id, whole: Id, chain: Id, mut value: Id) -> (Id, Id) {
+    fn insert(
+        &mut self,
+        s: &mut Shader,
+        mut before: Id,
+        whole: Id,
+        chain: Id,
+        mut value: Id,
+    ) -> (Id, Id) {
         let end = s.arg_count(chain);
         let last = s.arg(chain, end - 1);
         if s.index_value(last).is_none() {
             let (after, vector) = self.extract(s, before, whole, chain, end - 1);
-            value = s.make_after(after, Op::VectorInsertDynamic, s.ty(vector), &[vector, value, last]);
+            value = s.make_after(
+                after,
+                Op::VectorInsertDynamic,
+                s.ty(vector),
+                &[vector, value, last],
+            );
             before = value;
         }
         self.words.clear();
@@ -253,7 +300,11 @@ impl Promoter {
                 while at != cfg.places[join].idom
                     && (self.frontiers[at] == NONE || self.links[self.frontiers[at]].block != join)
                 {
-                    self.frontiers[at] = self.links.add(Link { block: join, value: 0, next: self.frontiers[at] });
+                    self.frontiers[at] = self.links.add(Link {
+                        block: join,
+                        value: 0,
+                        next: self.frontiers[at],
+                    });
                     at = cfg.places[at].idom;
                 }
             }
@@ -265,13 +316,21 @@ impl Promoter {
         self.find_definitions(cfg, variable.exits);
         let mut link = variable.entries;
         while link != NONE {
-            let Link { block, value: placeholder, next } = self.links[link];
+            let Link {
+                block,
+                value: placeholder,
+                next,
+            } = self.links[link];
             let mut found = self.reaching(cfg, block);
             let is_here = found != NONE && self.definitions[found].block == block;
             s.aliases[placeholder] = if is_here && self.definitions[found].is_join {
                 self.phi(s, cfg, local, found)
             } else {
-                found = if is_here { self.definitions[found].above } else { found };
+                found = if is_here {
+                    self.definitions[found].above
+                } else {
+                    found
+                };
                 self.value_after(s, cfg, local, found)
             };
             link = next;
@@ -306,7 +365,8 @@ impl Promoter {
         self.places.clear();
         while link != NONE {
             let Link { block, value, next } = self.links[link];
-            self.places.set(block, self.definitions.add(definition(block, value)));
+            self.places
+                .set(block, self.definitions.add(definition(block, value)));
             link = next;
         }
         let mut done = 0;
@@ -315,14 +375,16 @@ impl Promoter {
             while link != NONE {
                 let Link { block, next, .. } = self.links[link];
                 if !self.places.has(block) {
-                    self.places.set(block, self.definitions.add(definition(block, 0)));
+                    self.places
+                        .set(block, self.definitions.add(definition(block, 0)));
                 }
                 self.definitions[self.places.get_or(block, 0)].is_join = true;
                 link = next;
             }
             done += 1;
         }
-        self.definitions.sort_unstable_by_key(|definition| definition.enter);
+        self.definitions
+            .sort_unstable_by_key(|definition| definition.enter);
         for at in 1..self.definitions.count() {
             self.definitions[at].above = self.climb(cfg, at - 1, self.definitions[at].block);
         }
@@ -340,7 +402,9 @@ impl Promoter {
     /// The nearest definition that dominates `block`, which may be its own.
     fn reaching(&self, cfg: &Cfg, block: u32) -> u32 {
         let enter = cfg.places[block].enter;
-        let after = self.definitions.partition_point(|definition| definition.enter <= enter) as u32;
+        let after = self
+            .definitions
+            .partition_point(|definition| definition.enter <= enter) as u32;
         self.climb(cfg, after.wrapping_sub(1), block)
     }
 
@@ -366,7 +430,9 @@ impl Promoter {
         self.declared_phis.sort_unstable();
         for group in self.declared_phis.chunk_by(|a, b| a.0 == b.0) {
             let last = s.last_phi(cfg.label(group[0].0));
-            group.iter().for_each(|&(_, phi, declare)| _ = self.declare(s, last, declare, phi));
+            group
+                .iter()
+                .for_each(|&(_, phi, declare)| _ = self.declare(s, last, declare, phi));
         }
         self.declared_phis.clear();
     }

@@ -45,7 +45,12 @@ impl Survey {
         let mut ids = std::mem::take(&mut s.functions[function].locals);
         ids.retain(|&id| !s.nodes[id].is_removed());
         for &id in ids.iter().filter(|&&id| matches!(s.op(id), Op::Variable)) {
-            let local = Local { id, ty: s.pointee(id), escapes: s.has(id, flag::VOLATILE), ..Local::default() };
+            let local = Local {
+                id,
+                ty: s.pointee(id),
+                escapes: s.has(id, flag::VOLATILE),
+                ..Local::default()
+            };
             self.places.set(id, self.locals.add(local));
         }
         for &id in &ids {
@@ -57,20 +62,28 @@ impl Survey {
             let label = cfg.label(block);
             let mut id = s.next(label);
             while id != 0 {
-                let Node { op, effect, next, .. } = s.nodes[id];
+                let Node {
+                    op, effect, next, ..
+                } = s.nodes[id];
                 match (effect, op) {
                     (Effect::Load | Effect::Store, _) => self.access(s, cfg, id, block),
                     (_, Op::AccessChain | Op::InBoundsAccessChain) => self.chain(s, cfg, id, block),
-                    (_, Op::CopyObject) if self.places.has(s.value(id, 0)) => s.replace(id, s.value(id, 0)),
+                    (_, Op::CopyObject) if self.places.has(s.value(id, 0)) => {
+                        s.replace(id, s.value(id, 0))
+                    }
                     // Its operands may not have been met yet.
                     (Effect::Phi, _)
-                        if s.is_logical_pointer(s.ty(id)) && s.class_of(id) == StorageClass::Function as u32 =>
+                        if s.is_logical_pointer(s.ty(id))
+                            && s.class_of(id) == StorageClass::Function as u32 =>
                     {
-                        self.locals.iter_mut().for_each(|local| local.escapes = true);
+                        self.locals
+                            .iter_mut()
+                            .for_each(|local| local.escapes = true);
                     }
-                    (_, Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert) => {
-                        self.escape_operands(s, id, 0)
-                    }
+                    (
+                        _,
+                        Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert,
+                    ) => self.escape_operands(s, id, 0),
                     (Effect::Cheap | Effect::Debug | Effect::Phi, _) => {}
                     _ => self.escape_operands(s, id, 0),
                 }
@@ -102,7 +115,9 @@ impl Survey {
         if is_store && let Some(place) = self.places.get(s.value(id, 1)) {
             self.locals[place].escapes = true;
         }
-        let Some(place) = self.places.get(pointer) else { return };
+        let Some(place) = self.places.get(pointer) else {
+            return;
+        };
         let local = &mut self.locals[place];
         local.has_whole_access |= pointer == local.id;
         if is_store {
@@ -118,7 +133,9 @@ impl Survey {
 
     fn chain(&mut self, s: &mut Shader, cfg: &Cfg, id: Id, block: u32) {
         let base = s.value(id, 0);
-        let Some(place) = self.places.get(base) else { return };
+        let Some(place) = self.places.get(base) else {
+            return;
+        };
         if s.arg_count(id) == 1 {
             return s.replace(id, base);
         }

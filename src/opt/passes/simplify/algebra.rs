@@ -21,7 +21,13 @@ fn negated(op: Op) -> Option<Op> {
         (Op::SLessThan, Op::SGreaterThanEqual),
         (Op::SGreaterThan, Op::SLessThanEqual),
     ];
-    PAIRS.iter().find_map(|&(a, b)| if op == a { Some(b) } else { (op == b).then_some(a) })
+    PAIRS.iter().find_map(|&(a, b)| {
+        if op == a {
+            Some(b)
+        } else {
+            (op == b).then_some(a)
+        }
+    })
 }
 
 impl Walk<'_> {
@@ -36,8 +42,8 @@ impl Walk<'_> {
                     found => found,
                 }
             }
-            ISub | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan | SLessThanEqual
-            | SGreaterThan | SGreaterThanEqual => {
+            ISub | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan
+            | SLessThanEqual | SGreaterThan | SGreaterThanEqual => {
                 self.drop_sign_casts(id, 0);
                 self.integer(id)
             }
@@ -50,8 +56,8 @@ impl Walk<'_> {
                 self.order_operands(id);
                 self.logic(id)
             }
-            LogicalNot | Not | SNegate | Transpose | Bitcast | UConvert | SConvert | Image | ConvertUToF
-            | ConvertSToF => self.unary(id),
+            LogicalNot | Not | SNegate | Transpose | Bitcast | UConvert | SConvert | Image
+            | ConvertUToF | ConvertSToF => self.unary(id),
             Select => self.select(id),
             VectorExtractDynamic | VectorInsertDynamic => self.dynamic_component(id),
             _ => self.floats(id),
@@ -62,7 +68,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn drop_sign_casts(&mut self, id: Id, first: u32) {
         for at in first..2 {
-            self.s.set_arg(id, at, self.s.without_sign_cast(self.s.arg(id, at)));
+            self.s
+                .set_arg(id, at, self.s.without_sign_cast(self.s.arg(id, at)));
         }
     }
 
@@ -70,8 +77,13 @@ impl Walk<'_> {
     #[inline(always)]
     pub(super) fn order_operands(&mut self, id: Id) {
         let (a, b) = (self.s.arg(id, 0), self.s.arg(id, 1));
-        let (a_is_constant, b_is_constant) = (self.s.has(a, flag::CONSTANT), self.s.has(b, flag::CONSTANT));
-        if if a_is_constant == b_is_constant { a > b } else { a_is_constant } {
+        let (a_is_constant, b_is_constant) =
+            (self.s.has(a, flag::CONSTANT), self.s.has(b, flag::CONSTANT));
+        if if a_is_constant == b_is_constant {
+            a > b
+        } else {
+            a_is_constant
+        } {
             self.s.set_arg(id, 0, b);
             self.s.set_arg(id, 1, a);
         }
@@ -79,7 +91,11 @@ impl Walk<'_> {
 
     /// `id` has the bits of `value`, whose signedness may differ.
     fn same_bits(&mut self, id: Id, value: Id) -> Rule {
-        if self.s.ty(id) == self.s.ty(value) { Rule::Same(value) } else { self.rewrite(id, Op::Bitcast, &[value]) }
+        if self.s.ty(id) == self.s.ty(value) {
+            Rule::Same(value)
+        } else {
+            self.rewrite(id, Op::Bitcast, &[value])
+        }
     }
 
     pub(super) fn constant(&mut self, id: Id, bits: u64) -> Rule {
@@ -89,7 +105,10 @@ impl Walk<'_> {
     /// The operands of `inner`, if it is `op` and `outer` may be computed from them instead.
     #[inline(always)]
     pub(super) fn operands_of(&self, inner: Id, op: Op, outer: Id) -> Option<(Id, Id)> {
-        let (node, differing) = (&self.s.nodes[inner], self.s.nodes[inner].flags ^ self.s.nodes[outer].flags);
+        let (node, differing) = (
+            &self.s.nodes[inner],
+            self.s.nodes[inner].flags ^ self.s.nodes[outer].flags,
+        );
         if node.opcode != op as u16 || differing & flag::DECORATIONS != 0 {
             return None;
         }
@@ -107,14 +126,17 @@ impl Walk<'_> {
         match (op, left, right) {
             (_, _, Some(constant)) => self.with_constant(id, a, constant),
             (BitwiseAnd | BitwiseOr, ..) if a == b => self.same_bits(id, a),
-            (ISub | BitwiseXor | INotEqual | ULessThan | UGreaterThan | SLessThan | SGreaterThan, ..) if a == b => {
-                self.constant(id, 0)
-            }
-            (IEqual | ULessThanEqual | UGreaterThanEqual | SLessThanEqual | SGreaterThanEqual, ..) if a == b => {
-                self.constant(id, 1)
-            }
             (
-                ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod | UGreaterThan,
+                ISub | BitwiseXor | INotEqual | ULessThan | UGreaterThan | SLessThan | SGreaterThan,
+                ..,
+            ) if a == b => self.constant(id, 0),
+            (
+                IEqual | ULessThanEqual | UGreaterThanEqual | SLessThanEqual | SGreaterThanEqual,
+                ..,
+            ) if a == b => self.constant(id, 1),
+            (
+                ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod
+                | UGreaterThan,
                 Some(0),
                 _,
             ) => self.constant(id, 0),
@@ -136,7 +158,10 @@ impl Walk<'_> {
             }
             return self.factor(id, a, b);
         }
-        match (self.operands_of(a, Op::IAdd, id), self.operands_of(b, Op::ISub, id)) {
+        match (
+            self.operands_of(a, Op::IAdd, id),
+            self.operands_of(b, Op::ISub, id),
+        ) {
             (Some((x, y)), _) if y == b => self.same_bits(id, x),
             (Some((x, y)), _) if x == b => self.same_bits(id, y),
             (_, Some((x, y))) if x == a => self.same_bits(id, y),
@@ -146,11 +171,16 @@ impl Walk<'_> {
 
     /// `k * x + k * y` as `k * (x + y)`. A constant factor stays spread out, where it can become an address's offset.
     fn factor(&mut self, id: Id, a: Id, b: Id) -> Rule {
-        let (Some((p, q)), Some((r, t))) = (self.operands_of(a, Op::IMul, id), self.operands_of(b, Op::IMul, id))
-        else {
+        let (Some((p, q)), Some((r, t))) = (
+            self.operands_of(a, Op::IMul, id),
+            self.operands_of(b, Op::IMul, id),
+        ) else {
             return Rule::Keep;
         };
-        match [[p, q, r, t], [p, q, t, r], [q, p, r, t], [q, p, t, r]].into_iter().find(|[k, _, other, _]| k == other) {
+        match [[p, q, r, t], [p, q, t, r], [q, p, r, t], [q, p, t, r]]
+            .into_iter()
+            .find(|[k, _, other, _]| k == other)
+        {
             Some([k, x, _, y])
                 if a != b
                     && !self.s.has(id, flag::DECORATIONS)
@@ -167,7 +197,9 @@ impl Walk<'_> {
     fn with_constant(&mut self, id: Id, a: Id, c: u64) -> Rule {
         use Op::*;
         let (op, ty) = (self.s.op(id), self.s.ty(id));
-        let Some(scalar) = self.s.scalar(self.s.ty(a)) else { return Rule::Keep };
+        let Some(scalar) = self.s.scalar(self.s.ty(a)) else {
+            return Rule::Keep;
+        };
         let (ones, width) = (scalar.ones(), scalar.width as u64);
         let bits = match op {
             BitwiseAnd | UDiv | UMod | ShiftRightLogical | ULessThan | UGreaterThanEqual => {
@@ -176,7 +208,8 @@ impl Walk<'_> {
             _ => ones,
         };
         match op {
-            IAdd | ISub | BitwiseOr | BitwiseXor | ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic
+            IAdd | ISub | BitwiseOr | BitwiseXor | ShiftLeftLogical | ShiftRightLogical
+            | ShiftRightArithmetic
                 if c == 0 =>
             {
                 self.same_bits(id, a)
@@ -192,7 +225,9 @@ impl Walk<'_> {
             ULessThan | UGreaterThanEqual if bits < c || c == 0 => {
                 self.constant(id, ((c == 0) == (op != ULessThan)) as u64)
             }
-            UDiv if c.is_power_of_two() => self.with_new_constant(id, ShiftRightLogical, a, c.trailing_zeros().into()),
+            UDiv if c.is_power_of_two() => {
+                self.with_new_constant(id, ShiftRightLogical, a, c.trailing_zeros().into())
+            }
             UMod if c.is_power_of_two() => self.with_new_constant(id, BitwiseAnd, a, c - 1),
             IMul if c.is_power_of_two() && self.extras.reduce_strength && self.s.ty(a) == ty => {
                 self.with_new_constant(id, ShiftLeftLogical, a, c.trailing_zeros().into())
@@ -214,11 +249,26 @@ impl Walk<'_> {
         if inner_op != op && !matches!((op, inner_op), (IAdd, ISub) | (ISub, IAdd)) {
             return Rule::Keep;
         }
-        let Some((x, inner)) = self.operands_of(a, inner_op, id) else { return Rule::Keep };
-        let Some(inner) = self.s.splat_bits(inner) else { return Rule::Keep };
-        let signed = |op: Op, bits: u64| if op == ISub { bits.wrapping_neg() } else { bits };
+        let Some((x, inner)) = self.operands_of(a, inner_op, id) else {
+            return Rule::Keep;
+        };
+        let Some(inner) = self.s.splat_bits(inner) else {
+            return Rule::Keep;
+        };
+        let signed = |op: Op, bits: u64| {
+            if op == ISub {
+                bits.wrapping_neg()
+            } else {
+                bits
+            }
+        };
         match op {
-            IAdd | ISub => self.with_new_constant(id, IAdd, x, signed(op, c).wrapping_add(signed(inner_op, inner))),
+            IAdd | ISub => self.with_new_constant(
+                id,
+                IAdd,
+                x,
+                signed(op, c).wrapping_add(signed(inner_op, inner)),
+            ),
             IMul => self.with_new_constant(id, op, x, c.wrapping_mul(inner)),
             BitwiseAnd => self.with_new_constant(id, op, x, c & inner),
             BitwiseOr => self.with_new_constant(id, op, x, c | inner),
@@ -238,20 +288,29 @@ impl Walk<'_> {
         if let Some(bits) = s.splat_bits(id) {
             return bits;
         }
-        let Some(scalar) = s.scalar(s.ty(id)) else { return u64::MAX };
+        let Some(scalar) = s.scalar(s.ty(id)) else {
+            return u64::MAX;
+        };
         if depth == 0 || s.has(id, flag::DECORATIONS) {
             return scalar.ones();
         }
         let of = |at: u32| self.possible_bits(s.arg(id, at), depth - 1);
-        let shift = || s.splat_bits(s.arg(id, 1)).filter(|&count| count < scalar.width as u64);
+        let shift = || {
+            s.splat_bits(s.arg(id, 1))
+                .filter(|&count| count < scalar.width as u64)
+        };
         let below = |limit: u64| u64::MAX.checked_shr(limit.leading_zeros()).unwrap_or(0);
         let bits = match s.op(id) {
             Op::BitwiseAnd => of(0) & of(1),
             Op::BitwiseOr | Op::BitwiseXor => of(0) | of(1),
             Op::ShiftRightLogical => shift().map_or(u64::MAX, |count| of(0) >> count),
             Op::ShiftLeftLogical => shift().map_or(u64::MAX, |count| of(0) << count),
-            Op::UMod => s.splat_bits(s.arg(id, 1)).map_or(u64::MAX, |divisor| below(divisor.wrapping_sub(1))),
-            Op::UConvert => u64::MAX >> (64 - s.arg(s.lane_type(s.ty(s.arg(id, 0))), 0).clamp(1, 64)),
+            Op::UMod => s
+                .splat_bits(s.arg(id, 1))
+                .map_or(u64::MAX, |divisor| below(divisor.wrapping_sub(1))),
+            Op::UConvert => {
+                u64::MAX >> (64 - s.arg(s.lane_type(s.ty(s.arg(id, 0))), 0).clamp(1, 64))
+            }
             Op::Select => of(1) | of(2),
             _ => u64::MAX,
         };
@@ -261,7 +320,9 @@ impl Walk<'_> {
     /// An instruction on a choice between constants is a choice between its results.
     fn through_select(&mut self, id: Id, select: Id) -> Rule {
         let s = &mut *self.s;
-        let &[condition, yes, no] = s.args(select) else { return Rule::Keep };
+        let &[condition, yes, no] = s.args(select) else {
+            return Rule::Keep;
+        };
         if !s.has(yes, flag::CONSTANT) || !s.has(no, flag::CONSTANT) {
             return Rule::Keep;
         }
@@ -283,7 +344,9 @@ impl Walk<'_> {
         };
         match (op, known) {
             (Op::LogicalAnd, false) | (Op::LogicalOr, true) => self.constant(id, known as u64),
-            (Op::LogicalEqual, false) | (Op::LogicalNotEqual, true) => self.rewrite(id, Op::LogicalNot, &[other]),
+            (Op::LogicalEqual, false) | (Op::LogicalNotEqual, true) => {
+                self.rewrite(id, Op::LogicalNot, &[other])
+            }
             _ => Rule::Same(other),
         }
     }
@@ -298,11 +361,19 @@ impl Walk<'_> {
             return Rule::Keep;
         }
         let (inner_op, x) = (s.op(a), s.arg(a, 0));
-        let width = |ty: Id| s.scalar(ty).filter(|scalar| scalar.class == Class::Int).map_or(0, |scalar| scalar.width);
+        let width = |ty: Id| {
+            s.scalar(ty)
+                .filter(|scalar| scalar.class == Class::Int)
+                .map_or(0, |scalar| scalar.width)
+        };
         match (op, inner_op) {
-            (Op::LogicalNot, Op::LogicalNot) | (Op::Transpose, Op::Transpose) if s.ty(x) == ty => Rule::Same(x),
+            (Op::LogicalNot, Op::LogicalNot) | (Op::Transpose, Op::Transpose) if s.ty(x) == ty => {
+                Rule::Same(x)
+            }
             (Op::Image, Op::SampledImage) if s.ty(x) == ty => Rule::Same(x),
-            (Op::Not, Op::Not) | (Op::SNegate, Op::SNegate) if s.scalar(ty).is_some() => self.same_bits(id, x),
+            (Op::Not, Op::Not) | (Op::SNegate, Op::SNegate) if s.scalar(ty).is_some() => {
+                self.same_bits(id, x)
+            }
             (Op::LogicalNot, _) if let Some(opposite) = negated(inner_op) => {
                 let (y, flags) = (s.arg(a, 1), s.nodes[a].flags);
                 self.s.nodes[id].flags |= flags & flag::NO_CONTRACTION;
@@ -312,17 +383,21 @@ impl Walk<'_> {
                 self.same_bits(id, x)
             }
             // These give either signedness.
-            (Op::Bitcast, Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor)
-                if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) =>
-            {
+            (
+                Op::Bitcast,
+                Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor,
+            ) if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) => {
                 self.rewrite(id, inner_op, &[x, s.arg(a, 1)])
             }
-            (Op::Bitcast, Op::SConvert) if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) => {
+            (Op::Bitcast, Op::SConvert)
+                if s.without_sign_cast(id) == a && !s.has(a, flag::DECORATIONS) =>
+            {
                 self.rewrite(id, inner_op, &[x])
             }
             // naga goes by the operand's type, so the cast can only go where the sign bit is clear.
             (Op::ConvertUToF | Op::ConvertSToF, Op::Bitcast)
-                if s.without_sign_cast(a) == x && self.possible_bits(x, BITS_DEPTH) >> (width(s.ty(x)) - 1) == 0 =>
+                if s.without_sign_cast(a) == x
+                    && self.possible_bits(x, BITS_DEPTH) >> (width(s.ty(x)) - 1) == 0 =>
             {
                 self.rewrite(id, op, &[x])
             }
@@ -338,7 +413,9 @@ impl Walk<'_> {
 
     fn select(&mut self, id: Id) -> Rule {
         let s = &*self.s;
-        let &[condition, yes, no] = s.args(id) else { return Rule::Keep };
+        let &[condition, yes, no] = s.args(id) else {
+            return Rule::Keep;
+        };
         if let Some(truth) = self.truth(condition) {
             return Rule::Same(if truth { yes } else { no });
         }
@@ -354,13 +431,27 @@ impl Walk<'_> {
         if s.ty(condition) != s.ty(id) {
             return Rule::Keep;
         }
-        let is_opposite =
-            |value: Id| negated(s.op(condition)) == Some(s.op(value)) && s.args(value) == s.args(condition);
+        let is_opposite = |value: Id| {
+            negated(s.op(condition)) == Some(s.op(value)) && s.args(value) == s.args(condition)
+        };
         if is_opposite(yes) || is_opposite(no) {
-            return self.rewrite(id, if is_opposite(no) { Op::LogicalOr } else { Op::LogicalAnd }, &[yes, no]);
+            return self.rewrite(
+                id,
+                if is_opposite(no) {
+                    Op::LogicalOr
+                } else {
+                    Op::LogicalAnd
+                },
+                &[yes, no],
+            );
         }
-        let arm =
-            |value: Id, if_condition: u64| if value == condition { Some(if_condition) } else { s.splat_bits(value) };
+        let arm = |value: Id, if_condition: u64| {
+            if value == condition {
+                Some(if_condition)
+            } else {
+                s.splat_bits(value)
+            }
+        };
         match (arm(yes, 1), arm(no, 0)) {
             (Some(1), Some(0)) => Rule::Same(condition),
             (Some(0), Some(1)) => self.rewrite(id, Op::LogicalNot, &[condition]),
@@ -373,8 +464,13 @@ impl Walk<'_> {
     fn dynamic_component(&mut self, id: Id) -> Rule {
         let s = &*self.s;
         let (vector, last) = (s.arg(id, 0), s.arg(id, s.arg_count(id) - 1));
-        match s.index_value(last).filter(|&index| s.is_vector(s.ty(vector)) && index < s.lanes(s.ty(vector))) {
-            Some(index) if s.arg_count(id) == 2 => self.rewrite(id, Op::CompositeExtract, &[vector, index]),
+        match s
+            .index_value(last)
+            .filter(|&index| s.is_vector(s.ty(vector)) && index < s.lanes(s.ty(vector)))
+        {
+            Some(index) if s.arg_count(id) == 2 => {
+                self.rewrite(id, Op::CompositeExtract, &[vector, index])
+            }
             Some(index) => self.rewrite(id, Op::CompositeInsert, &[s.arg(id, 1), vector, index]),
             None => Rule::Keep,
         }

@@ -41,7 +41,9 @@ impl Walk<'_> {
     }
 
     fn is_loose(&self, id: Id) -> bool {
-        self.extras.inexact_floats && !self.s.features.strict_floats && !self.s.has(id, flag::NO_CONTRACTION)
+        self.extras.inexact_floats
+            && !self.s.features.strict_floats
+            && !self.s.has(id, flag::NO_CONTRACTION)
     }
 
     /// The value of a constant that is the same in every component.
@@ -62,7 +64,11 @@ impl Walk<'_> {
     }
 
     fn negated_constant(&mut self, id: Id) -> Option<Id> {
-        if self.s.has(id, flag::CONSTANT) { fold::constant(self.s, Op::FNegate, self.s.ty(id), &[id]) } else { None }
+        if self.s.has(id, flag::CONSTANT) {
+            fold::constant(self.s, Op::FNegate, self.s.ty(id), &[id])
+        } else {
+            None
+        }
     }
 
     fn exact(&mut self, id: Id) -> Rule {
@@ -71,7 +77,9 @@ impl Walk<'_> {
         // Even `x * 1` keeps the instructions on its two sides from being fused.
         let is_fence = self.s.has(id, flag::NO_CONTRACTION) && !self.s.has(a, flag::NO_CONTRACTION);
         match self.number_of(b).filter(|_| !is_fence) {
-            Some(zero) if is_sum && zero == 0.0 && zero.is_sign_negative() == (op == Op::FAdd) => return Rule::Same(a),
+            Some(zero) if is_sum && zero == 0.0 && zero.is_sign_negative() == (op == Op::FAdd) => {
+                return Rule::Same(a);
+            }
             Some(1.0) if !is_sum => return Rule::Same(a),
             Some(-1.0) if !is_sum => return self.rewrite(id, Op::FNegate, &[a]),
             Some(power) if op == Op::FDiv && power.to_bits() << 12 == 0 => {
@@ -87,7 +95,9 @@ impl Walk<'_> {
             (Op::FSub, _, Some(y)) => self.rewrite(id, Op::FAdd, &[a, y]),
             (Op::FSub, ..) => Rule::Keep,
             (_, Some(x), Some(y)) => self.rewrite(id, op, &[x, y]),
-            (_, Some(x), None) if let Some(constant) = self.negated_constant(b) => self.rewrite(id, op, &[x, constant]),
+            (_, Some(x), None) if let Some(constant) = self.negated_constant(b) => {
+                self.rewrite(id, op, &[x, constant])
+            }
             (Op::FMul, ..) if let Some(scalar) = self.repeated_scalar(b) => {
                 self.rewrite(id, Op::VectorTimesScalar, &[a, scalar])
             }
@@ -101,14 +111,19 @@ impl Walk<'_> {
     /// The scalar that a vector is made of, if it is one scalar in every component.
     fn repeated_scalar(&self, id: Id) -> Option<Id> {
         let (s, parts) = (&*self.s, self.s.args(id));
-        let is_repeat = matches!(s.op(id), Op::CompositeConstruct) && parts.iter().all(|&part| part == parts[0]);
-        is_repeat.then(|| parts[0]).filter(|&part| !s.is_vector(s.ty(part)))
+        let is_repeat = matches!(s.op(id), Op::CompositeConstruct)
+            && parts.iter().all(|&part| part == parts[0]);
+        is_repeat
+            .then(|| parts[0])
+            .filter(|&part| !s.is_vector(s.ty(part)))
     }
 
     /// Rules that assume no NaNs, infinities or signed zeros, or that round differently.
     fn inexact(&mut self, id: Id) -> Rule {
         let (op, a, b) = (self.s.op(id), self.s.arg(id, 0), self.s.arg(id, 1));
-        let inner = self.operands_of(a, op, id).and_then(|(x, constant)| Some((x, self.number_of(constant)?)));
+        let inner = self
+            .operands_of(a, op, id)
+            .and_then(|(x, constant)| Some((x, self.number_of(constant)?)));
         let (op, x, value) = match (op, self.number_of(a), self.number_of(b), inner) {
             (Op::FAdd | Op::FSub, _, Some(0.0), _) => return Rule::Same(a),
             (Op::FSub, Some(0.0), ..) => return self.rewrite(id, Op::FNegate, &[b]),
@@ -117,10 +132,13 @@ impl Walk<'_> {
             (Op::FDiv | Op::VectorTimesScalar, Some(0.0), ..) => return self.constant(id, 0),
             (Op::FDiv, _, Some(divisor), _) => (Op::FMul, a, 1.0 / divisor),
             (Op::FAdd | Op::FSub, _, Some(outer), Some((x, inner))) => (op, x, inner + outer),
-            (Op::FMul | Op::VectorTimesScalar, _, Some(outer), Some((x, inner))) => (op, x, inner * outer),
+            (Op::FMul | Op::VectorTimesScalar, _, Some(outer), Some((x, inner))) => {
+                (op, x, inner * outer)
+            }
             _ => return Rule::Keep,
         };
-        self.make_number(b, value).map_or(Rule::Keep, |constant| self.rewrite(id, op, &[x, constant]))
+        self.make_number(b, value)
+            .map_or(Rule::Keep, |constant| self.rewrite(id, op, &[x, constant]))
     }
 
     fn negation(&mut self, id: Id) -> Rule {
@@ -140,8 +158,16 @@ impl Walk<'_> {
     /// Widening a float loses nothing, so narrowing it again gives it back.
     fn conversion(&mut self, id: Id) -> Rule {
         let (s, wide) = (&*self.s, self.s.arg(id, 0));
-        match (self.operands_of(wide, Op::FConvert, id), s.scalar(s.ty(id)), s.scalar(s.ty(wide))) {
-            (Some((x, _)), Some(to), Some(from)) if s.ty(x) == s.ty(id) && from.width > to.width => Rule::Same(x),
+        match (
+            self.operands_of(wide, Op::FConvert, id),
+            s.scalar(s.ty(id)),
+            s.scalar(s.ty(wide)),
+        ) {
+            (Some((x, _)), Some(to), Some(from))
+                if s.ty(x) == s.ty(id) && from.width > to.width =>
+            {
+                Rule::Same(x)
+            }
             _ => Rule::Keep,
         }
     }
@@ -149,7 +175,10 @@ impl Walk<'_> {
     /// Multiplying by a transpose is multiplying from the other side: the same products, summed in the same order.
     fn transposed_product(&mut self, id: Id) -> Rule {
         let (a, b) = (self.s.arg(id, 0), self.s.arg(id, 1));
-        match (self.operands_of(a, Op::Transpose, id), self.operands_of(b, Op::Transpose, id)) {
+        match (
+            self.operands_of(a, Op::Transpose, id),
+            self.operands_of(b, Op::Transpose, id),
+        ) {
             (Some((matrix, _)), _) => self.rewrite(id, Op::VectorTimesMatrix, &[b, matrix]),
             (_, Some((matrix, _))) => self.rewrite(id, Op::MatrixTimesVector, &[matrix, a]),
             _ => Rule::Keep,
@@ -159,10 +188,14 @@ impl Walk<'_> {
     fn function(&mut self, id: Id) -> Rule {
         use Glsl::*;
         let s = &*self.s;
-        let (Some(op), &[_, _, a, ref rest @ ..]) = (s.glsl_op(id), s.args(id)) else { return Rule::Keep };
+        let (Some(op), &[_, _, a, ref rest @ ..]) = (s.glsl_op(id), s.args(id)) else {
+            return Rule::Keep;
+        };
         match op {
             FAbs | Floor | Ceil | Trunc if s.glsl_op(a) == Some(op) => Rule::Same(a),
-            FMin | FMax | UMin | UMax | SMin | SMax if rest == [a] && s.ty(a) == s.ty(id) => Rule::Same(a),
+            FMin | FMax | UMin | UMax | SMin | SMax if rest == [a] && s.ty(a) == s.ty(id) => {
+                Rule::Same(a)
+            }
             FAbs if let Some(x) = self.negated_operand(a, id) => {
                 self.s.set_arg(id, 2, x);
                 Rule::Changed

@@ -84,7 +84,11 @@ fn region_of(s: &Shader, pointer: Id) -> usize {
     match StorageClass::from_u32(s.class_of(pointer)) {
         _ if s.is_read_only(root) => READ_ONLY,
         Some(StorageBuffer | Uniform | PhysicalStorageBuffer) => BUFFERS,
-        Some(Workgroup) if is_variable && (s.features.workgroup_aliasing || s.has(root, flag::DECORATED)) => WORKGROUP,
+        Some(Workgroup)
+            if is_variable && (s.features.workgroup_aliasing || s.has(root, flag::DECORATED)) =>
+        {
+            WORKGROUP
+        }
         Some(Function | Private | Output | Workgroup) if is_variable => {
             FIRST_VARIABLE + root as usize % (REGIONS - FIRST_VARIABLE)
         }
@@ -107,7 +111,11 @@ impl Walk<'_> {
                     (memory.versions, is_first) = (*exit, false);
                 } else {
                     for (version, other) in memory.versions.iter_mut().zip(exit) {
-                        *version = if version == other { *other } else { memory.latest };
+                        *version = if version == other {
+                            *other
+                        } else {
+                            memory.latest
+                        };
                     }
                 }
             }
@@ -128,9 +136,15 @@ impl Walk<'_> {
     #[inline(always)]
     fn contents(&self, pointer: Id, region: usize) -> Id {
         let memory = &self.state.memory;
-        let Some(place) = memory.places.get(pointer) else { return 0 };
+        let Some(place) = memory.places.get(pointer) else {
+            return 0;
+        };
         let known = &memory.known[place];
-        if known.version == memory.versions[region] && self.state.visits[known.block].is_open { known.value } else { 0 }
+        if known.version == memory.versions[region] && self.state.visits[known.block].is_open {
+            known.value
+        } else {
+            0
+        }
     }
 
     pub(super) fn load(&mut self, id: Id) -> Id {
@@ -157,8 +171,13 @@ impl Walk<'_> {
             if let Some(part) = self.load_part(id, pointer, region) {
                 return part;
             }
-            let known =
-                Known { value: id, version: self.state.memory.versions[region], block: self.block, store: 0, reads: 0 };
+            let known = Known {
+                value: id,
+                version: self.state.memory.versions[region],
+                block: self.block,
+                store: 0,
+                reads: 0,
+            };
             self.state.memory.remember(pointer, known);
         }
         self.state.memory.read(region);
@@ -176,7 +195,10 @@ impl Walk<'_> {
     /// Loading a vector once is shorter than finding and loading its components one by one.
     fn load_part(&mut self, id: Id, pointer: Id, region: usize) -> Option<Id> {
         let s = &*self.s;
-        if !s.nodes[pointer].is_chain() || s.has(pointer, flag::DECORATIONS) || s.has(id, flag::NON_UNIFORM) {
+        if !s.nodes[pointer].is_chain()
+            || s.has(pointer, flag::DECORATIONS)
+            || s.has(id, flag::NON_UNIFORM)
+        {
             return None;
         }
         let (base, count, ty) = (s.arg(pointer, 0), s.arg_count(pointer) as usize, s.ty(id));
@@ -194,7 +216,11 @@ impl Walk<'_> {
                 return Some(self.emit(id, Op::CompositeExtract, ty, &[whole, last]));
             }
         }
-        if region != READ_ONLY || !s.is_vector(outer) || last >= s.lanes(outer) || s.arg_count(id) > 1 {
+        if region != READ_ONLY
+            || !s.is_vector(outer)
+            || last >= s.lanes(outer)
+            || s.arg_count(id) > 1
+        {
             return None;
         }
         let vector_pointer = match count {
@@ -212,9 +238,12 @@ impl Walk<'_> {
     pub(super) fn store(&mut self, id: Id) -> Id {
         let (pointer, value) = (self.s.arg(id, 0), self.s.arg(id, 1));
         let region = region_of(self.s, pointer);
-        let is_private = region >= FIRST_VARIABLE && self.s.class_of(pointer) != StorageClass::Workgroup as u32;
+        let is_private =
+            region >= FIRST_VARIABLE && self.s.class_of(pointer) != StorageClass::Workgroup as u32;
         let is_local = is_private && self.s.class_of(pointer) != StorageClass::Output as u32;
-        if is_local && (matches!(self.s.op(value), Op::Undef) || self.contents(pointer, region) == value) {
+        if is_local
+            && (matches!(self.s.op(value), Op::Undef) || self.contents(pointer, region) == value)
+        {
             return 0;
         }
         let memory = &mut self.state.memory;
@@ -234,7 +263,13 @@ impl Walk<'_> {
             memory.latest += 1;
             (memory.versions[region], memory.versions[ANYWHERE]) = (memory.latest, memory.latest);
         }
-        let known = Known { value, version: memory.latest, block: self.block, store: id, reads: memory.reads[region] };
+        let known = Known {
+            value,
+            version: memory.latest,
+            block: self.block,
+            store: id,
+            reads: memory.reads[region],
+        };
         memory.remember(pointer, known);
         id
     }
@@ -258,14 +293,25 @@ impl Walk<'_> {
                 s.set_arg(id, at, same);
             }
         }
-        if !s.nodes[base].is_chain() || s.has(base, flag::DECORATED) || count + s.arg_count(base) > 32 {
+        if !s.nodes[base].is_chain()
+            || s.has(base, flag::DECORATED)
+            || count + s.arg_count(base) > 32
+        {
             return Rule::Keep;
         }
         let words = &mut self.state.words;
         words.clear();
         words.extend_from_slice(s.args(base));
         words.extend_from_slice(&s.args(id)[1..]);
-        s.rewrite(id, if s.op(id) == s.op(base) { s.op(id) } else { Op::AccessChain }, words);
+        s.rewrite(
+            id,
+            if s.op(id) == s.op(base) {
+                s.op(id)
+            } else {
+                Op::AccessChain
+            },
+            words,
+        );
         s.nodes[id].flags |= s.nodes[base].flags & flag::NON_UNIFORM;
         Rule::Changed
     }
@@ -280,7 +326,9 @@ impl Shader {
         }
         let inner = self.arg(id, 0);
         match (self.scalar(self.ty(id)), self.scalar(self.ty(inner))) {
-            (Some(to), Some(from)) if to.class == Class::Int && from.class == Class::Int && to.width == from.width => {
+            (Some(to), Some(from))
+                if to.class == Class::Int && from.class == Class::Int && to.width == from.width =>
+            {
                 inner
             }
             _ => id,

@@ -82,10 +82,26 @@ impl Simplifier {
         self.values.reset(s.functions[function].size / 2);
         self.versions.clear();
         self.conditions.clear();
-        self.visits.reset(cfg.count(), Visit { is_live: false, is_open: false, only: NONE, tail: 0 });
+        self.visits.reset(
+            cfg.count(),
+            Visit {
+                is_live: false,
+                is_open: false,
+                only: NONE,
+                tail: 0,
+            },
+        );
         self.open.clear();
         self.memory.reset(cfg.count());
-        let mut walk = Walk { s, cfg, state: self, extras, block: 0, tail: 0, depth: 0 };
+        let mut walk = Walk {
+            s,
+            cfg,
+            state: self,
+            extras,
+            block: 0,
+            tail: 0,
+            depth: 0,
+        };
         let mut folded = false;
         for block in 0..cfg.count() {
             if walk.enter(block) {
@@ -104,7 +120,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn is_edge_live(&self, from: u32, to: u32) -> bool {
         let visit = &self.state.visits[from];
-        (from >= to && from >= self.block) || (visit.is_live && (visit.only == NONE || visit.only == to))
+        (from >= to && from >= self.block)
+            || (visit.is_live && (visit.only == NONE || visit.only == to))
     }
 
     /// Whether the value of a node that the walk has kept may be used here.
@@ -117,14 +134,22 @@ impl Walk<'_> {
     fn enter(&mut self, block: u32) -> bool {
         self.block = block;
         let (cfg, from) = (self.cfg, self.cfg.predecessors(block));
-        if block != 0 && !from.iter().any(|&from| from < block && self.is_edge_live(from, block)) {
+        if block != 0
+            && !from
+                .iter()
+                .any(|&from| from < block && self.is_edge_live(from, block))
+        {
             return false;
         }
         // Values are not reused past the end of their construct, even where they dominate what follows. That would
         // keep them alive across a loop's exits, and naga cannot follow a handle out of a construct.
         while let Some(&top) = self.state.open.last() {
             let place = &cfg.places[top];
-            let owner = if matches!(place.kind, Construct::Loop) { top } else { place.parent };
+            let owner = if matches!(place.kind, Construct::Loop) {
+                top
+            } else {
+                place.parent
+            };
             if cfg.dominates(top, block) && (owner == NONE || block < cfg.places[owner].merge) {
                 break;
             }
@@ -132,7 +157,12 @@ impl Walk<'_> {
             self.state.open.pop();
         }
         self.state.open.push(block);
-        self.state.visits[block] = Visit { is_live: true, is_open: true, only: NONE, tail: 0 };
+        self.state.visits[block] = Visit {
+            is_live: true,
+            is_open: true,
+            only: NONE,
+            tail: 0,
+        };
         self.enter_memory();
         if let &[from] = from {
             self.learn_condition(from);
@@ -145,7 +175,9 @@ impl Walk<'_> {
         let branch = self.s.terminator(self.cfg.label(from));
         if matches!(self.s.op(branch), Op::BranchConditional) {
             let value = self.s.arg(branch, 1) == self.cfg.label(self.block);
-            self.state.conditions.set(self.s.arg(branch, 0), self.block * 2 + value as u32);
+            self.state
+                .conditions
+                .set(self.s.arg(branch, 0), self.block * 2 + value as u32);
         }
     }
 
@@ -246,7 +278,9 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn fold(&mut self, id: Id) -> Option<Id> {
-        let Node { op, ty, len, ids, .. } = self.s.nodes[id];
+        let Node {
+            op, ty, len, ids, ..
+        } = self.s.nodes[id];
         let mut args = [0; 8];
         let mut at = len as usize;
         while at > 0 {
@@ -258,15 +292,24 @@ impl Walk<'_> {
             }
             args[at] = word;
         }
-        if ids.0 & 1 == 0 { None } else { fold::constant(self.s, op, ty, &args[..len as usize]) }
+        if ids.0 & 1 == 0 {
+            None
+        } else {
+            fold::constant(self.s, op, ty, &args[..len as usize])
+        }
     }
 
     /// An earlier instruction that computes the same, or `id`.
     fn number(&mut self, id: Id) -> Id {
         let node = &self.s.nodes[id];
-        let is_local = matches!(node.effect, Effect::Pinned | Effect::Phi) || self.s.has(node.ty, flag::STORAGE_ONLY);
+        let is_local = matches!(node.effect, Effect::Pinned | Effect::Phi)
+            || self.s.has(node.ty, flag::STORAGE_ONLY);
         let reads_images = matches!(node.effect, Effect::Pinned | Effect::Samples);
-        let version = if reads_images { self.state.memory.image_version() + 1 } else { 0 };
+        let version = if reads_images {
+            self.state.memory.image_version() + 1
+        } else {
+            0
+        };
         let (found, slot, hash) = self.find_equal(id, version);
         let is_usable = match found {
             0 => false,
@@ -309,7 +352,11 @@ impl Walk<'_> {
     fn phi(&mut self, id: Id) -> Id {
         match self.sole_value(id, self.block) {
             // A copy cannot stand among the phis.
-            Some(value) if !self.s.has(id, flag::NON_UNIFORM) || self.s.has(value, flag::NON_UNIFORM) => value,
+            Some(value)
+                if !self.s.has(id, flag::NON_UNIFORM) || self.s.has(value, flag::NON_UNIFORM) =>
+            {
+                value
+            }
             _ => self.number(id),
         }
     }
@@ -335,7 +382,9 @@ impl Walk<'_> {
         // An undefined operand may as well be the other one, if that is defined on every path here.
         let is_defined = s.has(sole, flag::GLOBAL)
             || matches!(s.op(sole), Op::FunctionParameter)
-            || (is_from_ahead && s.nodes[sole].block != block && self.cfg.dominates(s.nodes[sole].block, block));
+            || (is_from_ahead
+                && s.nodes[sole].block != block
+                && self.cfg.dominates(s.nodes[sole].block, block));
         (undefined == 0 || is_defined).then_some(sole)
     }
 
@@ -348,7 +397,10 @@ impl Walk<'_> {
                 let mut phi = self.s.next_phi(self.cfg.label(block));
                 while phi != 0 {
                     self.s.resolve_args(phi);
-                    if let Some(value) = self.sole_value(phi, block).filter(|_| !self.s.has(phi, flag::NON_UNIFORM)) {
+                    if let Some(value) = self
+                        .sole_value(phi, block)
+                        .filter(|_| !self.s.has(phi, flag::NON_UNIFORM))
+                    {
                         self.s.replace(phi, value);
                         changed = true;
                     }
@@ -372,7 +424,13 @@ impl Walk<'_> {
         let Some(target) = target else { return false };
         let position = self.s.block(target).position;
         // A loop must keep its back edge for as long as it is a loop. The unroller takes such a loop apart.
-        if position > self.block && self.cfg.successors(self.block).iter().any(|&to| to <= self.block) {
+        if position > self.block
+            && self
+                .cfg
+                .successors(self.block)
+                .iter()
+                .any(|&to| to <= self.block)
+        {
             return false;
         }
         if matches!(self.s.op(id), Op::Switch) {
@@ -391,15 +449,32 @@ impl Walk<'_> {
             self.s.set_args(id, &[self.s.arg(condition, 0), no, yes]);
         }
         let (condition, yes, no) = (self.s.arg(id, 0), self.s.arg(id, 1), self.s.arg(id, 2));
-        if yes == no { Some(yes) } else { self.truth(condition).map(|truth| if truth { yes } else { no }) }
+        if yes == no {
+            Some(yes)
+        } else {
+            self.truth(condition)
+                .map(|truth| if truth { yes } else { no })
+        }
     }
 
     fn switch_target(&self, id: Id) -> Option<Id> {
         let args = self.s.args(id);
-        let (value, scalar) = (self.s.constant_bits(args[0], 0)?, self.s.scalar(self.s.ty(args[0]))?);
-        let literal =
-            |case: &[u32]| if scalar.width > 32 { case[0] as u64 | (case[1] as u64) << 32 } else { case[0] as u64 };
+        let (value, scalar) = (
+            self.s.constant_bits(args[0], 0)?,
+            self.s.scalar(self.s.ty(args[0]))?,
+        );
+        let literal = |case: &[u32]| {
+            if scalar.width > 32 {
+                case[0] as u64 | (case[1] as u64) << 32
+            } else {
+                case[0] as u64
+            }
+        };
         let mut cases = args[2..].chunks(if scalar.width > 32 { 3 } else { 2 });
-        Some(cases.find(|case| literal(case) & scalar.ones() == value).map_or(args[1], |case| case[case.len() - 1]))
+        Some(
+            cases
+                .find(|case| literal(case) & scalar.ones() == value)
+                .map_or(args[1], |case| case[case.len() - 1]),
+        )
     }
 }

@@ -37,7 +37,11 @@ impl Walk<'_> {
                     if pick == u32::MAX {
                         return Lane::default();
                     }
-                    (vector, index) = if pick < split { (first, pick) } else { (second, pick - split) };
+                    (vector, index) = if pick < split {
+                        (first, pick)
+                    } else {
+                        (second, pick - split)
+                    };
                     continue;
                 }
                 (Op::CompositeInsert, &[object, _, at]) if at == index => object,
@@ -55,7 +59,8 @@ impl Walk<'_> {
                     }
                     vector
                 }
-                (Op::ConstantComposite | Op::ConstantNull, _) => match fold::part(s, vector, index) {
+                (Op::ConstantComposite | Op::ConstantNull, _) => match fold::part(s, vector, index)
+                {
                     Some(scalar) => scalar,
                     None => break,
                 },
@@ -63,18 +68,32 @@ impl Walk<'_> {
             };
             return match (s.op(scalar), s.args(scalar)) {
                 (Op::Undef, _) => Lane::default(),
-                (Op::CompositeExtract, &[vector, index]) if s.is_vector(s.ty(vector)) => Lane { scalar, vector, index },
-                _ => Lane { scalar, vector: 0, index: 0 },
+                (Op::CompositeExtract, &[vector, index]) if s.is_vector(s.ty(vector)) => Lane {
+                    scalar,
+                    vector,
+                    index,
+                },
+                _ => Lane {
+                    scalar,
+                    vector: 0,
+                    index: 0,
+                },
             };
         }
-        Lane { scalar: 0, vector, index }
+        Lane {
+            scalar: 0,
+            vector,
+            index,
+        }
     }
 
     /// Simplifies a shuffle, insertion or construction whose result is a vector.
     pub(super) fn rebuild_vector(&mut self, id: Id) -> Rule {
         let (ty, count) = (self.s.ty(id), self.s.lanes(self.s.ty(id)) as usize);
         let mut lanes = [Lane::default(); MAX_LANES];
-        let Some(lanes) = lanes.get_mut(..count) else { return Rule::Keep };
+        let Some(lanes) = lanes.get_mut(..count) else {
+            return Rule::Keep;
+        };
         let mut sources = [0; 2];
         let (mut has_third, mut constants, mut scalars) = (false, 0, 0);
         for (lane, index) in lanes.iter_mut().zip(0..) {
@@ -91,10 +110,14 @@ impl Walk<'_> {
         if first == 0 && scalars == 0 {
             return Rule::Same(self.constant_vector(ty, lanes));
         }
-        let is_in_place =
-            |lane: &Lane, index: u32| lane.is_undefined() || (lane.vector == first && lane.index == index);
+        let is_in_place = |lane: &Lane, index: u32| {
+            lane.is_undefined() || (lane.vector == first && lane.index == index)
+        };
         if first != 0 && self.s.ty(first) == ty {
-            let mut moved = lanes.iter().zip(0..).filter(|&(lane, index)| !is_in_place(lane, index));
+            let mut moved = lanes
+                .iter()
+                .zip(0..)
+                .filter(|&(lane, index)| !is_in_place(lane, index));
             match (moved.next(), moved.next()) {
                 (None, _) => return Rule::Same(first),
                 (Some((lane, index)), None) if lane.vector == 0 => {
@@ -106,7 +129,8 @@ impl Walk<'_> {
         if constants + scalars == 0 && !has_third {
             return self.shuffle(id, first, if second == 0 { first } else { second }, lanes);
         }
-        let needs_new_parts = lanes.iter().filter(|lane| lane.vector != 0).count() > 1 && !self.is_whole(lanes, first);
+        let needs_new_parts = lanes.iter().filter(|lane| lane.vector != 0).count() > 1
+            && !self.is_whole(lanes, first);
         if scalars == 0 && second == 0 && needs_new_parts {
             let filler = self.constant_vector(ty, lanes);
             return self.shuffle(id, first, filler, lanes);
@@ -125,12 +149,19 @@ impl Walk<'_> {
     /// The constant with the constants among `lanes`. Its other components repeat one of those.
     fn constant_vector(&mut self, ty: Id, lanes: &[Lane]) -> Id {
         let is_constant = |lane: &&Lane| self.s.has(lane.scalar, flag::CONSTANT);
-        let Some(any) = lanes.iter().find(is_constant) else { return self.s.undef(ty) };
+        let Some(any) = lanes.iter().find(is_constant) else {
+            return self.s.undef(ty);
+        };
         let mut parts = [any.scalar; MAX_LANES];
-        for (part, lane) in parts.iter_mut().zip(lanes).filter(|(_, lane)| is_constant(lane)) {
+        for (part, lane) in parts
+            .iter_mut()
+            .zip(lanes)
+            .filter(|(_, lane)| is_constant(lane))
+        {
             *part = lane.scalar;
         }
-        self.s.intern(Op::ConstantComposite, ty, &parts[..lanes.len()])
+        self.s
+            .intern(Op::ConstantComposite, ty, &parts[..lanes.len()])
     }
 
     /// A lane that comes from no vector is taken from the same place in `second`.
@@ -149,10 +180,14 @@ impl Walk<'_> {
 
     /// Whether `lanes` hold all of `vector`, side by side and in order, and nothing else of it.
     fn is_whole(&self, lanes: &[Lane], vector: Id) -> bool {
-        let start = lanes.iter().position(|lane| lane.vector == vector).unwrap_or(0);
+        let start = lanes
+            .iter()
+            .position(|lane| lane.vector == vector)
+            .unwrap_or(0);
         let count = self.s.lanes(self.s.ty(vector)) as usize;
-        let is_in_order =
-            |(lane, index): (&Lane, usize)| (index < count) == (lane.vector == vector && lane.index as usize == index);
+        let is_in_order = |(lane, index): (&Lane, usize)| {
+            (index < count) == (lane.vector == vector && lane.index as usize == index)
+        };
         start + count <= lanes.len() && lanes[start..].iter().zip(0..).all(is_in_order)
     }
 
@@ -164,7 +199,9 @@ impl Walk<'_> {
                 && walk.is_whole(run, run[0].vector)
                 && run.len() as u32 == walk.s.lanes(walk.s.ty(run[0].vector))
         };
-        if !runs().all(|run| run.iter().all(|lane| lane.scalar != 0 || lane.vector == 0) || is_whole(self, run)) {
+        if !runs().all(|run| {
+            run.iter().all(|lane| lane.scalar != 0 || lane.vector == 0) || is_whole(self, run)
+        }) {
             return Rule::Keep;
         }
         let (mut parts, mut count) = ([0; MAX_LANES], 0);
@@ -176,8 +213,13 @@ impl Walk<'_> {
                 [lane] => lane.scalar,
                 _ => {
                     let mut args = [run[0].vector; 2 + MAX_LANES];
-                    args[2..].iter_mut().zip(run).for_each(|(pick, lane)| *pick = lane.index);
-                    let ty = self.s.intern(Op::TypeVector, 0, &[lane_type, run.len() as u32]);
+                    args[2..]
+                        .iter_mut()
+                        .zip(run)
+                        .for_each(|(pick, lane)| *pick = lane.index);
+                    let ty = self
+                        .s
+                        .intern(Op::TypeVector, 0, &[lane_type, run.len() as u32]);
                     self.emit(id, Op::VectorShuffle, ty, &args[..2 + run.len()])
                 }
             };

@@ -26,13 +26,19 @@ struct Output {
 type Buffers = Vec<Vec<u8>>;
 
 fn interpret(words: &[u32], jobs: &[Job]) -> Result<Buffers, String> {
-    let rounds: Result<Vec<_>, _> = jobs.iter().map(|job| interpreter::run(words, job, SUBGROUP_SIZE)).collect();
+    let rounds: Result<Vec<_>, _> = jobs
+        .iter()
+        .map(|job| interpreter::run(words, job, SUBGROUP_SIZE))
+        .collect();
     Ok(rounds?.concat())
 }
 
 fn drive(device: &Device, words: &[u32], jobs: &[Job]) -> Result<Buffers, String> {
     let pipeline = Pipeline::new(device, words, &jobs[0])?;
-    let rounds: Result<Vec<_>, _> = jobs.iter().map(|job| pipeline.dispatch(job, 1).map(|it| it.buffers)).collect();
+    let rounds: Result<Vec<_>, _> = jobs
+        .iter()
+        .map(|job| pipeline.dispatch(job, 1).map(|it| it.buffers))
+        .collect();
     Ok(rounds?.concat())
 }
 
@@ -51,7 +57,11 @@ fn diff(old: &[u32], new: &[u32]) -> Result<bool, String> {
 }
 
 fn failure(trial: &Trial, judge: Judge) -> impl FnOnce(String) -> Failure {
-    move |message| Failure { trial: trial.clone(), judge, message }
+    move |message| Failure {
+        trial: trial.clone(),
+        judge,
+        message,
+    }
 }
 
 fn spirv_val(program: &Program, modules: &[&[u32]]) -> Vec<Result<(), String>> {
@@ -60,14 +70,21 @@ fn spirv_val(program: &Program, modules: &[&[u32]]) -> Vec<Result<(), String>> {
 
 impl Harness<'_> {
     /// Tries everything on a program that compiled to `module`. Gives the first failure.
-    pub fn check(&self, program: &Program, module: &Result<Vec<u32>, String>, tally: &mut Tally) -> Option<Failure> {
+    pub fn check(
+        &self,
+        program: &Program,
+        module: &Result<Vec<u32>, String>,
+        tally: &mut Tally,
+    ) -> Option<Failure> {
         tally.programs += 1;
         let Ok(input) = module else {
             tally.unusable += 1;
             return None;
         };
         let outputs = self.outputs(program, input, tally);
-        let failure = outputs.and_then(|outputs| self.judge(program, input, &outputs, tally)).err()?;
+        let failure = outputs
+            .and_then(|outputs| self.judge(program, input, &outputs, tally))
+            .err()?;
         // Compilers have faults too. Looking only now saves a run of spirv-val on every input.
         if spirv_val(program, &[input])[0].is_err() {
             tally.unusable += 1;
@@ -78,30 +95,64 @@ impl Harness<'_> {
     }
 
     /// Runs one trial again, before the judge who objected to it.
-    pub(super) fn repeat(&self, program: &Program, input: &[u32], trial: &Trial, judge: Judge) -> Option<Failure> {
-        let words = trial.0.iter().try_fold(input.to_vec(), |words, flags| optimize(&words, flags));
-        let judged = words.map_err(failure(trial, Judge::Optimizer)).and_then(|words| {
-            let (diff, driver) = (judge == Judge::Diff, matches!(judge, Judge::Driver | Judge::Reference));
-            let output =
-                Output { trial: trial.clone(), words, spirv_val: driver || judge == Judge::SpirvVal, diff, driver };
-            self.judge(program, input, &[output], &mut Tally::default())
-        });
-        judged.err().filter(|_| spirv_val(program, &[input])[0].is_ok())
+    pub(super) fn repeat(
+        &self,
+        program: &Program,
+        input: &[u32],
+        trial: &Trial,
+        judge: Judge,
+    ) -> Option<Failure> {
+        let words = trial
+            .0
+            .iter()
+            .try_fold(input.to_vec(), |words, flags| optimize(&words, flags));
+        let judged = words
+            .map_err(failure(trial, Judge::Optimizer))
+            .and_then(|words| {
+                let (diff, driver) = (
+                    judge == Judge::Diff,
+                    matches!(judge, Judge::Driver | Judge::Reference),
+                );
+                let output = Output {
+                    trial: trial.clone(),
+                    words,
+                    spirv_val: driver || judge == Judge::SpirvVal,
+                    diff,
+                    driver,
+                };
+                self.judge(program, input, &[output], &mut Tally::default())
+            });
+        judged
+            .err()
+            .filter(|_| spirv_val(program, &[input])[0].is_ok())
     }
 
     /// The distinct outputs of the first runs, and of feeding each back in.
-    fn outputs(&self, program: &Program, input: &[u32], tally: &mut Tally) -> Result<Vec<Output>, Failure> {
+    fn outputs(
+        &self,
+        program: &Program,
+        input: &[u32],
+        tally: &mut Tally,
+    ) -> Result<Vec<Output>, Failure> {
         let mut chooser = Chooser::new(program);
         let mut outputs: Vec<Output> = Vec::new();
         let mut attempt = |outputs: &mut Vec<Output>, from: Option<usize>, flags: Vec<String>| {
-            let (mut trial, source) =
-                from.map_or((Trial::default(), input), |at| (outputs[at].trial.clone(), &outputs[at].words));
+            let (mut trial, source) = from.map_or((Trial::default(), input), |at| {
+                (outputs[at].trial.clone(), &outputs[at].words)
+            });
             trial.0.push(flags);
             (self.progress)(&format!("optimizing with {trial}"));
             tally.optimizations += 1;
-            let words = optimize(source, &trial.0[trial.0.len() - 1]).map_err(failure(&trial, Judge::Optimizer))?;
+            let words = optimize(source, &trial.0[trial.0.len() - 1])
+                .map_err(failure(&trial, Judge::Optimizer))?;
             if words != input && outputs.iter().all(|known| known.words != words) {
-                outputs.push(Output { trial, words, spirv_val: false, diff: false, driver: false });
+                outputs.push(Output {
+                    trial,
+                    words,
+                    spirv_val: false,
+                    diff: false,
+                    driver: false,
+                });
             }
             Ok(())
         };
@@ -114,7 +165,8 @@ impl Harness<'_> {
         tally.outputs += outputs.len() as u64;
 
         let rng = &mut chooser.rng;
-        let is_preset = |output: &Output| output.trial.0.len() == 1 && output.trial.ends_in_preset();
+        let is_preset =
+            |output: &Output| output.trial.0.len() == 1 && output.trial.ends_in_preset();
         let mut order: Vec<_> = (0..outputs.len()).collect();
         rng.shuffle(&mut order);
         if rng.percent(70) {
@@ -124,15 +176,28 @@ impl Harness<'_> {
         for (rank, at) in order.into_iter().enumerate() {
             let output = &mut outputs[at];
             (output.diff, output.driver) = (rank == 0, rank < driver_runs);
-            output.spirv_val = output.driver || is_preset(output) || rng.percent(self.spirv_val_share);
+            output.spirv_val =
+                output.driver || is_preset(output) || rng.percent(self.spirv_val_share);
         }
         Ok(outputs)
     }
 
-    fn judge(&self, program: &Program, input: &[u32], outputs: &[Output], tally: &mut Tally) -> Result<(), Failure> {
+    fn judge(
+        &self,
+        program: &Program,
+        input: &[u32],
+        outputs: &[Output],
+        tally: &mut Tally,
+    ) -> Result<(), Failure> {
         let chosen: Vec<_> = outputs.iter().filter(|output| output.spirv_val).collect();
         if !chosen.is_empty() {
-            let verdicts = spirv_val(program, &chosen.iter().map(|output| &output.words[..]).collect::<Vec<_>>());
+            let verdicts = spirv_val(
+                program,
+                &chosen
+                    .iter()
+                    .map(|output| &output.words[..])
+                    .collect::<Vec<_>>(),
+            );
             tally.by_spirv_val += chosen.len() as u64;
             for (output, verdict) in chosen.iter().zip(verdicts) {
                 verdict.map_err(failure(&output.trial, Judge::SpirvVal))?;
@@ -141,11 +206,21 @@ impl Harness<'_> {
         if program.stage == Stage::Compute {
             self.run(program, input, outputs, tally)?;
         }
-        for output in outputs.iter().filter(|output| output.diff || program.stage == Stage::Fragment) {
+        for output in outputs
+            .iter()
+            .filter(|output| output.diff || program.stage == Stage::Fragment)
+        {
             // `diff` would hold a frozen module against the original's own defaults.
-            if !output.trial.0.iter().flatten().any(|flag| flag.starts_with("--set-")) {
+            if !output
+                .trial
+                .0
+                .iter()
+                .flatten()
+                .any(|flag| flag.starts_with("--set-"))
+            {
                 (self.progress)(&format!("comparing after {}", output.trial));
-                let conclusive = diff(input, &output.words).map_err(failure(&output.trial, Judge::Diff))?;
+                let conclusive =
+                    diff(input, &output.words).map_err(failure(&output.trial, Judge::Diff))?;
                 tally.by_interpreter += u64::from(conclusive && program.stage == Stage::Fragment);
             }
         }
@@ -154,25 +229,36 @@ impl Harness<'_> {
 
     /// Holds each output to what the interpreter makes of the input. That spares the driver the input, which it is
     /// slowest on, until there is a difference to explain.
-    fn run(&self, program: &Program, input: &[u32], outputs: &[Output], tally: &mut Tally) -> Result<(), Failure> {
+    fn run(
+        &self,
+        program: &Program,
+        input: &[u32],
+        outputs: &[Output],
+        tally: &mut Tally,
+    ) -> Result<(), Failure> {
         let jobs: Vec<_> = (0..ROUNDS).map(|round| program.job(round)).collect();
         (self.progress)("interpreting the input");
-        let expected = interpret(input, &jobs).map_err(failure(&Trial::default(), Judge::Reference))?;
+        let expected =
+            interpret(input, &jobs).map_err(failure(&Trial::default(), Judge::Reference))?;
         for Output { trial, words, .. } in outputs {
             (self.progress)(&format!("interpreting after {trial}"));
             same(&expected, interpret(words, &jobs)).map_err(failure(trial, Judge::Interpreter))?;
             tally.by_interpreter += 1;
         }
-        let Some(device) = self.device.filter(|_| !program.misleads_lavapipe()) else { return Ok(()) };
+        let Some(device) = self.device.filter(|_| !program.misleads_lavapipe()) else {
+            return Ok(());
+        };
         if self.drives_input {
             (self.progress)("running the driver on the input");
-            same(&expected, drive(device, input, &jobs)).map_err(failure(&Trial::default(), Judge::Reference))?;
+            same(&expected, drive(device, input, &jobs))
+                .map_err(failure(&Trial::default(), Judge::Reference))?;
         }
         for Output { trial, words, .. } in outputs.iter().filter(|output| output.driver) {
             (self.progress)(&format!("running the driver after {trial}"));
             tally.by_driver += 1;
             if let Err(message) = same(&expected, drive(device, words, &jobs)) {
-                same(&expected, drive(device, input, &jobs)).map_err(failure(&Trial::default(), Judge::Reference))?;
+                same(&expected, drive(device, input, &jobs))
+                    .map_err(failure(&Trial::default(), Judge::Reference))?;
                 return Err(failure(trial, Judge::Driver)(message));
             }
         }

@@ -51,15 +51,26 @@ impl Failure {
     /// The judge and the gist of the message, without ids and values.
     fn gist(&self) -> String {
         let line = self.message.lines().next().unwrap_or_default();
-        let words = line.split_whitespace().filter(|word| !word.contains(['%', '/']) || word.contains(".rs:"));
-        let letters = words.flat_map(|word| word.split(|c: char| !c.is_ascii_alphabetic())).filter(|it| !it.is_empty());
-        format!("{:?}-{}", self.judge, letters.take(10).collect::<Vec<_>>().join("-")).to_lowercase()
+        let words = line
+            .split_whitespace()
+            .filter(|word| !word.contains(['%', '/']) || word.contains(".rs:"));
+        let letters = words
+            .flat_map(|word| word.split(|c: char| !c.is_ascii_alphabetic()))
+            .filter(|it| !it.is_empty());
+        format!(
+            "{:?}-{}",
+            self.judge,
+            letters.take(10).collect::<Vec<_>>().join("-")
+        )
+        .to_lowercase()
     }
 
     /// A name that failures with one cause are likely to share. It can name a folder.
     pub fn kind(&self) -> String {
         match (self.judge, self.trial.last_flag()) {
-            (Judge::Interpreter | Judge::Diff | Judge::Driver, Some(flag)) => format!("{}{flag}", self.gist()),
+            (Judge::Interpreter | Judge::Diff | Judge::Driver, Some(flag)) => {
+                format!("{}{flag}", self.gist())
+            }
             _ => self.gist(),
         }
     }
@@ -103,12 +114,20 @@ impl Tally {
     /// Adds the counts in another tally's text.
     pub fn add(&mut self, text: &str) {
         let numbers = text.split(' ').filter_map(|word| word.parse::<u64>().ok());
-        self.counts().into_iter().zip(numbers).for_each(|((_, count), more)| *count += more);
+        self.counts()
+            .into_iter()
+            .zip(numbers)
+            .for_each(|((_, count), more)| *count += more);
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&{ *self }.counts().map(|(name, count)| format!("{count} {name}")).join(", "))
+        f.write_str(
+            &{ *self }
+                .counts()
+                .map(|(name, count)| format!("{count} {name}"))
+                .join(", "),
+        )
     }
 }

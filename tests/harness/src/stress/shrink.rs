@@ -18,27 +18,65 @@ const MAX_DEBUG_CANDIDATES: usize = 150;
 
 impl Harness<'_> {
     /// The same failure on `program`, if it still has it.
-    fn persists(&self, program: &Program, module: &Result<Vec<u32>, String>, failure: &Failure) -> Option<Failure> {
-        let again = self.repeat(program, module.as_ref().ok()?, &failure.trial, failure.judge)?;
+    fn persists(
+        &self,
+        program: &Program,
+        module: &Result<Vec<u32>, String>,
+        failure: &Failure,
+    ) -> Option<Failure> {
+        let again = self.repeat(
+            program,
+            module.as_ref().ok()?,
+            &failure.trial,
+            failure.judge,
+        )?;
         (again.gist() == failure.gist()).then_some(again)
     }
 
     /// A smaller program that fails in the same way with fewer flags.
     pub fn shrink(&self, mut program: Program, mut failure: Failure) -> (Program, Failure) {
         let module = compile(&[program.clone()]).remove(0);
-        let with = |failure: &Failure, trial| self.persists(&program, &module, &Failure { trial, ..failure.clone() });
-        while let Some(shorter) = failure.trial.shorter().into_iter().find_map(|trial| with(&failure, trial)) {
+        let with = |failure: &Failure, trial| {
+            self.persists(
+                &program,
+                &module,
+                &Failure {
+                    trial,
+                    ..failure.clone()
+                },
+            )
+        };
+        while let Some(shorter) = failure
+            .trial
+            .shorter()
+            .into_iter()
+            .find_map(|trial| with(&failure, trial))
+        {
             failure = shorter;
         }
-        let plain = Program { form: Form::Plain, ..program.clone() };
-        if self.persists(&plain, &compile(std::slice::from_ref(&plain))[0], &failure).is_some() {
+        let plain = Program {
+            form: Form::Plain,
+            ..program.clone()
+        };
+        if self
+            .persists(&plain, &compile(std::slice::from_ref(&plain))[0], &failure)
+            .is_some()
+        {
             program = plain;
         }
 
-        let mut left = if program.form == Form::DebugInfo { MAX_DEBUG_CANDIDATES } else { MAX_CANDIDATES };
+        let mut left = if program.form == Form::DebugInfo {
+            MAX_DEBUG_CANDIDATES
+        } else {
+            MAX_CANDIDATES
+        };
         let (mut tried, mut progressed) = (HashSet::new(), false);
         while left > 0 {
-            let untried = program.template.parts().into_iter().filter(|&part| tried.insert(part));
+            let untried = program
+                .template
+                .parts()
+                .into_iter()
+                .filter(|&part| tried.insert(part));
             let parts: Vec<_> = untried.take(BATCH).collect();
             if parts.is_empty() {
                 // A declaration can go only after its uses have.
@@ -56,14 +94,20 @@ impl Harness<'_> {
             };
             let alone: Vec<_> = parts.chunks(1).map(without).collect();
             let modules = compile(&alone);
-            let needless = (0..parts.len()).filter(|&at| self.persists(&alone[at], &modules[at], &failure).is_some());
+            let needless = (0..parts.len())
+                .filter(|&at| self.persists(&alone[at], &modules[at], &failure).is_some());
             let needless: Vec<_> = needless.map(|at| parts[at]).collect();
             // Parts that can each go alone may not all go together.
-            let counts = std::iter::successors(Some(needless.len()), |count| Some(count / 2)).take_while(|&it| it > 0);
+            let counts = std::iter::successors(Some(needless.len()), |count| Some(count / 2))
+                .take_while(|&it| it > 0);
             let together: Vec<_> = counts.map(|count| without(&needless[..count])).collect();
-            let best = together.iter().zip(compile(&together)).find_map(|(smaller, module)| {
-                self.persists(smaller, &module, &failure).map(|again| (smaller.clone(), again))
-            });
+            let best = together
+                .iter()
+                .zip(compile(&together))
+                .find_map(|(smaller, module)| {
+                    self.persists(smaller, &module, &failure)
+                        .map(|again| (smaller.clone(), again))
+                });
             if let Some(best) = best {
                 (program, failure, progressed) = (best.0, best.1, true);
                 for part in &needless {
@@ -78,9 +122,15 @@ impl Harness<'_> {
 /// Writes the source, the message, and each module on the way as a binary and as text. `0.spv` is the input.
 pub fn save(folder: &Path, program: &Program, failure: &Failure) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("source").with_extension(program.extension()), program.source())?;
+    fs::write(
+        folder.join("source").with_extension(program.extension()),
+        program.source(),
+    )?;
     let (seed, form, target) = (program.seed, program.form, program.target_env());
-    fs::write(folder.join("failure.txt"), format!("seed {seed}, {form:?}, {target}\n{failure}\n"))?;
+    fs::write(
+        folder.join("failure.txt"),
+        format!("seed {seed}, {form:?}, {target}\n{failure}\n"),
+    )?;
     let mut module = compile(std::slice::from_ref(program)).remove(0);
     for at in 0..=failure.trial.0.len() {
         let Ok(words) = &module else { break };

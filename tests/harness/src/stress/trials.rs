@@ -16,14 +16,26 @@ const FREEZE: &str = "--freeze-spec-const";
 static PASSES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
     let help = shaderpipe::internal::flag_help();
     let mut groups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let section = help.lines().skip_while(|line| !line.starts_with("Passes")).skip(1);
-    for (flag, passes) in section.take_while(|line| !line.is_empty()).filter_map(|line| line.trim().split_once("  ")) {
+    let section = help
+        .lines()
+        .skip_while(|line| !line.starts_with("Passes"))
+        .skip(1);
+    for (flag, passes) in section
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.trim().split_once("  "))
+    {
         if !flag.contains('=') {
-            groups.entry(if flag == FREEZE { flag } else { passes.trim() }).or_default().push(flag.into());
+            groups
+                .entry(if flag == FREEZE { flag } else { passes.trim() })
+                .or_default()
+                .push(flag.into());
         }
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
-    assert!(groups.len() > 10, "the help text no longer lists the passes as expected");
+    assert!(
+        groups.len() > 10,
+        "the help text no longer lists the passes as expected"
+    );
     // A failure is reported for the first trial that shows it, which should be the one that does least.
     groups.sort_by_key(|(passes, _)| passes.matches(',').count());
     groups.into_iter().map(|(_, flags)| flags).collect()
@@ -36,10 +48,14 @@ pub struct Trial(pub Vec<Vec<String>>);
 /// The optimizer's output, with a panic turned into an error.
 pub fn optimize(words: &[u32], flags: &[String]) -> Result<Vec<u32>, String> {
     let flags: Vec<_> = flags.iter().map(String::as_str).collect();
-    catch_unwind(|| shaderpipe::optimize(words, &flags).map_err(|error| error.to_string())).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(format!("panic: {}", message.unwrap_or_default()))
-    })
+    catch_unwind(|| shaderpipe::optimize(words, &flags).map_err(|error| error.to_string()))
+        .unwrap_or_else(|panic| {
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            Err(format!("panic: {}", message.unwrap_or_default()))
+        })
 }
 
 impl Trial {
@@ -69,8 +85,19 @@ impl Trial {
 
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let runs: Vec<_> = self.0.iter().map(|flags| format!("`{}`", flags.join(" "))).collect();
-        f.write_str(if runs.is_empty() { "the input".into() } else { runs.join(" then ") }.as_str())
+        let runs: Vec<_> = self
+            .0
+            .iter()
+            .map(|flags| format!("`{}`", flags.join(" ")))
+            .collect();
+        f.write_str(
+            if runs.is_empty() {
+                "the input".into()
+            } else {
+                runs.join(" then ")
+            }
+            .as_str(),
+        )
     }
 }
 
@@ -83,20 +110,43 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(program: &Program) -> Self {
-        let values: Vec<_> = program.job(0).spec_constants.iter().map(|(_, bytes)| to_words(bytes)[0]).collect();
-        let set = format!("--set-spec-const-default-value=0:{} 1:{} 2:{}", values[0], values[1] as i32, values[2] != 0);
-        Self { rng: Rng::new(program.seed ^ 0x7419), before_freezing: (program.stage == Stage::Compute).then_some(set) }
+        let values: Vec<_> = program
+            .job(0)
+            .spec_constants
+            .iter()
+            .map(|(_, bytes)| to_words(bytes)[0])
+            .collect();
+        let set = format!(
+            "--set-spec-const-default-value=0:{} 1:{} 2:{}",
+            values[0],
+            values[1] as i32,
+            values[2] != 0
+        );
+        Self {
+            rng: Rng::new(program.seed ^ 0x7419),
+            before_freezing: (program.stage == Stage::Compute).then_some(set),
+        }
     }
 
     fn spell(&mut self, flag: &str) -> Vec<String> {
         match flag {
-            FREEZE => self.before_freezing.iter().cloned().chain([flag.into()]).collect(),
-            "--scalar-replacement" if self.rng.percent(30) => vec![format!("{flag}={}", self.rng.below(4))],
-            _ if PRESETS.contains(&flag) && self.rng.percent(50) => {
-                ["--preserve-bindings", "--preserve-interface", "--preserve-spec-constants", flag]
-                    .map(Into::into)
-                    .into()
+            FREEZE => self
+                .before_freezing
+                .iter()
+                .cloned()
+                .chain([flag.into()])
+                .collect(),
+            "--scalar-replacement" if self.rng.percent(30) => {
+                vec![format!("{flag}={}", self.rng.below(4))]
             }
+            _ if PRESETS.contains(&flag) && self.rng.percent(50) => [
+                "--preserve-bindings",
+                "--preserve-interface",
+                "--preserve-spec-constants",
+                flag,
+            ]
+            .map(Into::into)
+            .into(),
             _ => vec![flag.into()],
         }
     }
@@ -104,7 +154,11 @@ impl Chooser {
     /// One pass or, less often, a preset.
     pub fn any(&mut self) -> Vec<String> {
         let group = &PASSES[self.rng.below(PASSES.len())];
-        let flag = if self.rng.percent(20) { self.rng.pick(&PRESETS).into() } else { self.rng.pick(group) };
+        let flag = if self.rng.percent(20) {
+            self.rng.pick(&PRESETS).into()
+        } else {
+            self.rng.pick(group)
+        };
         self.spell(&flag)
     }
 
@@ -113,7 +167,11 @@ impl Chooser {
         let mut flags: Vec<_> = PASSES.iter().map(|group| self.rng.pick(group)).collect();
         flags.extend(PRESETS.map(Into::into));
         let mut runs: Vec<_> = flags.iter().map(|flag| self.spell(flag)).collect();
-        runs.push((0..self.rng.between(3, 7)).flat_map(|_| self.any()).collect());
+        runs.push(
+            (0..self.rng.between(3, 7))
+                .flat_map(|_| self.any())
+                .collect(),
+        );
         runs
     }
 }

@@ -28,7 +28,9 @@ const EXTENSIONS: &str = "\
     EXT_shader_subgroup_extended_types_int64 EXT_shader_subgroup_extended_types_float16 EXT_integer_dot_product";
 
 fn items<'a>(file: &'a str, verbs: &'a [&str]) -> impl Iterator<Item = (&'a str, &'a str)> {
-    file.lines().filter_map(|line| line.split_once(' ')).filter(|(verb, _)| verbs.contains(verb))
+    file.lines()
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(verb, _)| verbs.contains(verb))
 }
 
 const CHECKS: &[&str] = &["int", "float", "near"];
@@ -51,17 +53,44 @@ fn integer(rng: &mut Rng) -> u64 {
 
 /// A float in `-4..4` that 16 bits hold exactly.
 fn float(rng: &mut Rng) -> f32 {
-    if rng.percent(25) { rng.below(16) as f32 / 2.0 - 4.0 } else { rng.below(2048) as f32 / 256.0 - 4.0 }
+    if rng.percent(25) {
+        rng.below(16) as f32 / 2.0 - 4.0
+    } else {
+        rng.below(2048) as f32 / 256.0 - 4.0
+    }
 }
 
 fn calls(floats: bool, inputs: Inputs) -> String {
     let mut rng = Rng::new(2);
-    let mut literal = || if floats { format!("{:?}", float(&mut rng)) } else { format!("{}ul", integer(&mut rng)) };
-    let mut vector = || format!("T({}, {}, {}, {})", literal(), literal(), literal(), literal());
-    let mut call = |at| format!("if (me == {at}) check(me, {}, {}, {});\n", vector(), vector(), vector());
+    let mut literal = || {
+        if floats {
+            format!("{:?}", float(&mut rng))
+        } else {
+            format!("{}ul", integer(&mut rng))
+        }
+    };
+    let mut vector = || {
+        format!(
+            "T({}, {}, {}, {})",
+            literal(),
+            literal(),
+            literal(),
+            literal()
+        )
+    };
+    let mut call = |at| {
+        format!(
+            "if (me == {at}) check(me, {}, {}, {});\n",
+            vector(),
+            vector(),
+            vector()
+        )
+    };
     let array = if floats { "floats" } else { "integers" };
     match inputs {
-        Inputs::Buffer => format!("check(me, T({array}[3 * me]), T({array}[3 * me + 1]), T({array}[3 * me + 2]));"),
+        Inputs::Buffer => format!(
+            "check(me, T({array}[3 * me]), T({array}[3 * me + 1]), T({array}[3 * me + 2]));"
+        ),
         Inputs::Constants => (0..CONSTANT_CALLS).map(&mut call).collect(),
     }
 }
@@ -73,9 +102,13 @@ fn source(file: &str, ty: &str, inputs: Inputs) -> String {
         "u" => "uint",
         _ => "float",
     };
-    let extensions: String =
-        EXTENSIONS.split_whitespace().map(|name| format!("#extension GL_{name} : enable\n")).collect();
-    let globals: String = items(file, &["global"]).map(|(_, code)| format!("{code}\n")).collect();
+    let extensions: String = EXTENSIONS
+        .split_whitespace()
+        .map(|name| format!("#extension GL_{name} : enable\n"))
+        .collect();
+    let globals: String = items(file, &["global"])
+        .map(|(_, code)| format!("{code}\n"))
+        .collect();
     let (mut body, mut checks) = (String::new(), 0..);
     for (verb, code) in items(file, &["do", "int", "float", "near"]) {
         let mut result = || format!("results[{} + me]", INVOCATIONS * checks.next().unwrap());
@@ -101,8 +134,14 @@ fn source(file: &str, ty: &str, inputs: Inputs) -> String {
 /// Bindings 2 and 3 are a storage and a uniform buffer of floats, for a family's own use.
 fn job(file: &str) -> Job {
     let (mut rng, checks) = (Rng::new(1), items(file, CHECKS).count());
-    let mut inputs: Vec<_> = (0..INPUTS).flat_map(|_| integer(&mut rng).to_le_bytes()).collect();
-    let mut floats = |count: usize| (0..count).flat_map(|_| float(&mut rng).to_le_bytes()).collect::<Vec<_>>();
+    let mut inputs: Vec<_> = (0..INPUTS)
+        .flat_map(|_| integer(&mut rng).to_le_bytes())
+        .collect();
+    let mut floats = |count: usize| {
+        (0..count)
+            .flat_map(|_| float(&mut rng).to_le_bytes())
+            .collect::<Vec<_>>()
+    };
     inputs.extend(floats(INPUTS));
     Job {
         buffers: vec![
@@ -112,34 +151,75 @@ fn job(file: &str) -> Job {
             Buffer::uniform(0, 3, floats(256)),
         ],
         push_constants: floats(16),
-        spec_constants: vec![(0, to_bytes(&[5])), (1, to_bytes(&[-7i32 as u32])), (2, to_bytes(&[0]))],
+        spec_constants: vec![
+            (0, to_bytes(&[5])),
+            (1, to_bytes(&[-7i32 as u32])),
+            (2, to_bytes(&[0])),
+        ],
         workgroups: [(INVOCATIONS / WORKGROUP) as u32, 1, 1],
         ..Job::default()
     }
 }
 
 fn valid(words: Vec<u32>) -> Result<Vec<u32>, String> {
-    spirv_val(&words, &["--target-env", "vulkan1.3", "--scalar-block-layout"]).map(|()| words)
+    spirv_val(
+        &words,
+        &["--target-env", "vulkan1.3", "--scalar-block-layout"],
+    )
+    .map(|()| words)
 }
 
 /// One line for each check on which two runs disagree. `near` checks may differ by `tolerance`, relative above one.
-fn disagreements(file: &str, tolerance: f64, expected: &[Vec<u8>], found: &[Vec<u8>]) -> Vec<String> {
-    let numbers = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&it| u64::from_le_bytes(it)).collect::<Vec<_>>();
-    let pairs: Vec<_> = numbers(&expected[1]).into_iter().zip(numbers(&found[1])).collect();
+fn disagreements(
+    file: &str,
+    tolerance: f64,
+    expected: &[Vec<u8>],
+    found: &[Vec<u8>],
+) -> Vec<String> {
+    let numbers = |bytes: &[u8]| {
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&it| u64::from_le_bytes(it))
+            .collect::<Vec<_>>()
+    };
+    let pairs: Vec<_> = numbers(&expected[1])
+        .into_iter()
+        .zip(numbers(&found[1]))
+        .collect();
     let mut lines = Vec::new();
     for ((verb, code), pairs) in items(file, CHECKS).zip(pairs.chunks(4 * INVOCATIONS)) {
-        lines.extend(pairs.iter().enumerate().find_map(|(at, &(expected, found))| {
-            let (x, y) = (f64::from_bits(expected), f64::from_bits(found));
-            let slack = if verb == "near" { tolerance * x.abs().max(1.0) } else { 0.0 };
-            let values = match verb {
-                "int" => (expected != found).then(|| format!("{found:#x} instead of {expected:#x}")),
-                _ if x == y || (x - y).abs() <= slack || x.is_nan() && y.is_nan() => None,
-                _ => Some(format!("{y} instead of {x}")),
-            };
-            Some(format!("{code}: {} in invocation {}, component {}", values?, at / 4, at % 4))
-        }));
+        lines.extend(
+            pairs
+                .iter()
+                .enumerate()
+                .find_map(|(at, &(expected, found))| {
+                    let (x, y) = (f64::from_bits(expected), f64::from_bits(found));
+                    let slack = if verb == "near" {
+                        tolerance * x.abs().max(1.0)
+                    } else {
+                        0.0
+                    };
+                    let values = match verb {
+                        "int" => (expected != found)
+                            .then(|| format!("{found:#x} instead of {expected:#x}")),
+                        _ if x == y || (x - y).abs() <= slack || x.is_nan() && y.is_nan() => None,
+                        _ => Some(format!("{y} instead of {x}")),
+                    };
+                    Some(format!(
+                        "{code}: {} in invocation {}, component {}",
+                        values?,
+                        at / 4,
+                        at % 4
+                    ))
+                }),
+        );
     }
-    lines.extend(interpreter::difference(&expected[2..], &found[2..]).map(|place| format!("its own {place}")));
+    lines.extend(
+        interpreter::difference(&expected[2..], &found[2..])
+            .map(|place| format!("its own {place}")),
+    );
     lines
 }
 
@@ -149,28 +229,53 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
         "f32" => 5e-4,
         _ => 1e-9,
     };
-    let (words, job) =
-        (valid(glslang("x.comp", &source(file, ty, inputs), &["--target-env", "vulkan1.3"])?)?, job(file));
+    let (words, job) = (
+        valid(glslang(
+            "x.comp",
+            &source(file, ty, inputs),
+            &["--target-env", "vulkan1.3"],
+        )?)?,
+        job(file),
+    );
     let interpreted = interpreter::run(&words, &job, device.subgroup_size())?;
     let mut faults = Vec::new();
     let mut hold = |who: &str, expected: &[Vec<u8>], found: &[Vec<u8>]| {
-        faults.extend(disagreements(file, tolerance, expected, found).iter().map(|line| format!("{who}: {line}")));
+        faults.extend(
+            disagreements(file, tolerance, expected, found)
+                .iter()
+                .map(|line| format!("{who}: {line}")),
+        );
     };
     if let Inputs::Buffer = inputs {
         hold("the interpreter", &device.run(&words, &job)?, &interpreted);
     }
-    let optimized =
-        valid(shaderpipe::optimize(&words, &["--scalar-block-layout", "-O"]).map_err(|it| it.to_string())?)?;
-    hold("the optimizer", &interpreted, &interpreter::run(&optimized, &job, device.subgroup_size())?);
+    let optimized = valid(
+        shaderpipe::optimize(&words, &["--scalar-block-layout", "-O"])
+            .map_err(|it| it.to_string())?,
+    )?;
+    hold(
+        "the optimizer",
+        &interpreted,
+        &interpreter::run(&optimized, &job, device.subgroup_size())?,
+    );
     Ok(faults)
 }
 
 fn check(file: &str, inputs: Inputs) {
-    let (true, Some(device)) = (require(&["glslangValidator", "spirv-val"]), vulkan::device()) else { return };
-    let (_, types) = items(file, &["types"]).next().expect("a family names its types");
+    let (true, Some(device)) = (
+        require(&["glslangValidator", "spirv-val"]),
+        vulkan::device(),
+    ) else {
+        return;
+    };
+    let (_, types) = items(file, &["types"])
+        .next()
+        .expect("a family names its types");
     let run = |ty| {
         let faults = faults(device, file, ty, inputs).unwrap_or_else(|error| vec![error]);
-        faults.into_iter().map(move |fault| format!("{ty}: {fault}"))
+        faults
+            .into_iter()
+            .map(move |fault| format!("{ty}: {fault}"))
     };
     let found: Vec<_> = types.split(' ').flat_map(run).collect();
     assert!(found.is_empty(), "\n{}", found.join("\n"));

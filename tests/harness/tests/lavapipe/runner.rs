@@ -16,7 +16,9 @@ void main() {
 
 #[test]
 fn every_kind_of_input_reaches_the_shader() {
-    let (true, Some(device)) = (require(&["glslangValidator"]), vulkan::device()) else { return };
+    let (true, Some(device)) = (require(&["glslangValidator"]), vulkan::device()) else {
+        return;
+    };
     let words = glslang("x.comp", SOURCE, &[]).unwrap();
     let job = Job {
         buffers: vec![
@@ -29,9 +31,15 @@ fn every_kind_of_input_reaches_the_shader() {
         workgroups: [2, 1, 1],
         ..Job::default()
     };
-    assert_eq!(to_words(&device.run(&words, &job).unwrap()[0]), [2101, 2112, 2123, 2134]);
+    assert_eq!(
+        to_words(&device.run(&words, &job).unwrap()[0]),
+        [2101, 2112, 2123, 2134]
+    );
 
-    let twice = Pipeline::new(device, &words, &job).unwrap().dispatch(&job, 2).unwrap();
+    let twice = Pipeline::new(device, &words, &job)
+        .unwrap()
+        .dispatch(&job, 2)
+        .unwrap();
     assert_eq!(to_words(&twice.buffers[0]), [4201, 4222, 4243, 4264]);
     assert_eq!(twice.times.len(), 2);
 }

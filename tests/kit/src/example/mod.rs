@@ -20,10 +20,14 @@ pub unsafe fn enter_package() -> TempDir {
     env::set_current_dir(&package).expect("a folder that was just made");
     let written = ["shaders", "out"].into_iter().try_for_each(fs::create_dir);
     let written = written.and_then(|()| fs::write("Cargo.toml", MANIFEST));
-    written.and_then(|()| fs::write("shaders/scale.spvasm", SCALE)).expect("a writable temporary folder");
+    written
+        .and_then(|()| fs::write("shaders/scale.spvasm", SCALE))
+        .expect("a writable temporary folder");
     // SAFETY: the caller has no other thread.
     unsafe {
-        for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SHADERPIPE_")) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SHADERPIPE_"))
+        {
             env::remove_var(name);
         }
         env::remove_var("CARGO_MAKEFLAGS");

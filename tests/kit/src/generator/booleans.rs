@@ -59,7 +59,11 @@ impl Writer {
         let bool = Scalar::Bool.one();
         match self.rng.below(10) {
             0..3 => {
-                let test = format!("(({} & {}u) == 0u)", self.value(&UINT.one(), 0), self.rng.pick(&[1, 1, 2, 4]));
+                let test = format!(
+                    "(({} & {}u) == 0u)",
+                    self.value(&UINT.one(), 0),
+                    self.rng.pick(&[1, 1, 2, 4])
+                );
                 reducible(&test, &self.literal(&bool))
             }
             3 => self.value(&bool, 0),
@@ -78,29 +82,56 @@ impl Writer {
             if self.rng.percent(20) {
                 return format!("not({})", self.value(&ty, depth));
             }
-            let compare = self.rng.pick(&["lessThan", "lessThanEqual", "greaterThan", "equal", "notEqual"]);
+            let compare = self.rng.pick(&[
+                "lessThan",
+                "lessThanEqual",
+                "greaterThan",
+                "equal",
+                "notEqual",
+            ]);
             let operands = number.times(count);
-            return format!("{compare}({}, {})", self.value(&operands, depth), self.value(&operands, depth));
+            return format!(
+                "{compare}({}, {})",
+                self.value(&operands, depth),
+                self.value(&operands, depth)
+            );
         }
         match self.rng.below(16) {
             0..4 => {
                 let operator = self.rng.pick(&["&&", "&&", "||", "||", "^^", "=="]);
-                format!("({} {operator} {})", self.value(&ty, depth), self.value(&ty, depth.max(1)))
+                format!(
+                    "({} {operator} {})",
+                    self.value(&ty, depth),
+                    self.value(&ty, depth.max(1))
+                )
             }
             4 => format!("(!{})", self.value(&ty, depth)),
             5 => {
                 let vector = Scalar::Bool.times(self.rng.between(2, 4));
-                format!("{}({})", self.rng.pick(&["any", "all"]), self.value(&vector, depth.max(1)))
+                format!(
+                    "{}({})",
+                    self.rng.pick(&["any", "all"]),
+                    self.value(&vector, depth.max(1))
+                )
             }
             6 => self.fill(LOGIC, number, 1),
             7 | 8 => self.fill(COMPARISONS, number, 1),
             9 => {
                 let whole = self.any_type();
-                format!("({} {} {})", self.value(&whole, 0), self.rng.pick(&["==", "!="]), self.value(&whole, 0))
+                format!(
+                    "({} {} {})",
+                    self.value(&whole, 0),
+                    self.rng.pick(&["==", "!="]),
+                    self.value(&whole, 0)
+                )
             }
             _ => {
                 let operator = self.rng.pick(&["<", "<=", ">", ">=", "==", "!="]);
-                format!("({} {operator} {})", self.value(&number.one(), depth), self.value(&number.one(), depth))
+                format!(
+                    "({} {operator} {})",
+                    self.value(&number.one(), depth),
+                    self.value(&number.one(), depth)
+                )
             }
         }
     }

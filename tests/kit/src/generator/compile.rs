@@ -14,7 +14,10 @@ pub fn compile(programs: &[Program]) -> Vec<Result<Vec<u32>, String>> {
     let name = |at: usize| format!("{at}.{}", programs[at].extension());
     let mut batches: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (at, program) in programs.iter().enumerate() {
-        batches.entry((program.form, program.spirv_minor)).or_default().push(at);
+        batches
+            .entry((program.form, program.spirv_minor))
+            .or_default()
+            .push(at);
     }
     let mut modules = vec![Err(String::new()); programs.len()];
     for ((form, minor), batch) in batches {
@@ -24,23 +27,44 @@ pub fn compile(programs: &[Program]) -> Vec<Result<Vec<u32>, String>> {
             Form::Lines => "-g",
             Form::Preoptimized => "-O",
             Form::DebugInfo => {
-                let flags = ["-gVS", "--target-env", vulkan, "--target-env", &format!("spirv1.{minor}")];
-                batch.iter().for_each(|&at| modules[at] = tools::glslang(&name(at), &programs[at].source(), &flags));
+                let flags = [
+                    "-gVS",
+                    "--target-env",
+                    vulkan,
+                    "--target-env",
+                    &format!("spirv1.{minor}"),
+                ];
+                batch.iter().for_each(|&at| {
+                    modules[at] = tools::glslang(&name(at), &programs[at].source(), &flags)
+                });
                 continue;
             }
         };
         for &at in &batch {
-            fs::write(folder.path().join(name(at)), programs[at].source()).expect("a writable temporary folder");
+            fs::write(folder.path().join(name(at)), programs[at].source())
+                .expect("a writable temporary folder");
         }
         let output = Command::new("glslc")
-            .args(["-c", "-w", flag, &format!("--target-env={vulkan}"), &format!("--target-spv=spv1.{minor}")])
+            .args([
+                "-c",
+                "-w",
+                flag,
+                &format!("--target-env={vulkan}"),
+                &format!("--target-spv=spv1.{minor}"),
+            ])
             .args(batch.iter().map(|&at| name(at)))
             .current_dir(folder.path())
             .output()
             .expect("glslc is installed");
         let messages = String::from_utf8_lossy(&output.stderr);
         for at in batch {
-            let own = || messages.lines().filter(|line| line.starts_with(&name(at))).collect::<Vec<_>>().join("\n");
+            let own = || {
+                messages
+                    .lines()
+                    .filter(|line| line.starts_with(&name(at)))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
             let bytes = fs::read(folder.path().join(name(at) + ".spv"));
             modules[at] = bytes.map(|bytes| to_words(&bytes)).map_err(|_| own());
         }

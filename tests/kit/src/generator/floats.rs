@@ -59,7 +59,9 @@ impl Writer {
         let (ty, one, length) = (scalar.times(count), scalar.one(), self.rng.between(2, 4));
         let wide = match self.rng.below(12) {
             // Lavapipe rounds the ties of doubles wrongly.
-            0..4 if bits == 64 => self.fill(PATTERNS, scalar, count).replace("roundEven", "floor"),
+            0..4 if bits == 64 => self
+                .fill(PATTERNS, scalar, count)
+                .replace("roundEven", "floor"),
             0..4 => self.fill(PATTERNS, scalar, count),
             4 => {
                 return format!(
@@ -69,20 +71,43 @@ impl Writer {
                     self.value(&ty, 0)
                 );
             }
-            5 => return format!("{}({})", self.rng.pick(&["abs", "sign", "floor"]), self.value(&ty, depth)),
+            5 => {
+                return format!(
+                    "{}({})",
+                    self.rng.pick(&["abs", "sign", "floor"]),
+                    self.value(&ty, depth)
+                );
+            }
             6 | 7 if count == 1 => {
-                format!("dot({}, {})", self.value(&scalar.times(length), depth), self.value(&scalar.times(length), 0))
+                format!(
+                    "dot({}, {})",
+                    self.value(&scalar.times(length), depth),
+                    self.value(&scalar.times(length), 0)
+                )
             }
             6 if count == 3 => format!("cross({}, {})", self.value(&ty, depth), self.value(&ty, 0)),
             7 if bits == 32 => {
-                format!("{} * {}", self.value(&Type::Matrix(length, count), depth), self.value(&FLOAT.times(length), 0))
+                format!(
+                    "{} * {}",
+                    self.value(&Type::Matrix(length, count), depth),
+                    self.value(&FLOAT.times(length), 0)
+                )
             }
             8 if bits == 32 && count > 1 => {
-                format!("{} * {}", self.value(&FLOAT.times(length), 0), self.value(&Type::Matrix(count, length), depth))
+                format!(
+                    "{} * {}",
+                    self.value(&FLOAT.times(length), 0),
+                    self.value(&Type::Matrix(count, length), depth)
+                )
             }
             8 if bits == 32 => format!("determinant({})", self.value(&Type::Matrix(2, 2), depth)),
             9 => format!("{} * {}", self.value(&ty, depth), self.value(&one, 0)),
-            _ => format!("{} {} {}", self.value(&ty, depth), self.rng.pick(&["+", "-", "*"]), self.value(&ty, depth)),
+            _ => format!(
+                "{} {} {}",
+                self.value(&ty, depth),
+                self.rng.pick(&["+", "-", "*"]),
+                self.value(&ty, depth)
+            ),
         };
         if self.rng.percent(50) {
             format!("clamp({wide}, {one}(-{SMALL}), {one}({SMALL}))")
@@ -96,14 +121,27 @@ impl Writer {
         let (ty, inner) = (Type::Matrix(columns, rows), self.rng.between(2, 4));
         let unit = format!("float({})", self.value(&Scalar::Bool.one(), 0));
         match self.rng.below(7) {
-            0 => format!("transpose({})", self.value(&Type::Matrix(rows, columns), depth)),
+            0 => format!(
+                "transpose({})",
+                self.value(&Type::Matrix(rows, columns), depth)
+            ),
             1 => format!("{ty}({})", self.value(&FLOAT.one(), depth)),
             2 => format!("{ty}({})", self.value(&Type::Matrix(inner, inner), depth)),
-            3 => format!("({} * {})", self.value(&ty, depth), self.rng.pick(&[unit.as_str(), "1.0", "-1.0", "0.0"])),
-            4 => format!("({} * mat{columns}x{inner}({unit}))", self.value(&Type::Matrix(inner, rows), depth)),
+            3 => format!(
+                "({} * {})",
+                self.value(&ty, depth),
+                self.rng.pick(&[unit.as_str(), "1.0", "-1.0", "0.0"])
+            ),
+            4 => format!(
+                "({} * mat{columns}x{inner}({unit}))",
+                self.value(&Type::Matrix(inner, rows), depth)
+            ),
             5 => format!("(-{})", self.value(&ty, depth)),
             _ => {
-                let (column, row) = (self.value(&FLOAT.times(rows), depth), self.value(&FLOAT.times(columns), 0));
+                let (column, row) = (
+                    self.value(&FLOAT.times(rows), depth),
+                    self.value(&FLOAT.times(columns), 0),
+                );
                 format!("outerProduct({column}, sign({row}))")
             }
         }

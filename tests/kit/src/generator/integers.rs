@@ -130,7 +130,12 @@ impl Writer {
                 };
                 chosen.push((letter, text));
             }
-            filled.extend(chosen.iter().find(|known| known.0 == letter).map(|known| known.1.as_str()));
+            filled.extend(
+                chosen
+                    .iter()
+                    .find(|known| known.0 == letter)
+                    .map(|known| known.1.as_str()),
+            );
         }
         format!("({filled})")
     }
@@ -146,41 +151,86 @@ impl Writer {
                     return format!("({update})");
                 }
             }
-            9 if scalar == UINT && count == 1 && self.stage == Stage::Compute => return self.own_atomic(depth),
+            9 if scalar == UINT && count == 1 && self.stage == Stage::Compute => {
+                return self.own_atomic(depth);
+            }
             _ => {}
         }
         let a = self.value(&ty, depth);
         match kind {
             10 => format!("({}{a})", self.rng.pick(&["-", "~"])),
             11 | 12 => {
-                let amount = self.any_integer().times(if self.rng.percent(50) { 1 } else { count });
+                let amount = self
+                    .any_integer()
+                    .times(if self.rng.percent(50) { 1 } else { count });
                 let shift = self.rng.pick(&["<<", ">>"]);
-                format!("({a} {shift} ({} & {amount}({})))", self.value(&amount, depth), bits - 1)
+                format!(
+                    "({a} {shift} ({} & {amount}({})))",
+                    self.value(&amount, depth),
+                    bits - 1
+                )
             }
-            13 => format!("({a} / (({} & {one}(15)) + {one}(1)))", self.value(&ty, depth)),
+            13 => format!(
+                "({a} / (({} & {one}(15)) + {one}(1)))",
+                self.value(&ty, depth)
+            ),
             14 if signed => format!("({a} / {one}({}))", self.rng.pick(&[-2, -3, -8, 2, 7, 16])),
-            14 => format!("({a} {} ({} | {one}(1)))", self.rng.pick(&["/", "%"]), self.value(&ty, depth)),
+            14 => format!(
+                "({a} {} ({} | {one}(1)))",
+                self.rng.pick(&["/", "%"]),
+                self.value(&ty, depth)
+            ),
             15 if signed => format!("(({a} & {one}(127)) % {one}({}))", self.rng.between(1, 9)),
-            15 => format!("({a} {} {one}({}))", self.rng.pick(&["/", "%"]), self.rng.pick(&[1, 2, 3, 8, 10, 128, 255])),
-            16 => format!("{}({a}, {})", self.rng.pick(&["min", "max"]), self.value(&ty, depth)),
+            15 => format!(
+                "({a} {} {one}({}))",
+                self.rng.pick(&["/", "%"]),
+                self.rng.pick(&[1, 2, 3, 8, 10, 128, 255])
+            ),
+            16 => format!(
+                "{}({a}, {})",
+                self.rng.pick(&["min", "max"]),
+                self.value(&ty, depth)
+            ),
             17 if signed => format!("{}({a})", self.rng.pick(&["abs", "sign"])),
-            18 => format!("clamp({a}, {one}({}), {one}({}))", self.rng.below(4), self.rng.between(3, 99)),
-            19 => format!("mix({a}, {}, {})", self.value(&ty, depth), self.value(&Scalar::Bool.times(count), depth)),
+            18 => format!(
+                "clamp({a}, {one}({}), {one}({}))",
+                self.rng.below(4),
+                self.rng.between(3, 99)
+            ),
+            19 => format!(
+                "mix({a}, {}, {})",
+                self.value(&ty, depth),
+                self.value(&Scalar::Bool.times(count), depth)
+            ),
             20 | 21 if bits == 32 => self.bit_operation(&a, scalar, count),
             22 => {
-                let (first, second) = (self.any_integer().times(count), self.any_integer().times(count));
+                let (first, second) = (
+                    self.any_integer().times(count),
+                    self.any_integer().times(count),
+                );
                 format!("{ty}({second}({first}({a})))")
             }
             23 if count == 1
                 && !signed
                 && bits > 8
-                && self.scalars.contains(&Scalar::Int { bits: bits / 2, signed }) =>
+                && self.scalars.contains(&Scalar::Int {
+                    bits: bits / 2,
+                    signed,
+                }) =>
             {
-                format!("pack{bits}(unpack{}({a}).{})", bits / 2, self.rng.pick(&["xy", "yx", "xx"]))
+                format!(
+                    "pack{bits}(unpack{}({a}).{})",
+                    bits / 2,
+                    self.rng.pick(&["xy", "yx", "xx"])
+                )
             }
             _ => {
                 let other = if self.rng.percent(15) { &one } else { &ty };
-                format!("({a} {} {})", self.rng.pick(&["+", "+", "-", "*", "&", "|", "^"]), self.value(other, depth))
+                format!(
+                    "({a} {} {})",
+                    self.rng.pick(&["+", "+", "-", "*", "&", "|", "^"]),
+                    self.value(other, depth)
+                )
             }
         }
     }
@@ -189,14 +239,25 @@ impl Writer {
         let ty = scalar.times(count);
         let field = if self.rng.percent(50) {
             let offset = self.rng.pick(&[0, 0, 1, 8, 31]);
-            format!("{offset}, {}", self.rng.pick(&[0, 1, 32 - offset, (32 - offset) / 2]))
+            format!(
+                "{offset}, {}",
+                self.rng.pick(&[0, 1, 32 - offset, (32 - offset) / 2])
+            )
         } else {
-            format!("{} & 15, {} & 15", self.value(&INT.one(), 0), self.value(&INT.one(), 0))
+            format!(
+                "{} & 15, {} & 15",
+                self.value(&INT.one(), 0),
+                self.value(&INT.one(), 0)
+            )
         };
         match self.rng.below(4) {
             0 => format!("bitfieldExtract({a}, {field})"),
             1 => format!("bitfieldInsert({a}, {}, {field})", self.value(&ty, 0)),
-            _ => format!("{ty}({}({a}))", self.rng.pick(&["bitCount", "findLSB", "findMSB", "bitfieldReverse"])),
+            _ => format!(
+                "{ty}({}({a}))",
+                self.rng
+                    .pick(&["bitCount", "findLSB", "findMSB", "bitfieldReverse"])
+            ),
         }
     }
 
@@ -207,7 +268,11 @@ impl Writer {
         Some(match self.rng.below(8) {
             0 => format!("{place}{}", self.rng.pick(&["++", "--"])),
             1 => format!("{}{place}", self.rng.pick(&["++", "--"])),
-            _ => format!("{place} {}= {}", self.rng.pick(&["+", "+", "-", "*", "^", "|"]), self.value(&ty, depth)),
+            _ => format!(
+                "{place} {}= {}",
+                self.rng.pick(&["+", "+", "-", "*", "^", "|"]),
+                self.value(&ty, depth)
+            ),
         })
     }
 
@@ -220,8 +285,14 @@ impl Writer {
             _ => format!("slots[me][{}]", word % 2),
         };
         let value = self.value(&UINT.one(), depth);
-        match self.rng.pick(&["Add", "Xor", "Max", "Exchange", "CompSwap"]) {
-            "CompSwap" => format!("atomicCompSwap({place}, {}, {value})", self.value(&UINT.one(), 0)),
+        match self
+            .rng
+            .pick(&["Add", "Xor", "Max", "Exchange", "CompSwap"])
+        {
+            "CompSwap" => format!(
+                "atomicCompSwap({place}, {}, {value})",
+                self.value(&UINT.one(), 0)
+            ),
             name => format!("atomic{name}({place}, {value})"),
         }
     }

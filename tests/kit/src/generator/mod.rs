@@ -99,7 +99,8 @@ impl Program {
         let mut rng = Rng::new(!self.seed);
         let spec_constants = [rng.word(), rng.word(), rng.below(2) as u32];
         let mut rng = Rng::new(rng.bits() ^ round);
-        let mut bytes = |words: usize| to_bytes(&(0..words).map(|_| rng.word()).collect::<Vec<_>>());
+        let mut bytes =
+            |words: usize| to_bytes(&(0..words).map(|_| rng.word()).collect::<Vec<_>>());
         Job {
             buffers: vec![
                 Buffer::storage(0, 0, bytes(INVOCATIONS * CELL_WORDS)),
@@ -108,7 +109,10 @@ impl Program {
                 Buffer::uniform(0, 3, bytes(12)),
             ],
             push_constants: bytes(2),
-            spec_constants: (0..).zip(spec_constants).map(|(id, value)| (id, to_bytes(&[value]))).collect(),
+            spec_constants: (0..)
+                .zip(spec_constants)
+                .map(|(id, value)| (id, to_bytes(&[value])))
+                .collect(),
             ..Job::default()
         }
     }

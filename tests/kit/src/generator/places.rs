@@ -13,23 +13,36 @@ pub(super) enum Access {
 impl Writer {
     /// A variable that `fits`. Those declared last are the likeliest, so that values flow through locals.
     fn variable(&mut self, access: Access, fits: impl Fn(&Type) -> bool) -> Option<Variable> {
-        let usable = |variable: &&Variable| (access == Access::Read || variable.writable) && fits(&variable.ty);
+        let usable = |variable: &&Variable| {
+            (access == Access::Read || variable.writable) && fits(&variable.ty)
+        };
         let found: Vec<_> = self.variables.iter().filter(usable).collect();
-        let recent = if self.rng.percent(55) { found.len().min(3) } else { found.len() };
+        let recent = if self.rng.percent(55) {
+            found.len().min(3)
+        } else {
+            found.len()
+        };
         (recent > 0).then(|| found[found.len() - 1 - self.rng.below(recent)].clone())
     }
 
     /// An index below `length`, in brackets.
     pub fn index(&mut self, length: usize) -> String {
         let constant = self.rng.below(length).to_string();
-        let counters: Vec<_> = self.variables.iter().filter(|variable| variable.name.starts_with("trip")).collect();
+        let counters: Vec<_> = self
+            .variables
+            .iter()
+            .filter(|variable| variable.name.starts_with("trip"))
+            .collect();
         let dynamic = match self.rng.below(10) {
             0..4 if !counters.is_empty() => format!("uint(int({}))", self.rng.pick(&counters).name),
             4 | 5 => self.value(&UINT.one(), 0),
             6 if self.rng.percent(30) => self.value(&UINT.one(), 1),
             _ => return format!("[{constant}]"),
         };
-        format!("[{}]", reducible(&format!("{dynamic} % {length}u"), &constant))
+        format!(
+            "[{}]",
+            reducible(&format!("{dynamic} % {length}u"), &constant)
+        )
     }
 
     /// Picks `count` different components out of `length`.
@@ -49,7 +62,9 @@ impl Writer {
             },
             _ if from == wanted => String::new(),
             (Type::Struct(_, members), _) => {
-                let fitting: Vec<_> = (0..members.len()).filter(|&at| members[at].holds(wanted)).collect();
+                let fitting: Vec<_> = (0..members.len())
+                    .filter(|&at| members[at].holds(wanted))
+                    .collect();
                 let member = self.rng.pick(&fitting);
                 from.select(member) + &self.path(&members[member], wanted)
             }
@@ -83,7 +98,9 @@ impl Writer {
 
     /// Any place, with its type. See `part_type` for `stop`.
     pub fn any_place(&mut self, access: Access, stop: usize) -> (String, Type) {
-        let variable = self.variable(access, |_| true).expect("the invocation's cell is always in scope");
+        let variable = self
+            .variable(access, |_| true)
+            .expect("the invocation's cell is always in scope");
         let ty = self.part_type(&variable.ty, stop);
         (variable.name + &self.path(&variable.ty, &ty), ty)
     }

@@ -71,8 +71,17 @@ return tick(false);
 
 pub(super) fn generate(seed: u64) -> Program {
     let mut rng = Rng::new(seed);
-    let stage = if rng.percent(12) { Stage::Fragment } else { Stage::Compute };
-    let form = rng.weighted(&[(80, Form::Plain), (8, Form::Lines), (4, Form::DebugInfo), (8, Form::Preoptimized)]);
+    let stage = if rng.percent(12) {
+        Stage::Fragment
+    } else {
+        Stage::Compute
+    };
+    let form = rng.weighted(&[
+        (80, Form::Plain),
+        (8, Form::Lines),
+        (4, Form::DebugInfo),
+        (8, Form::Preoptimized),
+    ]);
     let spirv_minor = rng.weighted(&[(2, 0), (2, 3), (1, 4), (3, 5), (2, 6)]);
     let mut writer = Writer {
         stage,
@@ -81,7 +90,11 @@ pub(super) fn generate(seed: u64) -> Program {
         favourites: Vec::new(),
         variables: Vec::new(),
         functions: Vec::new(),
-        hash: if stage == Stage::Compute && rng.percent(25) { "results[me]" } else { "hash" },
+        hash: if stage == Stage::Compute && rng.percent(25) {
+            "results[me]"
+        } else {
+            "hash"
+        },
         narrow_buffer: stage == Stage::Compute && spirv_minor >= 3 && rng.percent(15),
         literals: rng.pick(&[10, 20, 20, 35, 60]),
         at: Position::START,
@@ -95,13 +108,24 @@ pub(super) fn generate(seed: u64) -> Program {
     if ticks {
         text += TICK;
         let cost = Cost { steps: 5, size: 5 };
-        writer.functions.push(Function { name: "next".into(), parameters: Vec::new(), result: Some(UINT.one()), cost });
+        writer.functions.push(Function {
+            name: "next".into(),
+            parameters: Vec::new(),
+            result: Some(UINT.one()),
+            cost,
+        });
     }
     for _ in 0..writer.rng.between(0, 4) {
         text += &optional(&writer.helper());
     }
     text += &writer.main(ticks);
-    Program { seed, stage, form, spirv_minor, template: Template::new(text) }
+    Program {
+        seed,
+        stage,
+        form,
+        spirv_minor,
+        template: Template::new(text),
+    }
 }
 
 impl Writer {
@@ -115,7 +139,8 @@ impl Writer {
             names.push("EXT_shader_explicit_arithmetic_types".into());
             for bits in [8, 16, 64] {
                 if self.rng.percent(60) {
-                    self.scalars.extend([true, false].map(|signed| Scalar::Int { bits, signed }));
+                    self.scalars
+                        .extend([true, false].map(|signed| Scalar::Int { bits, signed }));
                 }
                 if bits > 8 && self.rng.percent(25) {
                     self.scalars.push(Scalar::Float { bits });
@@ -123,28 +148,44 @@ impl Writer {
             }
         }
         if self.narrow_buffer {
-            names.extend(["EXT_shader_8bit_storage".into(), "EXT_shader_16bit_storage".into()]);
+            names.extend([
+                "EXT_shader_8bit_storage".into(),
+                "EXT_shader_16bit_storage".into(),
+            ]);
         }
         match self.stage {
-            Stage::Fragment => {
-                names.extend(["EXT_demote_to_helper_invocation".into(), "EXT_terminate_invocation".into()])
+            Stage::Fragment => names.extend([
+                "EXT_demote_to_helper_invocation".into(),
+                "EXT_terminate_invocation".into(),
+            ]),
+            Stage::Compute if self.spirv_minor >= 3 => {
+                names.push("KHR_shader_subgroup_arithmetic".into())
             }
-            Stage::Compute if self.spirv_minor >= 3 => names.push("KHR_shader_subgroup_arithmetic".into()),
             Stage::Compute => {}
         }
-        names.iter().fold("#version 460\n".into(), |text, name| text + "#extension GL_" + name + " : require\n")
+        names.iter().fold("#version 460\n".into(), |text, name| {
+            text + "#extension GL_" + name + " : require\n"
+        })
     }
 
     fn interface(&mut self) -> String {
         let pair = Type::Struct("Pair".into(), [UINT.one(), INT.one()].into());
-        let members = [UINT.one().array(4), INT.times(4), UINT.times(2).array(2), pair.clone().array(2)];
+        let members = [
+            UINT.one().array(4),
+            INT.times(4),
+            UINT.times(2).array(2),
+            pair.clone().array(2),
+        ];
         let cell = Type::Struct("Cell".into(), members.into());
         let mut text = COMMON.to_owned();
         self.declare("table", &UINT.times(4).array(2), false);
         self.declare("offsets", &INT.times(4), false);
         self.declare("pushed", &UINT.times(2), false);
         // Before SPIR-V 1.4, a spec constant cannot be converted to another width.
-        let one_width = self.scalars.iter().all(|scalar| [UINT, INT, FLOAT, Scalar::Bool].contains(scalar));
+        let one_width = self
+            .scalars
+            .iter()
+            .all(|scalar| [UINT, INT, FLOAT, Scalar::Bool].contains(scalar));
         if (one_width || self.spirv_minor >= 4) && self.rng.percent(35) {
             text += &optional(SPEC_CONSTANTS);
             self.declare("SPEC_U", &UINT.one(), false);
@@ -153,9 +194,14 @@ impl Writer {
             self.declare("SPEC_D", &INT.one(), false);
         }
         if self.stage == Stage::Compute {
-            let qualifier = self.rng.weighted(&[(8, ""), (2, "coherent "), (1, "volatile ")]);
-            text +=
-                &format!("#define N {INVOCATIONS}\n{}{}", COMPUTE.replace("coherent ", qualifier), optional(ROTATE));
+            let qualifier = self
+                .rng
+                .weighted(&[(8, ""), (2, "coherent "), (1, "volatile ")]);
+            text += &format!(
+                "#define N {INVOCATIONS}\n{}{}",
+                COMPUTE.replace("coherent ", qualifier),
+                optional(ROTATE)
+            );
             text += &optional(if self.narrow_buffer { NARROW } else { "" });
             self.declare("slots[me]", &UINT.one().array(2), true);
             self.declare("me", &UINT.one(), false);
@@ -165,7 +211,13 @@ impl Writer {
             self.declare("given", &INT.times(4), false);
             self.declare("cell", &cell, true);
         }
-        let shared = self.rng.pick(&[pair.clone(), pair.array(2), UINT.one().array(4), INT.times(4), cell]);
+        let shared = self.rng.pick(&[
+            pair.clone(),
+            pair.array(2),
+            UINT.one().array(4),
+            INT.times(4),
+            cell,
+        ]);
         self.favourites.push(shared);
         text
     }
@@ -175,18 +227,27 @@ impl Writer {
         let mut text = String::new();
         for _ in 0..self.rng.between(1, 4) {
             let ty = match self.rng.below(8) {
-                0 if self.scalars.contains(&FLOAT) => Type::Matrix(self.rng.between(2, 3), self.rng.between(2, 4)),
+                0 if self.scalars.contains(&FLOAT) => {
+                    Type::Matrix(self.rng.between(2, 3), self.rng.between(2, 4))
+                }
                 0..2 => self.any_scalar().times(self.rng.between(2, 4)),
                 2..5 => self.any_type().array(self.rng.between(1, 4)),
-                _ => {
-                    Type::Struct(self.name("S").into(), (0..self.rng.between(1, 3)).map(|_| self.any_type()).collect())
-                }
+                _ => Type::Struct(
+                    self.name("S").into(),
+                    (0..self.rng.between(1, 3))
+                        .map(|_| self.any_type())
+                        .collect(),
+                ),
             };
             if ty.scalars() > 12 {
                 continue;
             }
             if let Type::Struct(name, members) = &ty {
-                let members: String = members.iter().enumerate().map(|(at, ty)| format!("{ty} m{at}; ")).collect();
+                let members: String = members
+                    .iter()
+                    .enumerate()
+                    .map(|(at, ty)| format!("{ty} m{at}; "))
+                    .collect();
                 text += &optional(&format!("struct {name} {{ {members}}};\n"));
             }
             self.favourites.push(ty);
@@ -195,11 +256,18 @@ impl Writer {
     }
 
     fn globals(&mut self) -> String {
-        let mut text = String::from(if self.hash == "hash" { "uint hash = 1u;\n" } else { "" });
+        let mut text = String::from(if self.hash == "hash" {
+            "uint hash = 1u;\n"
+        } else {
+            ""
+        });
         for _ in 0..self.rng.between(0, 3) {
             let (name, ty, writable) = (self.name("g"), self.any_type(), self.rng.percent(75));
-            text +=
-                &optional(&format!("{}{ty} {name} = {};\n", if writable { "" } else { "const " }, self.literal(&ty)));
+            text += &optional(&format!(
+                "{}{ty} {name} = {};\n",
+                if writable { "" } else { "const " },
+                self.literal(&ty)
+            ));
             self.declare(&name, &ty, writable);
         }
         text
@@ -209,11 +277,18 @@ impl Writer {
         let name = self.name("f");
         let result = self.rng.percent(75).then(|| self.any_type());
         let passings = [(5, Passing::In), (2, Passing::Out), (3, Passing::InOut)];
-        let parameters: Vec<_> =
-            (0..self.rng.below(4)).map(|_| (self.rng.weighted(&passings), self.any_type())).collect();
+        let parameters: Vec<_> = (0..self.rng.below(4))
+            .map(|_| (self.rng.weighted(&passings), self.any_type()))
+            .collect();
         // Room is held back, so that callers can afford the function, in loops too.
         let held = self.rng.pick(&[0, 200, 280]);
-        (self.cost, self.statements_left) = (Cost { steps: 7 * held, size: held }, self.rng.between(0, 8));
+        (self.cost, self.statements_left) = (
+            Cost {
+                steps: 7 * held,
+                size: held,
+            },
+            self.rng.between(0, 8),
+        );
         let (list, body) = self.nested(|writer| {
             let (mut list, mut body) = (Vec::new(), String::new());
             for (passing, ty) in &parameters {
@@ -247,8 +322,16 @@ impl Writer {
         });
         let head = result.as_ref().map_or("void".into(), Type::to_string);
         let text = format!("{head} {name}({list}) {{\n{body}}}\n");
-        let cost = Cost { steps: self.cost.steps - 7 * held, size: self.cost.size - held };
-        self.functions.push(Function { name, parameters, result, cost });
+        let cost = Cost {
+            steps: self.cost.steps - 7 * held,
+            size: self.cost.size - held,
+        };
+        self.functions.push(Function {
+            name,
+            parameters,
+            result,
+            cost,
+        });
         text
     }
 
@@ -268,7 +351,10 @@ impl Writer {
         if ticks {
             body += "tick(true);\n";
         }
-        let first = self.variables.iter().position(|variable| variable.name.starts_with('g') && variable.writable);
+        let first = self
+            .variables
+            .iter()
+            .position(|variable| variable.name.starts_with('g') && variable.writable);
         let first = first.unwrap_or(self.variables.len());
         body += &self.statements(self.statements_left);
         for function in self.functions.clone() {
@@ -280,7 +366,9 @@ impl Writer {
         match self.stage {
             Stage::Compute => body += &self.observe("slots[me]", &UINT.one().array(2)),
             // The derivatives above must not sink into this branch.
-            Stage::Fragment => body += &optional(&format!("if ({}) colour = sampled;\n", self.condition())),
+            Stage::Fragment => {
+                body += &optional(&format!("if ({}) colour = sampled;\n", self.condition()))
+            }
         }
         format!("void main() {{\n{body}{}}}\n", self.publish())
     }

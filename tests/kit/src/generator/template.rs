@@ -24,7 +24,10 @@ pub struct Template {
 
 impl Template {
     pub(super) fn new(text: String) -> Self {
-        Self { reduced: vec![false; text.matches(OPEN).count()], text }
+        Self {
+            reduced: vec![false; text.matches(OPEN).count()],
+            text,
+        }
     }
 
     /// Gives the text in effect, and each part of it that is still whole, with its length.
@@ -56,7 +59,13 @@ impl Template {
     /// The source, indented.
     pub fn render(&self) -> String {
         let (mut out, mut depth) = (String::new(), 0);
-        for line in self.expand().0.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in self
+            .expand()
+            .0
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             depth -= usize::from(line.starts_with('}'));
             out.extend(["  ".repeat(depth).as_str(), line, "\n"]);
             depth += usize::from(line.ends_with('{'));

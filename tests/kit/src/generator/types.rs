@@ -10,8 +10,14 @@ pub(super) enum Scalar {
     Float { bits: u32 },
 }
 
-pub(super) const INT: Scalar = Scalar::Int { bits: 32, signed: true };
-pub(super) const UINT: Scalar = Scalar::Int { bits: 32, signed: false };
+pub(super) const INT: Scalar = Scalar::Int {
+    bits: 32,
+    signed: true,
+};
+pub(super) const UINT: Scalar = Scalar::Int {
+    bits: 32,
+    signed: false,
+};
 pub(super) const FLOAT: Scalar = Scalar::Float { bits: 32 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +74,9 @@ impl Type {
     pub fn holds(&self, wanted: &Type) -> bool {
         match (self, wanted) {
             _ if self == wanted => true,
-            (Self::Vector(scalar, count), Self::Vector(other, fewer)) => scalar == other && fewer <= count,
+            (Self::Vector(scalar, count), Self::Vector(other, fewer)) => {
+                scalar == other && fewer <= count
+            }
             (Self::Vector(..), _) => false,
             (Self::Matrix(_, rows), _) => FLOAT.times(*rows).holds(wanted),
             (Self::Array(element, _), _) => element.holds(wanted),
@@ -84,7 +92,10 @@ impl fmt::Display for Type {
                 let (word, letter, bits) = match scalar {
                     Scalar::Bool => ("bool", "b", 32),
                     Scalar::Int { bits, signed: true } => ("int", "i", bits),
-                    Scalar::Int { bits, signed: false } => ("uint", "u", bits),
+                    Scalar::Int {
+                        bits,
+                        signed: false,
+                    } => ("uint", "u", bits),
                     Scalar::Float { bits } => ("float", if bits == 32 { "" } else { "f" }, bits),
                 };
                 match (count, bits) {

@@ -11,8 +11,12 @@ pub(super) fn convert(value: &str, from: Scalar, to: Scalar, count: usize) -> St
     let (ty, whole) = (to.times(count), INT.times(count));
     match (from, to) {
         _ if from == to => value.into(),
-        (Scalar::Int { .. }, Scalar::Float { .. }) => format!("{ty}(({whole}({value}) & {SMALL}) - 8)"),
-        (Scalar::Float { .. }, Scalar::Int { signed: false, .. }) => format!("{ty}({whole}({value}))"),
+        (Scalar::Int { .. }, Scalar::Float { .. }) => {
+            format!("{ty}(({whole}({value}) & {SMALL}) - 8)")
+        }
+        (Scalar::Float { .. }, Scalar::Int { signed: false, .. }) => {
+            format!("{ty}({whole}({value}))")
+        }
         _ => format!("{ty}({value})"),
     }
 }
@@ -24,14 +28,25 @@ impl Writer {
         if depth == 0 && self.rng.percent(self.literals) {
             return self.literal(ty);
         }
-        let value = if depth == 0 || self.rng.percent(15) { self.leaf(ty) } else { self.compound(ty, depth - 1) };
+        let value = if depth == 0 || self.rng.percent(15) {
+            self.leaf(ty)
+        } else {
+            self.compound(ty, depth - 1)
+        };
         reducible(&value, &self.literal(ty))
     }
 
     /// A value of a depth that suits a statement.
     pub fn expression(&mut self, ty: &Type) -> String {
         let depth = self.rng.weighted(&[(3, 0), (5, 1), (3, 2), (1, 3)]);
-        self.value(ty, if ty.scalars() > 4 { depth.min(1) } else { depth })
+        self.value(
+            ty,
+            if ty.scalars() > 4 {
+                depth.min(1)
+            } else {
+                depth
+            },
+        )
     }
 
     pub fn literal(&mut self, ty: &Type) -> String {
@@ -39,10 +54,22 @@ impl Writer {
             Type::Vector(Scalar::Bool, 1) => self.rng.percent(50).to_string(),
             Type::Vector(Scalar::Int { bits, signed }, 1) => self.integer_literal(bits, signed),
             Type::Vector(Scalar::Float { .. }, 1) => {
-                format!("{ty}({})", self.rng.pick(&[0, 0, 1, 1, -1, 2, -2, 3, 7, -12]))
+                format!(
+                    "{ty}({})",
+                    self.rng.pick(&[0, 0, 1, 1, -1, 2, -2, 3, 7, -12])
+                )
             }
-            Type::Vector(scalar, _) if self.rng.percent(40) => format!("{ty}({})", self.literal(&scalar.one())),
-            _ => format!("{ty}({})", ty.parts().iter().map(|part| self.literal(part)).collect::<Vec<_>>().join(", ")),
+            Type::Vector(scalar, _) if self.rng.percent(40) => {
+                format!("{ty}({})", self.literal(&scalar.one()))
+            }
+            _ => format!(
+                "{ty}({})",
+                ty.parts()
+                    .iter()
+                    .map(|part| self.literal(part))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
         }
     }
 
@@ -57,7 +84,9 @@ impl Writer {
                 let (place, from) = self.any_scalar_place();
                 convert(&place, from, scalar, 1)
             }
-            Type::Vector(scalar, _) if self.rng.percent(30) => format!("{ty}({})", self.value(&scalar.one(), 0)),
+            Type::Vector(scalar, _) if self.rng.percent(30) => {
+                format!("{ty}({})", self.value(&scalar.one(), 0))
+            }
             _ => self.construct(ty, 0),
         }
     }
@@ -71,15 +100,31 @@ impl Writer {
             parts = vec![scalar.times(first), scalar.times(count - first)];
         }
         let many = ty.scalars() > 4;
-        let mut part = |part| if many && self.rng.percent(50) { self.literal(part) } else { self.value(part, depth) };
-        format!("{ty}({})", parts.iter().map(&mut part).collect::<Vec<_>>().join(", "))
+        let mut part = |part| {
+            if many && self.rng.percent(50) {
+                self.literal(part)
+            } else {
+                self.value(part, depth)
+            }
+        };
+        format!(
+            "{ty}({})",
+            parts.iter().map(&mut part).collect::<Vec<_>>().join(", ")
+        )
     }
 
     fn compound(&mut self, ty: &Type, depth: usize) -> String {
         let found = match self.rng.below(24) {
-            0 | 1 => Some(format!("({} ? {} : {})", self.condition(), self.value(ty, depth), self.value(ty, depth))),
+            0 | 1 => Some(format!(
+                "({} ? {} : {})",
+                self.condition(),
+                self.value(ty, depth),
+                self.value(ty, depth)
+            )),
             2..6 => self.call_for(ty),
-            6 => self.place(ty, Access::Write).map(|place| format!("({place} = {})", self.value(ty, depth))),
+            6 => self
+                .place(ty, Access::Write)
+                .map(|place| format!("({place} = {})", self.value(ty, depth))),
             7 | 8 => self.extract(ty, depth),
             9..12 if ty.scalars() > 1 => Some(self.construct(ty, 0)),
             _ => None,
@@ -90,7 +135,9 @@ impl Writer {
                 convert(&self.value(&from.times(count), depth), from, to, count)
             }
             Type::Vector(Scalar::Bool, count) => self.boolean(count, depth),
-            Type::Vector(Scalar::Int { bits, signed }, count) => self.integer(bits, signed, count, depth),
+            Type::Vector(Scalar::Int { bits, signed }, count) => {
+                self.integer(bits, signed, count, depth)
+            }
             Type::Vector(Scalar::Float { bits }, count) => self.float(bits, count, depth),
             Type::Matrix(columns, rows) => self.matrix(columns, rows, depth),
             _ => self.leaf(ty),
@@ -99,13 +146,22 @@ impl Writer {
 
     /// A part of a larger value that lies in no variable.
     fn extract(&mut self, ty: &Type, depth: usize) -> Option<String> {
-        let mut wholes: Vec<_> =
-            self.favourites.iter().filter(|whole| *whole != ty && whole.holds(ty)).cloned().collect();
+        let mut wholes: Vec<_> = self
+            .favourites
+            .iter()
+            .filter(|whole| *whole != ty && whole.holds(ty))
+            .cloned()
+            .collect();
         if let Type::Vector(scalar, count) = *ty {
             let length = self.rng.between(2, 4);
             if count > 1 && self.rng.percent(40) {
-                let letters: String = (0..count).map(|_| self.rng.pick(&['x', 'y', 'z', 'w'][..length])).collect();
-                return Some(format!("{}.{letters}", self.value(&scalar.times(length), depth)));
+                let letters: String = (0..count)
+                    .map(|_| self.rng.pick(&['x', 'y', 'z', 'w'][..length]))
+                    .collect();
+                return Some(format!(
+                    "{}.{letters}",
+                    self.value(&scalar.times(length), depth)
+                ));
             }
             wholes.push(scalar.times(length.max(count)));
         }
@@ -115,7 +171,11 @@ impl Writer {
 
     /// An affordable function that `fits`.
     pub fn function(&mut self, fits: impl Fn(&Function) -> bool) -> Option<Function> {
-        let found: Vec<_> = self.functions.iter().filter(|it| fits(it) && self.can_afford(it.cost)).collect();
+        let found: Vec<_> = self
+            .functions
+            .iter()
+            .filter(|it| fits(it) && self.can_afford(it.cost))
+            .collect();
         (!found.is_empty()).then(|| self.rng.pick(&found).clone())
     }
 

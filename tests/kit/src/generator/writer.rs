@@ -95,7 +95,11 @@ impl Writer {
     }
 
     pub fn declare(&mut self, name: &str, ty: &Type, writable: bool) {
-        self.variables.push(Variable { name: name.into(), ty: ty.clone(), writable });
+        self.variables.push(Variable {
+            name: name.into(),
+            ty: ty.clone(),
+            writable,
+        });
     }
 
     pub fn can_afford(&self, cost: Cost) -> bool {

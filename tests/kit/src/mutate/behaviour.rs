@@ -13,10 +13,31 @@ use crate::random::Rng;
 const ALIKE: &[&[Op]] = &[
     &[IAdd, ISub, IMul, BitwiseAnd, BitwiseOr, BitwiseXor],
     &[ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic],
-    &[IEqual, INotEqual, ULessThan, SLessThan, ULessThanEqual, SLessThanEqual, UGreaterThan, SGreaterThan],
-    &[UGreaterThanEqual, SGreaterThanEqual, UGreaterThan, SGreaterThan],
+    &[
+        IEqual,
+        INotEqual,
+        ULessThan,
+        SLessThan,
+        ULessThanEqual,
+        SLessThanEqual,
+        UGreaterThan,
+        SGreaterThan,
+    ],
+    &[
+        UGreaterThanEqual,
+        SGreaterThanEqual,
+        UGreaterThan,
+        SGreaterThan,
+    ],
     &[FAdd, FSub, FMul],
-    &[FOrdEqual, FUnordNotEqual, FOrdLessThan, FOrdLessThanEqual, FOrdGreaterThan, FOrdGreaterThanEqual],
+    &[
+        FOrdEqual,
+        FUnordNotEqual,
+        FOrdLessThan,
+        FOrdLessThanEqual,
+        FOrdGreaterThan,
+        FOrdGreaterThanEqual,
+    ],
     &[LogicalAnd, LogicalOr, LogicalEqual, LogicalNotEqual],
     &[SNegate, Not],
     &[Any, All],
@@ -50,11 +71,16 @@ fn index_sources(words: &[u32], body: &[Range<usize>]) -> HashSet<u32> {
 /// Changes an opcode, an operand, a constant by one or a branch, or drops a store. `words` must be valid.
 pub fn behaviour(words: &[u32], rng: &mut Rng) -> Option<Mutant> {
     let all = instructions(words);
-    let first_function = all.iter().position(|inst| opcode(words[inst.start]) == Some(Function))?;
+    let first_function = all
+        .iter()
+        .position(|inst| opcode(words[inst.start]) == Some(Function))?;
     let (globals, body) = all.split_at(first_function);
     let index_sources = index_sources(words, body);
     let global = |op, at: usize, id| {
-        globals.iter().map(|inst| &words[inst.clone()]).find(|inst| opcode(inst[0]) == Some(op) && inst[at] == id)
+        globals
+            .iter()
+            .map(|inst| &words[inst.clone()])
+            .find(|inst| opcode(inst[0]) == Some(op) && inst[at] == id)
     };
     (0..body.len() * 8).find_map(|_| {
         let range = rng.pick(body);
@@ -71,13 +97,19 @@ pub fn behaviour(words: &[u32], rng: &mut Rng) -> Option<Mutant> {
                 format!("becomes Op{other:?}")
             }
             (0 | 1, ExtInst) => {
-                inst[4] = rng.pick(ALIKE_EXTENDED.iter().find(|group| group.contains(&inst[4]))?);
+                inst[4] = rng.pick(
+                    ALIKE_EXTENDED
+                        .iter()
+                        .find(|group| group.contains(&inst[4]))?,
+                );
                 format!("becomes number {}", inst[4])
             }
             (0, Store) => {
                 // Dropping a local's first store would make a driver's result a matter of chance.
                 let earlier = body.iter().take_while(|other| other.start < range.start);
-                earlier.map(|other| &words[other.clone()]).find(|other| other[0] == inst[0] && other[1] == inst[1])?;
+                earlier
+                    .map(|other| &words[other.clone()])
+                    .find(|other| other[0] == inst[0] && other[1] == inst[1])?;
                 inst.clear();
                 "is dropped".into()
             }
@@ -85,24 +117,41 @@ pub fn behaviour(words: &[u32], rng: &mut Rng) -> Option<Mutant> {
                 inst[last] ^= 1;
                 "takes another component".into()
             }
-            (2, ISub | FSub | Select | BranchConditional | CompositeConstruct | SLessThan | ULessThan) if last > 2 => {
+            (
+                2,
+                ISub | FSub | Select | BranchConditional | CompositeConstruct | SLessThan
+                | ULessThan,
+            ) if last > 2 => {
                 inst.swap(last - 1, last);
                 "has its last operands swapped".into()
             }
-            (3, _) if group.is_some() || matches!(op, Store | ReturnValue | Select | CompositeConstruct) => {
+            (3, _)
+                if group.is_some()
+                    || matches!(op, Store | ReturnValue | Select | CompositeConstruct) =>
+            {
                 constant = global(Constant, 2, inst[last])?.to_vec();
                 global(TypeInt, 1, constant[1])?;
-                (constant[2], constant[3], inst[last]) = (words[BOUND], constant[3] ^ 1, words[BOUND]);
+                (constant[2], constant[3], inst[last]) =
+                    (words[BOUND], constant[3] ^ 1, words[BOUND]);
                 "has a constant that is off by one".into()
             }
             _ => return None,
         };
         (inst != words[range.clone()]).then(|| {
             let split = body[0].start;
-            let mut words =
-                [&words[..split], &constant, &words[split..range.start], &inst, &words[range.end..]].concat();
+            let mut words = [
+                &words[..split],
+                &constant,
+                &words[split..range.start],
+                &inst,
+                &words[range.end..],
+            ]
+            .concat();
             words[BOUND] += 1;
-            Mutant { words, change: format!("Op{op:?} at word {} {what}", range.start) }
+            Mutant {
+                words,
+                change: format!("Op{op:?} at word {} {what}", range.start),
+            }
         })
     })
 }

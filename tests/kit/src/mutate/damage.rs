@@ -3,7 +3,18 @@
 use super::{BOUND, HEADER_WORDS, instructions};
 use crate::random::Rng;
 
-const EDGES: [u32; 10] = [0, 1, 2, 64, 0xffff, 0x1_0000, 0x3f_ffff, 0x7fff_ffff, 0x8000_0000, u32::MAX];
+const EDGES: [u32; 10] = [
+    0,
+    1,
+    2,
+    64,
+    0xffff,
+    0x1_0000,
+    0x3f_ffff,
+    0x7fff_ffff,
+    0x8000_0000,
+    u32::MAX,
+];
 
 /// Makes one change: mostly to an operand, or else to whole instructions, the header or the length.
 pub fn damage_module(words: &mut Vec<u32>, rng: &mut Rng) {
@@ -13,7 +24,11 @@ pub fn damage_module(words: &mut Vec<u32>, rng: &mut Rng) {
     }
     let inst = rng.pick(&all);
     // One with the same opcode has operands that are likely to fit.
-    let alike: Vec<_> = all.iter().filter(|other| words[other.start] == words[inst.start]).cloned().collect();
+    let alike: Vec<_> = all
+        .iter()
+        .filter(|other| words[other.start] == words[inst.start])
+        .cloned()
+        .collect();
     let (twin, other) = (rng.pick(&alike), rng.pick(&all));
     let operand = rng.between(1.min(inst.len() - 1), inst.len() - 1);
     let at = inst.start + operand;
@@ -70,13 +85,22 @@ pub fn damage_text(text: &str, rng: &mut Rng) -> String {
         "[[[[",
     ];
     let by_line = rng.percent(25);
-    let mut pieces: Vec<_> =
-        text.split_inclusive(if by_line { &['\n'][..] } else { &[' ', '\t', '\n', '='] }).collect();
+    let mut pieces: Vec<_> = text
+        .split_inclusive(if by_line {
+            &['\n'][..]
+        } else {
+            &[' ', '\t', '\n', '=']
+        })
+        .collect();
     if pieces.is_empty() {
         return rng.pick(&ODD).into();
     }
     let (at, other) = (rng.below(pieces.len()), rng.pick(&pieces));
-    let replaced = format!("{}{}", rng.pick(&ODD), pieces[at].chars().next_back().unwrap_or(' '));
+    let replaced = format!(
+        "{}{}",
+        rng.pick(&ODD),
+        pieces[at].chars().next_back().unwrap_or(' ')
+    );
     match rng.below(8) {
         0 | 1 => pieces[at] = other,
         2 | 3 => pieces[at] = &replaced,

@@ -27,12 +27,23 @@ struct Staged {
 }
 
 impl Resources<'_> {
-    unsafe fn buffer(&mut self, size: usize, wanted: Memory) -> Result<(vk::Buffer, vk::DeviceMemory), String> {
+    unsafe fn buffer(
+        &mut self,
+        size: usize,
+        wanted: Memory,
+    ) -> Result<(vk::Buffer, vk::DeviceMemory), String> {
         let (raw, types) = (&self.device.raw, self.device.memory.memory_types_as_slice());
-        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST;
         unsafe {
-            let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
-            let buffer = raw.create_buffer(&info, None).map_err(failed("vkCreateBuffer"))?;
+            let info = vk::BufferCreateInfo::default()
+                .size(size as u64)
+                .usage(usage);
+            let buffer = raw
+                .create_buffer(&info, None)
+                .map_err(failed("vkCreateBuffer"))?;
             self.buffers.push(buffer);
             let needs = raw.get_buffer_memory_requirements(buffer);
             let index = (0..types.len())
@@ -40,10 +51,15 @@ impl Resources<'_> {
                 .filter(|&index| types[index].property_flags.contains(wanted))
                 .min_by_key(|&index| !types[index].property_flags.contains(Memory::HOST_CACHED))
                 .ok_or("no memory type fits")?;
-            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
-            let memory = raw.allocate_memory(&info, None).map_err(failed("vkAllocateMemory"))?;
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index(index as u32);
+            let memory = raw
+                .allocate_memory(&info, None)
+                .map_err(failed("vkAllocateMemory"))?;
             self.memories.push(memory);
-            raw.bind_buffer_memory(buffer, memory, 0).map_err(failed("vkBindBufferMemory"))?;
+            raw.bind_buffer_memory(buffer, memory, 0)
+                .map_err(failed("vkBindBufferMemory"))?;
             Ok((buffer, memory))
         }
     }
@@ -54,11 +70,20 @@ impl Resources<'_> {
         }
         unsafe {
             let (buffer, _) = self.buffer(bytes.len(), Memory::DEVICE_LOCAL)?;
-            let (twin, memory) = self.buffer(bytes.len(), Memory::HOST_VISIBLE | Memory::HOST_COHERENT)?;
-            let mapped = self.device.raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
+            let (twin, memory) =
+                self.buffer(bytes.len(), Memory::HOST_VISIBLE | Memory::HOST_COHERENT)?;
+            let mapped =
+                self.device
+                    .raw
+                    .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
             let mapped = mapped.map_err(failed("vkMapMemory"))?.cast();
             ptr::copy_nonoverlapping(bytes.as_ptr(), mapped, bytes.len());
-            Ok(Staged { buffer, twin, mapped, size: bytes.len() })
+            Ok(Staged {
+                buffer,
+                twin,
+                mapped,
+                size: bytes.len(),
+            })
         }
     }
 
@@ -72,21 +97,37 @@ impl Resources<'_> {
             return Ok(Vec::new());
         }
         let raw = &self.device.raw;
-        let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER]
-            .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: job.buffers.len() as u32 });
-        let info =
-            vk::DescriptorPoolCreateInfo::default().max_sets(pipeline.set_layouts.len() as u32).pool_sizes(&sizes);
+        let sizes = [
+            vk::DescriptorType::STORAGE_BUFFER,
+            vk::DescriptorType::UNIFORM_BUFFER,
+        ]
+        .map(|ty| vk::DescriptorPoolSize {
+            ty,
+            descriptor_count: job.buffers.len() as u32,
+        });
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(pipeline.set_layouts.len() as u32)
+            .pool_sizes(&sizes);
         unsafe {
-            self.descriptors = raw.create_descriptor_pool(&info, None).map_err(failed("vkCreateDescriptorPool"))?;
+            self.descriptors = raw
+                .create_descriptor_pool(&info, None)
+                .map_err(failed("vkCreateDescriptorPool"))?;
             let info = vk::DescriptorSetAllocateInfo::default()
                 .descriptor_pool(self.descriptors)
                 .set_layouts(&pipeline.set_layouts);
-            let sets = raw.allocate_descriptor_sets(&info).map_err(failed("vkAllocateDescriptorSets"))?;
+            let sets = raw
+                .allocate_descriptor_sets(&info)
+                .map_err(failed("vkAllocateDescriptorSets"))?;
             for (at, buffer) in job.buffers.iter().enumerate() {
                 let earlier = job.buffers[..at].iter();
-                let element =
-                    earlier.filter(|other| (other.set, other.binding) == (buffer.set, buffer.binding)).count();
-                let whole = [vk::DescriptorBufferInfo { buffer: staged[at].buffer, offset: 0, range: vk::WHOLE_SIZE }];
+                let element = earlier
+                    .filter(|other| (other.set, other.binding) == (buffer.set, buffer.binding))
+                    .count();
+                let whole = [vk::DescriptorBufferInfo {
+                    buffer: staged[at].buffer,
+                    offset: 0,
+                    range: vk::WHOLE_SIZE,
+                }];
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(sets[buffer.set as usize])
                     .dst_binding(buffer.binding)
@@ -108,8 +149,12 @@ impl Drop for Resources<'_> {
             raw.destroy_command_pool(self.commands, None);
             raw.destroy_query_pool(self.timestamps, None);
             raw.destroy_descriptor_pool(self.descriptors, None);
-            self.buffers.iter().for_each(|&buffer| raw.destroy_buffer(buffer, None));
-            self.memories.iter().for_each(|&memory| raw.free_memory(memory, None));
+            self.buffers
+                .iter()
+                .for_each(|&buffer| raw.destroy_buffer(buffer, None));
+            self.memories
+                .iter()
+                .for_each(|&memory| raw.free_memory(memory, None));
         }
     }
 }
@@ -118,9 +163,16 @@ impl Drop for Resources<'_> {
 unsafe fn barrier(raw: &ash::Device, commands: vk::CommandBuffer) {
     let barrier = vk::MemoryBarrier::default()
         .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-        .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ);
+        .dst_access_mask(
+            vk::AccessFlags::MEMORY_READ
+                | vk::AccessFlags::MEMORY_WRITE
+                | vk::AccessFlags::HOST_READ,
+        );
     let all = vk::PipelineStageFlags::ALL_COMMANDS;
-    let (after, none) = (all | vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty());
+    let (after, none) = (
+        all | vk::PipelineStageFlags::HOST,
+        vk::DependencyFlags::empty(),
+    );
     unsafe { raw.cmd_pipeline_barrier(commands, all, after, none, &[barrier], &[], &[]) }
 }
 
@@ -140,26 +192,56 @@ impl Pipeline<'_> {
         // SAFETY: every structure handed to the driver outlives its call, `owned` frees what was made, and mapped
         // memory is read only once the queue is idle.
         unsafe {
-            let staged = job.buffers.iter().map(|buffer| owned.stage(&buffer.bytes)).collect::<Result<Vec<_>, _>>()?;
+            let staged = job
+                .buffers
+                .iter()
+                .map(|buffer| owned.stage(&buffer.bytes))
+                .collect::<Result<Vec<_>, _>>()?;
             let sets = owned.sets(self, job, &staged)?;
-            let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2 * repeats);
-            owned.timestamps = raw.create_query_pool(&info, None).map_err(failed("vkCreateQueryPool"))?;
+            let info = vk::QueryPoolCreateInfo::default()
+                .query_type(vk::QueryType::TIMESTAMP)
+                .query_count(2 * repeats);
+            owned.timestamps = raw
+                .create_query_pool(&info, None)
+                .map_err(failed("vkCreateQueryPool"))?;
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
-            owned.commands = raw.create_command_pool(&info, None).map_err(failed("vkCreateCommandPool"))?;
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(owned.commands).command_buffer_count(1);
-            let commands = raw.allocate_command_buffers(&info).map_err(failed("vkAllocateCommandBuffers"))?[0];
+            owned.commands = raw
+                .create_command_pool(&info, None)
+                .map_err(failed("vkCreateCommandPool"))?;
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(owned.commands)
+                .command_buffer_count(1);
+            let commands = raw
+                .allocate_command_buffers(&info)
+                .map_err(failed("vkAllocateCommandBuffers"))?[0];
 
-            raw.begin_command_buffer(commands, &Default::default()).map_err(failed("vkBeginCommandBuffer"))?;
+            raw.begin_command_buffer(commands, &Default::default())
+                .map_err(failed("vkBeginCommandBuffer"))?;
             raw.cmd_reset_query_pool(commands, owned.timestamps, 0, 2 * repeats);
             let whole = |staged: &Staged| [vk::BufferCopy::default().size(staged.size as u64)];
-            staged.iter().for_each(|each| raw.cmd_copy_buffer(commands, each.twin, each.buffer, &whole(each)));
+            staged.iter().for_each(|each| {
+                raw.cmd_copy_buffer(commands, each.twin, each.buffer, &whole(each))
+            });
             barrier(raw, commands);
             raw.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, self.raw);
             if !sets.is_empty() {
-                raw.cmd_bind_descriptor_sets(commands, vk::PipelineBindPoint::COMPUTE, self.layout, 0, &sets, &[]);
+                raw.cmd_bind_descriptor_sets(
+                    commands,
+                    vk::PipelineBindPoint::COMPUTE,
+                    self.layout,
+                    0,
+                    &sets,
+                    &[],
+                );
             }
             if !job.push_constants.is_empty() {
-                raw.cmd_push_constants(commands, self.layout, vk::ShaderStageFlags::COMPUTE, 0, &job.push_constants);
+                raw.cmd_push_constants(
+                    commands,
+                    self.layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    &job.push_constants,
+                );
             }
             let ([x, y, z], done) = (job.workgroups, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
             for repeat in 0..repeats {
@@ -168,23 +250,38 @@ impl Pipeline<'_> {
                 raw.cmd_write_timestamp(commands, done, owned.timestamps, 2 * repeat + 1);
                 barrier(raw, commands);
             }
-            staged.iter().for_each(|each| raw.cmd_copy_buffer(commands, each.buffer, each.twin, &whole(each)));
+            staged.iter().for_each(|each| {
+                raw.cmd_copy_buffer(commands, each.buffer, each.twin, &whole(each))
+            });
             barrier(raw, commands);
-            raw.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
+            raw.end_command_buffer(commands)
+                .map_err(failed("vkEndCommandBuffer"))?;
 
-            let queue = device.queue.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+            let queue = device
+                .queue
+                .lock()
+                .unwrap_or_else(|poisoned| poisoned.into_inner());
             let submit = vk::SubmitInfo::default().command_buffers(slice::from_ref(&commands));
-            raw.queue_submit(*queue, &[submit], vk::Fence::null()).map_err(failed("vkQueueSubmit"))?;
-            raw.queue_wait_idle(*queue).map_err(failed("vkQueueWaitIdle"))?;
+            raw.queue_submit(*queue, &[submit], vk::Fence::null())
+                .map_err(failed("vkQueueSubmit"))?;
+            raw.queue_wait_idle(*queue)
+                .map_err(failed("vkQueueWaitIdle"))?;
 
             let mut ticks = vec![0u64; 2 * repeats as usize];
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
             raw.get_query_pool_results(owned.timestamps, 0, &mut ticks, flags)
                 .map_err(failed("vkGetQueryPoolResults"))?;
-            let time = |pair: &[u64]| pair[1].saturating_sub(pair[0]) as f64 * device.nanoseconds_per_tick;
+            let time =
+                |pair: &[u64]| pair[1].saturating_sub(pair[0]) as f64 * device.nanoseconds_per_tick;
             Ok(Output {
-                buffers: staged.iter().map(|each| slice::from_raw_parts(each.mapped, each.size).to_vec()).collect(),
-                times: ticks.chunks(2).map(|pair| Duration::from_nanos(time(pair) as u64)).collect(),
+                buffers: staged
+                    .iter()
+                    .map(|each| slice::from_raw_parts(each.mapped, each.size).to_vec())
+                    .collect(),
+                times: ticks
+                    .chunks(2)
+                    .map(|pair| Duration::from_nanos(time(pair) as u64))
+                    .collect(),
             })
         }
     }

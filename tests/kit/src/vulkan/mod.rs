@@ -30,11 +30,21 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn storage(set: u32, binding: u32, bytes: Vec<u8>) -> Self {
-        Self { set, binding, uniform: false, bytes }
+        Self {
+            set,
+            binding,
+            uniform: false,
+            bytes,
+        }
     }
 
     pub fn uniform(set: u32, binding: u32, bytes: Vec<u8>) -> Self {
-        Self { set, binding, uniform: true, bytes }
+        Self {
+            set,
+            binding,
+            uniform: true,
+            bytes,
+        }
     }
 }
 
@@ -74,7 +84,10 @@ pub struct Output {
 pub fn device() -> Option<&'static Device> {
     static DEVICE: OnceLock<Result<Device, String>> = OnceLock::new();
     let opened = DEVICE.get_or_init(|| Device::open(Bounds::Checked));
-    opened.as_ref().inspect_err(|error| crate::tools::skip(&format!("a Vulkan driver ({error})"))).ok()
+    opened
+        .as_ref()
+        .inspect_err(|error| crate::tools::skip(&format!("a Vulkan driver ({error})")))
+        .ok()
 }
 
 /// Names the call that failed.

@@ -18,13 +18,20 @@ pub struct Pipeline<'a> {
 }
 
 pub(super) fn descriptor_type(buffer: &Buffer) -> vk::DescriptorType {
-    if buffer.uniform { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER }
+    if buffer.uniform {
+        vk::DescriptorType::UNIFORM_BUFFER
+    } else {
+        vk::DescriptorType::STORAGE_BUFFER
+    }
 }
 
 fn bindings(job: &Job, set: u32) -> Vec<vk::DescriptorSetLayoutBinding<'static>> {
     let mut bindings: Vec<vk::DescriptorSetLayoutBinding> = Vec::new();
     for buffer in job.buffers.iter().filter(|buffer| buffer.set == set) {
-        match bindings.iter_mut().find(|known| known.binding == buffer.binding) {
+        match bindings
+            .iter_mut()
+            .find(|known| known.binding == buffer.binding)
+        {
             Some(known) => known.descriptor_count += 1,
             None => bindings.push(
                 vk::DescriptorSetLayoutBinding::default()
@@ -52,36 +59,64 @@ impl<'a> Pipeline<'a> {
         let name = CString::new(job.entry_point.as_str()).map_err(|error| error.to_string())?;
         let (mut entries, mut data) = (Vec::new(), Vec::new());
         for (id, bytes) in &job.spec_constants {
-            entries.push(vk::SpecializationMapEntry { constant_id: *id, offset: data.len() as u32, size: bytes.len() });
+            entries.push(vk::SpecializationMapEntry {
+                constant_id: *id,
+                offset: data.len() as u32,
+                size: bytes.len(),
+            });
             data.extend_from_slice(bytes);
         }
         let size = job.push_constants.len() as u32;
-        let ranges = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size }];
+        let ranges = [vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::COMPUTE,
+            offset: 0,
+            size,
+        }];
 
         // SAFETY: every structure handed to the driver outlives its call, and `this` frees what was made.
         unsafe {
-            for set in 0..job.buffers.iter().map(|buffer| buffer.set + 1).max().unwrap_or(0) {
+            for set in 0..job
+                .buffers
+                .iter()
+                .map(|buffer| buffer.set + 1)
+                .max()
+                .unwrap_or(0)
+            {
                 let bindings = bindings(job, set);
                 let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
                 let layout = device.raw.create_descriptor_set_layout(&info, None);
-                this.set_layouts.push(layout.map_err(failed("vkCreateDescriptorSetLayout"))?);
+                this.set_layouts
+                    .push(layout.map_err(failed("vkCreateDescriptorSetLayout"))?);
             }
             let info = vk::PipelineLayoutCreateInfo::default()
                 .set_layouts(&this.set_layouts)
                 .push_constant_ranges(&ranges[..usize::from(size > 0)]);
-            this.layout = device.raw.create_pipeline_layout(&info, None).map_err(failed("vkCreatePipelineLayout"))?;
+            this.layout = device
+                .raw
+                .create_pipeline_layout(&info, None)
+                .map_err(failed("vkCreatePipelineLayout"))?;
 
             let start = Instant::now();
             let info = vk::ShaderModuleCreateInfo::default().code(words);
-            this.module = device.raw.create_shader_module(&info, None).map_err(failed("vkCreateShaderModule"))?;
-            let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+            this.module = device
+                .raw
+                .create_shader_module(&info, None)
+                .map_err(failed("vkCreateShaderModule"))?;
+            let specialization = vk::SpecializationInfo::default()
+                .map_entries(&entries)
+                .data(&data);
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(vk::ShaderStageFlags::COMPUTE)
                 .module(this.module)
                 .name(&name)
                 .specialization_info(&specialization);
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(this.layout);
-            this.raw = (device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None))
+            let info = vk::ComputePipelineCreateInfo::default()
+                .stage(stage)
+                .layout(this.layout);
+            this.raw =
+                (device
+                    .raw
+                    .create_compute_pipelines(vk::PipelineCache::null(), &[info], None))
                 .map_err(|(_, code)| failed("vkCreateComputePipelines")(code))?[0];
             this.creation_time = start.elapsed();
         }

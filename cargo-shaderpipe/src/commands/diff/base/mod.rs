@@ -25,17 +25,34 @@ struct Built {
 }
 
 /// Writes nothing but the cache and a temporary folder.
-pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_modules: bool) -> Outcome<Report> {
+pub fn compare(
+    name: &str,
+    build: &BuildArgs,
+    options: &CompareOptions,
+    keep_modules: bool,
+) -> Outcome<Report> {
     let (start, projects) = (Instant::now(), build.projects()?);
     let first = projects[0].manifest.as_ref().or(build.paths.first());
     let mut revision = Revision::open(name, first.map_or(Path::new("."), PathBuf::as_path))?;
-    let (mut old, mut new, mut faults) = (Built::default(), Built::default(), Vec::<Diagnostic>::new());
+    let (mut old, mut new, mut faults) =
+        (Built::default(), Built::default(), Vec::<Diagnostic>::new());
     let mut outputs = Vec::new();
     for project in &projects {
-        let prefix = if projects.len() > 1 { format!("{}/", project.name) } else { String::new() };
-        let builder = project.builder.clone().keep_modules(true).one_of_several(projects.len() > 1);
+        let prefix = if projects.len() > 1 {
+            format!("{}/", project.name)
+        } else {
+            String::new()
+        };
+        let builder = project
+            .builder
+            .clone()
+            .keep_modules(true)
+            .one_of_several(projects.len() > 1);
         // Rebased onto itself, it writes no shaders and no reports.
-        let output = builder.clone().rebased(revision.root(), revision.root()).run()?;
+        let output = builder
+            .clone()
+            .rebased(revision.root(), revision.root())
+            .run()?;
         faults.extend_from_slice(output.report().diagnostics());
         new.add(&output, &prefix);
         revision.extract(output.dependencies())?;
@@ -44,8 +61,12 @@ pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_mod
         }
         outputs.push(output);
     }
-    faults.extend_from_slice(unmatched_everywhere(&outputs.iter().collect::<Vec<_>>(), false).diagnostics());
-    old.sides.iter_mut().for_each(|side| side.rename_files(&|file| revision.shown(file)));
+    faults.extend_from_slice(
+        unmatched_everywhere(&outputs.iter().collect::<Vec<_>>(), false).diagnostics(),
+    );
+    old.sides
+        .iter_mut()
+        .for_each(|side| side.rename_files(&|file| revision.shown(file)));
 
     let sources_changed = |path: &str| match (old.sources.get(path), new.sources.get(path)) {
         (Some(old), Some(new)) => contents(old) != contents(new),
@@ -67,38 +88,79 @@ pub fn compare(name: &str, build: &BuildArgs, options: &CompareOptions, keep_mod
 }
 
 /// Nothing if the package did not exist then.
-fn build_base(project: &Project, builder: Builder, revision: &mut Revision) -> Outcome<Option<Output>> {
-    if project.manifest.as_ref().is_some_and(|manifest| !revision.moved(manifest).is_some_and(|old| old.exists())) {
+fn build_base(
+    project: &Project,
+    builder: Builder,
+    revision: &mut Revision,
+) -> Outcome<Option<Output>> {
+    if project
+        .manifest
+        .as_ref()
+        .is_some_and(|manifest| !revision.moved(manifest).is_some_and(|old| old.exists()))
+    {
         return Ok(None);
     }
-    let builder = builder.rebased(revision.root(), revision.folder()).deny_warnings(false);
+    let builder = builder
+        .rebased(revision.root(), revision.folder())
+        .deny_warnings(false);
     loop {
         let output = builder.run().map_err(|error| {
-            let file = error.path().map(|file| revision.shown(file).display().to_string());
-            Failure::Fault(format!("{}: {}", file.unwrap_or_else(|| revision.title()), error.message()))
+            let file = error
+                .path()
+                .map(|file| revision.shown(file).display().to_string());
+            Failure::Fault(format!(
+                "{}: {}",
+                file.unwrap_or_else(|| revision.title()),
+                error.message()
+            ))
         })?;
         if revision.extract(output.dependencies())? {
             continue;
         }
         let report = output.report();
-        let error = report.diagnostics().iter().find(|found| found.severity() == Severity::Error);
-        let Some(error) = error.filter(|_| report.shaders().is_empty()) else { return Ok(Some(output)) };
+        let error = report
+            .diagnostics()
+            .iter()
+            .find(|found| found.severity() == Severity::Error);
+        let Some(error) = error.filter(|_| report.shaders().is_empty()) else {
+            return Ok(Some(output));
+        };
         // An input that did not exist then is no fault. An empty folder stands in for it, so its shaders are new.
-        let is_absent = |file: &&Path| file.starts_with(revision.folder()) && fs::symlink_metadata(file).is_err();
-        if error.file().filter(is_absent).is_none_or(|input| fs::create_dir_all(input).is_err()) {
-            let file = error.file().map(|file| format!("{}: ", revision.shown(file).display())).unwrap_or_default();
-            return Err(Failure::Fault(format!("cannot build {}: {file}{}", revision.title(), error.message())));
+        let is_absent = |file: &&Path| {
+            file.starts_with(revision.folder()) && fs::symlink_metadata(file).is_err()
+        };
+        if error
+            .file()
+            .filter(is_absent)
+            .is_none_or(|input| fs::create_dir_all(input).is_err())
+        {
+            let file = error
+                .file()
+                .map(|file| format!("{}: ", revision.shown(file).display()))
+                .unwrap_or_default();
+            return Err(Failure::Fault(format!(
+                "cannot build {}: {file}{}",
+                revision.title(),
+                error.message()
+            )));
         }
     }
 }
 
 impl Built {
     fn add(&mut self, output: &Output, prefix: &str) {
-        let modules: HashMap<_, _> = output.modules().iter().map(|module| (module.output(), module)).collect();
+        let modules: HashMap<_, _> = output
+            .modules()
+            .iter()
+            .map(|module| (module.output(), module))
+            .collect();
         for shader in output.report().shaders() {
-            let module = modules.get(shader.output()).filter(|_| shader.status() != Status::Failed);
+            let module = modules
+                .get(shader.output())
+                .filter(|_| shader.status() != Status::Failed);
             let side = Side::of_build(shader, prefix, module.map(|module| module.words()));
-            self.sources.extend(module.map(|module| (side.path.clone(), module.sources().to_vec())));
+            self.sources
+                .extend(module.map(|module| (side.path.clone(), module.sources().to_vec())));
             self.sides.push(side);
         }
     }
@@ -114,7 +176,10 @@ fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
 /// This run's own command line, for one seed and without a report.
 pub(super) fn replay_command(seed: u64) -> String {
     let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
-    let mut arguments = arguments.skip(1).skip_while(|argument| argument != "diff").skip(1);
+    let mut arguments = arguments
+        .skip(1)
+        .skip_while(|argument| argument != "diff")
+        .skip(1);
     let mut command = format!("cargo shaderpipe diff --replay {seed}");
     while let Some(argument) = arguments.next() {
         match argument.split('=').next() {

@@ -42,9 +42,15 @@ impl Revision {
     /// or a setting.
     pub fn open(name: &str, inside: &Path) -> Outcome<Self> {
         let inside = real_path(inside);
-        let start = inside.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+        let start = inside
+            .ancestors()
+            .find(|folder| folder.is_dir())
+            .unwrap_or(Path::new("."));
         let root = line(git(start).args(["rev-parse", "--show-toplevel"])).map_err(|cause| {
-            Failure::Fault(format!("--base needs a git repository around {}: {cause}", start.display()))
+            Failure::Fault(format!(
+                "--base needs a git repository around {}: {cause}",
+                start.display()
+            ))
         })?;
         let root = real_path(Path::new(&root));
         let commit = line(git(&root).args([
@@ -55,16 +61,32 @@ impl Revision {
             &format!("{name}^{{commit}}"),
         ]));
         let commit = commit.map_err(|_| {
-            Failure::Fault(format!("git knows no revision `{name}`; a shallow clone, as in CI, has to fetch it first"))
+            Failure::Fault(format!(
+                "git knows no revision `{name}`; a shallow clone, as in CI, has to fetch it first"
+            ))
         })?;
-        let scratch = tempfile::Builder::new().prefix("shaderpipe-base-").tempdir().map_err(cannot_extract)?;
+        let scratch = tempfile::Builder::new()
+            .prefix("shaderpipe-base-")
+            .tempdir()
+            .map_err(cannot_extract)?;
         let folder = real_path(scratch.path()).join("tree");
         fs::create_dir(&folder).map_err(cannot_extract)?;
-        let mut revision = Self { name: name.into(), commit: commit.clone(), root, scratch, folder, trees: Vec::new() };
-        revision.read_tree(PathBuf::new(), &commit).map_err(cannot_extract)?;
+        let mut revision = Self {
+            name: name.into(),
+            commit: commit.clone(),
+            root,
+            scratch,
+            folder,
+            trees: Vec::new(),
+        };
+        revision
+            .read_tree(PathBuf::new(), &commit)
+            .map_err(cannot_extract)?;
         revision.extract_where(&|file| {
             let extension = file.extension().unwrap_or_default();
-            !UNLIKELY.split_whitespace().any(|unlikely| extension.eq_ignore_ascii_case(unlikely))
+            !UNLIKELY
+                .split_whitespace()
+                .any(|unlikely| extension.eq_ignore_ascii_case(unlikely))
         })?;
         Ok(revision)
     }
@@ -82,20 +104,31 @@ impl Revision {
     /// `main (1a2b3c4)`.
     pub fn title(&self) -> String {
         let short = &self.commit[..7];
-        if self.name.starts_with(short) { short.into() } else { format!("{} ({short})", self.name) }
+        if self.name.starts_with(short) {
+            short.into()
+        } else {
+            format!("{} ({short})", self.name)
+        }
     }
 
     /// Where a file of the work tree lies in the revision.
     pub fn moved(&self, file: &Path) -> Option<PathBuf> {
-        Some(self.folder.join(real_path(file).strip_prefix(&self.root).ok()?))
+        Some(
+            self.folder
+                .join(real_path(file).strip_prefix(&self.root).ok()?),
+        )
     }
 
     /// An extracted file as git would name it, such as `main:shaders/sky.frag`.
     pub fn shown(&self, file: &Path) -> PathBuf {
         match real_path(file).strip_prefix(&self.folder) {
-            Ok(rest) => {
-                format!("{}:{}", self.name, rest.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).into()
-            }
+            Ok(rest) => format!(
+                "{}:{}",
+                self.name,
+                rest.to_string_lossy()
+                    .replace(std::path::MAIN_SEPARATOR, "/")
+            )
+            .into(),
             Err(_) => file.to_owned(),
         }
     }
@@ -103,9 +136,19 @@ impl Revision {
     /// Extracts what is, or lies below, one of `needed`, which may be named in either tree. Says whether any of it
     /// was still missing.
     pub fn extract(&mut self, needed: &[PathBuf]) -> Outcome<bool> {
-        let below_root =
-            |path: PathBuf| Some(path.strip_prefix(&self.folder).or(path.strip_prefix(&self.root)).ok()?.to_owned());
-        let needed: HashSet<PathBuf> = needed.iter().map(|path| real_path(path)).filter_map(below_root).collect();
+        let below_root = |path: PathBuf| {
+            Some(
+                path.strip_prefix(&self.folder)
+                    .or(path.strip_prefix(&self.root))
+                    .ok()?
+                    .to_owned(),
+            )
+        };
+        let needed: HashSet<PathBuf> = needed
+            .iter()
+            .map(|path| real_path(path))
+            .filter_map(below_root)
+            .collect();
         self.extract_where(&|file| file.ancestors().any(|path| needed.contains(path)))
     }
 
@@ -113,13 +156,17 @@ impl Revision {
         let mut any = false;
         for tree in &mut self.trees {
             let wanted = tree.waiting.extract_if(.., |(_, file)| is_wanted(file));
-            let list: Vec<u8> = wanted.flat_map(|(name, _)| name.into_iter().chain([0])).collect();
+            let list: Vec<u8> = wanted
+                .flat_map(|(name, _)| name.into_iter().chain([0]))
+                .collect();
             if list.is_empty() {
                 continue;
             }
             any = true;
             let list_file = self.scratch.path().join("list");
-            let list = fs::write(&list_file, list).and_then(|()| File::open(&list_file)).map_err(cannot_extract)?;
+            let list = fs::write(&list_file, list)
+                .and_then(|()| File::open(&list_file))
+                .map_err(cannot_extract)?;
             let mut prefix = OsString::from("--prefix=");
             prefix.push(self.folder.join(&tree.place).join(""));
             let mut checkout = git(&self.root.join(&tree.place));
@@ -134,13 +181,27 @@ impl Revision {
     }
 
     fn read_tree(&mut self, place: PathBuf, commit: &str) -> Result<(), String> {
-        let (repository, index) =
-            (self.root.join(&place), self.scratch.path().join(format!("index-{}", self.trees.len())));
-        output(git(&repository).env("GIT_INDEX_FILE", &index).args(["read-tree", commit]))?;
-        let listing = output(git(&repository).env("GIT_INDEX_FILE", &index).args(["ls-files", "--stage", "-z"]))?;
+        let (repository, index) = (
+            self.root.join(&place),
+            self.scratch
+                .path()
+                .join(format!("index-{}", self.trees.len())),
+        );
+        output(
+            git(&repository)
+                .env("GIT_INDEX_FILE", &index)
+                .args(["read-tree", commit]),
+        )?;
+        let listing = output(
+            git(&repository)
+                .env("GIT_INDEX_FILE", &index)
+                .args(["ls-files", "--stage", "-z"]),
+        )?;
         let (mut waiting, mut submodules) = (Vec::new(), Vec::new());
         for entry in listing.split(|&byte| byte == 0) {
-            let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else { continue };
+            let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else {
+                continue;
+            };
             let (facts, name) = (String::from_utf8_lossy(&entry[..tab]), &entry[tab + 1..]);
             let file = place.join(&*String::from_utf8_lossy(name));
             match facts.split(' ').collect::<Vec<_>>()[..] {
@@ -148,7 +209,11 @@ impl Revision {
                 _ => waiting.push((name.to_vec(), file)),
             }
         }
-        self.trees.push(Tree { place, index, waiting });
+        self.trees.push(Tree {
+            place,
+            index,
+            waiting,
+        });
         for (place, commit) in submodules {
             // One that was never fetched matters only if a shader includes from it, and then the compiler says so.
             if self.root.join(&place).join(".git").exists() {
@@ -169,18 +234,36 @@ fn git(folder: &Path) -> Command {
     command.current_dir(folder).stdin(Stdio::null());
     // Inside a hook these point at the outer repository, even for a submodule.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
-    for setting in ["core.splitIndex", "core.sparseCheckout", "core.fsmonitor", "index.sparse"] {
+    for setting in [
+        "core.splitIndex",
+        "core.sparseCheckout",
+        "core.fsmonitor",
+        "index.sparse",
+    ] {
         command.arg("-c").arg(format!("{setting}=false"));
     }
     command
 }
 
 fn output(command: &mut Command) -> Result<Vec<u8>, String> {
-    let output = command.output().map_err(|cause| format!("cannot run git: {cause}"))?;
-    let complaint = || String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("fatal: ").to_owned();
-    if output.status.success() { Ok(output.stdout) } else { Err(complaint()) }
+    let output = command
+        .output()
+        .map_err(|cause| format!("cannot run git: {cause}"))?;
+    let complaint = || {
+        String::from_utf8_lossy(&output.stderr)
+            .trim()
+            .trim_start_matches("fatal: ")
+            .to_owned()
+    };
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(complaint())
+    }
 }
 
 fn line(command: &mut Command) -> Result<String, String> {
-    Ok(String::from_utf8_lossy(&output(command)?).trim_end_matches(['\r', '\n']).to_owned())
+    Ok(String::from_utf8_lossy(&output(command)?)
+        .trim_end_matches(['\r', '\n'])
+        .to_owned())
 }
