@@ -17,39 +17,24 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
-mod analysis;
-mod binary;
 mod cache;
 mod cargo;
 mod codegen;
 mod compile;
 mod config;
-mod diff;
-pub mod edit;
-mod error;
 mod files;
-mod grammar;
-mod interp;
-mod ir;
 mod lock;
-mod opt;
+mod optimize;
 mod pipeline;
-mod reflect;
 mod report;
-mod target;
-mod text;
-mod validate;
+mod second_opinion;
 
 #[doc(hidden)]
 pub mod internal;
 
 pub use cargo::{build, try_build};
 pub use config::{Builder, Settings};
-pub use diff::{
-    Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare,
-};
-pub use error::{Error, ErrorKind, Result};
-pub use opt::{Preset, optimize};
+pub use optimize::optimize;
 pub use pipeline::compare_paths::compare_paths;
 #[cfg(feature = "watch")]
 pub use pipeline::watch::{Update, Watcher};
@@ -57,8 +42,17 @@ pub use pipeline::{BuiltModule, Output};
 pub use report::{
     Diagnostic, Measure, Report, ReportFormat, Severity, ShaderReport, Stats, Status,
 };
-pub use target::TargetEnv;
-pub use text::{
-    AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with,
+
+#[doc(inline)]
+pub use shaderpipe_spirv::{
+    AssembleOptions, CompareOptions, Comparison, Counterexample, DisassembleOptions, Error,
+    ErrorKind, Preset, Result, TargetEnv, ValidateOptions, Verdict, assemble, assemble_with,
+    compare::compare_words as compare, disassemble, disassemble_with, edit, validate::validate,
 };
-pub use validate::{ValidateOptions, validate};
+
+use shaderpipe_spirv::{
+    binary,
+    compare::{self},
+    error, grammar, module, opt, reflect, target, text,
+    validate::{self},
+};

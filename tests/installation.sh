@@ -46,15 +46,18 @@ main_job() {
 }
 
 from_package() {
-  local patch="patch.crates-io.shaderpipe.path='$checkout'"
-  (cd "$checkout" && cargo package --quiet --no-verify --allow-dirty -p shaderpipe)
-  # The plugin's package names the library by version alone, and no registry need have that version yet.
-  (cd "$checkout" && cargo package --quiet --no-verify --allow-dirty --exclude-lockfile -p cargo-shaderpipe --config "$patch")
-  mkdir -p package/{shaderpipe,cargo-shaderpipe}
-  for name in shaderpipe cargo-shaderpipe; do
+  # Each package names the ones below it by version alone, and no registry need have that version yet.
+  local patches=(--config "patch.crates-io.shaderpipe.path='$checkout'"
+    --config "patch.crates-io.shaderpipe-spirv.path='$checkout/shaderpipe-spirv'")
+  for name in shaderpipe-spirv shaderpipe cargo-shaderpipe; do
+    (cd "$checkout" && cargo package --quiet --no-verify --allow-dirty --exclude-lockfile -p $name "${patches[@]}")
+    mkdir -p package/$name
     version=$(cd "$checkout" && cargo pkgid -p $name | sed 's/.*[#@]//')
     tar -xzf "$CARGO_TARGET_DIR/package/$name-$version.crate" -C package/$name --strip-components 1
   done
+  # Stands in for the registry, for the plugin and for each crate below this folder.
+  mkdir package/.cargo
+  echo "patch.crates-io.shaderpipe-spirv.path='$work/package/shaderpipe-spirv'" >package/.cargo/config.toml
   cargo install --quiet --debug --root package --path package/cargo-shaderpipe \
     --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
   main_job package "path = \"$work/package/shaderpipe\""
@@ -73,6 +76,6 @@ from_git() {
 
 for way in ${*:-package git}; do
   # Cargo would take an earlier run's build for this source's.
-  (cd "$checkout" && cargo clean --quiet -p shaderpipe -p cargo-shaderpipe -p example-game)
+  (cd "$checkout" && cargo clean --quiet -p shaderpipe-spirv -p shaderpipe -p cargo-shaderpipe -p example-game)
   "from_$way"
 done

@@ -23,11 +23,11 @@ impl Digest {
     }
 }
 
-const IDENTITY: &str = concat!(
+const IDENTITY: [&str; 3] = [
     env!("CARGO_PKG_VERSION"),
-    "+",
-    env!("SHADERPIPE_SOURCE_HASH")
-);
+    env!("SHADERPIPE_SOURCE_HASH"),
+    shaderpipe_spirv::internal::SOURCE_HASH,
+];
 /// A longer setting is kept as its hash.
 const LONGEST_SHOWN: usize = 100;
 const TEXT: u8 = 0;
@@ -52,7 +52,7 @@ impl Recipe {
             parts: Vec::with_capacity(256),
         }
         .setting("the stage", stage)
-        .setting("shaderpipe", IDENTITY)
+        .setting("shaderpipe", &IDENTITY.join("+"))
     }
 
     /// Adds a setting. `name` is the subject of "... changed", as in `the preset`.

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use spirv::{Op, StorageClass};
 
 use crate::binary;
-use crate::ir::{Id, Inst, Module};
+use crate::module::{Id, Inst, Module};
 
 /// Turns each kind of counter that the module never touches into private variables, which are no bindings.
 pub(super) fn unbind_unused(words: Vec<u32>) -> Vec<u32> {

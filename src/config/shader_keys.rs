@@ -8,7 +8,7 @@ use super::settings::MAX_SEEDS;
 use crate::compile::{Row, Value, Variants};
 use crate::edit::wrappers;
 use crate::error::Result;
-use crate::opt::Flags;
+use crate::optimize::parse_flags;
 
 type Reader = fn(Settings, Node) -> Result<Settings>;
 
@@ -132,7 +132,7 @@ fn passes(settings: Settings, node: Node) -> Result<Settings> {
         Ok(line) => line.split_whitespace().map(String::from).collect(),
         Err(_) => node.each(|flag| flag.string().map(String::from))?,
     };
-    node.check(Flags::parse(&flags, node.folder()))?;
+    node.check(parse_flags(&flags, node.folder(), &mut Vec::new()))?;
     Ok(
         settings.set(Some((flags, node.folder().to_owned())), |shader| {
             &mut shader.passes
@@ -157,10 +157,8 @@ fn wrapper_edit(settings: Settings, node: Node) -> Result<Settings> {
     }
     let node = node.with_keys(&["table", "mode", "strip-all"])?;
     let strip_all = node.optional("strip-all", Node::boolean)?.unwrap_or(false);
-    let options = wrappers::WrapperOptions {
-        mode: node.require("mode")?.parsed()?,
-        strip_all,
-    };
+    let options =
+        wrappers::WrapperOptions::new(node.require("mode")?.parsed()?).strip_all(strip_all);
     Ok(settings.wrappers(node.require("table")?.path()?, options))
 }
 

@@ -5,7 +5,7 @@ use spirv::ExecutionModel;
 use super::results::Results;
 use super::units::Unit;
 use crate::error::did_you_mean;
-use crate::ir::Module;
+use crate::module::Module;
 use crate::report::{Diagnostic, Report, Status};
 use crate::{binary, lock, reflect};
 

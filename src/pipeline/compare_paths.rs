@@ -5,7 +5,7 @@ use std::thread;
 
 use super::module_files::{assemble, holds_source, is_assembly, modules_in_folder};
 use crate::binary::{self, ByteOrder};
-use crate::diff::Options;
+use crate::compare::Options;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::{self, read_file};
 use crate::report::{Comparing, Diagnostic, Kind, Report, Side, shell_word};

@@ -8,7 +8,7 @@ use super::guard::panic_message;
 use super::profile::Profile;
 use crate::edit::{Editor, wrappers};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Id, Module};
+use crate::module::{Id, Module};
 use crate::opt::SpecKey;
 
 /// Removes wrappers. Gives the module, and the functions that the optimizer must keep in it.
@@ -20,10 +20,7 @@ pub(super) fn remove_wrappers(
         return Ok(None);
     };
     // Without what it needs the module could be neither validated nor optimized, so that goes last.
-    let options = wrappers::WrapperOptions {
-        strip_all: false,
-        ..*options
-    };
+    let options = options.strip_all(false);
     wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
 }
 

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::diff::{self, Comparison, Verdict};
+use crate::compare::{self, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
-use crate::ir::{Id, Module};
+use crate::module::{Id, Module};
 use crate::opt::{Optimizer, Plan};
 use crate::validate::{self, Validator};
 
@@ -14,7 +14,7 @@ use crate::validate::{self, Validator};
 pub(super) struct Standard<'a> {
     pub validation: validate::Options,
     pub spirv_val: bool,
-    pub verification: Option<&'a diff::Options>,
+    pub verification: Option<&'a compare::Options>,
 }
 
 /// Why a result was refused.
@@ -83,16 +83,18 @@ impl Guard {
             .reparse()
             .and_then(|()| self.validator.check(output, &standard.validation).map(drop));
         if standard.spirv_val {
-            checked = checked
-                .and_then(|()| validate::second_opinion(&output.words, &standard.validation));
+            checked = checked.and_then(|()| {
+                crate::second_opinion::second_opinion(&output.words, &standard.validation)
+            });
         }
         checked.map_err(|error| format!("made an invalid module: {error}"))?;
         let Some(options) = standard.verification else {
             return Ok(None);
         };
-        let comparison =
-            panic::catch_unwind(AssertUnwindSafe(|| diff::compare(input, output, options)))
-                .unwrap_or_else(|panic| unverified(input, options, &panic_message(&*panic)));
+        let comparison = panic::catch_unwind(AssertUnwindSafe(|| {
+            compare::compare(input, output, options)
+        }))
+        .unwrap_or_else(|panic| unverified(input, options, &panic_message(&*panic)));
         if comparison.verdict != Verdict::Different {
             return Ok(Some(comparison));
         }
@@ -136,18 +138,12 @@ impl Guard {
 }
 
 /// A fault in the interpreter says nothing about the optimizer's result.
-fn unverified(input: &Module, options: &diff::Options, panic: &str) -> Comparison {
-    Comparison {
-        verdict: Verdict::Inconclusive,
-        blocks_run: 0,
-        blocks_total: input.blocks.len() as u32,
-        seeds_compared: 0,
-        reasons: vec![(
-            format!("the interpreter panicked, which is a bug in shaderpipe: {panic}"),
-            options.seeds,
-        )],
-        counterexample: None,
-    }
+fn unverified(input: &Module, options: &compare::Options, panic: &str) -> Comparison {
+    let mut comparison = Comparison::new(Verdict::Inconclusive);
+    comparison.blocks_total = input.blocks.len() as u32;
+    let reason = format!("the interpreter panicked, which is a bug in shaderpipe: {panic}");
+    comparison.reasons.push((reason, options.seeds));
+    comparison
 }
 
 pub(super) fn panic_message(panic: &(dyn Any + Send)) -> String {

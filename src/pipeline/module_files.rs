@@ -23,14 +23,9 @@ pub fn module_in_file(path: &Path, bytes: &[u8], target: Option<TargetEnv>) -> R
 /// Assembles a file's content, for `target` unless it declares a version.
 pub(super) fn assemble(bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
     let source = files::decode_text(bytes)?;
-    let target = target.filter(|_| text::declared_version(&source).is_none());
-    text::assemble_with(
-        &source,
-        &AssembleOptions {
-            target,
-            ..AssembleOptions::default()
-        },
-    )
+    let mut options = AssembleOptions::default();
+    options.target = target.filter(|_| text::declared_version(&source).is_none());
+    text::assemble_with(&source, &options)
 }
 
 /// The `.spv` and `.spvasm` files below a folder, sorted by name, and what could not be read among them.

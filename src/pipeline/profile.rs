@@ -6,8 +6,9 @@ use crate::cache::Recipe;
 use crate::config::{Options, ShaderOptions};
 use crate::edit::wrappers;
 use crate::error::Result;
-use crate::opt::{Flags, Plan, Preset, Settings, Specialization};
-use crate::{diff, files};
+use crate::opt::{Plan, Preset, Settings, Specialization};
+use crate::optimize::parse_flags;
+use crate::{compare, files};
 
 /// How many seeds a build verifies on unless told otherwise.
 const BUILD_SEEDS: u32 = 3;
@@ -21,7 +22,7 @@ pub(super) struct Profile {
     /// The flags of a custom pipeline that change behaviour on purpose. They go before `plan`.
     pub specializing: Plan,
     /// `None` if verification is off.
-    pub verification: Option<diff::Options>,
+    pub verification: Option<compare::Options>,
     /// All of the above that decides a module's bytes or its warnings.
     pub recipe: Recipe,
 }
@@ -41,8 +42,7 @@ impl Profile {
         let mut plan = Plan::preset(options.preset, &settings);
         let mut specializing = Plan::specialize(&Specialization::default());
         if let Some((flags, folder)) = &options.passes {
-            let flags = Flags::parse(flags, folder)?;
-            files_read.extend_from_slice(&flags.config_files);
+            let flags = parse_flags(flags, folder, files_read)?;
             options.optimizer.legalize |= flags.legalizes();
             options.validation.target = flags.target.or(options.validation.target);
             options.validation.scalar_block_layout |= flags.scalar_block_layout;
@@ -99,8 +99,8 @@ impl Profile {
         } else {
             BUILD_SEEDS
         });
-        let verification =
-            (seeds > 0).then(|| diff::Options::for_build(seeds, options.optimizer.inexact_floats));
+        let verification = (seeds > 0)
+            .then(|| compare::Options::for_build(seeds, options.optimizer.inexact_floats));
         Ok(Self {
             options,
             table,
@@ -123,7 +123,7 @@ impl Profile {
 }
 
 /// The switches of the optimizer and the validator. The patterns name each field, so that none is left out of the key.
-fn switches(options: &ShaderOptions) -> [(&'static str, bool); 13] {
+fn switches(options: &ShaderOptions) -> Vec<(&'static str, bool)> {
     let Settings {
         strip_debug,
         drop_unused_bindings,
@@ -131,38 +131,14 @@ fn switches(options: &ShaderOptions) -> [(&'static str, bool); 13] {
         inexact_floats,
         legalize,
     } = options.optimizer;
-    let crate::validate::Options {
-        target: _,
-        scalar_block_layout,
-        workgroup_scalar_block_layout,
-        relax_block_layout,
-        uniform_buffer_standard_layout,
-        relax_struct_store,
-        allow_offset_texture_operand,
-        before_legalization,
-        vulkan_rules_warn,
-    } = options.validation;
-    [
+    let own = [
         ("strip-debug", strip_debug),
         ("drop-unused-bindings", drop_unused_bindings),
         ("drop-unused-interface", drop_unused_interface),
         ("inexact-floats", inexact_floats),
         ("legalize", legalize),
-        ("scalar-block-layout", scalar_block_layout),
-        (
-            "workgroup-scalar-block-layout",
-            workgroup_scalar_block_layout,
-        ),
-        ("relax-block-layout", relax_block_layout),
-        (
-            "uniform-buffer-standard-layout",
-            uniform_buffer_standard_layout,
-        ),
-        ("relax-struct-store", relax_struct_store),
-        ("allow-offset-texture-operand", allow_offset_texture_operand),
-        ("before-legalization", before_legalization),
-        ("vulkan-rules", vulkan_rules_warn),
-    ]
+    ];
+    [&own[..], &options.validation.switches()].concat()
 }
 
 /// Leaves defaults out of the key, which every shader's look-up hashes.

@@ -10,7 +10,7 @@ use crate::cache::Digest;
 use crate::compile::Value;
 use crate::edit::wrappers;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Id, Module};
+use crate::module::{Id, Module};
 use crate::opt::{Plan, Preset, Settings, SpecKey};
 use crate::report::{self, Diagnostic, ShaderReport, Stats, Status};
 use crate::target::TargetEnv;
@@ -295,7 +295,7 @@ fn check(
 ) -> Result<Vec<String>> {
     let warnings = guard.validator.check(module, validation)?;
     if spirv_val {
-        validate::second_opinion(&module.words, validation)?;
+        crate::second_opinion::second_opinion(&module.words, validation)?;
     }
     Ok(warnings)
 }
@@ -371,7 +371,10 @@ fn pass_through<'a>(
         return Err(Error::new(ErrorKind::Unknown, message));
     }
     if options.spirv_val {
-        validate::second_opinion(&binary::decode(request.bytes)?.0, &options.validation)?;
+        crate::second_opinion::second_opinion(
+            &binary::decode(request.bytes)?.0,
+            &options.validation,
+        )?;
     }
     shader.status = Status::PassedThrough;
     shader.before = Some(Stats::of_size(request.bytes.len()));

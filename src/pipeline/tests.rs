@@ -5,7 +5,7 @@ use std::fs;
 
 use spirv::Op;
 
-use crate::ir::Module;
+use crate::module::Module;
 use crate::opt::{Optimizer, Plan};
 use crate::report::{MessageFormat, Status};
 use crate::{Builder, Output, Result, Verdict, binary, text};

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use super::{BuiltModule, Output};
 use crate::config::Builder;
 use crate::error::Result;
-use crate::ir::Module;
+use crate::module::Module;
 use crate::report::{Report, Status};
 use crate::{compile, files, reflect};
 

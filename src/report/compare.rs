@@ -9,9 +9,9 @@ use super::{
     Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status,
 };
 use crate::binary;
-use crate::diff::{self, Comparison, Verdict};
+use crate::compare::{self, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
-use crate::ir::Module;
+use crate::module::Module;
 use crate::reflect::{self, Interface};
 use crate::validate::{self, Validator};
 
@@ -34,7 +34,7 @@ pub struct Comparing<'a> {
     /// What to call the new side.
     pub new_name: String,
     /// How to run each pair.
-    pub options: &'a diff::Options,
+    pub options: &'a compare::Options,
     /// How many threads to use.
     pub jobs: usize,
     /// Keeps the modules in the report, so that it can show their disassembly.
@@ -183,7 +183,7 @@ impl Comparing<'_> {
                 match modules {
                     (Ok(old), Ok(new)) => {
                         shader.interface = interface_changes(&old, &new);
-                        diff::compare(&old, &new, self.options)
+                        compare::compare(&old, &new, self.options)
                     }
                     (_, Err(fault)) => not_run(
                         Verdict::Inconclusive,
@@ -212,15 +212,9 @@ impl Comparing<'_> {
 }
 
 fn not_run(verdict: Verdict, reason: Option<String>) -> Comparison {
-    let reasons = Vec::from_iter(reason.map(|reason| (reason, 0)));
-    Comparison {
-        verdict,
-        blocks_run: 0,
-        blocks_total: 0,
-        seeds_compared: 0,
-        reasons,
-        counterexample: None,
-    }
+    let mut comparison = Comparison::new(verdict);
+    comparison.reasons.extend(reason.map(|reason| (reason, 0)));
+    comparison
 }
 
 /// One side's module, or what is wrong with it in a few words. The details go to `shader`'s diagnostics.
@@ -260,14 +254,13 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
 
 /// A module that is sound enough to run. It may break rules that only Vulkan has.
 fn runnable(bytes: &[u8]) -> Result<Module> {
-    let lenient = validate::Options {
-        workgroup_scalar_block_layout: true,
-        relax_struct_store: true,
-        allow_offset_texture_operand: true,
-        before_legalization: true,
-        vulkan_rules_warn: true,
-        ..validate::Options::default()
-    };
+    let mut lenient = validate::Options::default();
+    lenient.workgroup_scalar_block_layout = true;
+    lenient.relax_struct_store = true;
+    lenient.allow_offset_texture_operand = true;
+    lenient.before_legalization = true;
+    lenient.vulkan_rules_warn = true;
+
     let module = parse(bytes)?;
     Validator::default().check(&module, &lenient)?;
     Ok(module)
@@ -299,7 +292,7 @@ impl ShaderReport {
         &mut self,
         old: Option<&[u8]>,
         new: &[u8],
-        verify: Option<&diff::Options>,
+        verify: Option<&compare::Options>,
     ) {
         self.change = match old {
             None => Change::Added,
@@ -317,7 +310,7 @@ impl ShaderReport {
                     behaviour: both
                         .as_ref()
                         .zip(verify)
-                        .map(|((old, new), options)| diff::compare(old, new, options)),
+                        .map(|((old, new), options)| compare::compare(old, new, options)),
                     bytes: self.modules.is_some().then(|| old.to_vec()),
                 })))
             }

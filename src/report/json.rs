@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::json_writer::Json;
 use super::{Diagnostic, Kind, Measure, Report, ShaderReport, Stats, Status};
-use crate::diff::Comparison;
+use crate::compare::Comparison;
 
 const VERSION: u32 = 1;
 

@@ -22,11 +22,8 @@ pub(super) fn merged(old: &[u8], new: &[u8]) -> Option<String> {
         }
         _ => (binary::decode(old).ok()?.0, binary::decode(new).ok()?.0),
     };
-    let options = DisassembleOptions {
-        no_header: true,
-        no_indent: true,
-        ..DisassembleOptions::default()
-    };
+    let mut options = DisassembleOptions::default();
+    (options.no_header, options.no_indent) = (true, true);
     let texts = (
         text::disassemble_with(&words.0, &options).ok()?,
         text::disassemble_with(&words.1, &options).ok()?,

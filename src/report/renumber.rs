@@ -6,7 +6,7 @@ use spirv::Op;
 
 use super::align::align;
 use crate::grammar;
-use crate::ir::{Id, Inst, Module};
+use crate::module::{Id, Inst, Module};
 
 /// The words of `new`, with each id that has a counterpart in `old` numbered like it, and the rest numbered apart.
 pub(super) fn like(old: &Module, new: &Module) -> Vec<u32> {

@@ -3,7 +3,7 @@
 use std::{slice, vec};
 
 use super::{Diagnostic, ShaderReport, Stats, Status};
-use crate::diff::{Comparison, Counterexample, Verdict};
+use crate::compare::{Comparison, Counterexample, Verdict};
 
 const VERDICTS: [Verdict; 3] = [Verdict::Same, Verdict::Different, Verdict::Inconclusive];
 
@@ -51,6 +51,7 @@ fn save_comparison(comparison: &Comparison, numbers: &mut Vec<u32>, texts: &mut 
         seeds_compared,
         reasons,
         counterexample,
+        ..
     } = comparison;
     numbers.extend_from_slice(&[
         *verdict as u32,
@@ -71,6 +72,7 @@ fn save_comparison(comparison: &Comparison, numbers: &mut Vec<u32>, texts: &mut 
         old,
         new,
         inputs,
+        ..
     }) = counterexample
     {
         numbers.extend([*seed as u32, (seed >> 32) as u32, inputs.len() as u32]);
@@ -131,28 +133,27 @@ impl Saved<'_> {
     }
 
     fn comparison(&mut self) -> Option<Comparison> {
-        Some(Comparison {
-            verdict: *VERDICTS.get(self.number()? as usize)?,
-            blocks_run: self.number()?,
-            blocks_total: self.number()?,
-            seeds_compared: self.number()?,
-            reasons: (0..self.number()?)
-                .map(|_| Some((self.text()?, self.number()?)))
-                .collect::<Option<_>>()?,
-            counterexample: self.optional(Self::counterexample)?,
-        })
+        let mut comparison = Comparison::new(*VERDICTS.get(self.number()? as usize)?);
+        comparison.blocks_run = self.number()?;
+        comparison.blocks_total = self.number()?;
+        comparison.seeds_compared = self.number()?;
+        comparison.reasons = (0..self.number()?)
+            .map(|_| Some((self.text()?, self.number()?)))
+            .collect::<Option<_>>()?;
+        comparison.counterexample = self.optional(Self::counterexample)?;
+        Some(comparison)
     }
 
     fn counterexample(&mut self) -> Option<Counterexample> {
-        Some(Counterexample {
-            seed: self.number()? as u64 | (self.number()? as u64) << 32,
-            entry_point: self.text()?,
-            output: self.text()?,
-            old: self.text()?,
-            new: self.text()?,
-            inputs: (0..self.number()?)
-                .map(|_| Some((self.text()?, self.text()?)))
-                .collect::<Option<_>>()?,
-        })
+        let mut counterexample = Counterexample::default();
+        counterexample.seed = self.number()? as u64 | (self.number()? as u64) << 32;
+        counterexample.entry_point = self.text()?;
+        counterexample.output = self.text()?;
+        counterexample.old = self.text()?;
+        counterexample.new = self.text()?;
+        counterexample.inputs = (0..self.number()?)
+            .map(|_| Some((self.text()?, self.text()?)))
+            .collect::<Option<_>>()?;
+        Some(counterexample)
     }
 }

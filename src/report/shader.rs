@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Diagnostic, Severity, Stats};
-use crate::diff::{Comparison, Verdict};
+use crate::compare::{Comparison, Verdict};
 
 /// How a shader's build ended.
 ///

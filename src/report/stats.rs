@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use spirv::Op;
 
 use crate::grammar::{self, OpInfo};
-use crate::ir::{self, Inst, Module};
+use crate::module::{self, Inst, Module};
 
 /// Something that [`Stats`] counts. The measures from `Arithmetic` to `Other` add up to `Instructions`.
 ///
@@ -160,7 +160,7 @@ fn kind_of(info: &OpInfo) -> Measure {
             Measure::Flow
         }
         Op::Function | Op::FunctionParameter | Op::FunctionEnd => Measure::Flow,
-        op if ir::is_terminator(op) => Measure::Flow,
+        op if module::is_terminator(op) => Measure::Flow,
         Op::Load | Op::Store | Op::CopyMemory | Op::CopyMemorySized => Measure::Memory,
         Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => Measure::Memory,
         Op::CooperativeMatrixLoadTensorNV | Op::CooperativeMatrixStoreTensorNV => Measure::Memory,

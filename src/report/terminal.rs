@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::escape::{for_terminal, one_line};
 use super::words::{self, counted, grouped};
 use super::{Change, Measure, Report, ShaderReport, Status};
-use crate::diff::Verdict;
+use crate::compare::Verdict;
 
 /// How many shaders a build's summary names as changed. The other formats have them all.
 const MOST_CHANGES_SHOWN: usize = 10;

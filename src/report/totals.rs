@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::words::{counted, grouped};
 use super::{Change, Measure, Report, ShaderReport, Status};
-use crate::diff::Verdict;
+use crate::compare::Verdict;
 
 const MEASURES: usize = Measure::ALL.len();
 

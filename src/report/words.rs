@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Measure, Stats};
-use crate::diff::Comparison;
+use crate::compare::Comparison;
 
 /// `12,345`.
 pub(crate) fn grouped(number: impl Into<u64>) -> String {

@@ -2,7 +2,7 @@ use crate::project::{Project, assert_has, plugin};
 
 const PACKAGE: &str = "[package]\nname = \"game\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 const OVERRIDES: &str = "\n# Cargo leaves build dependencies unoptimized, in release builds too.\n\
-    [profile.dev.package.shaderpipe]\nopt-level = 3\n\n[profile.release.package.shaderpipe]\nopt-level = 3\n";
+    [profile.dev.package.shaderpipe-spirv]\nopt-level = 3\n\n[profile.release.package.shaderpipe-spirv]\nopt-level = 3\n";
 
 fn package(manifest: &str) -> Project {
     let project = Project::empty();
@@ -60,7 +60,7 @@ fn a_new_package_gets_everything() {
 #[test]
 fn what_is_there_keeps_its_form() {
     let before = format!(
-        "\u{feff}# mine\n{PACKAGE}build   =  'tools/make.rs' # odd\n\n[profile.dev.package.shaderpipe]\nopt-level = 1\n\n\
+        "\u{feff}# mine\n{PACKAGE}build   =  'tools/make.rs' # odd\n\n[profile.dev.package.shaderpipe-spirv]\nopt-level = 1\n\n\
          [build-dependencies]\ncc  = '1'   # C\n"
     );
     let project = package(&before.replace('\n', "\r\n"));
@@ -108,7 +108,7 @@ fn every_way_to_write_a_table_is_extended() {
         init_twice(&project, &[]);
         let manifest: toml_edit::DocumentMut = project.read("Cargo.toml").parse().unwrap();
         assert_eq!(
-            manifest["profile"]["release"]["package"]["shaderpipe"]["opt-level"].as_integer(),
+            manifest["profile"]["release"]["package"]["shaderpipe-spirv"]["opt-level"].as_integer(),
             Some(3)
         );
         assert_eq!(

@@ -9,6 +9,7 @@ use super::fault;
 use crate::failure::Outcome;
 
 const NAME: &str = "shaderpipe";
+const ENGINE: &str = "shaderpipe-spirv";
 const MARK: char = '\u{feff}';
 
 pub struct Manifest {
@@ -130,11 +131,11 @@ impl Manifest {
         let mut comment = "# Cargo leaves build dependencies unoptimized, in release builds too.\n";
         for profile in ["dev", "release"] {
             if self
-                .get(&["profile", profile, "package", NAME, "opt-level"])
+                .get(&["profile", profile, "package", ENGINE, "opt-level"])
                 .is_none()
             {
                 self.table(
-                    &["profile", profile, "package", NAME],
+                    &["profile", profile, "package", ENGINE],
                     mem::take(&mut comment),
                 )?
                 .insert("opt-level", value(3));

@@ -1,0 +1,56 @@
+//! What the tests need beyond the public API.
+
+use crate::binary::{self, ByteOrder};
+use crate::error::{ErrorKind, Result};
+use crate::module::Module;
+use crate::reflect;
+
+pub use crate::edit::wrappers;
+pub use crate::interp::{BoundBuffer, Dispatch, run_compute};
+pub use crate::opt::flag_help;
+pub use crate::reflect::Interface;
+
+/// Names this exact code, for cache keys.
+pub const SOURCE_HASH: &str = env!("SHADERPIPE_SOURCE_HASH");
+
+/// A module's words from a file's bytes, in either byte order, and whether that is big-endian.
+pub fn decode_module(bytes: &[u8]) -> Result<(Vec<u32>, bool)> {
+    binary::decode(bytes).map(|(words, order)| (words, order == ByteOrder::Big))
+}
+
+/// A file's bytes from a module's words.
+pub fn encode_module(words: &[u32], big_endian: bool) -> Vec<u8> {
+    binary::encode(
+        words,
+        if big_endian {
+            ByteOrder::Big
+        } else {
+            ByteOrder::Little
+        },
+    )
+}
+
+/// Reads a file's bytes as far as the validator needs them read, and writes them again.
+pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
+    let (words, order) = binary::decode(bytes)?;
+    Ok(binary::encode(&Module::parse(words)?.words, order))
+}
+
+/// A module's interface, in the form that is stored and compared.
+pub fn interface_of(words: &[u32]) -> Result<Interface> {
+    Ok(Interface::of(&reflection(words)?))
+}
+
+/// A module's reflection as JSON.
+pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
+    Ok(reflection(words)?.to_json())
+}
+
+fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
+    match Module::parse(words.to_vec()) {
+        Err(error) if error.kind() == ErrorKind::Unknown => {
+            reflect::reflect_declarations(words).map_err(|_| error)
+        }
+        parsed => reflect::reflect(&parsed?),
+    }
+}

@@ -1,0 +1,49 @@
+//! The engine of shaderpipe: SPIR-V words in, words out. It reads no files and prints nothing, so a game can ship it.
+//!
+//! It can [`assemble`], [`disassemble`], [`validate()`], [`edit`], [`optimize`] and [`compare()`] modules. To build
+//! shaders from `build.rs`, use the `shaderpipe` crate, which exports these too.
+
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod analysis;
+pub mod edit;
+mod interp;
+
+// The hidden modules are for the `shaderpipe` crate, which pins our version. They change in any release.
+#[doc(hidden)]
+pub mod binary;
+#[doc(hidden)]
+pub mod compare;
+#[doc(hidden)]
+pub mod error;
+#[doc(hidden)]
+pub mod grammar;
+#[doc(hidden)]
+pub mod internal;
+#[doc(hidden)]
+pub mod module;
+#[doc(hidden)]
+pub mod opt;
+#[doc(hidden)]
+pub mod reflect;
+#[doc(hidden)]
+pub mod target;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod validate;
+
+#[doc(inline)]
+pub use {
+    compare::{
+        Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare,
+    },
+    error::{Error, ErrorKind, Result},
+    opt::{Preset, optimize},
+    target::TargetEnv,
+    text::{
+        AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with,
+    },
+    validate::{ValidateOptions, validate},
+};

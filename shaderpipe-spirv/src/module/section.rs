@@ -1,0 +1,49 @@
+//! The order of a module's parts.
+
+use spirv::Op;
+
+/// The sections of a module, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    Capabilities,
+    Extensions,
+    Imports,
+    MemoryModel,
+    AddressingMode,
+    EntryPoints,
+    ExecutionModes,
+    Sources,
+    Names,
+    Processes,
+    Decorations,
+    Declarations,
+    Functions,
+}
+
+impl Section {
+    /// The section of an instruction that is outside any function.
+    #[inline(always)]
+    pub fn of(op: Op) -> Self {
+        match op {
+            Op::Capability | Op::ConditionalCapabilityINTEL => Self::Capabilities,
+            Op::Extension | Op::ConditionalExtensionINTEL => Self::Extensions,
+            Op::ExtInstImport => Self::Imports,
+            Op::MemoryModel => Self::MemoryModel,
+            Op::SamplerImageAddressingModeNV => Self::AddressingMode,
+            Op::EntryPoint | Op::ConditionalEntryPointINTEL => Self::EntryPoints,
+            Op::ExecutionMode | Op::ExecutionModeId => Self::ExecutionModes,
+            Op::String | Op::SourceExtension | Op::Source | Op::SourceContinued => Self::Sources,
+            Op::Name | Op::MemberName => Self::Names,
+            Op::ModuleProcessed => Self::Processes,
+            Op::Decorate | Op::DecorateId | Op::DecorateString => Self::Decorations,
+            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
+                Self::Decorations
+            }
+            Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => Self::Decorations,
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
+                Self::Decorations
+            }
+            _ => Self::Declarations,
+        }
+    }
+}

@@ -1,0 +1,374 @@
+//! Vulkan's rules for offsets and strides in buffers.
+
+use spirv::StorageClass as Class;
+
+use super::annotations::{Decorated, mark};
+use super::checker::Checker;
+use super::fault::{Check, Fault};
+use super::types::{Type, holds, kind};
+use crate::module::Id;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rules {
+    Scalar,
+    /// Also known as std430.
+    Storage,
+    /// Also known as std140: arrays, matrices and structs are aligned to 16 bytes.
+    Uniform,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    size: u64,
+    align: u64,
+}
+
+/// What is known of a struct under one set of rules.
+#[derive(Clone, Copy, Default)]
+struct Checked {
+    extent: Extent,
+    /// The starts that were found to be sound.
+    starts: Starts,
+}
+
+/// spirv-val takes this for an offset that is not known yet, and lets it pass.
+const UNKNOWN_OFFSET: u32 = u32::MAX;
+
+/// Where a value may start within a row of 16 bytes, one bit for each byte.
+type Starts = u16;
+
+#[derive(Default)]
+pub(super) struct Layouts {
+    /// By type and rules. It grows as far as the last struct checked.
+    structs: Vec<[Checked; 3]>,
+    /// The offsets and numbers of the members still to be checked, of each struct that is being checked.
+    members: Vec<(u32, u32)>,
+}
+
+impl Layouts {
+    pub fn clear(&mut self) {
+        self.structs.clear();
+        self.members.clear();
+    }
+}
+
+impl Checker<'_> {
+    /// A variable in `class` holds a value of the type at `place`.
+    pub(super) fn laid_out_for(&mut self, class: Class, place: u32) -> Check {
+        let (options, data) = (self.options, &self.types[place as usize]);
+        let element = self.unarrayed(data);
+        let buffer = if options.allows_scalar_layout() {
+            Rules::Scalar
+        } else {
+            Rules::Storage
+        };
+        let rules = match class {
+            Class::Uniform
+                if buffer == Rules::Storage && !options.uniform_buffer_standard_layout =>
+            {
+                if self.marks(element.id) & mark::BUFFER_BLOCK != 0 {
+                    buffer
+                } else {
+                    Rules::Uniform
+                }
+            }
+            Class::Uniform
+            | Class::StorageBuffer
+            | Class::PushConstant
+            | Class::PhysicalStorageBuffer => buffer,
+            Class::Workgroup if self.marks(data.id) & mark::BLOCK != 0 => {
+                if options.workgroup_scalar_block_layout {
+                    Rules::Scalar
+                } else {
+                    Rules::Storage
+                }
+            }
+            Class::Function | Class::Private if self.version <= 4 => return Ok(()),
+            Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant => {
+                vulkan!(
+                    self,
+                    !data.holds(holds::LAYOUT),
+                    "a type in {class:?} cannot have offsets, strides or Block"
+                );
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.laid_out(element.place, rules)
+    }
+
+    /// An untyped pointer of the type at `pointer` is taken to point to the type `base`.
+    pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
+        match Class::from_u32(self.types[pointer as usize].count) {
+            Some(
+                class @ (Class::Uniform
+                | Class::StorageBuffer
+                | Class::PushConstant
+                | Class::PhysicalStorageBuffer),
+            ) if self.vulkan.is_some() => self.laid_out_for(class, self.ty(base)?.place),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
+        let rules = if self.options.allows_scalar_layout() {
+            Rules::Scalar
+        } else {
+            Rules::Storage
+        };
+        if self.vulkan.is_some() {
+            self.laid_out(place, rules)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn laid_out(&mut self, place: u32, rules: Rules) -> Check {
+        let Err(Fault { message, .. }) = self
+            .extent(place, rules, 1, &Decorated::default())
+            .map_err(|fault| *fault)
+        else {
+            return Ok(());
+        };
+        self.layouts.members.clear();
+        let (name, remedy) = match rules {
+            Rules::Scalar => ("scalar", ""),
+            Rules::Storage => ("storage buffer", "; scalar block layout may allow it"),
+            Rules::Uniform => ("uniform buffer", "; scalar block layout may allow it"),
+        };
+        self.vulkan_fault(format_args!("{message} ({name} layout{remedy})"))
+    }
+
+    fn is_relaxed(&self) -> bool {
+        self.vulkan > Some(0) || self.options.relax_block_layout
+    }
+
+    /// Checks a type that may start at each of `starts`, inside the struct member `member`.
+    #[inline(always)]
+    fn extent(
+        &mut self,
+        place: u32,
+        rules: Rules,
+        starts: Starts,
+        member: &Decorated,
+    ) -> Check<Extent> {
+        let ty = &self.types[place as usize];
+        let scalar = (ty.bits as u64 / 8).max(1);
+        if ty.is(kind::SCALAR | kind::VECTOR) {
+            return Ok(vector(scalar, ty.lanes, rules));
+        }
+        match ty.kind {
+            kind::STRUCT => self.struct_extent(place, rules, starts),
+            kind::ARRAY | kind::RUNTIME_ARRAY => self.array_extent(place, rules, starts, member),
+            kind::MATRIX => self.matrix_extent(ty, rules, member),
+            kind::TYPED_POINTER | kind::UNTYPED_POINTER => Ok(Extent { size: 8, align: 8 }),
+            // A descriptor, whose size the driver decides.
+            _ => Ok(Extent { size: 0, align: 1 }),
+        }
+    }
+
+    fn matrix_extent(&self, matrix: &Type, rules: Rules, member: &Decorated) -> Check<Extent> {
+        let by_rows = member.marks & mark::ROW_MAJOR != 0;
+        let (lanes, count) = if by_rows {
+            (matrix.count, matrix.lanes)
+        } else {
+            (matrix.lanes, matrix.count)
+        };
+        let line = vector((matrix.bits as u64 / 8).max(1), lanes, rules);
+        let (stride, align) = (member.stride as u64, widened(line.align, rules));
+        if stride != 0 {
+            ensure!(
+                self,
+                stride.is_multiple_of(align),
+                "the MatrixStride {stride} is not a multiple of {align}"
+            );
+            ensure!(
+                self,
+                stride >= line.size,
+                "the MatrixStride {stride} is less than the {} bytes it spans",
+                line.size
+            );
+        }
+        let size = if by_rows {
+            stride * count.saturating_sub(1) as u64 + line.size
+        } else {
+            stride * count as u64
+        };
+        Ok(Extent { size, align })
+    }
+
+    fn array_extent(
+        &mut self,
+        place: u32,
+        rules: Rules,
+        starts: Starts,
+        member: &Decorated,
+    ) -> Check<Extent> {
+        let Type {
+            id, element, count, ..
+        } = self.types[place as usize];
+        let (marks, stride) = (self.marks(id), self.decorated(id).stride);
+        ensure!(
+            self,
+            marks & mark::ANY_ARRAY_STRIDE != 0,
+            "the array %{id} needs an ArrayStride"
+        );
+        if marks & mark::ARRAY_STRIDE == 0 {
+            return Ok(Extent { size: 0, align: 1 });
+        }
+        let element_starts = (0..count.clamp(1, 16)).fold(0, |all, index| {
+            all | starts.rotate_left(index * (stride % 16))
+        });
+        let inner = self.extent(element, rules, element_starts, member)?;
+        let (stride, align) = (stride as u64, widened(inner.align, rules));
+        ensure!(
+            self,
+            stride != 0 && stride.is_multiple_of(align),
+            "the ArrayStride of %{id} is not a multiple of {align}"
+        );
+        ensure!(
+            self,
+            stride >= inner.size,
+            "the ArrayStride of %{id} is less than an element's {} bytes",
+            inner.size
+        );
+        let size = if count == 0 {
+            0
+        } else {
+            (stride * (count as u64 - 1)).saturating_add(inner.size)
+        };
+        Ok(Extent { size, align })
+    }
+
+    fn struct_extent(&mut self, place: u32, rules: Rules, starts: Starts) -> Check<Extent> {
+        let (structure, starts) = (
+            self.types[place as usize],
+            if rules == Rules::Scalar { 1 } else { starts },
+        );
+        if self.layouts.structs.len() <= place as usize {
+            self.layouts
+                .structs
+                .resize(place as usize + 1, Default::default());
+        }
+        let known = self.layouts.structs[place as usize][rules as usize];
+        if starts & !known.starts == 0 {
+            return Ok(known.extent);
+        }
+        let (id, own, first) = (
+            structure.id,
+            *self.decorated(structure.id),
+            self.layouts.members.len(),
+        );
+        if own.member_marks & mark::OFFSET_ID != 0 {
+            return Ok(Extent { size: 0, align: 1 });
+        }
+        for index in 0..structure.count {
+            let member = self.decorations.member(&own, index as usize);
+            ensure!(
+                self,
+                member.marks & mark::OFFSET != 0,
+                "member {index} of %{id} needs an Offset"
+            );
+            if member.offset != UNKNOWN_OFFSET {
+                self.layouts.members.push((member.offset, index));
+            }
+        }
+        if !self.layouts.members[first..].is_sorted() {
+            self.layouts.members[first..].sort_unstable();
+        }
+        let (mut whole, mut free, end) =
+            (Extent { size: 0, align: 1 }, 0, self.layouts.members.len());
+        for at in first..end {
+            let (offset, index) = self.layouts.members[at];
+            let (member, ty) = (
+                *self.decorations.member(&own, index as usize),
+                *self.member(&structure, index as usize),
+            );
+            if ty.holds(holds::MATRIX) && !self.innermost(&ty).is(kind::STRUCT) {
+                let complete = member.marks & mark::MAJORNESS != 0 && member.stride != 0;
+                ensure!(
+                    self,
+                    complete,
+                    "member {index} of %{id} needs a MatrixStride, and RowMajor or ColMajor"
+                );
+            }
+            let is_last = at + 1 == end;
+            ensure!(
+                self,
+                is_last || !ty.is(kind::RUNTIME_ARRAY),
+                "the runtime array in %{id} must have the last Offset"
+            );
+            let own_starts = starts.rotate_left(offset % 16);
+            let Extent { size, mut align } = self.extent(ty.place, rules, own_starts, &member)?;
+            if ty.is(kind::VECTOR) && rules != Rules::Scalar && self.is_relaxed() {
+                align = (ty.bits as u64 / 8).max(1);
+                let straddles = own_starts as u32 >> (17 - size.clamp(1, 16)) != 0;
+                ensure!(
+                    self,
+                    !straddles,
+                    "member {index} of %{id} straddles a row of 16 bytes, at offset {offset}"
+                );
+            }
+            let offset = offset as u64;
+            ensure!(
+                self,
+                offset.is_multiple_of(align),
+                "member {index} of %{id} is at {offset}, not aligned to {align}"
+            );
+            ensure!(
+                self,
+                offset >= free,
+                "member {index} of %{id} is at {offset}, but the one before ends at {free}"
+            );
+            whole = Extent {
+                size: offset.saturating_add(size),
+                align: whole.align.max(widened(align, rules)),
+            };
+            let padded = rules != Rules::Scalar && ty.is(kind::ARRAY | kind::STRUCT);
+            free = if padded {
+                whole
+                    .size
+                    .checked_next_multiple_of(align)
+                    .unwrap_or(u64::MAX)
+            } else {
+                whole.size
+            };
+        }
+        self.layouts.members.truncate(first);
+        self.layouts.structs[place as usize][rules as usize] = Checked {
+            extent: whole,
+            starts: starts | known.starts,
+        };
+        Ok(whole)
+    }
+
+    /// What is left of `ty` without any arrays around it.
+    pub(super) fn innermost<'t>(&'t self, mut ty: &'t Type) -> &'t Type {
+        while ty.is(kind::ARRAYS) {
+            ty = self.element(ty);
+        }
+        ty
+    }
+}
+
+#[inline(always)]
+fn vector(scalar: u64, lanes: u32, rules: Rules) -> Extent {
+    let aligned_lanes = if rules == Rules::Scalar {
+        1
+    } else {
+        lanes.clamp(1, 4).next_power_of_two()
+    };
+    Extent {
+        size: scalar * lanes as u64,
+        align: scalar * aligned_lanes as u64,
+    }
+}
+
+#[inline(always)]
+fn widened(align: u64, rules: Rules) -> u64 {
+    if rules == Rules::Uniform {
+        align.max(16)
+    } else {
+        align
+    }
+}

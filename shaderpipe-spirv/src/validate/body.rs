@@ -1,0 +1,465 @@
+//! Functions and their blocks: what stands where, and whether each operand is in reach.
+
+use spirv::{Capability, Op, StorageClass as Class};
+
+use super::annotations::mark;
+use super::checker::{Checker, home};
+use super::fault::Check;
+use super::sections::Section;
+use super::types::{Type, any, holds, kind};
+use crate::grammar::{ExtSet, OperandKind};
+use crate::module::{Block, Function, Id, Inst};
+
+/// The `Slot::data` of an `OpUndef`.
+pub(super) const UNDEFINED_VALUE: u32 = u32::MAX;
+
+impl Checker<'_> {
+    pub(super) fn functions(&mut self) -> Check {
+        let module = self.module;
+        for (place, function) in module.functions.iter().enumerate() {
+            self.define(function.id, home::FUNCTION, 0, place as u32);
+        }
+        let (mut next, mut past_declarations) = (module.globals().len(), false);
+        for (place, function) in module.functions.iter().enumerate() {
+            self.between(next, function.first as usize, Section::Functions)?;
+            (self.function, self.at) = (place, function.first as usize);
+            let is_declaration = function.blocks.is_empty();
+            ensure!(
+                self,
+                !(is_declaration && past_declarations),
+                "functions with no body must come first"
+            );
+            past_declarations = !is_declaration;
+            self.function(function)?;
+            self.entries.close_function();
+            next = function.last as usize + 1;
+        }
+        self.between(next, module.insts.len(), Section::Functions)
+    }
+
+    /// Checks instructions that lie outside any block.
+    #[inline(always)]
+    fn between(&mut self, first: usize, end: usize, section: Section) -> Check {
+        for at in first..end {
+            self.at = at;
+            let inst = &self.module.insts[at];
+            match inst.op {
+                Op::Line => self.line(self.module.operands(inst))?,
+                Op::NoLine => {}
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                    self.extended_outside_block(inst, section)?
+                }
+                Op::FunctionParameter => {
+                    return Err(self.fault(format_args!("parameters must follow OpFunction")));
+                }
+                _ => {
+                    return Err(self.fault(format_args!(
+                        "this instruction cannot lie between blocks or functions"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn function(&mut self, function: &Function) -> Check {
+        let module = self.module;
+        let (inst, blocks) = (
+            &module.insts[function.first as usize],
+            &module.blocks[function.blocks.clone()],
+        );
+        let operands = module.operands(inst);
+        if operands[0] > 0xf {
+            self.mask_enabled(OperandKind::FunctionControl, operands[0])?;
+        }
+        let signature = *self.declares(operands[1], any(kind::FUNCTION))?;
+        self.gives_type(self.ty(inst.ty)?, self.element(&signature))?;
+        self.may_vary(self.element(&signature))?;
+        let imported = self.marks(function.id) & mark::IMPORT != 0;
+        ensure!(
+            self,
+            imported || !blocks.is_empty() || self.skeleton_only,
+            "a function with no body needs Import linkage"
+        );
+        ensure!(
+            self,
+            !imported || blocks.is_empty(),
+            "an imported function cannot have a body"
+        );
+
+        self.entry_block = home::FIRST_BLOCK + function.blocks.start as u32;
+        self.block = self.entry_block;
+        let mut next = self.parameters(function, &signature)?;
+        for (number, block) in blocks.iter().enumerate() {
+            self.define(
+                block.label,
+                home::LABEL,
+                0,
+                self.entry_block + number as u32,
+            );
+        }
+        self.flow.phis.clear();
+        let straight = |block: &Block| {
+            let branches = matches!(
+                module.insts[block.last as usize].op,
+                Op::Branch | Op::BranchConditional | Op::Switch
+            );
+            !branches && module.merge_of(block).is_none()
+        };
+        if !blocks.is_empty() && (blocks.len() > 1 || !straight(&blocks[0])) {
+            self.control_flow(blocks)?;
+        }
+        for (number, block) in blocks.iter().enumerate() {
+            self.between(next, block.first as usize, Section::Functions)?;
+            self.block = self.entry_block + number as u32;
+            self.block(block, signature.element)?;
+            next = block.last as usize + 1;
+        }
+        self.between(next, function.last as usize, Section::Functions)?;
+        self.phi_values()
+    }
+
+    /// Checks the parameters, and gives the place after the last.
+    fn parameters(&mut self, function: &Function, signature: &Type) -> Check<usize> {
+        let (mut count, mut next) = (0, function.first as usize + 1);
+        for at in function.first as usize + 1..function.last as usize {
+            let inst = &self.module.insts[at];
+            match inst.op {
+                Op::Label => break,
+                Op::FunctionParameter => self.between(next, at, Section::Functions)?,
+                _ => continue,
+            }
+            self.at = at;
+            count += 1;
+            ensure!(
+                self,
+                count <= signature.count,
+                "the function's type has only {} parameters",
+                signature.count
+            );
+            let result = self.ty(inst.ty)?;
+            self.gives_type(result, self.member(signature, count as usize))?;
+            if self.slots[inst.id as usize].decorated != 0 {
+                self.memory_decorations(inst.id, result, false)?;
+            }
+            if !function.blocks.is_empty() {
+                self.define_local(inst, result.place)?;
+            }
+            next = at + 1;
+        }
+        Ok(next)
+    }
+
+    #[inline(always)]
+    fn block(&mut self, block: &Block, returns: u32) -> Check {
+        let module = self.module;
+        let insts: &[Inst] = &module.insts;
+        let end = block.last as usize - module.merge_of(block).is_some() as usize;
+        let mut at = self.block_start(block.first as usize + 1)?;
+        while at < end {
+            self.at = at;
+            self.instruction(&insts[at])?;
+            at += 1;
+        }
+        self.at = block.last as usize;
+        self.terminator(&insts[block.last as usize], returns)
+    }
+
+    /// Checks the variables or phis that open a block, and gives the place after them.
+    #[inline(always)]
+    fn block_start(&mut self, mut at: usize) -> Check<usize> {
+        let module = self.module;
+        loop {
+            self.at = at;
+            let inst = &module.insts[at];
+            match inst.op {
+                Op::Variable | Op::UntypedVariableKHR if self.block == self.entry_block => {
+                    self.local_variable(inst)?
+                }
+                Op::Phi if self.block != self.entry_block => {
+                    let result = self.ty(inst.ty)?;
+                    self.phi(result)?;
+                    self.define_local(inst, result.place)?;
+                    self.flow.phis.push((at, self.block - self.entry_block));
+                }
+                Op::Line | Op::NoLine => self.instruction(inst)?,
+                Op::ExtInst
+                    if matches!(
+                        self.set_of(inst),
+                        Some(ExtSet::OpenClDebugInfo | ExtSet::PlainDebugInfo)
+                    ) =>
+                {
+                    self.instruction(inst)?;
+                }
+                _ => return Ok(at),
+            }
+            at += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, inst: &Inst) -> Check {
+        let operands = self.module.operands(inst);
+        let result = if inst.ty == 0 {
+            0
+        } else {
+            self.ty(inst.ty)?.place
+        };
+        match inst.op {
+            Op::FunctionCall => self.call(inst, result, operands)?,
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                return self.extended(inst, result, operands);
+            }
+            Op::Line => self.line(operands)?,
+            Op::Phi => self.is_not_misplaced(inst)?,
+            _ => {
+                self.operands(inst, operands)?;
+                if let Err(fault) = self.operation(inst, &self.types[result as usize], operands) {
+                    self.broken_operation(inst, Err(fault))?;
+                }
+            }
+        }
+        if matches!(
+            inst.op,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
+        ) {
+            self.laid_out_as(operands[0], result)?;
+        }
+        if inst.id != 0 {
+            self.define_local(inst, result)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Each id among `operands` is a value that `inst` may use.
+    #[inline(always)]
+    fn operands(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        if operands.len() > u32::BITS as usize {
+            return self.many_operands(inst, operands);
+        }
+        let (mut ids, mut rest) = (inst.ids.0, operands);
+        while let [id, later @ ..] = rest {
+            if ids & 1 != 0 && !self.is_in_reach(*id) {
+                self.distant_operand(inst, *id)?;
+            }
+            (ids, rest) = (ids >> 1, later);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn many_operands(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        (0..operands.len())
+            .filter(|&at| inst.ids.has(at))
+            .try_for_each(|at| self.operand(inst, operands[at]))
+    }
+
+    #[inline(always)]
+    pub(super) fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
+        self.define(
+            inst.id,
+            self.block,
+            ty,
+            if matches!(inst.op, Op::Undef) {
+                UNDEFINED_VALUE
+            } else {
+                0
+            },
+        );
+        let result = &self.types[ty as usize];
+        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER)
+            || matches!(inst.op, Op::SampledImage | Op::FConvert)
+        {
+            return self.unusual_result(inst.id, ty);
+        }
+        Ok(())
+    }
+
+    fn unusual_result(&mut self, id: Id, ty: u32) -> Check {
+        let result = &self.types[ty as usize];
+        if result.is(kind::POINTER) {
+            return self.laid_out_behind_address(result.element);
+        }
+        let rounded = self.marks(id) & mark::ROUNDING != 0 && self.has(Capability::Shader);
+        if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounded {
+            self.slots[id as usize].home |= home::RESTRICTED;
+        }
+        Ok(())
+    }
+
+    /// `id` is a value that `inst` may use in the current block.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, inst: &Inst, id: Id) -> Check {
+        if self.is_in_reach(id) {
+            Ok(())
+        } else {
+            self.distant_operand(inst, id)
+        }
+    }
+
+    /// Whether `id` is one of the values that need no closer look.
+    #[inline(always)]
+    fn is_in_reach(&self, id: Id) -> bool {
+        let slot = &self.slots[id as usize];
+        slot.home == self.block
+            || slot.home == self.entry_block
+            || matches!(slot.home, home::CONSTANT..=home::GLOBAL)
+            || slot.home == home::VARIABLE && slot.data as usize == self.function + 1
+    }
+
+    #[inline(never)]
+    fn distant_operand(&mut self, inst: &Inst, id: Id) -> Check {
+        let found = self.home(id);
+        match found {
+            home::VARIABLE => self.use_variable(id),
+            home::FIRST_BLOCK..home::RESTRICTED => self.dominates_here(id, found),
+            home::RESTRICTED.. => self.restricted_operand(inst, id, found - home::RESTRICTED),
+            _ => self.operand_that_is_no_value(inst, id, found),
+        }
+    }
+
+    /// The block `found`, which defines `id`, dominates the current one.
+    #[inline(always)]
+    pub(super) fn dominates_here(&mut self, id: Id, found: u32) -> Check {
+        let here = self.block - self.entry_block;
+        ensure!(
+            self,
+            found >= self.entry_block,
+            "%{id} belongs to another function"
+        );
+        let dominates = found == self.block || self.flow.dominates(found - self.entry_block, here);
+        ensure!(
+            self,
+            dominates || !self.flow.reached[here as usize],
+            "the definition of %{id} does not dominate this use"
+        );
+        Ok(())
+    }
+
+    fn restricted_operand(&mut self, inst: &Inst, id: Id, found: u32) -> Check {
+        if self.of(id).is(kind::SAMPLED_IMAGE) {
+            ensure!(
+                self,
+                found == self.block,
+                "the sampled image %{id} is used outside the block that makes it"
+            );
+            let samples =
+                inst.info().name.starts_with("Image") || matches!(inst.op, Op::CopyObject);
+            let stores = matches!(inst.op, Op::Store) && self.has(Capability::BindlessTextureNV);
+            ensure!(
+                self,
+                samples || stores,
+                "only an image instruction may use the sampled image %{id}"
+            );
+            return Ok(());
+        }
+        if self.marks(id) & mark::ROUNDING != 0 {
+            let stores_half = matches!(inst.op, Op::Store) && self.of(id).bits == 16 && {
+                let pointer = self.of(self.module.operands(inst)[0]);
+                ![Class::Function, Class::Private, Class::Workgroup]
+                    .iter()
+                    .any(|&class| pointer.points_into(class))
+            };
+            ensure!(
+                self,
+                stores_half || matches!(inst.op, Op::FConvert),
+                "%{id} has a rounding mode, so it can only be converted, or stored as 16 bits outside the shader"
+            );
+        }
+        let allowed = matches!(
+            inst.op,
+            Op::Store | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert
+        );
+        ensure!(
+            self,
+            allowed,
+            "%{id} has an 8- or 16-bit type that this module may only store, copy or widen"
+        );
+        self.dominates_here(id, found)
+    }
+
+    #[cold]
+    fn operand_that_is_no_value(&mut self, inst: &Inst, id: Id, found: u32) -> Check {
+        self.is_not_misplaced(inst)?;
+        self.defined_before(id)?;
+        let name = inst.info().name;
+        let allowed = match found {
+            home::TYPE => {
+                let sized = matches!(inst.op, Op::SizeOf | Op::BufferPointerEXT);
+                sized || name.starts_with("Untyped") || name.starts_with("CooperativeMatrixLength")
+            }
+            home::FUNCTION => name.contains("Kernel") || name.starts_with("CooperativeMatrix"),
+            home::LABEL => false,
+            // Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
+            _ => !matches!(
+                self.op_of(id),
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup
+            ),
+        };
+        ensure!(self, allowed, "%{id} is not a value");
+        Ok(())
+    }
+
+    fn call(&mut self, inst: &Inst, result: u32, operands: &[u32]) -> Check {
+        let (callee, arguments) = (operands[0], &operands[1..]);
+        self.defined_anywhere(callee)?;
+        ensure!(
+            self,
+            self.home(callee) == home::FUNCTION,
+            "%{callee} is not a function"
+        );
+        self.entries.uses.push(callee);
+        for &argument in arguments {
+            self.operand(inst, argument)?;
+        }
+        let signature = self.declares(self.operands_of(callee)[1], any(kind::FUNCTION))?;
+        self.gives_type(&self.types[result as usize], self.element(signature))?;
+        let count = signature.count as usize;
+        ensure!(
+            self,
+            arguments.len() == count,
+            "%{callee} takes {count} arguments, not {}",
+            arguments.len()
+        );
+        for (index, &argument) in arguments.iter().enumerate() {
+            let (parameter, given) = (self.member(signature, index + 1), self.of(argument));
+            let pointers = parameter.kind & given.kind == kind::TYPED_POINTER
+                && self.options.before_legalization;
+            if !(pointers && self.alike(self.element(given), self.element(parameter), false)) {
+                self.has_type(argument, parameter)?;
+            }
+            if parameter.holds(holds::FIXED_POINTER) && parameter.is(kind::POINTER) {
+                self.pointer_argument(argument, parameter)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pointer_argument(&self, argument: Id, parameter: &Type) -> Check {
+        let class = Class::from_u32(parameter.count).unwrap_or(Class::Generic);
+        let passable = matches!(
+            class,
+            Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant
+        ) || matches!(
+            class,
+            Class::AtomicCounter | Class::TileImageEXT | Class::ShaderRecordBufferKHR
+        );
+        ensure!(
+            self,
+            passable,
+            "a pointer into {class:?} cannot be passed to a function"
+        );
+        let whole = matches!(
+            self.op_of(argument),
+            Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter
+        );
+        let is_descriptor = matches!(class, Class::UniformConstant);
+        ensure!(
+            self,
+            whole || is_descriptor,
+            "the pointer argument %{argument} must be a variable or a parameter"
+        );
+        Ok(())
+    }
+}

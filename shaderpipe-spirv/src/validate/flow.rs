@@ -1,0 +1,429 @@
+//! A function's control-flow graph: branches, the order of blocks, and phis.
+
+use spirv::{Capability, LoopControl, Op};
+
+use super::checker::{Checker, home};
+use super::fault::Check;
+use super::stages::stage;
+use super::structure::Structure;
+use super::types::{Type, Want, kind};
+use crate::analysis::{Dominators, Graph, NONE};
+use crate::grammar::OperandKind;
+use crate::module::{Block, Id, Inst};
+
+/// One of the specification's universal limits.
+const MAX_SWITCH_CASES: usize = 16_383;
+
+/// What one block's merge instruction says. Blocks are numbered from the function's first.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub merge: u32,
+    /// `NONE` unless it heads a loop.
+    pub continue_target: u32,
+}
+
+/// The current function's graph. All of it is stale in a function of one block.
+#[derive(Default)]
+pub(super) struct Flow {
+    /// Each edge once, in the order of the terminator's operands.
+    pub successors: Graph,
+    pub predecessors: Graph,
+    /// Whether a path from the first block leads to each.
+    pub reached: Vec<bool>,
+    /// The graph's own tree, which most functions never need.
+    dominators: Dominators,
+    has_dominators: bool,
+    /// Whether `structure` is this function's.
+    is_structured: bool,
+    pub headers: Vec<Header>,
+    /// For each block, the last of `stamp`'s values that it was given.
+    pub stamps: Vec<u32>,
+    pub stamp: u32,
+    /// Each phi's place and block. Their values may be defined later, so they wait for the function's end.
+    pub phis: Vec<(usize, u32)>,
+    pub structure: Structure,
+}
+
+impl Flow {
+    /// A stamp that no block has yet.
+    pub fn fresh_stamp(&mut self) -> u32 {
+        self.stamp += 1;
+        self.stamp
+    }
+
+    /// Whether every path to the block `b` passes `a`. If none leads to `b`, either answer may come.
+    #[inline(always)]
+    pub fn dominates(&mut self, a: u32, b: u32) -> bool {
+        // The structural graph has every edge of this one, so what dominates there dominates here.
+        self.is_structured && self.structure.dominators.dominates(a, b)
+            || self.dominators().dominates(a, b)
+    }
+
+    #[inline(never)]
+    fn dominators(&mut self) -> &Dominators {
+        if !std::mem::replace(&mut self.has_dominators, true) {
+            self.dominators
+                .compute(&self.successors, &self.predecessors, 0);
+        }
+        &self.dominators
+    }
+
+    /// Fills `reached` if forward branches alone lead to each such block. Then each follows all that dominate it.
+    fn reach_forward(&mut self) -> bool {
+        self.reached.clear();
+        self.reached.resize(self.successors.node_count(), false);
+        let reached: &mut [bool] = &mut self.reached;
+        reached[0] = true;
+        for number in 0..reached.len() {
+            for &target in if reached[number] {
+                self.successors.edges(number as u32)
+            } else {
+                &[]
+            } {
+                if (target as usize) < number && !reached[target as usize] {
+                    return false;
+                }
+                reached[target as usize] = true;
+            }
+        }
+        true
+    }
+}
+
+impl Checker<'_> {
+    /// The number of the current function's block with this label.
+    #[inline(always)]
+    pub(super) fn block_of(&self, label: Id) -> Check<u32> {
+        let slot = &self.slots[label as usize];
+        let inside = slot.home == home::LABEL && slot.data >= self.entry_block;
+        ensure!(self, inside, "%{label} is not a block of this function");
+        Ok(slot.data - self.entry_block)
+    }
+
+    /// Builds and checks the graph of the current function, whose labels are defined.
+    pub(super) fn control_flow(&mut self, blocks: &[Block]) -> Check {
+        self.flow.successors.clear();
+        self.flow.headers.clear();
+        self.flow.stamps.clear();
+        self.flow.stamps.resize(blocks.len(), 0);
+        self.flow.stamp = 0;
+        for block in blocks {
+            self.add_edges(block)?;
+        }
+        let merged = self.flow.fresh_stamp();
+        for (number, block) in blocks.iter().enumerate() {
+            let header = match self.module.merge_of(block) {
+                Some(merge) => self.header(block, merge, number as u32, merged)?,
+                None => Header {
+                    merge: NONE,
+                    continue_target: NONE,
+                },
+            };
+            self.flow.headers.push(header);
+        }
+        self.flow.predecessors.reverse_of(&self.flow.successors);
+        (self.flow.has_dominators, self.flow.is_structured) = (false, self.has(Capability::Shader));
+        if !self.flow.reach_forward() {
+            self.block_order(blocks)?;
+        }
+        if self.entries.stages & stage::RECONVERGING != 0 {
+            self.joins(blocks)?;
+        }
+        if self.flow.is_structured {
+            self.structured(blocks)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn block_order(&mut self, blocks: &[Block]) -> Check {
+        for (number, block) in blocks.iter().enumerate() {
+            let dominator = self.flow.dominators().idom(number as u32);
+            self.flow.reached[number] = number == 0 || dominator != NONE;
+            if dominator != NONE && dominator as usize > number {
+                self.at = block.first as usize;
+                let label = blocks[dominator as usize].label;
+                return Err(self.fault(format_args!(
+                    "this block comes before %{label}, which dominates it"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Under maximal reconvergence, paths join only where a header or a switch says so.
+    fn joins(&mut self, blocks: &[Block]) -> Check {
+        let named = self.flow.fresh_stamp();
+        for (number, block) in blocks.iter().enumerate() {
+            self.at = block.last as usize;
+            let Flow {
+                successors,
+                headers,
+                stamps,
+                ..
+            } = &mut *self.flow;
+            let (
+                Header {
+                    merge,
+                    continue_target,
+                },
+                targets,
+            ) = (headers[number], successors.edges(number as u32));
+            let op = self.module.insts[self.at].op;
+            let (own, cases) = (
+                if continue_target == NONE {
+                    NONE
+                } else {
+                    number as u32
+                },
+                if matches!(op, Op::Switch) {
+                    targets
+                } else {
+                    &[]
+                },
+            );
+            for &join in [merge, continue_target, own]
+                .iter()
+                .chain(cases)
+                .filter(|&&join| join != NONE)
+            {
+                stamps[join as usize] = named;
+            }
+            if matches!(op, Op::BranchConditional) && targets.len() == 1 {
+                self.not_in(stage::RECONVERGING)?;
+            }
+        }
+        for (number, block) in blocks.iter().enumerate() {
+            if self.flow.stamps[number] != named
+                && self.flow.predecessors.edges(number as u32).len() > 1
+            {
+                self.at = block.first as usize;
+                self.not_in(stage::RECONVERGING)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_edges(&mut self, block: &Block) -> Check {
+        self.at = block.last as usize;
+        let inst = &self.module.insts[self.at];
+        let operands = self.module.operands(inst);
+        let (mut at, end) = match inst.op {
+            Op::Branch => (0, 1),
+            Op::BranchConditional => (1, 3),
+            Op::Switch => (1, operands.len()),
+            _ => (0, 0),
+        };
+        let stamp = self.flow.fresh_stamp();
+        while at < end {
+            if inst.ids.has(at) {
+                let target = self.block_of(operands[at])?;
+                ensure!(
+                    self,
+                    target != 0,
+                    "nothing may branch to a function's first block"
+                );
+                if std::mem::replace(&mut self.flow.stamps[target as usize], stamp) != stamp {
+                    self.flow.successors.push_edge(target);
+                }
+            }
+            at += 1;
+        }
+        self.flow.successors.close_node();
+        Ok(())
+    }
+
+    /// Checks the merge instruction of `block`, and stamps its merge block as `merged`.
+    fn header(&mut self, block: &Block, inst: &Inst, number: u32, merged: u32) -> Check<Header> {
+        self.at = block.last as usize - 1;
+        let (operands, terminator) = (
+            self.module.operands(inst),
+            self.module.insts[block.last as usize].op,
+        );
+        let merge = self.block_of(operands[0])?;
+        let taken = std::mem::replace(&mut self.flow.stamps[merge as usize], merged) == merged;
+        ensure!(
+            self,
+            !taken,
+            "%{} is already the merge block of another header",
+            operands[0]
+        );
+        if matches!(inst.op, Op::SelectionMerge) {
+            let selects = matches!(terminator, Op::BranchConditional | Op::Switch);
+            ensure!(
+                self,
+                selects,
+                "OpSelectionMerge must be followed by OpBranchConditional or OpSwitch"
+            );
+            return Ok(Header {
+                merge,
+                continue_target: NONE,
+            });
+        }
+        let branches = matches!(terminator, Op::Branch | Op::BranchConditional);
+        ensure!(
+            self,
+            branches,
+            "OpLoopMerge must be followed by OpBranch or OpBranchConditional"
+        );
+        let continue_target = self.block_of(operands[1])?;
+        ensure!(
+            self,
+            merge != number,
+            "a loop's header cannot be its merge block"
+        );
+        ensure!(
+            self,
+            merge != continue_target,
+            "a loop's merge block cannot be its continue target"
+        );
+        if operands[2] > LoopControl::DONT_UNROLL.bits() {
+            self.loop_control(&operands[2..])?;
+        }
+        Ok(Header {
+            merge,
+            continue_target,
+        })
+    }
+
+    fn loop_control(&self, operands: &[u32]) -> Check {
+        use LoopControl as Control;
+        self.mask_enabled(OperandKind::LoopControl, operands[0])?;
+        let control = Control::from_bits_retain(operands[0]);
+        let unrolls =
+            control.intersects(Control::UNROLL | Control::PEEL_COUNT | Control::PARTIAL_COUNT);
+        ensure!(
+            self,
+            !(unrolls && control.contains(Control::DONT_UNROLL)),
+            "DontUnroll contradicts another hint"
+        );
+        if control.contains(Control::ITERATION_MULTIPLE) {
+            let earlier = control
+                & (Control::DEPENDENCY_LENGTH | Control::MIN_ITERATIONS | Control::MAX_ITERATIONS);
+            ensure!(
+                self,
+                operands[1 + earlier.bits().count_ones() as usize] != 0,
+                "IterationMultiple cannot be zero"
+            );
+        }
+        Ok(())
+    }
+
+    /// The operands of a terminator, other than its labels.
+    #[inline(always)]
+    pub(super) fn terminator(&mut self, inst: &Inst, returns: u32) -> Check {
+        let operands = self.module.operands(inst);
+        match inst.op {
+            Op::Branch | Op::Unreachable => {}
+            Op::BranchConditional => {
+                self.operand(inst, operands[0])?;
+                self.is(operands[0], Want::BOOL)?;
+                ensure!(
+                    self,
+                    matches!(operands.len(), 3 | 5),
+                    "a branch has two weights or none"
+                );
+                let distinct = operands[1] != operands[2] || self.version < 6;
+                ensure!(
+                    self,
+                    distinct,
+                    "from SPIR-V 1.6 on, the two targets must differ"
+                );
+            }
+            Op::Switch => {
+                self.operand(inst, operands[0])?;
+                let selector = self.is(operands[0], Want::INT)?;
+                let cases = operands[2..].chunks_exact(if selector.bits > 32 { 3 } else { 2 });
+                self.within(cases.len(), MAX_SWITCH_CASES, "cases")?;
+                if selector.bits < 32 {
+                    cases
+                        .into_iter()
+                        .try_for_each(|case| self.literal(selector, &case[..1]))?;
+                }
+            }
+            Op::Return => {
+                ensure!(
+                    self,
+                    self.types[returns as usize].is(kind::VOID),
+                    "this function must return a value"
+                );
+            }
+            Op::ReturnValue => {
+                self.operand(inst, operands[0])?;
+                let returns = &self.types[returns as usize];
+                ensure!(
+                    self,
+                    !returns.is(kind::VOID),
+                    "this function returns no value"
+                );
+                self.has_type(operands[0], returns)?;
+            }
+            _ => self.instruction(inst)?,
+        }
+        Ok(())
+    }
+
+    /// What can be said of a phi before its values are defined.
+    pub(super) fn phi(&self, result: &Type) -> Check {
+        ensure!(
+            self,
+            !result.is(kind::VOID | kind::FUNCTION),
+            "a phi must have the type of a value"
+        );
+        let opaque = result.is(if self.has(Capability::Shader) {
+            kind::TEXTURE
+        } else {
+            kind::SAMPLED_IMAGE
+        });
+        ensure!(
+            self,
+            !opaque || self.options.before_legalization || self.has(Capability::BindlessTextureNV),
+            "a phi cannot choose an image or a sampler"
+        );
+        self.may_vary(result)
+    }
+
+    pub(super) fn phi_values(&mut self) -> Check {
+        for index in 0..self.flow.phis.len() {
+            let (at, block) = self.flow.phis[index];
+            self.at = at;
+            let inst = &self.module.insts[at];
+            let pairs = self.module.operands(inst).as_chunks::<2>().0;
+            let (expected, listed) = (self.flow.fresh_stamp(), self.flow.fresh_stamp());
+            let Flow {
+                predecessors,
+                stamps,
+                reached,
+                ..
+            } = &mut *self.flow;
+            let (parents, reachable) = (predecessors.edges(block), reached[block as usize]);
+            for &parent in parents {
+                stamps[parent as usize] = expected;
+            }
+            let count = parents.len();
+            ensure!(
+                self,
+                pairs.len() == count,
+                "the phi has {} values for {count} predecessors",
+                pairs.len()
+            );
+            for &[value, label] in pairs {
+                let parent = self.block_of(label)?;
+                let stamp = std::mem::replace(&mut self.flow.stamps[parent as usize], listed);
+                ensure!(self, stamp != listed, "the phi lists %{label} twice");
+                ensure!(
+                    self,
+                    stamp == expected,
+                    "%{label} does not branch to this block"
+                );
+                // A value is used at the end of the block that it comes from.
+                self.block = self.entry_block + if reachable { parent } else { block };
+                self.operand(inst, value)?;
+                self.has_type(value, self.of(inst.id))?;
+            }
+        }
+        self.flow.phis.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! What the old module leaves undefined is no difference. What only the new one does, is.
+
+use shaderpipe_spirv::Verdict::{Different, Inconclusive, Same};
+
+use crate::support::{assert_verdict, compare, kernels, seeds_lost, versions};
+
+#[test]
+fn a_new_module_may_define_more_but_not_less() {
+    let pairs = [
+        [
+            "uint n; if (given.n > 2) n = 5; result.n = n;",
+            "result.n = 5;",
+        ],
+        [
+            "result.n = 100 / given.n;",
+            "result.n = 100 / max(given.n, 1);",
+        ],
+        [
+            "result.n = 1u << given.n;",
+            "result.n = 1u << (given.n & 31);",
+        ],
+        [
+            "result.x = sqrt(given.x);",
+            "result.x = sqrt(abs(given.x));",
+        ],
+        [
+            "uint a[2] = {4, 9}; result.n = a[given.n];",
+            "uint a[2] = {4, 9}; result.n = a[given.n & 1];",
+        ],
+    ];
+    let Some(modules) = kernels::<10>(pairs.as_flattened().try_into().unwrap()) else {
+        return;
+    };
+    for ([loose, strict], bodies) in modules.as_chunks().0.iter().zip(pairs) {
+        assert_eq!(compare(loose, strict).verdict, Same, "{bodies:?}");
+        assert_eq!(
+            compare(strict, loose).counterexample.expect(bodies[0]).new,
+            "undefined"
+        );
+    }
+}
+
+#[test]
+fn an_undefined_component_does_not_hide_the_others() {
+    let template =
+        "layout(location = 0) out vec2 color; void main() { vec2 v; BODY color = v * 2; }";
+    let Some([old, filled, wrong]) = versions(
+        "x.frag",
+        template,
+        ["v.x = 1;", "v = vec2(1, 7);", "v.x = 2;"],
+    ) else {
+        return;
+    };
+    assert_verdict(&compare(&old, &filled), Same);
+    assert_verdict(&compare(&old, &wrong), Different);
+}
+
+#[test]
+fn a_seed_on_which_the_old_module_misbehaves_is_left_out() {
+    let Some([wild, tame]) = kernels([
+        "uint a[4] = {0, 0, 0, 0}; a[given.n] = 1; result.n = a[1];",
+        "uint a[4] = {0, 0, 0, 0}; a[given.n & 3] = 1; result.n = a[1];",
+    ]) else {
+        return;
+    };
+    let found = compare(&wild, &tame);
+    assert_verdict(&found, Same);
+    assert!(seeds_lost(&found, "out of bounds") > 0, "{found:?}");
+    assert!(
+        compare(&tame, &wild)
+            .counterexample
+            .unwrap()
+            .new
+            .contains("out of bounds")
+    );
+}
+
+#[test]
+fn results_that_are_never_defined_are_no_evidence() {
+    let Some([old, new]) = kernels(["uint n; result.n = n + 1;", "result.n = 5;"]) else {
+        return;
+    };
+    let found = compare(&old, &new);
+    assert_verdict(&found, Inconclusive);
+    assert_eq!(seeds_lost(&found, "no defined output"), 32);
+}
+
+#[test]
+fn invocations_that_race_leave_an_undefined_value() {
+    let template =
+        "layout(local_size_x = 4) in; layout(binding = 0) buffer Result { uint raced, agreed; };
+                    void main() { BODY }";
+    let bodies = [
+        "raced = gl_LocalInvocationIndex; agreed = 1;",
+        "raced = 2; agreed = 1;",
+        "raced = 2; agreed = 3;",
+    ];
+    let Some([old, settled, wrong]) = versions("x.comp", template, bodies) else {
+        return;
+    };
+    assert_verdict(&compare(&old, &settled), Same);
+    assert_verdict(&compare(&old, &wrong), Different);
+}

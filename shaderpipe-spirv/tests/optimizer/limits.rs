@@ -1,0 +1,59 @@
+//! Past its limits the optimizer does less. It does not explode, and it does not fail.
+
+use shaderpipe_spirv::optimize;
+use shaderpipe_testkit::tools::require;
+
+use crate::{compile, count, judge};
+
+const START: &str = "#version 460\n#extension GL_EXT_control_flow_attributes : require
+    layout(binding = 0) buffer Data { uint u[]; };\n";
+
+#[test]
+fn inlining_stops_where_each_level_doubles_the_code() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let level = |n: u32| {
+        format!(
+            "void f{}(uint x) {{ f{n}(x + u[0]); f{n}(x ^ u[1]); }}\n",
+            n + 1
+        )
+    };
+    let levels: String = (0..40).map(level).collect();
+    let source = format!(
+        "{START} void f0(uint x) {{ u[x & 7] += x; }}\n{levels} void main() {{ f40(u[2]); }}"
+    );
+    let output = optimize(&compile("deep.comp", &source, &[]), &["-O"]).unwrap();
+    assert!(count("OpFunctionCall", &output) > 0);
+    assert!(output.len() < 1_000_000, "{} words", output.len());
+}
+
+#[test]
+fn a_marked_loop_of_too_many_trips_stays_a_loop() {
+    if !require(&["glslangValidator", "spirv-val"]) {
+        return;
+    }
+    for (trips, loops) in [(1024, 0), (1025, 1)] {
+        let source = format!(
+            "{START} void main() {{ [[unroll]] for (uint i = 0; i < {trips}; i++) u[i & 3] += i; }}"
+        );
+        let input = compile("long.comp", &source, &[]);
+        let output = optimize(&input, &["-O"]).unwrap();
+        assert_eq!(count("OpLoopMerge", &output), loops);
+        judge(&input, &output).unwrap();
+    }
+}
+
+#[test]
+fn nested_marked_loops_are_unrolled_only_as_far_as_the_growth_limit() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let loops: String = (0..4)
+        .map(|n| format!("[[unroll]] for (uint i{n} = 0; i{n} < 100; i{n}++)\n"))
+        .collect();
+    let source = format!("{START} void main() {{ {loops} u[i0 + i1] += u[i2 * i3]; }}");
+    let output = optimize(&compile("nest.comp", &source, &[]), &["-O"]).unwrap();
+    assert!((1..4).contains(&count("OpLoopMerge", &output)));
+    assert!(output.len() < 1_000_000, "{} words", output.len());
+}

@@ -1,0 +1,68 @@
+//! The optimizer's command line, with the files that its flags name.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::files;
+use crate::opt::{self, Flags};
+
+/// Optimizes one module as `cargo shaderpipe opt` would with these flags, which are spirv-opt's.
+///
+/// The module is validated before and after. It is not run against its original, as it is in a build: call
+/// [`compare`](crate::compare()) for that. A module that holds something newer than this release is an error of kind
+/// [`Unknown`](ErrorKind::Unknown).
+///
+/// ```
+/// let words = shaderpipe::assemble(
+///     r#"OpCapability Shader
+///        OpMemoryModel Logical GLSL450
+///        OpEntryPoint GLCompute %main "main"
+///        OpExecutionMode %main LocalSize 1 1 1
+///        %void = OpTypeVoid
+///        %unused = OpTypeFloat 32
+///        %signature = OpTypeFunction %void
+///        %main = OpFunction %void None %signature
+///        %entry = OpLabel
+///        OpReturn
+///        OpFunctionEnd"#,
+/// )?;
+/// let optimized = shaderpipe::optimize(&words, &["-O", "--preserve-bindings"])?;
+/// assert!(optimized.len() < words.len());
+/// # Ok::<(), shaderpipe::Error>(())
+/// ```
+pub fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>> {
+    let flags: Vec<String> = flags.iter().map(|&flag| flag.to_owned()).collect();
+    optimize_with_log(
+        &flags,
+        &mut || Ok(words.to_vec()),
+        &mut |text| eprint!("{text}"),
+        &mut |_| {},
+    )
+}
+
+/// Like `optimize`. It calls `read` once the flags are known to be right, `log` with what they ask to be printed,
+/// and `warn` with each warning.
+pub fn optimize_with_log(
+    flags: &[String],
+    read: &mut dyn FnMut() -> Result<Vec<u32>>,
+    log: &mut dyn FnMut(&str),
+    warn: &mut dyn FnMut(&str),
+) -> Result<Vec<u32>> {
+    opt::optimize_with_log(flags, &mut |file| read_config(file.into()), read, log, warn)
+}
+
+/// Reads `flags`, and adds to `files_read` the `-Oconfig` files, which are relative to `base`.
+pub(crate) fn parse_flags(
+    flags: &[String],
+    base: &Path,
+    files_read: &mut Vec<PathBuf>,
+) -> Result<Flags> {
+    Flags::parse(flags, &mut |file| {
+        files_read.push(base.join(file));
+        read_config(base.join(file))
+    })
+}
+
+fn read_config(path: PathBuf) -> Result<(PathBuf, String)> {
+    files::read_text(&path).map(|text| (path, text))
+}
