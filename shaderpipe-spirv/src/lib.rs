@@ -26,6 +26,8 @@ pub mod module;
 #[doc(hidden)]
 pub mod opt;
 #[doc(hidden)]
+pub mod prove;
+#[doc(hidden)]
 pub mod reflect;
 #[doc(hidden)]
 pub mod target;
