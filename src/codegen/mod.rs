@@ -40,6 +40,12 @@ pub struct Entry<'a> {
     pub big_endian: bool,
     /// The module before its names were stripped, or its `reflect::skeleton`.
     pub named: Option<&'a [u32]>,
+    /// Whether the file at `output` was written. If not, `words` serve reflection alone, and may be empty.
+    pub emits_spirv: bool,
+    /// The linked WGSL's path below `Options::folder`, if that was written.
+    pub wgsl: Option<String>,
+    /// What only the shader's WGSL says, in the form that the cache keeps. Empty if it has no WGSL.
+    pub declared: &'a str,
 }
 
 /// What the settings say about `shaders.rs`.

@@ -56,11 +56,23 @@ impl<'a> Generator<'a> {
         self.paths.push((entry, path.join("::")));
         let root = "super::".repeat(path.len());
         emit!(code, "use {root}_support as _s;\n");
-        emit!(
-            code,
-            "/// The module.\npub const WORDS: &[u32] = &{root}{};",
-            self.embed(entry)
-        );
+        let words = if entry.emits_spirv {
+            emit!(
+                code,
+                "/// The module.\npub const WORDS: &[u32] = &{root}{};",
+                self.embed(entry)
+            );
+            "WORDS"
+        } else {
+            "&[]"
+        };
+        if let Some(wgsl) = &entry.wgsl {
+            let file = format!("{}/{wgsl}", self.options.folder);
+            emit!(
+                code,
+                "/// The linked WGSL.\npub const WGSL: &str = ::core::include_str!({file:?});"
+            );
+        }
         let interface = match found {
             Some(_) => {
                 "entry_points: ENTRY_POINTS, bindings: BINDINGS, push_constants: PUSH_CONSTANTS, spec_constants: SPEC_CONSTANTS"
@@ -74,7 +86,7 @@ impl<'a> Generator<'a> {
         );
         emit!(
             code,
-            "    path: {source:?}, variant: &{variant:?}, words: WORDS, reflected: {reflected},\n    {interface},\n}};"
+            "    path: {source:?}, variant: &{variant:?}, words: {words}, reflected: {reflected},\n    {interface},\n}};"
         );
         if let Some(found) = found {
             entry_points(&found.entry_points, code);

@@ -62,6 +62,9 @@ impl<'a> Results<'a> {
                 words,
                 big_endian: *order == ByteOrder::Big,
                 named: Some(&built.named[..]).filter(|named| !named.is_empty()),
+                emits_spirv: true,
+                wgsl: None,
+                declared: "",
             });
         let options = codegen::Options {
             bytemuck: self.options.bytemuck,

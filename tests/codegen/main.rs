@@ -21,6 +21,9 @@ fn entry<'a>(source: &str, words: &'a [u32]) -> RustEntry<'a> {
         words,
         big_endian: false,
         named: None,
+        emits_spirv: true,
+        wgsl: None,
+        declared: "",
     }
 }
 
