@@ -8,6 +8,8 @@
 mod commands;
 mod counters;
 mod entry_points;
+#[allow(dead_code)]
+pub(crate) mod facts;
 #[cfg(feature = "glslang")]
 mod glslang;
 mod includes;

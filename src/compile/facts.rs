@@ -1,0 +1,144 @@
+//! What a WGSL source says that its SPIR-V does not.
+
+use serde_json::{Value as Json, json};
+
+/// Empty for a module that has no WGSL form.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Facts {
+    /// The module-scope constants that hold only numbers and booleans, used or not.
+    pub constants: Vec<Constant>,
+    pub overrides: Vec<Override>,
+    pub structs: Vec<StructOrigin>,
+    /// The names of the `wgpu::Features` constants that the shader needs, sorted.
+    pub features: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Constant {
+    pub name: String,
+    /// An abstract integer is the first of `i32`, `u32` and `i64` that holds it, and an abstract float is `f32`.
+    pub scalar: Scalar,
+    /// The lengths of its arrays, columns and vectors, outermost first. Empty for a scalar.
+    pub shape: Vec<u32>,
+    /// Each component as a Rust literal with no suffix, such as `true`, `-3` or `0.5`, in memory order.
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Override {
+    pub name: String,
+    /// Where there is one, it is the key that wgpu wants, in decimal.
+    pub id: Option<u16>,
+    pub scalar: Scalar,
+    /// Whether a pipeline may leave it out.
+    pub has_default: bool,
+    /// The default as a Rust literal, unless it depends on other overrides.
+    pub default: Option<String>,
+    /// A frozen one is a constant in the linked WGSL, so a pipeline cannot set it.
+    pub is_frozen: bool,
+}
+
+/// Where a struct is declared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct StructOrigin {
+    /// Its name in the module. Linking changes a name only where two files declare it.
+    pub name: String,
+    pub written_name: String,
+    /// The file's path from the shader folder, with forward slashes. It may start with `../`.
+    pub file: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scalar {
+    Bool,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    const ALL: [Self; 10] = {
+        use Scalar::*;
+        [Bool, I16, U16, I32, U32, I64, U64, F16, F32, F64]
+    };
+
+    /// Its name in WGSL, which is also Rust's.
+    pub fn name(self) -> &'static str {
+        [
+            "bool", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64",
+        ][self as usize]
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|scalar| scalar.name() == name)
+    }
+}
+
+impl Facts {
+    /// For the cache.
+    pub fn to_json(&self) -> Json {
+        let constant = |it: &Constant| json!([it.name, it.scalar.name(), it.shape, it.values]);
+        let overridable = |it: &Override| {
+            let scalar = it.scalar.name();
+            json!([
+                it.name,
+                it.id,
+                scalar,
+                it.has_default,
+                it.default,
+                it.is_frozen
+            ])
+        };
+        let origin = |it: &StructOrigin| json!([it.name, it.written_name, it.file]);
+        json!([
+            Json::from_iter(self.constants.iter().map(constant)),
+            Json::from_iter(self.overrides.iter().map(overridable)),
+            Json::from_iter(self.structs.iter().map(origin)),
+            self.features,
+        ])
+    }
+
+    pub fn from_json(json: Json) -> Option<Self> {
+        let (constants, overrides, structs, features): (Vec<_>, Vec<_>, Vec<_>, _) =
+            serde_json::from_value(json).ok()?;
+        let constant = |(name, scalar, shape, values): (_, String, _, _)| {
+            Some(Constant {
+                name,
+                scalar: Scalar::named(&scalar)?,
+                shape,
+                values,
+            })
+        };
+        let overridable =
+            |(name, id, scalar, has_default, default, is_frozen): (_, _, String, _, _, _)| {
+                Some(Override {
+                    name,
+                    id,
+                    scalar: Scalar::named(&scalar)?,
+                    has_default,
+                    default,
+                    is_frozen,
+                })
+            };
+        let origin = |(name, written_name, file)| StructOrigin {
+            name,
+            written_name,
+            file,
+        };
+        Some(Self {
+            constants: constants.into_iter().map(constant).collect::<Option<_>>()?,
+            overrides: overrides
+                .into_iter()
+                .map(overridable)
+                .collect::<Option<_>>()?,
+            structs: structs.into_iter().map(origin).collect(),
+            features,
+        })
+    }
+}
