@@ -244,6 +244,9 @@ pub(super) struct Output {
     pub leaves: Vec<Leaf>,
 }
 
+/// The origin of a step that initializes global variables.
+pub(crate) const NO_ORIGIN: u32 = u32::MAX;
+
 /// An entry point, lowered for one choice of spec constants.
 pub(crate) struct Program {
     pub(super) model: ExecutionModel,
@@ -257,6 +260,8 @@ pub(crate) struct Program {
     pub runnable: Vec<u32>,
     pub(super) types: Types,
     pub(super) steps: Vec<Step>,
+    /// For each step, the place in `Module::insts` of the instruction that it stands for, or `NO_ORIGIN`.
+    pub(super) origins: Vec<u32>,
     /// Each block's first step.
     pub(super) starts: Vec<u32>,
     /// The block that initializes variables and calls the entry point.

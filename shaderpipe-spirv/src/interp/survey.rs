@@ -269,6 +269,15 @@ impl<'m> Survey<'m> {
         self.member_decoration(id, WHOLE, decoration)
     }
 
+    /// Whether `id` has `decoration` with this operand, among others that it may have.
+    pub(super) fn has(&self, id: Id, decoration: Decoration, operand: u32) -> bool {
+        self.first_decoration[id as usize] != 0
+            && self
+                .decorations
+                .binary_search(&[id, WHOLE, decoration as u32, operand])
+                .is_ok()
+    }
+
     pub(super) fn member_decoration(
         &self,
         id: Id,

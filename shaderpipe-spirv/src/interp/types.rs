@@ -127,6 +127,9 @@ impl Types {
                 ty = single(Shape::Scalar, scalar_kind(survey.module, inst)?)
             }
             Op::TypeVector => ty = self.repeated(Shape::Vector, operands[0], operands[1])?,
+            Op::TypeVectorIdEXT => {
+                ty = self.repeated(Shape::Vector, operands[0], size(operands[1])?)?
+            }
             Op::TypeMatrix => ty = self.repeated(Shape::Matrix, operands[0], operands[1])?,
             Op::TypeArray => {
                 ty = Type {

@@ -1,9 +1,11 @@
 //! Functions, calls, phis and branches.
 
-use spirv::Op;
+use spirv::{Decoration, FunctionParameterAttribute, Op};
 
 use super::Lowering;
-use crate::interp::code::{Halt, Outcome, Step, Val};
+use crate::interp::code::{Access, Halt, NO_ORIGIN, Outcome, Space, Step, Val};
+use crate::interp::number::Num;
+use crate::interp::resources::Resource;
 use crate::module::{Block, Function, Id, Inst, Module};
 
 const NONE: u32 = u32::MAX;
@@ -27,6 +29,8 @@ pub(super) struct Flow {
     /// For each block, the first of its `handovers`.
     first_handover: Vec<u32>,
     handovers: Vec<Handover>,
+    /// The place of the instruction that is being lowered.
+    origin: u32,
 }
 
 impl Flow {
@@ -48,6 +52,7 @@ impl Flow {
             queue: Vec::new(),
             first_handover,
             handovers: Vec::new(),
+            origin: NO_ORIGIN,
         }
     }
 }
@@ -56,7 +61,9 @@ impl<'a> Lowering<'a> {
     /// Ends the prologue with a jump to `entry`, and lowers all that it calls.
     pub(super) fn functions(&mut self, entry: Id) -> Outcome {
         let (function, _) = self.callee(entry)?;
+        self.kernel_arguments(function)?;
         self.emit(Step::Jump(function.blocks.start as u32));
+        self.attribute(NO_ORIGIN);
         while let Some(number) = self.flow.queue.pop() {
             let function = &self.module.functions[number];
             self.plan_phis(function)?;
@@ -72,6 +79,7 @@ impl<'a> Lowering<'a> {
                     self.program.may_output |= !matches!(halt, Halt::Undefined(_));
                     self.halt(halt);
                 }
+                self.attribute(self.flow.origin);
             }
         }
         Ok(())
@@ -109,13 +117,41 @@ impl<'a> Lowering<'a> {
             .filter(|inst| matches!(inst.op, Op::FunctionParameter))
     }
 
+    /// Reads an OpenCL kernel's arguments as if they were push constants, each at an offset of its own.
+    fn kernel_arguments(&mut self, kernel: &Function) -> Outcome {
+        for (index, parameter) in self.parameters(kernel).enumerate() {
+            let value = self.value(parameter.id)?;
+            if value.count == 1 {
+                let block = self.resources.address(Resource::PushConstants, false)?;
+                let pointer = self.constant(Num::Address, block + 8 * index as u64).slot;
+                let fields = self.program.fields.len() as u32;
+                self.program.fields.push((0, value.num));
+                self.emit(Step::Load(Access {
+                    space: Space::Buffers,
+                    pointer,
+                    value: value.slot,
+                    count: 1,
+                    fields,
+                }));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn call(&mut self, inst: &Inst, operands: &[Id]) -> Outcome {
         let (function, returned) = self.callee(operands[0])?;
         for (index, parameter) in self.parameters(function).enumerate() {
-            self.copy(
-                self.value(parameter.id)?,
-                self.operand(operands, index + 1)?,
-            )?;
+            let mut argument = self.operand(operands, index + 1)?;
+            let by_value = FunctionParameterAttribute::ByVal as u32;
+            if self
+                .survey
+                .has(parameter.id, Decoration::FuncParamAttr, by_value)
+            {
+                let pointee = self.pointer(argument)?.1.element;
+                let copy = self.load(pointee, operands[index + 1])?;
+                argument = self.address_of(copy);
+            }
+            self.copy(self.value(parameter.id)?, argument)?;
         }
         self.emit(Step::Call {
             entry: function.blocks.start as u32,
@@ -164,6 +200,7 @@ impl<'a> Lowering<'a> {
     fn block(&mut self, number: usize, result: Val) -> Outcome {
         let module = self.module;
         let block = &module.blocks[number];
+        self.flow.origin = block.first + 1;
         for inst in &module.insts[block.first as usize + 1..block.last as usize] {
             match inst.op {
                 Op::Phi => {
@@ -178,6 +215,8 @@ impl<'a> Lowering<'a> {
                 }
                 _ => self.instruction(inst)?,
             }
+            self.attribute(self.flow.origin);
+            self.flow.origin += 1;
         }
         let mut link = self.flow.first_handover[number];
         while link != NONE {

@@ -277,7 +277,7 @@ impl Lowering<'_> {
             | Class::PushConstant
             | Class::ShaderRecordBufferKHR
             | Class::Image => Space::Buffers,
-            Class::PhysicalStorageBuffer => Space::Device,
+            Class::PhysicalStorageBuffer | Class::CrossWorkgroup => Space::Device,
             Class::UniformConstant => Space::Handles,
             _ => return Err(Halt::unsupported(format_args!("storage class {class:?}"))),
         })

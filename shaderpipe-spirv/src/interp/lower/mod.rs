@@ -53,6 +53,7 @@ pub(crate) fn lower(
         runnable: Vec::new(),
         types: Types::new(module.bound()),
         steps: Vec::with_capacity(module.insts.len()),
+        origins: Vec::with_capacity(module.insts.len()),
         starts: vec![0; module.blocks.len()],
         prologue: 0,
         slots: Vec::new(),
@@ -138,6 +139,15 @@ impl Lowering<'_> {
             .steps
             .push(Step::Halt(self.program.halts.len() as u32));
         self.program.halts.push(halt);
+    }
+
+    /// Puts the steps emitted since the last call down to the instruction at `origin`.
+    #[inline(always)]
+    fn attribute(&mut self, origin: u32) {
+        let Program { steps, origins, .. } = &mut self.program;
+        while origins.len() < steps.len() {
+            origins.push(origin);
+        }
     }
 
     /// Starts a block that the module does not have, at the next step.

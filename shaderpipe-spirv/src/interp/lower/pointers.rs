@@ -82,7 +82,7 @@ impl Lowering<'_> {
         Ok(self.address_of(storage))
     }
 
-    fn address_of(&mut self, val: Val) -> Val {
+    pub(super) fn address_of(&mut self, val: Val) -> Val {
         self.constant(Num::Address, variable_address(val.slot, val.count))
     }
 
@@ -99,6 +99,9 @@ impl Lowering<'_> {
         );
         let pointer = self.value(base)?;
         let (space, pointer_type) = self.pointer(pointer)?;
+        if space.has_bytes() && self.program.model == spirv::ExecutionModel::Kernel {
+            return Err(Halt::unsupported("OpenCL memory layout"));
+        }
         let ty = if untyped {
             operands[0]
         } else {
@@ -255,6 +258,9 @@ impl Lowering<'_> {
             self.values[pointer as usize],
         );
         if space.has_bytes() {
+            if value.count > 1 && self.program.model == spirv::ExecutionModel::Kernel {
+                return Err(Halt::unsupported("OpenCL memory layout"));
+            }
             if value.count > MAX_SLOTS - fields {
                 return Err(Halt::Limit("scalars loaded and stored"));
             }
