@@ -33,7 +33,7 @@ mod second_opinion;
 pub mod internal;
 
 pub use cargo::{build, try_build};
-pub use config::{Builder, Settings};
+pub use config::{Builder, Flag, Setting, Settings};
 pub use optimize::optimize;
 pub use pipeline::compare_paths::compare_paths;
 #[cfg(feature = "watch")]

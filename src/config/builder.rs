@@ -77,6 +77,7 @@ impl Builder {
     }
 
     /// Adds a folder or a file to build, in place of the package's `dirs`.
+    #[doc(alias = "dirs")]
     pub fn input(self, path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         self.with(move |options| options.inputs.push(path.clone()))
@@ -98,9 +99,18 @@ impl Builder {
     }
 
     /// Applies `settings` to the shaders that match `glob`, after the settings for all and earlier overrides.
+    #[doc(alias = "overrides")]
     pub fn for_glob(self, glob: &str, settings: Settings) -> Self {
         self.with_glob(glob, move |options, glob| {
             options.overrides.push((glob, settings.clone()))
+        })
+    }
+
+    /// Gives any setting in TOML, as `--set KEY=VALUE` does. It beats every override and `SHADERPIPE_OPT`.
+    pub fn assign(self, text: impl Into<String>) -> Self {
+        let text = text.into();
+        self.checked(move |options| {
+            manifest::read_assignment(options, &text).map(|it| options.forced.extend(&it))
         })
     }
 
@@ -212,6 +222,7 @@ impl Builder {
     /// assert_eq!(output.report().diagnostics()[0].message(), "a pair names `mesh.vert`, which is no shader");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(alias = "pairs")]
     pub fn pair(self, vertex: impl Into<String>, fragment: impl Into<String>) -> Self {
         let pair = (vertex.into(), fragment.into());
         self.with(move |options| options.checking.pairs.push(pair.clone()))
@@ -267,13 +278,6 @@ impl Builder {
     /// Reads settings from a TOML file.
     pub fn settings_file(self, path: PathBuf) -> Self {
         self.checked(move |options| manifest::read_file(options, &options.rebased(&path)))
-    }
-
-    /// Applies `KEY=VALUE`, which beats every override.
-    pub fn assign(self, text: String) -> Self {
-        self.checked(move |options| {
-            manifest::read_assignment(options, &text).map(|it| options.forced.extend(&it))
-        })
     }
 
     /// Applies `settings` after every override and `SHADERPIPE_OPT`.

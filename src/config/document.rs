@@ -214,6 +214,9 @@ impl<'a> Node<'a> {
             .value
             .as_integer()
             .and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
+        // A flag's value is always text.
+        let text = self.value.as_str().filter(|_| self.document.path.is_none());
+        let integer = integer.or_else(|| text?.trim().parse().ok());
         integer.ok_or_else(|| self.expected("a whole number, 0 or more"))
     }
 

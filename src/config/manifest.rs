@@ -3,86 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::document::{Document, Node};
-use super::shader_keys::SHADER_KEYS;
-use super::{Glob, Options, Settings};
+use super::table::Reader;
+use super::{Glob, Options, Setting, Settings};
 use crate::error::{Result, did_you_mean};
-use crate::report::ReportFormat;
-use crate::{cache, files};
+use crate::files;
 
 const TABLE: &str = "shaderpipe";
-
-type Reader = fn(&mut Options, Node) -> Result<()>;
-
-/// The keys that hold for a whole build.
-const BUILD_KEYS: &[(&str, Reader)] = &[
-    ("dirs", dirs),
-    ("include", |options, node| {
-        set(&mut options.include, globs(node)?)
-    }),
-    ("exclude", |options, node| {
-        set(&mut options.exclude, globs(node)?)
-    }),
-    ("out-dir", |options, node| {
-        set_own_path(options, node, |options| &mut options.out_dir)
-    }),
-    ("code", |options, node| {
-        options.no_code = node.boolean().is_ok_and(|on| !on);
-        if node.boolean().is_ok() {
-            Ok(())
-        } else {
-            set_own_path(options, node, |options| &mut options.code_file)
-        }
-    }),
-    ("bytemuck", |options, node| {
-        set(&mut options.bytemuck, node.boolean()?)
-    }),
-    ("report", |options, node| {
-        let paths = node.each(|item| own_path(options, item))?;
-        paths
-            .iter()
-            .try_for_each(|path| node.check(ReportFormat::from_path(path)).map(drop))?;
-        set(&mut options.reports, paths)
-    }),
-    ("jobs", |options, node| match node.count() {
-        Ok(jobs) if jobs > 0 => set(&mut options.jobs, Some(jobs as usize)),
-        _ => Err(node.expected("a whole number, 1 or more")),
-    }),
-    ("deny-warnings", |options, node| {
-        set(&mut options.deny_warnings, node.boolean()?)
-    }),
-    ("cache", |options, node| {
-        set(&mut options.no_cache, !node.boolean()?)
-    }),
-    ("cache-dir", |options, node| {
-        set(&mut options.cache_dir, Some(node.path()?))
-    }),
-    ("cache-size", |options, node| {
-        set(
-            &mut options.cache_size,
-            Some(node.check(cache::parse_size(&node.scalar()?))?),
-        )
-    }),
-    ("remote-cache", |options, node| {
-        set(&mut options.remote_cache, Some(node.string()?.to_owned()))
-    }),
-    ("remote-read-only", |options, node| {
-        set(&mut options.remote_read_only, node.boolean()?)
-    }),
-    ("lock", |options, node| {
-        set_own_path(options, node, |options| &mut options.checking.lock)
-    }),
-    ("pair-by-name", |options, node| {
-        set(&mut options.checking.pair_by_name, node.boolean()?)
-    }),
-    ("pairs", |options, node| {
-        set(&mut options.checking.pairs, node.each(pair)?)
-    }),
-    ("overrides", |options, node| {
-        node.items()
-            .into_iter()
-            .try_for_each(|item| add_override(options, item))
-    }),
-];
 
 /// Reads a package's settings, after those of its workspace.
 pub(super) fn read_package(options: &mut Options, manifest: &Path) -> Result<()> {
@@ -205,29 +131,15 @@ fn read_table(options: &mut Options, table: Node) -> Result<Settings> {
     refuse_two_pipelines(table)?;
     let mut settings = Settings::new();
     for entry in table.entries()? {
-        match BUILD_KEYS.iter().find(|key| key.0 == entry.key) {
-            Some((_, read)) => read(options, entry)?,
+        match Setting::named(entry.key).map(|setting| setting.reader) {
+            Some(Reader::Build(read)) => read(options, entry)?,
+            Some(Reader::Shader(read, _)) => settings = read(settings, entry)?,
             None => {
-                settings = read_shader_key(settings, entry, BUILD_KEYS.iter().map(|key| key.0))?
+                return Err(entry.unknown(&Setting::all().map(Setting::key).collect::<Vec<_>>()));
             }
         }
     }
     Ok(settings)
-}
-
-fn read_shader_key(
-    settings: Settings,
-    entry: Node,
-    others: impl Iterator<Item = &'static str>,
-) -> Result<Settings> {
-    match SHADER_KEYS.iter().find(|key| key.0 == entry.key) {
-        Some((_, read)) => read(settings, entry),
-        None => Err(entry.unknown(
-            &others
-                .chain(SHADER_KEYS.iter().map(|key| key.0))
-                .collect::<Vec<_>>(),
-        )),
-    }
 }
 
 fn refuse_two_pipelines(table: Node) -> Result<()> {
@@ -239,7 +151,7 @@ fn refuse_two_pipelines(table: Node) -> Result<()> {
     }
 }
 
-fn add_override(options: &mut Options, table: Node) -> Result<()> {
+pub(super) fn add_override(options: &mut Options, table: Node) -> Result<()> {
     refuse_two_pipelines(table)?;
     let mut settings = Settings::new();
     for entry in table
@@ -247,20 +159,23 @@ fn add_override(options: &mut Options, table: Node) -> Result<()> {
         .into_iter()
         .filter(|entry| entry.key != "glob")
     {
-        if BUILD_KEYS.iter().any(|key| key.0 == entry.key) {
-            return Err(entry.fault(format!(
-                "`{}` holds for the whole build: move it above the overrides",
-                entry.key
-            )));
-        }
-        if entry.is_table()
-            && did_you_mean(entry.key, SHADER_KEYS.iter().map(|key| key.0)).is_empty()
-        {
-            return Err(
-                entry.fault("write each override as a table in `overrides`, with a `glob` key")
-            );
-        }
-        settings = read_shader_key(settings, entry, ["glob"].into_iter())?;
+        let keys = Setting::all().filter(|setting| setting.is_per_shader());
+        let keys = keys.map(Setting::key);
+        settings = match Setting::named(entry.key).map(|setting| setting.reader) {
+            Some(Reader::Shader(read, _)) => read(settings, entry)?,
+            Some(Reader::Build(_)) => {
+                return Err(entry.fault(format!(
+                    "`{}` holds for the whole build: move it above the overrides",
+                    entry.key
+                )));
+            }
+            None if entry.is_table() && did_you_mean(entry.key, keys.clone()).is_empty() => {
+                return Err(
+                    entry.fault("write each override as a table in `overrides`, with a `glob` key")
+                );
+            }
+            None => return Err(entry.unknown(&keys.chain(["glob"]).collect::<Vec<_>>())),
+        };
     }
     let glob = table.require("glob")?;
     options.overrides.push((
@@ -268,42 +183,4 @@ fn add_override(options: &mut Options, table: Node) -> Result<()> {
         settings,
     ));
     Ok(())
-}
-
-fn set<T>(field: &mut T, value: T) -> Result<()> {
-    *field = value;
-    Ok(())
-}
-
-fn dirs(options: &mut Options, node: Node) -> Result<()> {
-    options.dirs = Some(node.each(|item| own_path(options, item))?);
-    Ok(())
-}
-
-/// A path of which each package has its own, so that it starts from the package even in the workspace's table.
-fn own_path(options: &Options, node: Node) -> Result<PathBuf> {
-    match options.manifest.as_deref().and_then(Path::parent) {
-        Some(package) if node.is_in_manifest() => node.path_from(package),
-        _ => node.path(),
-    }
-}
-
-fn set_own_path(
-    options: &mut Options,
-    node: Node,
-    field: fn(&mut Options) -> &mut Option<PathBuf>,
-) -> Result<()> {
-    *field(options) = Some(own_path(options, node)?);
-    Ok(())
-}
-
-fn globs(node: Node) -> Result<Vec<Glob>> {
-    node.each(|item| item.check(Glob::new(item.string()?)))
-}
-
-fn pair(node: Node) -> Result<(String, String)> {
-    match node.each(Node::string).as_deref() {
-        Ok(&[vertex, fragment]) => Ok((vertex.replace('\\', "/"), fragment.replace('\\', "/"))),
-        _ => Err(node.expected("a list of pairs such as [\"a.vert\", \"a.frag\"]")),
-    }
 }

@@ -8,9 +8,11 @@ mod globs;
 mod manifest;
 mod options;
 mod settings;
-mod shader_keys;
+mod table;
 
 pub use builder::Builder;
 pub(crate) use globs::Glob;
 pub(crate) use options::{CustomEdit, Options, ShaderOptions};
 pub use settings::Settings;
+pub(crate) use table::Recipes;
+pub use table::{Flag, Setting};

@@ -178,6 +178,7 @@ shader_settings! {
     }
 
     /// Gives the specialization constant with this name or id a new default.
+    #[doc(alias = "spec-defaults")]
     fn spec_default(self, constant: impl Display, value: impl Display) {
         let (key, value) = (SpecKey::from(&*constant.to_string()), value.to_string());
         self.with(move |shader| {
@@ -193,6 +194,7 @@ shader_settings! {
     }
 
     /// Freezes every specialization constant or, with `false`, none.
+    #[doc(alias = "freeze")]
     fn freeze_all(self, on: bool) {
         self.with(move |shader| (shader.specialization.freeze_all, shader.specialization.freeze) = (on, Vec::new()))
     }
@@ -249,6 +251,7 @@ shader_settings! {
     }
 
     /// Lowers the rules that only Vulkan has to warnings.
+    #[doc(alias = "vulkan-rules")]
     fn vulkan_rules_warn(self, on: bool) {
         self.set(on, |shader| &mut shader.validation.vulkan_rules_warn)
     }
@@ -267,12 +270,14 @@ shader_settings! {
     }
 
     /// Defines a macro for the compiler.
+    #[doc(alias = "defines")]
     fn define(self, name: impl Into<String>, value: impl Display) {
         let define = (name.into(), to_value(value));
         self.with(move |shader| shader.compile.defines.push(define.clone()))
     }
 
     /// Adds a folder to search for includes.
+    #[doc(alias = "include-dirs")]
     fn include_dir(self, folder: impl Into<PathBuf>) {
         let folder = folder.into();
         self.with(move |shader| shader.compile.include_dirs.push(folder.clone()))
@@ -294,6 +299,7 @@ shader_settings! {
     }
 
     /// Where a compiler, such as `dxc`, is installed.
+    #[doc(alias = "compiler-paths")]
     fn compiler_path(self, compiler: &str, program: impl Into<PathBuf>) {
         let program = program.into();
         self.parsed(compiler, move |shader, compiler| {
@@ -332,17 +338,20 @@ shader_settings! {
     }
 
     /// Adds an axis to the matrix of variants: one for each value of a macro.
+    #[doc(alias = "variants")]
     fn vary_define(self, name: impl Into<String>, values: impl IntoIterator<Item = impl Display>) {
         self.axis(name.into(), values.into_iter().map(to_value).collect(), false)
     }
 
     /// Adds an axis to the matrix of variants: one for each value of a specialization constant, which is frozen.
+    #[doc(alias = "variants")]
     fn vary_constant(self, constant: impl Display, values: impl IntoIterator<Item = impl Display>) {
         self.axis(constant.to_string(), values.into_iter().map(to_value).collect(), true)
     }
 
     /// Adds to the list of variants one with these macros and frozen specialization constants. A shader has a list
     /// or a matrix, whichever was set last.
+    #[doc(alias = "variants")]
     fn variant(self, name: impl Into<String>, defines: &[(&str, &str)], constants: &[(&str, &str)]) {
         let owned = |pairs: &[(&str, &str)]| pairs.iter().map(|pair| (pair.0.to_owned(), to_value(pair.1))).collect();
         let row = Row { name: name.into(), defines: owned(defines), constants: owned(constants), target: None };

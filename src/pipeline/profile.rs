@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cache::Recipe;
-use crate::config::{Options, ShaderOptions};
+use crate::config::{Options, Recipes, ShaderOptions};
 use crate::edit::wrappers;
 use crate::error::Result;
 use crate::opt::{Plan, Preset, Settings, Specialization};
@@ -25,6 +25,8 @@ pub(super) struct Profile {
     pub verification: Option<compare::Options>,
     /// All of the above that decides a module's bytes or its warnings.
     pub recipe: Recipe,
+    /// The settings that a compiler's output depends on, beyond those that its job names.
+    pub compile_recipe: Recipe,
 }
 
 impl Profile {
@@ -34,7 +36,10 @@ impl Profile {
         build: &Options,
         files_read: &mut Vec<PathBuf>,
     ) -> Result<Self> {
-        let mut recipe = Recipe::new("optimize");
+        let Recipes {
+            compile: compile_recipe,
+            optimize: mut recipe,
+        } = Recipes::of(&options);
         let settings = Settings {
             legalize: false,
             ..options.optimizer.clone()
@@ -43,13 +48,13 @@ impl Profile {
         let mut specializing = Plan::specialize(&Specialization::default());
         if let Some((flags, folder)) = &options.passes {
             let flags = parse_flags(flags, folder, files_read)?;
+            recipe = recipe.setting("the pipeline of flags", &format!("{flags:?}"));
             options.optimizer.legalize |= flags.legalizes();
             options.validation.target = flags.target.or(options.validation.target);
             options.validation.scalar_block_layout |= flags.scalar_block_layout;
             options.validation.relax_struct_store |= flags.relax_struct_store;
             plan = Plan::preset(Preset::None, &settings);
             plan.passes.splice(0..0, flags.plan.passes);
-            recipe = recipe.setting("the pipeline of flags", &format!("{:?}", plan.passes));
             specializing.passes = plan
                 .passes
                 .extract_if(.., |pass| pass.changes_behaviour())
@@ -67,31 +72,11 @@ impl Profile {
             recipe = recipe.setting("the wrapper edit", &format!("{edit:?}"));
         }
         let versions: Vec<_> = options.edits.iter().map(|edit| &edit.version).collect();
-        let specialization = &options.specialization;
-        let parts = [
-            (
-                "the target",
-                options.validation.target.map(|target| target.to_string()),
-            ),
-            ("the specialization", changed(specialization)),
-            (
-                "the remapping",
-                (!options.remap.is_empty()).then(|| format!("{:?}", options.remap)),
-            ),
-            (
-                "the version of an edit",
-                (!versions.is_empty()).then(|| format!("{versions:?}")),
-            ),
-            ("spirv-val", options.spirv_val.then(spirv_val_version)),
-        ];
-        for (name, value) in parts {
-            if let Some(value) = value {
-                recipe = recipe.setting(name, &value);
-            }
+        if !versions.is_empty() {
+            recipe = recipe.setting("the version of an edit", &format!("{versions:?}"));
         }
-
-        for (name, _) in switches(&options).into_iter().filter(|&(_, is_on)| is_on) {
-            recipe = recipe.setting(&format!("the setting `{name}`"), "on");
+        if options.spirv_val {
+            recipe = recipe.setting("spirv-val", &spirv_val_version());
         }
 
         let seeds = options.seeds.unwrap_or(if build.checking.is_on {
@@ -108,6 +93,7 @@ impl Profile {
             specializing,
             verification,
             recipe,
+            compile_recipe,
         })
     }
 
@@ -120,30 +106,6 @@ impl Profile {
     pub fn has_edits(&self) -> bool {
         self.table.is_some() || !self.options.remap.is_empty() || !self.options.edits.is_empty()
     }
-}
-
-/// The switches of the optimizer and the validator. The patterns name each field, so that none is left out of the key.
-fn switches(options: &ShaderOptions) -> Vec<(&'static str, bool)> {
-    let Settings {
-        strip_debug,
-        drop_unused_bindings,
-        drop_unused_interface,
-        inexact_floats,
-        legalize,
-    } = options.optimizer;
-    let own = [
-        ("strip-debug", strip_debug),
-        ("drop-unused-bindings", drop_unused_bindings),
-        ("drop-unused-interface", drop_unused_interface),
-        ("inexact-floats", inexact_floats),
-        ("legalize", legalize),
-    ];
-    [&own[..], &options.validation.switches()].concat()
-}
-
-/// Leaves defaults out of the key, which every shader's look-up hashes.
-fn changed<T: Default + PartialEq + std::fmt::Debug>(value: &T) -> Option<String> {
-    (*value != T::default()).then(|| format!("{value:?}"))
 }
 
 /// Empty if it cannot be run, which the first shader then reports.

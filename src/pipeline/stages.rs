@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::profile::Profile;
 use super::refine::{Refined, Refiner, Request};
 use crate::cache::{Cache, Digest, Entry, Miss, Recipe};
 use crate::compile::{Compiled, Job, Message};
@@ -54,13 +55,14 @@ impl Stages {
     pub fn compile(
         &self,
         job: &Job,
+        profile: &Profile,
         has_siblings: bool,
         shader: &mut ShaderReport,
     ) -> Result<Result<Compiled, Vec<Message>>> {
         if self.cache.is_none() && !has_siblings {
             return Ok(job.run());
         }
-        let mut recipe = Recipe::new("compile");
+        let mut recipe = profile.compile_recipe.clone();
         for (name, value) in job.key_parts()? {
             recipe = recipe.content(&format!("the {name}"), &value);
         }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::guard::panic_message;
 use super::module_files::assemble;
 use super::outputs::Outputs;
+use super::profile::Profile;
 use super::refine::{Refiner, Request};
 use super::stages::Stages;
 use super::units::{Form, Unit, Units};
@@ -146,7 +147,7 @@ impl Context<'_> {
             Form::Source(source) => {
                 let variant = unit.variant.as_ref().expect("a source has a variant");
                 let (bytes, is_raw_hlsl) =
-                    self.compile(&self.units.sources[*source], variant, shader)?;
+                    self.compile(&self.units.sources[*source], variant, profile, shader)?;
                 request.is_raw_hlsl = is_raw_hlsl;
                 bytes.into()
             }
@@ -187,6 +188,7 @@ impl Context<'_> {
         &self,
         source: &Source,
         variant: &Variant,
+        profile: &Profile,
         shader: &mut ShaderReport,
     ) -> Result<(Vec<u8>, bool), Stop> {
         let common = |error: Error| {
@@ -199,7 +201,7 @@ impl Context<'_> {
         let job = self.compilers.job(source, variant).map_err(common)?;
         let compiled = self
             .stages
-            .compile(&job, !variant.constants.is_empty(), shader)
+            .compile(&job, profile, !variant.constants.is_empty(), shader)
             .map_err(common)?;
         let messages = compiled
             .as_ref()

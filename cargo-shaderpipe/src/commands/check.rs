@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use shaderpipe::{Builder, Settings};
+use shaderpipe::Builder;
 
-use super::project::{BuildArgs, SessionArgs};
+use super::project::{BuildArgs, SessionArgs, SettingFlags};
 use crate::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -18,9 +18,8 @@ pub struct Args {
     /// Compare the lock file's hashes too
     #[arg(long)]
     exact: bool,
-    /// How far a module may grow past its size in the lock file
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    budget: Option<f64>,
+    #[command(flatten)]
+    flags: SettingFlags<true>,
     /// Check that a vertex shader's outputs fit a fragment shader's inputs
     #[arg(long, num_args = 2, value_names = ["VERTEX", "FRAGMENT"])]
     pair: Vec<String>,
@@ -50,19 +49,9 @@ pub fn run(args: Args) -> Outcome {
             .fold(builder, |builder, [vertex, fragment]| {
                 builder.pair(vertex, fragment)
             });
-        let budget = args
-            .budget
-            .into_iter()
-            .fold(Settings::new(), Settings::budget);
-        project.builder = builder.bless(args.bless).exact(args.exact).force(budget);
+        project.builder = args
+            .flags
+            .apply(builder.bless(args.bless).exact(args.exact));
     }
     args.session.run(projects, Builder::check)
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|percent| *percent >= 0.0)
-        .ok_or("expected a number, 0 or more")
 }

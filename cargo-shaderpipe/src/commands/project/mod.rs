@@ -3,15 +3,17 @@
 mod packages;
 mod progress;
 mod session;
+mod setting_flags;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use shaderpipe::{Builder, Preset, Settings, TargetEnv};
+use shaderpipe::{Builder, Settings};
 
 use crate::failure::{Failure, Outcome};
 pub use packages::{Package, PackageArgs};
 pub use session::SessionArgs;
+pub use setting_flags::SettingFlags;
 
 /// What to build, and how.
 #[derive(clap::Args, Clone)]
@@ -38,38 +40,8 @@ pub struct BuildArgs {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Settings")]
 struct SettingArgs {
-    /// none, light, performance or size [default: performance]
-    #[arg(long)]
-    preset: Option<Preset>,
-    /// spirv-opt's flags, in place of a preset
-    #[arg(
-        long,
-        value_name = "FLAGS",
-        allow_hyphen_values = true,
-        conflicts_with = "preset"
-    )]
-    passes: Option<String>,
-    /// vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, or spv1.0 to spv1.6
-    #[arg(long, value_name = "ENV")]
-    target_env: Option<TargetEnv>,
-    /// On how many seeds to run each optimized shader against its original
-    #[arg(long, value_name = "off|SEEDS", value_parser = seeds)]
-    verify: Option<u32>,
-    /// Remove names and source lines
-    #[arg(long)]
-    strip_debug: bool,
-    /// Remove the bindings that no code uses
-    #[arg(long)]
-    drop_unused_bindings: bool,
-    /// Remove the stage inputs and outputs that no code uses
-    #[arg(long)]
-    drop_unused_interface: bool,
-    /// Allow float rewrites that may change a value's last bits
-    #[arg(long)]
-    inexact_floats: bool,
-    /// Allow scalar block layout
-    #[arg(long)]
-    scalar_block_layout: bool,
+    #[command(flatten)]
+    flags: SettingFlags<false>,
     /// Give a specialization constant this value, and freeze it
     #[arg(long, value_name = "NAME|ID=VALUE", value_parser = assignment)]
     specialize: Vec<(String, String)>,
@@ -184,35 +156,12 @@ impl BuildArgs {
 impl SettingArgs {
     fn apply(&self, builder: Builder) -> Builder {
         let mut settings = self.sources.settings();
-        settings = self.preset.into_iter().fold(settings, Settings::preset);
-        settings = self.passes.iter().fold(settings, |settings, flags| {
-            settings.passes(flags.split_whitespace())
-        });
-        settings = self
-            .target_env
-            .into_iter()
-            .fold(settings, Settings::target_env);
-        settings = self.verify.into_iter().fold(settings, Settings::verify);
-        type Setter = fn(Settings, bool) -> Settings;
-        let switches: [(bool, Setter); 5] = [
-            (self.strip_debug, Settings::strip_debug),
-            (self.drop_unused_bindings, Settings::drop_unused_bindings),
-            (self.drop_unused_interface, Settings::drop_unused_interface),
-            (self.inexact_floats, Settings::inexact_floats),
-            (self.scalar_block_layout, Settings::scalar_block_layout),
-        ];
-        settings = switches
-            .iter()
-            .filter(|switch| switch.0)
-            .fold(settings, |settings, (_, set)| set(settings, true));
         for (constant, value) in &self.specialize {
             settings = settings.spec_default(constant, value).freeze(constant);
         }
-        self.set
-            .iter()
-            .cloned()
-            .fold(self.sources.configure(builder), Builder::assign)
-            .force(settings)
+        let builder = self.sources.configure(builder);
+        let builder = self.set.iter().fold(builder, Builder::assign);
+        self.flags.apply(builder).force(settings)
     }
 }
 
@@ -256,15 +205,6 @@ impl CacheArgs {
             .iter()
             .fold(builder, Builder::remote_cache)
             .explain(self.explain)
-    }
-}
-
-fn seeds(text: &str) -> Result<u32, &'static str> {
-    if text == "off" {
-        Ok(0)
-    } else {
-        text.parse()
-            .map_err(|_| "expected `off` or a number of seeds")
     }
 }
 
