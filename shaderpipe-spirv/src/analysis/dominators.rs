@@ -19,7 +19,7 @@ struct Visit {
 
 /// The dominator tree of the nodes that a root reaches.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Dominators {
+pub struct Dominators {
     /// Each node's place in `visits`, or `NONE`.
     place: Vec<u32>,
     visits: Vec<Visit>,

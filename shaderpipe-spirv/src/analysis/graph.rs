@@ -2,13 +2,21 @@
 
 /// Nodes are numbered in the order that they are closed: push a node's edges, then call `close_node`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Graph {
+pub struct Graph {
     /// Where each node's edges end.
     ends: Vec<u32>,
     targets: Vec<u32>,
 }
 
 impl Graph {
+    /// An empty graph with room for this many nodes, and for the edges that as many blocks usually have.
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self {
+            ends: Vec::with_capacity(nodes),
+            targets: Vec::with_capacity(nodes * 2),
+        }
+    }
+
     pub fn clear(&mut self) {
         self.ends.clear();
         self.targets.clear();

@@ -50,6 +50,13 @@ impl Inst {
             .expect("parsing admits known opcodes only")
     }
 
+    /// Whether it declares a type. The core's opcodes lie together; the extensions' go by their names.
+    #[inline(always)]
+    pub fn is_type(&self) -> bool {
+        self.opcode >= Op::TypeVoid as u16 && self.opcode <= Op::TypeForwardPointer as u16
+            || self.opcode >= Op::TypePipeStorage as u16 && self.info().name.starts_with("Type")
+    }
+
     /// Where the instruction's first word lies in its module.
     #[inline(always)]
     pub fn offset(&self) -> usize {

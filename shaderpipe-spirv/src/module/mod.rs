@@ -5,11 +5,13 @@
 //! validator does.
 
 mod common;
+mod info;
 mod inst;
 mod parse;
 mod section;
 mod view;
 
+pub use info::{Cfg, Decorated, Decoration, ModuleInfo, Type, holds, kind, mark};
 pub use inst::{IdMask, Inst, is_terminator};
 pub use section::Section;
 pub use view::{Block, EntryPoint, Function, Module};

@@ -34,6 +34,7 @@ impl Module {
                 .iter_mut()
                 .for_each(|word| *word = word.swap_bytes());
         }
+        self.tables.take();
         let bound = self.check_header()?;
         self.insts.clear();
         self.insts.reserve(self.words.len() / 3);

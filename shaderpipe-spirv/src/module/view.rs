@@ -1,9 +1,11 @@
 //! A parsed module, and the questions that everything above asks of one.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use spirv::Op;
 
+use super::info::Tables;
 use super::{Id, Inst};
 use crate::binary;
 use crate::grammar::{self, Context, ExtSet, OperandKind};
@@ -52,6 +54,8 @@ pub struct Module {
     pub blocks: Vec<Block>,
     /// Each `OpExtInstImport`.
     pub imports: Vec<(Id, ExtSet)>,
+    /// What `Module::info` has worked out.
+    pub(super) tables: OnceLock<Tables>,
 }
 
 impl Module {
