@@ -39,7 +39,8 @@ pub mod validate;
 #[doc(inline)]
 pub use {
     compare::{
-        Comparison, Counterexample, Options as CompareOptions, Verdict, compare_words as compare,
+        Comparison, Counterexample, Evidence, Options as CompareOptions, Unproved, Verdict,
+        compare_words as compare,
     },
     error::{Error, ErrorKind, Result},
     opt::{Preset, optimize},

@@ -171,5 +171,6 @@ pub(crate) struct ShaderOptions {
     pub optimizer: opt::Settings,
     /// `None` leaves it to the command.
     pub seeds: Option<u32>,
+    pub strict: bool,
     pub budget_percent: Option<f64>,
 }

@@ -144,7 +144,12 @@ shader_settings! {
         self.with(move |shader| (shader.compile.target, shader.validation.target) = (Some(target), Some(target)))
     }
 
-    /// On how many seeds each optimized module is run against its original. Zero turns verification off.
+    /// Fails a shader whose optimized module is neither proved nor shown by tests to be the same as its original.
+    fn strict(self, on: bool) {
+        self.set(on, |shader| &mut shader.strict)
+    }
+
+    /// On how many seeds to test an optimized module that is not proved. Zero turns off both proofs and tests.
     fn verify(self, seeds: u32) {
         self.checked(move |shader| {
             shader.seeds = Some(seeds);

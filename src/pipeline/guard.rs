@@ -2,9 +2,14 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
 
-use crate::compare::{self, Comparison, Verdict};
+use super::compare_paths::replay_command;
+use crate::binary::{self, ByteOrder};
+use crate::cache::Recipe;
+use crate::compare::{self, Comparer, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
+use crate::files;
 use crate::module::{Id, Module};
 use crate::opt::{Optimizer, Plan};
 use crate::validate::{self, Validator};
@@ -15,6 +20,8 @@ pub(super) struct Standard<'a> {
     pub validation: validate::Options,
     pub spirv_val: bool,
     pub verification: Option<&'a compare::Options>,
+    /// See `Profile::rejected_dir`.
+    pub rejected_dir: &'a Path,
 }
 
 /// Why a result was refused.
@@ -40,6 +47,7 @@ impl From<String> for Refusal {
 pub(super) struct Guard {
     pub validator: Validator,
     optimizer: Optimizer,
+    comparer: Comparer,
 }
 
 impl Guard {
@@ -91,10 +99,14 @@ impl Guard {
         let Some(options) = standard.verification else {
             return Ok(None);
         };
-        let comparison = panic::catch_unwind(AssertUnwindSafe(|| {
-            compare::compare(input, output, options)
-        }))
-        .unwrap_or_else(|panic| unverified(input, options, &panic_message(&*panic)));
+        let comparer = &mut self.comparer;
+        let compared = panic::catch_unwind(AssertUnwindSafe(|| {
+            comparer.compare(input, output, options)
+        }));
+        let comparison = compared.unwrap_or_else(|panic| {
+            self.comparer = Comparer::default();
+            unverified(input, options, &panic_message(&*panic))
+        });
         if comparison.verdict != Verdict::Different {
             return Ok(Some(comparison));
         }
@@ -130,18 +142,51 @@ impl Guard {
         let mut output = Module::default();
         for (name, prefix) in plan.prefixes() {
             if let Err(first) = self.run(input, &prefix, standard, &mut output) {
-                return format!("the pass `{name}` {}", first.deed);
+                let replay = replay_line([input, &output], standard, &first);
+                return format!("the pass `{name}` {}{replay}", first.deed);
             }
         }
-        format!("the optimizer {}", refusal.deed)
+        let replay = match self.run(input, plan, standard, &mut output) {
+            Err(again) => replay_line([input, &output], standard, &again),
+            Ok(_) => String::new(),
+        };
+        format!("the optimizer {}{replay}", refusal.deed)
     }
 }
 
-/// A fault in the interpreter says nothing about the optimizer's result.
+/// Saves two modules that were found to differ, and gives a line with the command that shows it again.
+fn replay_line(modules: [&Module; 2], standard: Standard, refusal: &Refusal) -> String {
+    let example = refusal
+        .comparison
+        .as_ref()
+        .and_then(|found| found.counterexample.as_ref());
+    let (Some(example), Some(options)) = (example, standard.verification) else {
+        return String::new();
+    };
+    let [old, new] = modules.map(|module| binary::encode(&module.words, ByteOrder::Little));
+    let name = Recipe::new("rejected")
+        .content("old", &old)
+        .content("new", &new)
+        .key()
+        .hex();
+    let [old_file, new_file] =
+        ["old", "new"].map(|side| standard.rejected_dir.join(format!("{name:.12}.{side}.spv")));
+    match files::replace_with_folder(&old_file, &old)
+        .and_then(|()| files::replace_with_folder(&new_file, &new))
+    {
+        Ok(()) => format!(
+            "\nreplay: {}",
+            replay_command([&old_file, &new_file], "", example.seed, options)
+        ),
+        Err(error) => format!("\nthe modules cannot be saved for a replay: {error}"),
+    }
+}
+
+/// A fault in the prover or the interpreter says nothing about the optimizer's result.
 fn unverified(input: &Module, options: &compare::Options, panic: &str) -> Comparison {
     let mut comparison = Comparison::new(Verdict::Inconclusive);
     comparison.blocks_total = input.blocks.len() as u32;
-    let reason = format!("the interpreter panicked, which is a bug in shaderpipe: {panic}");
+    let reason = format!("verification panicked, which is a bug in shaderpipe: {panic}");
     comparison.reasons.push((reason, options.seeds));
     comparison
 }

@@ -129,6 +129,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     unmatched::warn(options, &units, output);
     let report = &mut output.report;
     report.diagnostics.append(&mut units.warnings);
+    report.explains = options.explain;
 
     let tasks = tasks(options, &units, jobs);
     if let Some(outputs) = &mut outputs {

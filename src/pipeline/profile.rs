@@ -13,6 +13,7 @@ use crate::{compare, files};
 /// How many seeds a build verifies on unless told otherwise.
 const BUILD_SEEDS: u32 = 3;
 const CHECK_SEEDS: u32 = 32;
+const REJECTED_FOLDER: &str = "shaderpipe-rejected";
 
 pub(super) struct Profile {
     pub options: ShaderOptions,
@@ -23,6 +24,8 @@ pub(super) struct Profile {
     pub specializing: Plan,
     /// `None` if verification is off.
     pub verification: Option<compare::Options>,
+    /// Where a result that behaves differently is left with its original, to be replayed.
+    pub rejected_dir: PathBuf,
     /// All of the above that decides a module's bytes or its warnings.
     pub recipe: Recipe,
     /// The settings that a compiler's output depends on, beyond those that its job names.
@@ -84,14 +87,22 @@ impl Profile {
         } else {
             BUILD_SEEDS
         });
-        let verification = (seeds > 0)
-            .then(|| compare::Options::for_build(seeds, options.optimizer.inexact_floats));
+        let mut verification = compare::Options::for_build(seeds, options.optimizer.inexact_floats);
+        verification.may_drop_unused =
+            options.passes.is_some() || !plan.preserve_bindings || !plan.preserve_interface;
+        let cache_dir = || Some(build.cache.as_ref()?.dir.clone());
+        let scratch = build
+            .work_dir
+            .clone()
+            .or_else(cache_dir)
+            .unwrap_or_else(std::env::temp_dir);
         Ok(Self {
             options,
             table,
             plan,
             specializing,
-            verification,
+            verification: (seeds > 0).then_some(verification),
+            rejected_dir: scratch.join(REJECTED_FOLDER),
             recipe,
             compile_recipe,
         })

@@ -103,6 +103,7 @@ impl Refiner {
             validation,
             spirv_val: options.spirv_val,
             verification: profile.verification.as_ref(),
+            rejected_dir: &profile.rejected_dir,
         };
 
         let mut refined = Refined::default();
@@ -257,6 +258,7 @@ impl Refiner {
                 validation,
                 spirv_val: options.spirv_val,
                 verification: profile.verification.as_ref(),
+                rejected_dir: &profile.rejected_dir,
             };
             run_required(
                 guard,

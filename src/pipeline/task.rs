@@ -159,6 +159,12 @@ impl Context<'_> {
             !unit.keys().is_empty(),
             shader,
         )?;
+        if profile.options.strict
+            && let Some(fault) = shader.strict_fault()
+        {
+            shader.diagnostics.push(fault);
+            return Err(Stop::Reported);
+        }
         if self.keeps_listings {
             shader.modules = Some(Box::new(Modules {
                 before: bytes.to_vec(),

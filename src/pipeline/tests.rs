@@ -78,6 +78,23 @@ fn messages(output: &Output) -> String {
     MessageFormat::Human.render_all(output.report())
 }
 
+/// The verdict of the replay command in `warning`, if it has one.
+fn replayed(warning: &str) -> Option<Verdict> {
+    let command = warning.split_once("replay: cargo shaderpipe diff ")?.1;
+    let words: Vec<_> = command
+        .split_whitespace()
+        .map(|word| word.trim_matches(['\'', '"']))
+        .collect();
+    assert_eq!(
+        [words[2], words[4], words[5]],
+        ["--replay", "--tolerance", "0"]
+    );
+    let mut options = crate::CompareOptions::default();
+    (options.replay, options.tolerance) = (words[3].parse().ok(), 0.0);
+    let report = crate::compare_paths(words[0], words[1], &options).unwrap();
+    Some(report.shaders()[0].verification()?.verdict)
+}
+
 #[test]
 fn a_faulty_result_is_reverted_blamed_and_not_cached() {
     let folder = tempfile::tempdir().unwrap();
@@ -121,6 +138,7 @@ fn a_faulty_result_is_reverted_blamed_and_not_cached() {
             "{}",
             messages(&built)
         );
+        assert_eq!(replayed(&messages(&built)), verdict);
         assert_eq!(built.modules()[0].words(), text::assemble(SHADER).unwrap());
         assert!(messages(&builder.check().unwrap()).contains("fails a check"));
     }

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use super::{
     Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status,
+    words,
 };
 use crate::binary;
-use crate::compare::{self, Comparison, Verdict};
+use crate::compare::{self, Comparison, Evidence, Verdict};
 use crate::error::{ErrorKind, Result};
 use crate::module::Module;
 use crate::reflect::{self, Interface};
-use crate::validate::{self, Validator};
 
 /// One shader on one side of a comparison.
 pub struct Side {
@@ -213,6 +213,7 @@ impl Comparing<'_> {
 
 fn not_run(verdict: Verdict, reason: Option<String>) -> Comparison {
     let mut comparison = Comparison::new(verdict);
+    comparison.evidence = (verdict == Verdict::Same).then_some(Evidence::Proof);
     comparison.reasons.extend(reason.map(|reason| (reason, 0)));
     comparison
 }
@@ -254,15 +255,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
 
 /// A module that is sound enough to run. It may break rules that only Vulkan has.
 fn runnable(bytes: &[u8]) -> Result<Module> {
-    let mut lenient = validate::Options::default();
-    lenient.workgroup_scalar_block_layout = true;
-    lenient.relax_struct_store = true;
-    lenient.allow_offset_texture_operand = true;
-    lenient.before_legalization = true;
-    lenient.vulkan_rules_warn = true;
-
     let module = parse(bytes)?;
-    Validator::default().check(&module, &lenient)?;
+    compare::check_comparable(&module)?;
     Ok(module)
 }
 
@@ -286,6 +280,17 @@ pub(crate) fn interface_of(module: &Module) -> Option<Interface> {
 }
 
 impl ShaderReport {
+    /// The error that its verdict is under `strict`, if it is one.
+    pub(crate) fn strict_fault(&self) -> Option<Diagnostic> {
+        let comparison = self
+            .verification()
+            .filter(|found| found.verdict == Verdict::Inconclusive)?;
+        let mut lines = vec!["verification is inconclusive, which `strict` forbids".to_owned()];
+        lines.extend(words::unproved(comparison));
+        lines.extend(words::evidence(comparison, None, 0));
+        (!self.has(Severity::Error)).then(|| Diagnostic::error(lines.join("\n")))
+    }
+
     /// Notes how the module `new` stands to what the last build left in its place. With `verify`, two modules that
     /// differ are run against each other. Call it after `modules` is set, or the old one is not kept.
     pub(crate) fn record_change(
@@ -324,6 +329,19 @@ impl Report {
     pub fn add_preparation(&mut self, time: Duration, faults: Vec<Diagnostic>) {
         self.elapsed += time;
         self.diagnostics.extend(faults);
+    }
+
+    /// Makes the text form say why each shader that has no proof has none.
+    pub fn explain(&mut self) {
+        self.explains = true;
+    }
+
+    /// Makes each verdict of `inconclusive` an error, as the `strict` setting does in a build.
+    pub fn deny_inconclusive(&mut self) {
+        for shader in &mut self.shaders {
+            let fault = shader.strict_fault();
+            shader.diagnostics.extend(fault);
+        }
     }
 
     /// Whether a comparison found a shader that behaves differently.

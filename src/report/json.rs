@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::json_writer::Json;
 use super::{Diagnostic, Kind, Measure, Report, ShaderReport, Stats, Status};
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Evidence};
 
 const VERSION: u32 = 1;
 
@@ -109,6 +109,23 @@ fn write_stats(json: &mut Json, stats: &Stats) {
 
 fn write_comparison(json: &mut Json, comparison: &Comparison) {
     json.key("verdict").text(comparison.verdict.name());
+    if let Some(evidence) = comparison.evidence {
+        json.key("evidence").text(evidence.name());
+    }
+    if comparison.evidence == Some(Evidence::InexactProof) {
+        json.key("assumes").text("inexact-floats");
+    }
+    if let Some(unproved) = &comparison.unproved {
+        json.key("unproved")
+            .open(b'{')
+            .key("cause")
+            .text(&unproved.cause);
+        json.key("detail").text(&unproved.detail);
+        json.close(b'}');
+    }
+    if !comparison.untested.is_empty() {
+        json.key("untested").texts(&comparison.untested);
+    }
     json.key("blocks_run").number(comparison.blocks_run);
     json.key("blocks_total").number(comparison.blocks_total);
     json.key("seeds_compared").number(comparison.seeds_compared);

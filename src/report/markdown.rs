@@ -131,7 +131,7 @@ fn finding(shader: &ShaderReport) -> Option<String> {
         .collect();
     if let Some(comparison) = shader
         .verification()
-        .filter(|comparison| comparison.counterexample.is_some())
+        .filter(|comparison| comparison.counterexample.is_some() || !comparison.untested.is_empty())
     {
         lines.extend(
             words::evidence(comparison, shader.replay.as_deref(), COUNTEREXAMPLE_LINES)

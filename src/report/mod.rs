@@ -133,6 +133,8 @@ pub struct Report {
     /// How many cache entries came from a server, or nothing if the cache was off.
     pub(crate) downloads: Option<u64>,
     pub(crate) elapsed: Duration,
+    /// Whether the text form says why shaders were not proved.
+    pub(crate) explains: bool,
 }
 
 impl Report {

@@ -3,9 +3,10 @@
 use std::{slice, vec};
 
 use super::{Diagnostic, ShaderReport, Stats, Status};
-use crate::compare::{Comparison, Counterexample, Verdict};
+use crate::compare::{Comparison, Counterexample, Evidence, Unproved, Verdict};
 
 const VERDICTS: [Verdict; 3] = [Verdict::Same, Verdict::Different, Verdict::Inconclusive];
+const EVIDENCE: [Evidence; 3] = [Evidence::Proof, Evidence::InexactProof, Evidence::Tests];
 
 impl ShaderReport {
     /// The status, counts, interface changes and verdict, and the diagnostics from `first_diagnostic` on: earlier ones
@@ -46,6 +47,9 @@ impl ShaderReport {
 fn save_comparison(comparison: &Comparison, numbers: &mut Vec<u32>, texts: &mut Vec<String>) {
     let Comparison {
         verdict,
+        evidence,
+        unproved,
+        untested,
         blocks_run,
         blocks_total,
         seeds_compared,
@@ -64,6 +68,14 @@ fn save_comparison(comparison: &Comparison, numbers: &mut Vec<u32>, texts: &mut 
         texts.push(reason.clone());
         numbers.push(*count);
     }
+    numbers.push(evidence.is_some() as u32);
+    numbers.extend(evidence.map(|evidence| evidence as u32));
+    numbers.push(unproved.is_some() as u32);
+    if let Some(Unproved { cause, detail, .. }) = unproved {
+        texts.extend([cause.clone(), detail.clone()]);
+    }
+    numbers.push(untested.len() as u32);
+    texts.extend_from_slice(untested);
     numbers.push(counterexample.is_some() as u32);
     if let Some(Counterexample {
         seed,
@@ -139,6 +151,16 @@ impl Saved<'_> {
         comparison.seeds_compared = self.number()?;
         comparison.reasons = (0..self.number()?)
             .map(|_| Some((self.text()?, self.number()?)))
+            .collect::<Option<_>>()?;
+        comparison.evidence =
+            self.optional(|saved| EVIDENCE.get(saved.number()? as usize).copied())?;
+        comparison.unproved = self.optional(|saved| {
+            let mut unproved = Unproved::default();
+            (unproved.cause, unproved.detail) = (saved.text()?, saved.text()?);
+            Some(unproved)
+        })?;
+        comparison.untested = (0..self.number()?)
+            .map(|_| self.text())
             .collect::<Option<_>>()?;
         comparison.counterexample = self.optional(Self::counterexample)?;
         Some(comparison)

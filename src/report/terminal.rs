@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::escape::{for_terminal, one_line};
 use super::words::{self, counted, grouped};
 use super::{Change, Measure, Report, ShaderReport, Status};
-use crate::compare::Verdict;
+use crate::compare::{Comparison, Verdict};
 
 /// How many shaders a build's summary names as changed. The other formats have them all.
 const MOST_CHANGES_SHOWN: usize = 10;
@@ -43,6 +43,12 @@ pub(super) fn render(report: &Report) -> String {
     let mut row = |name: &str, value: &str| _ = writeln!(text, "  {name:12} {value}");
     if let Some(verdicts) = report.verdicts(&totals) {
         row("behaviour", &verdicts);
+    }
+    for (cause, shaders) in report.causes().into_iter().filter(|_| report.explains) {
+        row(
+            "not proved",
+            &format!("{} ({})", one_line(cause), counted(shaders, "shader")),
+        );
     }
     for (reason, shaders, seeds) in report.reasons() {
         let seeds = if seeds > 0 {
@@ -95,6 +101,13 @@ fn write_built(text: &mut String, report: &Report) {
                 &format!("{}: {reason}", shader.label()),
                 &[],
             );
+        }
+        let unproved = |found: &&Comparison| report.explains && found.unproved.is_some();
+        if let Some(comparison) = shader.verification().filter(unproved) {
+            let mut details = Vec::from_iter(words::unproved(comparison));
+            details.extend_from_slice(&comparison.untested);
+            let name = format!("{} ({})", shader.label(), words::grounds(comparison));
+            write_finding(text, comparison.verdict.name(), &name, &details);
         }
     }
     let noted = report
@@ -173,7 +186,10 @@ fn write_compared(text: &mut String, report: &Report) {
             continue;
         };
         // Between two folders, the many that agree are left to the totals.
-        let unremarkable = comparison.verdict == Verdict::Same && shader.interface.is_empty();
+        let unproved = words::unproved(comparison).filter(|_| report.explains);
+        let unremarkable = comparison.verdict == Verdict::Same
+            && shader.interface.is_empty()
+            && unproved.is_none();
         if unremarkable
             && shader.change == Change::Unknown
             && report.shaders.len() > MOST_CHANGES_SHOWN
@@ -181,6 +197,7 @@ fn write_compared(text: &mut String, report: &Report) {
             continue;
         }
         let mut details = words::evidence(comparison, shader.replay.as_deref(), usize::MAX);
+        details.extend(unproved);
         details.extend(
             shader
                 .interface
@@ -193,10 +210,7 @@ fn write_compared(text: &mut String, report: &Report) {
         }
         let coverage = match shader.change {
             Change::Rebuilt => "identical module".into(),
-            _ => format!(
-                "{} of {} blocks run",
-                comparison.blocks_run, comparison.blocks_total
-            ),
+            _ => words::grounds(comparison),
         };
         write_finding(
             text,

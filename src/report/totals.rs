@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::words::{counted, grouped};
 use super::{Change, Measure, Report, ShaderReport, Status};
-use crate::compare::Verdict;
+use crate::compare::{Comparison, Evidence, Verdict};
 
 const MEASURES: usize = Measure::ALL.len();
 
@@ -77,6 +77,19 @@ impl Report {
             .collect();
         reasons.sort_by_key(|reason| std::cmp::Reverse(reason.1));
         reasons
+    }
+
+    /// Why shaders were not proved: each cause with its number of shaders, the most common first.
+    pub(super) fn causes(&self) -> Vec<(&str, usize)> {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        for comparison in self.relevant().filter_map(ShaderReport::verification) {
+            if let Some(unproved) = &comparison.unproved {
+                *counts.entry(&unproved.cause).or_default() += 1;
+            }
+        }
+        let mut causes = Vec::from_iter(counts);
+        causes.sort_by_key(|cause| std::cmp::Reverse(cause.1));
+        causes
     }
 
     /// The whole report in one line, such as `40 shaders rebuilt, all behave the same`.
@@ -161,15 +174,23 @@ impl Report {
         headline
     }
 
-    /// `3 same, 1 inconclusive; 20 of 24 blocks run`, if anything was run.
+    /// `3 proved, 2 tested, 1 inconclusive; 20 of 24 blocks run`, if anything was compared.
     pub(super) fn verdicts(&self, totals: &Totals) -> Option<String> {
-        let verdicts = [Verdict::Same, Verdict::Different, Verdict::Inconclusive];
-        let list = listed(&verdicts.map(|verdict| {
+        let count = |wanted: &dyn Fn(&Comparison) -> bool| {
+            self.count(|shader| shader.verification().is_some_and(wanted))
+        };
+        let resting_on = |evidence| count(&|found| found.evidence == Some(evidence));
+        let with = |verdict: Verdict| (count(&|found| found.verdict == verdict), verdict.name());
+        let list = listed(&[
+            (resting_on(Evidence::Proof), "proved"),
             (
-                self.count(|shader| shader.verdict() == Some(verdict)),
-                verdict.name(),
-            )
-        }));
+                resting_on(Evidence::InexactProof),
+                "proved with inexact floats",
+            ),
+            (resting_on(Evidence::Tests), "tested"),
+            with(Verdict::Different),
+            with(Verdict::Inconclusive),
+        ]);
         let (run, total) = (grouped(totals.blocks_run), grouped(totals.blocks_total));
         (!list.is_empty()).then(|| {
             if totals.blocks_total == 0 {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Measure, Stats};
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Evidence};
 
 /// `12,345`.
 pub(crate) fn grouped(number: impl Into<u64>) -> String {
@@ -63,19 +63,29 @@ pub(super) fn duration(time: Duration) -> String {
     }
 }
 
-/// `same, 7 of 9 blocks run`.
+/// `same, proved` or `same, 7 of 9 blocks run`.
 pub(super) fn verdict(comparison: &Comparison) -> String {
-    let Comparison {
-        verdict,
-        blocks_run,
-        blocks_total,
-        ..
-    } = comparison;
-    format!(
-        "{verdict}, {} of {} blocks run",
-        grouped(*blocks_run),
-        grouped(*blocks_total)
-    )
+    format!("{}, {}", comparison.verdict, grounds(comparison))
+}
+
+/// What a verdict rests on.
+pub(super) fn grounds(comparison: &Comparison) -> String {
+    let (run, total) = (
+        grouped(comparison.blocks_run),
+        grouped(comparison.blocks_total),
+    );
+    match comparison.evidence {
+        Some(Evidence::Proof) => "proved".into(),
+        Some(Evidence::InexactProof) => "proved with inexact floats".into(),
+        Some(_) => format!("tested, {run} of {total} blocks run"),
+        None => format!("{run} of {total} blocks run"),
+    }
+}
+
+/// Why there is no proof, if one was tried.
+pub(super) fn unproved(comparison: &Comparison) -> Option<String> {
+    let unproved = comparison.unproved.as_ref()?;
+    Some(format!("not proved: {}", unproved.detail))
 }
 
 /// What a comparison found besides its verdict, line by line. A counterexample is cut at about `most_lines`.
@@ -95,6 +105,7 @@ pub(super) fn evidence(
         lines.push(format!("  and {left_out} more"));
     }
     lines.extend(replay.map(|command| format!("replay: {command}")));
+    lines.extend_from_slice(&comparison.untested);
     lines.extend(
         comparison
             .reasons

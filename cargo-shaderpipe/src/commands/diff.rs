@@ -1,4 +1,4 @@
-//! `diff`: runs old shaders and new ones on the same inputs.
+//! `diff`: proves new shaders the same as old ones, or runs both on the same inputs.
 
 mod base;
 
@@ -30,7 +30,7 @@ pub struct Args {
     /// Build OLD and NEW first. Sources are built in any case
     #[arg(long)]
     build: bool,
-    /// On how many sets of inputs to run each shader
+    /// On how many sets of inputs to run each shader that is not proved
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..=500_000))]
     seeds: u32,
     /// Run only this seed, as a reported difference names it
@@ -42,6 +42,9 @@ pub struct Args {
     /// Let the new shaders assume that no float is infinite or NaN
     #[arg(long)]
     fast_math: bool,
+    /// Only test, and try no proof
+    #[arg(long)]
+    no_proof: bool,
     /// How many scalar operations a seed may take before it is given up
     #[arg(long, value_name = "N", default_value_t = CompareOptions::DEFAULT_STEPS)]
     steps: u64,
@@ -61,15 +64,22 @@ pub struct Args {
 /// Fits the flags that are shared with `build` to this command, where they mean nothing unless it builds.
 fn adapt(arg: Arg) -> Arg {
     match arg.get_id().as_str() {
-        "explain" => arg.hide(true).requires("builds").conflicts_with("builds"),
+        "explain" => arg
+            .help("Say why each shader that has no proof has none")
+            .help_heading(None),
+        "strict" => arg
+            .help("Fail on a verdict of inconclusive")
+            .help_heading(None),
         "paths" => arg.help("The old and the new file or folder. With --base, what to build"),
         id if id == "only" || arg.get_help_heading().is_some() => arg.requires("builds"),
         _ => arg,
     }
 }
 
-pub fn run(args: Args) -> Outcome {
-    let (report, outcome) = match args.compare() {
+pub fn run(mut args: Args) -> Outcome {
+    // These two are about the comparison, and not about building its sides.
+    let (explains, is_strict) = args.shaders.take_verdict_flags();
+    let (mut report, outcome) = match args.compare() {
         Ok(report) => (report, Ok(())),
         Err(Failure::Fault(message)) => {
             let [old, new] = args.names();
@@ -80,6 +90,12 @@ pub fn run(args: Args) -> Outcome {
         }
         Err(failure) => return Err(failure),
     };
+    if explains {
+        report.explain();
+    }
+    if is_strict {
+        report.deny_inconclusive();
+    }
     let _ = io::stderr().write_all(args.message_format.render_all(&report).as_bytes());
     args.report
         .iter()
@@ -109,6 +125,7 @@ impl Args {
         let mut options = CompareOptions::default();
         (options.seeds, options.replay, options.steps) = (self.seeds, self.replay, self.steps);
         (options.tolerance, options.fast_math) = (self.tolerance, self.fast_math);
+        options.prove = !self.no_proof;
         let keep_modules = self.disassembly
             || self
                 .report

@@ -6,11 +6,12 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Every entry point gave defined outputs on some seeds, and no seed showed a difference.
+    /// The new module is proved to do nothing that the old one could not, or tests ran all the code that changed and
+    /// showed no difference. [`Comparison::evidence`] says which.
     Same,
-    /// A seed showed a difference.
+    /// Some inputs show a difference, or the new module lacks a mode or a qualifier that the old one has.
     Different,
-    /// No seed showed a difference, but some entry point never gave a defined output, or only the new module failed to finish a seed.
+    /// There is neither a proof nor a difference, and the tests leave something open.
     Inconclusive,
 }
 
@@ -31,12 +32,52 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// The result of running two modules on the same inputs.
+/// What a verdict of [`Verdict::Same`] rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// A proof, for every input.
+    Proof,
+    /// A proof that uses float identities which round differently, as
+    /// [`fast_math`](crate::CompareOptions::fast_math) allows.
+    InexactProof,
+    /// Runs on some inputs.
+    Tests,
+}
+
+impl Evidence {
+    /// `proof` for either kind of proof, or `tests`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proof | Self::InexactProof => "proof",
+            Self::Tests => "tests",
+        }
+    }
+}
+
+/// Why there is no proof.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unproved {
+    /// The kind of cause, in a few words that name nothing in the modules.
+    pub cause: String,
+    /// The cause in full.
+    pub detail: String,
+}
+
+/// The result of comparing two modules. After a proof nothing is run, and the counts are zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Whether they behave alike.
     pub verdict: Verdict,
+    /// What the verdict rests on, if it is [`Verdict::Same`].
+    pub evidence: Option<Evidence>,
+    /// Why the attempt at a proof failed, if there was one.
+    pub unproved: Option<Unproved>,
+    /// What the tests left open, such as changed code that never ran. Any one makes the verdict
+    /// [`Verdict::Inconclusive`].
+    pub untested: Vec<String>,
     /// How many of the old module's blocks ran, on the seeds that counted.
     pub blocks_run: u32,
     /// How many blocks the old module has, unreachable ones included.
@@ -50,11 +91,22 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Whether the modules are proved the same.
+    pub fn is_proved(&self) -> bool {
+        matches!(
+            self.evidence,
+            Some(Evidence::Proof | Evidence::InexactProof)
+        )
+    }
+
     /// A verdict with nothing run yet.
     #[doc(hidden)]
     pub fn new(verdict: Verdict) -> Self {
         Self {
             verdict,
+            evidence: None,
+            unproved: None,
+            untested: Vec::new(),
             blocks_run: 0,
             blocks_total: 0,
             seeds_compared: 0,
@@ -72,7 +124,7 @@ pub struct Counterexample {
     pub seed: u64,
     /// The entry point's name.
     pub entry_point: String,
-    /// The output that differs, by name.
+    /// The output, mode or qualifier that differs, by name. If `old` and `new` are empty, the whole difference.
     pub output: String,
     /// Its value in the old module.
     pub old: String,
@@ -92,6 +144,9 @@ impl fmt::Display for Counterexample {
             new,
             inputs,
         } = self;
+        if old.is_empty() && new.is_empty() {
+            return f.write_str(output);
+        }
         write!(
             f,
             "{output} is {old} in the old module and {new} in the new (entry point {entry_point}, seed {seed})"

@@ -1,4 +1,4 @@
-//! Compares two modules by running both on the same seeded inputs.
+//! Compares two modules: by a proof where there is one, and otherwise by running both on the same inputs.
 
 mod comparison;
 mod counterexample;
@@ -9,18 +9,86 @@ mod specialization;
 mod steering;
 mod trial;
 
-pub use comparison::{Comparison, Counterexample, Verdict};
+pub use comparison::{Comparison, Counterexample, Evidence, Unproved, Verdict};
 pub use options::Options;
 
 use crate::error::Result;
 use crate::interp::{Hints, Survey};
 use crate::module::{EntryPoint, Module};
+use crate::prove::{self, Gap, Outcome, Prover};
+use crate::validate::{self, Validator};
 use search::Search;
 use specialization::Specializations;
 use trial::Pair;
 
-/// Compares two modules. If one is invalid the verdict means little, but nothing worse happens.
+/// Compares pairs of modules. It keeps its memory from one pair to the next.
+#[derive(Default)]
+pub struct Comparer {
+    prover: Prover,
+}
+
+impl Comparer {
+    /// Both modules must be valid, if a proof is asked for.
+    pub fn compare(&mut self, old: &Module, new: &Module, options: &Options) -> Comparison {
+        if !options.prove {
+            return test(old, new, &Gap::default(), options);
+        }
+        let mut assumed = prove::Options::default();
+        assumed.inexact_floats = options.fast_math;
+        assumed.may_drop_unused = options.may_drop_unused;
+        let (gap, is_refuted) = match self.prover.prove(old, new, assumed) {
+            Outcome::Proved { is_inexact } => return proved(is_inexact),
+            Outcome::Refuted(gap) => (gap, true),
+            Outcome::Unproved(gap) => (gap, false),
+        };
+        // Inputs that show a refutation say more than the refutation does.
+        let mut comparison = test(old, new, &gap, options);
+        if is_refuted && comparison.verdict != Verdict::Different {
+            (comparison.verdict, comparison.evidence) = (Verdict::Different, None);
+            comparison.untested.clear();
+            comparison.counterexample = Some(Counterexample {
+                entry_point: gap.entry.unwrap_or_default(),
+                output: gap.detail.clone(),
+                ..Counterexample::default()
+            });
+        }
+        comparison.unproved = Some(Unproved {
+            cause: gap.cause.into(),
+            detail: gap.detail,
+        });
+        comparison
+    }
+}
+
+/// Like [`Comparer::compare`], for one pair.
 pub fn compare(old: &Module, new: &Module, options: &Options) -> Comparison {
+    Comparer::default().compare(old, new, options)
+}
+
+fn proved(is_inexact: bool) -> Comparison {
+    let evidence = match is_inexact {
+        true => Evidence::InexactProof,
+        false => Evidence::Proof,
+    };
+    Comparison {
+        evidence: Some(evidence),
+        ..Comparison::new(Verdict::Same)
+    }
+}
+
+/// Fails unless a module is sound enough to compare. It may break rules that only Vulkan has.
+pub fn check_comparable(module: &Module) -> Result<()> {
+    let mut lenient = validate::Options::default();
+    lenient.workgroup_scalar_block_layout = true;
+    lenient.relax_struct_store = true;
+    lenient.allow_offset_texture_operand = true;
+    lenient.before_legalization = true;
+    lenient.vulkan_rules_warn = true;
+    Validator::default().check(module, &lenient).map(drop)
+}
+
+/// Runs both modules. If one is invalid the verdict means little, but nothing worse happens.
+fn test(old: &Module, new: &Module, _gap: &Gap, options: &Options) -> Comparison {
     let surveys = [&Survey::new(old), &Survey::new(new)];
     let hints = Hints::new(surveys, options.fast_math);
     let specializations = Specializations::new(surveys);
@@ -45,7 +113,9 @@ pub fn compare(old: &Module, new: &Module, options: &Options) -> Comparison {
             break;
         }
     }
-    search.finish()
+    let mut comparison = search.finish();
+    comparison.evidence = (comparison.verdict == Verdict::Same).then_some(Evidence::Tests);
+    comparison
 }
 
 /// The new entry point with the same stage and name, or the stage's only one if it was the only one before.
@@ -64,7 +134,7 @@ fn counterpart<'e>(
     named.or_else(|| new.iter().find(in_stage).filter(|_| is_alone()))
 }
 
-/// Runs two modules on the same seeded inputs, and compares what they do.
+/// Proves that two modules do the same, or else runs both on the same inputs and compares what they do.
 ///
 /// ```
 /// let shader = |value: &str| {
@@ -105,11 +175,17 @@ fn counterpart<'e>(
 ///
 /// # Errors
 ///
-/// If either module cannot be parsed. The modules are not validated, and the verdict on an invalid one means little.
+/// If either module cannot be parsed. An invalid module is never proved, and the verdict of its tests means little.
 pub fn compare_words(old: &[u32], new: &[u32], options: &Options) -> Result<Comparison> {
     let parse = |words: &[u32], side: &str| {
         Module::parse(words.to_vec())
             .map_err(|error| crate::Error::new(error.kind(), format!("the {side} module: {error}")))
     };
-    Ok(compare(&parse(old, "old")?, &parse(new, "new")?, options))
+    let (old, new) = (parse(old, "old")?, parse(new, "new")?);
+    let is_valid = |module| check_comparable(module).is_ok();
+    let options = Options {
+        prove: options.prove && is_valid(&old) && is_valid(&new),
+        ..options.clone()
+    };
+    Ok(compare(&old, &new, &options))
 }

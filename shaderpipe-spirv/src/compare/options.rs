@@ -27,6 +27,11 @@ pub struct Options {
     /// For a new module that may assume finite floats: inputs are finite, what the old module computes from an
     /// infinity or a NaN is no difference, and narrow floats may be a few steps apart.
     pub fast_math: bool,
+    /// Whether to try a proof before any test. The default is true.
+    pub prove: bool,
+    /// Whether the new module may lack bindings, inputs and outputs that the old one never uses.
+    #[doc(hidden)]
+    pub may_drop_unused: bool,
     /// Scales the budgets to the module: how many steps a seed may take for each of its instructions.
     pub(crate) effort: u64,
     /// Makes it a difference if only the new module seems never to end, so that a build does not ship it.
@@ -53,6 +58,8 @@ impl Options {
             },
             steps: Self::DEFAULT_STEPS,
             fast_math: inexact_floats,
+            prove: true,
+            may_drop_unused: true,
             effort: EFFORT_PER_SEED * seeds.max(3) as u64,
             refuses_endless: true,
         }
@@ -67,6 +74,9 @@ impl Options {
         }
         if self.steps > Self::DEFAULT_STEPS {
             flags += &format!(" --steps {}", self.steps);
+        }
+        if !self.prove {
+            flags += " --no-proof";
         }
         if self.fast_math {
             flags + " --fast-math"

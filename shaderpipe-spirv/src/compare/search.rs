@@ -77,12 +77,8 @@ impl Progress {
 impl<'a> Search<'a> {
     pub fn new(old: &Module, options: &'a Options) -> Self {
         let comparison = Comparison {
-            verdict: Verdict::Same,
-            blocks_run: 0,
             blocks_total: old.blocks.len() as u32,
-            seeds_compared: 0,
-            reasons: Vec::new(),
-            counterexample: None,
+            ..Comparison::new(Verdict::Same)
         };
         let budget = options
             .effort

@@ -72,6 +72,7 @@ pub fn kernels<const N: usize>(bodies: [&str; N]) -> Option<[Vec<u32>; N]> {
     versions("x.comp", template, bodies)
 }
 
+/// Compares by tests alone.
 pub fn compare(old: &[u32], new: &[u32]) -> Comparison {
     compare_with(old, new, |_| {})
 }
@@ -82,6 +83,7 @@ pub fn compare_with(
     adjust: impl FnOnce(&mut CompareOptions),
 ) -> Comparison {
     let mut options = CompareOptions::default();
+    options.prove = false;
     adjust(&mut options);
     shaderpipe_spirv::compare(old, new, &options).unwrap()
 }

@@ -18,7 +18,11 @@ pub(super) const OPTIMIZING: &[Setting] = &[
     Setting::shader("verify", "8", Cached::ByEffect, verify)
         .by_default("3 in a build, 32 in `check`")
         .with_flag(Flag::Value("off|SEEDS"))
-        .doc("On how many seeds to run each optimized shader against its original, or `off`. See [verification](verification.md)"),
+        .doc("On how many seeds to test each optimized shader that is not proved, or `off` for neither. See [verification](verification.md)"),
+    Setting::shader("strict", "true", Cached::Never, |settings, node| Ok(settings.strict(node.boolean()?)))
+        .by_default("`false`")
+        .with_flag(Flag::Switch)
+        .doc("Fail on a shader whose verification is inconclusive"),
     switch!("strip-debug", optimizer.strip_debug, Optimize)
         .with_flag(Flag::Switch)
         .doc("Remove names and source lines. Generated Rust keeps its names"),

@@ -34,13 +34,17 @@ function behaviour(found, replay) {
   const example = found.counterexample;
   const coverage = found.blocks_total
     ? `${found.blocks_run} of ${found.blocks_total} blocks run, seeds compared: ${found.seeds_compared}`
-    : found.verdict === "same" && "the modules are identical";
+    : found.evidence === "proof" && (found.assumes ? "proved with inexact floats" : "proved for every input");
+  const values = example?.old || example?.new;
   return [
     element("p", "", badge(found.verdict), coverage),
     example && element("pre", "message error counterexample",
-      `${example.output} differs (entry point ${example.entry_point}, seed ${example.seed})\n  old: ${example.old}\n  new: ${example.new}`),
+      example.output,
+      values && ` differs (entry point ${example.entry_point}, seed ${example.seed})\n  old: ${example.old}\n  new: ${example.new}`),
     example?.inputs.length > 0 && element("pre", "inputs", "inputs read:\n", example.inputs.map(({ name, value }) => `  ${name} = ${value}`).join("\n")),
     replay && element("pre", "", `$ ${replay}`),
+    found.unproved && element("p", "", `not proved: ${found.unproved.detail}`),
+    lines(found.untested),
     lines(found.reasons?.map(({ reason, seeds }) => (seeds ? `no evidence from ${seeds} ${seeds === 1 ? "seed" : "seeds"}: ${reason}` : reason))),
   ];
 }

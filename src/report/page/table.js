@@ -79,9 +79,10 @@ const largest = shaders.reduce((most, s) => Math.max(most, s.before?.bytes ?? 0,
 for (const shader of shaders) {
   shader.flags = flags(shader);
   shader.words = [shader.status, shader.verdict, ...shader.flags];
+  shader.grounds = { proof: "proved", tests: "tested" }[shader.evidence];
   shader.concern = concern(shader);
   const messages = (shader.diagnostics ?? []).map((diagnostic) => diagnostic.message);
-  shader.text = [shader.path, shader.variant, ...shader.words, ...messages].join(" ").toLowerCase();
+  shader.text = [shader.path, shader.variant, shader.grounds, ...shader.words, ...messages].join(" ").toLowerCase();
 }
 
 /** @type {(className: string, stats: Stats | undefined) => Child} */
@@ -109,6 +110,7 @@ const columns = [
   },
   !isDiff && { title: "Status", width: 122, value: (s) => s.status, cell: (s) => [badge(s.status)] },
   shaders.some((s) => s.verdict) && { title: "Behaviour", width: 108, value: (s) => s.verdict, cell: (s) => [badge(s.verdict)] },
+  shaders.some((s) => s.grounds) && { title: "Evidence", width: 80, value: (s) => s.grounds, cell: (s) => [s.grounds] },
   shaders.some((s) => s.blocks_total) && {
     title: "Blocks run", width: 88, number: true,
     value: (s) => (s.blocks_total ? s.blocks_run / s.blocks_total : undefined),
@@ -217,6 +219,8 @@ function drawSummary() {
     card(title, before === after ? "no change" : `was ${grouped(before)}`, grouped(after), delta("span", before, after, true));
   }
   const [run, total] = [sum(shaders, (s) => s.blocks_run), sum(shaders, (s) => s.blocks_total)];
+  const [proved, compared] = [sum(shaders, (s) => s.evidence === "proof"), sum(shaders, (s) => Boolean(s.verdict))];
+  if (compared) card("Proved", `${grouped(proved)} of ${grouped(compared)}`, `${Math.floor((100 * proved) / compared)}%`);
   if (total) card("Blocks run", `${grouped(run)} of ${grouped(total)}`, `${Math.floor((100 * run) / total)}%`);
   const hits = sum(shaders, (s) => s.cache === "hit");
   card("Time", isDiff ? "" : `${grouped(hits)} of ${grouped(shaders.length)} from the cache`, duration(report.microseconds));

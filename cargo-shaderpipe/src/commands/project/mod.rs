@@ -82,7 +82,7 @@ struct CacheArgs {
     /// Upload nothing to the cache server
     #[arg(long)]
     remote_read_only: bool,
-    /// Say why each shader was rebuilt
+    /// Say why each shader was rebuilt, and why it was not proved
     #[arg(long)]
     explain: bool,
 }
@@ -133,6 +133,14 @@ impl BuildArgs {
             )));
         }
         Ok(projects)
+    }
+
+    /// Whether `--explain` and `--strict` were given. They then count as not given.
+    pub fn take_verdict_flags(&mut self) -> (bool, bool) {
+        (
+            std::mem::take(&mut self.cache.explain),
+            self.settings.flags.take_switch("strict"),
+        )
     }
 
     /// The flag's value, or the number of cores.

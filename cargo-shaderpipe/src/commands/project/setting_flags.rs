@@ -13,6 +13,15 @@ impl<const CHECK: bool> SettingFlags<CHECK> {
         self.0.iter().fold(builder, Builder::assign)
     }
 
+    /// Whether a switch was given. It then counts as not given.
+    pub fn take_switch(&mut self, key: &str) -> bool {
+        let given = format!("{key} = true");
+        self.0
+            .extract_if(.., |assignment| *assignment == given)
+            .count()
+            > 0
+    }
+
     fn rows() -> impl Iterator<Item = (&'static Setting, Flag)> {
         let settings = Setting::all().filter(|setting| setting.is_for_check() == CHECK);
         settings.filter_map(|setting| Some((setting, setting.flag()?)))

@@ -49,6 +49,8 @@ fn same(expected: &Buffers, found: Result<Buffers, String>) -> Result<(), String
 fn diff(old: &[u32], new: &[u32]) -> Result<bool, String> {
     let mut options = CompareOptions::default();
     (options.seeds, options.tolerance) = (DIFF_SEEDS, 0.0);
+    // The interpreter is to be a judge of its own, beside the prover.
+    options.prove = false;
     let comparison = shaderpipe::compare(old, new, &options).map_err(|error| error.to_string())?;
     match comparison.counterexample {
         Some(counterexample) => Err(format!("results differ\n{counterexample}")),
