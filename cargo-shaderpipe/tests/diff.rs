@@ -73,12 +73,37 @@ fn a_binary_and_assembly_that_agree_pass() {
     for (flags, seeds) in [("", 32), ("--seeds 5", 5)] {
         diff(
             &folder,
-            &format!("a.spv b.spvasm --report report.json {flags}"),
+            &format!("a.spv b.spvasm --no-proof --report report.json {flags}"),
             0,
             &["same", "1 of 1 blocks run"],
         );
         assert_eq!(report(&folder)["shaders"][0]["seeds_compared"], seeds);
+        assert_eq!(report(&folder)["shaders"][0]["evidence"], "tests");
     }
+}
+
+#[test]
+fn a_proof_runs_nothing() {
+    let folder = folder(&[("a.spv", shader(SUM))]);
+    diff(
+        &folder,
+        "a.spv a.spv --strict --report report.json",
+        0,
+        &["a.spv (proved)", "1 proved"],
+    );
+    let found = &report(&folder)["shaders"][0];
+    assert_eq!([&found["verdict"], &found["evidence"]], ["same", "proof"]);
+    assert_eq!(found["seeds_compared"], 0);
+}
+
+#[test]
+fn explain_says_why_there_is_no_proof() {
+    let folder = folder(&[
+        ("a.spv", shader(SUM)),
+        ("b.spv", shader("OpFMul %float %x %x")),
+    ]);
+    assert!(!diff(&folder, "a.spv b.spv", 1, &[]).contains("not proved"));
+    diff(&folder, "a.spv b.spv --explain", 1, &["not proved: "]);
 }
 
 #[test]
@@ -137,11 +162,11 @@ fn folders_are_paired_by_path_whatever_the_number_of_threads() {
 }
 
 #[test]
-fn an_inconclusive_shader_says_why_and_does_not_fail() {
+fn an_inconclusive_shader_says_why_and_fails_only_if_strict() {
     let folder = folder(&[("a.spv", shader(SUM))]);
     diff(
         &folder,
-        "a.spv a.spv --steps 1",
+        "a.spv a.spv --no-proof --steps 1",
         0,
         &[
             "inconclusive",
@@ -149,6 +174,12 @@ fn an_inconclusive_shader_says_why_and_does_not_fail() {
             "ran out of steps",
             "32 seeds",
         ],
+    );
+    diff(
+        &folder,
+        "a.spv a.spv --no-proof --steps 1 --strict",
+        1,
+        &["error", "which `strict` forbids"],
     );
 }
 
@@ -334,12 +365,12 @@ fn a_dangling_link_is_named_on_either_side() {
 }
 
 #[test]
-fn a_library_is_inconclusive() {
+fn a_library_that_is_not_proved_is_inconclusive() {
     let library = "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450";
     let folder = folder(&[("a.spv", library.into())]);
     diff(
         &folder,
-        "a.spv a.spv",
+        "a.spv a.spv --no-proof",
         0,
         &["inconclusive", "no entry point"],
     );

@@ -113,7 +113,7 @@ fn explain_says_why() {
     project.write("shaders/new.spv", assembled(&scaler(51)));
     let run = project.build("--explain");
     run.says("new.spv: it is new since the last build")
-        .does_not_say("s0.spv");
+        .does_not_say("rebuilt s0.spv");
     assert!(
         run.shader("s1.spv")["rebuilt_because"]
             .as_str()
