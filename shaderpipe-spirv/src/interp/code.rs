@@ -157,6 +157,8 @@ pub(super) struct Special {
     pub op: Op,
     pub result: Val,
     pub args: Vec<Val>,
+    /// False for an atomic whose result nothing reads.
+    pub is_used: bool,
 }
 
 impl Special {
@@ -258,6 +260,8 @@ pub(crate) struct Program {
     pub may_output: bool,
     /// The blocks of the functions that it calls, apart from those that end in `OpUnreachable`.
     pub runnable: Vec<u32>,
+    /// Whether it has a memory barrier or an ordered atomic, with which invocations may hand each other data.
+    pub(super) has_fences: bool,
     pub(super) types: Types,
     pub(super) steps: Vec<Step>,
     /// For each step, the place in `Module::insts` of the instruction that it stands for, or `NO_ORIGIN`.

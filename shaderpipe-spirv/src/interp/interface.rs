@@ -99,7 +99,7 @@ pub(super) fn leaves(
     out: &mut Vec<Leaf>,
 ) {
     let (id, class, ty) = variable;
-    let has = |decoration| survey.decoration(id, decoration).is_some();
+    let has = |decoration| survey.info.decoration(id, decoration).is_some();
     let start = match class {
         StorageClass::Input | StorageClass::Output => Place::Location {
             layer: 0,
@@ -127,7 +127,7 @@ pub(super) fn leaves(
         next,
         out,
     };
-    walker.decorate(&|decoration| survey.decoration(id, decoration));
+    walker.decorate(&|decoration| survey.info.decoration(id, decoration));
 
     let outer = types.get(ty);
     let per_vertex = match (model, class) {
@@ -204,7 +204,7 @@ impl Walker<'_> {
         let mut index = 0;
         while let Ok(part) = self.types.part(&ty, index, MatrixLayout::default()) {
             if ty.shape == Shape::Struct {
-                self.decorate(&|decoration| survey.member_decoration(id, index, decoration));
+                self.decorate(&|decoration| survey.info.member_decoration(id, index, decoration));
             }
             self.walk(part.ty);
             (self.next.flat, self.next.sampling, index) = (flat, sampling, index + 1);

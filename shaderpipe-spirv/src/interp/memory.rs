@@ -100,7 +100,7 @@ pub(crate) struct Memory {
     cells: Vec<Cell>,
     pending: Vec<Pending>,
     /// The cell of each eight-byte-aligned address that has been written.
-    by_address: HashMap<u64, u32, BuildHasherDefault<AddressHasher>>,
+    by_address: HashMap<u64, u32, AddressHashing>,
     /// A bit for each resource written, modulo 64, so that reading the others needs no lookup.
     written_resources: u64,
 }
@@ -271,8 +271,10 @@ impl Memory {
     }
 }
 
+pub(super) type AddressHashing = BuildHasherDefault<AddressHasher>;
+
 #[derive(Default)]
-struct AddressHasher(u64);
+pub(super) struct AddressHasher(u64);
 
 impl Hasher for AddressHasher {
     fn finish(&self) -> u64 {

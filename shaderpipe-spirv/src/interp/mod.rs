@@ -4,6 +4,8 @@
 //! in step (`exec`). Every scalar is either a value or undefined. The arithmetic here is written apart from the
 //! optimizer's, so that their faults cannot cancel.
 
+#[allow(dead_code, unused_imports)]
+mod check;
 mod code;
 mod dispatch;
 mod exec;
@@ -11,6 +13,7 @@ mod extended;
 mod inputs;
 mod interface;
 mod launch;
+mod lines;
 mod lower;
 mod memory;
 mod names;
@@ -33,3 +36,8 @@ pub(crate) use names::Names;
 pub(crate) use number::{Num, mix};
 pub(crate) use resources::{Resource, Resources};
 pub(crate) use survey::{SpecConstant, Survey};
+#[allow(unused_imports)]
+pub(crate) use {
+    check::{Checker, Finding, FindingKind},
+    lines::{Lines, Location},
+};

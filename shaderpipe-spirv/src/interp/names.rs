@@ -1,51 +1,77 @@
 //! Names for inputs and outputs, as the shader's author would write them.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 
-use spirv::{BuiltIn, Op};
+use spirv::BuiltIn;
 
 use super::code::Program;
 use super::interface::{Leaf, Place};
 use super::resources::{Resource, Resources, element};
 use super::types::{MatrixLayout, Part, Shape, Type};
-use crate::module::{Id, Module};
+use crate::module::{Id, Module, ModuleInfo};
 
 const AXES: [&str; 4] = [".x", ".y", ".z", ".w"];
 
 pub(crate) struct Names<'a> {
     program: &'a Program,
     resources: &'a Resources,
-    /// By id, and by member for a member's name.
-    names: HashMap<(Id, Option<u32>), String>,
+    info: ModuleInfo<'a>,
+}
+
+fn printable(name: Option<String>) -> Option<String> {
+    let name = name.filter(|name| !name.is_empty())?;
+    Some(name.replace(char::is_control, "?"))
 }
 
 impl<'a> Names<'a> {
-    pub fn new(module: &Module, program: &'a Program, resources: &'a Resources) -> Self {
-        let named =
-            module
-                .globals()
-                .iter()
-                .filter_map(|inst| match (inst.op, module.operands(inst)) {
-                    (Op::Name, &[id, ..]) => Some(((id, None), module.string(inst, 1))),
-                    (Op::MemberName, &[id, member, ..]) => {
-                        Some(((id, Some(member)), module.string(inst, 2)))
-                    }
-                    _ => None,
-                });
-        let names = named
-            .filter(|(_, name)| !name.is_empty())
-            .map(|(key, name)| (key, name.replace(char::is_control, "?")));
+    pub fn new(module: &'a Module, program: &'a Program, resources: &'a Resources) -> Self {
         Self {
             program,
             resources,
-            names: names.collect(),
+            info: module.info(),
         }
     }
 
     /// The name of an id, if it has one.
-    pub fn id(&self, id: Id) -> Option<&str> {
-        self.names.get(&(id, None)).map(String::as_str)
+    pub fn id(&self, id: Id) -> Option<String> {
+        printable(self.info.name(id))
+    }
+
+    pub fn member(&self, id: Id, index: u32) -> Option<String> {
+        printable(self.info.member_name(id, index))
+    }
+
+    /// Appends a member or element of the type `id` to `path`, and gives its type. `unknown` shows an index that is
+    /// no constant.
+    pub fn step(
+        &self,
+        path: &mut String,
+        id: Id,
+        index: Option<u32>,
+        unknown: &dyn Fn() -> String,
+    ) -> Id {
+        let (types, dot) = (&self.program.types, if path.is_empty() { "" } else { "." });
+        let ty = types.get(id);
+        _ = match (ty.shape, index) {
+            (Shape::Struct, Some(index)) => {
+                match self.member(id, index) {
+                    Some(name) => _ = write!(path, "{dot}{name}"),
+                    // Compilers wrap a buffer's one value in a block that its author never sees.
+                    None if ty.count == 1 && ty.blocks == 1 && !path.is_empty() => {}
+                    None => _ = write!(path, "{dot}{index}"),
+                }
+                let part = types.part(ty, index, MatrixLayout::default());
+                return part.map_or(0, |part| part.ty);
+            }
+            (Shape::Vector, Some(index @ 0..4)) => path.write_str(AXES[index as usize]),
+            (_, Some(index)) => write!(path, "[{index}]"),
+            (_, None) => write!(path, "[{}]", unknown()),
+        };
+        if ty.shape == Shape::Struct {
+            0
+        } else {
+            ty.element
+        }
     }
 
     pub fn leaf(&self, leaf: &Leaf) -> String {
@@ -61,7 +87,7 @@ impl<'a> Names<'a> {
             Place::Location { location, .. } => format!("location {location}"),
             Place::Payload { .. } => "payload".into(),
         };
-        let mut path = self.id(leaf.variable).unwrap_or_default().to_owned();
+        let mut path = self.id(leaf.variable).unwrap_or_default();
         self.descend(&mut path, leaf.ty, leaf.offset, false);
         with_place(&path, &place)
     }
@@ -121,7 +147,7 @@ impl<'a> Names<'a> {
         else {
             return (String::new(), 0);
         };
-        let mut path = self.id(id).unwrap_or_default().to_owned();
+        let mut path = self.id(id).unwrap_or_default();
         if self.program.types.get(ty).shape == Shape::Array {
             _ = write!(path, "[{}]", element(address));
         }
@@ -137,15 +163,7 @@ impl<'a> Names<'a> {
         while let Some((index, part)) =
             self.part_at(self.program.types.get(id), offset, layout, in_bytes)
         {
-            _ = match (
-                self.program.types.get(id).shape,
-                self.names.get(&(id, Some(index))),
-            ) {
-                (Shape::Struct, Some(name)) => write!(path, ".{name}"),
-                (Shape::Struct, None) => write!(path, ".{index}"),
-                (Shape::Vector, _) if index < 4 => path.write_str(AXES[index as usize]),
-                _ => write!(path, "[{index}]"),
-            };
+            self.step(path, id, Some(index), &String::new);
             (id, layout, offset) = (
                 part.ty,
                 part.layout,

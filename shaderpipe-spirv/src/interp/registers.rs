@@ -98,6 +98,24 @@ impl Registers {
         slots[slot as usize]
     }
 
+    #[inline(always)]
+    pub fn undefined(&self, slot: u32) -> u64 {
+        let slots: &[Slot] = &self.slots;
+        slots[slot as usize].undefined
+    }
+
+    /// Whether any two of `lanes` differ in these bits.
+    pub fn differ(&self, slot: u32, lanes: u64, bits: u64) -> bool {
+        let (slot, mut ones, mut zeros) = (self.slot(slot), 0, 0);
+        if lanes & !slot.same != 0 {
+            each_lane!(lane in lanes => {
+                let value = self.bits(&slot, lane);
+                (ones, zeros) = (ones | value, zeros | !value);
+            });
+        }
+        ones & zeros & bits != 0
+    }
+
     /// A lane's bits, which mean nothing if it is undefined.
     #[inline(always)]
     pub fn bits(&self, slot: &Slot, lane: usize) -> u64 {

@@ -6,12 +6,7 @@ use super::code::Family;
 use super::number::Num;
 use super::types::scalar_kind;
 use crate::grammar::ExtSet;
-use crate::module::{Id, Inst, Module};
-
-/// The member number of a decoration on the id itself.
-const WHOLE: u32 = u32::MAX;
-/// The most decorations that groups may expand to.
-const MAX_DECORATIONS: usize = 1 << 22;
+use crate::module::{Id, Inst, Module, ModuleInfo};
 
 /// The ways in which a module's invocations can affect each other.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,9 +42,10 @@ pub(crate) struct SpecConstant {
     pub compared_with: Vec<u64>,
 }
 
-/// A module, with its decorations indexed.
+/// A module, with what decides how it is launched and seeded.
 pub(crate) struct Survey<'m> {
     pub module: &'m Module,
+    pub info: ModuleInfo<'m>,
     pub interactions: Interactions,
     pub spec_constants: Vec<SpecConstant>,
     /// The constants that the module compares with.
@@ -60,16 +56,13 @@ pub(crate) struct Survey<'m> {
     pub(super) overlays_shared_memory: bool,
     /// Spec constants, each with a constant that it is compared with.
     spec_tests: Vec<(Id, u64)>,
-    /// Target, member, decoration and first operand, sorted.
-    decorations: Vec<[u32; 4]>,
-    /// For each id, one more than the place of its first decoration, or zero.
-    first_decoration: Vec<u32>,
 }
 
 impl<'m> Survey<'m> {
     pub fn new(module: &'m Module) -> Self {
         let mut survey = Self {
             module,
+            info: module.info(),
             interactions: Interactions::default(),
             spec_constants: Vec::new(),
             hints: Vec::new(),
@@ -77,13 +70,10 @@ impl<'m> Survey<'m> {
             preserves_signed_zero: false,
             overlays_shared_memory: false,
             spec_tests: Vec::new(),
-            decorations: Vec::new(),
-            first_decoration: vec![0; module.bound() as usize],
         };
         for inst in &module.insts {
             survey.note(inst);
         }
-        survey.index_decorations();
         survey.find_spec_constants();
         survey
     }
@@ -95,17 +85,12 @@ impl<'m> Survey<'m> {
             Op::Load
             | Op::Store
             | Op::Name
+            | Op::Decorate
+            | Op::MemberDecorate
             | Op::Constant
             | Op::AccessChain
             | Op::Label
             | Op::Branch => {}
-            Op::Decorate => self
-                .decorations
-                .push([operands[0], WHOLE, operands[1], word(2)]),
-            Op::MemberDecorate => {
-                self.decorations
-                    .push([operands[0], operands[1], operands[2], word(3)])
-            }
             Op::Capability => {
                 self.uses_device_addresses |=
                     operands[0] == Capability::PhysicalStorageBufferAddresses as u32;
@@ -123,7 +108,7 @@ impl<'m> Survey<'m> {
                 let scope = self
                     .module
                     .def(operands[0])
-                    .and_then(|scope| literal(self.module, scope));
+                    .and_then(|scope| literal(&self.info, scope));
                 self.interactions.subgroups |=
                     matches!(scope, Some((_, scope)) if scope == spirv::Scope::Subgroup as u64);
                 self.interactions.workgroups = true;
@@ -155,7 +140,7 @@ impl<'m> Survey<'m> {
     }
 
     fn comparison(&mut self, left: Id, right: Id) {
-        let module = self.module;
+        let (module, info) = (self.module, self.info);
         for (tested, against) in [(left, right), (right, left)] {
             let parts = match module.def(against) {
                 Some(def) if matches!(def.op, Op::ConstantComposite) => module.operands(def),
@@ -164,7 +149,7 @@ impl<'m> Survey<'m> {
             for value in parts
                 .iter()
                 .take(4)
-                .filter_map(|&part| literal(module, module.def(part)?))
+                .filter_map(|&part| literal(&info, module.def(part)?))
             {
                 self.hint(tested, value);
             }
@@ -181,40 +166,6 @@ impl<'m> Survey<'m> {
         }
     }
 
-    fn index_decorations(&mut self) {
-        self.decorations.sort_unstable();
-        let direct = self.decorations.len();
-        for inst in self.module.globals() {
-            let width = match inst.op {
-                Op::GroupDecorate => 1,
-                Op::GroupMemberDecorate => 2,
-                _ => continue,
-            };
-            let operands = self.module.operands(inst);
-            let first = self.decorations[..direct].partition_point(|row| row[0] < operands[0]);
-            let end = self.decorations[..direct].partition_point(|row| row[0] <= operands[0]);
-            for target in operands[1..].chunks_exact(width) {
-                for at in
-                    first..end.min(first + MAX_DECORATIONS.saturating_sub(self.decorations.len()))
-                {
-                    let [_, _, decoration, value] = self.decorations[at];
-                    self.decorations.push([
-                        target[0],
-                        target.get(1).copied().unwrap_or(WHOLE),
-                        decoration,
-                        value,
-                    ]);
-                }
-            }
-        }
-        if self.decorations.len() > direct {
-            self.decorations.sort_unstable();
-        }
-        for (at, row) in self.decorations.iter().enumerate().rev() {
-            self.first_decoration[row[0] as usize] = at as u32 + 1;
-        }
-    }
-
     fn find_spec_constants(&mut self) {
         let module = self.module;
         self.spec_tests.sort_unstable();
@@ -222,8 +173,9 @@ impl<'m> Survey<'m> {
         for inst in module.globals() {
             match inst.op {
                 Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                    let spec_id = self.decoration(inst.id, Decoration::SpecId);
-                    if let (Some(spec_id), Some((num, default))) = (spec_id, literal(module, inst))
+                    let spec_id = self.info.decoration(inst.id, Decoration::SpecId);
+                    if let (Some(spec_id), Some((num, default))) =
+                        (spec_id, literal(&self.info, inst))
                     {
                         let first = self.spec_tests.partition_point(|test| test.0 < inst.id);
                         let tests = self.spec_tests[first..]
@@ -260,57 +212,14 @@ impl<'m> Survey<'m> {
     }
 
     pub(super) fn is_workgroup_size(&self, id: Id) -> bool {
-        self.decoration(id, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
-    }
-
-    /// The first operand of a decoration on `id`, or zero if it takes none.
-    #[inline(always)]
-    pub(super) fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
-        self.member_decoration(id, WHOLE, decoration)
-    }
-
-    /// Whether `id` has `decoration` with this operand, among others that it may have.
-    pub(super) fn has(&self, id: Id, decoration: Decoration, operand: u32) -> bool {
-        self.first_decoration[id as usize] != 0
-            && self
-                .decorations
-                .binary_search(&[id, WHOLE, decoration as u32, operand])
-                .is_ok()
-    }
-
-    pub(super) fn member_decoration(
-        &self,
-        id: Id,
-        member: u32,
-        decoration: Decoration,
-    ) -> Option<u32> {
-        let first = *self.first_decoration.get(id as usize)? as usize;
-        let rows = &self.decorations[first.checked_sub(1)?..];
-        let before = |row: &[u32; 4]| {
-            row[0] == id && (row[1] < member || (row[1] == member && row[2] < decoration as u32))
-        };
-        // Most ids have a few decorations, but a large struct has thousands.
-        let mut at = if rows.len() > 16 && rows[16][0] == id {
-            rows.partition_point(before)
-        } else {
-            0
-        };
-        while at < rows.len() && before(&rows[at]) {
-            at += 1;
-        }
-        let row = rows.get(at)?;
-        if row[0] == id && row[1] == member && row[2] == decoration as u32 {
-            Some(row[3])
-        } else {
-            None
-        }
+        self.info.decoration(id, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
     }
 }
 
 /// The kind and bits of a scalar constant, or of a spec constant's default.
-pub(super) fn literal(module: &Module, inst: &Inst) -> Option<(Num, u64)> {
-    let num = scalar_kind(module, module.def(inst.ty)?)?;
-    let bits = match (inst.op, module.operands(inst)) {
+pub(super) fn literal(info: &ModuleInfo, inst: &Inst) -> Option<(Num, u64)> {
+    let num = scalar_kind(info, info.ty(inst.ty))?;
+    let bits = match (inst.op, info.module.operands(inst)) {
         (Op::ConstantTrue | Op::SpecConstantTrue, _) => 1,
         (Op::ConstantFalse | Op::SpecConstantFalse, _) => 0,
         (Op::Constant | Op::SpecConstant, &[low]) => low as u64,

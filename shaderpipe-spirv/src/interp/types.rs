@@ -1,11 +1,10 @@
-//! Types as runs of scalar slots, and as bytes in a buffer.
+//! How the module's types lie in scalar slots and in a buffer's bytes, once spec constants have their values.
 
-use spirv::{Decoration, FPEncoding, Op, StorageClass};
+use spirv::{FPEncoding, Op, StorageClass};
 
 use super::code::{Halt, Outcome};
 use super::number::Num;
-use super::survey::Survey;
-use crate::module::{Id, Inst, Module};
+use crate::module::{Id, ModuleInfo, Type as Declared, kind, mark};
 
 /// The deepest nesting of composite types, which is also the specification's limit for structs.
 const MAX_DEPTH: u16 = 255;
@@ -98,90 +97,60 @@ impl Types {
         }]
     }
 
-    /// Adds the type that `inst` declares, if it is one that the interpreter has. `size` gives a constant's value.
+    /// Lays out the type `id`, if it is one that the interpreter has. `size` gives a constant's value.
     pub fn declare(
         &mut self,
-        survey: &Survey,
-        inst: &Inst,
+        info: &ModuleInfo,
+        id: Id,
         size: &dyn Fn(Id) -> Option<u32>,
     ) -> Option<()> {
-        let operands = survey.module.operands(inst);
+        let declared = info.ty(id);
+        let (element, stride) = (info.element(declared).id, info.decorated(id).stride);
+        let sized_by = |operand: usize| size(*info.operands(declared).get(operand)?);
         let single = |shape, num| Type {
             shape,
             slots: 1,
             num,
             ..Type::default()
         };
-        let stride = survey
-            .decoration(inst.id, Decoration::ArrayStride)
-            .unwrap_or(0);
-        let (mut id, mut ty) = (inst.id, single(Shape::Opaque, Num::Handle));
-        match inst.op {
-            Op::TypeVoid => {
-                ty = Type {
-                    shape: Shape::Void,
-                    ..Type::default()
-                }
+        let mut ty = single(Shape::Opaque, Num::Handle);
+        match declared.op {
+            Op::TypeVoid => (ty.shape, ty.slots, ty.num) = (Shape::Void, 0, Num::default()),
+            _ if declared.is(kind::SCALAR) => {
+                ty = single(Shape::Scalar, scalar_kind(info, declared)?)
             }
-            Op::TypeBool | Op::TypeInt | Op::TypeFloat => {
-                ty = single(Shape::Scalar, scalar_kind(survey.module, inst)?)
-            }
-            Op::TypeVector => ty = self.repeated(Shape::Vector, operands[0], operands[1])?,
-            Op::TypeVectorIdEXT => {
-                ty = self.repeated(Shape::Vector, operands[0], size(operands[1])?)?
-            }
-            Op::TypeMatrix => ty = self.repeated(Shape::Matrix, operands[0], operands[1])?,
-            Op::TypeArray => {
-                ty = Type {
-                    stride,
-                    ..self.repeated(Shape::Array, operands[0], size(operands[1])?)?
-                }
-            }
-            Op::TypeRuntimeArray => {
-                ty = Type {
-                    stride,
-                    ..self.repeated(Shape::Array, operands[0], 0)?
-                }
+            Op::TypeVector => ty = self.repeated(Shape::Vector, element, declared.count)?,
+            Op::TypeVectorIdEXT => ty = self.repeated(Shape::Vector, element, sized_by(1)?)?,
+            Op::TypeMatrix => ty = self.repeated(Shape::Matrix, element, declared.count)?,
+            Op::TypeArray | Op::TypeRuntimeArray => {
+                let count = if declared.is(kind::ARRAY) {
+                    sized_by(1)?
+                } else {
+                    0
+                };
+                ty = self.repeated(Shape::Array, element, count)?;
+                ty.stride = stride;
             }
             Op::TypeCooperativeMatrixKHR => {
-                let (rows, columns) = (size(operands[2])?, size(operands[3])?);
-                ty = self.repeated(
-                    Shape::CooperativeMatrix { columns },
-                    operands[0],
-                    rows.checked_mul(columns)?,
-                )?;
+                let (rows, columns) = (sized_by(2)?, sized_by(3)?);
+                let shape = Shape::CooperativeMatrix { columns };
+                ty = self.repeated(shape, element, rows.checked_mul(columns)?)?;
             }
-            Op::TypeStruct => ty = self.structure(survey, inst.id, operands)?,
-            Op::TypePointer | Op::TypeUntypedPointerKHR => {
-                let shape = Shape::Pointer(StorageClass::from_u32(operands[0])?);
-                ty = Type {
-                    element: operands.get(1).copied().unwrap_or(0),
-                    stride,
-                    ..single(shape, Num::Address)
-                };
-            }
-            Op::TypeForwardPointer => {
-                survey
-                    .module
-                    .def(operands[0])
-                    .filter(|pointer| matches!(pointer.op, Op::TypePointer))?;
-                (id, ty) = (
-                    operands[0],
-                    single(
-                        Shape::Pointer(StorageClass::from_u32(operands[1])?),
-                        Num::Address,
-                    ),
-                );
+            Op::TypeStruct => ty = self.structure(info, declared)?,
+            _ if declared.is(kind::POINTER) => {
+                ty = single(Shape::Pointer(declared.class()?), Num::Address);
+                (ty.element, ty.stride) = (element, stride);
             }
             Op::TypeImage => {
+                let operands = info.operands(declared);
                 ty.shape = Shape::Image {
                     dim: spirv::Dim::from_u32(operands[1])?,
                     arrayed: operands[3] != 0,
                 }
             }
             Op::TypeSampledImage => {
-                ty.shape = Some(self.get(operands[0]).shape)
-                    .filter(|s| matches!(s, Shape::Image { .. }))?
+                ty.shape =
+                    Some(self.get(element).shape).filter(|s| matches!(s, Shape::Image { .. }))?
             }
             Op::TypeSampler | Op::TypeAccelerationStructureKHR | Op::TypeBufferEXT => {}
             Op::TypeRayQueryKHR => ty.slots = RAY_QUERY_SLOTS,
@@ -217,33 +186,26 @@ impl Types {
         })
     }
 
-    fn structure(&mut self, survey: &Survey, id: Id, members: &[Id]) -> Option<Type> {
-        let is_block = survey
-            .decoration(id, Decoration::Block)
-            .or(survey.decoration(id, Decoration::BufferBlock));
-        let (element, count, blocks) = (
-            self.members.len() as u32,
-            members.len() as u32,
-            is_block.is_some() as u32,
-        );
+    fn structure(&mut self, info: &ModuleInfo, declared: &Declared) -> Option<Type> {
+        let decorated = info.decorated(declared.id);
         let mut ty = Type {
             shape: Shape::Struct,
-            element,
-            count,
-            blocks,
+            element: self.members.len() as u32,
+            count: declared.count,
+            blocks: (decorated.marks & mark::ANY_BLOCK != 0) as u32,
             ..Type::default()
         };
-        for (index, &member) in members.iter().enumerate() {
-            let inner = self.nestable(member)?;
-            let decoration = |decoration| survey.member_decoration(id, index as u32, decoration);
-            let layout = match decoration(Decoration::MatrixStride) {
-                Some(stride) => MatrixLayout {
-                    stride,
-                    row_major: decoration(Decoration::RowMajor).is_some(),
-                },
-                None => MatrixLayout::default(),
+        for index in 0..declared.count as usize {
+            let member = info.member(declared, index).id;
+            let (inner, own) = (
+                self.nestable(member)?,
+                info.member_decorated(decorated, index),
+            );
+            let layout = MatrixLayout {
+                stride: own.stride,
+                row_major: own.stride != 0 && own.marks & mark::ROW_MAJOR != 0,
             };
-            let byte = decoration(Decoration::Offset).unwrap_or(0);
+            let byte = own.offset;
             self.members.push(Part {
                 ty: member,
                 slot: ty.slots,
@@ -300,15 +262,15 @@ impl Types {
     }
 }
 
-/// The kind of scalar that `inst` declares.
-pub(super) fn scalar_kind(module: &Module, inst: &Inst) -> Option<Num> {
-    match (inst.op, module.operands(inst)) {
-        (Op::TypeBool, _) => Some(Num::Bool),
-        (Op::TypeInt, &[bits, signed]) => Num::integer(bits, signed != 0),
-        (Op::TypeFloat, [16]) => Some(Num::F16),
-        (Op::TypeFloat, [32]) => Some(Num::F32),
-        (Op::TypeFloat, [64]) => Some(Num::F64),
-        (Op::TypeFloat, &[_, encoding]) => Some(match FPEncoding::from_u32(encoding)? {
+/// The kind of scalar that `ty` is.
+pub(super) fn scalar_kind(info: &ModuleInfo, ty: &Declared) -> Option<Num> {
+    match (ty.kind, ty.bits, info.encoding(ty)) {
+        (kind::BOOL, ..) => Some(Num::Bool),
+        (kind::SINT | kind::UINT, bits, _) => Num::integer(bits, ty.is(kind::SINT)),
+        (kind::FLOAT, 16, None) => Some(Num::F16),
+        (kind::FLOAT, 32, None) => Some(Num::F32),
+        (kind::FLOAT, 64, None) => Some(Num::F64),
+        (kind::FLOAT, _, Some(encoding)) => Some(match FPEncoding::from_u32(encoding)? {
             FPEncoding::BFloat16KHR => Num::BF16,
             FPEncoding::Float8E4M3EXT => Num::E4M3,
             FPEncoding::Float8E5M2EXT => Num::E5M2,

@@ -1,6 +1,7 @@
 //! Loads and stores.
 
 use super::{Read, Run, Setting};
+use crate::interp::check::{Spot, Touch};
 use crate::interp::code::{Access, Halt, Outcome, Space, slots_at};
 use crate::interp::memory::{Bytes, Memory};
 use crate::interp::number::Num;
@@ -238,6 +239,23 @@ impl Run<'_> {
 
     /// One scalar of a buffer or storage image.
     pub(super) fn read_scalar(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
+        self.touch(Spot::Address(address), Touch::Read, Some(0), lane);
+        self.peek(address, num, lane)
+    }
+
+    pub(super) fn write_scalar(
+        &mut self,
+        address: u64,
+        num: Num,
+        lane: usize,
+        value: Option<u64>,
+    ) -> Outcome {
+        self.touch(Spot::Address(address), Touch::Write, value, lane);
+        write(&mut self.machine.memory, address, num, lane, value)
+    }
+
+    /// Like `read_scalar`, unseen by the checker.
+    pub(super) fn peek(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
         self.note_memory_read(address, num);
         read(
             &self.machine.memory,

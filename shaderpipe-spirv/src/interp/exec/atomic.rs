@@ -4,6 +4,7 @@ use spirv::Op;
 
 use super::Run;
 use super::access::{WILD_STORE, write};
+use crate::interp::check::{Spot, Touch};
 use crate::interp::code::{Halt, Outcome, Space, Special, Val, slots_at};
 use crate::interp::memory::Bytes;
 use crate::interp::registers::each_lane;
@@ -56,6 +57,15 @@ impl Run<'_> {
         {
             return Err(Halt::unsupported("atomic on private memory"));
         }
+        let touch = match special.op {
+            Op::AtomicLoad => Touch::AtomicRead,
+            _ => Touch::AtomicWrite,
+        };
+        if special.is_used
+            && let Some(checker) = &mut self.machine.checker
+        {
+            checker.races.acquire();
+        }
         self.machine.memory.publish();
         self.wave.registers.forget(result.slot, result.count);
         each_lane!(lane in self.wave.registers.active & !self.wave.discarded => {
@@ -68,7 +78,7 @@ impl Run<'_> {
                 let address = address.wrapping_add(index as u64 * num.bytes() as u64);
                 let old = match cell {
                     Some(cell) => self.machine.memory.read_whole(cell + index, lane),
-                    None => self.read_scalar(address, num, lane),
+                    None => self.peek(address, num, lane),
                 };
                 let registers = &mut self.wave.registers;
                 let operand = |val: Val| if val.count == 0 { Some(0) } else { registers.component(val, index, lane) };
@@ -79,6 +89,8 @@ impl Run<'_> {
                 };
                 registers.put(result, index, lane, old);
                 let new = new.map(|bits| bits & num.mask());
+                let spot = cell.map_or(Spot::Address(address), |cell| Spot::Cell(cell + index));
+                self.touch(spot, touch, new, lane);
                 match cell {
                     _ if special.op == Op::AtomicLoad => {}
                     Some(cell) => self.machine.memory.write(cell + index, lane, Bytes::whole(new)),

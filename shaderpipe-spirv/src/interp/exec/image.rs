@@ -6,7 +6,7 @@
 
 use spirv::{Dim, ImageOperands as Operands, Op};
 
-use super::access::{WILD_STORE, write};
+use super::access::WILD_STORE;
 use super::{Read, Run};
 use crate::interp::code::{Halt, Outcome, Special, Val};
 use crate::interp::number::{Num, fraction, mix};
@@ -365,13 +365,7 @@ impl Run<'_> {
         );
         for channel in 0..texel.count.min(4) {
             let value = self.wave.registers.component(texel, channel, lane);
-            write(
-                &mut self.machine.memory,
-                address + 8 * channel as u64,
-                texel.num,
-                lane,
-                value,
-            )?;
+            self.write_scalar(address + 8 * channel as u64, texel.num, lane, value)?;
         }
         Ok(())
     }

@@ -4,7 +4,8 @@
 use spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands as Operands, Op};
 
 use super::Run;
-use super::access::{WILD_STORE, write};
+use super::access::WILD_STORE;
+use crate::interp::check::{Spot, Touch};
 use crate::interp::code::{Halt, Outcome, Space, Special, Val, slots_at};
 use crate::interp::memory::Bytes;
 use crate::interp::number::Num;
@@ -141,6 +142,7 @@ impl Run<'_> {
                 cell_bytes,
                 offset.wrapping_add(start as u64),
             )?;
+            self.touch(Spot::Cell(cell), Touch::Read, Some(0), lane);
             let bytes = self.machine.memory.read(cell, lane);
             (bytes.undefined >> (8 * within) & mask == 0).then_some(())?;
             bits |= (bytes.bits >> (8 * within) & mask) << (8 * start);
@@ -160,8 +162,7 @@ impl Run<'_> {
             self.wave.registers.component(matrix, element, lane),
         );
         let Some(cell_bytes) = placement.cell_bytes else {
-            return write(
-                &mut self.machine.memory,
+            return self.write_scalar(
                 placement.address.wrapping_add(offset),
                 matrix.num,
                 lane,
@@ -178,6 +179,7 @@ impl Run<'_> {
                     offset.wrapping_add(start as u64),
                 )
                 .ok_or(WILD_STORE)?;
+            self.touch(Spot::Cell(cell), Touch::Write, value, lane);
             self.machine.memory.write(
                 cell,
                 lane,

@@ -12,9 +12,11 @@ mod ray_query;
 mod stage;
 mod stage_inputs;
 mod subgroup;
+mod watch;
 
 use std::mem;
 
+use super::check::Checker;
 use super::code::{Family, Halt, Outcome, Program, Space, Step};
 use super::dispatch::Dispatch;
 use super::inputs::Inputs;
@@ -90,6 +92,8 @@ pub(crate) struct Machine {
     pub reads: Option<Vec<Read>>,
     /// About how many scalar operations the run took.
     pub work: u64,
+    /// Looks for faults in the shader, if it is there. It slows the run.
+    pub checker: Option<Box<Checker>>,
     spare: Vec<Wave>,
 }
 
@@ -108,6 +112,11 @@ struct Wave {
     discarded: u64,
     /// How many commands each lane has issued.
     events: Vec<u32>,
+    /// For a checker: the step that made each slot undefined, or zero if it was never written.
+    blame: Vec<u32>,
+    /// For a checker: how many barriers it has come to, and when it last came to one for its subgroup.
+    phase: u32,
+    met_at: u32,
 }
 
 impl Wave {
@@ -134,6 +143,9 @@ impl Machine {
         resources: &mut Resources,
     ) -> Outcome {
         self.memory.clear(program.shared_cells);
+        if let Some(checker) = &mut self.checker {
+            checker.races.clear();
+        }
         self.run_group(program, setting, resources)
     }
 
@@ -145,6 +157,9 @@ impl Machine {
         resources: &mut Resources,
     ) -> Outcome {
         self.records.clear();
+        if let Some(checker) = &mut self.checker {
+            checker.start_group(program);
+        }
         self.covered.clear();
         self.covered.resize(program.starts.len(), false);
         self.work = program.shared_cells as u64 / 4;
@@ -199,6 +214,8 @@ impl Machine {
         let mut wave = self.spare.pop().unwrap_or_default();
         wave.registers.reset(&program.slots, width);
         (wave.first, wave.alive, wave.discarded) = (first, wave.registers.all(), 0);
+        (wave.phase, wave.met_at) = (0, 0);
+        wave.blame.clear();
         wave.stack.clear();
         wave.waiting.clear();
         wave.waiting.resize(program.starts.len(), None);
@@ -224,8 +241,13 @@ impl Machine {
             resources,
             machine: self,
             wave,
+            step: 0,
+            is_reported: false,
         };
         let outcome = run.blocks();
+        if let Err(halt) = &outcome {
+            run.watch_halt(halt);
+        }
         let mut wave = run.wave;
         self.memory.publish();
         self.work += mem::take(&mut wave.registers.work);
@@ -262,10 +284,17 @@ struct Run<'a> {
     resources: &'a mut Resources,
     machine: &'a mut Machine,
     wave: Wave,
+    /// The step that is running. Only a checker needs it.
+    step: u32,
+    /// Whether that step has reported why its result is undefined.
+    is_reported: bool,
 }
 
 impl Run<'_> {
     fn blocks(&mut self) -> Outcome<Stop> {
+        if self.machine.checker.is_some() {
+            self.watch_wave();
+        }
         while let Some(block) = self.wave.stack.pop() {
             let lanes = self.wave.waiting[block as usize].take().unwrap_or(0) & self.wave.alive;
             if lanes != 0 {
@@ -282,19 +311,31 @@ impl Run<'_> {
     /// Runs the active lanes from `block` on, until they part or have to wait.
     fn follow(&mut self, mut block: u32) -> Outcome<Stop> {
         let (steps, starts): (&[Step], &[u32]) = (&self.program.steps, &self.program.starts);
+        let watches = self.machine.checker.is_some();
         loop {
             self.machine.covered[block as usize] = true;
+            if watches {
+                self.watch_block(block);
+            }
             let mut at = starts[block as usize] as usize;
             block = loop {
                 let (step, registers) = (&steps[at], &mut self.wave.registers);
+                self.step = at as u32;
                 at += 1;
                 registers.work += 1;
                 if registers.work > self.setting.budget {
                     return Err(Halt::OutOfSteps);
                 }
                 if registers.compute(step) {
+                    if watches {
+                        self.after(step);
+                    }
                     continue;
                 }
+                if watches {
+                    self.before(step);
+                }
+                let registers = &mut self.wave.registers;
                 let active = registers.active;
                 match *step {
                     Step::Load(ref access) => self.load(access),
@@ -335,6 +376,9 @@ impl Run<'_> {
                     }
                     Step::Halt(index) => return Err(self.program.halts[index as usize].clone()),
                     _ => return Ok(Stop::End),
+                }
+                if watches {
+                    self.after(step);
                 }
             };
             if let Some(lanes) = &mut self.wave.waiting[block as usize] {

@@ -14,7 +14,7 @@ impl Run<'_> {
     pub(super) fn stage(&mut self, special: &Special) -> Outcome {
         let active = self.wave.registers.active;
         match special.op {
-            Op::MemoryBarrier => self.machine.memory.publish(),
+            Op::MemoryBarrier | Op::ControlBarrier => self.machine.memory.publish(),
             Op::DemoteToHelperInvocation => self.wave.discarded |= active,
             Op::Kill | Op::TerminateInvocation => {
                 self.wave.discarded |= active;
@@ -193,7 +193,11 @@ impl Run<'_> {
             .filter(|output| output.space == Space::Registers && wanted(output))
         {
             for (slot, &leaf) in (output.first..).zip(&output.leaves) {
-                self.record(lane, event, leaf, self.wave.registers.get(slot, lane))?;
+                let value = self.wave.registers.get(slot, lane);
+                if value.is_none() && self.machine.checker.is_some() {
+                    self.watch_output(output, slot, leaf, lane);
+                }
+                self.record(lane, event, leaf, value)?;
             }
         }
         Ok(())

@@ -143,9 +143,12 @@ impl<'a> Lowering<'a> {
         for (index, parameter) in self.parameters(function).enumerate() {
             let mut argument = self.operand(operands, index + 1)?;
             let by_value = FunctionParameterAttribute::ByVal as u32;
-            if self
-                .survey
-                .has(parameter.id, Decoration::FuncParamAttr, by_value)
+            let info = &self.survey.info;
+            let is_by_value = |found: crate::module::Decoration| {
+                found.number == Decoration::FuncParamAttr as u32 && found.parameters == [by_value]
+            };
+            if info.has(parameter.id, Decoration::FuncParamAttr)
+                && info.all_of(info.decorated(parameter.id)).any(is_by_value)
             {
                 let pointee = self.pointer(argument)?.1.element;
                 let copy = self.load(pointee, operands[index + 1])?;

@@ -49,7 +49,11 @@ impl Lowering<'_> {
                         let val = Some(values[id as usize].val).filter(|val| val.count == 1)?;
                         Some(constants.uniform(val.slot)?.min(u32::MAX as u64) as u32)
                     };
-                    self.program.types.declare(self.survey, inst, &size);
+                    let id = match inst.op {
+                        Op::TypeForwardPointer => self.module.operands(inst)[0],
+                        _ => inst.id,
+                    };
+                    self.program.types.declare(&self.survey.info, id, &size);
                     Ok(())
                 }
                 _ => Ok(()),
@@ -65,13 +69,13 @@ impl Lowering<'_> {
         let operands = self.module.operands(inst);
         let val = match inst.op {
             Op::Constant | Op::ConstantTrue | Op::ConstantFalse => {
-                let (num, bits) = literal(self.module, inst).ok_or(Halt::Invalid)?;
+                let (num, bits) = literal(&self.survey.info, inst).ok_or(Halt::Invalid)?;
                 self.constant(num, bits)
             }
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                let (num, default) = literal(self.module, inst).ok_or(Halt::Invalid)?;
+                let (num, default) = literal(&self.survey.info, inst).ok_or(Halt::Invalid)?;
                 let chosen = &self.settings.spec_constants;
-                let spec_id = self.survey.decoration(inst.id, Decoration::SpecId);
+                let spec_id = self.survey.info.decoration(inst.id, Decoration::SpecId);
                 let bits = match spec_id
                     .and_then(|id| chosen.binary_search_by_key(&id, |pair| pair.0).ok())
                 {
@@ -129,7 +133,7 @@ impl Lowering<'_> {
     }
 
     fn resource_variable(&mut self, id: Id, class: Class, held: Id) -> Outcome<u64> {
-        let decoration = |decoration| self.survey.decoration(id, decoration);
+        let decoration = |decoration| self.survey.info.decoration(id, decoration);
         let resource = match (
             class,
             decoration(Decoration::Binding),
@@ -150,6 +154,7 @@ impl Lowering<'_> {
         let bulk = class == Class::StorageBuffer
             || self
                 .survey
+                .info
                 .decoration(held, Decoration::BufferBlock)
                 .is_some();
         let address = self.resources.address(resource, bulk)?;
@@ -195,6 +200,7 @@ impl Lowering<'_> {
             Class::RayPayloadKHR | Class::CallableDataKHR => {
                 self.payloads.extend(
                     self.survey
+                        .info
                         .decoration(id, Decoration::Location)
                         .map(|at| (class, at, id)),
                 );
@@ -213,7 +219,11 @@ impl Lowering<'_> {
             }
             _ => {}
         }
-        let stream = self.survey.decoration(id, Decoration::Stream).unwrap_or(0);
+        let stream = self
+            .survey
+            .info
+            .decoration(id, Decoration::Stream)
+            .unwrap_or(0);
         let mut output = Output {
             class,
             space,

@@ -50,6 +50,7 @@ pub(crate) fn lower(
         local_size: [1; 3],
         instances: 1,
         may_output: false,
+        has_fences: false,
         runnable: Vec::new(),
         types: Types::new(module.bound()),
         steps: Vec::with_capacity(module.insts.len()),
@@ -78,6 +79,7 @@ pub(crate) fn lower(
         values: vec![Known::default(); module.bound() as usize],
         flow: flow::Flow::new(module),
         payloads: Vec::new(),
+        used: Vec::new(),
     };
     lowering.constants.reset(&[Slot::constant(0)], 1);
     // The first step is where a branch to a block that was never lowered goes.
@@ -112,6 +114,8 @@ struct Lowering<'a> {
     evaluating: bool,
     values: Vec<Known>,
     flow: flow::Flow,
+    /// For each id, whether an instruction reads it. Empty until that is asked.
+    used: Vec<bool>,
     /// Each outgoing payload's storage class and location, and the pointer to it.
     payloads: Vec<(spirv::StorageClass, u32, Id)>,
 }

@@ -1,6 +1,6 @@
 //! Chooses how each instruction is lowered, and lowers those that only move or combine values.
 
-use spirv::{Decoration, FPRoundingMode, Op, Scope, StorageClass};
+use spirv::{Decoration, FPRoundingMode, MemorySemantics, Op, Scope, StorageClass};
 
 use super::{Lowering, ZERO};
 use crate::grammar::newer_opcode;
@@ -30,7 +30,7 @@ impl Lowering<'_> {
             | Op::UntypedInBoundsPtrAccessChainKHR => self.access_chain(inst, operands)?,
             Op::CopyMemory => return self.copy_memory(operands[0], operands[1]),
             Op::FunctionCall => return self.call(inst, operands),
-            Op::ControlBarrier => return self.barrier(operands[0]),
+            Op::ControlBarrier => return self.barrier(operands[0], operands[2]),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.extended(inst, operands)? {
                 Some(result) => self.finite(result)?,
                 None => return Ok(()),
@@ -66,6 +66,7 @@ impl Lowering<'_> {
             let mode = match op {
                 Op::FConvert => self
                     .survey
+                    .info
                     .decoration(inst.id, Decoration::FPRoundingMode)
                     .and_then(FPRoundingMode::from_u32),
                 _ => None,
@@ -240,9 +241,16 @@ impl Lowering<'_> {
         }
     }
 
-    fn barrier(&mut self, scope: Id) -> Outcome {
+    fn barrier(&mut self, scope: Id, semantics: Id) -> Outcome {
+        let buffers = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        self.program.has_fences |= self.has_any(self.value(semantics)?, buffers);
         if self.known(self.value(scope)?) == Some(Scope::Subgroup as u64) {
-            self.push_special(Family::Stage, Op::MemoryBarrier, Val::default(), Vec::new());
+            self.push_special(
+                Family::Stage,
+                Op::ControlBarrier,
+                Val::default(),
+                Vec::new(),
+            );
         } else {
             self.emit(Step::Barrier {
                 resume: self.program.starts.len() as u32,
@@ -250,6 +258,11 @@ impl Lowering<'_> {
             self.new_block();
         }
         Ok(())
+    }
+
+    fn has_any(&self, semantics: Val, wanted: MemorySemantics) -> bool {
+        self.known(semantics)
+            .is_none_or(|bits| bits as u32 & wanted.bits() != 0)
     }
 
     /// Its operands become the pointer to the block, and the array's offset and stride.
@@ -316,6 +329,13 @@ impl Lowering<'_> {
             self.allocate(inst.ty)?
         };
         self.push_special(family, inst.op, result, args);
+        if family == Family::Atomic && !self.is_used(inst.id) {
+            self.program
+                .specials
+                .last_mut()
+                .ok_or(Halt::Invalid)?
+                .is_used = false;
+        }
         if inst.ty == 0 {
             Ok(())
         } else {
@@ -323,11 +343,42 @@ impl Lowering<'_> {
         }
     }
 
+    /// Whether any instruction in a function reads `id`.
+    fn is_used(&mut self, id: Id) -> bool {
+        let module = self.module;
+        if self.used.is_empty() {
+            self.used.resize(module.bound() as usize, false);
+            for inst in &module.insts[module.globals().len()..] {
+                let (operands, mut at) = (module.operands(inst), 0);
+                while at < operands.len() {
+                    if inst.ids.has(at) {
+                        self.used[operands[at] as usize] = true;
+                    }
+                    at += 1;
+                }
+            }
+        }
+        self.used[id as usize]
+    }
+
     pub(super) fn push_special(&mut self, family: Family, op: Op, result: Val, args: Vec<Val>) {
+        let ordered = MemorySemantics::ACQUIRE
+            | MemorySemantics::RELEASE
+            | MemorySemantics::ACQUIRE_RELEASE
+            | MemorySemantics::SEQUENTIALLY_CONSISTENT;
+        self.program.has_fences |= op == Op::MemoryBarrier
+            || family == Family::Atomic
+                && args
+                    .get(3)
+                    .is_some_and(|&semantics| self.has_any(semantics, ordered));
         self.program.may_output |= match family {
             Family::Stage => !matches!(
                 op,
-                Op::MemoryBarrier | Op::ArrayLength | Op::IsHelperInvocationEXT | Op::ReadClockKHR
+                Op::MemoryBarrier
+                    | Op::ControlBarrier
+                    | Op::ArrayLength
+                    | Op::IsHelperInvocationEXT
+                    | Op::ReadClockKHR
             ),
             _ => {
                 family == Family::Atomic
@@ -340,6 +391,7 @@ impl Lowering<'_> {
             op,
             result,
             args,
+            is_used: true,
         });
     }
 }
