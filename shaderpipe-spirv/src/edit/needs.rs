@@ -151,7 +151,7 @@ impl Needs {
         let known = enabled.filter_map(|capability| enumerant(Kind::Capability, capability));
         needs.extensions.extend(
             known
-                .flat_map(|known| &known.extensions)
+                .flat_map(|known| known.extensions)
                 .map(|&name| name.to_owned()),
         );
         needs.extensions.extend(uses.extensions());
@@ -168,9 +168,7 @@ impl Needs {
     }
 
     pub fn extension(&self, name: &str) -> bool {
-        let succeeds_one =
-            |&(newer, older): &(&str, &str)| newer == name && self.extensions.contains(older);
-        self.extensions.contains(name) || grammar::SUCCESSORS.iter().any(succeeds_one)
+        self.extensions.contains(name)
     }
 }
 
@@ -208,10 +206,9 @@ impl Uses {
             Op::ExtInst if self.extended.insert((operands[0], operands[1])) => {
                 let known = module
                     .ext_set(operands[0])
-                    .and_then(|set| set.table()?.lookup_opcode(operands[1]));
-                self.extended_choices.extend(
-                    known.map(|known| known.capabilities.iter().map(|&one| one as u32).collect()),
-                );
+                    .and_then(|set| set.table()?.get(operands[1]));
+                self.extended_choices
+                    .extend(known.map(|known| known.capabilities.to_vec()));
             }
             _ => self.features.extend(feature(module, inst)),
         }
@@ -227,7 +224,7 @@ impl Uses {
         choices.extend(infos.map(|info| info.capabilities().collect()));
         choices.extend(
             self.known_enumerants()
-                .map(|known| known.capabilities.clone()),
+                .map(|known| known.capabilities.to_vec()),
         );
         let present = BY_FEATURE
             .iter()
@@ -251,8 +248,11 @@ impl Uses {
             .opcodes
             .iter()
             .filter_map(|&opcode| grammar::ops().get(opcode));
-        let mut names: Vec<&str> = infos.flat_map(|info| info.extensions).copied().collect();
-        names.extend(self.known_enumerants().flat_map(|known| &known.extensions));
+        let mut names: Vec<&str> = infos
+            .flat_map(|info| info.row.extensions)
+            .copied()
+            .collect();
+        names.extend(self.known_enumerants().flat_map(|known| known.extensions));
         for import in &self.imports {
             names.push(if import.starts_with("NonSemantic.") {
                 "SPV_KHR_non_semantic_info"
@@ -341,7 +341,7 @@ fn implied(capability: u32) -> Vec<u32> {
         all.extend(
             enumerant(Kind::Capability, one)
                 .into_iter()
-                .flat_map(|known| &known.capabilities),
+                .flat_map(|known| known.capabilities),
         );
         next += 1;
     }
@@ -368,8 +368,8 @@ fn is_traceable(capability: u32) -> bool {
         let tables = kinds.into_iter().filter_map(grammar::enumerants);
         all.extend(
             tables
-                .flat_map(|table| &table.all)
-                .flat_map(|known| &known.capabilities),
+                .flat_map(|table| table.all)
+                .flat_map(|known| known.capabilities),
         );
         all.extend(
             BY_FEATURE

@@ -1,6 +1,32 @@
 //! Extended instruction sets.
 
-use rspirv::grammar::{ExtInstOp, InstructionTable, ext_inst_table};
+use super::tables::{Row, SETS, find};
+
+/// The grammar of one set.
+#[derive(Debug)]
+pub struct ExtTable {
+    /// What it is imported as. A revision follows a name that ends in a dot.
+    pub name: &'static str,
+    /// Whether some of its operands are not ids.
+    pub has_literals: bool,
+    /// Its instructions, sorted by number.
+    pub all: &'static [Row],
+}
+
+impl ExtTable {
+    /// The grammar of the set that is imported as `name`.
+    pub fn of(name: &str) -> Option<&'static Self> {
+        SETS.iter().find(|set| set.is_imported_as(name))
+    }
+
+    fn is_imported_as(&self, name: &str) -> bool {
+        name == self.name || self.name.ends_with('.') && name.starts_with(self.name)
+    }
+
+    pub fn get(&self, number: u32) -> Option<&'static Row> {
+        find(self.all, number, number.wrapping_sub(1) as usize)
+    }
+}
 
 /// An imported instruction set, as far as its meaning matters to us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +58,7 @@ const NAMED: [(&str, ExtSet); 10] = [
         "SPV_AMD_shader_explicit_vertex_parameter",
         ExtSet::AmdExplicitVertex,
     ),
-    ("NonSemantic.Shader.DebugInfo.100", ExtSet::ShaderDebugInfo),
+    ("NonSemantic.Shader.DebugInfo.", ExtSet::ShaderDebugInfo),
     ("NonSemantic.DebugPrintf", ExtSet::DebugPrintf),
     ("DebugInfo", ExtSet::PlainDebugInfo),
     ("OpenCL.DebugInfo.100", ExtSet::OpenClDebugInfo),
@@ -51,9 +77,9 @@ impl ExtSet {
         }
     }
 
-    /// The set's instructions, where rspirv knows them.
-    pub fn table(self) -> Option<&'static InstructionTable<ExtInstOp>> {
-        ext_inst_table(NAMED.iter().find(|row| row.1 == self)?.0)
+    /// The set's instructions, unless it is one of several that `NonSemantic` stands for.
+    pub fn table(self) -> Option<&'static ExtTable> {
+        ExtTable::of(NAMED.iter().find(|row| row.1 == self)?.0)
     }
 
     pub fn is_non_semantic(self) -> bool {

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use rspirv::grammar::INSTRUCTION_TABLE;
-use spirv::{Capability, Op};
+use spirv::Op;
 
-use super::newer::NEWER_OPS;
+use super::tables::{OPCODES, Row};
 use super::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier, is_id};
 
 /// What stands in for an opcode that `spirv::Op` has no name for. The opcode number tells them apart.
@@ -33,56 +32,40 @@ pub struct OpInfo {
     pub shape: Shape,
     /// The operands after the result type and result.
     pub operands: &'static [LogicalOperand],
-    pub extensions: &'static [&'static str],
-    capabilities: &'static [Capability],
-    newer_capabilities: &'static [u32],
+    pub is_type: bool,
+    pub is_constant: bool,
+    /// Its other names, and what enables it.
+    pub row: &'static Row,
 }
 
 impl OpInfo {
-    fn new(name: &'static str, op: Op, opcode: u16, all: &'static [LogicalOperand]) -> Self {
-        let has_type = matches!(
-            all,
-            [
-                LogicalOperand {
-                    kind: Kind::IdResultType,
-                    ..
-                },
-                ..
-            ]
-        );
-        let has_result = matches!(
-            &all[has_type as usize..],
-            [
-                LogicalOperand {
-                    kind: Kind::IdResult,
-                    ..
-                },
-                ..
-            ]
-        );
+    fn new(row: &'static Row) -> Self {
+        let (name, all) = (row.name, row.parameters);
+        let op = Op::from_u32(row.value).unwrap_or(NEWER_OP);
+        let has_type = matches!(all, [first, ..] if matches!(first.kind, Kind::IdResultType));
+        let has_result =
+            has_type || matches!(all, [first, ..] if matches!(first.kind, Kind::IdResult));
         let operands = &all[has_type as usize + has_result as usize..];
-        let shape = shape_of(operands);
-        let (extensions, capabilities, newer_capabilities) = Default::default();
         Self {
             name,
             op,
-            opcode,
+            opcode: row.value as u16,
             has_type,
             has_result,
-            shape,
+            shape: shape_of(operands),
             operands,
-            extensions,
-            capabilities,
-            newer_capabilities,
+            // The grammar's own classes leave out the opcodes of many extensions.
+            is_type: name.starts_with("Type"),
+            is_constant: name.starts_with("Constant")
+                || name.starts_with("SpecConstant")
+                || matches!(op, Op::GraphConstantARM | Op::AsmTargetINTEL | Op::AsmINTEL),
+            row,
         }
     }
 
     /// The capabilities of which a module must declare one to use this opcode.
     pub fn capabilities(&self) -> impl Iterator<Item = u32> {
-        self.capabilities
-            .iter()
-            .map(|&capability| capability as u32)
-            .chain(self.newer_capabilities.iter().copied())
+        self.row.capabilities.iter().copied()
     }
 }
 
@@ -120,34 +103,8 @@ pub struct OpTable {
 
 impl OpTable {
     fn build() -> Self {
-        let mut infos = Vec::with_capacity(1024);
-        for entry in INSTRUCTION_TABLE.iter() {
-            let info = OpInfo::new(
-                entry.opname,
-                entry.opcode,
-                entry.opcode as u16,
-                entry.operands,
-            );
-            infos.push(OpInfo {
-                capabilities: entry.capabilities,
-                extensions: entry.extensions,
-                ..info
-            });
-        }
-        for &(name, opcode, operands, newer_capabilities) in NEWER_OPS {
-            infos.push(OpInfo {
-                newer_capabilities,
-                ..OpInfo::new(name, NEWER_OP, opcode, operands)
-            });
-        }
-        let mut index = vec![
-            0;
-            infos
-                .iter()
-                .map(|info| info.opcode as usize + 1)
-                .max()
-                .unwrap_or(0)
-        ];
+        let infos: Vec<_> = OPCODES.iter().map(OpInfo::new).collect();
+        let mut index = vec![0; infos.last().map_or(0, |last| last.opcode as usize + 1)];
         for (place, info) in infos.iter().enumerate() {
             index[info.opcode as usize] = place as u16 + 1;
         }

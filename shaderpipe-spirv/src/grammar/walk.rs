@@ -135,9 +135,9 @@ impl Walker<'_> {
                 {
                     self.list(
                         table
-                            .lookup_opcode(number)
+                            .get(number)
                             .ok_or(Fault::UnknownValue(kind, number))?
-                            .operands,
+                            .parameters,
                     )?;
                 }
             }
@@ -174,7 +174,7 @@ impl Walker<'_> {
             let Some(enumerant) = table.get(part) else {
                 return Err(Fault::UnknownValue(kind, part));
             };
-            self.list(&enumerant.parameters)?;
+            self.list(enumerant.parameters)?;
             if !table.is_mask {
                 return Ok(());
             }

@@ -50,11 +50,24 @@ impl Inst {
             .expect("parsing admits known opcodes only")
     }
 
-    /// Whether it declares a type. The core's opcodes lie together; the extensions' go by their names.
+    /// Whether it declares a type.
     #[inline(always)]
     pub fn is_type(&self) -> bool {
         self.opcode >= Op::TypeVoid as u16 && self.opcode <= Op::TypeForwardPointer as u16
-            || self.opcode >= Op::TypePipeStorage as u16 && self.info().name.starts_with("Type")
+            || self.opcode >= Op::TypePipeStorage as u16 && self.info().is_type
+    }
+
+    /// Whether it declares a constant or a spec constant.
+    #[inline(always)]
+    pub fn is_constant(&self) -> bool {
+        self.opcode >= Op::ConstantTrue as u16 && self.opcode <= Op::SpecConstantOp as u16
+            || self.opcode >= Op::ConstantPipeStorage as u16 && self.info().is_constant
+    }
+
+    /// Whether it ends a block.
+    #[inline(always)]
+    pub fn is_terminator(&self) -> bool {
+        is_terminator(self.op) || self.opcode == grammar::newer_opcode::ABORT
     }
 
     /// Where the instruction's first word lies in its module.
@@ -64,7 +77,7 @@ impl Inst {
     }
 }
 
-/// Whether `op` ends a block.
+/// Whether `op` ends a block. `Inst::is_terminator` also knows those that `Op` has no name for.
 #[inline(always)]
 pub fn is_terminator(op: Op) -> bool {
     matches!(

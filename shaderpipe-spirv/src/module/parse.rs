@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::common::common_ids;
-use super::{Block, Function, Id, IdMask, Inst, Module, is_terminator};
+use super::{Block, Function, Id, IdMask, Inst, Module};
 use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_ID_BOUND};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{self, ExtSet, Fault, OpInfo, Shape};
@@ -257,14 +257,14 @@ impl Module {
                 misplaced("follows a block that has no terminator")
             }
             (Op::Label | Op::FunctionEnd, Place::Outside) => misplaced("is outside any function"),
-            (op, Place::InBlock) if is_terminator(op) => {
+            (_, Place::InBlock) if inst.is_terminator() => {
                 if let Some(block) = self.blocks.last_mut() {
                     block.last = index;
                 }
                 Ok(Place::BetweenBlocks)
             }
             (_, Place::InBlock) => Ok(place),
-            (op, _) if is_terminator(op) => misplaced("is outside any block"),
+            _ if inst.is_terminator() => misplaced("is outside any block"),
             (Op::ExtInstImport, _) => {
                 let name = self.string(inst, 0);
                 let unknown = || {

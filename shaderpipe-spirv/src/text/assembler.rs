@@ -9,7 +9,7 @@ use super::facts::Facts;
 use super::lexer::{Lexer, Token};
 use super::number::{NumberType, parse_int};
 use super::words::{Parts, is_possible_id};
-use super::{AssembleOptions, header, masks, spelling};
+use super::{AssembleOptions, header, spelling};
 use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_ID_BOUND};
 use crate::error::{Error, Result, did_you_mean};
 use crate::grammar::{
@@ -420,22 +420,20 @@ impl<'a> Assembler<'a> {
     /// The instruction of an extended set, whose id is the word before.
     fn extended(&mut self, token: Token) -> Result<()> {
         let import = self.facts.import(self.words[self.words.len() - 1]);
-        let all = || import.table.into_iter().flat_map(|table| table.iter());
+        let all = || import.table.into_iter().flat_map(|table| table.all);
         let by_name = || {
             all()
-                .find(|known| known.opname == token.text)
-                .map(|known| u32::from(known.opcode))
+                .find(|known| known.name == token.text)
+                .map(|known| known.value)
         };
         let Some(number) = parse_int(token.text, 32, false)
             .map(|number| number as u32)
             .or_else(by_name)
         else {
             return Err(match import.table {
-                Some(_) => self.unknown_name(
-                    "extended instruction",
-                    token,
-                    all().map(|known| known.opname),
-                ),
+                Some(_) => {
+                    self.unknown_name("extended instruction", token, all().map(|known| known.name))
+                }
                 None => self.expected(
                     "a number, since the set is not one imported above whose names are known",
                     token,
@@ -443,43 +441,41 @@ impl<'a> Assembler<'a> {
             });
         };
         self.words.push(number);
-        match import
-            .table
-            .filter(|_| import.set.is_some_and(|set| set.has_literals()))
-        {
-            Some(table) => self.operands(
-                table
-                    .lookup_opcode(number)
-                    .map_or(&[], |known| known.operands),
-            ),
-            None => Ok(()),
-        }
+        let table = import.table.filter(|table| table.has_literals);
+        self.operands(
+            table
+                .and_then(|table| table.get(number))
+                .map_or(&[], |known| known.parameters),
+        )
     }
 
     fn enumerant(&mut self, kind: Kind, token: Token) -> Result<()> {
-        let is_mask = masks::is_mask(kind);
+        let Some(table) = grammar::enumerants(kind) else {
+            return self.number(NumberType::WORD, token);
+        };
+        let is_mask = table.is_mask;
         let mut value = 0;
         for name in token.text.split(|character| is_mask && character == '|') {
             value |= spelling::enumerant_value(kind, name).ok_or_else(|| {
-                let names: Vec<_> = spelling::enumerant_names(kind).collect();
                 let part = Token {
                     text: name,
                     at: token.at + name.as_ptr().addr() - token.text.as_ptr().addr(),
                 };
-                self.unknown_name(&format!("{kind:?}"), part, names.iter().map(|row| &*row.1))
+                self.unknown_name(
+                    &format!("{kind:?}"),
+                    part,
+                    table.named().map(|row| row.name),
+                )
             })?;
         }
         self.words.push(value);
-        let Some(table) = grammar::enumerants(kind) else {
-            return Ok(());
-        };
         if !is_mask {
-            return self.operands(table.get(value).map_or(&[], |known| &known.parameters));
+            return self.operands(table.get(value).map_or(&[], |known| known.parameters));
         }
         table
             .all
             .iter()
             .filter(|bit| value & bit.value != 0)
-            .try_for_each(|bit| self.operands(&bit.parameters))
+            .try_for_each(|bit| self.operands(bit.parameters))
     }
 }

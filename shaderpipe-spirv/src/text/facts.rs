@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 
-use rspirv::grammar::{ExtInstOp, InstructionTable, ext_inst_table};
 use spirv::Op;
 
 use super::number::NumberType;
 use super::words::Parts;
 use crate::binary;
-use crate::grammar::{Context, ExtSet};
+use crate::grammar::{Context, ExtSet, ExtTable};
 use crate::module::Id;
 
 /// An imported instruction set.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Import {
     pub set: Option<ExtSet>,
-    pub table: Option<&'static InstructionTable<ExtInstOp>>,
+    pub table: Option<&'static ExtTable>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -93,14 +92,8 @@ impl Facts {
 }
 
 fn import(name: &str) -> Import {
-    let set = ExtSet::from_name(name);
-    // Some sets end their names in a revision.
-    let unnumbered = || ext_inst_table(name.rsplit_once('.')?.0);
     Import {
-        set,
-        table: set
-            .and_then(ExtSet::table)
-            .or_else(|| ext_inst_table(name))
-            .or_else(unnumbered),
+        set: ExtSet::from_name(name),
+        table: ExtTable::of(name),
     }
 }

@@ -5,7 +5,6 @@ mod facts;
 mod friendly;
 mod header;
 mod lexer;
-mod masks;
 mod number;
 mod printer;
 mod spelling;

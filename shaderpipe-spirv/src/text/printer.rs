@@ -181,8 +181,8 @@ impl Spelled {
                     .facts
                     .import(inst.operands[0])
                     .table
-                    .and_then(|table| table.lookup_opcode(words[0]));
-                Some(known.map_or_else(|| words[0].to_string(), |known| known.opname.into()))
+                    .and_then(|table| table.get(words[0]));
+                Some(known.map_or_else(|| words[0].to_string(), |known| known.name.into()))
             }
             _ => spelling::operand_name(kind, words[0]).map(String::from),
         }

@@ -5,7 +5,6 @@ use spirv::{BuiltIn, Capability, Decoration as Dec, MemoryModel, Op, StorageClas
 use super::checker::{Checker, home};
 use super::fault::Check;
 use super::features;
-use super::sections::{is_constant, is_type};
 use super::types::{Type, kind};
 use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
@@ -240,15 +239,14 @@ impl Checker<'_> {
     }
 
     fn decoration_enabled(&mut self, decoration: Dec, number: u32) -> Check {
+        let removed = matches!(decoration, Dec::BufferBlock) && self.version > 3;
+        ensure!(
+            self,
+            !removed,
+            "BufferBlock was removed after SPIR-V 1.3; use StorageBuffer"
+        );
         self.enabled(OperandKind::Decoration, number)?;
         match decoration {
-            Dec::BufferBlock => {
-                ensure!(
-                    self,
-                    self.version <= 3,
-                    "BufferBlock was removed after SPIR-V 1.3; use StorageBuffer"
-                );
-            }
             Dec::Coherent | Dec::Volatile => {
                 let replaced = matches!(self.features.memory_model, MemoryModel::Vulkan);
                 ensure!(
@@ -330,7 +328,7 @@ impl Checker<'_> {
                 if parameters[0] == BuiltIn::WorkgroupSize as u32
                     && self.has(Capability::Shader) =>
             {
-                (is_constant(target), "a constant, for WorkgroupSize")
+                (target.is_constant(), "a constant, for WorkgroupSize")
             }
             Dec::BuiltIn => (variable, "a variable"),
             Dec::NoPerspective
@@ -345,7 +343,7 @@ impl Checker<'_> {
             Dec::RowMajor | Dec::ColMajor | Dec::MatrixStride | Dec::OffsetIdEXT => {
                 (false, "a member of a struct")
             }
-            Dec::RelaxedPrecision => (!is_type(target), "a value or a member, not a type"),
+            Dec::RelaxedPrecision => (!target.is_type(), "a value or a member, not a type"),
             Dec::Uniform | Dec::UniformId => (
                 target.ty != 0 && !matches!(self.op_of(target.ty), Op::TypeVoid),
                 "a value",

@@ -5,7 +5,7 @@ use spirv::{Capability, Op};
 use super::checker::Checker;
 use super::fault::Check;
 use super::versions;
-use crate::grammar::{self, Enumerant, OperandKind as Kind};
+use crate::grammar::{self, Enumerant, NEVER, OperandKind as Kind};
 use crate::module::Inst;
 use crate::text;
 
@@ -57,11 +57,8 @@ impl Features {
             self.capabilities[capability as usize / 64 % CAPABILITY_WORDS] |=
                 1 << (capability % 64);
             for &implied in
-                find(Kind::Capability, capability).map_or(&[][..], |found| &found.capabilities)
+                find(Kind::Capability, capability).map_or(&[][..], |found| found.capabilities)
             {
-                self.declare(implied);
-            }
-            if let Some(implied) = versions::also_implied(capability) {
                 self.declare(implied);
             }
         }
@@ -81,9 +78,6 @@ impl Features {
         self.extension_ends.iter().any(|&end| {
             let declared = &self.extension_names[std::mem::replace(&mut start, end)..end];
             declared == name.as_bytes()
-                || grammar::SUCCESSORS
-                    .iter()
-                    .any(|&(newer, older)| older == name && newer.as_bytes() == declared)
         })
     }
 }
@@ -106,8 +100,8 @@ fn capability_names(capabilities: impl Iterator<Item = u32>) -> String {
 }
 
 /// As in "SPIR-V 1.3 or the extension SPV_KHR_multiview".
-fn ways_to_enable(since: Option<u32>, extensions: &[&str]) -> String {
-    let version = since.map(|minor| format!("SPIR-V 1.{minor}"));
+fn ways_to_enable(since: u32, extensions: &[&str]) -> String {
+    let version = (since != NEVER).then(|| format!("SPIR-V 1.{since}"));
     let extensions = extensions
         .iter()
         .map(|name| format!("the extension {name}"));
@@ -177,7 +171,7 @@ impl Checker<'_> {
         let Some(found) = find(Kind::Capability, value) else {
             return Ok(());
         };
-        self.is_in_version(Kind::Capability, found)?;
+        self.is_in_version(found)?;
         let in_core = versions::vulkan_since(value).is_some_and(|since| Some(since) <= self.vulkan);
         vulkan!(
             self,
@@ -196,17 +190,22 @@ impl Checker<'_> {
     }
 
     #[inline]
-    fn is_in_version(&self, kind: Kind, found: &Enumerant) -> Check {
-        let since = versions::enumerant_since(kind, found.value);
-        let in_core = since.map_or(found.extensions.is_empty() || found.value < 64, |since| {
-            self.version >= since
-        });
+    fn is_in_version(&self, found: &Enumerant) -> Check {
+        let since = found.since;
+        let in_core = self.version >= since || since == NEVER && found.extensions.is_empty();
+        ensure!(
+            self,
+            self.version <= found.until,
+            "{} was removed after SPIR-V 1.{}",
+            found.name,
+            found.until
+        );
         ensure!(
             self,
             in_core || found.extensions.iter().any(|name| self.has_extension(name)),
             "{} needs {}",
-            name(kind, found.value),
-            ways_to_enable(since, &found.extensions)
+            found.name,
+            ways_to_enable(since, found.extensions)
         );
         Ok(())
     }
@@ -217,7 +216,7 @@ impl Checker<'_> {
             return Ok(());
         };
         let mut capable = found.capabilities.is_empty();
-        for &capability in &found.capabilities {
+        for &capability in found.capabilities {
             capable |= self.features.has(capability);
         }
         ensure!(
@@ -227,7 +226,7 @@ impl Checker<'_> {
             name(kind, value),
             capability_names(found.capabilities.iter().copied())
         );
-        self.is_in_version(kind, found)
+        self.is_in_version(found)
     }
 
     fn is_exempt(&self, kind: Kind, value: u32) -> bool {
@@ -252,41 +251,37 @@ impl Checker<'_> {
 
     /// The module may use this opcode.
     pub(super) fn op_enabled(&self, inst: &Inst) -> Check {
-        let info = inst.info();
-        let guarded = info.capabilities().next().is_some();
-        let by_extension = || info.extensions.iter().any(|name| self.has_extension(name));
-        let amd_group = || {
-            (Op::GroupIAddNonUniformAMD as u16..=Op::GroupSMaxNonUniformAMD as u16)
-                .contains(&inst.opcode)
-        };
-        ensure!(
-            self,
-            !guarded
-                || info.capabilities().any(|one| self.features.has(one))
-                || amd_group() && by_extension(),
-            "Op{} needs the capability {}",
-            info.name,
-            capability_names(info.capabilities())
-        );
-        let since = versions::op_since(inst.op);
-        let in_core = since.map_or(guarded || info.extensions.is_empty(), |since| {
-            self.version >= since
-        });
-        ensure!(
-            self,
-            in_core || by_extension(),
-            "Op{} needs {}",
-            info.name,
-            ways_to_enable(since, info.extensions)
-        );
-        if let Some(until) = versions::op_until(inst.op) {
+        let row = inst.info().row;
+        let by_extension = || row.extensions.iter().any(|name| self.has_extension(name));
+        let (mut capable, mut rest) = (false, row.capabilities);
+        while let [capability, others @ ..] = rest {
+            (capable, rest) = (capable || self.features.has(*capability), others);
+        }
+        if row.capabilities.is_empty() {
+            let (name, since) = (row.name, row.since);
             ensure!(
                 self,
-                self.version <= until,
-                "Op{} was removed after SPIR-V 1.{until}",
-                info.name
+                self.version >= since || by_extension(),
+                "Op{name} needs {}",
+                ways_to_enable(since, row.extensions)
+            );
+        } else if !capable {
+            let amd_groups = Op::GroupIAddNonUniformAMD as u16..=Op::GroupSMaxNonUniformAMD as u16;
+            ensure!(
+                self,
+                amd_groups.contains(&inst.opcode) && by_extension(),
+                "Op{} needs the capability {}",
+                row.name,
+                capability_names(row.capabilities.iter().copied())
             );
         }
+        ensure!(
+            self,
+            self.version <= row.until,
+            "Op{} was removed after SPIR-V 1.{}",
+            row.name,
+            row.until
+        );
         Ok(())
     }
 

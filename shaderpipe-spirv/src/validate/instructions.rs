@@ -4,7 +4,7 @@ use spirv::Op;
 
 use super::checker::Checker;
 use super::fault::Check;
-use super::sections::{Section, is_constant, is_type, section_of};
+use super::sections::{Section, section_of};
 use super::stages::stage;
 use super::types::{Type, Want, any, kind};
 use crate::grammar::{OperandKind, newer_opcode};
@@ -250,8 +250,8 @@ impl Checker<'_> {
                 "a merge instruction must come just before its block's branch"
             }
             Op::FunctionParameter => "parameters must follow OpFunction",
-            _ if is_type(inst)
-                || is_constant(inst)
+            _ if inst.is_type()
+                || inst.is_constant()
                 || (section_of(inst) as u8) < Section::Declarations as u8 =>
             {
                 return self.is_in_order(inst, Section::Functions);

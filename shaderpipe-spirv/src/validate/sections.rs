@@ -42,24 +42,9 @@ pub(super) fn section_of(inst: &Inst) -> Section {
         _ if section != Section::Declarations => section,
         Op::Variable | Op::Undef | Op::Line | Op::NoLine | Op::ExtInst => Section::Declarations,
         Op::UntypedVariableKHR | Op::ExtInstWithForwardRefsKHR => Section::Declarations,
-        _ if is_type(inst) || is_constant(inst) => Section::Declarations,
+        _ if inst.is_type() || inst.is_constant() => Section::Declarations,
         _ => Section::Functions,
     }
-}
-
-/// Whether `inst` declares a type. The core's opcodes lie together; the extensions' go by their names.
-#[inline(always)]
-pub(super) fn is_type(inst: &Inst) -> bool {
-    (Op::TypeVoid as u16..=Op::TypeForwardPointer as u16).contains(&inst.opcode)
-        || inst.opcode >= Op::TypePipeStorage as u16 && inst.info().name.starts_with("Type")
-}
-
-#[inline(always)]
-pub(super) fn is_constant(inst: &Inst) -> bool {
-    (Op::ConstantTrue as u16..=Op::SpecConstantOp as u16).contains(&inst.opcode)
-        || inst.opcode >= Op::ConstantPipeStorage as u16
-            && (inst.info().name.contains("Constant")
-                || matches!(inst.op, Op::AsmTargetINTEL | Op::AsmINTEL))
 }
 
 impl Checker<'_> {
@@ -223,8 +208,8 @@ impl Checker<'_> {
                     self.undef(result)?;
                     self.define(inst.id, home::GLOBAL, result.place, UNDEFINED_VALUE);
                 }
-                _ if is_constant(inst) => self.constant(inst, operands)?,
-                _ if is_type(inst) => self.declare_type(inst, operands)?,
+                _ if inst.is_constant() => self.constant(inst, operands)?,
+                _ if inst.is_type() => self.declare_type(inst, operands)?,
                 _ => {
                     self.is_in_order(inst, Section::Declarations)?;
                     return Err(self.fault(format_args!("this instruction must be inside a block")));
