@@ -48,5 +48,5 @@ pub use {
     text::{
         AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with,
     },
-    validate::{ValidateOptions, validate},
+    validate::{ValidateLimits, ValidateOptions, validate},
 };

@@ -13,12 +13,38 @@ const READINGS: usize = 16;
 const LINE_ENDINGS: &str = "the module was damaged by a conversion of line endings, as git does to files that it \
     takes for text; add `*.spv binary` to .gitattributes, then regenerate the file and commit it again";
 
+const RE_ENCODED: &str = "the module was re-encoded as UTF-8 text, which replaced each byte above 127; an editor or a \
+    script that took it for text does this, so regenerate the file";
+
+/// The advice on whatever took a module for text, if that explains one that does not parse.
+pub(super) fn taken_for_text(bytes: &[u8]) -> Option<&'static str> {
+    if is_re_encoded(bytes) || is_re_encoded(&swapped(bytes)) {
+        Some(RE_ENCODED)
+    } else {
+        line_endings(bytes)
+    }
+}
+
+/// The opcode of `OpLabel` is the byte F8, which UTF-8 never has. Whether the bytes are UTF-8 in which such a byte
+/// became the replacement character, or Latin-1's letter.
+fn is_re_encoded(bytes: &[u8]) -> bool {
+    let label = |byte: char| [format!("{byte}\0\x02\0"), format!("\0\x02\0{byte}")];
+    let text = str::from_utf8(bytes).unwrap_or_default();
+    let labels = ['\u{FFFD}', '\u{F8}'].map(label);
+    labels
+        .as_flattened()
+        .iter()
+        .any(|label| text.contains(label))
+}
+
 /// Why `bytes` are not a whole number of SPIR-V words. `order` is given if the magic number is right.
 pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
     let head = &bytes[..bytes.len().min(512)];
     let is_text = |byte: &u8| *byte >= 0x20 || byte.is_ascii_whitespace();
     if bytes.is_empty() {
         "the file is empty".into()
+    } else if is_re_encoded(bytes) {
+        RE_ENCODED.into()
     } else if order.is_some() {
         let truncated = || {
             format!(
@@ -56,13 +82,8 @@ pub(super) fn unreadable(bytes: &[u8], order: Option<ByteOrder>) -> String {
 }
 
 /// The advice on line endings, if a conversion of them explains a module that does not parse.
-pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
-    // The caller may have put a big-endian file's words in our order, which tears its line endings apart.
-    let swapped: Vec<u8> = bytes
-        .chunks(4)
-        .flat_map(|word| word.iter().rev())
-        .copied()
-        .collect();
+fn line_endings(bytes: &[u8]) -> Option<&'static str> {
+    let swapped = swapped(bytes);
     let forms = [bytes, &swapped];
     let forms = &forms[..if bytes.len().is_multiple_of(4) { 2 } else { 1 }];
     let is_converted = |form: &&[u8]| match lengths_add_up(form) {
@@ -75,6 +96,15 @@ pub(super) fn line_endings(bytes: &[u8]) -> Option<&'static str> {
         false => gained_returns(form) || lost_returns(form),
     };
     forms.iter().any(is_converted).then_some(LINE_ENDINGS)
+}
+
+/// The caller may have put a big-endian file's words in our order, which tears characters and line endings apart.
+fn swapped(bytes: &[u8]) -> Vec<u8> {
+    bytes
+        .chunks(4)
+        .flat_map(|word| word.iter().rev())
+        .copied()
+        .collect()
 }
 
 /// The opcode and the length in bytes of an instruction at byte `at`.

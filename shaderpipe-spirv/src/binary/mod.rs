@@ -70,7 +70,7 @@ pub fn encode(words: &[u32], order: ByteOrder) -> Vec<u8> {
 
 /// Adds to a parse error the likely cause, if the words show what damaged them.
 pub fn explain(error: Error, words: &[u32]) -> Error {
-    match diagnose::line_endings(&encode(words, ByteOrder::Little)) {
+    match diagnose::taken_for_text(&encode(words, ByteOrder::Little)) {
         Some(cause) => Error::new(
             ErrorKind::Malformed,
             format!("{cause} ({})", error.message()),

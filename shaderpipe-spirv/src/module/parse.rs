@@ -8,6 +8,9 @@ use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_ID_BOUND};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{self, ExtSet, Fault, OpInfo, Shape};
 
+/// Several tables have an entry for each id below the bound, however few the module defines.
+const MAX_RAISED_BOUND: u32 = 1 << 24;
+
 /// Where in a function the parser is.
 #[derive(Clone, Copy)]
 enum Place {
@@ -20,22 +23,33 @@ impl Module {
     /// Parses a module's words, in either byte order. The error's kind is `Unknown` if the module is sound up to
     /// something that the grammar lacks.
     pub fn parse(words: Vec<u32>) -> Result<Self> {
+        Self::parse_within(words, MAX_ID_BOUND)
+    }
+
+    /// The same, with another limit on the id bound than SPIR-V's own.
+    pub fn parse_within(words: Vec<u32>, max_bound: u32) -> Result<Self> {
         let mut module = Self {
             words,
             ..Self::default()
         };
-        module.reparse().map(|()| module)
+        module
+            .reparse_within(max_bound.min(MAX_RAISED_BOUND))
+            .map(|()| module)
     }
 
     /// Parses `self.words` afresh, reusing the other tables' memory. After an error only `words` is meaningful.
     pub fn reparse(&mut self) -> Result<()> {
+        self.reparse_within(MAX_ID_BOUND)
+    }
+
+    fn reparse_within(&mut self, max_bound: u32) -> Result<()> {
         if self.words.first() == Some(&MAGIC.swap_bytes()) {
             self.words
                 .iter_mut()
                 .for_each(|word| *word = word.swap_bytes());
         }
         self.tables.take();
-        let bound = self.check_header()?;
+        let bound = self.check_header(max_bound)?;
         self.insts.clear();
         self.insts.reserve(self.words.len() / 3);
         self.defs.clear();
@@ -47,7 +61,7 @@ impl Module {
             .map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
     }
 
-    fn check_header(&self) -> Result<u32> {
+    fn check_header(&self, max_bound: u32) -> Result<u32> {
         binary::check_size(self.words.len() as u64 * 4)?;
         let &[magic, version, _, bound, _, ..] = self.words.as_slice() else {
             return Err(malformed(
@@ -62,10 +76,10 @@ impl Module {
         let [top, major, minor, bottom] = version.to_be_bytes();
         let fault = if top != 0 || bottom != 0 || major == 0 {
             malformed(format!("{version:#010x} is not a SPIR-V version"))
-        } else if bound > MAX_ID_BOUND {
+        } else if bound > max_bound {
             Error::new(
                 ErrorKind::Limit,
-                format!("the id bound {bound} is past the limit of {MAX_ID_BOUND}"),
+                format!("the id bound {bound} is past the limit of {max_bound}"),
             )
         } else if (major, minor) > (1, 6) {
             self.confirm_unknown(Error::new(

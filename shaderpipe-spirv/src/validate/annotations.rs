@@ -1,4 +1,4 @@
-//! Decorations: what each may be put on, and the table that later rules read.
+//! Decorations: what each may be put on.
 
 use spirv::{BuiltIn, Capability, Decoration as Dec, MemoryModel, Op, StorageClass as Class};
 
@@ -9,73 +9,7 @@ use super::types::{Type, kind};
 use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
 
-/// One bit for each decoration that some rule asks about.
-pub(super) mod mark {
-    use spirv::Decoration as Dec;
-
-    /// The core's decorations use their own numbers, and a few others follow them.
-    #[inline(always)]
-    pub const fn of(decoration: u32) -> u64 {
-        if decoration < 48 {
-            return 1 << decoration;
-        }
-        let mut place = 0;
-        while place < OTHERS.len() && OTHERS[place] != decoration {
-            place += 1;
-        }
-        if place < OTHERS.len() {
-            1 << (48 + place)
-        } else {
-            0
-        }
-    }
-
-    /// `CooperativeMatrixTransposeEXT`, which is newer than `spirv`'s names.
-    const TRANSPOSE_NUMBER: u32 = 5440;
-    const OTHERS: [u32; 8] = [
-        Dec::NonUniform as u32,
-        Dec::PerVertexKHR as u32,
-        Dec::PerPrimitiveEXT as u32,
-        Dec::RestrictPointer as u32,
-        Dec::AliasedPointer as u32,
-        Dec::ArrayStrideIdEXT as u32,
-        Dec::OffsetIdEXT as u32,
-        TRANSPOSE_NUMBER,
-    ];
-
-    pub const BLOCK: u64 = of(Dec::Block as u32);
-    pub const BUFFER_BLOCK: u64 = of(Dec::BufferBlock as u32);
-    pub const ANY_BLOCK: u64 = BLOCK | BUFFER_BLOCK;
-    pub const ROW_MAJOR: u64 = of(Dec::RowMajor as u32);
-    pub const MAJORNESS: u64 = ROW_MAJOR | of(Dec::ColMajor as u32);
-    pub const ARRAY_STRIDE: u64 = of(Dec::ArrayStride as u32);
-    pub const ANY_ARRAY_STRIDE: u64 = ARRAY_STRIDE | of(Dec::ArrayStrideIdEXT as u32);
-    pub const OFFSET: u64 = of(Dec::Offset as u32);
-    pub const OFFSET_ID: u64 = of(Dec::OffsetIdEXT as u32);
-    pub const MEMBER_LAYOUT: u64 = OFFSET | OFFSET_ID | MAJORNESS | of(Dec::MatrixStride as u32);
-    pub const BUILT_IN: u64 = of(Dec::BuiltIn as u32);
-    pub const FLAT: u64 = of(Dec::Flat as u32);
-    pub const INTERPOLATION: u64 =
-        FLAT | of(Dec::NoPerspective as u32) | of(Dec::Centroid as u32) | of(Dec::Sample as u32);
-    pub const PATCH: u64 = of(Dec::Patch as u32);
-    pub const INVARIANT: u64 = of(Dec::Invariant as u32);
-    pub const ALIASED: u64 = of(Dec::Aliased as u32);
-    pub const NON_WRITABLE: u64 = of(Dec::NonWritable as u32);
-    pub const NON_READABLE: u64 = of(Dec::NonReadable as u32);
-    pub const LOCATION: u64 = of(Dec::Location as u32);
-    pub const COMPONENT: u64 = of(Dec::Component as u32);
-    pub const INDEX: u64 = of(Dec::Index as u32);
-    pub const BINDING: u64 = of(Dec::Binding as u32);
-    pub const DESCRIPTOR_SET: u64 = of(Dec::DescriptorSet as u32);
-    pub const INPUT_ATTACHMENT_INDEX: u64 = of(Dec::InputAttachmentIndex as u32);
-    pub const ROUNDING: u64 = of(Dec::FPRoundingMode as u32);
-    pub const LINKAGE: u64 = of(Dec::LinkageAttributes as u32);
-    pub const PER_VERTEX: u64 = of(Dec::PerVertexKHR as u32);
-    pub const PER_PRIMITIVE: u64 = of(Dec::PerPrimitiveEXT as u32);
-    pub const TRANSPOSE: u64 = of(TRANSPOSE_NUMBER);
-    /// Linkage of the type Import.
-    pub const IMPORT: u64 = 1 << 63;
-}
+pub(super) use crate::module::{Decorated, mark};
 
 /// Nothing has more than one of each set.
 const EXCLUSIVE: [u64; 5] = [
@@ -86,80 +20,7 @@ const EXCLUSIVE: [u64; 5] = [
     mark::of(Dec::NoContraction as u32) | mark::of(Dec::FPFastMathMode as u32),
 ];
 
-/// The decorations of one id or one member.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Decorated {
-    pub marks: u64,
-    /// The marks of all members together.
-    pub member_marks: u64,
-    /// The place of the first member's entry, or zero.
-    members: u32,
-    pub location: u32,
-    pub component: u32,
-    pub built_in: u32,
-    /// An array's or a matrix's.
-    pub stride: u32,
-    pub offset: u32,
-    pub index: u32,
-    pub stream: u32,
-}
-
-/// The first entry stays empty.
-#[derive(Default)]
-pub(super) struct Decorations {
-    entries: Vec<Decorated>,
-    /// Whether some constant is the built-in `WorkgroupSize`.
-    pub has_workgroup_size: bool,
-    /// Whether a group has been applied. What it gave may be given again.
-    has_groups: bool,
-}
-
-impl Decorations {
-    pub fn clear(&mut self) {
-        self.entries.clear();
-        self.entries.push(Decorated::default());
-        (self.has_workgroup_size, self.has_groups) = (false, false);
-    }
-
-    #[inline(always)]
-    pub fn member(&self, structure: &Decorated, index: usize) -> &Decorated {
-        &self.entries[if structure.members == 0 {
-            0
-        } else {
-            structure.members as usize + index
-        }]
-    }
-}
-
-impl Decorated {
-    /// Where the value of `decoration` is kept, if a rule needs it.
-    #[inline(always)]
-    fn value(&mut self, decoration: Dec) -> Option<&mut u32> {
-        match decoration {
-            Dec::Location => Some(&mut self.location),
-            Dec::Component => Some(&mut self.component),
-            Dec::BuiltIn => Some(&mut self.built_in),
-            Dec::ArrayStride | Dec::MatrixStride => Some(&mut self.stride),
-            Dec::Offset => Some(&mut self.offset),
-            Dec::Index => Some(&mut self.index),
-            Dec::Stream => Some(&mut self.stream),
-            _ => None,
-        }
-    }
-
-    fn add_group(&mut self, mut group: Decorated) {
-        self.marks |= group.marks;
-        let marks = group.marks;
-        for decoration in (0..48)
-            .filter(|&number| marks >> number & 1 != 0)
-            .filter_map(Dec::from_u32)
-        {
-            if let (Some(own), Some(given)) = (self.value(decoration), group.value(decoration)) {
-                *own = *given;
-            }
-        }
-    }
-}
+const ANY_EXCLUSIVE: u64 = EXCLUSIVE[0] | EXCLUSIVE[1] | EXCLUSIVE[2] | EXCLUSIVE[3] | EXCLUSIVE[4];
 
 /// A decoration that `spirv` has no name for stands in as one that has no rules.
 #[inline(always)]
@@ -167,73 +28,64 @@ fn named(decoration: u32) -> Dec {
     Dec::from_u32(decoration).unwrap_or(Dec::UserTypeGOOGLE)
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     #[inline(always)]
-    pub(super) fn decorated(&self, id: Id) -> &Decorated {
-        &self.decorations.entries[self.slots[id as usize].decorated as usize]
+    pub(super) fn decorated(&self, id: Id) -> &'a Decorated {
+        self.info.decorated(id)
     }
 
     #[inline(always)]
     pub(super) fn marks(&self, id: Id) -> u64 {
-        self.decorated(id).marks
+        self.info.decorated(id).marks
     }
 
+    /// A decoration, given as its number and parameters, may be one of `all`.
     #[inline(always)]
-    fn entry(&mut self, id: Id) -> usize {
-        let slot = &mut self.slots[id as usize];
-        if slot.decorated == 0 {
-            slot.decorated = self.decorations.entries.len() as u32;
-            self.decorations.entries.push(Decorated::default());
-        }
-        slot.decorated as usize
-    }
-
-    /// The entry of a member that is about to get `marks`.
-    #[inline(always)]
-    fn member_entry(&mut self, structure: Id, member: u32, marks: u64) -> Check<usize> {
-        let count = self.has_member(structure, member)?;
-        let own = self.entry(structure);
-        let entries = &mut self.decorations.entries;
-        if entries[own].members == 0 {
-            entries[own].members = entries.len() as u32;
-            entries.resize(entries.len() + count as usize, Decorated::default());
-        }
-        entries[own].member_marks |= marks;
-        Ok(entries[own].members as usize + member as usize)
-    }
-
-    /// Adds a decoration, given as its number and parameters, to an entry.
-    #[inline(always)]
-    fn record(&mut self, entry: usize, decoration: Dec, words: &[u32]) -> Check {
-        let (number, new) = (words[0], mark::of(words[0]));
+    fn is_given(&mut self, all: &Decorated, decoration: Dec, words: &[u32]) -> Check {
+        let number = words[0];
         if number >= 64 || self.features.decorations >> number & 1 == 0 {
             self.decoration_enabled(decoration, number)?;
         }
         if matches!(decoration, Dec::BuiltIn) {
             self.enabled(OperandKind::BuiltIn, words[1])?;
         }
-        let entry = &mut self.decorations.entries[entry];
-        let old = entry.marks;
-        entry.marks |= new;
-        if let Some(value) = entry.value(decoration) {
-            *value = words[1];
+        let rivals = all.marks & ANY_EXCLUSIVE;
+        if all.marks & mark::REPEATED != 0 || rivals != 0 && rivals & (rivals - 1) != 0 {
+            return self.do_not_clash(all);
         }
-        if old != 0 {
-            let may_repeat =
-                matches!(decoration, Dec::FuncParamAttr) || self.decorations.has_groups;
+        Ok(())
+    }
+
+    #[cold]
+    fn do_not_clash(&mut self, all: &Decorated) -> Check {
+        let repeats = all.marks & mark::REPEATED != 0;
+        if !repeats
+            && EXCLUSIVE
+                .iter()
+                .all(|set| (all.marks & set).count_ones() < 2)
+        {
+            return Ok(());
+        }
+        let (mut given, mut earlier) = (Vec::from_iter(self.info.all_of(all)), 0);
+        given.sort_by_key(|one| one.at);
+        for one in given {
+            let (new, decoration) = (mark::of(one.number), named(one.number));
+            self.at = one.at as usize;
+            let may_repeat = !repeats || matches!(decoration, Dec::FuncParamAttr);
             ensure!(
                 self,
-                old & new == 0 || may_repeat,
+                earlier & new == 0 || may_repeat,
                 "{decoration:?} is given twice"
             );
             let contradicts = EXCLUSIVE
                 .iter()
-                .any(|set| set & new != 0 && set & old & !new != 0);
+                .any(|set| set & new != 0 && set & earlier & !new != 0);
             ensure!(
                 self,
                 !contradicts,
                 "{decoration:?} contradicts an earlier decoration"
             );
+            earlier |= new;
         }
         Ok(())
     }
@@ -277,17 +129,13 @@ impl Checker<'_> {
             by_id == (inst.ids.0 > 1),
             "OpDecorateId is for exactly the decorations that take ids"
         );
-        let entry = self.entry(id);
-        self.record(entry, decoration, &operands[1..])?;
+        self.is_given(self.decorated(id), decoration, &operands[1..])?;
         match decoration {
             Dec::LinkageAttributes => {
-                let linkage = operands[operands.len() - 1];
-                self.decorations.entries[entry].marks |=
-                    if linkage == 1 { mark::IMPORT } else { 0 };
-                self.enabled(OperandKind::LinkageType, linkage)
+                self.enabled(OperandKind::LinkageType, operands[operands.len() - 1])
             }
             Dec::BuiltIn => {
-                self.decorations.has_workgroup_size |= operands[2] == BuiltIn::WorkgroupSize as u32;
+                self.entries.has_workgroup_size |= operands[2] == BuiltIn::WorkgroupSize as u32;
                 Ok(())
             }
             _ => Ok(()),
@@ -399,8 +247,11 @@ impl Checker<'_> {
             !never_on_members,
             "{decoration:?} cannot be put on a member"
         );
-        let entry = self.member_entry(operands[0], operands[1], mark::of(operands[2]))?;
-        self.record(entry, decoration, &operands[2..])?;
+        self.has_member(operands[0], operands[1])?;
+        let all = self
+            .info
+            .member_decorated(self.decorated(operands[0]), operands[1] as usize);
+        self.is_given(all, decoration, &operands[2..])?;
         if inst.ids.0 > 1 {
             self.defined_anywhere(operands[3]).map(drop)
         } else {
@@ -441,15 +292,13 @@ impl Checker<'_> {
         }
     }
 
-    fn apply_group(&mut self, op: Op, group: Id, targets: &[u32]) -> Check {
+    fn apply_group(&self, op: Op, group: Id, targets: &[u32]) -> Check {
         self.defined_before(group)?;
         ensure!(
             self,
             matches!(self.op_of(group), Op::DecorationGroup),
             "%{group} is not a decoration group"
         );
-        let given = *self.decorated(group);
-        self.decorations.has_groups = true;
         for target in targets.chunks_exact(if matches!(op, Op::GroupDecorate) {
             1
         } else {
@@ -460,11 +309,9 @@ impl Checker<'_> {
                 !matches!(self.op_of(target[0]), Op::DecorationGroup),
                 "a group cannot decorate a group"
             );
-            let entry = match target.get(1) {
-                Some(&member) => self.member_entry(target[0], member, given.marks)?,
-                None => self.entry(target[0]),
-            };
-            self.decorations.entries[entry].add_group(given);
+            if let Some(&member) = target.get(1) {
+                self.has_member(target[0], member)?;
+            }
         }
         Ok(())
     }
@@ -555,7 +402,7 @@ impl Checker<'_> {
 
     /// A value of the type `ty` fits in a location from this component on.
     pub(super) fn component(&self, ty: &Type, component: u32) -> Check {
-        let ty = self.innermost(ty);
+        let ty = self.info.innermost(ty);
         let width = if ty.bits == 64 { 2 } else { 1 };
         let fits = component as u64 + ty.lanes as u64 * width as u64 <= 4
             && component.is_multiple_of(width);

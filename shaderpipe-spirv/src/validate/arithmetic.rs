@@ -89,7 +89,7 @@ impl Checker<'_> {
         let base = self.is(ops[0], any(kind::INTS).lanes(result.lanes))?;
         vulkan!(
             self,
-            base.bits == 32,
+            base.bits == 32 || self.options.allow_vulkan_32_bit_bitwise,
             "the base of a bit operation must have 32 bits"
         );
         let values = match op {

@@ -1,6 +1,6 @@
 //! Vulkan's rules for offsets and strides in buffers.
 
-use spirv::StorageClass as Class;
+use spirv::{Capability as Cap, Decoration as Dec, Op, StorageClass as Class};
 
 use super::annotations::{Decorated, mark};
 use super::checker::Checker;
@@ -106,6 +106,11 @@ impl Checker<'_> {
                 | Class::PushConstant
                 | Class::PhysicalStorageBuffer),
             ) if self.vulkan.is_some() => self.laid_out_for(class, self.ty(base)?.place),
+            Some(Class::UniformConstant)
+                if self.vulkan.is_some() && self.has(Cap::DescriptorHeapEXT) =>
+            {
+                self.laid_out_behind_address(self.ty(base)?.place)
+            }
             _ => Ok(()),
         }
     }
@@ -124,8 +129,11 @@ impl Checker<'_> {
     }
 
     fn laid_out(&mut self, place: u32, rules: Rules) -> Check {
+        if self.options.skip_block_layout {
+            return Ok(());
+        }
         let Err(Fault { message, .. }) = self
-            .extent(place, rules, 1, &Decorated::default())
+            .extent(place, rules, 1, self.decorated(0))
             .map_err(|fault| *fault)
         else {
             return Ok(());
@@ -162,8 +170,38 @@ impl Checker<'_> {
             kind::ARRAY | kind::RUNTIME_ARRAY => self.array_extent(place, rules, starts, member),
             kind::MATRIX => self.matrix_extent(ty, rules, member),
             kind::TYPED_POINTER | kind::UNTYPED_POINTER => Ok(Extent { size: 8, align: 8 }),
-            // A descriptor, whose size the driver decides.
-            _ => Ok(Extent { size: 0, align: 1 }),
+            _ => {
+                let (size, align) = self.descriptor_layout(ty).unwrap_or((0, 1));
+                Ok(Extent {
+                    size: size.into(),
+                    align: align.max(1).into(),
+                })
+            }
+        }
+    }
+
+    /// The size and alignment of a descriptor, if the options say what the driver decides.
+    fn descriptor_layout(&self, ty: &Type) -> Option<(u32, u32)> {
+        match ty.op {
+            Op::TypeBufferEXT | Op::TypeAccelerationStructureKHR => {
+                self.options.buffer_descriptor_layout
+            }
+            Op::TypeImage | Op::TypeSampledImage => self.options.image_descriptor_layout,
+            Op::TypeSampler => self.options.sampler_descriptor_layout,
+            Op::TypeTensorARM => self.options.tensor_descriptor_layout,
+            _ => None,
+        }
+    }
+
+    /// The number of bytes that the operand of `OffsetIdEXT` or `ArrayStrideIdEXT` stands for, if it is known.
+    fn bytes_by_id(&self, decorated: &Decorated, decoration: Dec) -> Option<u32> {
+        let id = self.info.value_in(decorated, decoration)?;
+        match self.op_of(id) {
+            Op::ConstantSizeOfEXT => Some(
+                self.descriptor_layout(self.info.ty(self.operands_of(id)[0]))?
+                    .0,
+            ),
+            _ => self.info.constant(id).map(|bytes| bytes as u32),
         }
     }
 
@@ -213,9 +251,13 @@ impl Checker<'_> {
             marks & mark::ANY_ARRAY_STRIDE != 0,
             "the array %{id} needs an ArrayStride"
         );
-        if marks & mark::ARRAY_STRIDE == 0 {
-            return Ok(Extent { size: 0, align: 1 });
-        }
+        let stride = match marks & mark::ARRAY_STRIDE {
+            0 => match self.bytes_by_id(self.decorated(id), Dec::ArrayStrideIdEXT) {
+                Some(stride) => stride,
+                None => return Ok(Extent { size: 0, align: 1 }),
+            },
+            _ => stride,
+        };
         let element_starts = (0..count.clamp(1, 16)).fold(0, |all, index| {
             all | starts.rotate_left(index * (stride % 16))
         });
@@ -256,21 +298,24 @@ impl Checker<'_> {
         }
         let (id, own, first) = (
             structure.id,
-            *self.decorated(structure.id),
+            self.decorated(structure.id),
             self.layouts.members.len(),
         );
-        if own.member_marks & mark::OFFSET_ID != 0 {
-            return Ok(Extent { size: 0, align: 1 });
-        }
         for index in 0..structure.count {
-            let member = self.decorations.member(&own, index as usize);
+            let member = self.info.member_decorated(own, index as usize);
             ensure!(
                 self,
-                member.marks & mark::OFFSET != 0,
+                member.marks & (mark::OFFSET | mark::OFFSET_ID) != 0,
                 "member {index} of %{id} needs an Offset"
             );
-            if member.offset != UNKNOWN_OFFSET {
-                self.layouts.members.push((member.offset, index));
+            let offset = match member.marks & mark::OFFSET {
+                0 => self
+                    .bytes_by_id(member, Dec::OffsetIdEXT)
+                    .unwrap_or(UNKNOWN_OFFSET),
+                _ => member.offset,
+            };
+            if offset != UNKNOWN_OFFSET {
+                self.layouts.members.push((offset, index));
             }
         }
         if !self.layouts.members[first..].is_sorted() {
@@ -281,10 +326,10 @@ impl Checker<'_> {
         for at in first..end {
             let (offset, index) = self.layouts.members[at];
             let (member, ty) = (
-                *self.decorations.member(&own, index as usize),
-                *self.member(&structure, index as usize),
+                self.info.member_decorated(own, index as usize),
+                self.member(&structure, index as usize),
             );
-            if ty.holds(holds::MATRIX) && !self.innermost(&ty).is(kind::STRUCT) {
+            if ty.holds(holds::MATRIX) && !self.info.innermost(ty).is(kind::STRUCT) {
                 let complete = member.marks & mark::MAJORNESS != 0 && member.stride != 0;
                 ensure!(
                     self,
@@ -299,7 +344,7 @@ impl Checker<'_> {
                 "the runtime array in %{id} must have the last Offset"
             );
             let own_starts = starts.rotate_left(offset % 16);
-            let Extent { size, mut align } = self.extent(ty.place, rules, own_starts, &member)?;
+            let Extent { size, mut align } = self.extent(ty.place, rules, own_starts, member)?;
             if ty.is(kind::VECTOR) && rules != Rules::Scalar && self.is_relaxed() {
                 align = (ty.bits as u64 / 8).max(1);
                 let straddles = own_starts as u32 >> (17 - size.clamp(1, 16)) != 0;
@@ -340,14 +385,6 @@ impl Checker<'_> {
             starts: starts | known.starts,
         };
         Ok(whole)
-    }
-
-    /// What is left of `ty` without any arrays around it.
-    pub(super) fn innermost<'t>(&'t self, mut ty: &'t Type) -> &'t Type {
-        while ty.is(kind::ARRAYS) {
-            ty = self.element(ty);
-        }
-        ty
     }
 }
 

@@ -99,6 +99,7 @@ impl Checker<'_> {
             );
         }
         self.flow.phis.clear();
+        self.cfg = None;
         let straight = |block: &Block| {
             let branches = matches!(
                 module.insts[block.last as usize].op,
@@ -138,8 +139,8 @@ impl Checker<'_> {
                 signature.count
             );
             let result = self.ty(inst.ty)?;
-            self.gives_type(result, self.member(signature, count as usize))?;
-            if self.slots[inst.id as usize].decorated != 0 {
+            self.gives_type(result, self.member(signature, count as usize - 1))?;
+            if self.marks(inst.id) != 0 {
                 self.memory_decorations(inst.id, result, false)?;
             }
             if !function.blocks.is_empty() {
@@ -268,7 +269,7 @@ impl Checker<'_> {
             },
         );
         let result = &self.types[ty as usize];
-        if result.holds(holds::STORAGE_ONLY | holds::PHYSICAL_POINTER)
+        if result.holds(self.storage_only | holds::PHYSICAL_POINTER)
             || matches!(inst.op, Op::SampledImage | Op::FConvert)
         {
             return self.unusual_result(inst.id, ty);
@@ -282,7 +283,7 @@ impl Checker<'_> {
             return self.laid_out_behind_address(result.element);
         }
         let rounded = self.marks(id) & mark::ROUNDING != 0 && self.has(Capability::Shader);
-        if result.holds(holds::STORAGE_ONLY) || result.is(kind::SAMPLED_IMAGE) || rounded {
+        if result.holds(self.storage_only) || result.is(kind::SAMPLED_IMAGE) || rounded {
             self.slots[id as usize].home |= home::RESTRICTED;
         }
         Ok(())
@@ -328,7 +329,7 @@ impl Checker<'_> {
             found >= self.entry_block,
             "%{id} belongs to another function"
         );
-        let dominates = found == self.block || self.flow.dominates(found - self.entry_block, here);
+        let dominates = found == self.block || self.dominates(found - self.entry_block, here);
         ensure!(
             self,
             dominates || !self.flow.reached[here as usize],
@@ -423,13 +424,13 @@ impl Checker<'_> {
             arguments.len()
         );
         for (index, &argument) in arguments.iter().enumerate() {
-            let (parameter, given) = (self.member(signature, index + 1), self.of(argument));
+            let (parameter, given) = (self.member(signature, index), self.of(argument));
             let pointers = parameter.kind & given.kind == kind::TYPED_POINTER
                 && self.options.before_legalization;
             if !(pointers && self.alike(self.element(given), self.element(parameter), false)) {
                 self.has_type(argument, parameter)?;
             }
-            if parameter.holds(holds::FIXED_POINTER) && parameter.is(kind::POINTER) {
+            if parameter.holds(self.fixed_pointers) && parameter.is(kind::POINTER) {
                 self.pointer_argument(argument, parameter)?;
             }
         }

@@ -121,7 +121,7 @@ impl Checker<'_> {
         if block.member_marks & mark::BUILT_IN != 0 {
             for index in 0..structure.count as usize {
                 visit(
-                    self.decorations.member(block, index).built_in,
+                    self.info.member_decorated(block, index).built_in,
                     self.member(structure, index),
                     true,
                 )?;

@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use spirv::Op;
 
 use super::Options;
-use super::annotations::Decorations;
 use super::block_layout::Layouts;
 use super::entry_points::Entries;
 use super::fault::{Check, Fault, NOWHERE};
@@ -14,7 +13,7 @@ use super::features::Features;
 use super::flow::Flow;
 use super::stages::Restriction;
 use super::types::{Type, kind};
-use crate::module::{Id, Module};
+use crate::module::{Cfg, Id, Module, ModuleInfo};
 
 /// Where an id was defined, which says who may use it.
 pub(super) mod home {
@@ -50,8 +49,6 @@ pub(super) struct Slot {
     /// For a constant, its first word. For a global
     /// variable, a stamp of who used it last.
     pub data: u32,
-    /// A place in `Decorations`, or zero.
-    pub decorated: u32,
 }
 
 /// What rules note in passing. They only read the checker, so this lies in a cell.
@@ -68,10 +65,8 @@ pub(super) struct Notes {
 #[derive(Default)]
 pub(super) struct Tables {
     slots: Vec<Slot>,
-    types: Vec<Type>,
-    type_buckets: Vec<u32>,
+    type_chains: Vec<u32>,
     features: Features,
-    decorations: Decorations,
     layouts: Layouts,
     entries: Entries,
     flow: Flow,
@@ -80,6 +75,7 @@ pub(super) struct Tables {
 
 pub(super) struct Checker<'a> {
     pub module: &'a Module,
+    pub info: ModuleInfo<'a>,
     pub options: &'a Options,
     /// The `x` of SPIR-V 1.x.
     pub version: u32,
@@ -95,15 +91,19 @@ pub(super) struct Checker<'a> {
     pub block: u32,
     pub entry_block: u32,
     pub slots: &'a mut [Slot],
-    /// The first is `Type::NOTHING`, and those from `type_count` on are left over from other modules.
-    pub types: &'a mut [Type],
-    pub type_count: u32,
-    /// The heads of hash chains through the types that must be unique.
-    pub type_buckets: &'a mut [u32],
+    pub types: &'a [Type],
+    /// Hash chains through the types that must be unique: for each type the next, and then each bucket's first.
+    pub type_chains: &'a mut [u32],
+    /// Bits of `Type::holds`: the 8- and 16-bit types that the module may store but not compute with.
+    pub storage_only: u32,
+    /// The pointers that are logical, and those of them that the module's capabilities do not let vary.
+    pub logical_pointers: u32,
+    pub fixed_pointers: u32,
+    /// The current function's graph, unless it has one block and no branch.
+    pub cfg: Option<&'a Cfg>,
     pub local_variables: usize,
     pub global_variables: usize,
     pub features: &'a mut Features,
-    pub decorations: &'a mut Decorations,
     pub layouts: &'a mut Layouts,
     pub entries: &'a mut Entries,
     pub flow: &'a mut Flow,
@@ -111,13 +111,12 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(module: &'a Module, options: &'a Options, tables: &'a mut Tables) -> Self {
+    pub(super) fn new(info: ModuleInfo<'a>, options: &'a Options, tables: &'a mut Tables) -> Self {
+        let module = info.module;
         let Tables {
             slots,
-            types,
-            type_buckets,
+            type_chains,
             features,
-            decorations,
             layouts,
             entries,
             flow,
@@ -129,20 +128,13 @@ impl<'a> Checker<'a> {
             home: home::NONE,
             ty: 0,
             data: 0,
-            decorated: 0,
         }; 256];
         slots.reserve(module.defs.len());
         while slots.len() < module.defs.len() {
             slots.extend_from_slice(&EMPTY[..EMPTY.len().min(module.defs.len() - slots.len())]);
         }
-        let most_types = module.globals().len().min(module.defs.len()) + 1;
-        if types.len() < most_types {
-            types.resize(most_types, Type::NOTHING);
-        }
-        type_buckets.clear();
-        type_buckets.resize((most_types / 4).next_power_of_two(), 0);
+        *type_chains = vec![0; info.types.len() * 2];
         features.clear();
-        decorations.clear();
         layouts.clear();
         entries.clear();
         let old = notes.get_mut();
@@ -152,6 +144,7 @@ impl<'a> Checker<'a> {
         old.matching.clear();
         Self {
             module,
+            info,
             options,
             version: module.version() >> 8 & 0xff,
             vulkan: options.target_for(module).vulkan_minor(),
@@ -161,13 +154,15 @@ impl<'a> Checker<'a> {
             block: home::FIRST_BLOCK,
             entry_block: home::FIRST_BLOCK,
             slots,
-            types,
-            type_count: 1,
-            type_buckets,
+            types: info.types,
+            type_chains,
+            storage_only: 0,
+            logical_pointers: 0,
+            fixed_pointers: 0,
+            cfg: None,
             local_variables: 0,
             global_variables: 0,
             features,
-            decorations,
             layouts,
             entries,
             flow,
@@ -188,13 +183,13 @@ impl<'a> Checker<'a> {
 
     /// The type of the value `id`, or `Type::NOTHING`.
     #[inline(always)]
-    pub(super) fn of(&self, id: Id) -> &Type {
+    pub(super) fn of(&self, id: Id) -> &'a Type {
         &self.types[self.slots[id as usize].ty as usize]
     }
 
     /// The type that `id` declares.
     #[inline(always)]
-    pub(super) fn ty(&self, id: Id) -> Check<&Type> {
+    pub(super) fn ty(&self, id: Id) -> Check<&'a Type> {
         let slot = &self.slots[id as usize];
         ensure!(
             self,
@@ -205,12 +200,12 @@ impl<'a> Checker<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn element(&self, ty: &Type) -> &Type {
+    pub(super) fn element(&self, ty: &Type) -> &'a Type {
         &self.types[ty.element as usize]
     }
 
     #[inline(always)]
-    pub(super) fn scalar(&self, ty: &Type) -> &Type {
+    pub(super) fn scalar(&self, ty: &Type) -> &'a Type {
         &self.types[ty.scalar as usize]
     }
 
@@ -242,11 +237,10 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The type of a member that the struct is known to have.
+    /// A struct's member, or a function type's parameter.
     #[inline(always)]
-    pub(super) fn member(&self, structure: &Type, index: usize) -> &Type {
-        let id = self.module.words[structure.start as usize + index];
-        &self.types[self.slots[id as usize].data as usize]
+    pub(super) fn member(&self, structure: &Type, index: usize) -> &'a Type {
+        self.info.member(structure, index)
     }
 
     /// Whether `id` is a constant or a spec constant.

@@ -9,7 +9,7 @@ use super::types::{Type, Want, any, kind};
 use crate::module::Id;
 
 /// One of the specification's universal limits.
-pub(super) const MAX_INDICES: usize = 255;
+const MAX_INDICES: u32 = 255;
 
 /// The types whose parts all have one type.
 pub(super) const REPEATING: u32 = kind::VECTOR | kind::MATRIX | kind::ARRAYS | kind::COOPERATIVE;
@@ -219,7 +219,7 @@ impl Checker<'_> {
         }
         let alike = (0..a.count as usize).all(|index| {
             let [left, right] =
-                [a, b].map(|ty| self.decorations.member(self.decorated(ty.id), index));
+                [a, b].map(|ty| self.info.member_decorated(self.decorated(ty.id), index));
             let moved = offsets
                 && left.marks & right.marks & mark::OFFSET != 0
                 && left.offset != right.offset;

@@ -25,7 +25,7 @@ impl Checker<'_> {
 
     #[inline(always)]
     fn constant_decorations(&self, id: Id, result: &Type) -> Check {
-        if self.slots[id as usize].decorated != 0 && self.marks(id) & mark::BUILT_IN != 0 {
+        if self.marks(id) & mark::BUILT_IN != 0 {
             vulkan!(
                 self,
                 result.fits(Want::ivec(3)),

@@ -5,7 +5,7 @@ use spirv::{AddressingModel, Capability, Op, StorageClass as Class};
 use super::annotations::mark;
 use super::checker::Checker;
 use super::fault::Check;
-use super::types::{Type, Want, any, holds, kind};
+use super::types::{Type, Want, any, kind};
 use crate::module::{Id, Inst};
 
 /// These scalars, and vectors and cooperative matrices of them.
@@ -65,7 +65,7 @@ impl Checker<'_> {
         self.computable(result)?;
         let both = result.kind | source.kind;
         if both & kind::POINTER != 0 {
-            let logical = (result.holds | source.holds) & holds::LOGICAL_POINTER != 0;
+            let logical = (result.holds | source.holds) & self.logical_pointers != 0;
             ensure!(self, !logical, "a logical pointer cannot be cast");
             let other = if result.is(kind::POINTER) {
                 source
@@ -171,7 +171,7 @@ impl Checker<'_> {
     pub(super) fn computable(&self, ty: &Type) -> Check {
         ensure!(
             self,
-            !ty.holds(holds::STORAGE_ONLY),
+            !ty.holds(self.storage_only),
             "without Int8, Int16 or Float16, a value of {} can only be loaded, stored or converted in width",
             self.describe(ty)
         );

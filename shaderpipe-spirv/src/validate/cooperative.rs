@@ -22,8 +22,7 @@ fn agree(a: Option<i64>, b: Option<i64>) -> bool {
 }
 
 impl Checker<'_> {
-    /// Gives the component type.
-    pub(super) fn cooperative_matrix_type(&self, operands: &[Id]) -> Check<&Type> {
+    pub(super) fn cooperative_matrix_type(&self, operands: &[Id]) -> Check {
         let component = self.declares(operands[0], any(kind::NUMBER))?;
         if component.holds(holds::ENCODED_FLOAT) {
             let capability = if component.bits == 16 {
@@ -44,7 +43,7 @@ impl Checker<'_> {
             shared.iter().any(|&one| agree(one, scope)),
             "a cooperative matrix's scope is Workgroup or Subgroup"
         );
-        Ok(component)
+        Ok(())
     }
 
     fn property(&self, matrix: &Type, operand: usize) -> Option<i64> {

@@ -1,6 +1,6 @@
 //! Type declarations.
 
-use spirv::{AddressingModel, Capability as Cap, Op, StorageClass as Class};
+use spirv::{Capability as Cap, Op, StorageClass as Class};
 
 use super::annotations::mark;
 use super::checker::{Checker, home};
@@ -10,12 +10,8 @@ use super::types::{Type, Want, any, holds, kind};
 use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
 
-// The first three are among the specification's universal limits.
-const MAX_STRUCT_MEMBERS: usize = 16_383;
-const MAX_STRUCT_DEPTH: usize = 255;
-const MAX_PARAMETERS: usize = 255;
 /// Arrays count here too. It bounds each recursion over a type.
-const MAX_TYPE_DEPTH: usize = 512;
+const MAX_TYPE_DEPTH: u32 = 512;
 
 /// Each of these lets a module declare the type; only `Int8`, `Int16` and `Float16` let it compute.
 const STORES_8_BITS: [Cap; 3] = [
@@ -31,115 +27,97 @@ const STORES_16_BITS: [Cap; 4] = [
 ];
 
 impl Checker<'_> {
+    /// Works out which types the module's capabilities restrict.
+    pub(super) fn settle_types(&mut self) {
+        let unless = |allowed: bool, holds: u32| if allowed { 0 } else { holds };
+        let narrow = unless(self.has(Cap::Int8), holds::INT8)
+            | unless(self.has(Cap::Int16), holds::INT16)
+            | unless(self.has(Cap::Float16), holds::FLOAT16);
+        self.storage_only = unless(!self.has(Cap::Shader), narrow);
+        let relaxed = self.options.before_legalization || self.options.relax_logical_pointer;
+        if self.has_logical_pointers() && !relaxed {
+            self.logical_pointers =
+                holds::STORAGE_BUFFER_POINTER | holds::WORKGROUP_POINTER | holds::OTHER_POINTER;
+            self.fixed_pointers = holds::OTHER_POINTER
+                | unless(
+                    self.has(Cap::VariablePointersStorageBuffer),
+                    holds::STORAGE_BUFFER_POINTER,
+                )
+                | unless(self.has(Cap::VariablePointers), holds::WORKGROUP_POINTER);
+        }
+    }
+
     pub(super) fn declare_type(&mut self, inst: &Inst, operands: &[u32]) -> Check {
-        let mut ty = Type {
-            id: inst.id,
-            place: self.type_count,
-            start: inst.start,
-            ..Type::NOTHING
-        };
-        let opaque = |kind: u32, holds: u32| Type {
-            kind,
-            holds: holds | holds::NO_NULL,
-            ..ty
-        };
+        let ty = self.info.ty(inst.id);
         match inst.op {
-            Op::TypeVoid => ty = opaque(kind::VOID, 0),
-            Op::TypeBool => {
-                ty = Type {
-                    kind: kind::BOOL,
-                    holds: holds::BOOL,
-                    lanes: 1,
-                    scalar: ty.place,
-                    ..ty
-                }
-            }
-            Op::TypeInt => self.int_type(&mut ty, operands)?,
-            Op::TypeFloat => self.float_type(&mut ty, operands)?,
-            Op::TypeVector => self.vector_type(&mut ty, operands)?,
+            Op::TypeVoid | Op::TypeBool | Op::TypeSampler => {}
+            Op::TypeInt => self.int_type(operands[0], operands[1])?,
+            Op::TypeFloat => self.float_type(operands)?,
+            Op::TypeVector => self.vector_type(operands)?,
             Op::TypeMatrix => {
                 self.needs(Cap::Matrix, "a matrix")?;
-                let column = self.declares(operands[0], any(kind::vector(kind::FLOAT)))?;
+                self.declares(operands[0], any(kind::vector(kind::FLOAT)))?;
                 ensure!(
                     self,
                     matches!(operands[1], 2..=4),
                     "a matrix has 2, 3 or 4 columns"
                 );
-                ty = Type {
-                    kind: kind::MATRIX,
-                    lanes: column.lanes,
-                    ..repeated(&ty, column, operands[1])
-                };
-                ty.holds |= holds::MATRIX;
             }
-            Op::TypeArray | Op::TypeRuntimeArray => self.array_type(&mut ty, operands)?,
-            Op::TypeStruct => self.struct_type(&mut ty, operands)?,
+            Op::TypeArray | Op::TypeRuntimeArray => self.array_type(ty, operands)?,
+            Op::TypeStruct => self.struct_type(ty, operands)?,
             Op::TypeFunction => {
-                self.within(operands.len() - 1, MAX_PARAMETERS, "parameters")?;
-                ty = Type {
-                    count: operands.len() as u32 - 1,
-                    ..opaque(kind::FUNCTION, 0)
-                };
-                ty.element = self.data_type_or_void(operands[0])?.place;
-                operands[1..]
-                    .iter()
-                    .try_for_each(|&parameter| self.data_type(parameter).map(drop))?;
+                self.within(
+                    operands.len() - 1,
+                    self.options.limits.function_args,
+                    "parameters",
+                )?;
+                self.data_type_or_void(operands[0])?;
+                for &parameter in &operands[1..] {
+                    self.data_type(parameter)?;
+                }
             }
-            Op::TypeImage => {
-                ty = Type {
-                    element: self.image_type(operands)?,
-                    ..opaque(kind::IMAGE, holds::TEXTURE)
-                };
-            }
-            Op::TypeSampledImage => {
-                let element = self.sampled_image_type(operands[0])?;
-                ty = Type {
-                    element,
-                    ..opaque(kind::SAMPLED_IMAGE, holds::TEXTURE)
-                };
-            }
-            Op::TypeSampler => ty = opaque(kind::SAMPLER, holds::TEXTURE),
+            Op::TypeImage => self.image_type(operands)?,
+            Op::TypeSampledImage => self.sampled_image_type(operands[0])?,
             Op::TypeForwardPointer => return self.forward_pointer(inst, operands),
-            _ => self.rare_type(&mut ty, inst, operands)?,
+            _ => self.rare_type(inst, operands)?,
         }
         self.within(ty.depth as usize, MAX_TYPE_DEPTH, "levels of nested types")?;
-        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER) && !self.skeleton_only {
-            ty.next = self.enter_unique(inst, operands)?;
+        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER)
+            && !self.skeleton_only
+            && inst.id != 0
+        {
+            self.enter_unique(ty, inst, operands)?;
         }
-        self.push_type(ty);
+        self.define(ty.id, home::TYPE, 0, ty.place);
         Ok(())
     }
 
-    #[inline(always)]
-    fn push_type(&mut self, ty: Type) {
-        self.define(ty.id, home::TYPE, 0, ty.place);
-        self.types[ty.place as usize] = ty;
-        self.type_count += 1;
-    }
-
-    /// Puts the next type at the head of its hash chain, and gives the old head.
-    fn enter_unique(&mut self, inst: &Inst, operands: &[u32]) -> Check<u32> {
-        let mut hash = inst.opcode as u32;
-        for &word in operands {
-            hash = (hash ^ word).wrapping_mul(0x9e37_79b9).rotate_left(13);
+    /// Puts `ty` at the head of its hash chain.
+    fn enter_unique(&mut self, ty: &Type, inst: &Inst, operands: &[u32]) -> Check {
+        let (mut hash, mut rest) = (inst.opcode as u64, operands);
+        while let [word, later @ ..] = rest {
+            (hash, rest) = (((hash ^ *word as u64) * 0x9e37_79b9) % 0xffff_fffb, later);
         }
-        let bucket = hash as usize & (self.type_buckets.len() - 1);
-        let (head, words) = (self.type_buckets[bucket], &self.module.words);
-        let mut other = &self.types[head as usize];
-        while other.place != 0 {
-            let start = other.start as usize;
-            let same = words[start - 2] == words[inst.start as usize - 2]
-                && words[start..].starts_with(operands);
+        let bucket = self.types.len() + hash as usize % self.types.len();
+        let mut place = self.type_chains[bucket] as usize;
+        while place != 0 {
+            let other = &self.types[place];
+            let same = other.op as u32 == ty.op as u32
+                && other.count == ty.count
+                && self.info.operands(other) == operands;
             ensure!(
                 self,
                 !same,
                 "this type is already declared as %{}",
                 other.id
             );
-            other = &self.types[other.next as usize];
+            place = self.type_chains[place] as usize;
         }
-        self.type_buckets[bucket] = self.type_count;
-        Ok(head)
+        (
+            self.type_chains[ty.place as usize],
+            self.type_chains[bucket],
+        ) = (self.type_chains[bucket], ty.place);
+        Ok(())
     }
 
     #[inline(always)]
@@ -164,33 +142,18 @@ impl Checker<'_> {
         Ok(ty)
     }
 
-    fn int_type(&self, ty: &mut Type, operands: &[u32]) -> Check {
-        let (bits, signed) = (operands[0], operands[1]);
+    fn int_type(&self, bits: u32, signed: u32) -> Check {
         ensure!(self, signed <= 1 || bits != 32, "signedness must be 0 or 1");
         ensure!(
             self,
             signed == 0 || bits != 32 || !self.has(Cap::Kernel),
             "a kernel's integers have no signedness"
         );
-        let kind = if signed != 0 { kind::SINT } else { kind::UINT };
-        *ty = Type {
-            kind,
-            bits,
-            lanes: 1,
-            locations: 1,
-            scalar: ty.place,
-            ..*ty
-        };
         match bits {
             32 => {}
             64 => self.needs(Cap::Int64, "a 64-bit integer")?,
-            16 => {
-                ty.holds =
-                    self.narrow(Cap::Int16, self.has_any(&STORES_16_BITS), holds::STORED_16)?
-            }
-            8 => {
-                ty.holds = self.narrow(Cap::Int8, self.has_any(&STORES_8_BITS), holds::STORED_8)?
-            }
+            16 => self.narrow(Cap::Int16, self.has_any(&STORES_16_BITS))?,
+            8 => self.narrow(Cap::Int8, self.has_any(&STORES_8_BITS))?,
             _ => {
                 let any_width = bits > 0 && self.has(Cap::ArbitraryPrecisionIntegersALTERA);
                 ensure!(
@@ -203,30 +166,18 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// What an 8- or 16-bit type holds: `stored` if a shader may only store it.
-    fn narrow(&self, computes: Cap, stores: bool, stored: u32) -> Check<u32> {
+    /// An 8- or 16-bit type may be declared.
+    fn narrow(&self, computes: Cap, stores: bool) -> Check {
         ensure!(
             self,
             stores || self.has(computes),
             "this type needs the capability {computes:?}, or one to store it"
         );
-        Ok(if self.has(Cap::Shader) && !self.has(computes) {
-            stored
-        } else {
-            0
-        })
+        Ok(())
     }
 
-    fn float_type(&self, ty: &mut Type, operands: &[u32]) -> Check {
+    fn float_type(&self, operands: &[u32]) -> Check {
         let bits = operands[0];
-        *ty = Type {
-            kind: kind::FLOAT,
-            bits,
-            lanes: 1,
-            locations: 1,
-            scalar: ty.place,
-            ..*ty
-        };
         match (bits, operands.get(1)) {
             (32, None) => {}
             (64, None) => self.needs(Cap::Float64, "a 64-bit float")?,
@@ -238,7 +189,7 @@ impl Checker<'_> {
                 let stores = self.has_any(&STORES_16_BITS)
                     || self.has(Cap::Float16Buffer)
                     || by_extension.iter().any(|name| self.has_extension(name));
-                ty.holds = self.narrow(Cap::Float16, stores, holds::STORED_16)?;
+                self.narrow(Cap::Float16, stores)?;
             }
             (4 | 6 | 8 | 16, Some(&encoding)) => {
                 self.enabled(OperandKind::FPEncoding, encoding)?;
@@ -248,14 +199,13 @@ impl Checker<'_> {
                     bfloat == (bits == 16),
                     "this encoding does not have {bits} bits"
                 );
-                ty.holds = holds::ENCODED_FLOAT;
             }
             _ => return Err(self.fault(format_args!("no float has {bits} bits and this encoding"))),
         }
         Ok(())
     }
 
-    fn vector_type(&self, ty: &mut Type, operands: &[u32]) -> Check {
+    fn vector_type(&self, operands: &[u32]) -> Check {
         let lanes = operands[1];
         let allowed = matches!(lanes, 2..=4)
             || matches!(lanes, 8 | 16) && self.has(Cap::Vector16)
@@ -270,15 +220,11 @@ impl Checker<'_> {
         } else {
             0
         };
-        *ty = vector(
-            ty,
-            self.declares(operands[0], any(kind::SCALAR | pointers))?,
-            lanes,
-        );
+        self.declares(operands[0], any(kind::SCALAR | pointers))?;
         Ok(())
     }
 
-    fn array_type(&self, ty: &mut Type, operands: &[u32]) -> Check {
+    fn array_type(&self, ty: &Type, operands: &[u32]) -> Check {
         let element = self.data_type(operands[0])?;
         vulkan!(
             self,
@@ -291,44 +237,30 @@ impl Checker<'_> {
             !(strided && self.marks(element.id) & mark::ANY_BLOCK != 0 && self.has(Cap::Shader)),
             "an array of blocks cannot have an ArrayStride"
         );
-        if let Some(&length) = operands.get(1) {
-            *ty = Type {
-                kind: kind::ARRAY,
-                ..repeated(ty, element, self.length(length)?)
-            };
-        } else {
-            self.needs(Cap::Shader, "a runtime array")?;
-            *ty = Type {
-                kind: kind::RUNTIME_ARRAY,
-                locations: 0,
-                ..repeated(ty, element, 0)
-            };
-            ty.holds |= holds::RUNTIME_ARRAY | holds::NO_NULL;
+        match operands.get(1) {
+            Some(&length) => self.length(length),
+            None => self.needs(Cap::Shader, "a runtime array"),
         }
-        ty.holds |= if strided { holds::LAYOUT } else { 0 };
+    }
+
+    /// The constant `id` gives a length, or is yet to be specialized.
+    pub(super) fn length(&self, id: Id) -> Check {
+        self.must_be_constant(id)?;
+        let unsigned = self.is(id, Want::INT)?.is(kind::UINT);
+        if let Some(length) = self.integer(id) {
+            ensure!(
+                self,
+                length > 0 || length < 0 && unsigned,
+                "the length must be at least 1, not {length}"
+            );
+        }
         Ok(())
     }
 
-    /// The length that the constant `id` gives, or zero if it is yet to be specialized.
-    fn length(&self, id: Id) -> Check<u32> {
-        self.must_be_constant(id)?;
-        let unsigned = self.is(id, Want::INT)?.is(kind::UINT);
-        let Some(length) = self.integer(id) else {
-            return Ok(0);
-        };
-        ensure!(
-            self,
-            length > 0 || length < 0 && unsigned,
-            "the length must be at least 1, not {length}"
-        );
-        Ok(u32::try_from(length).unwrap_or(u32::MAX))
-    }
-
-    fn struct_type(&self, ty: &mut Type, members: &[Id]) -> Check {
-        self.within(members.len(), MAX_STRUCT_MEMBERS, "members")?;
-        (ty.kind, ty.count) = (kind::STRUCT, members.len() as u32);
-        let own = self.decorated(ty.id);
-        let (is_block, mut built_ins, mut placeable) = (own.marks & mark::ANY_BLOCK != 0, 0, true);
+    fn struct_type(&self, ty: &Type, members: &[Id]) -> Check {
+        let (limits, own) = (&self.options.limits, self.decorated(ty.id));
+        self.within(members.len(), limits.struct_members, "members")?;
+        let (is_block, mut built_ins, mut inner) = (own.marks & mark::ANY_BLOCK != 0, 0, 0);
         for (index, &id) in members.iter().enumerate() {
             let member = self.data_type(id)?;
             if member.is(kind::STRUCT) {
@@ -350,24 +282,18 @@ impl Checker<'_> {
                     "a struct with a runtime array must be a Block or a BufferBlock"
                 );
             }
-            ty.holds |= member.holds;
-            ty.bits = ty.bits.max(member.bits);
-            ty.depth = ty.depth.max(member.depth + 1);
-            ty.struct_depth = ty.struct_depth.max(member.struct_depth);
-            ty.locations = ty.locations.saturating_add(member.locations);
-            placeable &= member.locations != 0 || member.is(kind::STRUCT) && member.count == 0;
-            built_ins += (self.decorations.member(own, index).marks & mark::BUILT_IN != 0) as usize;
+            inner |= member.holds;
+            built_ins +=
+                (self.info.member_decorated(own, index).marks & mark::BUILT_IN != 0) as usize;
         }
-        ty.locations *= placeable as u32;
-        ty.struct_depth += 1;
         self.within(
             ty.struct_depth as usize,
-            MAX_STRUCT_DEPTH,
+            limits.struct_depth,
             "levels of nested structs",
         )?;
         ensure!(
             self,
-            !(is_block && ty.holds(holds::BLOCK)),
+            !(is_block && inner & holds::BLOCK != 0),
             "a block cannot hold another block"
         );
         ensure!(
@@ -382,47 +308,19 @@ impl Checker<'_> {
                 || self.has_any(&[Cap::BindlessTextureNV, Cap::DescriptorHeapEXT]),
             "a struct cannot hold an image or a sampler; HLSL needs legalization first"
         );
-        if is_block {
-            ty.holds |= holds::BLOCK | holds::LAYOUT;
-        } else if own.member_marks & mark::MEMBER_LAYOUT != 0 {
-            ty.holds |= holds::LAYOUT;
-        }
-        if built_ins > 0 {
-            // Only built-ins may be bools in an interface.
-            ty.holds &= !holds::BOOL;
-        }
         Ok(())
     }
 
-    /// A pointer type with no pointee yet.
     #[inline(always)]
-    fn pointer(&mut self, id: Id, kind: u32, class: u32) -> Check<Type> {
-        if class >= 64 || self.features.storage_classes >> class & 1 == 0 {
-            self.storage_class(class)?;
+    fn storage_class(&mut self, class: u32) -> Check {
+        if class < 64 && self.features.storage_classes >> class & 1 != 0 {
+            Ok(())
+        } else {
+            self.new_storage_class(class)
         }
-        let mut ty = Type {
-            id,
-            kind,
-            count: class,
-            place: self.type_count,
-            ..Type::NOTHING
-        };
-        if class == Class::PhysicalStorageBuffer as u32 {
-            ty.holds = holds::PHYSICAL_POINTER | holds::NO_NULL;
-            ty.locations = matches!(
-                self.features.addressing,
-                AddressingModel::PhysicalStorageBuffer64
-            ) as u32;
-        } else if self.has_logical_pointers() && !self.options.before_legalization {
-            let varies = class == Class::StorageBuffer as u32
-                && self.has(Cap::VariablePointersStorageBuffer)
-                || class == Class::Workgroup as u32 && self.has(Cap::VariablePointers);
-            ty.holds = holds::LOGICAL_POINTER | if varies { 0 } else { holds::FIXED_POINTER };
-        }
-        Ok(ty)
     }
 
-    fn storage_class(&mut self, class: u32) -> Check {
+    fn new_storage_class(&mut self, class: u32) -> Check {
         self.enabled(OperandKind::StorageClass, class)?;
         let for_kernels = [
             Class::CrossWorkgroup as u32,
@@ -441,17 +339,12 @@ impl Checker<'_> {
 
     #[inline(always)]
     pub(super) fn pointer_type(&mut self, inst: &Inst, operands: &[u32]) -> Check {
-        let mut ty = self.pointer(inst.id, kind::TYPED_POINTER, operands[0])?;
-        ty.element = match self.has(Cap::FunctionPointersINTEL) {
-            true => self.ty(operands[1])?.place,
-            false => self.data_type_or_void(operands[1])?.place,
+        self.storage_class(operands[0])?;
+        match self.has(Cap::FunctionPointersINTEL) {
+            true => self.ty(operands[1])?,
+            false => self.data_type_or_void(operands[1])?,
         };
-        let slot = self.slots[inst.id as usize];
-        if slot.home == home::TYPE {
-            self.types[slot.data as usize].element = ty.element;
-        } else {
-            self.push_type(ty);
-        }
+        self.define(inst.id, home::TYPE, 0, self.info.ty(inst.id).place);
         Ok(())
     }
 
@@ -480,14 +373,12 @@ impl Checker<'_> {
             physical,
             "a forward pointer must be to PhysicalStorageBuffer"
         );
-        if self.home(id) == home::NONE {
-            let ty = self.pointer(id, kind::TYPED_POINTER, class)?;
-            self.push_type(ty);
-        }
+        self.storage_class(class)?;
+        self.define(id, home::TYPE, 0, self.info.ty(id).place);
         Ok(())
     }
 
-    fn rare_type(&mut self, ty: &mut Type, inst: &Inst, operands: &[u32]) -> Check {
+    fn rare_type(&mut self, inst: &Inst, operands: &[u32]) -> Check {
         self.all_enabled(inst)?;
         for (at, &id) in operands.iter().enumerate() {
             if inst.ids.has(at) {
@@ -495,78 +386,17 @@ impl Checker<'_> {
             }
         }
         match inst.op {
-            Op::TypeUntypedPointerKHR => {
-                *ty = self.pointer(inst.id, kind::UNTYPED_POINTER, operands[0])?
-            }
+            Op::TypeUntypedPointerKHR => self.storage_class(operands[0]),
             Op::TypeVectorIdEXT => {
                 self.is(operands[1], Want::INT32)?;
-                *ty = vector(
-                    ty,
-                    self.declares(operands[0], any(kind::SCALAR))?,
-                    self.length(operands[1])?,
-                );
-                ty.holds |= holds::VECTOR_BY_ID;
+                self.declares(operands[0], any(kind::SCALAR))?;
+                self.length(operands[1])
             }
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => {
-                let component = self.cooperative_matrix_type(operands)?;
-                *ty = Type {
-                    kind: kind::cooperative(component.kind),
-                    locations: 0,
-                    ..repeated(ty, component, 0)
-                };
-                ty.holds |= holds::COOPERATIVE;
+                self.cooperative_matrix_type(operands)
             }
-            Op::TypeAccelerationStructureKHR => {
-                (ty.kind, ty.holds) = (
-                    kind::ACCELERATION_STRUCTURE,
-                    holds::ACCELERATION_STRUCTURE | holds::NO_NULL,
-                );
-            }
-            Op::TypeRayQueryKHR => (ty.kind, ty.holds) = (kind::RAY_QUERY, holds::NO_NULL),
-            Op::TypeNodePayloadArrayAMDX => {
-                *ty = Type {
-                    kind: kind::RUNTIME_ARRAY,
-                    ..repeated(ty, self.data_type(operands[0])?, 0)
-                };
-            }
-            _ => ty.kind = kind::OTHER,
+            Op::TypeNodePayloadArrayAMDX => self.data_type(operands[0]).map(drop),
+            _ => Ok(()),
         }
-        Ok(())
-    }
-}
-
-/// `ty` as `count` of `element`, where zero is a count not yet known.
-#[inline(always)]
-fn repeated(ty: &Type, element: &Type, count: u32) -> Type {
-    Type {
-        holds: element.holds,
-        bits: element.bits,
-        count,
-        element: element.place,
-        scalar: element.scalar,
-        locations: element.locations.saturating_mul(count.max(1)),
-        depth: element.depth + 1,
-        ..*ty
-    }
-}
-
-#[inline(always)]
-fn vector(ty: &Type, component: &Type, lanes: u32) -> Type {
-    let kind = if component.is(kind::SCALAR) {
-        kind::vector(component.kind)
-    } else {
-        kind::OTHER
-    };
-    let locations = component.locations
-        * if component.bits == 64 && lanes > 2 {
-            2
-        } else {
-            1
-        };
-    Type {
-        kind,
-        lanes,
-        locations,
-        ..repeated(ty, component, lanes)
     }
 }

@@ -13,7 +13,7 @@ use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
 
 /// Each entry point costs a walk of all that it calls.
-const MAX_ENTRY_POINTS: usize = 4096;
+const MAX_ENTRY_POINTS: u32 = 4096;
 
 /// Sets of execution modes. An entry point has at most one mode of each `EXCLUSIVE` set.
 mod modes {
@@ -53,6 +53,8 @@ pub(super) struct Entries {
     list: Vec<Entry>,
     /// The stages of all entry points together.
     pub stages: u32,
+    /// Whether some constant is the built-in `WorkgroupSize`.
+    pub has_workgroup_size: bool,
     /// The most vertices and primitives that any entry point declares.
     pub most_outputs: [u32; 2],
     /// Function by function, the functions that it calls and the global variables that it uses.
@@ -74,7 +76,7 @@ impl Entries {
         self.use_ends.clear();
         self.use_ends.push(0);
         self.given_modes.clear();
-        (self.stages, self.most_outputs) = (0, [0; 2]);
+        (self.stages, self.most_outputs, self.has_workgroup_size) = (0, [0; 2], false);
     }
 
     pub fn close_function(&mut self) {
@@ -219,7 +221,7 @@ impl Checker<'_> {
             }
             Mode::LocalSizeId => vulkan!(
                 self,
-                self.vulkan >= Some(3),
+                self.vulkan >= Some(3) || self.options.allow_local_size_id,
                 "LocalSizeId needs version 1.3"
             ),
             Mode::OutputVertices | Mode::OutputPrimitivesEXT => {
@@ -324,7 +326,7 @@ impl Checker<'_> {
             };
             ensure!(
                 self,
-                !has_zero || self.decorations.has_workgroup_size,
+                !has_zero || self.entries.has_workgroup_size,
                 "a workgroup cannot be empty"
             );
         }
@@ -368,7 +370,7 @@ impl Checker<'_> {
             entry.modes & needed == needed,
             "this stage needs as its execution modes {words}"
         );
-        let sized = entry.modes & modes::LOCAL_SIZE != 0 || self.decorations.has_workgroup_size;
+        let sized = entry.modes & modes::LOCAL_SIZE != 0 || self.entries.has_workgroup_size;
         vulkan!(
             self,
             sized || entry.stages & stage::WORKGROUPS == 0,

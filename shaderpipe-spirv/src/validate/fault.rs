@@ -75,8 +75,8 @@ impl Checker<'_> {
 
     /// Fails if there are more than `limit` of `what`.
     #[inline(always)]
-    pub(super) fn within(&self, count: usize, limit: usize, what: &str) -> Check {
-        if count <= limit {
+    pub(super) fn within(&self, count: usize, limit: u32, what: &str) -> Check {
+        if count <= limit as usize {
             return Ok(());
         }
         let mut fault = self.fault(format_args!("{count} {what} is past the limit of {limit}"));

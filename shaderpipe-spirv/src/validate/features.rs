@@ -113,7 +113,7 @@ fn ways_to_enable(since: u32, extensions: &[&str]) -> String {
 }
 
 /// Far more than exist. Each look-up passes them all.
-const MAX_EXTENSIONS: usize = 1024;
+const MAX_EXTENSIONS: u32 = 1024;
 
 impl Checker<'_> {
     #[inline(always)]

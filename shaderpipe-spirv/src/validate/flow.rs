@@ -7,12 +7,9 @@ use super::fault::Check;
 use super::stages::stage;
 use super::structure::Structure;
 use super::types::{Type, Want, kind};
-use crate::analysis::{Dominators, Graph, NONE};
+use crate::analysis::{Graph, NONE};
 use crate::grammar::OperandKind;
-use crate::module::{Block, Id, Inst};
-
-/// One of the specification's universal limits.
-const MAX_SWITCH_CASES: usize = 16_383;
+use crate::module::{Block, Cfg, Id, Inst};
 
 /// What one block's merge instruction says. Blocks are numbered from the function's first.
 #[derive(Clone, Copy)]
@@ -22,17 +19,11 @@ pub(super) struct Header {
     pub continue_target: u32,
 }
 
-/// The current function's graph. All of it is stale in a function of one block.
+/// What is known of the current function's blocks. All of it is stale in a function of one block.
 #[derive(Default)]
 pub(super) struct Flow {
-    /// Each edge once, in the order of the terminator's operands.
-    pub successors: Graph,
-    pub predecessors: Graph,
     /// Whether a path from the first block leads to each.
     pub reached: Vec<bool>,
-    /// The graph's own tree, which most functions never need.
-    dominators: Dominators,
-    has_dominators: bool,
     /// Whether `structure` is this function's.
     is_structured: bool,
     pub headers: Vec<Header>,
@@ -51,32 +42,15 @@ impl Flow {
         self.stamp
     }
 
-    /// Whether every path to the block `b` passes `a`. If none leads to `b`, either answer may come.
-    #[inline(always)]
-    pub fn dominates(&mut self, a: u32, b: u32) -> bool {
-        // The structural graph has every edge of this one, so what dominates there dominates here.
-        self.is_structured && self.structure.dominators.dominates(a, b)
-            || self.dominators().dominates(a, b)
-    }
-
-    #[inline(never)]
-    fn dominators(&mut self) -> &Dominators {
-        if !std::mem::replace(&mut self.has_dominators, true) {
-            self.dominators
-                .compute(&self.successors, &self.predecessors, 0);
-        }
-        &self.dominators
-    }
-
     /// Fills `reached` if forward branches alone lead to each such block. Then each follows all that dominate it.
-    fn reach_forward(&mut self) -> bool {
+    fn reach_forward(&mut self, successors: &Graph) -> bool {
         self.reached.clear();
-        self.reached.resize(self.successors.node_count(), false);
+        self.reached.resize(successors.node_count(), false);
         let reached: &mut [bool] = &mut self.reached;
         reached[0] = true;
         for number in 0..reached.len() {
             for &target in if reached[number] {
-                self.successors.edges(number as u32)
+                successors.edges(number as u32)
             } else {
                 &[]
             } {
@@ -90,7 +64,24 @@ impl Flow {
     }
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    /// The graph of a function that has branches.
+    #[inline(always)]
+    pub(super) fn cfg(&self) -> &'a Cfg {
+        match self.cfg {
+            Some(cfg) => cfg,
+            None => self.info.cfg(self.function),
+        }
+    }
+
+    /// Whether every path to the block `b` passes `a`. If none leads to `b`, either answer may come.
+    #[inline(always)]
+    pub(super) fn dominates(&self, a: u32, b: u32) -> bool {
+        // The structural graph has every edge of the plain one, so most functions never need the plain one's tree.
+        self.flow.is_structured && self.flow.structure.dominators.dominates(a, b)
+            || self.cfg().dominators().dominates(a, b)
+    }
+
     /// The number of the current function's block with this label.
     #[inline(always)]
     pub(super) fn block_of(&self, label: Id) -> Check<u32> {
@@ -100,15 +91,23 @@ impl Checker<'_> {
         Ok(slot.data - self.entry_block)
     }
 
-    /// Builds and checks the graph of the current function, whose labels are defined.
+    /// Checks the graph of the current function, whose labels are defined.
     pub(super) fn control_flow(&mut self, blocks: &[Block]) -> Check {
-        self.flow.successors.clear();
+        let cfg = self.info.cfg(self.function);
+        self.cfg = Some(cfg);
         self.flow.headers.clear();
         self.flow.stamps.clear();
         self.flow.stamps.resize(blocks.len(), 0);
         self.flow.stamp = 0;
-        for block in blocks {
-            self.add_edges(block)?;
+        if let Some((block, target)) = cfg.stray {
+            self.at = blocks[block as usize].last as usize;
+            return Err(self.fault(format_args!("%{target} is not a block of this function")));
+        }
+        if let [block, ..] = cfg.predecessors.edges(0) {
+            self.at = blocks[*block as usize].last as usize;
+            return Err(self.fault(format_args!(
+                "nothing may branch to a function's first block"
+            )));
         }
         let merged = self.flow.fresh_stamp();
         for (number, block) in blocks.iter().enumerate() {
@@ -121,9 +120,8 @@ impl Checker<'_> {
             };
             self.flow.headers.push(header);
         }
-        self.flow.predecessors.reverse_of(&self.flow.successors);
-        (self.flow.has_dominators, self.flow.is_structured) = (false, self.has(Capability::Shader));
-        if !self.flow.reach_forward() {
+        self.flow.is_structured = self.has(Capability::Shader);
+        if !self.flow.reach_forward(&cfg.successors) {
             self.block_order(blocks)?;
         }
         if self.entries.stages & stage::RECONVERGING != 0 {
@@ -138,7 +136,7 @@ impl Checker<'_> {
 
     fn block_order(&mut self, blocks: &[Block]) -> Check {
         for (number, block) in blocks.iter().enumerate() {
-            let dominator = self.flow.dominators().idom(number as u32);
+            let dominator = self.cfg().dominators().idom(number as u32);
             self.flow.reached[number] = number == 0 || dominator != NONE;
             if dominator != NONE && dominator as usize > number {
                 self.at = block.first as usize;
@@ -156,11 +154,9 @@ impl Checker<'_> {
         let named = self.flow.fresh_stamp();
         for (number, block) in blocks.iter().enumerate() {
             self.at = block.last as usize;
+            let successors = &self.cfg().successors;
             let Flow {
-                successors,
-                headers,
-                stamps,
-                ..
+                headers, stamps, ..
             } = &mut *self.flow;
             let (
                 Header {
@@ -195,42 +191,12 @@ impl Checker<'_> {
         }
         for (number, block) in blocks.iter().enumerate() {
             if self.flow.stamps[number] != named
-                && self.flow.predecessors.edges(number as u32).len() > 1
+                && self.cfg().predecessors.edges(number as u32).len() > 1
             {
                 self.at = block.first as usize;
                 self.not_in(stage::RECONVERGING)?;
             }
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn add_edges(&mut self, block: &Block) -> Check {
-        self.at = block.last as usize;
-        let inst = &self.module.insts[self.at];
-        let operands = self.module.operands(inst);
-        let (mut at, end) = match inst.op {
-            Op::Branch => (0, 1),
-            Op::BranchConditional => (1, 3),
-            Op::Switch => (1, operands.len()),
-            _ => (0, 0),
-        };
-        let stamp = self.flow.fresh_stamp();
-        while at < end {
-            if inst.ids.has(at) {
-                let target = self.block_of(operands[at])?;
-                ensure!(
-                    self,
-                    target != 0,
-                    "nothing may branch to a function's first block"
-                );
-                if std::mem::replace(&mut self.flow.stamps[target as usize], stamp) != stamp {
-                    self.flow.successors.push_edge(target);
-                }
-            }
-            at += 1;
-        }
-        self.flow.successors.close_node();
         Ok(())
     }
 
@@ -335,7 +301,7 @@ impl Checker<'_> {
                 self.operand(inst, operands[0])?;
                 let selector = self.is(operands[0], Want::INT)?;
                 let cases = operands[2..].chunks_exact(if selector.bits > 32 { 3 } else { 2 });
-                self.within(cases.len(), MAX_SWITCH_CASES, "cases")?;
+                self.within(cases.len(), self.options.limits.switch_branches, "cases")?;
                 if selector.bits < 32 {
                     cases
                         .into_iter()
@@ -391,11 +357,9 @@ impl Checker<'_> {
             let inst = &self.module.insts[at];
             let pairs = self.module.operands(inst).as_chunks::<2>().0;
             let (expected, listed) = (self.flow.fresh_stamp(), self.flow.fresh_stamp());
+            let predecessors = &self.cfg().predecessors;
             let Flow {
-                predecessors,
-                stamps,
-                reached,
-                ..
+                stamps, reached, ..
             } = &mut *self.flow;
             let (parents, reachable) = (predecessors.edges(block), reached[block as usize]);
             for &parent in parents {

@@ -117,8 +117,7 @@ impl Checker<'_> {
         ty.is(kind::IMAGE) && self.image(ty).sampled == 2
     }
 
-    /// Gives the place of the sampled type.
-    pub(super) fn image_type(&self, operands: &[u32]) -> Check<u32> {
+    pub(super) fn image_type(&self, operands: &[u32]) -> Check {
         let texel = self.declares(operands[0], any(kind::NUMBER | kind::VOID))?;
         self.enabled(OperandKind::Dim, operands[1])?;
         self.enabled(OperandKind::ImageFormat, operands[6])?;
@@ -162,11 +161,10 @@ impl Checker<'_> {
             "the format {:?} does not suit the sampled type",
             image.format
         );
-        Ok(texel.place)
+        Ok(())
     }
 
-    /// Gives the place of the image type.
-    pub(super) fn sampled_image_type(&self, id: Id) -> Check<u32> {
+    pub(super) fn sampled_image_type(&self, id: Id) -> Check {
         let ty = self.declares(id, any(kind::IMAGE))?;
         let image = self.image(ty);
         ensure!(
@@ -179,7 +177,7 @@ impl Checker<'_> {
             self.version < 6 || !matches!(image.dim, Dim::DimBuffer),
             "a Buffer image cannot be sampled"
         );
-        Ok(ty.place)
+        Ok(())
     }
 
     pub(super) fn sampled_image(&self, result: &Type, ops: &[Id]) -> Check {

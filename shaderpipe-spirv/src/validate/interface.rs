@@ -199,7 +199,7 @@ impl Checker<'_> {
                 0
             } {
                 self.built_in_once(
-                    self.decorations.member(&block, index as usize).built_in,
+                    self.info.member_decorated(&block, index as usize).built_in,
                     is_input,
                 )?;
             }
@@ -245,7 +245,7 @@ impl Checker<'_> {
         }
         for index in 0..data.count as usize {
             let (member, ty) = (
-                *self.decorations.member(&block, index),
+                *self.info.member_decorated(&block, index),
                 *self.member(data, index),
             );
             if member.marks & mark::LOCATION == 0 {
@@ -271,7 +271,7 @@ impl Checker<'_> {
             ty.locations > 0 || ty.is(kind::STRUCT) && ty.count == 0,
             "the type of %{id} has no locations"
         );
-        let leaf = self.innermost(ty);
+        let leaf = self.info.innermost(ty);
         // The components of one element, which may spill into a second location.
         let (components, period) = match leaf.is(kind::NUMBERS) {
             true => (

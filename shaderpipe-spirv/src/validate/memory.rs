@@ -4,7 +4,7 @@ use spirv::{AddressingModel, Capability as Cap, MemoryAccess, Op, StorageClass a
 
 use super::annotations::mark;
 use super::checker::Checker;
-use super::composites::{MAX_INDICES, REPEATING};
+use super::composites::REPEATING;
 use super::fault::Check;
 use super::stages::stage;
 use super::types::{Type, Want, any, holds, kind};
@@ -22,9 +22,6 @@ pub(super) enum Access {
 /// How far a store into a uniform buffer is followed back to its variable.
 const MAX_TRACED_CHAINS: usize = 64;
 
-/// What makes a loaded or stored type worth a closer look.
-const UNUSUAL: u32 = holds::RUNTIME_ARRAY | holds::STORAGE_ONLY | holds::FIXED_POINTER;
-
 impl Checker<'_> {
     #[inline(always)]
     pub(super) fn has_logical_pointers(&self) -> bool {
@@ -39,7 +36,7 @@ impl Checker<'_> {
     pub(super) fn may_vary(&self, ty: &Type) -> Check {
         ensure!(
             self,
-            !(ty.holds(holds::FIXED_POINTER) && ty.is(kind::POINTER)),
+            !(ty.holds(self.fixed_pointers) && ty.is(kind::POINTER)),
             "a pointer into {} cannot be chosen at run time; only variable pointers into StorageBuffer or Workgroup can",
             self.class_name(ty.count)
         );
@@ -48,7 +45,7 @@ impl Checker<'_> {
 
     #[inline(always)]
     pub(super) fn is_no_logical_pointer(&self, ty: &Type) -> Check {
-        let logical = ty.holds(holds::LOGICAL_POINTER) && ty.is(kind::POINTER);
+        let logical = ty.holds(self.logical_pointers) && ty.is(kind::POINTER);
         ensure!(
             self,
             !logical,
@@ -75,7 +72,7 @@ impl Checker<'_> {
         let pointer = self.of(ops[0]);
         let plain = (pointer.kind == kind::TYPED_POINTER)
             & (pointer.element == result.place)
-            & !result.holds(UNUSUAL)
+            & !result.holds(holds::RUNTIME_ARRAY | self.storage_only | self.fixed_pointers)
             & (ops.len() == 1)
             & (pointer.count != Class::Output as u32)
             & (pointer.count != Class::PhysicalStorageBuffer as u32);
@@ -327,7 +324,11 @@ impl Checker<'_> {
     /// The type that `indices` lead to, from `ty` behind a pointer of the type `base`.
     #[inline(always)]
     fn indexed<'t>(&'t self, base: &Type, mut ty: &'t Type, indices: &[Id]) -> Check<&'t Type> {
-        self.within(indices.len(), MAX_INDICES, "indices")?;
+        self.within(
+            indices.len(),
+            self.options.limits.access_chain_indexes,
+            "indices",
+        )?;
         for &index in indices {
             let signed = self.is(index, Want::INT)?.is(kind::SINT);
             if ty.is(kind::STRUCT) {
@@ -351,7 +352,7 @@ impl Checker<'_> {
                     self.describe(ty)
                 );
                 let negative = signed
-                    && base.holds(holds::LOGICAL_POINTER)
+                    && base.holds(self.logical_pointers)
                     && self.integer(index).unwrap_or(0) < 0;
                 ensure!(self, !negative, "the index %{index} is negative");
                 ty = self.element(ty);

@@ -1,7 +1,7 @@
 //! Checks a module against the rules of SPIR-V and of its target.
 //!
-//! One pass visits the instructions in order and notes in dense tables what later ones need to know. An instruction
-//! that has no rule here is accepted, as long as its operands are defined.
+//! One pass visits the instructions in order and notes where each id is defined. Types, decorations and graphs come
+//! from `ModuleInfo`. An instruction that has no rule here is accepted, as long as its operands are defined.
 
 #[macro_use]
 mod fault;
@@ -21,7 +21,9 @@ mod declarations;
 mod entry_points;
 mod extended;
 mod features;
+mod flags;
 mod flow;
+mod handles;
 mod image_operands;
 mod images;
 mod instructions;
@@ -45,7 +47,8 @@ use crate::module::Module;
 use checker::{Checker, Tables};
 
 pub use options::ValidateOptions as Options;
-pub use options::{ValidateOptions, spirv_val_flags};
+pub use options::{ValidateLimits, ValidateOptions};
+pub use {flags::spirv_val_flags, handles::check_handles};
 
 /// Validates modules, keeping its memory from one to the next.
 #[derive(Default)]
@@ -61,14 +64,18 @@ impl Validator {
             relax_struct_store: true,
             ..Options::default()
         };
-        Checker::new(module, &options, &mut self.tables)
-            .skeleton()
-            .map_err(|fault| report::error(module, &fault))
+        Checker::new(
+            module.info().without_decorations(),
+            &options,
+            &mut self.tables,
+        )
+        .skeleton()
+        .map_err(|fault| report::error(module, &fault))
     }
 
     /// Gives the first broken rule, or else the warnings.
     pub fn check(&mut self, module: &Module, options: &Options) -> Result<Vec<String>> {
-        let outcome = Checker::new(module, options, &mut self.tables).module();
+        let outcome = Checker::new(module.info(), options, &mut self.tables).module();
         match outcome {
             Ok(()) => Ok(report::warnings(module, self.tables.notes.get_mut())),
             Err(fault) => Err(report::error(module, &fault)),
@@ -95,5 +102,6 @@ impl Validator {
 /// # Ok::<(), shaderpipe_spirv::Error>(())
 /// ```
 pub fn validate(words: &[u32], options: &ValidateOptions) -> Result<Vec<String>> {
-    Validator::default().check(&Module::parse(words.to_vec())?, options)
+    let module = Module::parse_within(words.to_vec(), options.limits.id_bound)?;
+    Validator::default().check(&module, options)
 }

@@ -57,6 +57,8 @@ impl Checker<'_> {
             version <= newest,
             "the module is SPIR-V 1.{version}, but {target} takes at most 1.{newest}"
         );
+        let (bound, most) = (self.module.bound(), self.options.limits.id_bound);
+        self.within(bound as usize, most, "as the id bound")?;
         let declarations = self.preamble()?;
         self.declarations(declarations)?;
         self.functions()?;
@@ -189,6 +191,7 @@ impl Checker<'_> {
 
     pub(super) fn declarations(&mut self, first: usize) -> Check {
         let (module, globals) = (self.module, self.module.globals());
+        self.settle_types();
         let mut at = first;
         while at < globals.len() {
             let inst = &globals[at];

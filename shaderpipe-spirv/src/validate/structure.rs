@@ -12,9 +12,6 @@ use super::flow::{Flow, Header};
 use crate::analysis::{Dominators, Graph, NONE};
 use crate::module::Block;
 
-/// One of the specification's universal limits.
-const MAX_NESTING: usize = 1023;
-
 /// A construct, and the ways out of it. Headers stand for their constructs.
 #[derive(Clone, Copy)]
 struct Scope {
@@ -23,7 +20,7 @@ struct Scope {
     loop_header: u32,
     /// The merge block of the innermost switch inside that loop.
     switch_merge: u32,
-    depth: u16,
+    depth: u32,
     /// Whether this lies in the continue construct of the innermost loop, and in that of any loop.
     continuing: bool,
     in_any_continue: bool,
@@ -81,11 +78,9 @@ pub(super) struct Structure {
 
 impl Checker<'_> {
     pub(super) fn structured(&mut self, blocks: &[Block]) -> Check {
+        let successors = &self.cfg().successors;
         let Flow {
-            successors,
-            headers,
-            structure,
-            ..
+            headers, structure, ..
         } = &mut *self.flow;
         structure.successors.clear();
         for (number, header) in headers.iter().enumerate() {
@@ -193,11 +188,11 @@ impl Checker<'_> {
             block,
         ) = (headers[number as usize], &blocks[number as usize]);
         let mut own = around;
-        if around.depth as usize > MAX_NESTING {
+        if around.depth > self.options.limits.control_flow_nesting_depth {
             self.at = block.first as usize;
             return self.within(
                 around.depth as usize,
-                MAX_NESTING,
+                self.options.limits.control_flow_nesting_depth,
                 "levels of nested control flow",
             );
         }
@@ -235,8 +230,8 @@ impl Checker<'_> {
     fn branches(&mut self, blocks: &[Block], number: u32) -> Check {
         self.at = blocks[number as usize].last as usize;
         self.has_merge_if_it_splits(number)?;
+        let successors = &self.cfg().successors;
         let Flow {
-            successors,
             headers,
             structure: Structure { places, .. },
             ..
@@ -297,8 +292,8 @@ impl Checker<'_> {
     /// A block may go two ways without `OpSelectionMerge` only if one of them leaves for a block already named.
     #[inline(always)]
     fn has_merge_if_it_splits(&mut self, number: u32) -> Check {
+        let successors = &self.cfg().successors;
         let Flow {
-            successors,
             headers,
             structure: Structure { places, .. },
             ..
@@ -339,8 +334,8 @@ impl Checker<'_> {
             .cases
             .resize(blocks.len(), Case::default());
         let mut case_count = 0;
-        for index in 0..self.flow.successors.edges(header).len() {
-            let target = self.flow.successors.edges(header)[index];
+        for index in 0..self.cfg().successors.edges(header).len() {
+            let target = self.cfg().successors.edges(header)[index];
             if target != merge {
                 let (label, dominator) = (
                     blocks[target as usize].label,
@@ -413,11 +408,9 @@ impl Checker<'_> {
         self.flow.structure.stack.clear();
         self.flow.structure.stack.push((case, 0));
         while let Some((block, _)) = self.flow.structure.stack.pop() {
+            let successors = &self.cfg().successors;
             let Flow {
-                successors,
-                stamps,
-                structure,
-                ..
+                stamps, structure, ..
             } = &mut *self.flow;
             if std::mem::replace(&mut stamps[block as usize], seen) == seen {
                 continue;
@@ -454,8 +447,8 @@ impl Checker<'_> {
     /// Of all the rules, one holds even where nothing leads: a cycle starts at a loop header.
     fn unreached_cycles(&mut self, blocks: &[Block]) -> Check {
         let (open, closed) = (self.flow.fresh_stamp(), self.flow.fresh_stamp());
+        let branches = &self.cfg().successors;
         let Flow {
-            successors: branches,
             headers,
             stamps,
             structure,

@@ -1,4 +1,4 @@
-//! Decoded types, and the questions that rules ask of them.
+//! The questions that rules ask of types.
 
 use std::fmt::Write;
 
@@ -6,145 +6,14 @@ use super::checker::Checker;
 use super::fault::{Check, Fault};
 use crate::module::Id;
 
-/// One bit for each kind of type, so that a rule tests for a set of them at once.
-pub(super) mod kind {
-    pub const BOOL: u32 = 1;
-    pub const SINT: u32 = 1 << 1;
-    pub const UINT: u32 = 1 << 2;
-    pub const FLOAT: u32 = 1 << 3;
-    pub const MATRIX: u32 = 1 << 12;
-    pub const ARRAY: u32 = 1 << 13;
-    pub const RUNTIME_ARRAY: u32 = 1 << 14;
-    pub const STRUCT: u32 = 1 << 15;
-    pub const TYPED_POINTER: u32 = 1 << 16;
-    pub const UNTYPED_POINTER: u32 = 1 << 17;
-    pub const IMAGE: u32 = 1 << 18;
-    pub const SAMPLER: u32 = 1 << 19;
-    pub const SAMPLED_IMAGE: u32 = 1 << 20;
-    pub const ACCELERATION_STRUCTURE: u32 = 1 << 21;
-    pub const RAY_QUERY: u32 = 1 << 22;
-    pub const VOID: u32 = 1 << 23;
-    pub const FUNCTION: u32 = 1 << 24;
-    /// A type that few rules know, such as a tensor or a vector of pointers.
-    pub const OTHER: u32 = 1 << 25;
-
-    /// Vectors of these scalars.
-    pub const fn vector(scalars: u32) -> u32 {
-        scalars << 4
-    }
-
-    /// Cooperative matrices of these scalars.
-    pub const fn cooperative(scalars: u32) -> u32 {
-        scalars << 8
-    }
-
-    pub const INT: u32 = SINT | UINT;
-    pub const NUMBER: u32 = INT | FLOAT;
-    pub const SCALAR: u32 = BOOL | NUMBER;
-    pub const VECTOR: u32 = vector(SCALAR);
-    pub const COOPERATIVE: u32 = cooperative(NUMBER);
-    pub const ARRAYS: u32 = ARRAY | RUNTIME_ARRAY;
-    pub const POINTER: u32 = TYPED_POINTER | UNTYPED_POINTER;
-    pub const TEXTURE: u32 = IMAGE | SAMPLER | SAMPLED_IMAGE;
-    // A plural is the scalar or a vector of it.
-    pub const BOOLS: u32 = BOOL | vector(BOOL);
-    pub const UINTS: u32 = UINT | vector(UINT);
-    pub const INTS: u32 = INT | vector(INT);
-    pub const FLOATS: u32 = FLOAT | vector(FLOAT);
-    pub const NUMBERS: u32 = INTS | FLOATS;
-}
-
-/// What a type is or has among its members and elements. Pointers are not followed.
-pub(super) mod holds {
-    pub const BOOL: u32 = 1;
-    /// 8- and 16-bit types that the module may store but not compute with.
-    pub const STORED_8: u32 = 1 << 1;
-    pub const STORED_16: u32 = 1 << 2;
-    pub const STORAGE_ONLY: u32 = STORED_8 | STORED_16;
-    /// A float with an encoding of its own, such as bfloat16.
-    pub const ENCODED_FLOAT: u32 = 1 << 3;
-    pub const MATRIX: u32 = 1 << 4;
-    pub const COOPERATIVE: u32 = 1 << 5;
-    /// A vector whose length is given by a constant.
-    pub const VECTOR_BY_ID: u32 = 1 << 6;
-    pub const RUNTIME_ARRAY: u32 = 1 << 7;
-    pub const TEXTURE: u32 = 1 << 8;
-    pub const ACCELERATION_STRUCTURE: u32 = 1 << 9;
-    pub const BLOCK: u32 = 1 << 10;
-    pub const LAYOUT: u32 = 1 << 11;
-    pub const NO_NULL: u32 = 1 << 12;
-    pub const PHYSICAL_POINTER: u32 = 1 << 13;
-    pub const LOGICAL_POINTER: u32 = 1 << 14;
-    /// A logical pointer that the module's capabilities do not let vary.
-    pub const FIXED_POINTER: u32 = 1 << 15;
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Type {
-    pub id: Id,
-    pub kind: u32,
-    pub holds: u32,
-    /// The width of the scalar, or of the widest in an aggregate.
-    pub bits: u32,
-    /// One for a scalar, a vector's components, a matrix's rows. Zero if a spec constant decides.
-    pub lanes: u32,
-    /// How many elements, columns, members or parameters, or zero if unknown. For a pointer, its storage class.
-    pub count: u32,
-    /// The type's own place in the table. The next three are places too.
-    pub place: u32,
-    /// The component, column, element, pointee, image, sampled type or return type.
-    pub element: u32,
-    pub scalar: u32,
-    /// The next type in the same hash bucket.
-    pub next: u32,
-    /// Where the declaration's operands start in the module.
-    pub start: u32,
-    /// How many locations it takes in a stage's interface, or zero if it cannot be there.
-    pub locations: u32,
-    pub depth: u16,
-    pub struct_depth: u16,
-}
+pub(super) use crate::module::{Type, holds, kind};
 
 impl Type {
-    /// The type of what is not a value.
-    pub const NOTHING: Self = Self {
-        id: 0,
-        kind: 0,
-        holds: 0,
-        bits: 0,
-        lanes: 0,
-        count: 0,
-        place: 0,
-        element: 0,
-        scalar: 0,
-        next: 0,
-        start: 0,
-        locations: 0,
-        depth: 0,
-        struct_depth: 0,
-    };
-
     #[inline(always)]
-    pub fn is(&self, kinds: u32) -> bool {
-        self.kind & kinds != 0
-    }
-
-    #[inline(always)]
-    pub fn holds(&self, any: u32) -> bool {
-        self.holds & any != 0
-    }
-
-    #[inline(always)]
-    pub fn fits(&self, want: Want) -> bool {
+    pub(super) fn fits(&self, want: Want) -> bool {
         self.kind & want.kinds != 0
             && (want.bits == self.bits || want.bits == 0)
             && (want.lanes == self.lanes || want.lanes == 0 || self.lanes == 0)
-    }
-
-    /// Whether it is a pointer into `class`.
-    #[inline(always)]
-    pub fn points_into(&self, class: spirv::StorageClass) -> bool {
-        self.kind & kind::POINTER != 0 && self.count == class as u32
     }
 }
 

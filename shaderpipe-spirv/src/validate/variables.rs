@@ -9,10 +9,6 @@ use super::stages::stage;
 use super::types::{Type, any, holds, kind};
 use crate::module::{Id, Inst};
 
-// Two of the specification's universal limits.
-const MAX_GLOBAL_VARIABLES: usize = 65_535;
-const MAX_LOCAL_VARIABLES: usize = 524_287;
-
 impl Checker<'_> {
     #[inline(always)]
     pub(super) fn local_variable(&mut self, inst: &Inst) -> Check {
@@ -23,20 +19,28 @@ impl Checker<'_> {
             operands[0] == Class::Function as u32,
             "a variable in a function must be in Function"
         );
+        const PLAIN: u32 = holds::BOOL
+            | holds::MATRIX
+            | holds::COOPERATIVE
+            | holds::INT8
+            | holds::INT16
+            | holds::FLOAT16;
         let plain = (pointer.kind == kind::TYPED_POINTER)
             & matches!(inst.op, Op::Variable)
             & (pointer.count == operands[0])
             & (operands.len() == 1)
-            & (self.slots[inst.id as usize].decorated == 0)
-            & !self
-                .element(pointer)
-                .holds(!(holds::BOOL | holds::MATRIX | holds::COOPERATIVE));
+            & (self.marks(inst.id) == 0)
+            & !self.element(pointer).holds(!PLAIN | self.storage_only);
         if !plain {
             self.variable(inst, operands)?;
         }
         self.define(inst.id, self.block, place, 0);
         self.local_variables += 1;
-        self.within(self.local_variables, MAX_LOCAL_VARIABLES, "local variables")
+        self.within(
+            self.local_variables,
+            self.options.limits.local_variables,
+            "local variables",
+        )
     }
 
     pub(super) fn global_variable(&mut self, inst: &Inst, operands: &[u32]) -> Check {
@@ -50,7 +54,7 @@ impl Checker<'_> {
         self.global_variables += 1;
         self.within(
             self.global_variables,
-            MAX_GLOBAL_VARIABLES,
+            self.options.limits.global_variables,
             "global variables",
         )
     }
@@ -96,7 +100,7 @@ impl Checker<'_> {
         if data.holds != 0 {
             self.optional(self.contents(inst.id, class, data))?;
         }
-        if self.slots[inst.id as usize].decorated != 0 {
+        if self.marks(inst.id) != 0 {
             self.memory_decorations(inst.id, pointer, true)?;
         }
         if matches!(class, Class::Input | Class::Output) {
@@ -168,13 +172,13 @@ impl Checker<'_> {
             "a cooperative matrix must be in Function or Private"
         );
         let pointers =
-            !data.holds(holds::FIXED_POINTER) && (own || !data.holds(holds::LOGICAL_POINTER));
+            !data.holds(self.fixed_pointers) && (own || !data.holds(self.logical_pointers));
         ensure!(
             self,
             pointers,
             "this variable cannot hold a logical pointer"
         );
-        if data.holds(holds::STORAGE_ONLY) {
+        if data.holds(self.storage_only) {
             self.narrow_contents(class, data)?;
         }
         if matches!(class, Class::Input | Class::Output) {
@@ -236,10 +240,11 @@ impl Checker<'_> {
                 )));
             }
         };
-        for (stored, capability, bits) in
-            [(holds::STORED_8, bytes, 8), (holds::STORED_16, halves, 16)]
-        {
-            let allowed = !data.holds(stored) || self.has(capability);
+        for (stored, capability, bits) in [
+            (holds::INT8, bytes, 8),
+            (holds::INT16 | holds::FLOAT16, halves, 16),
+        ] {
+            let allowed = !data.holds(stored & self.storage_only) || self.has(capability);
             ensure!(
                 self,
                 allowed,

@@ -129,3 +129,14 @@ fn other_files_are_recognized() {
         assert!(cause(bytes).contains(phrase), "{}", cause(bytes));
     }
 }
+
+#[test]
+fn a_module_saved_as_utf_8_says_so() {
+    for bytes in modules() {
+        let replaced = String::from_utf8_lossy(&bytes).into_owned();
+        let from_latin_1: String = bytes.iter().map(|&byte| char::from(byte)).collect();
+        for text in [format!("\u{FEFF}{replaced}"), replaced, from_latin_1] {
+            assert!(cause(text.as_bytes()).contains("re-encoded as UTF-8"));
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod accepted;
 mod control_flow;
+mod handles;
 mod judge;
 mod mutations;
 mod reports;

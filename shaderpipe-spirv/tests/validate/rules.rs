@@ -1,8 +1,8 @@
 //! A failing case for each rule, and a passing one for each option.
 //!
 //! A case is one line of `cases/*.txt`: a part of the expected message, or `ok`, and then edits to `base.spvasm`, all
-//! separated by ` | `. An edit is `MARK: TEXT`, `OLD => NEW`, `version N`, `--flag`, or `+NAME`, which stands for
-//! the edits that an earlier line `NAME := ...` of the same file gave.
+//! separated by ` | `. An edit is `MARK: TEXT`, `OLD => NEW`, `version N`, `--TARGET`, one of spirv-val's flags, or `+NAME`, which stands for
+//! the edits that an earlier line `NAME := ...` of the same file gave. A line that ends in ` # REASON` is not put to spirv-val.
 
 use std::collections::HashMap;
 use std::fs;
@@ -19,6 +19,7 @@ pub struct Case {
     pub expected: String,
     pub words: Vec<u32>,
     pub options: ValidateOptions,
+    pub is_ours_alone: bool,
 }
 
 /// The base with `edits`, and the options that they name.
@@ -27,13 +28,7 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
     for &edit in edits {
         if let Some(flag) = edit.strip_prefix("--") {
             match flag {
-                "scalar" => options.scalar_block_layout = true,
-                "workgroup-scalar" => options.workgroup_scalar_block_layout = true,
-                "relax-layout" => options.relax_block_layout = true,
-                "standard-uniforms" => options.uniform_buffer_standard_layout = true,
-                "relax-store" => options.relax_struct_store = true,
-                "offset-operand" => options.allow_offset_texture_operand = true,
-                "before-legalization" => options.before_legalization = true,
+                _ if options.set_flag(edit).unwrap() => {}
                 target => options.target = Some(target.parse().expect("a flag or a target")),
             }
         } else if let Some(minor) = edit.strip_prefix("version ") {
@@ -78,6 +73,7 @@ pub fn cases() -> Vec<Case> {
             .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
         {
             let place = format!("{}:{}", file.file_name().display(), number + 1);
+            let (line, reason) = line.split_once(" # ").unwrap_or((line, ""));
             let (head, rest) = line
                 .split_once(" := ")
                 .or(line.split_once(" | "))
@@ -97,6 +93,7 @@ pub fn cases() -> Vec<Case> {
                 expected: head.to_owned(),
                 words,
                 options,
+                is_ours_alone: !reason.is_empty(),
             });
         }
     }
@@ -130,13 +127,18 @@ fn each_case_gets_its_message() {
 #[test]
 fn spirv_val_agrees_on_each_case() {
     if require(&["spirv-val"]) {
-        assert_none(cases().iter().filter_map(|case| {
-            let flags = spirv_val_flags(&case.words, &case.options).unwrap();
-            let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-            let verdict = spirv_val(&case.words, &flags);
-            (verdict.is_ok() != (case.expected == "ok"))
-                .then(|| format!("{}: spirv-val says {verdict:?}", case.place))
-        }));
+        assert_none(
+            cases()
+                .iter()
+                .filter(|case| !case.is_ours_alone)
+                .filter_map(|case| {
+                    let flags = spirv_val_flags(&case.words, &case.options).unwrap();
+                    let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+                    let verdict = spirv_val(&case.words, &flags);
+                    (verdict.is_ok() != (case.expected == "ok"))
+                        .then(|| format!("{}: spirv-val says {verdict:?}", case.place))
+                }),
+        );
     }
 }
 

@@ -72,7 +72,7 @@ pub mod mark {
     pub const TRANSPOSE: u64 = of(TRANSPOSE_NUMBER);
     /// Some decoration that has no bit of its own.
     pub const OTHER: u64 = 1 << 61;
-    /// Some decoration that has a bit is given twice, not counting groups.
+    /// Some decoration that has a bit and may not repeat is given twice, not counting groups.
     pub const REPEATED: u64 = 1 << 62;
     /// Linkage of the type Import.
     pub const IMPORT: u64 = 1 << 63;
@@ -244,7 +244,7 @@ impl Table {
     fn add(&mut self, entry: usize, at: usize, number: u32, value: u32) {
         let entries: &mut [Decorated] = &mut self.entries;
         let (entry, new) = (&mut entries[entry], mark::of(number));
-        if entry.marks & new != 0 {
+        if entry.marks & new != 0 && number != Dec::FuncParamAttr as u32 {
             entry.marks |= mark::REPEATED;
         }
         entry.marks |= if new == 0 { mark::OTHER } else { new };
