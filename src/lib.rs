@@ -46,9 +46,9 @@ pub use report::{
 #[doc(inline)]
 pub use shaderpipe_spirv::{
     AssembleOptions, CompareOptions, Comparison, Counterexample, DisassembleOptions, Error,
-    ErrorKind, Evidence, Preset, Result, TargetEnv, Unproved, ValidateOptions, Verdict, assemble,
-    assemble_with, compare::compare_words as compare, disassemble, disassemble_with, edit,
-    validate::validate,
+    ErrorKind, Evidence, Preset, Result, TargetEnv, Unproved, ValidateLimits, ValidateOptions,
+    Verdict, assemble, assemble_with, compare::compare_words as compare, disassemble,
+    disassemble_with, edit, validate::validate,
 };
 
 use shaderpipe_spirv::{

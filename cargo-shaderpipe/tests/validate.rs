@@ -148,3 +148,20 @@ fn a_second_opinion_needs_spirv_val_and_heeds_it() {
         );
     }
 }
+
+#[test]
+fn spirv_vals_flags_are_taken() {
+    let folder = folder();
+    let switches = "--skip-block-layout --relax-logical-pointer --allow-localsizeid \
+        --allow-vulkan-32-bit-bitwise --before-hlsl-legalization --image-descriptor-layout 32:16";
+    for (flags, status, said) in [
+        (switches, 0, &[][..]),
+        ("--max-global-variables 1", 0, &[]),
+        ("--max-global-variables 0", 1, &["past the limit of 0"]),
+        ("--max-id-bound 4", 1, &["past the limit of 4"]),
+        ("--image-descriptor-layout 32", 2, &["as in 32:16"]),
+    ] {
+        let mut command = command(folder.path(), &format!("good.spv {flags}"));
+        assert_outcome(&mut command, status, said);
+    }
+}
