@@ -48,12 +48,12 @@ pub use shaderpipe_spirv::{
     AssembleOptions, CompareOptions, Comparison, Counterexample, DisassembleOptions, Error,
     ErrorKind, Evidence, Preset, Result, TargetEnv, Unproved, ValidateLimits, ValidateOptions,
     Verdict, assemble, assemble_with, compare::compare_words as compare, disassemble,
-    disassemble_with, edit, validate::validate,
+    disassemble_with, edit, reflect, validate::validate,
 };
 
 use shaderpipe_spirv::{
     binary,
     compare::{self},
-    error, grammar, module, opt, reflect, target, text,
+    error, grammar, module, opt, target, text,
     validate::{self},
 };

@@ -1,9 +1,9 @@
 //! What the tests need beyond the public API.
 
 use crate::binary::{self, ByteOrder};
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::module::Module;
-use crate::reflect;
+use crate::reflect::reflect;
 
 pub use crate::edit::wrappers;
 pub use crate::interp::{BoundBuffer, Dispatch, run_compute};
@@ -38,19 +38,10 @@ pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// A module's interface, in the form that is stored and compared.
 pub fn interface_of(words: &[u32]) -> Result<Interface> {
-    Ok(Interface::of(&reflection(words)?))
+    Ok(Interface::of(&reflect(words)?))
 }
 
 /// A module's reflection as JSON.
 pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
-    Ok(reflection(words)?.to_json())
-}
-
-fn reflection(words: &[u32]) -> Result<reflect::Reflection> {
-    match Module::parse(words.to_vec()) {
-        Err(error) if error.kind() == ErrorKind::Unknown => {
-            reflect::reflect_declarations(words).map_err(|_| error)
-        }
-        parsed => reflect::reflect(&parsed?),
-    }
+    Ok(reflect(words)?.to_json_value())
 }

@@ -1,6 +1,6 @@
 //! The engine of shaderpipe: SPIR-V words in, words out. It reads no files and prints nothing, so a game can ship it.
 //!
-//! It can [`assemble`], [`disassemble`], [`validate()`], [`edit`], [`optimize`] and [`compare()`] modules. To build
+//! It can [`assemble`], [`disassemble`], [`validate()`], [`reflect()`], [`edit`], [`optimize`] and [`compare()`] modules. To build
 //! shaders from `build.rs`, use the `shaderpipe` crate, which exports these too.
 
 #![deny(unsafe_code)]
@@ -9,6 +9,7 @@
 mod analysis;
 pub mod edit;
 mod interp;
+pub mod reflect;
 
 // The hidden modules are for the `shaderpipe` crate, which pins our version. They change in any release.
 #[doc(hidden)]
@@ -28,8 +29,6 @@ pub mod opt;
 #[doc(hidden)]
 pub mod prove;
 #[doc(hidden)]
-pub mod reflect;
-#[doc(hidden)]
 pub mod target;
 #[doc(hidden)]
 pub mod text;
@@ -44,6 +43,7 @@ pub use {
     },
     error::{Error, ErrorKind, Result},
     opt::{Preset, optimize},
+    reflect::reflect,
     target::TargetEnv,
     text::{
         AssembleOptions, DisassembleOptions, assemble, assemble_with, disassemble, disassemble_with,

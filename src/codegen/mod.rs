@@ -3,17 +3,22 @@
 //! Text from a shader or a file name reaches the output only as an identifier made by `names` or as an escaped
 //! string literal, never in a comment.
 
-mod blocks;
 mod code;
+mod constants;
 mod names;
 mod shader;
+mod structs;
 mod tree;
 mod variants;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::compile::facts::Facts;
 use crate::error::Result;
+use crate::reflect::Reflection;
 use code::{Code, emit};
+use names::Scope;
+use structs::{Namespace, Origins, Structs};
 use tree::Folder;
 
 /// The types and functions that every `shaders.rs` has.
@@ -44,17 +49,52 @@ pub struct Entry<'a> {
     pub emits_spirv: bool,
     /// The linked WGSL's path below `Options::folder`, if that was written.
     pub wgsl: Option<String>,
-    /// What only the shader's WGSL says, in the form that the cache keeps. Empty if it has no WGSL.
-    pub declared: &'a str,
+    /// What only the shader's WGSL says.
+    pub facts: Option<&'a Facts>,
 }
 
 /// What the settings say about `shaders.rs`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Whether blocks derive `Pod` and `Zeroable`.
     pub bytemuck: bool,
     /// The folder of the modules: absolute, or relative to `shaders.rs`.
     pub folder: String,
+    /// The crate that pipelines are described for.
+    pub api: Option<Api>,
+    /// The types of vectors and matrices.
+    pub math_types: MathTypes,
+    /// Whether structs with one name and one layout are one Rust type even if they are not imported.
+    pub shared_structs: bool,
+    /// The names of the buffers that are bound with a dynamic offset.
+    pub dynamic_offsets: Vec<String>,
+    /// The names of the textures and samplers that do not filter.
+    pub unfiltered: Vec<String>,
+}
+
+/// A graphics crate that the generated Rust can describe pipelines for. The package depends on it, and we do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Api {
+    /// wgpu 31.
+    Wgpu,
+    /// ash 0.38.
+    Ash,
+    /// vulkano 0.35.
+    Vulkano,
+}
+
+/// The types that generated structs use for vectors and matrices, where their layout is the shader's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MathTypes {
+    /// Arrays, as in `[f32; 3]`.
+    #[default]
+    Arrays,
+    /// glam's, as in `Vec3`.
+    Glam,
+    /// mint's, as in `Vector3<f32>`.
+    Mint,
 }
 
 /// The text of `shaders.rs`. It fails, naming each pair of files, if two would have one Rust name.
@@ -65,6 +105,8 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
         embedded: HashMap::new(),
         statics: Code::default(),
         paths: Vec::new(),
+        shared: Namespace::default(),
+        imported: imported_structs(entries),
     };
     let mut code = Code::default();
     emit!(
@@ -86,6 +128,11 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
                 .iter()
                 .map(|(_, path)| format!("&super::{path}::SHADER")),
         );
+        if generator.shared.code != Code::default() {
+            code.block("pub(super) mod _shared", |code| {
+                code.append(&generator.shared.code)
+            });
+        }
         let plain = generator
             .paths
             .iter()
@@ -106,6 +153,26 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
     Ok(code.finish())
 }
 
+/// The file and the name of each struct that some shader imports.
+fn imported_structs<'a>(entries: &'a [Entry]) -> HashSet<(&'a str, &'a str)> {
+    let imports = entries.iter().flat_map(|entry| {
+        let structs = entry.facts.into_iter().flat_map(|facts| &facts.structs);
+        structs.filter(|origin| origin.file != entry.source)
+    });
+    imports
+        .map(|origin| (origin.file.as_str(), origin.written_name.as_str()))
+        .collect()
+}
+
+/// The items of a shader's module that may be the same in all its variants.
+#[derive(Default)]
+struct Types {
+    structs: Code,
+    constants: Code,
+    /// Where the struct of its push constants ends.
+    push_constants_end: u64,
+}
+
 struct Generator<'a> {
     options: &'a Options,
     /// The number of each distinct module's static.
@@ -113,6 +180,9 @@ struct Generator<'a> {
     statics: Code,
     /// Each entry with its Rust path.
     paths: Vec<(&'a Entry<'a>, String)>,
+    /// The structs that several shaders may use.
+    shared: Namespace,
+    imported: HashSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Generator<'a> {
@@ -135,17 +205,41 @@ impl<'a> Generator<'a> {
                 [] => self.folder(child, path, code),
                 [entry] if entry.variant.is_empty() => {
                     let reflection = shader::reflection(entry);
-                    self.shader(entry, reflection.as_ref(), path, code);
-                    code.append(&blocks::generate(
-                        reflection.as_ref(),
-                        Default::default(),
-                        self.options,
-                    ));
+                    let types = self.types(entry, reflection.as_ref(), Scope::default());
+                    self.shader(entry, reflection.as_ref(), &types, path, code);
+                    code.append(&types.constants);
+                    code.append(&types.structs);
                 }
                 _ => self.variants(&child.entries, path, code),
             });
             path.pop();
             emit!(code, "");
+        }
+    }
+
+    /// `scope` holds the type names that are taken. The module that takes the result must import `_support` as `_s`.
+    fn types(&mut self, entry: &Entry, found: Option<&Reflection>, scope: Scope) -> Types {
+        let structs = entry.facts.into_iter().flat_map(|facts| &facts.structs);
+        let origins: Origins = structs
+            .map(|origin| {
+                (
+                    origin.name.as_str(),
+                    (origin.file.as_str(), origin.written_name.as_str()),
+                )
+            })
+            .filter(|origin| self.imported.contains(&origin.1))
+            .collect();
+        let mut structs = Structs::new(
+            Namespace::new(scope),
+            &mut self.shared,
+            &origins,
+            self.options,
+        );
+        found.inspect(|found| structs.add_blocks(found));
+        Types {
+            push_constants_end: structs.push_constants_end,
+            structs: structs.namespace.code,
+            constants: entry.facts.map(constants::module).unwrap_or_default(),
         }
     }
 

@@ -4,44 +4,19 @@ use spirv::ExecutionModel;
 
 use super::code::{Code, emit};
 use super::names::{self, Scope};
-use super::{Entry, Generator};
+use super::{Entry, Generator, Types};
 use crate::reflect::{
-    self, Access, Binding, EntryPoint, Reflection, Scalar, ScalarKind, SpecConstant, Type,
+    self, Access, Binding, BindingKind, EntryPoint, Reflection, Scalar, ScalarKind, SpecConstant,
+    Type,
 };
 
 /// The interface of the module that ships, with the names that it had before stripping.
 pub(super) fn reflection(entry: &Entry) -> Option<Reflection> {
     let shipped = reflect::reflect_declarations(entry.words).ok()?;
-    let Some(mut named) = entry
-        .named
-        .and_then(|words| reflect::reflect_declarations(words).ok())
-    else {
-        return Some(shipped);
-    };
-    let place = |binding: &Binding| (binding.set, binding.binding);
-    named.bindings.retain(|binding| {
-        shipped
-            .bindings
-            .binary_search_by_key(&place(binding), place)
-            .is_ok()
-    });
-    named.spec_constants.retain(|old| {
-        shipped
-            .spec_constants
-            .binary_search_by_key(&old.id, |new| new.id)
-            .is_ok()
-    });
-    named
-        .push_constants
-        .retain(|_| !shipped.push_constants.is_empty());
-    for (old, new) in named.entry_points.iter_mut().zip(&shipped.entry_points) {
-        old.inputs.retain(|old| {
-            new.inputs
-                .iter()
-                .any(|new| (old.location, old.component) == (new.location, new.component))
-        });
-    }
-    Some(named)
+    Some(match entry.named.map(reflect::reflect_declarations) {
+        Some(Ok(named)) => shipped.with_names(named),
+        _ => shipped,
+    })
 }
 
 impl<'a> Generator<'a> {
@@ -50,6 +25,7 @@ impl<'a> Generator<'a> {
         &mut self,
         entry: &'a Entry<'a>,
         found: Option<&Reflection>,
+        types: &Types,
         path: &[String],
         code: &mut Code,
     ) {
@@ -90,7 +66,15 @@ impl<'a> Generator<'a> {
         );
         if let Some(found) = found {
             entry_points(&found.entry_points, code);
-            resources(found, code);
+            resources(found, types.push_constants_end, code);
+        }
+        if let Some(facts) = entry.facts {
+            emit!(code, "/// The names of the `wgpu::Features` that it needs.");
+            emit!(
+                code,
+                "pub const WGPU_FEATURES: &[&str] = &{:?};",
+                facts.features
+            );
         }
     }
 }
@@ -165,7 +149,7 @@ fn vertex_inputs(entry: &EntryPoint) -> impl Iterator<Item = String> {
     })
 }
 
-fn resources(found: &Reflection, code: &mut Code) {
+fn resources(found: &Reflection, push_constants_end: u64, code: &mut Code) {
     emit!(code, "/// The descriptors, by set and binding.");
     code.list(
         "pub const BINDINGS: &[_s::Binding]",
@@ -174,6 +158,8 @@ fn resources(found: &Reflection, code: &mut Code) {
     let range = found
         .push_constant_range()
         .map_or("None".into(), |(offset, size)| {
+            // Pushing the whole struct must stay inside the range.
+            let size = size.max(push_constants_end.saturating_sub(offset));
             format!(
                 "Some(_s::PushConstantRange {{ offset: {offset}, size: {} }})",
                 size.min(u32::MAX.into())
@@ -190,10 +176,25 @@ fn resources(found: &Reflection, code: &mut Code) {
         found.spec_constants.iter().map(spec_constant),
     );
 
-    let bindings = found
-        .bindings
-        .iter()
-        .map(|one| names::screaming(&one.name, &format!("set{} binding{}", one.set, one.binding)));
+    // A texture and a sampler that share a slot are both names of its one binding.
+    let bindings = found.variables().iter().scan(0, |next, one| {
+        let place = |binding: &Binding| (binding.set, binding.binding);
+        let index = match found.bindings.get(*next) {
+            Some(own)
+                if place(own) == place(one)
+                    && own.name == one.name
+                    && (own.kind == one.kind || one.kind != BindingKind::Sampler) =>
+            {
+                *next += 1;
+                *next - 1
+            }
+            _ => found
+                .bindings
+                .iter()
+                .position(|other| place(other) == place(one) && other.sampler.is_some())?,
+        };
+        Some((binding_name(one, names::screaming), index))
+    });
     by_name("binding", "Binding", "BINDINGS", bindings.collect(), code);
     let constants = found
         .spec_constants
@@ -203,20 +204,28 @@ fn resources(found: &Reflection, code: &mut Code) {
         "spec",
         "SpecConstant",
         "SPEC_CONSTANTS",
-        constants.collect(),
+        constants.zip(0..).collect(),
         code,
     );
 }
 
-/// A module with a constant for each item of `list`.
-fn by_name(module: &str, ty: &str, list: &str, names: Vec<String>, code: &mut Code) {
+/// A binding's name in this `style`. One with no name is named for its place.
+pub(super) fn binding_name(binding: &Binding, style: fn(&str, &str) -> String) -> String {
+    style(
+        &binding.name,
+        &format!("set{} binding{}", binding.set, binding.binding),
+    )
+}
+
+/// A module with a constant for each name, which is the item of `list` at that index.
+fn by_name(module: &str, ty: &str, list: &str, names: Vec<(String, usize)>, code: &mut Code) {
     if names.is_empty() {
         return;
     }
     let mut scope = Scope::default();
     emit!(code, "/// The items of `{list}`, by name.");
     code.block(&format!("pub mod {module}"), |code| {
-        for (index, name) in names.into_iter().enumerate() {
+        for (name, index) in names {
             emit!(
                 code,
                 "/// `{list}[{index}]`.\npub const {}: super::_s::{ty} = super::{list}[{index}];",

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::code::{Code, emit};
 use super::names::{self, Scope};
-use super::{Entry, Generator, blocks, shader};
+use super::{Entry, Generator, shader};
 
 /// A key, with the values that the variants give it. `None` is for a variant that lacks the key.
 struct Axis<'a> {
@@ -144,22 +144,38 @@ impl<'a> Generator<'a> {
             .iter()
             .map(|entry| shader::reflection(entry))
             .collect();
-        let structs = reflections
+        let types: Vec<_> = entries
             .iter()
-            .map(|found| blocks::generate(found.as_ref(), types.clone(), self.options));
-        let structs: Vec<_> = structs.collect();
+            .zip(&reflections)
+            .map(|(entry, found)| self.types(entry, found.as_ref(), types.clone()))
+            .collect();
         // Where the variants agree, one value of a block's type serves them all.
-        let is_shared = structs.iter().all(|other| *other == structs[0]);
+        let is_shared = types.iter().all(|other| other.structs == types[0].structs);
+        emit!(code, "use {}_support as _s;", "super::".repeat(path.len()));
         if is_shared {
-            code.append(&structs[0]);
+            code.append(&types[0].structs);
+        }
+        if types
+            .iter()
+            .all(|other| other.constants == types[0].constants)
+            && !modules.iter().any(|name| name == "constant")
+        {
+            code.append(&types[0].constants);
         }
         for (index, name) in modules.into_iter().enumerate() {
             let head = format!("/// A variant.\npub mod {name}");
             path.push(name);
             code.block(&head, |code| {
-                self.shader(entries[index], reflections[index].as_ref(), path, code);
+                self.shader(
+                    entries[index],
+                    reflections[index].as_ref(),
+                    &types[index],
+                    path,
+                    code,
+                );
+                code.append(&types[index].constants);
                 if !is_shared {
-                    code.append(&structs[index]);
+                    code.append(&types[index].structs);
                 }
             });
             path.pop();

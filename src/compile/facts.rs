@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 /// Empty for a module that has no WGSL form.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Facts {
+pub struct Facts {
     /// The module-scope constants that hold only numbers and booleans, used or not.
     pub constants: Vec<Constant>,
     pub overrides: Vec<Override>,
@@ -14,7 +14,7 @@ pub(crate) struct Facts {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Constant {
+pub struct Constant {
     pub name: String,
     /// An abstract integer is the first of `i32`, `u32` and `i64` that holds it, and an abstract float is `f32`.
     pub scalar: Scalar,
@@ -25,7 +25,7 @@ pub(crate) struct Constant {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Override {
+pub struct Override {
     pub name: String,
     /// Where there is one, it is the key that wgpu wants, in decimal.
     pub id: Option<u16>,
@@ -40,7 +40,7 @@ pub(crate) struct Override {
 
 /// Where a struct is declared.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct StructOrigin {
+pub struct StructOrigin {
     /// Its name in the module. Linking changes a name only where two files declare it.
     pub name: String,
     pub written_name: String,
@@ -49,7 +49,7 @@ pub(crate) struct StructOrigin {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
+pub enum Scalar {
     Bool,
     I16,
     U16,

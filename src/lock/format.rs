@@ -1,7 +1,7 @@
 //! The text of `shaders.lock`.
 //!
 //! ```text
-//! version 1
+//! version 2
 //!
 //! shader sky.frag.spv
 //!   size bytes=1024 instructions=40
@@ -16,7 +16,8 @@ use std::fmt::Write;
 use crate::error::{Error, ErrorKind, Result};
 use crate::reflect::Interface;
 
-const VERSION: u32 = 1;
+/// The version that is written. Every earlier one is read.
+pub(super) const VERSION: u32 = 2;
 const HEADER: &str =
     "# Written by `cargo shaderpipe check --bless`. Commit it, and review its changes like code.";
 
@@ -102,8 +103,9 @@ impl Line<'_> {
     }
 }
 
-/// Indentation, blank lines, comments, line endings and the order of the shaders do not matter.
-pub(super) fn read(text: &str) -> Result<Lock> {
+/// Indentation, blank lines, comments, line endings and the order of the shaders do not matter. Gives the
+/// version too, since each describes an interface in its own terms.
+pub(super) fn read(text: &str) -> Result<(u32, Lock)> {
     let text = text.replace("\r\n", "\n");
     let numbered = text.split(['\n', '\r']).map(str::trim).enumerate();
     let lines: Vec<Line> = numbered
@@ -124,15 +126,15 @@ pub(super) fn read(text: &str) -> Result<Lock> {
     let Some((first, lines)) = lines.split_first() else {
         return Err(Error::new(ErrorKind::Malformed, "the file is empty"));
     };
-    match (first.word, first.rest.parse::<u32>()) {
-        ("version", Ok(VERSION)) => {}
+    let version = match (first.word, first.rest.parse::<u32>()) {
+        ("version", Ok(version @ 1..=VERSION)) => version,
         ("version", Ok(version)) if version > VERSION => {
             return Err(first.fault(&format!(
-                "version {version} needs a newer shaderpipe; this one reads {VERSION}"
+                "version {version} needs a newer shaderpipe; this one reads up to {VERSION}"
             )));
         }
         _ => return Err(first.fault(&format!("expected `version {VERSION}`"))),
-    }
+    };
     let mut lock = Lock::new();
     for section in lines.chunk_by(|_, next| next.word != "shader") {
         let head = &section[0];
@@ -145,7 +147,7 @@ pub(super) fn read(text: &str) -> Result<Lock> {
             return Err(head.fault(&format!("`{}` is listed twice", head.rest)));
         }
     }
-    Ok(lock)
+    Ok((version, lock))
 }
 
 fn read_shader(head: &Line, lines: &[Line]) -> Result<Locked> {
@@ -208,6 +210,6 @@ mod tests {
             .collect();
         let text = write(&lock);
         assert!(text.contains("\nshader a b.spv\n"));
-        assert_eq!(read(&text).unwrap(), lock);
+        assert_eq!(read(&text).unwrap(), (VERSION, lock));
     }
 }

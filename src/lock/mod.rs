@@ -10,6 +10,7 @@ use format::{Lock, Locked};
 use crate::cache::Digest;
 use crate::error::{Error, Result};
 use crate::files::{read_text, write_atomically};
+use crate::reflect::{self, Interface, Reflection};
 use crate::report::{self, Diagnostic, Measure, Stats, words};
 
 /// How far a shader may grow, in bytes and in instructions, unless the settings say otherwise. It leaves room for
@@ -23,24 +24,35 @@ pub(crate) struct Shipped<'a> {
     pub name: &'a str,
     /// Nothing if it failed or belongs to another shard. Then its part of the lock is neither checked nor changed.
     pub bytes: Option<&'a [u8]>,
+    /// Its declarations before their names were stripped. Empty if they were not.
+    pub named: &'a [u32],
     /// The file that a fault is reported in.
     pub source: Option<&'a Path>,
     pub budget_percent: f64,
 }
 
 impl Locked {
-    fn of(bytes: &[u8]) -> Self {
+    /// What a lock of this version says of a module.
+    fn of(bytes: &[u8], named: &[u32], version: u32) -> Self {
         let module = report::parse(bytes).ok();
+        let found = module
+            .as_ref()
+            .and_then(|module| Reflection::of(module).ok());
+        let interface = found.map(
+            |found| match (version, reflect::reflect_declarations(named)) {
+                (1, _) => Interface::in_first_format(&found),
+                // Without names, two members of one type could change places unseen.
+                (_, Ok(named)) => Interface::of(&found.with_names(named)),
+                (_, Err(_)) => Interface::of(&found),
+            },
+        );
         Self {
             bytes: bytes.len() as u32,
             instructions: module
                 .as_ref()
                 .map_or(0, |module| Stats::of(module).get(Measure::Instructions)),
             sha256: Digest::of(bytes).hex(),
-            interface: module
-                .as_ref()
-                .and_then(report::interface_of)
-                .unwrap_or_default(),
+            interface: interface.unwrap_or_default(),
         }
     }
 
@@ -74,19 +86,22 @@ impl Locked {
     }
 }
 
-fn read(path: &Path) -> Result<Lock> {
+fn read(path: &Path) -> Result<(u32, Lock)> {
     format::read(&read_text(path)?).map_err(|error| error.in_file(path))
 }
 
 /// Writes the lock, unless it says the same already: then its comments and line endings stay.
 pub(crate) fn bless(path: &Path, shipped: &[Shipped]) -> Result<()> {
-    let old = read(path).ok();
+    let old = read(path)
+        .ok()
+        .filter(|old| old.0 == format::VERSION)
+        .map(|old| old.1);
     let lock: Lock = shipped
         .iter()
         .filter_map(|shader| {
             let locked = shader
                 .bytes
-                .map(Locked::of)
+                .map(|bytes| Locked::of(bytes, shader.named, format::VERSION))
                 .or_else(|| old.as_ref()?.get(shader.name).cloned())?;
             Some((shader.name.to_owned(), locked))
         })
@@ -102,7 +117,7 @@ pub(crate) fn bless(path: &Path, shipped: &[Shipped]) -> Result<()> {
 
 /// An error for each way in which the build departs from the lock, and a last one that says how to accept them.
 pub(crate) fn check(path: &Path, shipped: &[Shipped], exact: bool) -> Vec<Diagnostic> {
-    let lock = match read(path) {
+    let (version, lock) = match read(path) {
         Ok(lock) => lock,
         Err(error) => {
             return vec![
@@ -119,7 +134,9 @@ pub(crate) fn check(path: &Path, shipped: &[Shipped], exact: bool) -> Vec<Diagno
         let Some(bytes) = shader.bytes else { continue };
         let faults = match lock.get(shader.name) {
             None => vec!["it was added, and is not in the lock".to_owned()],
-            Some(was) => Locked::of(bytes).faults(was, shader.budget_percent, exact),
+            Some(was) => {
+                Locked::of(bytes, shader.named, version).faults(was, shader.budget_percent, exact)
+            }
         };
         let file = shader.source.unwrap_or(path);
         // The name adds nothing where it is the source's own, or that with `.spv`.

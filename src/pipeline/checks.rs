@@ -35,6 +35,7 @@ fn check_lock(results: &Results, report: &mut Report) {
         lock::Shipped {
             name: &unit.output,
             bytes: built.bytes.as_deref(),
+            named: &built.named,
             source: Some(&unit.file),
             budget_percent: budget.unwrap_or(lock::DEFAULT_BUDGET_PERCENT),
         }
@@ -147,7 +148,7 @@ fn check_pair(
             {
                 0 => format!("is paired as a {model:?} shader, but has no such entry point"),
                 count if count > 1 && !is_named => return None,
-                _ => return reflect::reflect(&module).ok(),
+                _ => return reflect::Reflection::of(&module).ok(),
             },
             Err(error) => format!("is paired, but cannot be read: {error}"),
         };

@@ -64,11 +64,12 @@ impl<'a> Results<'a> {
                 named: Some(&built.named[..]).filter(|named| !named.is_empty()),
                 emits_spirv: true,
                 wgsl: None,
-                declared: "",
+                facts: None,
             });
         let options = codegen::Options {
             bytemuck: self.options.bytemuck,
             folder,
+            ..Default::default()
         };
         let code = codegen::generate(&entries.collect::<Vec<_>>(), &options)?;
         if self.options.checking.is_on {

@@ -272,9 +272,10 @@ fn is_input(path: &Path) -> bool {
 }
 
 fn differences(old: &BuiltModule, new: &BuiltModule) -> Vec<String> {
-    let reflect = |module: &BuiltModule| reflect::reflect(&Module::parse(module.words().to_vec())?);
+    let reflect =
+        |module: &BuiltModule| reflect::Reflection::of(&Module::parse(module.words().to_vec())?);
     match (reflect(old), reflect(new)) {
-        (Ok(old), Ok(new)) => reflect::Interface::of(&old).changes(&reflect::Interface::of(&new)),
+        (Ok(old), Ok(new)) => old.changes(&new),
         (Err(error), _) | (_, Err(error)) => {
             vec![format!("the interface may have changed: {error}")]
         }

@@ -273,8 +273,8 @@ pub(crate) fn interface_changes(old: &Module, new: &Module) -> Vec<String> {
     }
 }
 
-pub(crate) fn interface_of(module: &Module) -> Option<Interface> {
-    reflect::reflect(module)
+fn interface_of(module: &Module) -> Option<Interface> {
+    reflect::Reflection::of(module)
         .ok()
         .map(|reflection| Interface::of(&reflection))
 }

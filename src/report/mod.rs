@@ -22,7 +22,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use compare::{Comparing, Side};
-pub(crate) use compare::{interface_changes, interface_of, parse};
+pub(crate) use compare::{interface_changes, parse};
 pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use escape::is_active;
 pub use escape::{one_line, shell_word};

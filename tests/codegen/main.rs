@@ -23,7 +23,7 @@ fn entry<'a>(source: &str, words: &'a [u32]) -> RustEntry<'a> {
         named: None,
         emits_spirv: true,
         wgsl: None,
-        declared: "",
+        facts: None,
     }
 }
 
@@ -63,6 +63,7 @@ fn generated(entries: &[RustEntry], bytemuck: bool) -> shaderpipe::Result<String
         &RustOptions {
             bytemuck,
             folder: "shaders".into(),
+            ..Default::default()
         },
     )
 }
@@ -160,7 +161,7 @@ fn blocks_derive_bytemuck_on_request() {
     let folder = tempfile::tempdir().unwrap();
     let body =
         "let push = shaders::layouts_comp::Option { self_: -1, ..bytemuck::Zeroable::zeroed() };
-        assert_eq!(bytemuck::bytes_of(&push)[15..], [0, 255, 255, 255, 255]);";
+        assert_eq!(bytemuck::bytes_of(&push)[15..20], [0, 255, 255, 255, 255]);";
     lay_out(
         folder.path(),
         &[entry("layouts.comp", &compute)],

@@ -9,7 +9,7 @@ fn blessed(shaders: u32) -> Project {
 }
 
 #[test]
-fn a_lock_of_version_1_opens_and_is_written_alike() {
+fn a_lock_of_version_1_opens_and_plain_shaders_are_written_alike() {
     let project = Project::with_shaders(2);
     project.write("shaders/sub folder/é.spv", assembled(&scaler(9)));
     project
@@ -17,7 +17,7 @@ fn a_lock_of_version_1_opens_and_is_written_alike() {
         .passes();
     assert_eq!(
         project.read("new.lock"),
-        include_str!("data/version-1.lock")
+        include_str!("data/version-1.lock").replace("version 1", "version 2")
     );
     project.write("shaders.lock", include_str!("data/version-1.lock"));
     project.run("check shaders --preset none --exact").passes();
@@ -144,10 +144,10 @@ fn a_faulty_lock_names_its_line_and_cause() {
     for (text, cause) in [
         (String::new(), "the file is empty"),
         (
-            lock.replace("version 1", "version 2"),
-            "line 2: version 2 needs a newer shaderpipe",
+            lock.replace("version 2", "version 3"),
+            "line 2: version 3 needs a newer shaderpipe",
         ),
-        (lock.replace("version 1", ""), "expected `version 1`"),
+        (lock.replace("version 2", ""), "expected `version 2`"),
         (
             lock.replacen("  size", "<<<<<<< HEAD\n  size", 1),
             "line 5: the file holds an unresolved merge conflict",

@@ -30,7 +30,8 @@ impl Interface {
 
 impl Item {
     fn is_named(&self) -> bool {
-        self.name != UNNAMED && !self.name.contains('#')
+        let own = self.name.rsplit('.').next().unwrap_or_default();
+        self.name != UNNAMED && !own.starts_with('#')
     }
 
     /// As in "set 0, binding 2".
@@ -133,7 +134,13 @@ impl Differences {
             .chain(only_new)
             .filter(|pair| !PLACE.contains(&pair.0.as_str()))
         {
-            let absent = if key == "count" { "1" } else { "none" };
+            let absent = match key.as_str() {
+                "count" => "1",
+                "interpolation" => "smooth",
+                "sampling" => "center",
+                _ if old.get(key).or(new.get(key)) == Some("true") => "false",
+                _ => "none",
+            };
             let (was, is) = (
                 old.get(key).unwrap_or(absent),
                 new.get(key).unwrap_or(absent),

@@ -1,12 +1,23 @@
 //! An interface as lines of text, to store now and compare later.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Write};
+
+use spirv::{Decoration, ExecutionMode};
 
 use super::{Binding, Block, EntryPoint, Length, Reflection, StageVariable, Struct, Type};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What stands for a missing name.
 pub(super) const UNNAMED: &str = "-";
+
+/// The versions of `shaders.lock`. An interface is compared with an old lock in that lock's own terms.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    /// It has no modes or qualifiers, lists a shared slot twice, and pads no size.
+    First,
+    Second,
+}
 
 /// A shader's interface in the form that locks and caches keep. Each line is a kind, a name and `key=value` pairs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,10 +61,30 @@ impl Item {
             .fold(self, |item, value| item.with(key, value))
     }
 
-    fn with_members(self, layout: &Struct) -> Self {
-        let mut item = self.with("size", layout.size());
-        members(layout, "", 0, &mut item.parts);
+    fn with_members(self, layout: &Struct, format: Format) -> Self {
+        let (size, listed) = match (format, &layout.members[..]) {
+            (Format::First, _) => (layout.unpadded_size(), layout),
+            // naga wraps the user's struct in a block with one unnamed member.
+            (_, [only]) if only.name.is_empty() && only.offset == 0 => match &only.ty {
+                Type::Struct(inner) => (layout.size(), inner),
+                _ => (layout.size(), layout),
+            },
+            _ => (layout.size(), layout),
+        };
+        let mut item = self.with("size", size);
+        members(listed, "", 0, &mut item.parts);
         item
+    }
+
+    /// Adds properties in the order of their keys. The values of one key are joined, since a key stands once.
+    fn with_all(self, pairs: impl Iterator<Item = (String, String)>) -> Self {
+        let mut sorted = BTreeMap::<String, Vec<String>>::new();
+        pairs.for_each(|(key, value)| sorted.entry(key).or_default().push(value));
+        sorted.into_iter().fold(self, |item, (key, mut values)| {
+            values.sort();
+            values.dedup();
+            item.with(&key, values.join(","))
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -73,18 +104,49 @@ impl Item {
 }
 
 impl Interface {
+    /// What a lock says of a module.
     pub fn of(reflection: &Reflection) -> Self {
-        let blocks = |kind: &str, blocks: &[Block]| -> Vec<Item> {
-            blocks
-                .iter()
-                .map(|block| Item::new(kind, &block.name).with_members(&block.layout))
-                .collect()
+        Self::in_format(reflection, Format::Second)
+    }
+
+    /// What a lock of version 1 says of the same module.
+    pub fn in_first_format(reflection: &Reflection) -> Self {
+        Self::in_format(reflection, Format::First)
+    }
+
+    fn in_format(reflection: &Reflection, format: Format) -> Self {
+        let block = |kind: &str, block: &Block| {
+            Item::new(kind, &block.name).with_members(&block.layout, format)
         };
-        let mut items: Vec<_> = reflection.entry_points.iter().map(entry_point).collect();
-        items.extend(reflection.bindings.iter().map(binding));
-        items.extend(blocks("push-constants", &reflection.push_constants));
-        items.extend(blocks("shader-record", &reflection.shader_records));
-        items.extend(blocks("buffer-reference", &reflection.referenced));
+        let bindings = match format {
+            Format::First => reflection.variables(),
+            Format::Second => &reflection.bindings,
+        };
+        // The first format lists structs alone, and each once whatever its pointers' strides.
+        let mut seen = HashSet::from([0]);
+        let referenced = reflection
+            .referenced
+            .iter()
+            .filter(|one| format == Format::Second || seen.insert(one.layout.id));
+        let mut items: Vec<_> = reflection
+            .entry_points
+            .iter()
+            .map(|one| entry_point(one, format))
+            .collect();
+        items.extend(bindings.iter().map(|one| binding(one, format)));
+        items.extend(
+            reflection
+                .push_constants
+                .iter()
+                .map(|one| block("push-constants", one)),
+        );
+        items.extend(
+            reflection
+                .shader_records
+                .iter()
+                .map(|one| block("shader-record", one)),
+        );
+        items.extend(referenced.map(|one| block("buffer-reference", one)));
         items.extend(reflection.spec_constants.iter().map(|constant| {
             let item = Item::new("spec-constant", &constant.name).with("id", constant.id);
             item.with("type", constant.scalar)
@@ -162,11 +224,82 @@ fn escape(name: &str) -> String {
     escaped
 }
 
-fn entry_point(entry: &EntryPoint) -> Item {
+/// `EarlyFragmentTests` as `early-fragment-tests`, without the vendor, which a promotion to core would change.
+fn hyphenated(name: impl fmt::Debug) -> String {
+    let (name, mut text) = (format!("{name:?}"), String::new());
+    let vendor = ["KHR", "EXT", "NV"]
+        .iter()
+        .find_map(|vendor| name.strip_suffix(vendor));
+    let mut after_lower = false;
+    for character in vendor.unwrap_or(&name).chars() {
+        if after_lower && character.is_ascii_uppercase() {
+            text.push('-');
+        }
+        after_lower = character.is_ascii_lowercase();
+        text.push(character.to_ascii_lowercase());
+    }
+    text
+}
+
+/// An entry point's modes as properties. Modes that exclude each other share a key.
+pub(super) fn modes(entry: &EntryPoint) -> impl Iterator<Item = (String, String)> {
+    use ExecutionMode::*;
+    // Vulkan allows no other origin.
+    let modes = entry.modes.iter().filter(|one| one.mode != OriginUpperLeft);
+    let modes = modes.map(|one| {
+        let name = hyphenated(one.mode);
+        let (key, prefix) = match one.mode {
+            VertexOrderCw | VertexOrderCcw => ("winding", "vertex-order-"),
+            SpacingEqual | SpacingFractionalEven | SpacingFractionalOdd => ("spacing", "spacing-"),
+            DepthGreater | DepthLess | DepthUnchanged => ("depth", "depth-"),
+            InputPoints
+            | InputLines
+            | InputLinesAdjacency
+            | Triangles
+            | InputTrianglesAdjacency
+            | Quads
+            | Isolines => ("primitive", "input-"),
+            OutputPoints | OutputLineStrip | OutputTriangleStrip | OutputLinesEXT
+            | OutputTrianglesEXT => ("output-primitive", "output-"),
+            _ if one.operands.is_empty() => return (name, "true".into()),
+            _ => {
+                return (
+                    name,
+                    Vec::from_iter(one.operands.iter().map(Length::to_string)).join("x"),
+                );
+            }
+        };
+        (key.into(), name.trim_start_matches(prefix).into())
+    });
+    modes.chain(
+        entry
+            .has_invariant_position
+            .then(|| ("invariant-position".into(), "true".into())),
+    )
+}
+
+/// A stage variable's qualifiers as properties.
+pub(super) fn qualifiers(variable: &StageVariable) -> impl Iterator<Item = (String, String)> {
+    use Decoration::*;
+    variable.qualifiers.iter().map(|&(decoration, operand)| {
+        let name = hyphenated(decoration);
+        match (decoration, operand) {
+            (Flat | NoPerspective | ExplicitInterpAMD, _) => ("interpolation".into(), name),
+            (Centroid | Sample, _) => ("sampling".into(), name),
+            (Offset, Some(offset)) => ("xfb-offset".into(), offset.to_string()),
+            (_, Some(operand)) => (name, operand.to_string()),
+            (_, None) => (name, "true".into()),
+        }
+    })
+}
+
+fn entry_point(entry: &EntryPoint, format: Format) -> Item {
+    let is_new = |_: &(String, String)| format == Format::Second;
     let size = entry.workgroup_size.map(|[x, y, z]| format!("{x}x{y}x{z}"));
     let mut item = Item::new("entry", &entry.name)
         .with("stage", entry.stage())
-        .with_some("workgroup", size);
+        .with_some("workgroup", size)
+        .with_all(modes(entry).filter(is_new));
     let variable = |kind: &str, variable: &StageVariable| {
         Item::new(kind, &variable.name)
             .with("location", variable.location)
@@ -176,6 +309,7 @@ fn entry_point(entry: &EntryPoint) -> Item {
             )
             .with_some("index", Some(variable.index).filter(|&index| index != 0))
             .with("type", &variable.ty)
+            .with_all(qualifiers(variable).filter(is_new))
     };
     item.parts
         .extend(entry.inputs.iter().map(|input| variable("input", input)));
@@ -188,7 +322,7 @@ fn entry_point(entry: &EntryPoint) -> Item {
     item
 }
 
-fn binding(binding: &Binding) -> Item {
+fn binding(binding: &Binding, format: Format) -> Item {
     let item = Item::new("binding", &binding.name)
         .with("set", binding.set)
         .with("binding", binding.binding)
@@ -203,7 +337,7 @@ fn binding(binding: &Binding) -> Item {
         )
         .with_some("attachment", binding.attachment);
     match (&binding.ty, binding.kind) {
-        (Type::Struct(layout), _) => item.with_members(layout),
+        (Type::Struct(layout), _) => item.with_members(layout, format),
         (_, super::BindingKind::Sampler | super::BindingKind::AccelerationStructure) => item,
         (ty, _) => item.with("type", ty),
     }

@@ -2,21 +2,40 @@
 
 use serde_json::{Value, json};
 
+use super::interface::{modes, qualifiers};
 use super::{
-    Binding, Block, EntryPoint, Length, Reflection, SpecConstant, StageVariable, Struct, Type,
+    Binding, BindingKind, Block, EntryPoint, Length, Reflection, SpecConstant, StageVariable,
+    Struct, Type,
 };
 
 impl Reflection {
-    /// The object that `reflect --format json` prints for one shader.
-    pub fn to_json(&self) -> Value {
+    /// The text of the object that `cargo shaderpipe reflect --json` prints for one shader.
+    pub fn to_json(&self) -> String {
+        self.to_json_value().to_string()
+    }
+
+    pub(crate) fn to_json_value(&self) -> Value {
+        let with_users = |mut object: Value, used_by: &[usize]| {
+            let users = || {
+                used_by
+                    .iter()
+                    .filter_map(|&index| self.entry_points.get(index))
+            };
+            let mut stages: Vec<_> = users().map(EntryPoint::stage).collect();
+            stages.sort_unstable();
+            stages.dedup();
+            object["stages"] = stages.into();
+            object["entry_points"] = users().map(|entry| entry.name.as_str()).collect();
+            object
+        };
         let range = self
             .push_constant_range()
             .map(|(offset, size)| json!({ "offset": offset, "size": size }));
         json!({
             "entry_points": list(&self.entry_points, entry_point),
-            "bindings": list(&self.bindings, binding),
+            "bindings": list(&self.bindings, |one| with_users(binding(one), &one.used_by)),
             "push_constant_range": range,
-            "push_constants": list(&self.push_constants, block),
+            "push_constants": list(&self.push_constants, |one| with_users(block(one), &one.used_by)),
             "shader_records": list(&self.shader_records, block),
             "buffer_references": list(&self.referenced, block),
             "spec_constants": list(&self.spec_constants, spec_constant),
@@ -24,7 +43,7 @@ impl Reflection {
     }
 }
 
-fn list<T>(items: &[T], each: fn(&T) -> Value) -> Value {
+fn list<T>(items: &[T], each: impl Fn(&T) -> Value) -> Value {
     items.iter().map(each).collect()
 }
 
@@ -42,6 +61,7 @@ fn entry_point(entry: &EntryPoint) -> Value {
         "stage": entry.stage(),
         "workgroup_size": entry.workgroup_size.map(|size| size.map(Length::value)),
         "workgroup_size_spec_ids": entry.workgroup_size.map(|size| size.map(spec_id)),
+        "modes": properties(modes(entry)),
         "inputs": list(&entry.inputs, stage_variable),
         "outputs": list(&entry.outputs, stage_variable),
     })
@@ -54,8 +74,24 @@ fn stage_variable(variable: &StageVariable) -> Value {
         component,
         index,
         ty,
+        ..
     } = variable;
-    json!({ "name": name, "location": location, "component": component, "index": index, "type": ty.to_string() })
+    let qualifiers = properties(qualifiers(variable));
+    json!({
+        "name": name,
+        "location": location,
+        "component": component,
+        "index": index,
+        "type": ty.to_string(),
+        "qualifiers": qualifiers,
+    })
+}
+
+/// As in `["spacing=equal", "winding=cw"]`.
+fn properties(pairs: impl Iterator<Item = (String, String)>) -> Vec<String> {
+    let mut properties: Vec<_> = pairs.map(|(key, value)| format!("{key}={value}")).collect();
+    properties.sort();
+    properties
 }
 
 fn binding(binding: &Binding) -> Value {
@@ -72,6 +108,27 @@ fn binding(binding: &Binding) -> Value {
     });
     if let Type::Struct(layout) = &binding.ty {
         add_layout(&mut object, layout);
+        object["min_size"] = layout.min_size().into();
+    }
+    if let Some(image) = binding.image {
+        let lower = |name: String| name.trim_start_matches("Dim").to_lowercase();
+        object["image"] = json!({
+            "dimension": lower(format!("{:?}", image.dim)),
+            "arrayed": image.is_arrayed,
+            "multisampled": image.is_multisampled,
+            "depth": image.is_depth || binding.compares,
+            "sample_type": image.texel.map(|texel| texel.to_string()),
+            "format": lower(format!("{:?}", image.format)),
+        });
+    }
+    if matches!(
+        binding.kind,
+        BindingKind::Sampler | BindingKind::CombinedImageSampler
+    ) {
+        object["sampler"] = json!({
+            "name": binding.sampler.as_ref().unwrap_or(&binding.name),
+            "kind": if binding.compares { "comparison" } else { "filtering" },
+        });
     }
     object
 }

@@ -2,99 +2,110 @@
 
 use std::collections::{HashMap, HashSet};
 
-use spirv::{
-    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, FPEncoding, ImageFormat, Op,
-    StorageClass,
-};
+use spirv::{BuiltIn, FPEncoding, Op, StorageClass};
 
-use super::facts::{Facts, Target};
+use super::usage::Usage;
 use super::*;
-use crate::error::{Error, ErrorKind, Result};
-use crate::module::{self, Id, Inst};
+use crate::error::Error;
+use crate::module::{self, kind};
+use crate::module::{Id, Inst, ModuleInfo};
+
+/// An id, or one member of it.
+pub(super) type Target = (Id, Option<u32>);
 
 /// SPIR-V's own limit on nested structs, which arrays count toward here.
-const MAX_DEPTH: usize = 255;
+const MAX_DEPTH: u16 = 255;
 /// The most types and variables that one module's interface may expand to.
 const MAX_PARTS: usize = 1 << 18;
 
-pub fn reflect(module: &Module) -> Result<Reflection> {
-    let facts = &Facts::new(module);
+/// naga's number among Khronos's generators. It writes that in the header's low half, where others put a version.
+const NAGA: u32 = 28;
+
+/// The text of an `OpSourceExtension` that gives a struct's size. WGSL's `@size` and `@align` can make a struct longer
+/// than its members show, and SPIR-V has no decoration for that.
+pub fn size_note(name: &str, size: u32) -> String {
+    format!("sizeof({name})={size}")
+}
+
+fn read_size_note(text: &str) -> Option<(String, u64)> {
+    let (name, size) = text.strip_prefix("sizeof(")?.rsplit_once(")=")?;
+    Some((name.into(), size.parse::<u32>().ok()?.into()))
+}
+
+pub(super) fn read(module: &Module, usage: Option<&Usage>) -> Result<Reflection> {
     let mut reader = Reader {
         module,
-        facts,
+        info: module.info(),
+        usage,
+        entry_count: module.entry_points().count(),
+        is_wgsl: module.words[2] == NAGA || module.words[2] >> 16 == NAGA,
+        noted_sizes: HashMap::new(),
         parts: 0,
         pointees: Vec::new(),
         seen_pointees: HashSet::new(),
     };
     let mut found = Reflection::default();
-    let (mut sizes, mut size_override) = (HashMap::new(), None);
+    let (mut modes, mut size_override) = (HashMap::<Id, Vec<Mode>>::new(), None);
     for inst in module.globals() {
-        let lengths = |ids: [Id; 3]| ids.map(|id| facts.length(id));
         match (inst.op, module.operands(inst)) {
+            (Op::SourceExtension, _) => reader
+                .noted_sizes
+                .extend(read_size_note(&module.string(inst, 0))),
             (Op::Variable | Op::UntypedVariableKHR, _) => reader.resource(inst, &mut found)?,
             (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
                 found.spec_constants.extend(reader.spec_constant(inst));
             }
-            (Op::ExecutionMode, &[function, mode, x, y, z])
-                if mode == ExecutionMode::LocalSize as u32 =>
-            {
-                sizes.insert(function, [x, y, z].map(Length::Fixed));
-            }
-            (Op::ExecutionModeId, &[function, mode, x, y, z])
-                if mode == ExecutionMode::LocalSizeId as u32 =>
-            {
-                sizes.insert(function, lengths([x, y, z]));
+            (Op::ExecutionMode | Op::ExecutionModeId, &[function, ..]) => {
+                modes.entry(function).or_default().extend(reader.mode(inst));
             }
             (Op::ConstantComposite | Op::SpecConstantComposite, &[x, y, z])
-                if facts.decoration((inst.id, None), Decoration::BuiltIn)
+                if reader.decoration((inst.id, None), Decoration::BuiltIn)
                     == Some(BuiltIn::WorkgroupSize as u32) =>
             {
-                size_override = Some(lengths([x, y, z]));
+                size_override = Some([x, y, z].map(|id| reader.length(id)));
             }
             _ => {}
         }
     }
     // Reading one pointee may find more.
     let mut next = 0;
-    while let Some(&pointee) = reader.pointees.get(next) {
-        found
-            .referenced
-            .extend(reader.block(String::new(), pointee)?);
+    while let Some(&(pointee, stride)) = reader.pointees.get(next) {
+        found.referenced.extend(reader.pointee(pointee, stride)?);
         next += 1;
     }
     for entry in module.entry_points() {
-        use ExecutionModel::{GLCompute, Kernel, MeshEXT, MeshNV, TaskEXT, TaskNV};
-        let has_workgroups = matches!(
-            entry.model,
-            GLCompute | Kernel | MeshEXT | MeshNV | TaskEXT | TaskNV
-        );
-        found.entry_points.push(EntryPoint {
-            workgroup_size: size_override
-                .or(sizes.get(&entry.function).copied())
-                .filter(|_| has_workgroups),
-            inputs: reader.stage_variables(&entry, StorageClass::Input)?,
-            outputs: reader.stage_variables(&entry, StorageClass::Output)?,
-            name: entry.name,
-            model: entry.model,
-        });
+        let modes = modes.get(&entry.function).map_or(&[][..], Vec::as_slice);
+        found
+            .entry_points
+            .push(reader.entry_point(entry, modes, size_override)?);
     }
     found
         .bindings
         .sort_by_key(|binding| (binding.set, binding.binding));
+    // WGSL has no combined descriptors. Its entry points may use one slot for different things.
+    if !reader.is_wgsl {
+        found.combine_shared_slots();
+    }
     found.spec_constants.sort_by_key(|constant| constant.id);
     Ok(found)
 }
 
-struct Reader<'a> {
-    module: &'a Module,
-    facts: &'a Facts<'a>,
+pub(super) struct Reader<'a> {
+    pub module: &'a Module,
+    pub info: ModuleInfo<'a>,
+    pub usage: Option<&'a Usage>,
+    entry_count: usize,
+    is_wgsl: bool,
+    /// By the struct's name.
+    noted_sizes: HashMap<String, u64>,
     parts: usize,
-    pointees: Vec<Id>,
-    seen_pointees: HashSet<Id>,
+    /// Each type that an address leads to, with that pointer's stride.
+    pointees: Vec<(Id, u64)>,
+    seen_pointees: HashSet<(Id, u64)>,
 }
 
 impl<'a> Reader<'a> {
-    fn count_part(&mut self) -> Result<()> {
+    pub fn count_part(&mut self) -> Result<()> {
         self.parts += 1;
         if self.parts > MAX_PARTS {
             return Err(Error::new(
@@ -105,173 +116,256 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn def(&self, id: Id) -> Option<(Op, &'a [u32])> {
-        self.module
-            .def(id)
-            .map(|inst| (inst.op, self.module.operands(inst)))
+    pub fn name(&self, (id, member): Target) -> String {
+        let name = member.map_or_else(
+            || self.info.name(id),
+            |member| self.info.member_name(id, member),
+        );
+        name.unwrap_or_default()
+    }
+
+    pub fn decoration(&self, (id, member): Target, decoration: Decoration) -> Option<u32> {
+        match member {
+            Some(member) => self.info.member_decoration(id, member, decoration),
+            None => self.info.decoration(id, decoration),
+        }
+    }
+
+    pub fn has(&self, target: Target, decoration: Decoration) -> bool {
+        self.decoration(target, decoration).is_some()
+    }
+
+    fn bytes(&self, target: Target, decoration: Decoration) -> u64 {
+        self.decoration(target, decoration).unwrap_or(0).into()
+    }
+
+    /// The constant `id` as a length.
+    pub fn length(&self, id: Id) -> Length {
+        let default = self
+            .info
+            .default_value(id)
+            .and_then(|value| u32::try_from(value).ok());
+        match (default, self.info.constant(id)) {
+            (Some(length), Some(_)) => Length::Fixed(length),
+            _ => Length::Specialized {
+                default,
+                id: self.info.decoration(id, Decoration::SpecId),
+            },
+        }
     }
 
     /// A variable's storage class and the type that it holds.
-    fn variable(&self, id: Id) -> Option<(StorageClass, Id)> {
-        match (self.def(id)?, self.def(self.module.type_of(id))?) {
-            ((Op::Variable, &[class, ..]), (Op::TypePointer, &[_, ty]))
-            | ((Op::UntypedVariableKHR, &[class, ty, ..]), _) => {
-                Some((StorageClass::from_u32(class)?, ty))
+    pub fn variable(&self, id: Id) -> Option<(StorageClass, &'a module::Type)> {
+        let (inst, pointer) = (self.module.def(id)?, self.info.type_of(id));
+        let (class, held) = match (inst.op, self.module.operands(inst)) {
+            (Op::Variable, &[class, ..]) if pointer.is(kind::TYPED_POINTER) => {
+                (class, self.info.element(pointer))
             }
-            _ => None,
-        }
-    }
-
-    fn scalar(&self, id: Id) -> Option<Scalar> {
-        let (kind, bits) = match self.def(id)? {
-            (Op::TypeBool, _) => (ScalarKind::Bool, 32),
-            (Op::TypeInt, &[bits, 0]) => (ScalarKind::Unsigned, bits),
-            (Op::TypeInt, &[bits, _]) => (ScalarKind::Signed, bits),
-            (Op::TypeFloat, &[bits]) => (ScalarKind::Float, bits),
-            (Op::TypeFloat, &[bits, encoding]) => match FPEncoding::from_u32(encoding) {
-                Some(FPEncoding::BFloat16KHR) => (ScalarKind::Encoded("bf16"), bits),
-                Some(FPEncoding::Float8E4M3EXT) => (ScalarKind::Encoded("f8e4m3"), bits),
-                Some(FPEncoding::Float8E5M2EXT) => (ScalarKind::Encoded("f8e5m2"), bits),
-                _ => (ScalarKind::Encoded("minifloat"), bits),
-            },
+            (Op::UntypedVariableKHR, &[class, ty, ..]) => (class, self.info.ty(ty)),
             _ => return None,
         };
-        (1..=64).contains(&bits).then_some(Scalar { kind, bits })
+        Some((StorageClass::from_u32(class)?, held))
     }
 
-    fn vector(&self, id: Id) -> Option<(Scalar, u32)> {
-        match self.def(id)? {
-            (Op::TypeVector, &[part, count]) => Some((self.scalar(part)?, count)),
-            (Op::TypeVectorIdEXT, &[part, count]) => {
-                Some((self.scalar(part)?, self.facts.length(count).value()?))
+    pub fn scalar(&self, ty: &module::Type) -> Option<Scalar> {
+        let kind = match (ty.kind, self.info.encoding(ty).map(FPEncoding::from_u32)) {
+            (kind::BOOL, _) => {
+                return Some(Scalar {
+                    kind: ScalarKind::Bool,
+                    bits: 32,
+                });
             }
-            _ => None,
-        }
+            (kind::UINT, _) => ScalarKind::Unsigned,
+            (kind::SINT, _) => ScalarKind::Signed,
+            (kind::FLOAT, None) => ScalarKind::Float,
+            (kind::FLOAT, Some(encoding)) => ScalarKind::Encoded(match encoding {
+                Some(FPEncoding::BFloat16KHR) => "bf16",
+                Some(FPEncoding::Float8E4M3EXT) => "f8e4m3",
+                Some(FPEncoding::Float8E5M2EXT) => "f8e5m2",
+                _ => "minifloat",
+            }),
+            _ => return None,
+        };
+        (1..=64).contains(&ty.bits).then_some(Scalar {
+            kind,
+            bits: ty.bits,
+        })
     }
 
-    /// The type `id`. A matrix has its layout from `owner`, the member that holds it.
-    fn ty(&mut self, id: Id, owner: Target, depth: usize) -> Result<Type> {
+    fn vector(&self, ty: &module::Type) -> Option<(Scalar, u32)> {
+        let count = match (ty.op, self.info.operands(ty)) {
+            (Op::TypeVector, _) => ty.lanes,
+            (Op::TypeVectorIdEXT, &[_, count]) => self.length(count).value()?,
+            _ => return None,
+        };
+        Some((self.scalar(self.info.element(ty))?, count))
+    }
+
+    /// A type with its names and layout. A matrix has its layout from `owner`, the member that holds it.
+    pub fn ty(&mut self, ty: &module::Type, owner: Target) -> Result<Type> {
         self.count_part()?;
-        if depth > MAX_DEPTH {
+        if ty.depth > MAX_DEPTH {
             return Err(Error::new(
                 ErrorKind::Limit,
                 format!("a type nests more than {MAX_DEPTH} deep"),
             ));
         }
-        let facts = self.facts;
+        let (info, own) = (self.info, (ty.id, None));
         let not_a_type = || {
             Error::new(
                 ErrorKind::Invalid,
-                format!("%{id} is not a well-formed type"),
+                format!("%{} has a type that is not well formed", owner.0),
             )
         };
-        let number = |target: Target, decoration| {
-            u64::from(facts.decoration(target, decoration).unwrap_or(0))
-        };
-        Ok(match self.def(id).ok_or_else(not_a_type)? {
-            (Op::TypeBool | Op::TypeInt | Op::TypeFloat, _) => {
-                Type::Scalar(self.scalar(id).ok_or_else(not_a_type)?)
+        Ok(match ty.op {
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat => {
+                Type::Scalar(self.scalar(ty).ok_or_else(not_a_type)?)
             }
-            (Op::TypeVector | Op::TypeVectorIdEXT, _) => self
-                .vector(id)
-                .map(|(scalar, count)| Type::Vector(scalar, count))
-                .ok_or_else(not_a_type)?,
-            (Op::TypeMatrix, &[column, columns]) => {
-                let (scalar, rows) = self.vector(column).ok_or_else(not_a_type)?;
-                let stride = number(owner, Decoration::MatrixStride);
+            Op::TypeVector | Op::TypeVectorIdEXT => {
+                let (scalar, count) = self.vector(ty).ok_or_else(not_a_type)?;
+                Type::Vector(scalar, count)
+            }
+            Op::TypeMatrix => {
+                let (scalar, rows) = self.vector(info.element(ty)).ok_or_else(not_a_type)?;
                 Type::Matrix {
                     scalar,
-                    columns,
+                    columns: ty.count,
                     rows,
-                    stride,
-                    row_major: facts.has(owner, Decoration::RowMajor),
+                    stride: self.bytes(owner, Decoration::MatrixStride),
+                    row_major: self.has(owner, Decoration::RowMajor),
                 }
             }
-            (Op::TypeArray | Op::TypeRuntimeArray, &[element, ref length @ ..]) => Type::Array {
-                element: Box::new(self.ty(element, owner, depth + 1)?),
-                length: length
-                    .first()
-                    .map_or(Length::Runtime, |&length| facts.length(length)),
-                stride: number((id, None), Decoration::ArrayStride),
+            Op::TypeArray | Op::TypeRuntimeArray => Type::Array {
+                element: Box::new(self.ty(info.element(ty), owner)?),
+                length: info
+                    .operands(ty)
+                    .get(1)
+                    .map_or(Length::Runtime, |&length| self.length(length)),
+                stride: self.bytes(own, Decoration::ArrayStride),
             },
-            (Op::TypeStruct, types) => {
-                let mut members = Vec::with_capacity(types.len());
-                for (index, &ty) in (0..).zip(types) {
-                    let member = (id, Some(index));
-                    let ty = self.ty(ty, member, depth + 1)?;
-                    members.push(Member {
-                        name: facts.name(member),
-                        offset: number(member, Decoration::Offset),
-                        ty,
-                    });
-                }
-                Type::Struct(Struct {
-                    id,
-                    name: facts.name((id, None)),
-                    members,
-                })
-            }
-            (Op::TypePointer | Op::TypeUntypedPointerKHR, &[_, ref pointee @ ..]) => {
-                self.pointees.extend(
-                    pointee
-                        .iter()
-                        .filter(|&&pointee| self.seen_pointees.insert(pointee)),
+            Op::TypeStruct => Type::Struct(self.structure(ty)?),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => {
+                let pointee = (
+                    info.element(ty).id,
+                    self.bytes(own, Decoration::ArrayStride),
                 );
+                if pointee.0 != 0 && self.seen_pointees.insert(pointee) {
+                    self.pointees.push(pointee);
+                }
                 Type::Address
             }
-            (Op::TypeImage, operands) => Type::Opaque(self.image(operands).ok_or_else(not_a_type)?),
-            (Op::TypeSampledImage, &[image]) => self.ty(image, owner, depth + 1)?,
-            (op, _) => Type::Opaque(format!("{op:?}").trim_start_matches("Type").to_lowercase()),
+            Op::TypeImage | Op::TypeSampledImage => {
+                Type::Opaque(self.image(ty).ok_or_else(not_a_type)?.to_string())
+            }
+            Op::Nop => return Err(not_a_type()),
+            op => Type::Opaque(format!("{op:?}").trim_start_matches("Type").to_lowercase()),
         })
     }
 
-    /// A description such as `2d-array-depth<f32>` or `3d<f32,rgba8>`.
-    fn image(&self, operands: &[u32]) -> Option<String> {
-        let &[texel, dim, depth, arrayed, multisampled, _, format, ..] = operands else {
-            return None;
+    fn structure(&mut self, ty: &module::Type) -> Result<Struct> {
+        let mut layout = Struct {
+            id: ty.id,
+            name: self.name((ty.id, None)),
+            ..Struct::default()
         };
-        let mut text = format!("{:?}", Dim::from_u32(dim)?).replacen("Dim", "", 1);
-        for (flag, word) in [
-            (arrayed, "-array"),
-            (multisampled, "-multisampled"),
-            (depth, "-depth"),
-        ] {
-            text += if flag == 1 { word } else { "" };
+        for index in 0..ty.count {
+            let member = (ty.id, Some(index));
+            layout.members.push(Member {
+                name: self.name(member),
+                offset: self.bytes(member, Decoration::Offset),
+                ty: self.ty(self.info.member(ty, index as usize), member)?,
+            });
         }
-        let texel = self
-            .scalar(texel)
-            .map_or("void".into(), |scalar| scalar.to_string());
-        text += &match ImageFormat::from_u32(format)? {
-            ImageFormat::Unknown => format!("<{texel}>"),
-            format => format!("<{texel},{format:?}>"),
-        };
-        Some(text.to_lowercase())
+        if self.is_wgsl {
+            // naga's twin of a struct with two-row matrices has this prefix.
+            let twin_of = layout.name.strip_prefix("std140_").unwrap_or_default();
+            let noted = self
+                .noted_sizes
+                .get(&layout.name)
+                .or(self.noted_sizes.get(twin_of));
+            layout.padded_size = noted.copied().unwrap_or_else(|| layout.aligned_size());
+        }
+        Ok(layout)
     }
 
-    fn block(&mut self, name: String, ty: Id) -> Result<Option<Block>> {
-        let Type::Struct(layout) = self.ty(ty, (ty, None), 0)? else {
+    /// The image that `ty` is, alone or with a sampler.
+    pub fn image(&self, ty: &module::Type) -> Option<Image> {
+        let image = if ty.is(kind::SAMPLED_IMAGE) {
+            self.info.element(ty)
+        } else {
+            ty
+        };
+        let (kind::IMAGE, &[_, dim, depth, arrayed, multisampled, _, format, ..]) =
+            (image.kind, self.info.operands(image))
+        else {
+            return None;
+        };
+        Some(Image {
+            dim: Dim::from_u32(dim)?,
+            is_arrayed: arrayed == 1,
+            is_multisampled: multisampled == 1,
+            is_depth: depth == 1,
+            texel: self.scalar(self.info.element(image)),
+            format: ImageFormat::from_u32(format)?,
+        })
+    }
+
+    /// The type of a variable. The block that naga puts around a variable adds nothing to its size.
+    pub fn held(&mut self, variable: Id, ty: &module::Type) -> Result<Type> {
+        let mut ty = self.ty(ty, (variable, None))?;
+        if let Type::Struct(layout) = &mut ty
+            && layout.members.len() == 1
+            && layout.name.is_empty()
+        {
+            layout.padded_size = 0;
+        }
+        Ok(ty)
+    }
+
+    /// The entry points that use a variable. Where the code was not read, all may.
+    pub fn users(&self, variable: Id) -> Vec<usize> {
+        match self.usage {
+            Some(usage) => usage.users(variable).to_vec(),
+            None => (0..self.entry_count).collect(),
+        }
+    }
+
+    fn block(&mut self, variable: Id, ty: &module::Type) -> Result<Option<Block>> {
+        let Type::Struct(layout) = self.held(variable, ty)? else {
             return Ok(None);
         };
+        let name = Some(self.name((variable, None))).filter(|name| !name.is_empty());
         Ok(Some(Block {
-            name: if name.is_empty() {
-                layout.name.clone()
-            } else {
-                name
-            },
+            name: name.unwrap_or_else(|| layout.name.clone()),
             layout,
+            used_by: self.users(variable),
+        }))
+    }
+
+    fn pointee(&mut self, ty: Id, stride: u64) -> Result<Option<Block>> {
+        let mut layout = match self.ty(self.info.ty(ty), (ty, None))? {
+            Type::Struct(layout) => layout,
+            Type::Opaque(_) => return Ok(None),
+            other => Struct::around("", other),
+        };
+        layout.padded_size = layout.padded_size.max(stride);
+        Ok(Some(Block {
+            name: layout.name.clone(),
+            layout,
+            used_by: Vec::new(),
         }))
     }
 
     fn spec_constant(&self, inst: &Inst) -> Option<SpecConstant> {
         let (id, name) = (
-            self.facts.decoration((inst.id, None), Decoration::SpecId)?,
-            self.facts.name((inst.id, None)),
+            self.decoration((inst.id, None), Decoration::SpecId)?,
+            self.name((inst.id, None)),
         );
         Some(SpecConstant {
             name,
             id,
-            scalar: self.scalar(inst.ty)?,
-            default: self.facts.value(inst.id)?,
+            scalar: self.scalar(self.info.ty(inst.ty))?,
+            default: self.info.default_value(inst.id)?,
         })
     }
 
@@ -281,221 +375,15 @@ impl<'a> Reader<'a> {
         };
         let variable = (inst.id, None);
         match class {
-            StorageClass::PushConstant => found
-                .push_constants
-                .extend(self.block(self.facts.name(variable), ty)?),
+            StorageClass::PushConstant => found.push_constants.extend(self.block(inst.id, ty)?),
             StorageClass::ShaderRecordBufferKHR => {
-                found
-                    .shader_records
-                    .extend(self.block(self.facts.name(variable), ty)?);
+                found.shader_records.extend(self.block(inst.id, ty)?);
             }
-            _ if self.facts.has(variable, Decoration::Binding) => {
-                found.bindings.push(self.binding(variable, class, ty)?)
+            _ if self.has(variable, Decoration::Binding) => {
+                found.bindings.push(self.binding(inst.id, class, ty)?)
             }
             _ => {}
         }
         Ok(())
-    }
-
-    fn binding(&mut self, variable: Target, class: StorageClass, mut id: Id) -> Result<Binding> {
-        let facts = self.facts;
-        let whole = self.ty(id, variable, 0)?;
-        let (ty, arrays) = whole.peeled();
-        while let Some((Op::TypeArray | Op::TypeRuntimeArray, &[element, ..])) = self.def(id) {
-            id = element;
-        }
-        let kind = self.binding_kind(class, id);
-        let (mut name, mut members) = (facts.name(variable), 0..0);
-        if let Type::Struct(layout) = ty {
-            name = if name.is_empty() {
-                layout.name.clone()
-            } else {
-                name
-            };
-            members = 0..layout.members.len() as u32;
-        }
-        let wholly = |decoration| {
-            facts.has(variable, decoration)
-                || (!members.is_empty()
-                    && members
-                        .clone()
-                        .all(|member| facts.has((id, Some(member)), decoration)))
-        };
-        let access = match () {
-            () if !kind.is_storage() || wholly(Decoration::NonWritable) => Access::Read,
-            () if wholly(Decoration::NonReadable) => Access::Write,
-            () => Access::ReadWrite,
-        };
-        Ok(Binding {
-            name,
-            set: facts
-                .decoration(variable, Decoration::DescriptorSet)
-                .unwrap_or(0),
-            binding: facts.decoration(variable, Decoration::Binding).unwrap_or(0),
-            kind,
-            count: arrays
-                .iter()
-                .map(|array| array.0)
-                .reduce(product)
-                .unwrap_or(Length::Fixed(1)),
-            access,
-            attachment: facts.decoration(variable, Decoration::InputAttachmentIndex),
-            ty: ty.clone(),
-        })
-    }
-
-    fn binding_kind(&self, class: StorageClass, ty: Id) -> BindingKind {
-        let image_kind = |image: Id| match self.def(image) {
-            Some((Op::TypeImage, &[_, dim, _, _, _, sampled, ..])) => {
-                match (Dim::from_u32(dim), sampled) {
-                    (Some(Dim::DimSubpassData), _) => BindingKind::InputAttachment,
-                    (Some(Dim::DimBuffer), 2) => BindingKind::StorageTexelBuffer,
-                    (Some(Dim::DimBuffer), _) => BindingKind::UniformTexelBuffer,
-                    (_, 2) => BindingKind::StorageImage,
-                    _ => BindingKind::SampledImage,
-                }
-            }
-            _ => BindingKind::Other,
-        };
-        match (class, self.def(ty)) {
-            (StorageClass::StorageBuffer, _) => BindingKind::StorageBuffer,
-            (StorageClass::Uniform, _) if self.facts.has((ty, None), Decoration::BufferBlock) => {
-                BindingKind::StorageBuffer
-            }
-            (StorageClass::Uniform, _) => BindingKind::UniformBuffer,
-            (_, Some((Op::TypeSampler, _))) => BindingKind::Sampler,
-            (_, Some((Op::TypeAccelerationStructureKHR, _))) => BindingKind::AccelerationStructure,
-            (_, Some((Op::TypeSampledImage, &[image]))) => match image_kind(image) {
-                BindingKind::UniformTexelBuffer => BindingKind::UniformTexelBuffer,
-                _ => BindingKind::CombinedImageSampler,
-            },
-            _ => image_kind(ty),
-        }
-    }
-
-    fn stage_variables(
-        &mut self,
-        entry: &module::EntryPoint,
-        wanted: StorageClass,
-    ) -> Result<Vec<StageVariable>> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
-        for &id in entry.interface {
-            let Some((_, ty)) = self
-                .variable(id)
-                .filter(|&(class, _)| class == wanted && seen.insert(id))
-            else {
-                continue;
-            };
-            let ty = match self.ty(ty, (id, None), 0)? {
-                Type::Array { element, .. }
-                    if self.is_per_vertex(entry.model, wanted, id, &element) =>
-                {
-                    *element
-                }
-                ty => ty,
-            };
-            self.flatten(
-                &ty,
-                (id, None),
-                self.facts.name((id, None)),
-                &mut None,
-                &mut found,
-            )?;
-        }
-        found.sort_by_key(|variable| (variable.location, variable.component, variable.index));
-        Ok(found)
-    }
-
-    /// Whether a variable's outer array is over vertices or primitives, and so takes no locations.
-    fn is_per_vertex(
-        &self,
-        model: ExecutionModel,
-        class: StorageClass,
-        variable: Id,
-        element: &Type,
-    ) -> bool {
-        let has = |decoration| {
-            self.facts.has((variable, None), decoration)
-                || matches!(element, Type::Struct(block) if self.facts.has((block.id, Some(0)), decoration))
-        };
-        match (model, class) {
-            (ExecutionModel::TessellationControl, _)
-            | (ExecutionModel::TessellationEvaluation, StorageClass::Input) => {
-                !has(Decoration::Patch)
-            }
-            (ExecutionModel::Geometry, StorageClass::Input) => true,
-            (ExecutionModel::MeshEXT | ExecutionModel::MeshNV, StorageClass::Output) => true,
-            (ExecutionModel::Fragment, StorageClass::Input) => has(Decoration::PerVertexKHR),
-            _ => false,
-        }
-    }
-
-    /// Lists the parts of an input or output. One without a location of its own takes the `next`.
-    fn flatten(
-        &mut self,
-        ty: &Type,
-        owner: Target,
-        name: String,
-        next: &mut Option<u32>,
-        found: &mut Vec<StageVariable>,
-    ) -> Result<()> {
-        self.count_part()?;
-        let facts = self.facts;
-        if facts.has(owner, Decoration::BuiltIn) {
-            return Ok(());
-        }
-        *next = facts.decoration(owner, Decoration::Location).or(*next);
-        match (ty, *next) {
-            (Type::Struct(layout), _) => {
-                for (index, member) in (0..).zip(&layout.members) {
-                    let is_nested = !name.is_empty() && !member.name.is_empty();
-                    let name = if is_nested {
-                        format!("{name}.{}", member.name)
-                    } else {
-                        member.name.clone()
-                    };
-                    self.flatten(&member.ty, (layout.id, Some(index)), name, next, found)?;
-                }
-            }
-            (
-                Type::Array {
-                    element, length, ..
-                },
-                _,
-            ) if matches!(ty.peeled().0, Type::Struct(_)) => {
-                for index in 0..length.value().unwrap_or(1) {
-                    self.flatten(element, (0, None), format!("{name}[{index}]"), next, found)?;
-                }
-            }
-            (_, Some(location)) => {
-                let component = facts.decoration(owner, Decoration::Component).unwrap_or(0);
-                let index = facts.decoration(owner, Decoration::Index).unwrap_or(0);
-                found.push(StageVariable {
-                    name,
-                    location,
-                    component,
-                    index,
-                    ty: ty.clone(),
-                });
-                *next = Some(location.saturating_add(ty.locations()));
-            }
-            (_, None) => {}
-        }
-        Ok(())
-    }
-}
-
-/// The number of descriptors in an array of arrays.
-fn product(outer: Length, inner: Length) -> Length {
-    match (outer, inner) {
-        (Length::Runtime, _) | (_, Length::Runtime) => Length::Runtime,
-        (Length::Fixed(outer), Length::Fixed(inner)) => Length::Fixed(outer.saturating_mul(inner)),
-        _ => Length::Specialized {
-            default: outer
-                .value()
-                .zip(inner.value())
-                .map(|(a, b)| a.saturating_mul(b)),
-            id: None,
-        },
     }
 }

@@ -4,23 +4,33 @@ use std::fmt;
 
 use crate::module::Id;
 
+/// How a scalar's bits are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ScalarKind {
+    /// A boolean, which takes 32 bits.
     Bool,
+    /// A two's complement integer.
     Signed,
+    /// An unsigned integer.
     Unsigned,
+    /// An IEEE 754 float.
     Float,
-    /// A float that is not IEEE 754's, such as bfloat16.
+    /// Another float, with its name, such as `bf16`.
     Encoded(&'static str),
 }
 
+/// The type of a number. It displays as in `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scalar {
+    /// How its bits are read.
     pub kind: ScalarKind,
+    /// Its width.
     pub bits: u32,
 }
 
 impl Scalar {
+    /// Its width in bytes.
     pub fn size(self) -> u64 {
         self.bits.div_ceil(8).into()
     }
@@ -54,13 +64,16 @@ impl fmt::Display for Scalar {
 /// The length of an array, or a workgroup's size along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Length {
+    /// A constant.
     Fixed(u32),
-    /// Decided by spec constants: by the one with this `id`, if it is just that. `default` is `None` where the
-    /// expression is not one of integers.
+    /// Decided by spec constants.
     Specialized {
+        /// Its value when nothing is specialized, if it is an expression of integers.
         default: Option<u32>,
+        /// The spec constant's id, if it is just one constant.
         id: Option<u32>,
     },
+    /// Decided by what is bound.
     Runtime,
 }
 
@@ -89,23 +102,37 @@ impl fmt::Display for Length {
     }
 }
 
-/// A stride is zero in a type that has no layout.
+/// A type. A stride is zero in one that has no layout.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Type {
+    /// A number.
     Scalar(Scalar),
+    /// A vector, with its length.
     Vector(Scalar, u32),
+    /// A matrix.
     Matrix {
+        /// The type of its numbers.
         scalar: Scalar,
+        /// How many columns.
         columns: u32,
+        /// The length of a column.
         rows: u32,
+        /// The bytes from one column to the next, or one row if it is row-major.
         stride: u64,
+        /// Whether it is stored row by row.
         row_major: bool,
     },
+    /// An array.
     Array {
+        /// The type of its elements.
         element: Box<Type>,
+        /// How many.
         length: Length,
+        /// The bytes from one to the next.
         stride: u64,
     },
+    /// A struct.
     Struct(Struct),
     /// A buffer device address.
     Address,
@@ -130,6 +157,29 @@ impl Type {
             Self::Struct(layout) => layout.size(),
             Self::Address => 8,
             Self::Opaque(_) => 0,
+        }
+    }
+
+    /// The alignment that WGSL gives it, as std430 does.
+    #[doc(hidden)]
+    pub fn alignment(&self) -> u64 {
+        let vector = |scalar: &Scalar, count: u32| {
+            scalar.size() * u64::from(count.min(4).next_power_of_two())
+        };
+        match self {
+            Self::Scalar(scalar) => scalar.size(),
+            Self::Vector(scalar, count) => vector(scalar, *count),
+            Self::Matrix {
+                scalar,
+                columns,
+                rows,
+                row_major,
+                ..
+            } => vector(scalar, if *row_major { *columns } else { *rows }),
+            Self::Array { element, .. } => element.alignment(),
+            Self::Struct(layout) => layout.alignment(),
+            Self::Address => 8,
+            Self::Opaque(_) => 1,
         }
     }
 
@@ -202,27 +252,106 @@ impl fmt::Display for Type {
     }
 }
 
-#[derive(Clone, Debug)]
+/// A struct, or the members of a block.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Struct {
+    /// The id of its type, or zero if the module has no such struct.
     pub id: Id,
+    /// The name of its type.
     pub name: String,
+    /// In the order of their declarations.
     pub members: Vec<Member>,
+    /// The size that its language or its pointers give it, with one element of a runtime array. Zero if they give none.
+    #[doc(hidden)]
+    pub padded_size: u64,
 }
 
 impl Struct {
-    /// Where its last byte ends, without padding.
+    /// A struct that holds `ty` alone.
+    #[doc(hidden)]
+    pub fn around(name: &str, ty: Type) -> Self {
+        let members = vec![Member {
+            name: name.into(),
+            offset: 0,
+            ty,
+        }];
+        Self {
+            members,
+            ..Self::default()
+        }
+    }
+
+    /// Where its last member ends, or its runtime array starts. WGSL rounds that up to the struct's alignment, and a
+    /// pointer to its stride.
     pub fn size(&self) -> u64 {
+        let end = self.end(Type::size);
+        match self.runtime_stride() {
+            Some(_) => end,
+            None => end.max(self.padded_size),
+        }
+    }
+
+    /// Its size with one element of its runtime array.
+    pub fn min_size(&self) -> u64 {
+        let element = self.runtime_stride().unwrap_or(0);
+        self.end(Type::size)
+            .saturating_add(element)
+            .max(self.padded_size)
+    }
+
+    /// Where its last byte ends, with no struct's padding.
+    #[doc(hidden)]
+    pub fn unpadded_size(&self) -> u64 {
+        self.end(|ty| match ty {
+            Type::Struct(inner) => inner.unpadded_size(),
+            ty => ty.size(),
+        })
+    }
+
+    /// The alignment that WGSL gives it.
+    #[doc(hidden)]
+    pub fn alignment(&self) -> u64 {
         self.members
             .iter()
-            .map(|member| member.offset.saturating_add(member.ty.size()))
-            .max()
-            .unwrap_or(0)
+            .fold(1, |most, member| member.ty.alignment().max(most))
+    }
+
+    /// The size that WGSL gives it where no attribute says otherwise, with one element of a runtime array.
+    #[doc(hidden)]
+    pub fn aligned_size(&self) -> u64 {
+        self.min_size()
+            .min(u64::MAX / 2)
+            .next_multiple_of(self.alignment())
+    }
+
+    fn end(&self, size: fn(&Type) -> u64) -> u64 {
+        self.members.iter().fold(0, |end, member| {
+            member.offset.saturating_add(size(&member.ty)).max(end)
+        })
+    }
+
+    fn runtime_stride(&self) -> Option<u64> {
+        match &self.members.last()?.ty {
+            Type::Array {
+                length: Length::Runtime,
+                stride,
+                ..
+            } => Some(*stride),
+            Type::Struct(inner) => inner.runtime_stride(),
+            _ => None,
+        }
     }
 }
 
+/// A member of a struct.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Member {
+    /// Its name.
     pub name: String,
+    /// From the start of its own struct.
     pub offset: u64,
+    /// Its type.
     pub ty: Type,
 }

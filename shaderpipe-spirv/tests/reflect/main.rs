@@ -9,7 +9,7 @@ use shaderpipe_spirv::{ErrorKind, assemble};
 use shaderpipe_testkit::random::Rng;
 use shaderpipe_testkit::tools::{glslang, require, spirv_opt};
 
-/// The stored form of scene.frag's interface. Locks hold this form, so it must not change.
+/// The stored form of scene.frag's interface. Locks hold this form, so a change to it needs a new version.
 const SCENE: &str = include_str!("scene.txt");
 
 fn scene() -> Option<Vec<u32>> {
@@ -79,11 +79,11 @@ fn arrays_over_vertices_take_no_locations() {
         layout(location = 5) patch out float levels[2];
         void main() { corners[gl_InvocationID].b.xy = uv[0]; levels[0] = gl_in[0].gl_Position.x; }";
     let expected = [
-        "entry main stage=tessellation-control",
+        "entry main stage=tessellation-control output-vertices=3",
         "  input uv location=0 type=vec2<f32>",
         "  output corners.a location=1 type=f32[2]",
         "  output corners.b location=3 type=vec3<f32>",
-        "  output levels location=5 type=f32[2]",
+        "  output levels location=5 type=f32[2] patch=true",
     ];
     assert_eq!(
         interface_of(&glslang("x.tesc", source, &[]).unwrap())
@@ -136,17 +136,14 @@ fn types_that_never_end_are_refused() {
     let doubling: String = (2..60)
         .map(|id| format!("%{id} = OpTypeStruct %{0} %{0} ", id - 1))
         .collect();
-    for types in [
-        format!("%1 = OpTypeBool {doubling}"),
-        "%59 = OpTypeStruct %59".into(),
+    for (types, kind) in [
+        (format!("%1 = OpTypeBool {doubling}"), ErrorKind::Limit),
+        ("%59 = OpTypeStruct %59".into(), ErrorKind::Invalid),
     ] {
         let words = assemble(&format!(
             "{types} %p = OpTypePointer PushConstant %59 %v = OpVariable %p PushConstant"
         ));
-        assert_eq!(
-            interface_of(&words.unwrap()).unwrap_err().kind(),
-            ErrorKind::Limit
-        );
+        assert_eq!(interface_of(&words.unwrap()).unwrap_err().kind(), kind);
     }
 }
 
@@ -171,4 +168,51 @@ fn damaged_modules_never_panic_and_their_text_reads_back() {
         }
     }
     assert!(read > 200);
+}
+
+#[test]
+fn each_binding_has_its_stages_and_how_it_is_sampled() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let source = "#version 450
+        #extension GL_EXT_samplerless_texture_functions : require
+        layout(binding = 0) uniform texture2DArray shadows[2];
+        layout(binding = 1) uniform sampler closer;
+        layout(binding = 2) uniform utextureCube fetched;
+        layout(binding = 3) uniform sampler spare;
+        layout(binding = 4) buffer List { uint count; vec4 items[]; };
+        layout(location = 0) out float lit;
+        float shade(texture2DArray map, sampler how) { return texture(sampler2DArrayShadow(map, how), vec4(0)); }
+        float never_called() { return items[0].x; }
+        void main() { lit = shade(shadows[1], closer) * textureSize(fetched, 0).x; }";
+    let words = glslang("x.frag", source, &["--keep-uncalled"]).unwrap();
+    let found = shaderpipe_spirv::reflect(&words).unwrap();
+    let uses: Vec<_> = found
+        .bindings
+        .iter()
+        .map(|one| (one.used_by.len(), one.samples, one.compares))
+        .collect();
+    let unused = (0, false, false);
+    assert_eq!(
+        uses,
+        [
+            (1, true, true),
+            (1, true, true),
+            (1, false, false),
+            unused,
+            unused
+        ]
+    );
+    let bindings = &reflection_json(&words).unwrap()["bindings"];
+    let image = json!({
+        "dimension": "2d", "arrayed": true, "multisampled": false, "depth": true, "sample_type": "f32", "format": "unknown",
+    });
+    assert_eq!(
+        (&bindings[0]["image"], &bindings[0]["stages"]),
+        (&image, &json!(["fragment"]))
+    );
+    assert_eq!(bindings[1]["sampler"]["kind"], "comparison");
+    assert_eq!(bindings[2]["image"]["sample_type"], "u32");
+    assert_eq!([&bindings[4]["size"], &bindings[4]["min_size"]], [16, 32]);
 }

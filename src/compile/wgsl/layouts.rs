@@ -35,6 +35,27 @@ pub(super) fn confine_to_buffers(editor: &mut Editor) -> Result<()> {
     repair.remove_unused_types()
 }
 
+/// Records the size of each struct that `@size` or `@align` makes longer than reflection would work out.
+pub(super) fn note_sizes(editor: &mut Editor, source: &naga::Module) -> Result<()> {
+    let mut layouter = naga::proc::Layouter::default();
+    if layouter.update(source.to_ctx()).is_err() {
+        return Ok(());
+    }
+    for (handle, ty) in source.types.iter() {
+        if let (Some(name), naga::TypeInner::Struct { members, span }) = (&ty.name, &ty.inner)
+            && let Some(last) = members.last()
+            && layouter[handle]
+                .alignment
+                .round_up(last.offset + layouter[last.ty].size)
+                != *span
+        {
+            let note = crate::reflect::size_note(name, *span);
+            editor.add(Instruction::new(Op::SourceExtension, []).with_string(&note))?;
+        }
+    }
+    Ok(())
+}
+
 struct Repair<'a> {
     editor: &'a mut Editor,
     /// From a plain type to its laid-out twin.

@@ -70,7 +70,7 @@ pub(super) fn compile(job: &Job) -> Outcome {
         };
         let words =
             spv::write_vec(&module, &info, &options, None).map_err(|error| with_causes(&error))?;
-        repair::for_vulkan(&words).map_err(|error| Message::error(error.message()))
+        repair::for_vulkan(&words, &module).map_err(|error| Message::error(error.message()))
     };
     let words = process::run_here("naga", job.time_limit(), work)
         .map_err(failure)?

@@ -6,11 +6,12 @@ use super::layouts;
 use crate::edit::{Constant, Editor, Id, Instruction, Place, Type};
 use crate::error::Result;
 
-pub(super) fn for_vulkan(words: &[u32]) -> Result<Vec<u32>> {
+pub(super) fn for_vulkan(words: &[u32], source: &naga::Module) -> Result<Vec<u32>> {
     let mut editor = Editor::new(words)?;
     allow_unbounded_bindings(&mut editor)?;
     wrap_sample_masks(&mut editor)?;
     layouts::confine_to_buffers(&mut editor)?;
+    layouts::note_sizes(&mut editor, source)?;
     editor.into_words()
 }
 

@@ -5,7 +5,7 @@ pub mod format;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use shaderpipe::internal::{MessageFormat, interface_of, one_line, reflection_json};
+use shaderpipe::internal::{MessageFormat, one_line};
 use shaderpipe::{Builder, Preset, Settings, TargetEnv};
 
 use super::assemble::read_module;
@@ -134,14 +134,14 @@ impl Printer {
 
     /// `module` differs between the variants of one `path`.
     fn add(&mut self, path: &str, module: &str, words: &[u32]) -> Outcome {
-        let at_fault = |error: shaderpipe::Error| error.in_file(Path::new(path));
+        let found = shaderpipe::reflect(words).map_err(|error| error.in_file(Path::new(path)))?;
         if self.format == Format::Json {
-            let mut shader = reflection_json(words).map_err(at_fault)?;
+            let mut shader: serde_json::Value = found.to_json().parse().expect("it is JSON");
             (shader["path"], shader["module"]) = (path.into(), module.into());
             self.shaders.push(shader);
         } else {
-            let lines = interface_of(words).map_err(at_fault)?.lines();
-            let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
+            let text = found.to_string();
+            let body: String = text.lines().map(|line| format!("  {line}\n")).collect();
             self.text.push(format!("{}\n{body}", one_line(module)));
         }
         Ok(())
