@@ -1,8 +1,10 @@
 //! Reading and writing whole files, with errors that name them.
 
-use std::fs::{self, File};
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -84,45 +86,34 @@ fn leads_in_a_loop(path: &Path) -> bool {
         .is_some()
 }
 
-/// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. The mark is dropped. Where lines end
-/// with CR alone they get LF, or the first comment would hide the whole file. A Git LFS pointer is refused.
-pub fn decode_text(bytes: &[u8]) -> Result<String> {
-    let text = decode_unicode(bytes)?;
-    if text.starts_with("version https://git-lfs") {
-        let message = "the file is a Git LFS pointer, not its content; install Git LFS and run `git lfs pull`";
-        return Err(Error::new(ErrorKind::Malformed, message));
-    }
-    Ok(if text.contains('\n') {
-        text
-    } else {
-        text.replace('\r', "\n")
-    })
+/// Text as an editor saved it, in UTF-8 or, with a byte order mark, UTF-16. What is neither becomes U+FFFD.
+pub(crate) fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
-fn decode_unicode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks::<2>();
-        let text =
-            String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok();
-        text.filter(|_| odd.is_empty())
-            .ok_or_else(|| Error::new(ErrorKind::Malformed, "the text is not valid UTF-16"))
+/// Like `decode_lossy`, but refuses what is not text, and a Git LFS pointer. Where lines end with CR alone they get
+/// LF, or the first comment would hide the whole file.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let message = if is_damaged {
+        let before = text
+            .split(char::REPLACEMENT_CHARACTER)
+            .next()
+            .unwrap_or_default();
+        let line = 1 + before.matches('\n').count();
+        format!(
+            "line {line} is not {}; save the file as UTF-8",
+            encoding.name()
+        )
+    } else if text.starts_with("version https://git-lfs") {
+        "the file is a Git LFS pointer, not its content; install Git LFS and run `git lfs pull`"
+            .into()
+    } else if text.contains('\n') {
+        return Ok(text.into_owned());
+    } else {
+        return Ok(text.replace('\r', "\n"));
     };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
-            str::from_utf8(rest).map(String::from).map_err(|error| {
-                let line = 1 + rest[..error.valid_up_to()]
-                    .iter()
-                    .filter(|&&byte| byte == b'\n')
-                    .count();
-                Error::new(
-                    ErrorKind::Malformed,
-                    format!("line {line} is not UTF-8; save the file as UTF-8"),
-                )
-            })
-        }
-    }
+    Err(Error::new(ErrorKind::Malformed, message))
 }
 
 /// Reads a text file. See `decode_text`.
@@ -130,13 +121,17 @@ pub fn read_text(path: &Path) -> Result<String> {
     decode_text(&read_file(path)?).map_err(|error| error.in_file(path))
 }
 
-/// Replaces the file in one step, so that nobody sees a part of it and a failure leaves it as it was.
+/// Replaces the file in one step, so that nobody sees a part of it and a failure leaves it as it was. It keeps
+/// its permissions, and a link to it stays a link.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     // A rename would put a file in place of a device such as /dev/null, or of a link such as /dev/stdout.
     let written = match fs::symlink_metadata(path) {
-        Ok(found) if found.is_symlink() && path.is_file() => replace(&real_path(path), bytes),
+        Ok(found) if found.is_symlink() && path.is_file() => {
+            let permissions = fs::metadata(path).map(|target| target.permissions());
+            replace(&real_path(path), bytes, permissions.ok())
+        }
         Ok(found) if !found.is_file() => fs::write(path, bytes),
-        _ => replace(path, bytes),
+        found => replace(path, bytes, found.map(|found| found.permissions()).ok()),
     };
     written.map_err(|cause| Error::io("write", path, &cause))
 }
@@ -150,12 +145,37 @@ pub(crate) fn update(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// Like `update`, for a file that the user named. See `write_atomically`.
+pub(crate) fn update_named(path: &Path, bytes: &[u8]) -> Result<()> {
+    match path.symlink_metadata() {
+        Err(_) => replace_with_folder(path, bytes),
+        Ok(_) if path.is_file() && read_file(path).is_ok_and(|old| old == bytes) => Ok(()),
+        Ok(_) => write_atomically(path, bytes),
+    }
+}
+
+/// Refuses to go on if `path` is a file with something in it, and no line of it `is_mark` of `what` we write there.
+pub(crate) fn refuse_foreign(path: &Path, what: &str, is_mark: fn(&str) -> bool) -> Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let bytes = read_file(path)?;
+    let text = decode_lossy(&bytes);
+    if text.trim().is_empty() || text.split(['\n', '\r']).map(str::trim).any(is_mark) {
+        return Ok(());
+    }
+    let message = format!(
+        "refusing to overwrite it: it is not {what} that shaderpipe wrote; name another file, or delete this one"
+    );
+    Err(Error::new(ErrorKind::Io, message).in_file(path))
+}
+
 /// Replaces whatever is at `path` in one step, and makes its folder if need be.
 pub(crate) fn replace_with_folder(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).or_else(|_| {
+    replace(path, bytes, None).or_else(|_| {
         let folder = path.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(folder).map_err(|cause| Error::io("make the folder", folder, &cause))?;
-        replace(path, bytes).map_err(|cause| Error::io("write", path, &cause))
+        replace(path, bytes, None).map_err(|cause| Error::io("write", path, &cause))
     })
 }
 
@@ -167,9 +187,14 @@ pub(crate) fn join(folder: &Path, path: &str) -> PathBuf {
     joined
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
     let temporary = temporary_beside(path);
-    fs::write(&temporary, bytes)
+    File::create(&temporary)
+        .and_then(|mut file| {
+            // Not every file system has permissions.
+            let _ = permissions.map(|permissions| file.set_permissions(permissions));
+            file.write_all(bytes)
+        })
         .and_then(|()| fs::rename(&temporary, path))
         .inspect_err(|_| {
             let _ = fs::remove_file(&temporary);
@@ -187,6 +212,12 @@ pub(crate) fn temporary_beside(path: &Path) -> PathBuf {
         *PROCESS,
         WRITES.fetch_add(1, Ordering::Relaxed)
     ))
+}
+
+/// Whether `temporary_beside` may have made this name.
+pub(crate) fn is_temporary(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    name.starts_with(b".shaderpipe-") && name.ends_with(b".tmp")
 }
 
 /// The absolute path with no links in it, for as much of `path` as exists.

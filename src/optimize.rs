@@ -1,5 +1,6 @@
 //! The optimizer's command line, with the files that its flags name.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
@@ -35,7 +36,7 @@ pub fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>> {
     optimize_with_log(
         &flags,
         &mut || Ok(words.to_vec()),
-        &mut |text| eprint!("{text}"),
+        &mut |text| drop(std::io::stderr().write_all(text.as_bytes())),
         &mut |_| {},
     )
 }

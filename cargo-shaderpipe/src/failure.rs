@@ -21,7 +21,7 @@ impl Failure {
     /// Prints the failure and gives its exit status.
     pub fn report(self) -> ExitCode {
         if let Self::Fault(message) | Self::Usage(message) = &self {
-            eprintln!("error: {message}");
+            crate::files::tell(&format!("error: {message}\n"));
         }
         ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
     }

@@ -42,3 +42,8 @@ pub fn print(bytes: &[u8]) -> Outcome {
         _ => Ok(()),
     }
 }
+
+/// Writes to standard error. If that is closed or full there is nobody to tell, and the exit status still says.
+pub fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,5 +1,8 @@
 //! `cargo shaderpipe`.
 
+// These macros panic if the stream is closed or full: use `files::print` and `files::tell`.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod commands;
 mod failure;
 mod files;

@@ -131,6 +131,18 @@ fn a_difference_fails_and_its_printed_command_replays_it() {
 }
 
 #[test]
+fn a_replay_takes_paths_that_look_like_flags_and_leaves_out_secrets() {
+    let folder = folder(&[("-old.spv", shader(SUM)), ("--report.spv", shader(SQUARE))]);
+    let secret = "--set remote-cache=http://me:s3cr3t@127.0.0.1:1";
+    for flags in ["", &format!("--build --no-cache {secret} ")] {
+        let text = diff(&folder, &format!("{flags}-- -old.spv --report.spv"), 1, &[]);
+        let (_, rest) = text.split_once("cargo shaderpipe diff ").expect(&text);
+        assert!(!text.contains("s3cr3t"));
+        diff(&folder, rest.lines().next().unwrap(), 1, &["different"]);
+    }
+}
+
+#[test]
 fn folders_are_paired_by_path_whatever_the_number_of_threads() {
     let folder = folder(&[
         ("old/a/kept.spv", shader(SUM)),

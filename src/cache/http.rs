@@ -3,20 +3,38 @@
 //! A fault is put in our own words. The client's and the server's may quote the address, or echo the token.
 
 use std::io::{self, Read};
-use std::net::IpAddr;
 use std::path::Path;
+use std::time::Duration;
 
+use base64::Engine as _;
+use percent_encoding::percent_decode_str;
 use ureq::config::RedirectAuthHeaders;
-use ureq::http::{HeaderValue, StatusCode, Uri};
+use ureq::http::{HeaderValue, Response, StatusCode, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsConfigBuilder};
-use ureq::{Agent, Error, Proxy, RequestBuilder};
+use ureq::{Agent, Body, Error, RequestBuilder};
 
 use super::entry::{MAGIC, MAX_ENTRY_BYTES};
-use super::{Digest, RemoteOptions};
+use super::{Digest, RemoteOptions, proxy};
 
 const MAX_REDIRECTS: u32 = 5;
 /// How much of an answer that we have no use for is read, so that its connection can serve again.
 const MAX_DRAINED_BYTES: u64 = 16 << 10;
+
+/// Why a request came to nothing.
+pub(super) struct Fault {
+    pub cause: String,
+    /// If the server is only busy, how long it asks us to wait. Zero if it does not say.
+    pub retry_after: Option<Duration>,
+}
+
+impl From<String> for Fault {
+    fn from(cause: String) -> Self {
+        Self {
+            cause,
+            retry_after: None,
+        }
+    }
+}
 
 pub(super) struct Server {
     agent: Agent,
@@ -34,13 +52,27 @@ impl Server {
             .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let uri = uri.ok_or("that is not an http:// or https:// address")?;
         let secure = uri.scheme_str() == Some("https");
-        let (base, query) = options
-            .url
-            .split_at(options.url.find('?').unwrap_or(options.url.len()));
-        let authorization = options
-            .token
-            .as_ref()
-            .map(|token| HeaderValue::from_str(&format!("Bearer {token}")));
+        let authority = uri.authority().map_or("", |authority| authority.as_str());
+        let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let scheme = if secure { "https" } else { "http" };
+        let base = format!("{scheme}://{host}{}/", uri.path().trim_end_matches('/'));
+        let query = uri
+            .query()
+            .map(|query| format!("?{query}"))
+            .unwrap_or_default();
+        let authorization = match (&options.token, user) {
+            (Some(token), _) => Some(format!("Bearer {token}")),
+            (None, "") => None,
+            (None, _) => {
+                let pair = if user.contains(':') {
+                    user.into()
+                } else {
+                    format!("{user}:")
+                };
+                Some(basic(&percent_decode_str(&pair).collect::<Vec<u8>>()))
+            }
+        };
+        let authorization = authorization.map(|value| HeaderValue::from_str(&value));
         let mut authorization = authorization
             .transpose()
             .map_err(|_| "the token has a character that HTTP forbids")?;
@@ -48,14 +80,7 @@ impl Server {
             .iter_mut()
             .for_each(|value| value.set_sensitive(true));
 
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost"
-            || host
-                .parse::<IpAddr>()
-                .is_ok_and(|address| address.is_loopback());
-        // A proxy is another host, and reads all that is not inside TLS.
-        let exposed =
-            !secure && (authorization.is_some() || base.contains('@') || !query.is_empty());
+        let has_secret = authorization.is_some() || !query.is_empty();
         let tls = with_cryptography(TlsConfig::builder());
         let has_tls = tls.is_some();
         if secure && !has_tls {
@@ -73,7 +98,7 @@ impl Server {
             .https_only(secure)
             .max_redirects(if has_tls { MAX_REDIRECTS } else { 0 })
             .redirect_auth_headers(RedirectAuthHeaders::Never)
-            .proxy(Proxy::try_from_env().filter(|_| !is_local && !exposed))
+            .proxy(proxy::for_address(&uri, has_secret))
             .max_idle_connections(64)
             .max_idle_connections_per_host(64)
             .user_agent(concat!("shaderpipe/", env!("CARGO_PKG_VERSION")))
@@ -82,10 +107,9 @@ impl Server {
                     .root_certs(roots)
                     .build(),
             );
-        let address = (format!("{}/", base.trim_end_matches('/')), query.to_owned());
         Ok(Self {
-            agent: config.build().new_agent(),
-            address,
+            agent: proxy::agent(config.build()),
+            address: (base, query),
             authorization,
         })
     }
@@ -95,7 +119,7 @@ impl Server {
         format!("{}{}{}", self.address.0, key.hex(), self.address.1)
     }
 
-    fn authorized<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
+    fn authorized<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
         match &self.authorization {
             Some(value) => request.header("Authorization", value),
             None => request,
@@ -103,24 +127,24 @@ impl Server {
     }
 
     /// What the server holds under `key`. Reading stops early if it does not start like an entry.
-    pub fn get(&self, key: &Digest) -> Result<Option<Vec<u8>>, String> {
+    pub fn get(&self, key: &Digest) -> Result<Option<Vec<u8>>, Fault> {
         let response = self
             .authorized(self.agent.get(self.address_of(key)))
             .call()
             .map_err(describe)?;
-        let (status, mut body) = (response.status(), response.into_body().into_reader());
-        if status != StatusCode::OK {
-            drain(body);
-            let absent = matches!(
-                status,
-                StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::NO_CONTENT
-            );
-            return if absent {
-                Ok(None)
-            } else {
-                Err(self.refusal(status))
-            };
+        match response.status() {
+            StatusCode::OK => {}
+            // S3 and its like forbid a missing key to whoever may not list the keys.
+            StatusCode::NOT_FOUND
+            | StatusCode::GONE
+            | StatusCode::NO_CONTENT
+            | StatusCode::FORBIDDEN => {
+                drain(response);
+                return Ok(None);
+            }
+            _ => return Err(self.refusal(response)),
         }
+        let mut body = response.into_body().into_reader();
         let mut file = Vec::new();
         let mut read = |most, file: &mut Vec<u8>| {
             body.by_ref()
@@ -135,7 +159,7 @@ impl Server {
         Ok(Some(file))
     }
 
-    pub fn put(&self, key: &Digest, file: &[u8]) -> Result<(), String> {
+    pub fn put(&self, key: &Digest, file: &[u8]) -> Result<(), Fault> {
         // A client turns a redirected PUT into a GET, which would look like success.
         let request = self
             .agent
@@ -148,27 +172,42 @@ impl Server {
             .content_type("application/octet-stream")
             .send(file)
             .map_err(describe)?;
-        let status = response.status();
-        drain(response.into_body().into_reader());
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(self.refusal(status))
+        if !response.status().is_success() {
+            return Err(self.refusal(response));
         }
+        drain(response);
+        Ok(())
     }
 
-    fn refusal(&self, status: StatusCode) -> String {
+    fn refusal(&self, response: Response<Body>) -> Fault {
+        let status = response.status();
+        let is_busy = matches!(
+            status,
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+        );
+        let asked = response.headers().get("Retry-After");
+        let seconds: Option<u32> = asked.and_then(|value| value.to_str().ok()?.parse().ok());
+        drain(response);
         let hint = match (status, &self.authorization) {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => {
                 " (SHADERPIPE_REMOTE_TOKEN is not set)"
             }
             _ => "",
         };
-        format!("it answered {status}{hint}")
+        Fault {
+            cause: format!("it answered {status}{hint}"),
+            retry_after: is_busy.then(|| Duration::from_secs(seconds.unwrap_or(0).into())),
+        }
     }
 }
 
-fn drain(body: impl Read) {
+/// The value of a header that gives `USER:PASSWORD`.
+pub(super) fn basic(pair: &[u8]) -> String {
+    format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(pair))
+}
+
+fn drain(response: Response<Body>) {
+    let body = response.into_body().into_reader();
     let _ = io::copy(&mut body.take(MAX_DRAINED_BYTES), &mut io::sink());
 }
 

@@ -7,6 +7,8 @@ mod history;
 #[cfg(feature = "remote-cache")]
 mod http;
 mod options;
+#[cfg(feature = "remote-cache")]
+mod proxy;
 mod recipe;
 #[cfg_attr(not(feature = "remote-cache"), path = "no_remote.rs")]
 mod remote;
@@ -42,6 +44,7 @@ pub(crate) struct Cache {
     store: Store,
     project: Digest,
     max_bytes: u64,
+    hides_from_git: bool,
     remote: Option<Remote>,
     lookups: Mutex<Vec<Lookup>>,
     history: OnceLock<Option<History>>,
@@ -57,6 +60,7 @@ impl Cache {
             store: Store::new(options.dir),
             project: Digest::of(options.scope.as_bytes()),
             max_bytes: options.max_bytes,
+            hides_from_git: options.hides_from_git,
             remote: options.remote.map(Remote::new),
             lookups: Mutex::default(),
             history: OnceLock::new(),
@@ -184,6 +188,9 @@ impl Cache {
         let mut warnings = Vec::from_iter(self.write_fault.into_inner());
         let added = self.added_bytes.into_inner();
         if added > 0 {
+            if self.hides_from_git {
+                self.store.hide_from_git();
+            }
             match self.store.account(added, self.max_bytes) {
                 Err(error) if warnings.is_empty() => {
                     warnings.push(format!("the cache cannot be shrunk: {error}"))

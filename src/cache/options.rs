@@ -17,6 +17,8 @@ pub(crate) struct Options {
     /// no key.
     pub scope: String,
     pub max_bytes: u64,
+    /// Whether to give the folder a .gitignore, which `cargo package` obeys too.
+    pub hides_from_git: bool,
     pub remote: Option<RemoteOptions>,
 }
 
@@ -62,6 +64,7 @@ impl Options {
             dir,
             scope,
             max_bytes: DEFAULT_MAX_BYTES,
+            hides_from_git: false,
             remote: None,
         }
     }

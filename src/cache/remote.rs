@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::http::{self, Server};
+use super::http::{self, Fault, Server};
 use super::{Digest, Entry, RemoteOptions};
 
 const UPLOAD_THREADS: usize = 4;
@@ -15,6 +15,8 @@ const MAX_QUEUED_UPLOADS: usize = 256;
 /// A server may keep us waiting for one timeout in all, and this fraction of one more for each request. A server
 /// that answers every request just in time would otherwise cost far more than building.
 const REQUESTS_PER_TIMEOUT: u32 = 25;
+/// How long to wait before each new try at a server that is busy, unless it asks for longer.
+const RETRY_PAUSES_MS: [u64; 5] = [50, 100, 200, 400, 800];
 
 pub(super) struct Remote {
     link: Arc<Link>,
@@ -131,21 +133,40 @@ impl Link {
     fn request<T>(
         &self,
         direction: &Direction,
-        send: impl FnOnce(&Server) -> Result<T, String>,
+        send: impl Fn(&Server) -> Result<T, Fault>,
     ) -> Option<T> {
         if direction.stopped.load(Relaxed) {
             return None;
         }
         let server = self.server.get_or_init(|| Server::new(&self.options));
-        let start = Instant::now();
-        let answer = server.as_ref().map_err(String::clone).and_then(send);
+        let timeout = self.options.timeout;
+        let allowed = |requests| timeout + timeout / REQUESTS_PER_TIMEOUT * requests;
+        let (start, mut pauses) = (Instant::now(), RETRY_PAUSES_MS.into_iter());
+        let answer = loop {
+            let answer = server
+                .as_ref()
+                .map_err(|cause| cause.clone().into())
+                .and_then(&send);
+            let asked = answer.as_ref().err().and_then(|fault| fault.retry_after);
+            let pause = asked
+                .zip(pauses.next())
+                .map(|(asked, ms)| asked.max(Duration::from_millis(ms)));
+            let spent =
+                Duration::from_micros(direction.waited_micros.load(Relaxed)) + start.elapsed();
+            let left = allowed(direction.requests.load(Relaxed) as u32).saturating_sub(spent);
+            match pause {
+                Some(pause) if pause < left && !direction.stopped.load(Relaxed) => {
+                    thread::sleep(pause)
+                }
+                _ => break answer,
+            }
+        };
         let took = start.elapsed().as_micros() as u64;
         let waited = Duration::from_micros(direction.waited_micros.fetch_add(took, Relaxed) + took);
         let requests = direction.requests.fetch_add(1, Relaxed) as u32 + 1;
-        let timeout = self.options.timeout;
         let cause = match &answer {
-            Err(cause) => cause.clone(),
-            Ok(_) if waited > timeout + timeout / REQUESTS_PER_TIMEOUT * requests => {
+            Err(fault) => fault.cause.clone(),
+            Ok(_) if waited > allowed(requests) => {
                 format!(
                     "it is too slow, at {} ms a request",
                     (waited / requests).as_millis()

@@ -22,6 +22,11 @@ use crate::files::replace_with_folder;
 const SHARDS: &str = "0123456789abcdef";
 const USAGE: &str = "shaderpipe.usage";
 const LAST: &str = "shaderpipe.last";
+/// A file's name and content. It names only our files.
+const GIT_IGNORE: (&str, &str) = (
+    ".gitignore",
+    "# Written by shaderpipe.\n/.gitignore\n/shaderpipe.*\n/shaderpipe-report.json\n*.spc-*\n.shaderpipe-*\n",
+);
 /// Where a build keeps its compilers' versions, in the cache's folder.
 pub(crate) const VERSIONS_FOLDER: &str = "shaderpipe.compilers";
 /// The report that a build leaves unasked, in the cache's folder if it has no other.
@@ -155,6 +160,12 @@ impl Store {
         let _ = replace_with_folder(&self.folder.join(LAST), &fingerprint.to_le_bytes());
     }
 
+    /// Leaves a .gitignore that is there already as it is.
+    pub(super) fn hide_from_git(&self) {
+        let file = File::create_new(self.folder.join(GIT_IGNORE.0));
+        let _ = file.and_then(|mut file| file.write_all(GIT_IGNORE.1.as_bytes()));
+    }
+
     /// Counts `added` bytes, and shrinks the cache if that takes it past `limit`. It goes a tenth below, so that a
     /// full cache is not measured again by every build.
     pub(super) fn account(&self, added: u64, limit: u64) -> Result<()> {
@@ -232,6 +243,10 @@ impl Store {
         [USAGE, LAST, REPORT_FILE]
             .iter()
             .try_for_each(|name| remove(&self.folder.join(name)))?;
+        let ignore = self.folder.join(GIT_IGNORE.0);
+        if fs::read(&ignore).is_ok_and(|found| found == GIT_IGNORE.1.as_bytes()) {
+            remove(&ignore)?;
+        }
         let versions = self.folder.join(VERSIONS_FOLDER);
         if versions
             .symlink_metadata()

@@ -2,6 +2,7 @@
 
 mod directives;
 mod jobs;
+mod links;
 
 use std::env;
 use std::path::PathBuf;
@@ -71,28 +72,32 @@ impl Builder {
     pub fn try_build(&self) -> Result<Output> {
         let mut builder = self.clone();
         let out_dir = set_by_cargo("OUT_DIR")?;
-        builder.work_dir = Some(out_dir.clone());
+        (builder.work_dir, builder.is_build_script) = (Some(out_dir.clone()), true);
         if builder.manifest.is_none() {
             builder.manifest = Some(set_by_cargo("CARGO_MANIFEST_DIR")?.join("Cargo.toml"));
         }
         let mut options = builder.resolve()?;
-        options.is_build_script = true;
         options.jobs = options
             .jobs
             .or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
+        let left_behind = options.left_behind.take();
         let output = pipeline::run(options, jobs::server())?;
 
         let (mut directives, mut errors) = (Directives::default(), String::new());
-        directives.watch_paths(output.dependencies(), &out_dir);
+        let package = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
+        let mut paths = output.dependencies().to_vec();
+        paths.extend(links::to_watch(&paths, package.as_ref(), &out_dir));
+        directives.watch_paths(&paths, &out_dir);
+        left_behind.inspect(|warning| directives.warning(warning));
         output
             .variables
             .iter()
             .for_each(|name| directives.watch_variable(name));
-        for (shader, diagnostic) in output.report().all_diagnostics() {
+        for group in output.report().grouped_diagnostics() {
             // Cargo says `error` or `warning` itself.
-            let text = MessageFormat::Human.render(diagnostic, shader);
+            let text = MessageFormat::Human.render(&group);
             let text = text.split_once(": ").map_or(&*text, |(_, rest)| rest);
-            match diagnostic.severity() {
+            match group.diagnostic.severity() {
                 Severity::Warning => directives.warning(text),
                 Severity::Error => errors.push_str(text),
             }

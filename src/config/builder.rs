@@ -12,7 +12,7 @@ use crate::files;
 use crate::report::ReportFormat;
 
 const DEFAULT_INPUT: &str = "shaders";
-const DEFAULT_LOCK: &str = "shaders.lock";
+pub(crate) const DEFAULT_LOCK: &str = "shaders.lock";
 const REMOTE_VARIABLE: &str = "SHADERPIPE_REMOTE_CACHE";
 const CODE_FILE: &str = "shaders.rs";
 
@@ -52,6 +52,7 @@ type Change = Arc<dyn Fn(&mut Options) -> Result<()> + Send + Sync>;
 pub struct Builder {
     pub(crate) manifest: Option<PathBuf>,
     pub(crate) work_dir: Option<PathBuf>,
+    pub(crate) is_build_script: bool,
     rebase: Option<(PathBuf, PathBuf)>,
     changes: Vec<Change>,
 }
@@ -344,6 +345,7 @@ impl Builder {
         let mut options = Options {
             rebase: self.rebase.clone(),
             work_dir: self.work_dir.clone(),
+            is_build_script: self.is_build_script,
             ..Options::default()
         };
         if let Some(manifest) = &self.manifest {
@@ -359,7 +361,7 @@ impl Builder {
             options.forced = Settings::new().preset(preset);
         }
         if let Some(folder) = options.variable("SHADERPIPE_CACHE_DIR") {
-            options.cache_dir = Some(folder.into());
+            (options.cache_dir, options.is_cache_in_project) = (Some(folder.into()), false);
         }
         if let Some(url) = options.variable(REMOTE_VARIABLE) {
             options.remote_cache = Some(url.to_string_lossy().trim().to_owned());
@@ -398,7 +400,15 @@ fn fill_in_paths(options: &mut Options) {
         .and_then(Path::parent)
         .unwrap_or(Path::new(""))
         .to_owned();
-    if options.inputs.is_empty() {
+    if options.is_copy && options.is_build_script {
+        // Cargo refuses a package whose build script changes it, and checks vendored files against their checksums.
+        let package = files::real_path(&package);
+        let is_inside = |path: &PathBuf| files::real_path(path).starts_with(&package);
+        options.cache_dir.take_if(|folder| is_inside(folder));
+        options.reports.retain(|report| !is_inside(report));
+    }
+    options.has_own_inputs = options.inputs.is_empty();
+    if options.has_own_inputs {
         options.inputs = options
             .dirs
             .take()
@@ -451,6 +461,7 @@ fn cache_options(options: &mut Options) -> Result<Option<cache::Options>> {
         .collect();
     let mut cache = cache::Options::new(folder.clone(), format!("{inputs:?} {:?}", options.shard));
     options.cache_dir = Some(folder);
+    cache.hides_from_git = options.is_cache_in_project;
     cache.max_bytes = options.cache_size.unwrap_or(cache.max_bytes);
     cache.remote = options
         .remote_cache

@@ -1,10 +1,10 @@
 //! Settings in TOML: `[package.metadata.shaderpipe]`, its workspace's defaults, and files of their own.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::document::{Document, Node};
 use super::table::Reader;
-use super::{Glob, Options, Setting, Settings};
+use super::{Glob, Options, Setting, Settings, workspace};
 use crate::error::{Result, did_you_mean};
 use crate::files;
 
@@ -16,19 +16,39 @@ pub(super) fn read_package(options: &mut Options, manifest: &Path) -> Result<()>
     let document = Document::parse(Some(manifest), &text)?;
     let root = document.root();
     options.files_read.push(manifest.to_owned());
-    if root.get("workspace").is_some() {
-        read_section(options, root, "workspace")?;
-    } else if let Some((path, text)) = find_workspace(manifest, root)? {
-        read_section(
-            options,
-            Document::parse(Some(&path), &text)?.root(),
-            "workspace",
-        )?;
-        options.files_read.push(path);
-    }
+    let is_packaged = workspace::is_packaged(manifest, &text);
+    let found = match root.get("workspace") {
+        None if !is_packaged => workspace::find(root)?,
+        _ => None,
+    };
+    let outer = found
+        .as_ref()
+        .map(|(path, text)| Document::parse(Some(path), text));
+    let outer = outer.transpose()?;
+    let defaults = outer.as_ref().map_or(root, Document::root);
+    options
+        .files_read
+        .extend(found.as_ref().map(|found| found.0.clone()));
+    read_section(options, defaults, "workspace")?;
     options.inherited_overrides = options.overrides.len();
     options.has_table = read_section(options, root, "package")?;
+
+    options.is_copy = is_packaged || workspace::is_downloaded(root.folder());
+    if options.is_copy {
+        // These paths were chosen for the author's checkout.
+        (options.cache_dir, options.reports) = (None, Vec::new());
+    } else if workspace::is_for_publishing(root) {
+        options.left_behind = workspace::left_behind(root, defaults);
+    }
+    if is_packaged && options.is_build_script {
+        workspace::check_trial_build(root)?;
+    }
     Ok(())
+}
+
+/// `[SECTION.metadata.shaderpipe]`.
+pub(super) fn table_in<'a>(root: Node<'a>, section: &str) -> Option<Node<'a>> {
+    root.get(section)?.get("metadata")?.get(TABLE)
 }
 
 /// Reads a file whose top level holds settings, or else a Cargo.toml.
@@ -53,47 +73,6 @@ pub(super) fn read_assignment(options: &mut Options, text: &str) -> Result<Setti
     let document = Document::parse(None, text)
         .or_else(|error| Document::parse(None, quoted.as_ref().ok_or(error)?))?;
     read_table(options, document.root())
-}
-
-/// The manifest, and its text, of the workspace that Cargo would put this package in.
-fn find_workspace(manifest: &Path, root: Node) -> Result<Option<(PathBuf, String)>> {
-    if let Some(named) = root
-        .get("package")
-        .and_then(|package| package.get("workspace"))
-    {
-        let path = named.path()?.join("Cargo.toml");
-        return files::read_text(&path).map(|text| Some((path, text)));
-    }
-    let package = files::real_path(root.folder());
-    // A published package stands alone, wherever it is unpacked.
-    if manifest.with_extension("toml.orig").exists() {
-        return Ok(None);
-    }
-    for path in package
-        .ancestors()
-        .skip(1)
-        .map(|folder| folder.join("Cargo.toml"))
-        .filter(|path| path.is_file())
-    {
-        let text = files::read_text(&path)?;
-        let document = Document::parse(Some(&path), &text)?;
-        let Some(workspace) = document.root().get("workspace") else {
-            continue;
-        };
-        let lists = |key| {
-            let mut folders = workspace
-                .get(key)
-                .into_iter()
-                .flat_map(Node::items)
-                .filter_map(|item| item.path().ok());
-            folders.any(|folder| package.starts_with(folder))
-        };
-        if lists("members") || !lists("exclude") {
-            drop(document);
-            return Ok(Some((path, text)));
-        }
-    }
-    Ok(None)
 }
 
 /// Says whether `[SECTION.metadata.shaderpipe]` is there.

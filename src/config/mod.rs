@@ -9,8 +9,10 @@ mod manifest;
 mod options;
 mod settings;
 mod table;
+mod workspace;
 
 pub use builder::Builder;
+pub(crate) use builder::DEFAULT_LOCK;
 pub(crate) use globs::Glob;
 pub(crate) use options::{CustomEdit, Options, ShaderOptions};
 pub use settings::Settings;

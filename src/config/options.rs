@@ -20,6 +20,12 @@ pub(crate) struct Options {
     pub manifest: Option<PathBuf>,
     /// Whether the package's own manifest has a table of settings.
     pub has_table: bool,
+    /// Whether the package is a copy that Cargo made: packaged, vendored or downloaded.
+    pub is_copy: bool,
+    /// A warning that such a copy would lack settings of the workspace.
+    pub left_behind: Option<String>,
+    /// Whether the inputs are the package's own, and not named by the caller.
+    pub has_own_inputs: bool,
     /// The `dirs` setting, which counts unless `inputs` were named.
     pub dirs: Option<Vec<PathBuf>>,
     pub inputs: Vec<PathBuf>,
@@ -48,6 +54,8 @@ pub(crate) struct Options {
 
     pub no_cache: bool,
     pub cache_dir: Option<PathBuf>,
+    /// Whether a settings file named that folder, so that it is likely to lie in a repository.
+    pub is_cache_in_project: bool,
     pub cache_size: Option<u64>,
     pub remote_cache: Option<String>,
     pub remote_read_only: bool,
@@ -93,7 +101,10 @@ pub(crate) struct Checking {
 impl Options {
     /// Reads an environment variable, and remembers that it matters. An empty one is not set.
     pub fn variable(&mut self, name: &'static str) -> Option<OsString> {
-        self.variables_read.push(name);
+        // Cargo stores the values of the variables that it watches. These may be secret, and change no output.
+        if !name.starts_with("SHADERPIPE_REMOTE_") {
+            self.variables_read.push(name);
+        }
         std::env::var_os(name).filter(|value| !value.is_empty())
     }
 

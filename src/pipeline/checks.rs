@@ -1,13 +1,16 @@
 //! What `check` does beyond a build: the lock file and the pairs of stages.
 
+use std::path::Path;
+
 use spirv::ExecutionModel;
 
 use super::results::Results;
 use super::units::Unit;
-use crate::error::did_you_mean;
+use crate::config::DEFAULT_LOCK;
+use crate::error::{Result, did_you_mean};
 use crate::module::Module;
 use crate::report::{Diagnostic, Report, Status};
-use crate::{binary, lock, reflect};
+use crate::{binary, files, lock, reflect};
 
 /// Adds the faults that only a check looks for.
 pub(super) fn run(results: &Results, report: &mut Report) {
@@ -51,9 +54,10 @@ fn check_lock(results: &Results, report: &mut Report) {
             .diagnostics
             .push(fault("not blessed, because the check failed"));
     } else if checking.bless {
+        let blessed = may_bless(path).and_then(|()| lock::bless(path, &shipped));
         report
             .diagnostics
-            .extend(lock::bless(path, &shipped).err().map(Diagnostic::from));
+            .extend(blessed.err().map(Diagnostic::from));
     } else if path.symlink_metadata().is_ok() {
         report
             .diagnostics
@@ -63,6 +67,19 @@ fn check_lock(results: &Results, report: &mut Report) {
             "there is no such lock file; `cargo shaderpipe check --bless` writes it",
         ));
     }
+}
+
+/// A lock of any version, even a damaged one, may be written anew. No other file may.
+fn may_bless(path: &Path) -> Result<()> {
+    let is_mark = |line: &str| {
+        let is_version = |rest: &str| rest.trim().parse::<u32>().is_ok();
+        line.starts_with("# Written by `cargo shaderpipe check")
+            || line.strip_prefix("version ").is_some_and(is_version)
+    };
+    if path.ends_with(DEFAULT_LOCK) {
+        return Ok(());
+    }
+    files::refuse_foreign(path, "a lock", is_mark)
 }
 
 fn check_pairs(results: &Results, faults: &mut Vec<Diagnostic>) {

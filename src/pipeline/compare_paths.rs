@@ -162,8 +162,14 @@ pub fn replay_command(roots: [&Path; 2], path: &str, seed: u64, options: &Option
             .unwrap_or_else(|| root.into());
         shell_word(&file.to_string_lossy())
     });
-    format!(
-        "cargo shaderpipe diff {old} {new} {}",
-        options.replay_flags(seed)
-    )
+    let flags = options.replay_flags(seed);
+    // Only where it is needed, since no flag can be added after it.
+    if roots
+        .iter()
+        .any(|root| root.to_string_lossy().starts_with('-'))
+    {
+        format!("cargo shaderpipe diff {flags} -- {old} {new}")
+    } else {
+        format!("cargo shaderpipe diff {old} {new} {flags}")
+    }
 }

@@ -1,77 +1,188 @@
 //! The list of what builds wrote into an output folder, which is all that a later build may delete.
+//!
+//! ```text
+//! # Written by shaderpipe, ...
+//! from ../shaders               the input folder or file of the lines below, as seen from the output folder
+//! for ../Cargo.toml             the manifest that named that input, if one did
+//! 1f2e3d4c5b6a7988 sky.frag.spv a checksum and an output
+//! ```
+//!
+//! A build appends a `pending` record before it replaces a file, so that a kill leaves nothing unlisted. At its end it
+//! settles those records, its own and other builds', and writes the list anew. Both steps hold the folder's lock.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::Write as _;
 use std::path::{Component, Path};
 
-use crate::files;
+use crate::error::{Error, Result};
 
 pub(super) const FILE_NAME: &str = ".shaderpipe-outputs";
 const HEADER: &str =
     "# Written by shaderpipe, which deletes no file that is not listed here. Format 1.";
+const PENDING: &str = "pending";
+
+/// What an output was built from. Builds of other inputs may share the folder.
+#[derive(Clone, PartialEq)]
+pub(super) struct Origin {
+    pub input: String,
+    pub manifest: Option<String>,
+}
+
+impl Origin {
+    fn lines(&self) -> String {
+        let manifest = self.manifest.as_ref().map(|path| format!("for {path}\n"));
+        format!("from {}\n{}", self.input, manifest.unwrap_or_default())
+    }
+}
 
 /// One output.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Entry {
-    /// The place in `Ledger::inputs` of the folder or file that it was built from.
-    pub input: usize,
+    /// A place in `Ledger::origins`.
+    pub origin: usize,
     /// Tells our file from one that somebody put in its place.
     pub checksum: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    /// As seen from the output folder. Builds of other inputs may share that folder.
-    pub inputs: Vec<String>,
+    pub origins: Vec<Origin>,
     pub entries: BTreeMap<String, Entry>,
+    /// What builds set out to write since the list was last written whole, in order.
+    pub pending: BTreeMap<String, Vec<Entry>>,
 }
 
 impl Ledger {
-    /// A missing or damaged ledger lists less, which only leaves stale files in place.
-    pub fn read(folder: &Path) -> Self {
-        let text = files::read_text(&folder.join(FILE_NAME)).unwrap_or_default();
-        let mut lines = text.lines().map(str::trim_end);
-        let (mut ledger, mut entries) = (Self::default(), Vec::new());
-        if lines.next() != Some(HEADER) {
-            return ledger;
-        }
-        for (first, rest) in lines.filter_map(|line| line.split_once(' ')) {
+    /// A missing or damaged ledger lists less, which only leaves stale files in place. `origins` keep their places.
+    pub fn read(folder: &Path, origins: Vec<Origin>) -> Self {
+        let bytes = crate::files::read_file(&folder.join(FILE_NAME)).unwrap_or_default();
+        let text = crate::files::decode_lossy(&bytes);
+        let mut ledger = Self {
+            origins,
+            ..Self::default()
+        };
+        let (mut entries, mut origin, mut is_pending) = (Vec::new(), None, false);
+        let mut lines = text
+            .lines()
+            .map(str::trim_end)
+            .skip_while(|&line| line != HEADER)
+            .peekable();
+        while let Some(line) = lines.next() {
+            is_pending |= line == PENDING;
+            let Some((first, rest)) = line.split_once(' ') else {
+                continue;
+            };
             if first == "from" {
-                ledger.inputs.push(rest.to_owned());
+                let manifest = lines.peek().and_then(|next| next.strip_prefix("for "));
+                origin = Some(ledger.place_of(Origin {
+                    input: rest.to_owned(),
+                    manifest: manifest.map(String::from),
+                }));
             } else if let Ok(checksum) = u64::from_str_radix(first, 16)
-                && let Some(input) = ledger.inputs.len().checked_sub(1)
+                && let Some(origin) = origin
                 && Path::new(rest)
                     .components()
                     .all(|part| matches!(part, Component::Normal(_)))
             {
-                entries.push((rest.to_owned(), Entry { input, checksum }));
+                let entry = Entry { origin, checksum };
+                if is_pending {
+                    ledger
+                        .pending
+                        .entry(rest.to_owned())
+                        .or_default()
+                        .push(entry);
+                } else {
+                    entries.push((rest.to_owned(), entry));
+                }
             }
         }
         ledger.entries = entries.into_iter().collect();
         ledger
     }
 
-    /// The place of `input` in the list, which gains it if need be.
-    pub fn input(&mut self, input: &str) -> usize {
-        self.inputs
+    /// The place of `origin` in the list, which gains it if need be.
+    pub fn place_of(&mut self, origin: Origin) -> usize {
+        let known = self.origins.iter().position(|known| *known == origin);
+        known.unwrap_or_else(|| {
+            self.origins.push(origin);
+            self.origins.len() - 1
+        })
+    }
+
+    /// Each content that a build may have left at `path`, oldest first.
+    pub fn versions(&self, path: &str) -> impl DoubleEndedIterator<Item = Entry> {
+        let pending = self.pending.get(path).into_iter().flatten();
+        self.entries.get(path).into_iter().chain(pending).copied()
+    }
+
+    /// Records that `path` is about to be written. The caller holds the lock.
+    pub fn announce(&self, folder: &Path, path: &str, entry: Entry) -> Result<()> {
+        // With a header of its own, a record counts even after a damaged list or none.
+        let origin = self.origins[entry.origin].lines();
+        let record = format!(
+            "\n{HEADER}\n{PENDING}\n{origin}{:016x} {path}\n",
+            entry.checksum
+        );
+        let file = folder.join(FILE_NAME);
+        let opened = File::options().append(true).create(true).open(&file);
+        opened
+            .and_then(|mut opened| opened.write_all(record.as_bytes()))
+            .map_err(|cause| Error::io("write", &file, &cause))
+    }
+
+    /// Keeps of each pending output the version that is there, by `checksum_at`. The caller holds the lock.
+    pub fn settle(&mut self, folder: &Path, checksum_at: &dyn Fn(&str, Entry) -> Option<u64>) {
+        let mut interrupted = BTreeSet::new();
+        for (path, versions) in std::mem::take(&mut self.pending) {
+            let last = versions[versions.len() - 1];
+            let found = checksum_at(&path, last);
+            if found != Some(last.checksum) {
+                interrupted.extend(folder.join(&path).parent().map(Path::to_owned));
+            }
+            if let Some(&entry) = versions.iter().rfind(|entry| Some(entry.checksum) == found) {
+                self.entries.insert(path, entry);
+            }
+        }
+        let files = interrupted
             .iter()
-            .position(|known| known == input)
-            .unwrap_or_else(|| {
-                self.inputs.push(input.to_owned());
-                self.inputs.len() - 1
-            })
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten();
+        for file in files.filter(|file| crate::files::is_temporary(&file.file_name())) {
+            let _ = fs::remove_file(file.path());
+        }
     }
 
     pub fn text(&self) -> String {
         let mut entries: Vec<_> = self.entries.iter().collect();
-        entries.sort_by_key(|(_, entry)| &self.inputs[entry.input]);
-        let (mut text, mut input) = (format!("{HEADER}\n"), None);
+        entries.sort_by_key(|(_, entry)| {
+            let origin = &self.origins[entry.origin];
+            (&origin.input, &origin.manifest)
+        });
+        let (mut text, mut origin) = (format!("{HEADER}\n"), None);
         for (path, entry) in entries {
-            if input.replace(entry.input) != Some(entry.input) {
-                let _ = writeln!(text, "from {}", self.inputs[entry.input]);
+            if origin.replace(entry.origin) != Some(entry.origin) {
+                text += &self.origins[entry.origin].lines();
             }
             let _ = writeln!(text, "{:016x} {path}", entry.checksum);
         }
         text
     }
+}
+
+/// Waits for the folder's lock, which lasts until the file is dropped. Not every file system has locks.
+pub(super) fn lock(folder: &Path) -> Option<File> {
+    let file = if cfg!(unix) {
+        File::open(folder)
+    } else {
+        let path = folder.join(".shaderpipe-lock");
+        File::options()
+            .append(true)
+            .read(true)
+            .create(true)
+            .open(path)
+    };
+    file.ok().filter(|file| file.lock().is_ok())
 }

@@ -8,11 +8,13 @@ mod ledger;
 pub(crate) mod module_files;
 mod output;
 mod outputs;
+mod pass_flags;
 mod profile;
 mod refine;
 mod results;
 mod scan;
 mod stages;
+mod sweep;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -31,10 +33,12 @@ use crate::cache::{Cache, REPORT_FILE, VERSIONS_FOLDER};
 use crate::compile::{self, Compilers};
 use crate::config::{Builder, Options};
 use crate::error::{ErrorKind, Result};
+use crate::files;
 use crate::report::{Diagnostic, Report, ReportFormat, Severity};
-use outputs::{Claim, Outputs, Sweep};
+use outputs::Outputs;
 use results::Results;
 use stages::Stages;
+use sweep::{Claim, Sweep, Swept};
 use task::{Built, Context, Scratch};
 use units::{Form, Units};
 use workers::Jobs;
@@ -112,7 +116,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     let mut outputs = options
         .out_dir
         .as_ref()
-        .map(|folder| Outputs::open(folder, &options.inputs))
+        .map(|folder| Outputs::open(folder, options))
         .transpose()?;
     let versions = options
         .cache
@@ -159,7 +163,10 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     };
     if let Some(outputs) = outputs {
         match finish_outputs(outputs, &results) {
-            Ok(removed) => report.removed = removed,
+            Ok(Swept { removed, warnings }) => {
+                report.removed = removed;
+                report.diagnostics.extend(warnings);
+            }
             Err(error) => report.diagnostics.push(error.into()),
         }
     }
@@ -189,6 +196,14 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     );
     if options.keep_modules {
         output.modules = results.modules();
+        if let Some(folder) = options.out_dir.as_deref().map(files::real_path) {
+            let modules = claims(&results)
+                .into_iter()
+                .map(|claim| folder.join(claim.path));
+            output.files = modules
+                .chain(options.code_file.as_deref().map(files::real_path))
+                .collect();
+        }
     }
     Ok(())
 }
@@ -242,13 +257,18 @@ fn run_tasks(
     all
 }
 
-fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Vec<String>> {
-    let options = results.options;
+fn claims<'a>(results: &Results<'a>) -> Vec<Claim<'a>> {
     let claims = results.each().map(|(unit, built)| Claim {
         path: &unit.output,
         input: unit.input,
+        file: &unit.file,
         checksum: built.checksum,
     });
+    claims.collect()
+}
+
+fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Swept> {
+    let options = results.options;
     let sweep = match (options.is_partial(), options.owns_out_dir) {
         (true, _) => Sweep::Nothing,
         (_, true) => Sweep::Everything,
@@ -259,7 +279,7 @@ fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Vec<String>> {
         .each()
         .filter(|(unit, _)| matches!(unit.form, Form::Fault(_)));
     let spared: Vec<&str> = faulty.map(|(unit, _)| unit.path.as_str()).collect();
-    outputs.finish(&claims.collect::<Vec<_>>(), sweep, &spared)
+    outputs.finish(&claims(results), sweep, &spared)
 }
 
 fn deny_warnings(report: &mut Report) {

@@ -25,6 +25,8 @@ pub struct Output {
     pub(super) dependencies: Vec<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
     pub(super) report_file: Option<PathBuf>,
+    /// The real paths of the modules and the generated Rust, if the build keeps its modules.
+    pub(super) files: Vec<PathBuf>,
     /// The globs of `only` that matched nothing, if this build is one of several and has not warned of them.
     pub(super) unmatched: Vec<String>,
     /// The environment variables that the build read.

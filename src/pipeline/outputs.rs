@@ -1,49 +1,38 @@
-//! The output folder: whole files or none, unchanged ones untouched, and stale ones removed.
+//! The output folder: whole files or none, and unchanged ones untouched. `sweep` ends a build in it.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::ledger::{self, Entry, Ledger};
+use super::ledger::{self, Entry, Ledger, Origin};
+use super::sweep::Claim;
 use crate::cache::checksum;
+use crate::config::Options;
 use crate::error::{Error, Result};
 use crate::files;
 
 /// An output folder, open for one build.
 pub(super) struct Outputs {
-    folder: PathBuf,
+    pub folder: PathBuf,
     is_new: bool,
     /// Where a folder that does not exist yet is put together. One rename then publishes all of its files, where
     /// each would need a look for an old version and a rename of its own.
     staging: Option<PathBuf>,
     lock: Option<File>,
-    ledger: Ledger,
+    has_written: AtomicBool,
+    /// As it was when the build began.
+    pub ledger: Ledger,
     /// For each input of this build, its place in the ledger.
-    inputs: Vec<usize>,
-}
-
-/// What a build did about one output.
-pub(super) struct Claim<'a> {
-    pub path: &'a str,
-    pub input: usize,
-    /// `None` if the shader was not built, so that its last output stays.
-    pub checksum: Option<u64>,
-}
-
-/// Which outputs of earlier builds are stale when this one does not claim them.
-#[derive(Clone, Copy)]
-pub(super) enum Sweep {
-    Nothing,
-    SameInputs,
-    Everything,
+    pub origins: Vec<usize>,
 }
 
 impl Outputs {
-    pub fn open(folder: &Path, inputs: &[PathBuf]) -> Result<Self> {
+    pub fn open(folder: &Path, options: &Options) -> Result<Self> {
         let real = files::real_path(folder);
         let (mut ledger, is_new) = match fs::metadata(folder) {
-            Ok(found) if found.is_dir() => (Ledger::read(folder), false),
+            Ok(found) if found.is_dir() => (Ledger::read(folder, Vec::new()), false),
             Ok(_) => {
                 return Err(Error::io(
                     "make the folder",
@@ -54,28 +43,46 @@ impl Outputs {
             Err(cause) if folder.is_symlink() => return Err(files::unreadable(folder, &cause)),
             Err(_) => (Ledger::default(), true),
         };
-        let inputs = inputs
-            .iter()
-            .map(|input| ledger.input(&files::relative(&real, &files::real_path(input))));
-        let inputs = inputs.collect();
-        let folder = if is_new { real } else { folder.to_owned() };
+        // With a line break, it would be more than one line of the ledger.
+        let way =
+            |path: &PathBuf| files::relative(&real, &files::real_path(path)).replace('\n', " ");
+        let manifest = options
+            .manifest
+            .as_ref()
+            .filter(|_| options.has_own_inputs)
+            .map(way);
+        let origins = options.inputs.iter().map(|input| {
+            ledger.place_of(Origin {
+                input: way(input),
+                manifest: manifest.clone(),
+            })
+        });
         Ok(Self {
-            folder,
+            origins: origins.collect(),
+            folder: if is_new { real } else { folder.to_owned() },
             is_new,
             staging: None,
             lock: None,
+            has_written: AtomicBool::new(false),
             ledger,
-            inputs,
         })
     }
 
     /// Whether an earlier build wrote the file that is now at `path`.
     pub fn is_ours(&self, path: &str) -> bool {
-        let is_intact = |entry: &Entry| {
-            files::read_file(&self.folder.join(path))
-                .is_ok_and(|bytes| checksum(&bytes) == entry.checksum)
-        };
-        self.ledger.entries.get(path).is_some_and(is_intact)
+        let mut versions = self.ledger.versions(path).peekable();
+        let found = versions.peek().and_then(|_| self.checksum_at(path));
+        versions.any(|entry| Some(entry.checksum) == found)
+    }
+
+    pub fn checksum_at(&self, path: &str) -> Option<u64> {
+        files::read_file(&self.folder.join(path))
+            .ok()
+            .map(|bytes| checksum(&bytes))
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.has_written.load(Ordering::Relaxed)
     }
 
     /// Makes the folders of a new output folder, each once. `paths` are all that may be written.
@@ -113,18 +120,30 @@ impl Outputs {
             .then(|| files::read_into(&files::join(&self.folder, path), scratch).ok())?
     }
 
-    /// Writes one output unless it `is_there` already, and gives its checksum.
-    pub fn write(&self, path: &str, bytes: &[u8], is_there: bool) -> Result<u64> {
+    /// Writes one output of the build's input number `input`, unless it `is_there` already. Gives its checksum.
+    pub fn write(&self, path: &str, input: usize, bytes: &[u8], is_there: bool) -> Result<u64> {
+        let (origin, checksum) = (self.origins[input], checksum(bytes));
         if let Some(staging) = &self.staging {
-            let staged = files::join(staging, path);
-            fs::write(&staged, bytes).map_err(|cause| {
-                let _ = fs::remove_file(&staged);
-                Error::io("write", &self.folder.join(path), &cause)
-            })?;
+            self.stage(staging, path, bytes)?;
         } else if !is_there {
-            files::replace_with_folder(&self.folder.join(path), bytes)?;
+            self.replace(path, Entry { origin, checksum }, bytes)?;
         }
-        Ok(checksum(bytes))
+        Ok(checksum)
+    }
+
+    fn stage(&self, staging: &Path, path: &str, bytes: &[u8]) -> Result<()> {
+        let staged = files::join(staging, path);
+        fs::write(&staged, bytes).map_err(|cause| {
+            let _ = fs::remove_file(&staged);
+            Error::io("write", &self.folder.join(path), &cause)
+        })
+    }
+
+    fn replace(&self, path: &str, entry: Entry, bytes: &[u8]) -> Result<()> {
+        self.has_written.store(true, Ordering::Relaxed);
+        let _lock = ledger::lock(&self.folder);
+        self.ledger.announce(&self.folder, path, entry)?;
+        files::replace_with_folder(&self.folder.join(path), bytes)
     }
 
     /// Makes an empty staging folder. Where it can be locked, its name is fixed, so that the next build clears away
@@ -151,135 +170,39 @@ impl Outputs {
         fs::create_dir_all(&unique).map(|()| unique)
     }
 
-    /// Removes stale outputs, records the rest, and publishes a new folder. Gives the paths removed.
-    /// Nothing that may come from a file or folder in `spared` is stale.
-    pub fn finish(
-        mut self,
-        claims: &[Claim],
-        sweep: Sweep,
-        spared: &[&str],
-    ) -> Result<Vec<String>> {
-        let removed = self.remove_stale(claims, sweep, spared)?;
-        let mut changed = !removed.is_empty();
-        for claim in claims {
-            let Some(checksum) = claim.checksum else {
-                continue;
-            };
-            let entry = Entry {
-                input: self.inputs[claim.input],
-                checksum,
-            };
-            if self.ledger.entries.get(claim.path) != Some(&entry) {
-                self.ledger.entries.insert(claim.path.to_owned(), entry);
-                changed = true;
-            }
-        }
-        if changed {
-            self.write(ledger::FILE_NAME, self.ledger.text().as_bytes(), false)?;
-        }
-        self.publish().map(|()| removed)
-    }
-
-    fn publish(&mut self) -> Result<()> {
+    /// Puts a new folder in place, with its ledger, and says whether it did. If another build made the folder
+    /// meanwhile, the files go there one by one.
+    pub fn publish(&mut self, written: &[(&Claim, Entry)]) -> Result<bool> {
         let Some(staging) = &self.staging else {
-            return Ok(());
+            return Ok(false);
         };
+        if !written.is_empty() {
+            let entries = written
+                .iter()
+                .map(|(claim, entry)| (claim.path.to_owned(), *entry));
+            let ledger = Ledger {
+                origins: self.ledger.origins.clone(),
+                entries: entries.collect(),
+                ..Ledger::default()
+            };
+            self.stage(staging, ledger::FILE_NAME, ledger.text().as_bytes())?;
+        }
         if fs::rename(staging, &self.folder).is_ok() {
             self.staging = None;
-            return Ok(());
+            return Ok(true);
         }
-        // Another build made the folder meanwhile.
         fs::create_dir_all(&self.folder)
             .map_err(|cause| Error::io("make the folder", &self.folder, &cause))?;
-        let mut merged = Ledger::read(&self.folder);
-        for (path, entry) in &self.ledger.entries {
-            files::update(
-                &self.folder.join(path),
-                &files::read_file(&staging.join(path))?,
-            )?;
-            let input = merged.input(&self.ledger.inputs[entry.input]);
-            merged
-                .entries
-                .insert(path.clone(), Entry { input, ..*entry });
-        }
-        files::update(
-            &self.folder.join(ledger::FILE_NAME),
-            merged.text().as_bytes(),
-        )
-    }
-
-    fn remove_stale(
-        &mut self,
-        claims: &[Claim],
-        sweep: Sweep,
-        spared: &[&str],
-    ) -> Result<Vec<String>> {
-        if self.ledger.entries.is_empty() {
-            return Ok(Vec::new());
-        }
-        let claimed: HashSet<&str> = claims.iter().map(|claim| claim.path).collect();
-        // A file that was once built by name, and is now gone, belongs to the folder that held it.
-        let is_in_build = |(at, input): (usize, &String)| {
-            let is_below = |&own: &usize| Path::new(input).starts_with(&self.ledger.inputs[own]);
-            self.inputs.contains(&at)
-                || self.inputs.iter().any(is_below) && !self.folder.join(input).exists()
-        };
-        let is_in_build: Vec<bool> = self
-            .ledger
-            .inputs
-            .iter()
-            .enumerate()
-            .map(is_in_build)
-            .collect();
-        let is_swept = |entry: &Entry| match sweep {
-            Sweep::Nothing => false,
-            Sweep::SameInputs => is_in_build[entry.input],
-            Sweep::Everything => true,
-        };
-        let stale = self
-            .ledger
-            .entries
-            .iter()
-            .filter(|(path, entry)| is_swept(entry) && !claimed.contains(&***path));
-        let spared: HashSet<&str> = spared.iter().copied().collect();
-        let is_spared = |path: &str| {
-            path.match_indices(['.', '/'])
-                .any(|(end, _)| spared.contains(&path[..end]))
-        };
-        let stale: Vec<String> = stale
-            .map(|(path, _)| path.clone())
-            .filter(|path| !is_spared(path))
-            .collect();
-        // Where case does not count, a shader whose name changed case has its output at the stale path.
-        let fold = |path: &str| {
-            if files::CASE_COUNTS {
-                path.to_owned()
-            } else {
-                path.to_lowercase()
+        for (claim, entry) in written {
+            if self.checksum_at(claim.path) != Some(entry.checksum) {
+                self.replace(
+                    claim.path,
+                    *entry,
+                    &files::read_file(&staging.join(claim.path))?,
+                )?;
             }
-        };
-        let renamed: HashSet<String> = claimed
-            .iter()
-            .filter(|_| !stale.is_empty())
-            .map(|path| fold(path))
-            .collect();
-        for path in &stale {
-            if self.is_ours(path) && !renamed.contains(&fold(path)) {
-                let file = self.folder.join(path);
-                match fs::remove_file(&file) {
-                    Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                        return Err(Error::io("remove", &file, &cause));
-                    }
-                    _ => {}
-                }
-                // Only an empty folder can be removed.
-                for (end, _) in path.rmatch_indices('/') {
-                    let _ = fs::remove_dir(self.folder.join(&path[..end]));
-                }
-            }
-            self.ledger.entries.remove(path);
         }
-        Ok(stale)
+        Ok(false)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::pass_flags;
 use crate::cache::Recipe;
 use crate::config::{Options, Recipes, ShaderOptions};
 use crate::edit::wrappers;
@@ -30,6 +31,8 @@ pub(super) struct Profile {
     pub recipe: Recipe,
     /// The settings that a compiler's output depends on, beyond those that its job names.
     pub compile_recipe: Recipe,
+    /// About the settings themselves.
+    pub warnings: Vec<String>,
 }
 
 impl Profile {
@@ -39,6 +42,13 @@ impl Profile {
         build: &Options,
         files_read: &mut Vec<PathBuf>,
     ) -> Result<Self> {
+        let flags = options.passes.as_ref();
+        let flags = flags
+            .map(|(flags, folder)| parse_flags(flags, folder, files_read))
+            .transpose()?;
+        let warnings = flags
+            .as_ref()
+            .map(|flags| pass_flags::apply(flags, &mut options));
         let Recipes {
             compile: compile_recipe,
             optimize: mut recipe,
@@ -49,13 +59,8 @@ impl Profile {
         };
         let mut plan = Plan::preset(options.preset, &settings);
         let mut specializing = Plan::specialize(&Specialization::default());
-        if let Some((flags, folder)) = &options.passes {
-            let flags = parse_flags(flags, folder, files_read)?;
+        if let Some(flags) = flags {
             recipe = recipe.setting("the pipeline of flags", &format!("{flags:?}"));
-            options.optimizer.legalize |= flags.legalizes();
-            options.validation.target = flags.target.or(options.validation.target);
-            options.validation.scalar_block_layout |= flags.scalar_block_layout;
-            options.validation.relax_struct_store |= flags.relax_struct_store;
             plan = Plan::preset(Preset::None, &settings);
             plan.passes.splice(0..0, flags.plan.passes);
             specializing.passes = plan
@@ -105,6 +110,7 @@ impl Profile {
             rejected_dir: scratch.join(REJECTED_FOLDER),
             recipe,
             compile_recipe,
+            warnings: warnings.unwrap_or_default(),
         })
     }
 

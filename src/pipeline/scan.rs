@@ -21,8 +21,13 @@ pub(super) struct Found {
     pub fault: Option<Error>,
 }
 
-/// Lists the files under the inputs that `is_shader` accepts by name, sorted by path.
-pub(super) fn scan(options: &Options, is_shader: &dyn Fn(&str) -> bool) -> Result<Vec<Found>> {
+/// Lists the files under the inputs that `is_shader` accepts by name, sorted by path. Adds to `links` the
+/// symbolic links among them and above them.
+pub(super) fn scan(
+    options: &Options,
+    is_shader: &dyn Fn(&str) -> bool,
+    links: &mut Vec<PathBuf>,
+) -> Result<Vec<Found>> {
     let written = [&options.out_dir, &options.cache_dir, &options.work_dir];
     let written: Vec<_> = written
         .into_iter()
@@ -34,6 +39,7 @@ pub(super) fn scan(options: &Options, is_shader: &dyn Fn(&str) -> bool) -> Resul
         is_shader,
         written,
         found: Vec::new(),
+        links,
     };
     for (input, root) in options.inputs.iter().enumerate() {
         scan.input(input, root)?;
@@ -53,6 +59,7 @@ struct Scan<'a> {
     /// The folders that a build writes to.
     written: Vec<PathBuf>,
     found: Vec<Found>,
+    links: &'a mut Vec<PathBuf>,
 }
 
 impl Scan<'_> {
@@ -96,11 +103,16 @@ impl Scan<'_> {
                 Ok(entry) if entry.file_type().is_dir() => {
                     if self.skips(&entry) || self.is_excluded(&below(entry.path(), prefix)) {
                         walk.skip_current_dir();
+                    } else if entry.path_is_symlink() {
+                        self.links.push(entry.into_path());
                     }
                 }
                 Ok(entry) => {
                     let path = below(entry.path(), prefix);
                     if !is_hidden(&path) && (self.is_shader)(&path) && self.is_chosen(&path) {
+                        if entry.path_is_symlink() {
+                            self.links.push(entry.path().to_owned());
+                        }
                         let fault = fault_of(entry.path(), entry.file_type().is_file());
                         self.found.push(Found {
                             path,

@@ -176,8 +176,12 @@ impl Context<'_> {
         if let Some(outputs) = self.outputs {
             let old = outputs.read(&unit.output, &mut scratch.old_output);
             shader.record_change(old, &refined.bytes, profile.verification.as_ref());
-            checksum =
-                Some(outputs.write(&unit.output, &refined.bytes, shader.change == Change::None)?);
+            checksum = Some(outputs.write(
+                &unit.output,
+                unit.input,
+                &refined.bytes,
+                shader.change == Change::None,
+            )?);
         }
         let bytes = self.keeps_modules.then(|| refined.bytes.into_owned());
         Ok(Built {

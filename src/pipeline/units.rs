@@ -86,7 +86,7 @@ impl Units {
         jobs: &Jobs,
         dependencies: &mut Vec<PathBuf>,
     ) -> Result<Self> {
-        let mut found = scan::scan(options, &is_shader)?;
+        let mut found = scan::scan(options, &is_shader, dependencies)?;
         let shared = shared_folders(options);
         // Where the outputs lie among the inputs, those of the last build are no inputs.
         found.retain(|file| {
@@ -148,6 +148,13 @@ impl Units {
                 }
             }
             places.push(*known.entry(matched).or_insert(self.profiles.len() - 1));
+        }
+        for profile in self.profiles.iter().flatten() {
+            for warning in profile.warnings.iter().map(Diagnostic::warning) {
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
+            }
         }
         for (at, (glob, _)) in options
             .overrides

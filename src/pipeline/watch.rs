@@ -46,6 +46,8 @@ pub struct Watcher {
     watched: BTreeSet<PathBuf>,
     /// Our own outputs, which may lie in a watched folder.
     written: BTreeSet<PathBuf>,
+    /// The outputs that the last build left on disk. One that goes calls for a build.
+    left: Vec<PathBuf>,
     /// The files as the last build saw them. `None` calls for a build.
     seen: Option<Snapshot>,
     /// The last good modules, by output.
@@ -80,6 +82,7 @@ impl Builder {
             builder,
             watched: BTreeSet::new(),
             written: BTreeSet::new(),
+            left: Vec::new(),
             seen: None,
             modules: BTreeMap::new(),
         }
@@ -87,7 +90,7 @@ impl Builder {
 }
 
 impl Watcher {
-    /// Builds if this is the first call or a file has changed.
+    /// Builds if this is the first call, a file has changed or an output is gone.
     ///
     /// Only wrong settings are an error, and it is given once. The watcher can go on after it.
     pub fn poll(&mut self) -> Result<Option<Update>> {
@@ -98,7 +101,7 @@ impl Watcher {
             self.watched.extend(self.builder.manifest.clone());
         }
         let mut now = self.snapshot();
-        if self.seen.as_ref() == Some(&now) {
+        if self.seen.as_ref() == Some(&now) && self.left.iter().all(|file| file.exists()) {
             return Ok(None);
         }
         for _ in 0..MAX_SETTLINGS {
@@ -110,6 +113,7 @@ impl Watcher {
         // File times lag the clock a little.
         let started = SystemTime::now() - SETTLING / 2;
         let built = self.builder.run();
+        self.left.clear();
         match &built {
             Ok(output) => self.follow(output),
             Err(error) => self.watched.extend(error.path().map(Path::to_owned)),
@@ -146,14 +150,9 @@ impl Watcher {
 
     fn follow(&mut self, output: &Output) {
         self.watched = output.dependencies().iter().cloned().collect();
-        if let Some(folder) = output.out_dir().map(files::real_path) {
-            self.written = output
-                .report()
-                .shaders()
-                .iter()
-                .map(|shader| folder.join(shader.output()))
-                .collect();
-        }
+        self.written = output.files.iter().cloned().collect();
+        self.left
+            .extend(output.files.iter().filter(|file| file.exists()).cloned());
     }
 
     fn snapshot(&self) -> Snapshot {

@@ -1,7 +1,9 @@
 //! The report as a pull-request comment: the worst first, and cut to fit.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::fmt::Write;
+use std::ptr;
 
 use super::escape::{markdown_block, markdown_cell, markdown_span};
 use super::terminal::SUMMED;
@@ -71,12 +73,24 @@ pub(super) fn render(report: &Report) -> String {
             Reverse(instruction_change(shader)),
         )
     });
-    let general = report
-        .diagnostics
-        .iter()
-        .map(|found| block(&MessageFormat::Human.render(found, None)));
+    let mut said: HashMap<Option<*const ShaderReport>, Vec<String>> = HashMap::new();
+    for group in report.grouped_diagnostics() {
+        let texts = said.entry(group.shader.map(ptr::from_ref)).or_default();
+        texts.push(MessageFormat::Human.render(&group));
+    }
+    let general = said.remove(&None).unwrap_or_default();
+    let mut own = |shader| {
+        said.remove(&Some(ptr::from_ref(shader)))
+            .unwrap_or_default()
+    };
     let findings: Vec<String> = general
-        .chain(shaders.iter().filter_map(|shader| finding(shader)))
+        .iter()
+        .map(|text| block(text))
+        .chain(
+            shaders
+                .iter()
+                .filter_map(|&shader| finding(shader, own(shader))),
+        )
         .collect();
     write_fitting(&mut text, &findings, FINDINGS_BYTES, "findings");
     write_table(&mut text, report, &shaders);
@@ -123,7 +137,7 @@ fn block(text: &str) -> String {
 }
 
 /// All that a reviewer must read about one shader.
-fn finding(shader: &ShaderReport) -> Option<String> {
+fn finding(shader: &ShaderReport, diagnostics: Vec<String>) -> Option<String> {
     let mut lines: Vec<String> = shader
         .interface
         .iter()
@@ -145,12 +159,7 @@ fn finding(shader: &ShaderReport) -> Option<String> {
             .iter()
             .map(|change| format!("since the last build, {change}\n")),
     );
-    lines.extend(
-        shader
-            .diagnostics
-            .iter()
-            .map(|found| MessageFormat::Human.render(found, Some(shader))),
-    );
+    lines.extend(diagnostics);
     (!lines.is_empty()).then(|| {
         format!(
             "{}\n\n{}",

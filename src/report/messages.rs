@@ -1,5 +1,6 @@
 //! Diagnostics for people, editors, scripts and GitHub.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Component, Path};
 use std::str::FromStr;
@@ -8,6 +9,7 @@ use super::escape::{for_terminal, github_message, github_property, one_line};
 use super::json_writer::Json;
 use super::{Diagnostic, Report, ShaderReport, json};
 use crate::error::{Error, ErrorKind, did_you_mean};
+use crate::files;
 
 /// How diagnostics are printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,18 +48,68 @@ impl FromStr for MessageFormat {
     }
 }
 
+/// A diagnostic, with the first shader that has it and the number of others.
+pub(crate) struct Group<'a> {
+    pub diagnostic: &'a Diagnostic,
+    pub shader: Option<&'a ShaderReport>,
+    pub others: usize,
+}
+
+impl Report {
+    /// All diagnostics in order, with those that say the same of one place in a file, such as a shared include, as one.
+    pub(crate) fn grouped_diagnostics(&self) -> Vec<Group<'_>> {
+        let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
+        let mut real_paths = HashMap::new();
+        for (shader, diagnostic) in self.all_diagnostics() {
+            let key = diagnostic.file().filter(|_| shader.is_some()).map(|file| {
+                let file = real_paths
+                    .entry(file)
+                    .or_insert_with(|| files::real_path(file));
+                let said = diagnostic.message.rsplit_once(", in variant ");
+                let said = said.map_or(&*diagnostic.message, |parts| parts.0);
+                (
+                    file.clone(),
+                    diagnostic.line,
+                    diagnostic.column,
+                    diagnostic.severity,
+                    said,
+                )
+            });
+            let (at, last) = match key {
+                Some(key) => places.entry(key).or_insert((groups.len(), shader)),
+                None => &mut (groups.len(), shader),
+            };
+            match groups.get_mut(*at) {
+                Some(group) => {
+                    let is_same = last.map(std::ptr::from_ref) == shader.map(std::ptr::from_ref);
+                    (group.others, *last) = (group.others + usize::from(!is_same), shader);
+                }
+                None => groups.push(Group {
+                    diagnostic,
+                    shader,
+                    others: 0,
+                }),
+            }
+        }
+        groups
+    }
+}
+
 impl MessageFormat {
-    /// All of a report's diagnostics, in its order.
+    /// All of a report's diagnostics, in its order. One that several shaders share is given once, with their number.
     pub fn render_all(self, report: &Report) -> String {
-        report
-            .all_diagnostics()
-            .map(|(shader, diagnostic)| self.render(diagnostic, shader))
-            .collect()
+        let groups = report.grouped_diagnostics();
+        groups.iter().map(|group| self.render(group)).collect()
     }
 
     /// One diagnostic, ending with a line feed. It holds no other control character than line feeds and tabs, and no
     /// line of it is a command to Cargo or to CI, unless that is the format.
-    pub fn render(self, diagnostic: &Diagnostic, shader: Option<&ShaderReport>) -> String {
+    pub(crate) fn render(self, group: &Group) -> String {
+        let &Group {
+            diagnostic,
+            shader,
+            others,
+        } = group;
         let file = diagnostic
             .file()
             .or(shader.map(|shader| shader.source.as_deref().unwrap_or(shader.path.as_ref())));
@@ -68,9 +120,15 @@ impl MessageFormat {
             let own = |file: &Path| {
                 shader.source.as_deref() == Some(file) || file.ends_with(&shader.path)
             };
-            !shader.variant.is_empty() || !file.is_some_and(own)
+            others > 0 || !shader.variant.is_empty() || !file.is_some_and(own)
         });
-        let context = context.map(|shader| format!("while building {}", one_line(&shader.label())));
+        let context = context.map(|shader| match one_line(&shader.label()) {
+            label if others == 0 => format!("while building {label}"),
+            label => format!(
+                "while building {} shaders: {label} and {others} more",
+                others + 1
+            ),
+        });
         match self {
             Self::Human => {
                 let mut text = match file.map(|file| place(file, diagnostic)) {
@@ -114,8 +172,10 @@ impl MessageFormat {
                 shader
                     .filter(|shader| !shader.variant.is_empty())
                     .inspect(|shader| json.key("variant").text(&shader.variant));
-                json.key("rendered")
-                    .text(&Self::Human.render(diagnostic, shader));
+                if others > 0 {
+                    json.key("shaders").number(others as u64 + 1);
+                }
+                json.key("rendered").text(&Self::Human.render(group));
                 json.close(b'}');
                 json.finish() + "\n"
             }

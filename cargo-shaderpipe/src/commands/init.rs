@@ -56,16 +56,15 @@ pub fn run(args: Args) -> Outcome {
             .map_err(|cause| fault(folder, &format!("cannot create: {cause}")))?;
     }
     for (path, text) in &changes.files {
-        write(path, text)?;
+        crate::files::write(path, text.as_bytes())?;
     }
-    changes.said.iter().for_each(|change| eprintln!("{change}"));
-    if changes.said.is_empty() {
-        eprintln!("already set up; nothing changed");
+    changes.said.push(if changes.said.is_empty() {
+        "already set up; nothing changed".into()
     } else {
-        eprintln!(
-            "To use the shaders: mod shaders {{ include!(concat!(env!(\"OUT_DIR\"), \"/shaders.rs\")); }}"
-        );
-    }
+        r#"To use the shaders: mod shaders { include!(concat!(env!("OUT_DIR"), "/shaders.rs")); }"#
+            .into()
+    });
+    crate::files::tell(&(changes.said.join("\n") + "\n"));
     Ok(())
 }
 
@@ -211,17 +210,6 @@ fn wants_wgsl(shaders: &Path) -> bool {
         }
     }
     !has_files
-}
-
-/// Writes through a link, and keeps the file's permissions.
-fn write(path: &Path, text: &str) -> Outcome {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let permissions = fs::metadata(&target).map(|old| old.permissions());
-    crate::files::write(&target, text.as_bytes())?;
-    let restored = permissions.map_or(Ok(()), |permissions| {
-        fs::set_permissions(&target, permissions)
-    });
-    restored.map_err(|cause| fault(path, &format!("cannot keep its permissions: {cause}")))
 }
 
 fn fault(path: &Path, cause: &str) -> Failure {

@@ -69,8 +69,9 @@ pub fn run(Args { args }: Args) -> Outcome {
         (words, is_big_endian) = decode_module(bytes)?;
         Ok(words)
     };
-    let mut warn = |warning: &str| eprintln!("warning: {}: {warning}", name.display());
-    let result = optimize_with_log(&flags, &mut read, &mut |text| eprint!("{text}"), &mut warn);
+    let mut warn =
+        |warning: &str| files::tell(&format!("warning: {}: {warning}\n", name.display()));
+    let result = optimize_with_log(&flags, &mut read, &mut files::tell, &mut warn);
     match (result, bytes, unread) {
         (_, _, Some(failure)) => Err(failure),
         (Ok(words), ..) => files::write(&output, &encode_module(&words, is_big_endian)),

@@ -190,7 +190,7 @@ fn check(path: &Path, args: &Args) -> Outcome {
     });
     let words = module_in_file(path, &files::read(path)?, options.target).map_err(name)?;
     for warning in validate(&words, &options).map_err(name)? {
-        eprintln!("warning: {}: {warning}", path.display());
+        files::tell(&format!("warning: {}: {warning}\n", path.display()));
     }
     if args.second_opinion {
         second_opinion(&words, &options).map_err(name)?;

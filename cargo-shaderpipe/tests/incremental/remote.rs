@@ -392,6 +392,58 @@ fn refused_uploads_leave_downloads_on() {
 }
 
 #[test]
+fn a_forbidden_key_is_a_missing_one() {
+    let server = Mock::start(|head, stream| {
+        let status = if head.starts_with("GET") {
+            "403 No"
+        } else {
+            "200 OK"
+        };
+        reply(stream, status, "")
+    });
+    client(4, &server.url).build("").passes().missed(4).warns(0);
+    assert_eq!(server.requests().len(), 8);
+}
+
+#[test]
+fn a_busy_server_is_asked_again_within_the_time_allowed() {
+    for busy in ["429 Slow", "503 Busy\r\nRetry-After: 0"] {
+        let seen = Mutex::new(Vec::new());
+        let server = Mock::start(move |head, stream| {
+            let mut seen = seen.lock().unwrap();
+            let status = match seen.iter().filter(|old| *old == head).count() {
+                0 | 1 => busy,
+                _ if head.starts_with("GET") => "404 No",
+                _ => "201 Created",
+            };
+            seen.push(head.to_owned());
+            reply(stream, status, "")
+        });
+        let mut project = client(2, &server.url);
+        project.set("SHADERPIPE_REMOTE_TIMEOUT", 60);
+        project.build("").passes().warns(0);
+        assert_eq!(server.requests().len(), 12);
+    }
+    let closed = Mock::start(|_, stream| reply(stream, "503 Busy\r\nRetry-After: 3600", ""));
+    costs_one_warning(&closed.url, "503");
+    assert!(closed.requests().len() <= 2);
+    costs_one_warning(
+        &Mock::start(|_, stream| reply(stream, "429 Slow", "")).url,
+        "429",
+    );
+}
+
+#[test]
+fn a_password_is_percent_decoded() {
+    let server = Mock::start(|_, stream| reply(stream, "204 Fine", ""));
+    let mut project = client(1, &server.url.replace("//", "//me%40work:p%2Fa%3As%25@"));
+    project.set("SHADERPIPE_REMOTE_TOKEN", "");
+    project.build("").passes().warns(0);
+    // me@work:p/a:s%
+    assert!(server.requests()[0].contains("authorization: Basic bWVAd29yazpwL2E6cyU="));
+}
+
+#[test]
 fn the_token_does_not_follow_a_redirect() {
     for status in [301, 302, 307, 308] {
         let elsewhere = Mock::start(|_, stream| reply(stream, "404 Not Found", ""));

@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod inputs;
 mod outputs;
+mod ownership;
 mod packages;
 mod settings;
 mod sources;

@@ -143,3 +143,29 @@ fn paths_never_call_cargo() {
         .run(&["build"])
         .ends(1, &["Cargo.toml", "name a folder"]);
 }
+
+#[test]
+fn a_copy_that_cargo_made_takes_nothing_from_the_workspace_around_it() {
+    let project = workspace();
+    let copies = [
+        ("vendor/a", ".cargo-checksum.json"),
+        ("unpacked/b", "Cargo.toml.orig"),
+        ("home/git/c", ".cargo-ok"),
+    ];
+    let set_of = |folder: &str| {
+        let builder = shaderpipe::Builder::new().manifest(project.path(folder).join("Cargo.toml"));
+        let output = builder.cache(false).keep_modules(true).run().unwrap();
+        let listing = shaderpipe::disassemble(output.modules()[0].words()).unwrap();
+        u8::from(listing.contains("DescriptorSet 4")) * 4
+    };
+    for (folder, mark) in copies {
+        project
+            .package(folder, "copy", "")
+            .write(&format!("{folder}/shaders/a.spv"), module(1));
+        assert_eq!(set_of(folder), 4);
+        project.write(&format!("{folder}/{mark}"), "");
+        assert_eq!(set_of(folder), 0, "{mark}");
+    }
+    project.write("game/Cargo.toml.orig", "left by a merge tool");
+    assert_eq!(set_of("game"), 4);
+}

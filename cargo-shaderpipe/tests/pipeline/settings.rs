@@ -156,3 +156,34 @@ fn globs_choose_the_files() {
         .build_with("[[overrides]]\nglob = 'in/raw/*'\nverify = 1")
         .ends(0, &["no shader matches `in/raw/*`"]);
 }
+
+#[test]
+fn each_flag_in_passes_does_its_job_or_warns() {
+    let project = three_shaders();
+    let with = |flags: &str| project.build(&["--passes", flags]).succeeds();
+    let advice = [
+        ("--skip-validation", "`vulkan-rules"),
+        ("--validate-after-all", "`spirv-val"),
+        ("--print-all", "`report`"),
+        ("--time-report", "`report`"),
+    ];
+    for (flag, setting) in advice {
+        let run = with(&format!("-O {flag}")).ends(0, &[flag, setting]);
+        assert_eq!(run.stderr.matches("warning").count(), 1);
+    }
+    let source =
+        "@fragment fn main(@location(0) x: f32) -> @location(0) f32 { return x * 3.0 * 5.0; }";
+    project.write("in/x.wgsl", source);
+    let built = |flags: &[&str]| {
+        assert_eq!(project.build(flags).succeeds().stderr, "");
+        project.read("out/x.wgsl.spv")
+    };
+    let plain = built(&["--passes", "-O"]);
+    for flag in ["--inexact-floats", "--target-env=vulkan1.3"] {
+        let in_passes = built(&["--passes", &format!("-O {flag}")]);
+        assert!(
+            in_passes != plain && in_passes == built(&["--passes", "-O", flag]),
+            "{flag}"
+        );
+    }
+}

@@ -167,3 +167,27 @@ fn hlsl_is_legalized_even_with_no_preset() {
             .contains("OpVariable %_ptr_Function")
     );
 }
+
+#[test]
+fn an_error_in_a_shared_include_is_given_once_with_a_count() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let project = Project::new();
+    project.write("in/common.glsl", "float gain() { return missing; }\n");
+    for (name, way) in [("a", ""), ("b", ""), ("deep/c", "../")] {
+        let source = format!("#version 450\n#include \"{way}common.glsl\"\nvoid main() {{}}\n");
+        project.write(&format!("in/{name}.comp"), source);
+    }
+    for format in ["human", "short", "github"] {
+        let run = project.build(&["--message-format", format, "--report", "r.md"]);
+        let run = run.ends(1, &["while building 3 shaders: a.comp and 2 more"]);
+        for text in [
+            &run.stderr,
+            &String::from_utf8(project.read("r.md")).unwrap(),
+        ] {
+            assert_eq!(text.matches("undeclared identifier").count(), 1, "{text}");
+        }
+        assert!(run.shader("b.comp")["diagnostics"][0].is_object());
+    }
+}

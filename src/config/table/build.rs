@@ -55,6 +55,7 @@ pub(super) const BUILD: &[Setting] = &[
         set(&mut options.reports, paths)
     })
     .with_flag(Flag::Other("report"))
+    .local()
     .doc("More reports to write. Each is `.json`, `.md`, `.html` or `.txt`; see [reports](reports.md)"),
     Setting::build("jobs", "4", |options, node| match node.count() {
         Ok(jobs) if jobs > 0 => set(&mut options.jobs, Some(jobs as usize)),
@@ -62,30 +63,36 @@ pub(super) const BUILD: &[Setting] = &[
     })
     .by_default("Cargo's, or the cores")
     .with_flag(Flag::Other("jobs"))
+    .local()
     .doc("The most shaders to work on at once. In build.rs, each past the first takes a token from Cargo's jobserver"),
     Setting::build("deny-warnings", "true", |options, node| {
         set(&mut options.deny_warnings, node.boolean()?)
     })
     .by_default("`false`")
     .with_flag(Flag::Other("deny-warnings"))
+    .local()
     .doc("Fail on any warning but the cache's"),
     Setting::build("cache", "false", |options, node| {
         set(&mut options.no_cache, !node.boolean()?)
     })
     .by_default("`true`")
     .with_flag(Flag::Other("no-cache"))
+    .local()
     .doc("Keep each stage's results for later builds. See [the cache](cache.md)"),
     Setting::build("cache-dir", r#""target/shader-cache""#, |options, node| {
+        options.is_cache_in_project = true;
         set(&mut options.cache_dir, Some(node.path()?))
     })
     .by_default("under `OUT_DIR`")
     .with_flag(Flag::Other("cache-dir"))
+    .local()
     .doc("The cache's folder. `SHADERPIPE_CACHE_DIR` beats this"),
     Setting::build("cache-size", r#""200M""#, |options, node| {
         let bytes = node.check(cache::parse_size(&node.scalar()?))?;
         set(&mut options.cache_size, Some(bytes))
     })
     .by_default("`\"1G\"`")
+    .local()
     .doc("The cache's size limit"),
     Setting::build(
         "remote-cache",
@@ -93,12 +100,14 @@ pub(super) const BUILD: &[Setting] = &[
         |options, node| set(&mut options.remote_cache, Some(node.string()?.to_owned())),
     )
     .with_flag(Flag::Other("remote-cache"))
+    .local()
     .doc("A cache server's address. `SHADERPIPE_REMOTE_CACHE` beats this"),
     Setting::build("remote-read-only", "true", |options, node| {
         set(&mut options.remote_read_only, node.boolean()?)
     })
     .by_default("`false`")
     .with_flag(Flag::Other("remote-read-only"))
+    .local()
     .doc("Upload nothing to the cache server"),
     Setting::build("lock", r#""gpu.lock""#, |options, node| {
         set_own_path(options, node, |options| &mut options.checking.lock)

@@ -55,6 +55,7 @@ pub struct Setting {
     doc: &'static str,
     flag: Option<Flag>,
     is_for_check: bool,
+    is_local: bool,
     pub(super) reader: Reader,
 }
 
@@ -142,6 +143,7 @@ impl Setting {
             doc: "",
             flag: None,
             is_for_check: false,
+            is_local: false,
             reader,
         }
     }
@@ -184,6 +186,20 @@ impl Setting {
             is_for_check: true,
             ..self
         }
+    }
+
+    /// Says that it is about how a build is run or checked, so that a published package can do without it.
+    const fn local(self) -> Self {
+        Self {
+            is_local: true,
+            ..self
+        }
+    }
+
+    pub(super) fn decides_output(&self) -> bool {
+        !self.is_local
+            && !self.is_for_check
+            && !matches!(self.reader, Reader::Shader(_, Cached::Never))
     }
 
     pub(super) fn named(key: &str) -> Option<&'static Self> {

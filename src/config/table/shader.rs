@@ -18,6 +18,7 @@ pub(super) const OPTIMIZING: &[Setting] = &[
     Setting::shader("verify", "8", Cached::ByEffect, verify)
         .by_default("3 in a build, 32 in `check`")
         .with_flag(Flag::Value("off|SEEDS"))
+        .local()
         .doc("On how many seeds to test each optimized shader that is not proved, or `off` for neither. See [verification](verification.md)"),
     Setting::shader("strict", "true", Cached::Never, |settings, node| Ok(settings.strict(node.boolean()?)))
         .by_default("`false`")
@@ -118,6 +119,7 @@ pub(super) const VALIDATING: &[Setting] = &[
     .by_default("`\"deny\"`")
     .doc("`\"warn\"` lowers the rules that only Vulkan has to warnings"),
     switch!("spirv-val", spirv_val, Optimize)
+        .local()
         .doc("Also run the installed spirv-val, before and after optimizing"),
     switch!("scalar-block-layout", validation.scalar_block_layout, Optimize)
         .with_flag(Flag::Switch)

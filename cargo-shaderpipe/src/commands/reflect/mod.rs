@@ -121,7 +121,7 @@ impl Args {
 impl Printer {
     fn build(&mut self, builder: Builder, prefix: &str) -> Outcome {
         let output = builder.run()?;
-        eprint!("{}", MessageFormat::Human.render_all(output.report()));
+        files::tell(&MessageFormat::Human.render_all(output.report()));
         self.has_failed |= output.report().has_errors();
         for module in output.modules() {
             let [path, name] =

@@ -180,17 +180,28 @@ pub(super) fn replay_command(seed: u64) -> String {
         .skip(1)
         .skip_while(|argument| argument != "diff")
         .skip(1);
-    let mut command = format!("cargo shaderpipe diff --replay {seed}");
+    let command = format!("cargo shaderpipe diff --replay {seed}");
+    let mut words = Vec::new();
     while let Some(argument) = arguments.next() {
         match argument.split('=').next() {
+            Some("--") => words.extend([argument].into_iter().chain(&mut arguments)),
             // A server's address may hold a password.
             Some("--report" | "--seeds" | "--replay" | "--remote-cache") => {
                 if !argument.contains('=') {
                     arguments.next();
                 }
             }
-            _ => command = format!("{command} {}", shell_word(&argument)),
+            Some("--set") => {
+                let value = argument.strip_prefix("--set=").map(String::from);
+                let value = value.or_else(|| arguments.next()).unwrap_or_default();
+                if !value.contains("remote-cache") {
+                    words.extend(["--set".into(), value]);
+                }
+            }
+            _ => words.push(argument),
         }
     }
-    command
+    words
+        .iter()
+        .fold(command, |command, word| command + " " + &shell_word(word))
 }
