@@ -9,13 +9,13 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::binary;
 use crate::error::{Error, ErrorKind, Result};
+use crate::{binary, memory};
 
 /// Whether this system's usual file system tells `a.spv` from `A.spv`.
 pub(crate) const CASE_COUNTS: bool = !cfg!(any(windows, target_vendor = "apple"));
 
-/// Reads a file, refusing one that is past the size limit.
+/// Reads a file, refusing one that is past the size limit. The error for a bad link says that it is one.
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     read_rest(open(path)?, path, &mut bytes)?;
@@ -50,6 +50,11 @@ fn read_rest(file: File, path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
     let failed = |cause: io::Error| Error::io("read", path, &cause);
     let size = file.metadata().map_err(failed)?.len();
     binary::check_size(size).map_err(|error| error.in_file(path))?;
+    memory::check_room(
+        size as usize,
+        if size < 1 << 20 { 0 } else { 2 * size as usize },
+    )
+    .map_err(|error| error.in_file(path))?;
     bytes.reserve_exact((size as usize + 1).saturating_sub(bytes.len()));
     // A pipe or a device reports no size.
     file.take(binary::MAX_MODULE_BYTES as u64 + 1)
@@ -94,6 +99,7 @@ pub(crate) fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
 /// Like `decode_lossy`, but refuses what is not text, and a Git LFS pointer. Where lines end with CR alone they get
 /// LF, or the first comment would hide the whole file.
 pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    memory::check_room_for_text(bytes)?;
     let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     let message = if is_damaged {
         let before = text

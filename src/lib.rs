@@ -24,13 +24,13 @@ mod compile;
 mod config;
 mod files;
 mod lock;
+mod memory;
 mod optimize;
 mod pipeline;
 mod report;
 mod second_opinion;
-
-#[doc(hidden)]
-pub mod internal;
+#[cfg(feature = "tools")]
+pub mod tools;
 
 pub use cargo::{build, try_build};
 pub use config::{Builder, Flag, Setting, Settings};
@@ -40,7 +40,7 @@ pub use pipeline::compare_paths::compare_paths;
 pub use pipeline::watch::{Update, Watcher};
 pub use pipeline::{BuiltModule, Output};
 pub use report::{
-    Diagnostic, Measure, Report, ReportFormat, Severity, ShaderReport, Stats, Status,
+    Diagnostic, Measure, MessageFormat, Report, ReportFormat, Severity, ShaderReport, Stats, Status,
 };
 
 #[doc(inline)]

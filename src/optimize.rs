@@ -33,23 +33,13 @@ use crate::opt::{self, Flags};
 /// ```
 pub fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>> {
     let flags: Vec<String> = flags.iter().map(|&flag| flag.to_owned()).collect();
-    optimize_with_log(
+    opt::optimize_with_log(
         &flags,
+        &mut |file| read_config(file.into()),
         &mut || Ok(words.to_vec()),
         &mut |text| drop(std::io::stderr().write_all(text.as_bytes())),
         &mut |_| {},
     )
-}
-
-/// Like `optimize`. It calls `read` once the flags are known to be right, `log` with what they ask to be printed,
-/// and `warn` with each warning.
-pub fn optimize_with_log(
-    flags: &[String],
-    read: &mut dyn FnMut() -> Result<Vec<u32>>,
-    log: &mut dyn FnMut(&str),
-    warn: &mut dyn FnMut(&str),
-) -> Result<Vec<u32>> {
-    opt::optimize_with_log(flags, &mut |file| read_config(file.into()), read, log, warn)
 }
 
 /// Reads `flags`, and adds to `files_read` the `-Oconfig` files, which are relative to `base`.
@@ -64,6 +54,6 @@ pub(crate) fn parse_flags(
     })
 }
 
-fn read_config(path: PathBuf) -> Result<(PathBuf, String)> {
+pub(crate) fn read_config(path: PathBuf) -> Result<(PathBuf, String)> {
     files::read_text(&path).map(|text| (path, text))
 }

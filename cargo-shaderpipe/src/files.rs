@@ -3,7 +3,8 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use shaderpipe::internal::{read_file, write_atomically};
+use shaderpipe::TargetEnv;
+use shaderpipe::tools::{ModuleFile, read_file, write_atomically};
 
 use crate::failure::{Failure, Outcome};
 
@@ -46,4 +47,9 @@ pub fn print(bytes: &[u8]) -> Outcome {
 /// Writes to standard error. If that is closed or full there is nobody to tell, and the exit status still says.
 pub fn tell(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// A binary, or a `.spvasm` file, which is for `target` unless it declares a version.
+pub fn read_module(path: &Path, target: Option<TargetEnv>) -> Outcome<ModuleFile> {
+    Ok(ModuleFile::parse(path, &read(path)?, target)?)
 }

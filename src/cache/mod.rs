@@ -24,8 +24,10 @@ pub(crate) use entry::Entry;
 pub use options::parse_size;
 pub(crate) use options::{Options, RemoteOptions, user_folder};
 pub(crate) use recipe::{Digest, Recipe};
+pub use store::Store;
+#[cfg(feature = "tools")]
+pub use store::Usage;
 pub(crate) use store::{REPORT_FILE, VERSIONS_FOLDER};
-pub use store::{Store, Usage};
 pub(crate) use wire::checksum;
 
 use history::{History, Lookup};

@@ -141,25 +141,11 @@ pub(crate) fn user_folder() -> Option<PathBuf> {
 
 /// Reads a size such as `4096`, `500M` or `1.5 GiB`. Every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64> {
-    let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(
-        lower
-            .find(|c: char| !c.is_ascii_digit() && c != '.')
-            .unwrap_or(lower.len()),
-    );
-    let shift = match unit.trim_start() {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        "t" | "tb" | "tib" => Some(40),
-        _ => None,
-    };
-    match (number.parse::<f64>(), shift) {
-        (Ok(number), Some(shift)) => Ok((number * (1u64 << shift) as f64) as u64),
-        _ => Err(Error::new(
-            ErrorKind::Settings,
-            format!("`{text}` is not a size such as 500M or 2G"),
-        )),
-    }
+    let parsed = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.trim());
+    parsed.map_err(|_| {
+        let message = format!("`{text}` is not a size such as 500M or 2G");
+        Error::new(ErrorKind::Settings, message)
+    })
 }

@@ -86,6 +86,7 @@ struct Found {
 
 /// An amount of cached data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Usage {
     /// How many results.
     pub entries: u64,
@@ -194,6 +195,7 @@ impl Store {
     }
 
     /// What the cache holds.
+    #[cfg(feature = "tools")]
     pub fn usage(&self) -> Result<Usage> {
         let mut usage = Usage::default();
         self.list()?.iter().for_each(|file| usage.add(file));
@@ -202,6 +204,7 @@ impl Store {
 
     /// Removes the least recently used entries until at most `limit` bytes are left, and what killed builds left
     /// behind. Gives what was removed and what is left.
+    #[cfg(feature = "tools")]
     pub fn collect_garbage(&self, limit: u64) -> Result<(Usage, Usage)> {
         self.shrink(self.list()?, limit)
     }
@@ -234,6 +237,7 @@ impl Store {
     }
 
     /// Removes all files of ours, and says what they were.
+    #[cfg(feature = "tools")]
     pub fn clear(&self) -> Result<Usage> {
         let (files, mut removed) = (self.list()?, Usage::default());
         for file in &files {

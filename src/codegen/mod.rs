@@ -8,6 +8,8 @@ mod constants;
 mod names;
 mod shader;
 mod structs;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod variants;
 

@@ -53,7 +53,7 @@ pub struct Builder {
     pub(crate) manifest: Option<PathBuf>,
     pub(crate) work_dir: Option<PathBuf>,
     pub(crate) is_build_script: bool,
-    rebase: Option<(PathBuf, PathBuf)>,
+    pub(crate) rebase: Option<(PathBuf, PathBuf)>,
     changes: Vec<Change>,
 }
 
@@ -234,7 +234,7 @@ impl Builder {
         self.set(on, |options| &mut options.checking.pair_by_name)
     }
 
-    fn checked(
+    pub(crate) fn checked(
         mut self,
         change: impl Fn(&mut Options) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
@@ -249,7 +249,7 @@ impl Builder {
         })
     }
 
-    fn set<T: Clone + Send + Sync + 'static>(
+    pub(crate) fn set<T: Clone + Send + Sync + 'static>(
         self,
         value: T,
         field: fn(&mut Options) -> &mut T,
@@ -257,86 +257,13 @@ impl Builder {
         self.with(move |options| *field(options) = value.clone())
     }
 
-    fn with_glob(
+    pub(crate) fn with_glob(
         self,
         text: &str,
         add: impl Fn(&mut Options, Glob) + Send + Sync + 'static,
     ) -> Self {
         let glob = Glob::new(text);
         self.checked(move |options| glob.clone().map(|glob| add(options, glob)))
-    }
-}
-
-/// For the plugin, which pins our version.
-#[doc(hidden)]
-impl Builder {
-    /// Stands in for `OUT_DIR`.
-    pub fn work_dir(mut self, folder: PathBuf) -> Self {
-        self.work_dir = Some(folder);
-        self
-    }
-
-    /// Reads settings from a TOML file.
-    pub fn settings_file(self, path: PathBuf) -> Self {
-        self.checked(move |options| manifest::read_file(options, &options.rebased(&path)))
-    }
-
-    /// Applies `settings` after every override and `SHADERPIPE_OPT`.
-    pub fn force(self, settings: Settings) -> Self {
-        self.with(move |options| options.forced.extend(&settings))
-    }
-
-    /// Where the modules go unless a setting says.
-    pub fn default_out_dir(self, folder: PathBuf) -> Self {
-        self.with(move |options| _ = options.out_dir.get_or_insert_with(|| folder.clone()))
-    }
-
-    /// Calls `done` with the path of each shader that is done, and with the number of shaders.
-    pub fn on_progress(self, done: impl Fn(&str, usize) + Send + Sync + 'static) -> Self {
-        self.set(Some(Arc::new(done) as _), |options| &mut options.progress)
-    }
-
-    /// Adds a glob that narrows this build, and leaves the other shaders' outputs alone.
-    pub fn only(self, glob: &str) -> Self {
-        self.with_glob(glob, |options, glob| options.only.push(glob))
-    }
-
-    /// Says that the caller writes the report, in this format.
-    pub fn reported_as(self, format: ReportFormat) -> Self {
-        self.with(move |options| {
-            options.is_reported = true;
-            options.keep_modules |= format == ReportFormat::Html;
-        })
-    }
-
-    /// Reads from below `new` all that it would read from below `old`, and writes nothing but the cache.
-    pub fn rebased(mut self, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Self {
-        self.rebase = Some((old.as_ref().to_owned(), new.as_ref().to_owned()));
-        self.dry_run()
-    }
-
-    /// Leaves it to `unmatched_everywhere` to warn of a glob of `only` that matches nothing.
-    pub fn one_of_several(self, on: bool) -> Self {
-        self.set(on, |options| &mut options.is_one_of_several)
-    }
-
-    /// Writes nothing but the cache.
-    pub fn dry_run(self) -> Self {
-        self.set(true, |options| &mut options.dry_run)
-    }
-
-    /// Whether the package has settings of its own, or a folder of shaders.
-    pub fn has_shaders(&self) -> Result<bool> {
-        self.resolve()
-            .map(|options| options.has_table || options.inputs.iter().any(|input| input.exists()))
-    }
-
-    /// The folder and the size limit of the cache that a build would use.
-    pub fn cache_location(&self) -> Result<Option<(PathBuf, u64)>> {
-        Ok(self
-            .resolve()?
-            .cache
-            .map(|cache| (cache.dir, cache.max_bytes)))
     }
 }
 

@@ -52,7 +52,8 @@ pub(super) fn table_in<'a>(root: Node<'a>, section: &str) -> Option<Node<'a>> {
 }
 
 /// Reads a file whose top level holds settings, or else a Cargo.toml.
-pub(super) fn read_file(options: &mut Options, path: &Path) -> Result<()> {
+#[cfg(feature = "tools")]
+pub(crate) fn read_file(options: &mut Options, path: &Path) -> Result<()> {
     let text = files::read_text(path)?;
     let document = Document::parse(Some(path), &text)?;
     if document.root().get("package").is_some() || document.root().get("workspace").is_some() {

@@ -5,7 +5,7 @@
 mod builder;
 mod document;
 mod globs;
-mod manifest;
+pub(crate) mod manifest;
 mod options;
 mod settings;
 mod table;

@@ -81,7 +81,7 @@ impl Settings {
     }
 
     /// Adds `later`, which wins where both say something.
-    pub(super) fn extend(&mut self, later: &Self) {
+    pub(crate) fn extend(&mut self, later: &Self) {
         self.changes.extend_from_slice(&later.changes);
     }
 

@@ -8,7 +8,7 @@ use crate::binary::{self, ByteOrder};
 use crate::compare::Options;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::{self, read_file};
-use crate::report::{Comparing, Diagnostic, Kind, Report, Side, shell_word};
+use crate::report::{Comparing, Diagnostic, Report, Side, shell_word};
 
 /// Compares two modules, or the modules in two folders, as `cargo shaderpipe diff` does.
 ///
@@ -133,17 +133,9 @@ fn read_module(file: &Path) -> Result<Vec<u8>> {
     Ok(if is_assembly(file) {
         binary::encode(&assemble(&bytes, None)?, ByteOrder::Little)
     } else {
+        crate::memory::check_room_for_module(&bytes)?;
         bytes
     })
-}
-
-/// The report of a comparison that `fault` stopped.
-pub fn failed_comparison(old: String, new: String, fault: &str) -> Report {
-    Report {
-        kind: Kind::Diff { old, new },
-        diagnostics: vec![Diagnostic::error(fault)],
-        ..Report::default()
-    }
 }
 
 /// The command that runs one seed again on the module at `path` below `roots`, or on `roots` if they are files.

@@ -27,7 +27,7 @@ mod workers;
 use std::cmp::Reverse;
 use std::time::Instant;
 
-pub use output::{BuiltModule, Output, failed_report, merged_report};
+pub use output::{BuiltModule, Output};
 
 use crate::cache::{Cache, REPORT_FILE, VERSIONS_FOLDER};
 use crate::compile::{self, Compilers};
@@ -282,7 +282,7 @@ fn finish_outputs(outputs: Outputs, results: &Results) -> Result<Swept> {
     outputs.finish(&claims(results), sweep, &spared)
 }
 
-fn deny_warnings(report: &mut Report) {
+pub(crate) fn deny_warnings(report: &mut Report) {
     let count = report
         .all_diagnostics()
         .filter(|(_, found)| found.severity == Severity::Warning)

@@ -7,21 +7,12 @@ use walkdir::WalkDir;
 use super::scan::fault_in;
 use crate::compile::is_source_name;
 use crate::error::Result;
+use crate::files;
 use crate::target::TargetEnv;
 use crate::text::{self, AssembleOptions};
-use crate::{binary, files};
-
-/// The module in a file: assembly if its name ends in `.spvasm`, and a binary otherwise.
-pub fn module_in_file(path: &Path, bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
-    if is_assembly(path) {
-        assemble(bytes, target)
-    } else {
-        Ok(binary::decode(bytes)?.0)
-    }
-}
 
 /// Assembles a file's content, for `target` unless it declares a version.
-pub(super) fn assemble(bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
+pub(crate) fn assemble(bytes: &[u8], target: Option<TargetEnv>) -> Result<Vec<u32>> {
     let source = files::decode_text(bytes)?;
     let mut options = AssembleOptions::default();
     options.target = target.filter(|_| text::declared_version(&source).is_none());
@@ -71,7 +62,7 @@ fn files_below(
         })
 }
 
-pub(super) fn is_assembly(path: &Path) -> bool {
+pub(crate) fn is_assembly(path: &Path) -> bool {
     has_extension(path, "spvasm")
 }
 

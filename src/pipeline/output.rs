@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Error;
 use crate::report::Report;
 
 /// The result of a build or a check.
@@ -20,7 +19,7 @@ use crate::report::Report;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Output {
-    pub(super) report: Report,
+    pub(crate) report: Report,
     pub(super) modules: Vec<BuiltModule>,
     pub(super) dependencies: Vec<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
@@ -28,12 +27,20 @@ pub struct Output {
     /// The real paths of the modules and the generated Rust, if the build keeps its modules.
     pub(super) files: Vec<PathBuf>,
     /// The globs of `only` that matched nothing, if this build is one of several and has not warned of them.
-    pub(super) unmatched: Vec<String>,
+    pub(crate) unmatched: Vec<String>,
     /// The environment variables that the build read.
     pub(crate) variables: Vec<&'static str>,
 }
 
 impl Output {
+    /// Of a build that could not start.
+    #[cfg(feature = "tools")]
+    pub(crate) fn failed(error: crate::Error) -> Self {
+        let mut output = Self::default();
+        output.report.diagnostics.push(error.into());
+        output
+    }
+
     /// What happened to each shader. [`Report::has_errors`] says whether the build failed.
     pub fn report(&self) -> &Report {
         &self.report
@@ -100,35 +107,4 @@ impl BuiltModule {
     pub fn sources(&self) -> &[PathBuf] {
         &self.sources
     }
-}
-
-/// The report of a build that could not start.
-pub fn failed_report(error: Error) -> Report {
-    Report {
-        diagnostics: vec![error.into()],
-        ..Report::default()
-    }
-}
-
-/// One report for several packages, with each path below its package's name.
-pub fn merged_report(packages: Vec<(String, Report)>) -> Report {
-    let mut merged = Report::default();
-    for (name, report) in packages {
-        let below = |path: &str| format!("{name}/{path}");
-        merged
-            .removed
-            .extend(report.removed.iter().map(|path| below(path)));
-        merged.diagnostics.extend(report.diagnostics);
-        merged.downloads = merged
-            .downloads
-            .into_iter()
-            .chain(report.downloads)
-            .reduce(|sum, more| sum + more);
-        merged.elapsed += report.elapsed;
-        for mut shader in report.shaders {
-            (shader.path, shader.output) = (below(&shader.path), below(&shader.output));
-            merged.shaders.push(shader);
-        }
-    }
-    merged
 }

@@ -14,8 +14,8 @@ use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::compile::{Compilers, Located, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
 use crate::report::{Change, Diagnostic, Modules, ShaderReport, Status};
+use crate::{files, memory};
 
 /// What the tasks of one build share.
 pub(super) struct Context<'a> {
@@ -36,6 +36,8 @@ pub(super) struct Scratch {
     refiner: Refiner,
     input: Vec<u8>,
     old_output: Vec<u8>,
+    /// Whether the last module was too large to keep its memory for the next.
+    is_large: bool,
 }
 
 /// What came of a unit, apart from its report.
@@ -88,6 +90,9 @@ impl Context<'_> {
             );
             Err(Error::new(ErrorKind::Internal, message).into())
         });
+        if scratch.is_large || memory::is_large(&scratch.input) {
+            *scratch = Scratch::default();
+        }
         let built = outcome.unwrap_or_else(|stop| {
             (shader.status, shader.cache_hit, shader.after) = (Status::Failed, false, None);
             match stop {
@@ -152,6 +157,8 @@ impl Context<'_> {
                 bytes.into()
             }
         };
+        let _turn = memory::take_room_for_module(&bytes)?;
+        scratch.is_large = memory::is_large(&bytes);
         request.bytes = &bytes;
         let refined = self.stages.refine(
             &mut scratch.refiner,

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use super::Output;
 use super::units::Units;
-use super::{Output, deny_warnings};
 use crate::config::Options;
-use crate::report::{Diagnostic, Report};
+use crate::report::Diagnostic;
 
 /// Warns of inputs with no shader, and of each glob of `only` that matches none.
 pub(super) fn warn(options: &Options, units: &Units, output: &mut Output) {
@@ -39,24 +39,7 @@ pub(super) fn warn(options: &Options, units: &Units, output: &mut Output) {
     }
 }
 
-/// The warnings that builds of several packages held back: a glob only has to match in one of them.
-pub fn unmatched_everywhere(outputs: &[&Output], denies_warnings: bool) -> Report {
-    let globs = outputs
-        .first()
-        .into_iter()
-        .flat_map(|first| &first.unmatched);
-    let idle = globs.filter(|glob| outputs.iter().all(|output| output.unmatched.contains(glob)));
-    let mut report = Report {
-        diagnostics: idle.map(|glob| idle_glob(glob)).collect(),
-        ..Report::default()
-    };
-    if denies_warnings {
-        deny_warnings(&mut report);
-    }
-    report
-}
-
-pub(super) fn idle_glob(glob: &str) -> Diagnostic {
+pub(crate) fn idle_glob(glob: &str) -> Diagnostic {
     Diagnostic::warning(format!(
         "no shader matches `{glob}`; globs are matched against paths below the shader folder"
     ))

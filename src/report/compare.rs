@@ -1,9 +1,9 @@
 //! Old modules against new ones: cost, interface and behaviour.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{
     Change, Diagnostic, Kind, Modules, Previous, Report, Severity, ShaderReport, Stats, Status,
@@ -48,6 +48,7 @@ pub struct Comparing<'a> {
 
 impl Side {
     /// A shader of a build, with its module unless it failed. It is named by `prefix`, its path and its variant.
+    #[cfg(feature = "tools")]
     pub fn of_build(shader: &ShaderReport, prefix: &str, words: Option<&[u32]>) -> Self {
         let file = shader
             .source
@@ -74,7 +75,8 @@ impl Side {
     }
 
     /// Changes the paths that its faults are shown with.
-    pub fn rename_files(&mut self, rename: &dyn Fn(&Path) -> PathBuf) {
+    #[cfg(feature = "tools")]
+    pub fn rename_files(&mut self, rename: &dyn Fn(&std::path::Path) -> PathBuf) {
         let faults = self.module.as_mut().err().into_iter().flatten();
         faults
             .filter_map(|fault| fault.file.as_mut())
@@ -325,8 +327,8 @@ impl ShaderReport {
 
 impl Report {
     /// Adds to a comparison what went before it: building both sides took `time`, and had these faults of its own.
-    #[doc(hidden)]
-    pub fn add_preparation(&mut self, time: Duration, faults: Vec<Diagnostic>) {
+    #[cfg(feature = "tools")]
+    pub(crate) fn add_preparation(&mut self, time: std::time::Duration, faults: Vec<Diagnostic>) {
         self.elapsed += time;
         self.diagnostics.extend(faults);
     }
@@ -345,7 +347,6 @@ impl Report {
     }
 
     /// Whether a comparison found a shader that behaves differently.
-    #[doc(hidden)]
     pub fn has_differences(&self) -> bool {
         self.shaders
             .iter()

@@ -12,7 +12,15 @@ use crate::error::{Error, ErrorKind, did_you_mean};
 use crate::files;
 
 /// How diagnostics are printed.
+///
+/// ```
+/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
+/// let output = shaderpipe::Builder::new().input("missing").run()?;
+/// assert!(output.report().messages("short".parse()?).starts_with("missing: error: cannot read"));
+/// # Ok::<(), shaderpipe::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MessageFormat {
     /// As rustc prints them.
     #[default]
@@ -56,6 +64,12 @@ pub(crate) struct Group<'a> {
 }
 
 impl Report {
+    /// Its errors and warnings as text. One that several shaders share is given once, with their number.
+    pub fn messages(&self, format: MessageFormat) -> String {
+        let groups = self.grouped_diagnostics();
+        groups.iter().map(|group| format.render(group)).collect()
+    }
+
     /// All diagnostics in order, with those that say the same of one place in a file, such as a shared include, as one.
     pub(crate) fn grouped_diagnostics(&self) -> Vec<Group<'_>> {
         let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
@@ -96,12 +110,6 @@ impl Report {
 }
 
 impl MessageFormat {
-    /// All of a report's diagnostics, in its order. One that several shaders share is given once, with their number.
-    pub fn render_all(self, report: &Report) -> String {
-        let groups = report.grouped_diagnostics();
-        groups.iter().map(|group| self.render(group)).collect()
-    }
-
     /// One diagnostic, ending with a line feed. It holds no other control character than line feeds and tabs, and no
     /// line of it is a command to Cargo or to CI, unless that is the format.
     pub(crate) fn render(self, group: &Group) -> String {

@@ -26,7 +26,6 @@ pub(crate) use compare::{interface_changes, parse};
 pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use escape::is_active;
 pub use escape::{one_line, shell_word};
-pub use listing::disassembly_diff;
 pub use messages::MessageFormat;
 pub(crate) use shader::{Change, Modules, Previous};
 pub use shader::{ShaderReport, Status};
@@ -172,12 +171,17 @@ impl Report {
         }
     }
 
+    /// How each module's disassembly changed, apart from renumbering. Empty unless the modules were kept.
+    pub fn disassembly_diff(&self) -> String {
+        listing::disassembly_diff(self)
+    }
+
     /// Writes the report in the format that the file's extension names, creating its folder if need be.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let text = match ReportFormat::from_path(path)? {
             ReportFormat::Text => {
-                MessageFormat::Human.render_all(self) + &self.render(ReportFormat::Text)
+                self.messages(MessageFormat::Human) + &self.render(ReportFormat::Text)
             }
             format => self.render(format),
         };

@@ -20,6 +20,7 @@ pub const ALL: &[Shape] = &[
     ("unrolled loops", 500, |count| vec![loops(count, "Unroll")]),
     ("nested branches", 100, |depth| vec![nesting(depth)]),
     ("buffer stores", 1500, |count| vec![stores(count)]),
+    ("entry points", 400, |count| vec![entry_points(count)]),
 ];
 
 /// The parts of a compute module that differ between shapes. `%c0` to `%c{constants}` are declared, and `main` has a
@@ -290,4 +291,48 @@ fn stores(count: usize) -> String {
         ..Parts::default()
     }
     .module()
+}
+
+/// Each entry point adds a constant of its own to a buffer of its own.
+fn entry_points(count: usize) -> String {
+    let entries = each(count, |i| {
+        format!("OpEntryPoint GLCompute %main{i} \"main{i}\" %data{i}\n")
+    });
+    let modes = each(count, |i| {
+        format!("OpExecutionMode %main{i} LocalSize 1 1 1\n")
+    });
+    let bindings = each(count, |i| {
+        format!("OpDecorate %data{i} DescriptorSet 0\nOpDecorate %data{i} Binding {i}\n")
+    });
+    let globals = each(count, |i| {
+        format!("%c{i} = OpConstant %uint {i}\n%data{i} = OpVariable %to_block StorageBuffer\n")
+    });
+    let functions = each(count, |i| {
+        format!(
+            "%main{i} = OpFunction %void None %action
+            %entry{i} = OpLabel
+            %at{i} = OpAccessChain %to_word %data{i} %c0
+            %old{i} = OpLoad %uint %at{i}
+            %same{i} = OpIAdd %uint %old{i} %c0
+            %new{i} = OpIAdd %uint %same{i} %c{i}
+            OpStore %at{i} %new{i}
+            OpReturn
+            OpFunctionEnd\n"
+        )
+    });
+    format!(
+        "; Version: 1.5
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        {entries}{modes}{bindings}
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        %void = OpTypeVoid
+        %uint = OpTypeInt 32 0
+        %action = OpTypeFunction %void
+        %block = OpTypeStruct %uint
+        %to_block = OpTypePointer StorageBuffer %block
+        %to_word = OpTypePointer StorageBuffer %uint
+        {globals}{functions}"
+    )
 }

@@ -1,9 +1,9 @@
 //! `as`: assembly text to a module.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use shaderpipe::internal::{decode_module, decode_text, encode_module};
-use shaderpipe::{AssembleOptions, TargetEnv, assemble, assemble_with};
+use shaderpipe::tools::ModuleFile;
+use shaderpipe::{AssembleOptions, TargetEnv};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -36,27 +36,8 @@ pub fn run(args: Args) -> Outcome {
             args.input.display()
         )));
     }
-    let words = decode_text(&bytes).and_then(|text| assemble_with(&text, &options));
-    files::write(
-        &args.output,
-        &encode_module(
-            &words.map_err(|error| error.in_file(&args.input))?,
-            args.big_endian,
-        ),
-    )
-}
-
-/// The words of a binary or of a `.spvasm` file, and whether the file is big-endian.
-pub fn read_module(path: &Path) -> Outcome<(Vec<u32>, bool)> {
-    let bytes = files::read(path)?;
-    let module = match path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
-    {
-        true => decode_text(&bytes)
-            .and_then(|text| assemble(&text))
-            .map(|words| (words, false)),
-        false => decode_module(&bytes),
-    };
-    Ok(module.map_err(|error| error.in_file(path))?)
+    let module = ModuleFile::assemble(&bytes, &options);
+    let mut module = module.map_err(|error| error.in_file(&args.input))?;
+    module.is_big_endian = args.big_endian;
+    files::write(&args.output, &module.to_bytes())
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use shaderpipe::Builder;
+use shaderpipe::tools::Batch;
 
 use super::project::{BuildArgs, SessionArgs};
 use crate::failure::{Failure, Outcome};
@@ -40,5 +41,5 @@ pub fn run(args: Args) -> Outcome {
         let builder = out_dir.fold(std::mem::take(&mut project.builder), Builder::out_dir);
         project.builder = args.code.iter().fold(builder, Builder::code_file);
     }
-    args.session.run(projects, Builder::run)
+    args.session.run(projects, Batch::run)
 }

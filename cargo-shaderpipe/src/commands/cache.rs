@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use indicatif::{HumanBytes, HumanCount, HumanDuration};
 use serde_json::json;
 use shaderpipe::Builder;
-use shaderpipe::internal::{CacheStore, CacheUsage, one_line, parse_size};
+use shaderpipe::tools::{CacheFolder, CacheUsage, one_line};
 
 use super::project::PackageArgs;
 use crate::failure::{Failure, Outcome};
@@ -31,7 +31,7 @@ enum Action {
     /// Remove the least recently used entries, down to a size
     Gc {
         /// The size to shrink to, such as 500M [default: the cache's limit]
-        #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+        #[arg(long, value_name = "SIZE", value_parser = CacheFolder::parse_size)]
         max_size: Option<u64>,
         #[command(flatten)]
         which: Which,
@@ -53,8 +53,8 @@ struct Which {
 }
 
 impl Which {
-    /// The caches that builds started here would use, each with its size limit.
-    fn caches(&self) -> Outcome<Vec<(CacheStore, u64)>> {
+    /// The caches that builds started here would use.
+    fn caches(&self) -> Outcome<Vec<CacheFolder>> {
         let is_named = self.cache_dir.is_some()
             || std::env::var_os("SHADERPIPE_CACHE_DIR").is_some_and(|it| !it.is_empty());
         let here = std::env::current_dir().unwrap_or_default();
@@ -76,25 +76,21 @@ impl Which {
         }
         let mut found = Vec::new();
         for builder in builders {
-            found.extend(
-                self.cache_dir
-                    .iter()
-                    .fold(builder.cache(true), Builder::cache_dir)
-                    .cache_location()?,
-            );
+            let builder = self
+                .cache_dir
+                .iter()
+                .fold(builder.cache(true), Builder::cache_dir);
+            found.extend(CacheFolder::of(&builder)?);
         }
         // Of the packages that share a folder, the one with the lowest limit decides, as it would in a build.
-        found.sort();
-        found.dedup_by(|later, first| later.0 == first.0);
+        found.sort_by_key(|cache| (cache.path().to_owned(), cache.limit()));
+        found.dedup_by(|later, first| later.path() == first.path());
         if found.is_empty() {
             return Err(Failure::Fault(
                 "no cache is in use here; name one with --cache-dir".into(),
             ));
         }
-        Ok(found
-            .into_iter()
-            .map(|(folder, limit)| (CacheStore::new(folder), limit))
-            .collect())
+        Ok(found)
     }
 }
 
@@ -102,8 +98,8 @@ pub fn run(args: Args) -> Outcome {
     let (Action::Stats { which, .. } | Action::Gc { which, .. } | Action::Clear { which }) =
         &args.action;
     let mut listed = Vec::new();
-    for (cache, limit) in which.caches()? {
-        let folder = shown(cache.folder());
+    for cache in which.caches()? {
+        let (folder, limit) = (shown(cache.path()), cache.limit());
         match args.action {
             Action::Stats { json: true, .. } => {
                 let CacheUsage { entries, bytes, .. } = cache.usage()?;
@@ -111,7 +107,7 @@ pub fn run(args: Args) -> Outcome {
             }
             Action::Stats { .. } => print(stats(&folder, cache.usage()?, limit).as_bytes())?,
             Action::Gc { max_size, .. } => {
-                let (removed, left) = cache.collect_garbage(max_size.unwrap_or(limit))?;
+                let (removed, left) = cache.shrink_to(max_size.unwrap_or(limit))?;
                 print(
                     format!(
                         "{folder}: removed {}, kept {}\n",

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use shaderpipe::Builder;
+use shaderpipe::tools::Batch;
 
 use super::project::{BuildArgs, SessionArgs, SettingFlags};
 use crate::failure::{Failure, Outcome};
@@ -53,5 +54,5 @@ pub fn run(args: Args) -> Outcome {
             .flags
             .apply(builder.bless(args.bless).exact(args.exact));
     }
-    args.session.run(projects, Builder::check)
+    args.session.run(projects, Batch::check)
 }

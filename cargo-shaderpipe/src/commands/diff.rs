@@ -1,17 +1,10 @@
 //! `diff`: proves new shaders the same as old ones, or runs both on the same inputs.
 
-mod base;
-
-use std::collections::HashMap;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Arg, ArgGroup};
-use shaderpipe::internal::{
-    Comparing, MessageFormat, Side, are_folders, disassembly_diff, failed_comparison, holds_source,
-    modules_at, replay_command,
-};
-use shaderpipe::{CompareOptions, Report, ReportFormat, Severity};
+use shaderpipe::tools::{Batch, Diff};
+use shaderpipe::{CompareOptions, MessageFormat, Report, ReportFormat};
 
 use super::project::BuildArgs;
 use crate::failure::{Failure, Outcome};
@@ -79,30 +72,22 @@ fn adapt(arg: Arg) -> Arg {
 pub fn run(mut args: Args) -> Outcome {
     // These two are about the comparison, and not about building its sides.
     let (explains, is_strict) = args.shaders.take_verdict_flags();
-    let (mut report, outcome) = match args.compare() {
-        Ok(report) => (report, Ok(())),
-        Err(Failure::Fault(message)) => {
-            let [old, new] = args.names();
-            (
-                failed_comparison(old, new, &message),
-                Err(Failure::Reported),
-            )
-        }
-        Err(failure) => return Err(failure),
-    };
+    let mut report = args.compare()?;
     if explains {
         report.explain();
     }
     if is_strict {
         report.deny_inconclusive();
     }
-    let _ = io::stderr().write_all(args.message_format.render_all(&report).as_bytes());
+    files::tell(&report.messages(args.message_format));
     args.report
         .iter()
         .try_for_each(|(file, _)| report.write(file))?;
-    outcome?;
+    if report.shaders().is_empty() && report.has_errors() {
+        return Err(Failure::Reported);
+    }
     if args.disassembly {
-        files::print(disassembly_diff(&report).as_bytes())?;
+        files::print(report.disassembly_diff().as_bytes())?;
     }
     files::print(report.render(ReportFormat::Text).as_bytes())?;
     if report.has_differences() || report.has_errors() {
@@ -113,124 +98,61 @@ pub fn run(mut args: Args) -> Outcome {
 }
 
 impl Args {
-    /// What to call the two sides.
-    fn names(&self) -> [String; 2] {
-        match &self.base {
-            Some(revision) => [revision.clone(), base::NEW_NAME.into()],
-            None => [0, 1].map(|at| self.shaders.paths[at].display().to_string()),
-        }
-    }
-
     fn compare(&self) -> Outcome<Report> {
         let mut options = CompareOptions::default();
         (options.seeds, options.replay, options.steps) = (self.seeds, self.replay, self.steps);
         (options.tolerance, options.fast_math) = (self.tolerance, self.fast_math);
         options.prove = !self.no_proof;
-        let keep_modules = self.disassembly
-            || self
-                .report
-                .iter()
-                .any(|report| report.1 == ReportFormat::Html);
-        if let Some(revision) = &self.base {
-            return base::compare(revision, &self.shaders, &options, keep_modules);
-        }
-        let [old, new] = &self.shaders.paths[..] else {
-            return Err(Failure::Usage(
-                "name two files or two folders, or a revision with --base".into(),
-            ));
-        };
-        let paths: [&Path; 2] = [old, new];
-        let are_files = !are_folders(paths)?;
-        let is_built = paths.map(|path| self.build || holds_source(path));
-        let builds = is_built.contains(&true);
-        // The outputs of two files share no more than what follows the files' names.
-        let by_variant = are_files && is_built == [true; 2];
-        let load = |at: usize| {
-            if is_built[at] {
-                self.built(paths[at], by_variant)
-            } else {
-                Ok(modules_at(paths[at]))
+        let mut diff = Diff::new(options);
+        let is_html = |report: &(PathBuf, ReportFormat)| report.1 == ReportFormat::Html;
+        diff.keep_modules = self.disassembly || self.report.iter().any(is_html);
+        (diff.jobs, diff.build, diff.arguments) =
+            (self.shaders.jobs(), self.build, own_arguments());
+        let compared = match (&self.base, &self.shaders.paths[..]) {
+            (Some(revision), _) => {
+                let projects = self.shaders.projects()?.into_iter();
+                let builds =
+                    projects.fold(Batch::new(), |all, one| all.with(one.name, one.builder));
+                diff.against_revision(revision, builds)
+            }
+            (None, [old, new]) => diff.of_paths(old, new, &self.shaders.for_paths()?),
+            (None, _) => {
+                let message = "name two files or two folders, or a revision with --base";
+                return Err(Failure::Usage(message.into()));
             }
         };
-        let (mut old, new) = (load(0)?, load(1)?);
-        if old.is_empty() && new.is_empty() || builds && (old.is_empty() || new.is_empty()) {
-            return Err(Failure::Fault(format!(
-                "{}: it holds no shaders",
-                paths[usize::from(!old.is_empty())].display()
-            )));
-        }
-        // Two files of one module each are a pair, whatever their names.
-        if let (true, [old], [new]) = (are_files, &mut old[..], &new[..]) {
-            old.key.clone_from(&new.key);
-        }
-        let [old_name, new_name] = self.names();
-        let comparing = Comparing {
-            old_name,
-            new_name,
-            options: &options,
-            jobs: self.shaders.jobs(),
-            keep_modules,
-            replay: &|path, seed| {
-                if builds {
-                    base::replay_command(seed)
-                } else {
-                    replay_command(paths, path, seed, &options)
-                }
-            },
-            sources_changed: None,
-        };
-        let report = comparing.run(old, new);
-        if are_files && report.shaders().is_empty() && !report.has_errors() {
-            let [old, new] = self.names();
-            return Err(Failure::Fault(format!(
-                "{old} and {new} have no entry point or variant of the same name"
-            )));
-        }
-        Ok(report)
+        Ok(compared?)
     }
+}
 
-    /// The modules that building `path` gives.
-    fn built(&self, path: &Path, by_variant: bool) -> Outcome<Vec<Side>> {
-        let mut shaders = self.shaders.clone();
-        shaders.paths = vec![path.into()];
-        // Rebased onto itself, a build writes nothing but the cache.
-        let output = shaders
-            .projects()?
-            .swap_remove(0)
-            .builder
-            .keep_modules(true)
-            .rebased(path, path)
-            .run()?;
-        if output.report().shaders().is_empty() {
-            let errors = output
-                .report()
-                .diagnostics()
-                .iter()
-                .filter(|found| found.severity() == Severity::Error);
-            let cause = errors
-                .map(|error| error.message())
-                .next()
-                .unwrap_or("it holds no shaders");
-            return Err(Failure::Fault(format!("{}: {cause}", path.display())));
-        }
-        let words: HashMap<_, _> = output
-            .modules()
-            .iter()
-            .map(|module| (module.output(), module.words()))
-            .collect();
-        let sides = output.report().shaders().iter().map(|shader| {
-            let side = Side::of_build(shader, "", words.get(shader.output()).copied());
-            let stem = shader.path().strip_suffix(".spv").unwrap_or(shader.path());
-            match shader.output().strip_prefix(stem).filter(|_| by_variant) {
-                Some(suffix) => Side {
-                    key: suffix.into(),
-                    ..side
-                },
-                None => side,
+/// This run's own arguments, less its seeds, its reports and its secrets.
+fn own_arguments() -> Vec<String> {
+    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let mut arguments = arguments
+        .skip(1)
+        .skip_while(|argument| argument != "diff")
+        .skip(1);
+    let mut words = Vec::new();
+    while let Some(argument) = arguments.next() {
+        match argument.split('=').next() {
+            Some("--") => words.extend([argument].into_iter().chain(&mut arguments)),
+            // A server's address may hold a password.
+            Some("--report" | "--seeds" | "--replay" | "--remote-cache") => {
+                if !argument.contains('=') {
+                    arguments.next();
+                }
             }
-        });
-        Ok(sides.collect())
+            Some("--set") => {
+                let value = argument.strip_prefix("--set=").map(String::from);
+                let value = value.or_else(|| arguments.next()).unwrap_or_default();
+                if !value.contains("remote-cache") {
+                    words.extend(["--set".into(), value]);
+                }
+            }
+            _ => words.push(argument),
+        }
     }
+    words
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

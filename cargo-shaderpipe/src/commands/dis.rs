@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use shaderpipe::internal::decode_module;
+use shaderpipe::tools::ModuleFile;
 use shaderpipe::{DisassembleOptions, disassemble_with};
 
 use crate::failure::Outcome;
@@ -30,8 +30,8 @@ pub fn run(args: Args) -> Outcome {
     let mut options = DisassembleOptions::default();
     (options.raw_ids, options.no_header, options.no_indent) =
         (args.raw_id, args.no_header, args.no_indent);
-    let text = decode_module(&files::read(&args.input)?)
-        .and_then(|(words, _)| disassemble_with(&words, &options));
+    let text = ModuleFile::decode(&files::read(&args.input)?)
+        .and_then(|module| disassemble_with(&module.words, &options));
     files::write(
         &args.output,
         text.map_err(|error| error.in_file(&args.input))?.as_bytes(),

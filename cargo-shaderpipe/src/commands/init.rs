@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use shaderpipe::internal::read_file;
+use shaderpipe::tools::read_file;
 use toml_edit::InlineTable;
 
 use super::project::{Package, PackageArgs};

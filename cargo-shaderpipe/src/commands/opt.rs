@@ -4,9 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use shaderpipe::ErrorKind;
-use shaderpipe::internal::{
-    decode_module, decode_text, encode_module, flag_help, flag_takes_value, optimize_with_log,
-};
+use shaderpipe::tools::{ModuleFile, OptFlags};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -34,7 +32,7 @@ struct Request {
 
 pub fn run(Args { args }: Args) -> Outcome {
     if args.iter().any(|arg| arg == "--help" || arg == "-h") {
-        return files::print(format!("{USAGE}\n{}", flag_help()).as_bytes());
+        return files::print(format!("{USAGE}\n{}", OptFlags::help()).as_bytes());
     }
     if args.iter().any(|arg| arg == "--version") {
         return files::print(format!("shaderpipe {}\n", env!("CARGO_PKG_VERSION")).as_bytes());
@@ -53,35 +51,18 @@ pub fn run(Args { args }: Args) -> Outcome {
         &input
     };
 
-    let (mut bytes, mut is_big_endian, mut unread) = (None, false, None);
-    let mut read = || {
-        let bytes = bytes.insert(files::read(&input).unwrap_or_else(|failure| {
-            unread = Some(failure);
-            Vec::new()
-        }));
-        if input
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
-        {
-            *bytes = encode_module(&shaderpipe::assemble(&decode_text(bytes)?)?, false);
-        }
-        let words;
-        (words, is_big_endian) = decode_module(bytes)?;
-        Ok(words)
-    };
+    let flags = OptFlags::parse(flags)?;
+    let mut module = ModuleFile::parse(name, &files::read(&input)?, None)?;
     let mut warn =
         |warning: &str| files::tell(&format!("warning: {}: {warning}\n", name.display()));
-    let result = optimize_with_log(&flags, &mut read, &mut files::tell, &mut warn);
-    match (result, bytes, unread) {
-        (_, _, Some(failure)) => Err(failure),
-        (Ok(words), ..) => files::write(&output, &encode_module(&words, is_big_endian)),
-        (Err(error), None, _) => Err(error.into()),
-        (Err(error), Some(bytes), _) if error.kind() == ErrorKind::Unknown => {
-            warn(&format!("passed through unchanged: {error}"));
-            files::write(&output, &bytes)
+    match flags.run(&module.words, &mut files::tell, &mut warn) {
+        Ok(words) => module.words = words,
+        Err(error) if error.kind() == ErrorKind::Unknown => {
+            warn(&format!("passed through unchanged: {error}"))
         }
-        (Err(error), ..) => Err(Failure::Fault(error.in_file(name).to_string())),
+        Err(error) => return Err(Failure::Fault(error.in_file(name).to_string())),
     }
+    files::write(&output, &module.to_bytes())
 }
 
 fn parse(args: Vec<OsString>) -> Outcome<Request> {
@@ -102,7 +83,7 @@ fn parse(args: Vec<OsString>) -> Outcome<Request> {
             (&mut request.input, "input", arg)
         } else {
             let flag = text(arg)?;
-            let value = if flag_takes_value(&flag) {
+            let value = if OptFlags::takes_value(&flag) {
                 args.next().map(text).transpose()?
             } else {
                 None

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use shaderpipe::internal::{module_in_file, modules_in_folder, second_opinion};
+use shaderpipe::tools::ModuleFile;
 use shaderpipe::{TargetEnv, ValidateLimits, ValidateOptions, validate};
 
 use crate::failure::{Failure, Outcome};
@@ -173,7 +173,7 @@ fn files_of(input: &Path) -> Vec<Outcome<PathBuf>> {
     if !input.is_dir() {
         return vec![Ok(input.to_owned())];
     }
-    match modules_in_folder(input) {
+    match ModuleFile::find(input) {
         none if none.is_empty() => {
             vec![Err(Failure::Fault(format!(
                 "{}: holds no .spv or .spvasm file",
@@ -188,12 +188,12 @@ fn check(path: &Path, args: &Args) -> Outcome {
     let (options, name) = (args.options(), |error: shaderpipe::Error| {
         error.in_file(path)
     });
-    let words = module_in_file(path, &files::read(path)?, options.target).map_err(name)?;
-    for warning in validate(&words, &options).map_err(name)? {
+    let module = files::read_module(path, options.target)?;
+    for warning in validate(&module.words, &options).map_err(name)? {
         files::tell(&format!("warning: {}: {warning}\n", path.display()));
     }
     if args.second_opinion {
-        second_opinion(&words, &options).map_err(name)?;
+        module.ask_spirv_val(&options).map_err(name)?;
     }
     Ok(())
 }

@@ -1,13 +1,12 @@
 //! `watch`.
 
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 
-use shaderpipe::internal::{MessageFormat, one_line};
-use shaderpipe::{Status, Update};
+use shaderpipe::tools::one_line;
+use shaderpipe::{MessageFormat, Status, Update};
 
 use super::project::BuildArgs;
 use crate::failure::Outcome;
@@ -58,7 +57,7 @@ pub fn run(args: Args) -> Outcome {
     for (label, update) in updates {
         match update {
             Ok(update) => show(&label, &update, args.message_format)?,
-            Err(error) => drop(writeln!(io::stderr(), "error: {label}{error}")),
+            Err(error) => files::tell(&format!("error: {label}{error}\n")),
         }
     }
     Ok(())
@@ -66,7 +65,7 @@ pub fn run(args: Args) -> Outcome {
 
 fn show(label: &str, update: &Update, format: MessageFormat) -> Outcome {
     let (report, changed) = (update.report(), update.changed());
-    let mut diagnostics = format.render_all(report);
+    let mut diagnostics = report.messages(format);
     for module in changed {
         for change in update.interface_changes(module) {
             let _ = writeln!(
@@ -77,7 +76,7 @@ fn show(label: &str, update: &Update, format: MessageFormat) -> Outcome {
             );
         }
     }
-    let _ = io::stderr().write_all(diagnostics.as_bytes());
+    files::tell(&diagnostics);
 
     let failed = report
         .shaders()

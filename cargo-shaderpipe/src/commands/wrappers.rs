@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use shaderpipe::edit::{WrapperMode, WrapperOptions};
-use shaderpipe::internal::{decode_text, encode_module, wrappers};
+use shaderpipe::tools::WrapperTable;
 
-use super::assemble::read_module;
 use super::reflect::format::{Format, FormatArgs, print_json};
 use crate::failure::Outcome;
 use crate::files;
@@ -51,11 +50,17 @@ pub fn run(args: Args) -> Outcome {
             table,
             format,
         } => {
-            let stats = wrappers::stats(&read_module(&module)?.0, &read_table(&table)?);
-            let stats = stats.map_err(|error| error.in_file(&module))?;
+            let (words, table) = (
+                files::read_module(&module, None)?.words,
+                read_table(&table)?,
+            );
+            let name = |error: shaderpipe::Error| error.in_file(&module);
             match format.get() {
-                Format::Text => files::print(stats.to_string().as_bytes()),
-                Format::Json => print_json(&stats.to_json()),
+                Format::Text => files::print(table.survey(&words).map_err(name)?.as_bytes()),
+                Format::Json => {
+                    let json = table.survey_json(&words).map_err(name)?;
+                    print_json(&json.parse().expect("it is JSON"))
+                }
             }
         }
         Action::Edit {
@@ -65,24 +70,15 @@ pub fn run(args: Args) -> Outcome {
             mode,
             strip_all,
         } => {
-            let (words, big_endian) = read_module(&input)?;
-            let edited = wrappers::edit(
-                &words,
-                &read_table(&table)?,
-                &WrapperOptions::new(mode).strip_all(strip_all),
-            );
-            files::write(
-                &output,
-                &encode_module(
-                    &edited.map_err(|error| error.in_file(&input))?.words,
-                    big_endian,
-                ),
-            )
+            let mut module = files::read_module(&input, None)?;
+            let options = WrapperOptions::new(mode).strip_all(strip_all);
+            let edited = read_table(&table)?.remove_from(&module.words, &options);
+            module.words = edited.map_err(|error| error.in_file(&input))?;
+            files::write(&output, &module.to_bytes())
         }
     }
 }
 
-fn read_table(path: &Path) -> Outcome<wrappers::Table> {
-    let table = decode_text(&files::read(path)?).and_then(|text| wrappers::Table::parse(&text));
-    Ok(table.map_err(|error| error.in_file(path))?)
+fn read_table(path: &Path) -> Outcome<WrapperTable> {
+    Ok(WrapperTable::parse(&files::read(path)?).map_err(|error| error.in_file(path))?)
 }

@@ -317,3 +317,29 @@ fn short_messages_quote_no_code() {
         "{short}"
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_module_that_there_is_no_room_for_is_refused() {
+    let project = Project::new();
+    let small = module(1);
+    // OpNop, before the last two instructions.
+    let (body, end) = small.split_at(small.len() - 8);
+    let large = [body, &[0, 0, 1, 0].repeat(10 << 20), end].concat();
+    project
+        .write("in/large.spv", large)
+        .write("in/small.spv", &small);
+    for command in [
+        "build in --out-dir out",
+        "opt -O in/large.spv -o x",
+        "validate in",
+        "dis in/large.spv",
+        "diff in in",
+    ] {
+        let mut shell = project.command("sh");
+        shell.args(["-c", &format!("ulimit -v 524288 && exec \"$0\" {command}")]);
+        let run = project.finish(shell.arg(env!("CARGO_BIN_EXE_cargo-shaderpipe")));
+        run.ends(1, &["large.spv", "MiB of memory", "limit"]);
+    }
+    assert_eq!(project.files("out"), ["small.spv"]);
+}

@@ -44,7 +44,7 @@ fn a_new_package_gets_everything() {
     let before = format!("{PACKAGE}\n[dependencies]\n# none yet\n");
     let project = package(&before);
     init_twice(&project, &[]);
-    let checkout = toml_edit::Value::from(shaderpipe::internal::SOURCE_FOLDER);
+    let checkout = toml_edit::Value::from(shaderpipe::tools::SOURCE_FOLDER);
     let dependency = format!("shaderpipe = {{ path = {checkout}, features = [\"wgsl\"] }}");
     let added = format!(
         "\n[build-dependencies]\n{dependency}\n\n[package.metadata.shaderpipe]\npreset = \"performance\"\n"

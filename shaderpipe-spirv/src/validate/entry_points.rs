@@ -51,6 +51,9 @@ pub(super) struct Reach {
 #[derive(Default)]
 pub(super) struct Entries {
     list: Vec<Entry>,
+    /// Places in `list`, sorted by stage and name, and by function.
+    by_name: Vec<u32>,
+    by_function: Vec<(Id, u32)>,
     /// The stages of all entry points together.
     pub stages: u32,
     /// Whether some constant is the built-in `WorkgroupSize`.
@@ -72,6 +75,8 @@ pub(super) struct Entries {
 impl Entries {
     pub fn clear(&mut self) {
         self.list.clear();
+        self.by_name.clear();
+        self.by_function.clear();
         self.uses.clear();
         self.use_ends.clear();
         self.use_ends.push(0);
@@ -158,13 +163,23 @@ impl Checker<'_> {
             "%{} is not a function",
             entry.function
         );
-        let name = |entry: &Entry| self.name_and_interface(entry).0;
-        let taken = self
-            .entries
-            .list
-            .iter()
-            .any(|other| other.stages == entry.stages && name(other) == name(&entry));
-        ensure!(self, !taken, "another entry point has this name and stage");
+        let key = |entry: &Entry| (entry.stages, self.name_and_interface(entry).0);
+        let Entries { list, by_name, .. } = &*self.entries;
+        let found = by_name.binary_search_by_key(&key(&entry), |&at| key(&list[at as usize]));
+        ensure!(
+            self,
+            found.is_err(),
+            "another entry point has this name and stage"
+        );
+        let Entries {
+            list,
+            by_name,
+            by_function,
+            ..
+        } = &mut *self.entries;
+        let own = (entry.function, list.len() as u32);
+        by_name.insert(found.unwrap_or_else(|place| place), own.1);
+        by_function.insert(by_function.partition_point(|&other| other < own), own);
         self.entries.list.push(entry);
         self.within(self.entries.list.len(), MAX_ENTRY_POINTS, "entry points")
     }
@@ -183,31 +198,26 @@ impl Checker<'_> {
         );
         let mode = Mode::from_u32(number).unwrap_or(Mode::Xfb);
         let (set, takers) = classify(mode);
-        let mut found = false;
-        for index in 0..self.entries.list.len() {
-            let Entry {
-                function: own,
-                stages,
-                modes,
-                ..
-            } = self.entries.list[index];
-            if own == function {
-                ensure!(
-                    self,
-                    stages & !takers == 0,
-                    "{mode:?} is not a mode of {}",
-                    stages::describe(stages)
-                );
-                ensure!(
-                    self,
-                    modes & set & modes::EXCLUSIVE == 0,
-                    "{mode:?} repeats or contradicts an earlier mode"
-                );
-                self.entries.list[index].modes |= set;
-                found = true;
-            }
+        let by_function = &self.entries.by_function;
+        let first = by_function.partition_point(|entry| entry.0 < function);
+        let end = by_function.partition_point(|entry| entry.0 <= function);
+        ensure!(self, first < end, "%{function} is not an entry point");
+        for place in first..end {
+            let index = self.entries.by_function[place].1 as usize;
+            let Entry { stages, modes, .. } = self.entries.list[index];
+            ensure!(
+                self,
+                stages & !takers == 0,
+                "{mode:?} is not a mode of {}",
+                stages::describe(stages)
+            );
+            ensure!(
+                self,
+                modes & set & modes::EXCLUSIVE == 0,
+                "{mode:?} repeats or contradicts an earlier mode"
+            );
+            self.entries.list[index].modes |= set;
         }
-        ensure!(self, found, "%{function} is not an entry point");
         // The float controls are given once for each width.
         let by_width =
             matches!(number, 4459..=4463 | 5620..=5623) || matches!(mode, Mode::FPFastMathDefault);

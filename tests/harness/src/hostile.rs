@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use shaderpipe::edit::Editor;
-use shaderpipe::internal::{self, RustEntry, RustOptions, wrappers};
 use shaderpipe::{Builder, CompareOptions, ErrorKind, ValidateOptions, Verdict};
+use shaderpipe_spirv::internal::{self, wrappers};
 use tempfile::TempDir;
 
 use crate::stress::PRESETS;
@@ -32,23 +32,18 @@ pub fn module(bytes: &[u8]) -> bool {
     if shaderpipe::validate(&words, &options).is_err() {
         return false;
     }
-    let (source, output) = ("x.spv".into(), "x.spv".into());
-    let entry = RustEntry {
-        source,
-        variant: Vec::new(),
-        output,
-        words: &words,
-        big_endian: false,
-        named: None,
-    };
-    internal::generate_rust(
-        &[entry],
-        &RustOptions {
-            bytemuck: true,
-            folder: "shaders".into(),
-        },
-    )
-    .ok();
+    let input = scratch_file("x.spv", bytes);
+    let builder = Builder::new()
+        .input(&input)
+        .cache(false)
+        .preset(shaderpipe::Preset::None);
+    let builder = builder
+        .code_file(input.with_file_name("x.rs"))
+        .bytemuck(true);
+    builder
+        .out_dir(input.with_file_name("out"))
+        .run()
+        .expect("the settings are right");
 
     let mut comparing = CompareOptions::default();
     (comparing.seeds, comparing.steps) = (1, STEPS);

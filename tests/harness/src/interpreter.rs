@@ -1,6 +1,6 @@
 //! Runs a driver's job on the interpreter.
 
-use shaderpipe::internal::{BoundBuffer, Dispatch, run_compute};
+use shaderpipe_spirv::internal::{BoundBuffer, Dispatch, run_compute};
 use shaderpipe_testkit::tools::to_words;
 use shaderpipe_testkit::vulkan::Job;
 

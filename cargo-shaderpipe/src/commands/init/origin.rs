@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use shaderpipe::internal::{SOURCE_FOLDER, read_text};
+use shaderpipe::tools::SOURCE_FOLDER;
 use toml_edit::{DocumentMut, InlineTable};
 
 /// The keys of a dependency on it.
@@ -22,7 +22,7 @@ fn from_git() -> Option<InlineTable> {
         .ok()?
         .parent()?
         .with_file_name(".crates.toml");
-    let list: DocumentMut = read_text(&list).ok()?.parse().ok()?;
+    let list: DocumentMut = std::fs::read_to_string(list).ok()?.parse().ok()?;
     let mut installed = list
         .get("v1")?
         .as_table()?

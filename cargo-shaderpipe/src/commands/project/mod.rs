@@ -91,7 +91,6 @@ struct CacheArgs {
 pub struct Project {
     /// The package's name, or nothing.
     pub name: String,
-    pub manifest: Option<PathBuf>,
     pub builder: Builder,
 }
 
@@ -99,17 +98,11 @@ impl BuildArgs {
     /// Never empty. Each builder writes below `target/shaderpipe` unless it is told otherwise.
     pub fn projects(&self) -> Outcome<Vec<Project>> {
         if !self.paths.is_empty() {
-            if self.packages.are_given() {
-                return Err(Failure::Usage(
-                    "name paths or packages, not both; --config reads a Cargo.toml".into(),
-                ));
-            }
-            let builder = self.apply(self.paths.iter().fold(Builder::new(), Builder::input));
+            let builder = self.paths.iter().fold(self.for_paths()?, Builder::input);
             let builder =
                 builder.default_out_dir(Path::new("target").join("shaderpipe").join("shaders"));
             return Ok(vec![Project {
                 name: String::new(),
-                manifest: None,
                 builder,
             }]);
         }
@@ -120,7 +113,6 @@ impl BuildArgs {
             if self.packages.are_by_name() || builder.has_shaders().unwrap_or(true) {
                 projects.push(Project {
                     name: package.name,
-                    manifest: Some(package.manifest),
                     builder,
                 });
             }
@@ -141,6 +133,16 @@ impl BuildArgs {
             std::mem::take(&mut self.cache.explain),
             self.settings.flags.take_switch("strict"),
         )
+    }
+
+    /// The flags' settings, for a build of paths.
+    pub fn for_paths(&self) -> Outcome<Builder> {
+        if self.packages.are_given() {
+            return Err(Failure::Usage(
+                "name paths or packages, not both; --config reads a Cargo.toml".into(),
+            ));
+        }
+        Ok(self.apply(Builder::new()))
     }
 
     /// The flag's value, or the number of cores.

@@ -1,12 +1,9 @@
 //! Runs `build` or `check` on each project, and tells the user.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
-use shaderpipe::internal::{
-    MessageFormat, failed_report, merged_report, one_line, unmatched_everywhere,
-};
-use shaderpipe::{Builder, ErrorKind, Output, Report, ReportFormat};
+use shaderpipe::tools::{Batch, one_line};
+use shaderpipe::{Builder, MessageFormat, Output, Report, ReportFormat};
 
 use super::{Project, progress};
 use crate::failure::{Failure, Outcome};
@@ -18,7 +15,7 @@ use crate::files;
 pub struct SessionArgs {
     /// Write a report: .json, .md, .html or .txt
     #[arg(long, value_name = "FILE", value_parser = report_file)]
-    report: Vec<(PathBuf, ReportFormat)>,
+    report: Vec<PathBuf>,
     /// How to print errors and warnings: human, short, json or github
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: MessageFormat,
@@ -33,60 +30,32 @@ pub struct SessionArgs {
     shard: Option<(usize, usize)>,
 }
 
-impl SessionArgs {
-    /// One project's faults do not hide another's.
-    pub fn run(
-        &self,
-        projects: Vec<Project>,
-        run: fn(&Builder) -> shaderpipe::Result<Output>,
-    ) -> Outcome {
-        let (mut results, are_several) = (Vec::new(), projects.len() > 1);
-        for Project { name, builder, .. } in projects {
-            let result = match run(&self.apply(builder).one_of_several(are_several)) {
-                // A wrong setting in a file is the project's fault, not this command line's.
-                Err(error) if error.kind() == ErrorKind::Settings && error.path().is_none() => {
-                    return Err(error.into());
-                }
-                result => result.map_err(failed_report),
-            };
-            self.print(&name, &result)?;
-            results.push((name, result));
-        }
+/// `Batch::run` or `Batch::check`.
+type Run = fn(Batch, &mut dyn FnMut(&str, &Output)) -> shaderpipe::Result<Report>;
 
-        let merged;
-        let report = if let [(_, result)] = &results[..] {
-            report_of(result)
-        } else {
-            let outputs: Vec<&Output> = results
-                .iter()
-                .filter_map(|(_, result)| result.as_ref().ok())
-                .collect();
-            let unmatched = unmatched_everywhere(&outputs, self.deny_warnings);
-            let _ = io::stderr().write_all(self.message_format.render_all(&unmatched).as_bytes());
-            let reports = results
-                .iter()
-                .map(|(name, it)| (name.clone(), report_of(it).clone()));
-            merged = merged_report(reports.chain([(String::new(), unmatched)]).collect());
-            &merged
-        };
-        self.report
-            .iter()
-            .try_for_each(|(file, _)| report.write(file))?;
-        let outcome = if report.has_errors() {
+impl SessionArgs {
+    pub fn run(&self, projects: Vec<Project>, run: Run) -> Outcome {
+        let add =
+            |batch: Batch, project: Project| batch.with(project.name, self.apply(project.builder));
+        let batch = projects.into_iter().fold(Batch::new(), add);
+        let batch = self.report.iter().fold(batch, Batch::report);
+        let mut printed = Ok(());
+        let report = run(batch, &mut |name, output| {
+            if let Err(failure) = self.print(name, output) {
+                printed = Err(failure);
+            }
+        })?;
+        let has_errors = report.has_errors();
+        // The process ends here, and freeing each shader's report first is measurable.
+        std::mem::forget(report);
+        printed.and(if has_errors {
             Err(Failure::Reported)
         } else {
             Ok(())
-        };
-        // The process ends here, and freeing each shader's report first is measurable.
-        std::mem::forget(results);
-        outcome
+        })
     }
 
-    fn apply(&self, builder: Builder) -> Builder {
-        let mut builder = self
-            .report
-            .iter()
-            .fold(builder, |builder, (_, format)| builder.reported_as(*format));
+    fn apply(&self, mut builder: Builder) -> Builder {
         if let Some((part, parts)) = self.shard {
             builder = builder.shard(part, parts);
         }
@@ -100,12 +69,12 @@ impl SessionArgs {
         }
     }
 
-    fn print(&self, package: &str, result: &Result<Output, Report>) -> Outcome {
-        let _ =
-            io::stderr().write_all(self.message_format.render_all(report_of(result)).as_bytes());
-        let Some(output) = result.as_ref().ok().filter(|_| !self.quiet) else {
+    fn print(&self, package: &str, output: &Output) -> Outcome {
+        files::tell(&output.report().messages(self.message_format));
+        // A build that could not start has read nothing, and has nothing to sum up.
+        if self.quiet || output.dependencies().is_empty() {
             return Ok(());
-        };
+        }
         let mut summary = if package.is_empty() {
             String::new()
         } else {
@@ -126,13 +95,9 @@ impl SessionArgs {
     }
 }
 
-fn report_of(result: &Result<Output, Report>) -> &Report {
-    result.as_ref().map_or_else(|report| report, Output::report)
-}
-
-fn report_file(text: &str) -> Result<(PathBuf, ReportFormat), String> {
+fn report_file(text: &str) -> Result<PathBuf, String> {
     ReportFormat::from_path(text)
-        .map(|format| (text.into(), format))
+        .map(|_| text.into())
         .map_err(|error| error.message().to_owned())
 }
 

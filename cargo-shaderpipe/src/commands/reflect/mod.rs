@@ -5,10 +5,9 @@ pub mod format;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use shaderpipe::internal::{MessageFormat, one_line};
-use shaderpipe::{Builder, Preset, Settings, TargetEnv};
+use shaderpipe::tools::one_line;
+use shaderpipe::{Builder, MessageFormat, Preset, Settings, TargetEnv};
 
-use super::assemble::read_module;
 use super::project::{PackageArgs, SourceArgs};
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -58,8 +57,8 @@ pub fn run(args: Args) -> Outcome {
         // A module is read as it is, valid or not, unless settings may edit it.
         if is_module && args.sources.config.is_none() && !path.is_dir() {
             let shown = path.to_string_lossy();
-            let added =
-                read_module(path).and_then(|(words, _)| printer.add(&shown, &shown, &words));
+            let added = files::read_module(path, None)
+                .and_then(|module| printer.add(&shown, &shown, &module.words));
             printer.note(added);
         } else {
             printer.build(args.apply(Builder::new().input(path)), "")?;
@@ -121,7 +120,7 @@ impl Args {
 impl Printer {
     fn build(&mut self, builder: Builder, prefix: &str) -> Outcome {
         let output = builder.run()?;
-        files::tell(&MessageFormat::Human.render_all(output.report()));
+        files::tell(&output.report().messages(MessageFormat::Human));
         self.has_failed |= output.report().has_errors();
         for module in output.modules() {
             let [path, name] =

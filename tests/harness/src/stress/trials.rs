@@ -14,7 +14,7 @@ const FREEZE: &str = "--freeze-spec-const";
 
 /// The pass flags that `opt --help` lists, grouped where they run the very same passes.
 static PASSES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
-    let help = shaderpipe::internal::flag_help();
+    let help = shaderpipe::tools::OptFlags::help();
     let mut groups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     let section = help
         .lines()

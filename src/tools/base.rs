@@ -1,20 +1,15 @@
-//! `diff --base REV`: builds the shaders of a revision and of the work tree, and compares the two.
-
-mod revision;
+//! Builds the shaders of a git revision and of the work tree, and compares the two.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use shaderpipe::internal::{Comparing, Side, shell_word, unmatched_everywhere};
-use shaderpipe::{Builder, CompareOptions, Diagnostic, Output, Report, Severity, Status};
-
-use crate::commands::project::{BuildArgs, Project};
-use crate::failure::{Failure, Outcome};
-use revision::Revision;
-
-pub const NEW_NAME: &str = "the work tree";
+use super::batch::Unmatched;
+use super::diff::{Diff, WORK_TREE, fault};
+use super::revision::Revision;
+use crate::report::{Comparing, Side};
+use crate::{Builder, Output, Report, Result, Severity, Status};
 
 /// What one side's builds gave.
 #[derive(Default)]
@@ -25,45 +20,33 @@ struct Built {
 }
 
 /// Writes nothing but the cache and a temporary folder.
-pub fn compare(
-    name: &str,
-    build: &BuildArgs,
-    options: &CompareOptions,
-    keep_modules: bool,
-) -> Outcome<Report> {
-    let (start, projects) = (Instant::now(), build.projects()?);
-    let first = projects[0].manifest.as_ref().or(build.paths.first());
-    let mut revision = Revision::open(name, first.map_or(Path::new("."), PathBuf::as_path))?;
-    let (mut old, mut new, mut faults) =
-        (Built::default(), Built::default(), Vec::<Diagnostic>::new());
-    let mut outputs = Vec::new();
-    for project in &projects {
-        let prefix = if projects.len() > 1 {
-            format!("{}/", project.name)
+pub(super) fn compare(diff: &Diff, name: &str, builds: Vec<(String, Builder)>) -> Result<Report> {
+    let (start, are_several) = (Instant::now(), builds.len() > 1);
+    let inside = builds.first().and_then(|(_, first)| {
+        let input = || first.resolve().ok()?.inputs.into_iter().next();
+        first.manifest.clone().or_else(input)
+    });
+    let mut revision = Revision::open(name, inside.as_deref().unwrap_or(Path::new(".")))?;
+    let (mut old, mut new) = (Built::default(), Built::default());
+    let (mut faults, mut unmatched) = (Vec::new(), Unmatched::default());
+    for (name, builder) in builds {
+        let prefix = if are_several {
+            name + "/"
         } else {
             String::new()
         };
-        let builder = project
-            .builder
-            .clone()
-            .keep_modules(true)
-            .one_of_several(projects.len() > 1);
-        // Rebased onto itself, it writes no shaders and no reports.
-        let output = builder
-            .clone()
-            .rebased(revision.root(), revision.root())
-            .run()?;
+        let builder = builder.keep_modules(true).dry_run();
+        let builder = builder.with(move |options| options.is_one_of_several = are_several);
+        let output = builder.run()?;
         faults.extend_from_slice(output.report().diagnostics());
         new.add(&output, &prefix);
         revision.extract(output.dependencies())?;
-        if let Some(output) = build_base(project, builder, &mut revision)? {
+        if let Some(output) = build_base(builder, &mut revision)? {
             old.add(&output, &prefix);
         }
-        outputs.push(output);
+        unmatched.add(&output);
     }
-    faults.extend_from_slice(
-        unmatched_everywhere(&outputs.iter().collect::<Vec<_>>(), false).diagnostics(),
-    );
+    faults.extend(unmatched.warnings());
     old.sides
         .iter_mut()
         .for_each(|side| side.rename_files(&|file| revision.shown(file)));
@@ -74,11 +57,11 @@ pub fn compare(
     };
     let comparing = Comparing {
         old_name: revision.title(),
-        new_name: NEW_NAME.into(),
-        options,
-        jobs: build.jobs(),
-        keep_modules,
-        replay: &|_, seed| replay_command(seed),
+        new_name: WORK_TREE.into(),
+        options: &diff.options,
+        jobs: diff.jobs,
+        keep_modules: diff.keep_modules,
+        replay: &|_, seed| diff.replay_command(seed),
         sources_changed: Some(&sources_changed),
     };
     let prepared = start.elapsed();
@@ -88,12 +71,8 @@ pub fn compare(
 }
 
 /// Nothing if the package did not exist then.
-fn build_base(
-    project: &Project,
-    builder: Builder,
-    revision: &mut Revision,
-) -> Outcome<Option<Output>> {
-    if project
+fn build_base(builder: Builder, revision: &mut Revision) -> Result<Option<Output>> {
+    if builder
         .manifest
         .as_ref()
         .is_some_and(|manifest| !revision.moved(manifest).is_some_and(|old| old.exists()))
@@ -108,7 +87,7 @@ fn build_base(
             let file = error
                 .path()
                 .map(|file| revision.shown(file).display().to_string());
-            Failure::Fault(format!(
+            fault(format!(
                 "{}: {}",
                 file.unwrap_or_else(|| revision.title()),
                 error.message()
@@ -138,7 +117,7 @@ fn build_base(
                 .file()
                 .map(|file| format!("{}: ", revision.shown(file).display()))
                 .unwrap_or_default();
-            return Err(Failure::Fault(format!(
+            return Err(fault(format!(
                 "cannot build {}: {file}{}",
                 revision.title(),
                 error.message()
@@ -171,37 +150,4 @@ fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
     let mut contents: Vec<_> = files.iter().map(|file| fs::read(file).ok()).collect();
     contents.sort();
     contents
-}
-
-/// This run's own command line, for one seed and without a report.
-pub(super) fn replay_command(seed: u64) -> String {
-    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
-    let mut arguments = arguments
-        .skip(1)
-        .skip_while(|argument| argument != "diff")
-        .skip(1);
-    let command = format!("cargo shaderpipe diff --replay {seed}");
-    let mut words = Vec::new();
-    while let Some(argument) = arguments.next() {
-        match argument.split('=').next() {
-            Some("--") => words.extend([argument].into_iter().chain(&mut arguments)),
-            // A server's address may hold a password.
-            Some("--report" | "--seeds" | "--replay" | "--remote-cache") => {
-                if !argument.contains('=') {
-                    arguments.next();
-                }
-            }
-            Some("--set") => {
-                let value = argument.strip_prefix("--set=").map(String::from);
-                let value = value.or_else(|| arguments.next()).unwrap_or_default();
-                if !value.contains("remote-cache") {
-                    words.extend(["--set".into(), value]);
-                }
-            }
-            _ => words.push(argument),
-        }
-    }
-    words
-        .iter()
-        .fold(command, |command, word| command + " " + &shell_word(word))
 }

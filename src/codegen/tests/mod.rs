@@ -4,17 +4,19 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use shaderpipe::assemble;
-use shaderpipe::internal::{RustEntry, RustOptions, encode_module, generate_rust};
 use shaderpipe_testkit::tools::{glslang, require, spirv_opt};
 
-fn entry<'a>(source: &str, words: &'a [u32]) -> RustEntry<'a> {
+use super::{Entry, Options, generate};
+use crate::assemble;
+use crate::binary::{ByteOrder, encode};
+
+fn entry<'a>(source: &str, words: &'a [u32]) -> Entry<'a> {
     let output = if source.ends_with(".spv") {
         source.into()
     } else {
         format!("{source}.spv")
     };
-    RustEntry {
+    Entry {
         source: source.into(),
         variant: Vec::new(),
         output,
@@ -27,7 +29,7 @@ fn entry<'a>(source: &str, words: &'a [u32]) -> RustEntry<'a> {
     }
 }
 
-fn variant<'a>(source: &str, keys: &[(&str, &str)], words: &'a [u32]) -> RustEntry<'a> {
+fn variant<'a>(source: &str, keys: &[(&str, &str)], words: &'a [u32]) -> Entry<'a> {
     let variant = keys
         .iter()
         .map(|&(key, value)| (key.into(), value.into()))
@@ -37,7 +39,7 @@ fn variant<'a>(source: &str, keys: &[(&str, &str)], words: &'a [u32]) -> RustEnt
         .flat_map(|key| key.1.bytes())
         .map(|byte| format!("{byte:x}"))
         .collect();
-    RustEntry {
+    Entry {
         variant,
         output: format!("{source}.{name}.spv"),
         ..entry(source, words)
@@ -57,10 +59,10 @@ fn module(width: u32, name: &str) -> Vec<u32> {
     assemble(&text).unwrap()
 }
 
-fn generated(entries: &[RustEntry], bytemuck: bool) -> shaderpipe::Result<String> {
-    generate_rust(
+fn generated(entries: &[Entry], bytemuck: bool) -> crate::Result<String> {
+    generate(
         entries,
-        &RustOptions {
+        &Options {
             bytemuck,
             folder: "shaders".into(),
             ..Default::default()
@@ -69,11 +71,22 @@ fn generated(entries: &[RustEntry], bytemuck: bool) -> shaderpipe::Result<String
 }
 
 /// Writes the modules, `shaders.rs` and a `main.rs` whose `main` is `body`.
-fn lay_out(folder: &Path, entries: &[RustEntry], bytemuck: bool, body: &str) {
+fn lay_out(folder: &Path, entries: &[Entry], bytemuck: bool, body: &str) {
     for entry in entries {
         let file = folder.join("out/shaders").join(&entry.output);
         fs::create_dir_all(file.parent().unwrap()).unwrap();
-        fs::write(file, encode_module(entry.words, entry.big_endian)).unwrap();
+        fs::write(
+            file,
+            encode(
+                entry.words,
+                if entry.big_endian {
+                    ByteOrder::Big
+                } else {
+                    ByteOrder::Little
+                },
+            ),
+        )
+        .unwrap();
     }
     fs::create_dir_all(folder.join("out")).unwrap();
     fs::write(
@@ -99,7 +112,7 @@ fn succeed(command: &mut Command) {
     );
 }
 
-fn compile_and_run(entries: &[RustEntry], editions: &[&str], body: &str) {
+fn compile_and_run(entries: &[Entry], editions: &[&str], body: &str) {
     if !require(&["clippy-driver"]) {
         return;
     }
@@ -139,7 +152,7 @@ fn blocks_have_the_shaders_layout_and_keep_their_names_when_stripped() {
     };
     let stripped = spirv_opt(&named, &["--strip-debug"]).unwrap();
     let entries = [
-        RustEntry {
+        Entry {
             named: Some(&named),
             ..entry("layouts.comp", &stripped)
         },
@@ -197,7 +210,7 @@ fn shaders_are_found_by_module_and_by_path_and_embedded_once() {
     let entries = [
         entry("a/a/pbrIBL.comp", &one),
         entry("a/copy.comp.spv", &one),
-        RustEntry {
+        Entry {
             big_endian: true,
             ..entry("3D Models/é.spv", &two)
         },
@@ -298,11 +311,11 @@ fn no_name_becomes_code() {
     let mut entries = Vec::new();
     for (index, (name, words)) in names.iter().zip(&modules).enumerate() {
         let keys = [(*name, *name), ("n", &*index.to_string())];
-        entries.push(RustEntry {
+        entries.push(Entry {
             output: format!("{index}.spv"),
             ..entry(&format!("at{index}/{}.spv", name.replace('/', "")), words)
         });
-        entries.push(RustEntry {
+        entries.push(Entry {
             output: format!("v{index}.spv"),
             ..variant(&format!("v{index}.comp"), &keys, words)
         });
@@ -311,7 +324,7 @@ fn no_name_becomes_code() {
         ["core", "u32", "str", "std", "self", "find"]
             .map(|name| entry(&format!("{name}/{name}.spv"), &modules[0])),
     );
-    let check = |entry: &RustEntry, name| {
+    let check = |entry: &Entry, name| {
         format!(
             "assert_eq!(shaders::find({:?}).unwrap().bindings[0].name, {name:?});\n",
             entry.source

@@ -9,16 +9,17 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use shaderpipe::internal::real_path;
 use tempfile::TempDir;
 
-use crate::failure::{Failure, Outcome};
+use super::diff::fault;
+use crate::error::{Error, Result};
+use crate::files::real_path;
 
 /// A game's repository is mostly these. They stay in git unless a build turns out to need them.
 const UNLIKELY: &str = "rs c cc cpp cs md png jpg jpeg gif bmp tga tif tiff webp psd exr hdr dds ktx ktx2 basis svg \
     wav ogg mp3 flac opus mp4 webm mov ttf otf glb gltf fbx obj blend usd usdz ply bin pak zip gz 7z pdf so dll a lib exe";
 
-pub struct Revision {
+pub(super) struct Revision {
     name: String,
     commit: String,
     root: PathBuf,
@@ -40,14 +41,14 @@ struct Tree {
 impl Revision {
     /// Finds the revision in the repository that holds `inside`, and extracts all that might be a shader, an include
     /// or a setting.
-    pub fn open(name: &str, inside: &Path) -> Outcome<Self> {
+    pub fn open(name: &str, inside: &Path) -> Result<Self> {
         let inside = real_path(inside);
         let start = inside
             .ancestors()
             .find(|folder| folder.is_dir())
             .unwrap_or(Path::new("."));
         let root = line(git(start).args(["rev-parse", "--show-toplevel"])).map_err(|cause| {
-            Failure::Fault(format!(
+            fault(format!(
                 "--base needs a git repository around {}: {cause}",
                 start.display()
             ))
@@ -61,7 +62,7 @@ impl Revision {
             &format!("{name}^{{commit}}"),
         ]));
         let commit = commit.map_err(|_| {
-            Failure::Fault(format!(
+            fault(format!(
                 "git knows no revision `{name}`; a shallow clone, as in CI, has to fetch it first"
             ))
         })?;
@@ -135,7 +136,7 @@ impl Revision {
 
     /// Extracts what is, or lies below, one of `needed`, which may be named in either tree. Says whether any of it
     /// was still missing.
-    pub fn extract(&mut self, needed: &[PathBuf]) -> Outcome<bool> {
+    pub fn extract(&mut self, needed: &[PathBuf]) -> Result<bool> {
         let below_root = |path: PathBuf| {
             Some(
                 path.strip_prefix(&self.folder)
@@ -152,7 +153,7 @@ impl Revision {
         self.extract_where(&|file| file.ancestors().any(|path| needed.contains(path)))
     }
 
-    fn extract_where(&mut self, is_wanted: &dyn Fn(&Path) -> bool) -> Outcome<bool> {
+    fn extract_where(&mut self, is_wanted: &dyn Fn(&Path) -> bool) -> Result<bool> {
         let mut any = false;
         for tree in &mut self.trees {
             let wanted = tree.waiting.extract_if(.., |(_, file)| is_wanted(file));
@@ -224,8 +225,8 @@ impl Revision {
     }
 }
 
-fn cannot_extract(cause: impl std::fmt::Display) -> Failure {
-    Failure::Fault(format!("cannot extract the base revision: {cause}"))
+fn cannot_extract(cause: impl std::fmt::Display) -> Error {
+    fault(format!("cannot extract the base revision: {cause}"))
 }
 
 /// git in `folder`, without the features that would write into the repository on our index's behalf.

@@ -1,0 +1,84 @@
+//! Refusing an input that this process has no room to work on. An allocation that fails later would abort it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::binary::{HEADER_WORDS, MAGIC};
+use crate::error::{Error, ErrorKind, Result};
+
+/// An input below this size is not looked at.
+const LARGE: usize = 1 << 20;
+
+/// What a build may need, in bytes: for each byte of a module, for each instruction of one word, for each longer one
+/// and for each id. They are about twice the most that was measured on modules made of one kind of instruction.
+const PER_BYTE: usize = 8;
+const PER_BARE_INSTRUCTION: usize = 48;
+const PER_INSTRUCTION: usize = 256;
+const PER_ID: usize = 768;
+const PER_BYTE_OF_TEXT: usize = 24;
+
+/// Whether work on these bytes should have the process to itself, and give its memory back afterwards.
+pub(crate) fn is_large(bytes: &[u8]) -> bool {
+    bytes.len() >= LARGE
+}
+
+/// Waits until no other thread works on a large module, if this one is large, and then sees that there is room.
+pub(crate) fn take_room_for_module(bytes: &[u8]) -> Result<Option<MutexGuard<'static, ()>>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    // Smaller ones fit side by side, and are too common to take turns.
+    let turn =
+        (bytes.len() >= 8 * LARGE).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
+    check_room_for_module(bytes).map(|()| turn)
+}
+
+pub(crate) fn check_room_for_module(bytes: &[u8]) -> Result<()> {
+    let words = bytes.as_chunks::<4>().0;
+    let word: fn([u8; 4]) -> u32 = match words.first().filter(|_| is_large(bytes)) {
+        Some(&first) if first == MAGIC.to_le_bytes() => u32::from_le_bytes,
+        Some(&first) if first == MAGIC.to_be_bytes() => u32::from_be_bytes,
+        _ => return Ok(()),
+    };
+    let (mut at, mut bare, mut longer) = (HEADER_WORDS, 0usize, 0usize);
+    while at < words.len() {
+        let length = word(words[at]) as usize >> 16;
+        match length {
+            0 => break,
+            1 => bare += 1,
+            _ => longer += 1,
+        }
+        at += length;
+    }
+    let ids = longer.min(word(words[3]) as usize);
+    let parts = [
+        (bytes.len(), PER_BYTE),
+        (bare, PER_BARE_INSTRUCTION),
+        (longer, PER_INSTRUCTION),
+        (ids, PER_ID),
+    ];
+    let needed = parts.map(|(count, each)| count.saturating_mul(each));
+    check_room(
+        bytes.len(),
+        needed.into_iter().fold(0, usize::saturating_add),
+    )
+}
+
+pub(crate) fn check_room_for_text(bytes: &[u8]) -> Result<()> {
+    match is_large(bytes) {
+        true => check_room(bytes.len(), bytes.len().saturating_mul(PER_BYTE_OF_TEXT)),
+        false => Ok(()),
+    }
+}
+
+/// Asks for the address space and gives it back. No page of it is touched.
+pub(crate) fn check_room(size: usize, needed: usize) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    let reserved = room.try_reserve_exact(needed);
+    std::hint::black_box(&room);
+    reserved.map_err(|_| {
+        let message = format!(
+            "its {} MiB may take {} MiB of memory to work on, which is past this process's limit",
+            size >> 20,
+            needed >> 20
+        );
+        Error::new(ErrorKind::Limit, message)
+    })
+}
