@@ -75,7 +75,7 @@ pub(super) fn optimize_with_a_bug(
 }
 
 fn messages(output: &Output) -> String {
-    MessageFormat::Human.render_all(output.report())
+    output.report().messages(MessageFormat::Human)
 }
 
 /// The verdict of the replay command in `warning`, if it has one.

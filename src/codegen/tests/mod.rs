@@ -191,7 +191,7 @@ fn blocks_derive_bytemuck_on_request() {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["run", "--target-dir"])
-        .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("bytemuck"));
+        .arg(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/target/tmp")).join("bytemuck"));
     succeed(
         cargo
             .arg("--manifest-path")

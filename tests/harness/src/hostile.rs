@@ -112,7 +112,7 @@ fn table(bytes: &[u8]) -> bool {
 fn settings(bytes: &[u8]) -> bool {
     Builder::new()
         .manifest(scratch_file("Cargo.toml", bytes))
-        .cache_location()
+        .has_shaders()
         .is_ok()
 }
 
