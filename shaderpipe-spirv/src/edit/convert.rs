@@ -99,6 +99,7 @@ impl Loader {
                 Section::Names => module.debug_names.push(inst),
                 Section::Processes => module.debug_module_processed.push(inst),
                 Section::Decorations => module.annotations.push(inst),
+                Section::Graphs => return None,
                 Section::Declarations | Section::Functions => module.types_global_values.push(inst),
             }
         }

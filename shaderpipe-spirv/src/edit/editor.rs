@@ -64,6 +64,8 @@ impl Editor {
         for (index, inst) in module.insts.iter().enumerate() {
             let section = if index < globals {
                 Section::of(inst.op)
+            } else if index >= module.graphs_start {
+                Section::Graphs
             } else {
                 Section::Functions
             };
@@ -224,8 +226,16 @@ impl Editor {
             .iter()
             .any(|start| info.name.starts_with(start));
         let fits = match section {
+            Section::Graphs => {
+                home == section || matches!(info.op, Op::ExtInst | Op::CompositeExtract)
+            }
             Section::Functions => home == Section::Declarations && !is_declaration,
-            Section::Declarations => home == section && (is_declaration || may_be_global(info.op)),
+            Section::Declarations => {
+                home == section
+                    && (is_declaration
+                        || may_be_global(info.op)
+                        || info.opcode == grammar::newer_opcode::POISON)
+            }
             _ => home == section,
         };
         let mut ids = self

@@ -9,7 +9,7 @@ pub(super) use crate::module::Section;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place(usize);
 
-const SECTIONS: usize = Section::Functions as usize + 1;
+const SECTIONS: usize = Section::Graphs as usize + 1;
 
 impl Section {
     /// The mark that follows the section's last instruction.
@@ -55,6 +55,7 @@ impl List {
             Decorations,
             Declarations,
             Functions,
+            Graphs,
         ];
         let end = |section: Section| {
             let at = section as usize;

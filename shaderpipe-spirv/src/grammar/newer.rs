@@ -26,13 +26,12 @@ pub mod opcode {
 
     /// A terminator.
     pub const ABORT: u16 = named("AbortKHR");
-    pub const BITCAST_EXTRACT: u16 = named("BitcastExtractEXT");
     pub const CONSTANT_DATA: u16 = named("ConstantDataKHR");
     pub const SPEC_CONSTANT_DATA: u16 = named("SpecConstantDataKHR");
     /// It stands where an `OpUndef` may.
     pub const POISON: u16 = named("PoisonKHR");
     pub const FREEZE: u16 = named("FreezeKHR");
-    pub const IMAGE_GATHER: u16 = named("ImageGatherQCOM");
+    pub const MATRIX_COORDINATE: u16 = named("CooperativeMatrixGetCoordinateEXT");
     pub const F_DOT2_MIX_ACC32: u16 = named("FDot2MixAcc32VALVE");
     pub const F_DOT2_MIX_ACC16: u16 = named("FDot2MixAcc16VALVE");
     pub const F_DOT4_MIX_ACC32: u16 = named("FDot4MixAcc32VALVE");

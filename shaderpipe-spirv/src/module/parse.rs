@@ -57,8 +57,10 @@ impl Module {
         self.functions.clear();
         self.blocks.clear();
         self.imports.clear();
-        self.parse_instructions()
-            .map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
+        self.graphs_start = usize::MAX;
+        let parsed = self.parse_instructions();
+        self.graphs_start = self.graphs_start.min(self.insts.len());
+        parsed.map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
     }
 
     fn check_header(&self, max_bound: u32) -> Result<u32> {
@@ -242,6 +244,7 @@ impl Module {
     fn nest(&mut self, info: &OpInfo, inst: &Inst, index: u32, place: Place) -> Result<Place> {
         let misplaced = |why: &str| Err(fault_in(info, inst.offset(), why));
         match (inst.op, place) {
+            (Op::Function, _) if self.graphs_start != usize::MAX => misplaced("follows a graph"),
             (Op::Function, Place::Outside) => {
                 let blocks = self.blocks.len()..self.blocks.len();
                 self.functions.push(Function {
@@ -279,6 +282,10 @@ impl Module {
             }
             (_, Place::InBlock) => Ok(place),
             _ if inst.is_terminator() => misplaced("is outside any block"),
+            (Op::GraphEntryPointARM | Op::GraphARM, Place::Outside) => {
+                self.graphs_start = self.graphs_start.min(index as usize);
+                Ok(place)
+            }
             (Op::ExtInstImport, _) => {
                 let name = self.string(inst, 0);
                 let unknown = || {

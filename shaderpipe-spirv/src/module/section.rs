@@ -18,6 +18,7 @@ pub enum Section {
     Decorations,
     Declarations,
     Functions,
+    Graphs,
 }
 
 impl Section {
@@ -43,6 +44,8 @@ impl Section {
             Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
                 Self::Decorations
             }
+            Op::GraphEntryPointARM | Op::GraphARM | Op::GraphEndARM => Self::Graphs,
+            Op::GraphInputARM | Op::GraphSetOutputARM => Self::Graphs,
             _ => Self::Declarations,
         }
     }

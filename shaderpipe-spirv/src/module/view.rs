@@ -54,6 +54,8 @@ pub struct Module {
     pub blocks: Vec<Block>,
     /// Each `OpExtInstImport`.
     pub imports: Vec<(Id, ExtSet)>,
+    /// Where the graphs start in `insts`. They follow the functions, and last to the end.
+    pub graphs_start: usize,
     /// What `Module::info` has worked out.
     pub(super) tables: OnceLock<Tables>,
 }
@@ -97,12 +99,18 @@ impl Module {
         }
     }
 
-    /// The instructions before the first function.
+    /// The instructions before the first function or graph.
     pub fn globals(&self) -> &[Inst] {
-        &self.insts[..self
-            .functions
-            .first()
-            .map_or(self.insts.len(), |function| function.first as usize)]
+        let (insts, functions): (&[Inst], &[Function]) = (&self.insts, &self.functions);
+        &insts[..match functions {
+            [first, ..] if (first.first as usize) < self.graphs_start => first.first as usize,
+            _ => self.graphs_start,
+        }]
+    }
+
+    /// The entry points and definitions of ARM's graphs, which compute on tensors and call no function.
+    pub fn graphs(&self) -> &[Inst] {
+        &self.insts[self.graphs_start..]
     }
 
     /// The set that the `OpExtInstImport` with this id names.
@@ -147,7 +155,9 @@ impl Module {
             inst.op == Op::Capability && self.operands(inst) == [spirv::Capability::Linkage as u32]
         };
         self.insts.iter().any(lacks_function)
-            || self.functions.is_empty() && !self.insts.iter().any(is_linkage)
+            || self.functions.is_empty()
+                && self.graphs().is_empty()
+                && !self.insts.iter().any(is_linkage)
     }
 
     /// What the module contributes to the layout of `inst`.

@@ -6,21 +6,30 @@ use super::checker::{Checker, home};
 use super::fault::Check;
 use super::features;
 use super::types::{Type, kind};
-use crate::grammar::OperandKind;
+use crate::grammar::{OperandKind, newer_opcode};
 use crate::module::{Id, Inst};
 
 pub(super) use crate::module::{Decorated, mark};
 
 /// Nothing has more than one of each set.
-const EXCLUSIVE: [u64; 5] = [
+const EXCLUSIVE: [u64; 7] = [
     mark::ANY_BLOCK,
     mark::MAJORNESS,
     mark::ALIASED | mark::of(Dec::Restrict as u32),
     mark::of(Dec::RestrictPointer as u32) | mark::of(Dec::AliasedPointer as u32),
     mark::of(Dec::NoContraction as u32) | mark::of(Dec::FPFastMathMode as u32),
+    mark::OFFSET | mark::OFFSET_ID,
+    mark::ANY_ARRAY_STRIDE,
 ];
 
-const ANY_EXCLUSIVE: u64 = EXCLUSIVE[0] | EXCLUSIVE[1] | EXCLUSIVE[2] | EXCLUSIVE[3] | EXCLUSIVE[4];
+const ANY_EXCLUSIVE: u64 = {
+    let (mut all, mut place) = (0, 0);
+    while place < EXCLUSIVE.len() {
+        (all, place) = (all | EXCLUSIVE[place], place + 1);
+    }
+    // Most members have an offset, and its rival is enough to prompt a closer look.
+    all & !(mark::OFFSET | mark::ARRAY_STRIDE)
+};
 
 /// A decoration that `spirv` has no name for stands in as one that has no rules.
 #[inline(always)]
@@ -50,7 +59,11 @@ impl<'a> Checker<'a> {
             self.enabled(OperandKind::BuiltIn, words[1])?;
         }
         let rivals = all.marks & ANY_EXCLUSIVE;
-        if all.marks & mark::REPEATED != 0 || rivals != 0 && rivals & (rivals - 1) != 0 {
+        if all.marks
+            & (mark::REPEATED | mark::OFFSET_ID | mark::ANY_ARRAY_STRIDE & !mark::ARRAY_STRIDE)
+            != 0
+            || rivals != 0 && rivals & (rivals - 1) != 0
+        {
             return self.do_not_clash(all);
         }
         Ok(())
@@ -134,8 +147,9 @@ impl<'a> Checker<'a> {
             Dec::LinkageAttributes => {
                 self.enabled(OperandKind::LinkageType, operands[operands.len() - 1])
             }
-            Dec::BuiltIn => {
-                self.entries.has_workgroup_size |= operands[2] == BuiltIn::WorkgroupSize as u32;
+            Dec::ArrayStrideIdEXT => self.stride_by_id(id, operands[2]),
+            Dec::BuiltIn if operands[2] == BuiltIn::WorkgroupSize as u32 => {
+                self.entries.workgroup_size = id;
                 Ok(())
             }
             _ => Ok(()),
@@ -169,7 +183,7 @@ impl<'a> Checker<'a> {
                 matches!(
                     op,
                     Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse
-                ),
+                ) || target.opcode == newer_opcode::SPEC_CONSTANT_DATA,
                 "a scalar spec constant",
             ),
             Dec::BuiltIn
@@ -215,10 +229,12 @@ impl<'a> Checker<'a> {
                     "the rounding mode must be RTE or RTZ"
                 );
                 (
-                    matches!(op, Op::FConvert) || !self.has(Capability::Shader),
+                    matches!(op, Op::FConvert)
+                        || !self.has(Capability::Shader) && self.rounds_in_kernel(target),
                     "an OpFConvert",
                 )
             }
+            Dec::FPFastMathMode => return self.fast_math_flags(parameters[0]),
             _ => (true, ""),
         };
         ensure!(
@@ -252,8 +268,16 @@ impl<'a> Checker<'a> {
             .info
             .member_decorated(self.decorated(operands[0]), operands[1] as usize);
         self.is_given(all, decoration, &operands[2..])?;
+        if matches!(decoration, Dec::BuiltIn) {
+            self.built_in_member(operands[3])?;
+        }
         if inst.ids.0 > 1 {
-            self.defined_anywhere(operands[3]).map(drop)
+            self.defined_anywhere(operands[3])?;
+            if decoration == Dec::OffsetIdEXT {
+                self.bytes_operand(operands[3])
+            } else {
+                Ok(())
+            }
         } else {
             Ok(())
         }
@@ -325,7 +349,7 @@ impl<'a> Checker<'a> {
         let on_memory = mark::INTERPOLATION
             | mark::NON_WRITABLE
             | mark::NON_READABLE
-            | mark::ALIASED
+            | mark::COMPONENT
             | EXCLUSIVE[2];
         ensure!(
             self,

@@ -233,6 +233,7 @@ impl Checker<'_> {
             .iter()
             .any(|&id| self.of(id).fits(FLOAT_VECTOR.lanes(lanes)));
         ensure!(self, sized, "the vectors must have {lanes} components");
+        self.mixed_dot_enabled(self.of(ops[0]), result)?;
         self.has_type(ops[2], result)
     }
 

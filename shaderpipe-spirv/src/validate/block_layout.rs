@@ -1,12 +1,12 @@
 //! Vulkan's rules for offsets and strides in buffers.
 
-use spirv::{Capability as Cap, Decoration as Dec, Op, StorageClass as Class};
+use spirv::{Decoration as Dec, Op, StorageClass as Class};
 
 use super::annotations::{Decorated, mark};
 use super::checker::Checker;
 use super::fault::{Check, Fault};
 use super::types::{Type, holds, kind};
-use crate::module::Id;
+use crate::module::{Id, Inst};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rules {
@@ -55,34 +55,11 @@ impl Layouts {
 impl Checker<'_> {
     /// A variable in `class` holds a value of the type at `place`.
     pub(super) fn laid_out_for(&mut self, class: Class, place: u32) -> Check {
-        let (options, data) = (self.options, &self.types[place as usize]);
+        let data = &self.types[place as usize];
         let element = self.unarrayed(data);
-        let buffer = if options.allows_scalar_layout() {
-            Rules::Scalar
-        } else {
-            Rules::Storage
-        };
-        let rules = match class {
-            Class::Uniform
-                if buffer == Rules::Storage && !options.uniform_buffer_standard_layout =>
-            {
-                if self.marks(element.id) & mark::BUFFER_BLOCK != 0 {
-                    buffer
-                } else {
-                    Rules::Uniform
-                }
-            }
-            Class::Uniform
-            | Class::StorageBuffer
-            | Class::PushConstant
-            | Class::PhysicalStorageBuffer => buffer,
-            Class::Workgroup if self.marks(data.id) & mark::BLOCK != 0 => {
-                if options.workgroup_scalar_block_layout {
-                    Rules::Scalar
-                } else {
-                    Rules::Storage
-                }
-            }
+        match class {
+            Class::Uniform | Class::StorageBuffer | Class::PushConstant => {}
+            Class::Workgroup if self.marks(data.id) & mark::BLOCK != 0 => {}
             Class::Function | Class::Private if self.version <= 4 => return Ok(()),
             Class::Function | Class::Private | Class::Workgroup | Class::UniformConstant => {
                 vulkan!(
@@ -93,38 +70,68 @@ impl Checker<'_> {
                 return Ok(());
             }
             _ => return Ok(()),
-        };
-        self.laid_out(element.place, rules)
+        }
+        self.laid_out(element.place, self.rules_for(class, element))
     }
 
-    /// An untyped pointer of the type at `pointer` is taken to point to the type `base`.
-    pub(super) fn laid_out_as(&mut self, base: Id, pointer: u32) -> Check {
-        match Class::from_u32(self.types[pointer as usize].count) {
-            Some(
-                class @ (Class::Uniform
-                | Class::StorageBuffer
-                | Class::PushConstant
-                | Class::PhysicalStorageBuffer),
-            ) if self.vulkan.is_some() => self.laid_out_for(class, self.ty(base)?.place),
-            Some(Class::UniformConstant)
-                if self.vulkan.is_some() && self.has(Cap::DescriptorHeapEXT) =>
+    /// The rules for a value of the type `data` in `class`.
+    fn rules_for(&self, class: Class, data: &Type) -> Rules {
+        let options = self.options;
+        match class {
+            Class::Workgroup if options.workgroup_scalar_block_layout => Rules::Scalar,
+            Class::Workgroup => Rules::Storage,
+            _ if options.allows_scalar_layout() => Rules::Scalar,
+            Class::Uniform
+                if !options.uniform_buffer_standard_layout
+                    && self.marks(data.id) & mark::BUFFER_BLOCK == 0 =>
             {
-                self.laid_out_behind_address(self.ty(base)?.place)
+                Rules::Uniform
             }
-            _ => Ok(()),
+            _ => Rules::Storage,
+        }
+    }
+
+    /// If `inst` takes an untyped pointer to point to some type, that type has a layout.
+    pub(super) fn laid_out_as_used(&mut self, inst: &Inst, ops: &[u32]) -> Check {
+        let (pointer, data) = match inst.op {
+            _ if self.vulkan.is_none() => return Ok(()),
+            Op::UntypedAccessChainKHR
+            | Op::UntypedInBoundsAccessChainKHR
+            | Op::UntypedPtrAccessChainKHR
+            | Op::UntypedInBoundsPtrAccessChainKHR
+            | Op::UntypedArrayLengthKHR => (self.of(ops[1]), self.ty(ops[0])?),
+            Op::Load if self.of(ops[0]).is(kind::UNTYPED_POINTER) => {
+                (self.of(ops[0]), self.ty(inst.ty)?)
+            }
+            Op::Store if self.of(ops[0]).is(kind::UNTYPED_POINTER) => {
+                (self.of(ops[0]), self.of(ops[1]))
+            }
+            Op::BufferPointerEXT => (self.ty(inst.ty)?, self.element(self.ty(inst.ty)?)),
+            _ => return Ok(()),
+        };
+        let is_blocks =
+            data.is(kind::ARRAYS) && self.marks(self.element(data).id) & mark::ANY_BLOCK != 0;
+        let data = if is_blocks { self.element(data) } else { data };
+        match pointer.class() {
+            Some(class) => self.laid_out(data.place, self.rules_for(class, data)),
+            None => Ok(()),
         }
     }
 
     pub(super) fn laid_out_behind_address(&mut self, place: u32) -> Check {
-        let rules = if self.options.allows_scalar_layout() {
-            Rules::Scalar
-        } else {
-            Rules::Storage
-        };
+        let rules = self.rules_for(Class::PhysicalStorageBuffer, &self.types[place as usize]);
         if self.vulkan.is_some() {
             self.laid_out(place, rules)
         } else {
             Ok(())
+        }
+    }
+
+    /// The type of an abort's message, which the host reads.
+    pub(super) fn laid_out_as_message(&mut self, ty: Id) -> Check {
+        match self.vulkan {
+            Some(_) => self.laid_out(self.info.ty(ty).place, Rules::Scalar),
+            None => Ok(()),
         }
     }
 

@@ -7,7 +7,7 @@ use super::checker::{Checker, home};
 use super::fault::Check;
 use super::sections::Section;
 use super::types::{Type, any, holds, kind};
-use crate::grammar::{ExtSet, OperandKind};
+use crate::grammar::{ExtSet, OperandKind, newer_opcode};
 use crate::module::{Block, Function, Id, Inst};
 
 /// The `Slot::data` of an `OpUndef`.
@@ -34,7 +34,7 @@ impl Checker<'_> {
             self.entries.close_function();
             next = function.last as usize + 1;
         }
-        self.between(next, module.insts.len(), Section::Functions)
+        self.between(next, module.graphs_start, Section::Functions)
     }
 
     /// Checks instructions that lie outside any block.
@@ -220,11 +220,8 @@ impl Checker<'_> {
                 }
             }
         }
-        if matches!(
-            inst.op,
-            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
-        ) {
-            self.laid_out_as(operands[0], result)?;
+        if self.has_untyped_pointers {
+            self.laid_out_as_used(inst, operands)?;
         }
         if inst.id != 0 {
             self.define_local(inst, result)
@@ -387,10 +384,14 @@ impl Checker<'_> {
         let name = inst.info().name;
         let allowed = match found {
             home::TYPE => {
-                let sized = matches!(inst.op, Op::SizeOf | Op::BufferPointerEXT);
+                let sized = matches!(inst.op, Op::SizeOf | Op::BufferPointerEXT)
+                    || inst.opcode == newer_opcode::ABORT;
                 sized || name.starts_with("Untyped") || name.starts_with("CooperativeMatrixLength")
             }
-            home::FUNCTION => name.contains("Kernel") || name.starts_with("CooperativeMatrix"),
+            home::FUNCTION => {
+                name.contains("Kernel")
+                    || name.starts_with("CooperativeMatrix") && !name.contains("Store")
+            }
             home::LABEL => false,
             // Such as the alias scopes of a memory access. A rule that wants a value finds that it has no type.
             _ => !matches!(

@@ -9,7 +9,7 @@ use super::features;
 use super::stages::stage::*;
 use super::types::{Type, Want, any, kind};
 use crate::grammar::OperandKind;
-use crate::module::Id;
+use crate::module::{Id, Inst};
 
 /// Whether a built-in is an array of its type.
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ fn rule(built_in: u32) -> Option<Rule> {
     use BuiltIn::*;
     use Form::{Array, PerVertex, Single};
     const INT: Want = Want::INT32;
+    const UINTS: Want = any(kind::vector(kind::UINT)).bits(32);
     const FLOAT: Want = Want::FLOAT32;
     const AFTER_VERTEX: u32 = TESSELLATION | GEOMETRY;
     const BEFORE_RASTER: u32 = VERTEX | AFTER_VERTEX | MESH;
@@ -90,6 +91,9 @@ fn rule(built_in: u32) -> Option<Rule> {
         }
         HitKindKHR => (INT, Single, ANY_HIT | CLOSEST_HIT, 0),
         HitTNV => (FLOAT, Single, ANY_HIT | CLOSEST_HIT, 0),
+        HitTriangleVertexPositionsKHR => (Want::vec(3), Array(3), ANY_HIT | CLOSEST_HIT, 0),
+        TileOffsetQCOM | TileApronSizeQCOM => (UINTS.lanes(2), Single, FRAGMENT | COMPUTE, 0),
+        TileDimensionQCOM => (UINTS.lanes(3), Single, FRAGMENT | COMPUTE, 0),
         _ => return None,
     };
     Some(Rule {
@@ -169,7 +173,9 @@ impl Checker<'_> {
             let may_wrap = !is_member && !matches!(rule.form, Form::Single) && ty.is(kind::ARRAYS);
             vulkan!(
                 self,
-                fits(ty) || may_wrap && fits(self.element(ty)),
+                fits(ty)
+                    || may_wrap && fits(self.element(ty))
+                    || built_in == BuiltIn::Position as u32 && !self.is_used(variable),
                 "{} must be {}{}, not {}",
                 name(built_in),
                 match rule.form {
@@ -202,6 +208,17 @@ impl Checker<'_> {
                     rule.writers
                 };
                 let early = match BuiltIn::from_u32(built_in) {
+                    Some(BuiltIn::PrimitiveId)
+                        if !self.has_any(&[
+                            Cap::Geometry,
+                            Cap::Tessellation,
+                            Cap::MeshShadingEXT,
+                            Cap::MeshShadingNV,
+                        ]) =>
+                    {
+                        stages &= !FRAGMENT;
+                        None
+                    }
                     Some(BuiltIn::Layer) => Some(Cap::ShaderLayer),
                     Some(BuiltIn::ViewportIndex) => Some(Cap::ShaderViewportIndex),
                     Some(BuiltIn::FragDepth) => {
@@ -217,5 +234,44 @@ impl Checker<'_> {
                 self.restrict(ALL & !stages, true, Some(built_in))
             },
         )
+    }
+
+    /// Whether some function names `variable`. spirv-val looks at the type of `Position` only then.
+    #[cold]
+    fn is_used(&self, variable: Id) -> bool {
+        let module = self.module;
+        let names = |inst: &Inst| {
+            module
+                .operands(inst)
+                .iter()
+                .enumerate()
+                .any(|(at, &id)| id == variable && inst.ids.has(at))
+        };
+        // One search is enough for an honest module, and more would be slow.
+        std::mem::replace(&mut self.notes.borrow_mut().has_searched, true)
+            || module.insts[module.globals().len()..].iter().any(names)
+    }
+
+    /// A built-in may be a member of a struct.
+    pub(super) fn built_in_member(&self, built_in: u32) -> Check {
+        use BuiltIn::*;
+        let stands_alone = matches!(
+            BuiltIn::from_u32(built_in),
+            Some(
+                SubgroupEqMask
+                    | SubgroupGeMask
+                    | SubgroupGtMask
+                    | SubgroupLeMask
+                    | SubgroupLtMask
+                    | SubgroupSize
+                    | SubgroupLocalInvocationId
+                    | NumSubgroups
+                    | SubgroupId
+                    | ResourceHeapEXT
+                    | SamplerHeapEXT
+            )
+        );
+        vulkan!(self, !stands_alone, "{} cannot be a member", name(built_in));
+        Ok(())
     }
 }

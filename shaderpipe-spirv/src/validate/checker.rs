@@ -56,6 +56,8 @@ pub(super) struct Slot {
 pub(super) struct Notes {
     pub warnings: Vec<Fault>,
     pub more_warnings: bool,
+    /// Whether the functions were searched for the uses of a variable.
+    pub has_searched: bool,
     pub restrictions: Vec<Restriction>,
     /// Pairs of structs known to match, which keeps the comparison of shared members linear.
     pub matching: HashSet<(u32, u32, bool)>,
@@ -96,6 +98,9 @@ pub(super) struct Checker<'a> {
     pub type_chains: &'a mut [u32],
     /// Bits of `Type::holds`: the 8- and 16-bit types that the module may store but not compute with.
     pub storage_only: u32,
+    /// What all the types so far hold.
+    pub declared: u32,
+    pub has_untyped_pointers: bool,
     /// The pointers that are logical, and those of them that the module's capabilities do not let vary.
     pub logical_pointers: u32,
     pub fixed_pointers: u32,
@@ -139,7 +144,7 @@ impl<'a> Checker<'a> {
         entries.clear();
         let old = notes.get_mut();
         old.warnings.clear();
-        old.more_warnings = false;
+        (old.more_warnings, old.has_searched) = (false, false);
         old.restrictions.clear();
         old.matching.clear();
         Self {
@@ -157,6 +162,8 @@ impl<'a> Checker<'a> {
             types: info.types,
             type_chains,
             storage_only: 0,
+            declared: 0,
+            has_untyped_pointers: false,
             logical_pointers: 0,
             fixed_pointers: 0,
             cfg: None,

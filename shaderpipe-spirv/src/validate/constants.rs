@@ -6,6 +6,7 @@ use super::annotations::mark;
 use super::checker::{Checker, home};
 use super::fault::Check;
 use super::types::{Type, Want, any, holds, kind};
+use crate::grammar::newer_opcode;
 use crate::module::{Id, Inst};
 
 impl Checker<'_> {
@@ -58,6 +59,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn constant(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        if inst.ty == 0 {
+            // The target of inline assembly, which is no value.
+            self.define(inst.id, home::OTHER, 0, 0);
+            return self.op_enabled(inst);
+        }
         let result = self.ty(inst.ty)?;
         let home = match inst.op {
             Op::SpecConstant => return self.number(inst, operands, home::SPEC_CONSTANT),
@@ -104,7 +110,7 @@ impl Checker<'_> {
             let found = self.home(part);
             if found != home::CONSTANT {
                 self.defined_before(part)?;
-                let known = self.is_constant(part) || matches!(self.op_of(part), Op::Undef);
+                let known = self.is_constant(part) || found == home::GLOBAL;
                 ensure!(self, known, "%{part} must be a constant or OpUndef");
                 let fixed = found != home::SPEC_CONSTANT || home == home::SPEC_CONSTANT;
                 ensure!(
@@ -130,7 +136,9 @@ impl Checker<'_> {
             }
         }
         let for_kernels = match op {
-            Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV => return Ok(()),
+            Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV => {
+                return self.declares(operands[1], any(kind::COOPERATIVE)).map(drop);
+            }
             Op::AccessChain
             | Op::InBoundsAccessChain
             | Op::PtrAccessChain
@@ -201,6 +209,13 @@ impl Checker<'_> {
                     kind::IMAGE | kind::SAMPLER | kind::ACCELERATION_STRUCTURE | kind::OTHER;
                 self.declares(operands[0], any(descriptors))?;
             }
+            _ if matches!(
+                inst.opcode,
+                newer_opcode::CONSTANT_DATA | newer_opcode::SPEC_CONSTANT_DATA
+            ) =>
+            {
+                self.constant_data(result, operands.len() as u64)?
+            }
             _ => {}
         }
         for (at, &id) in operands.iter().enumerate() {
@@ -209,5 +224,22 @@ impl Checker<'_> {
             }
         }
         Ok(home::OPAQUE_CONSTANT)
+    }
+
+    fn constant_data(&self, result: &Type, words: u64) -> Check {
+        let element = self.element(result);
+        ensure!(
+            self,
+            result.is(kind::ARRAY) && element.is(kind::INT),
+            "constant data is an array of integers"
+        );
+        let needed = (result.count as u64 * element.bits as u64).div_ceil(32);
+        ensure!(
+            self,
+            words > 0 && (words == needed || result.count == 0),
+            "{words} words of data do not fill %{}",
+            result.id
+        );
+        Ok(())
     }
 }

@@ -24,6 +24,8 @@ impl Checker<'_> {
         let source = self.is(operand, any(kind::cooperative(from)))?;
         if self.marks(inst.id) & mark::TRANSPOSE == 0 {
             self.same_matrix_shape(result, source, true)?;
+        } else {
+            self.transposed(result, source)?;
         }
         Ok(source)
     }
@@ -113,10 +115,15 @@ impl Checker<'_> {
                 ops,
                 &[any(kind::INTS).lanes(result.lanes)],
             ),
-            // Vectors of pointers have no rules here.
             Op::ConvertPtrToU | Op::ConvertUToPtr
                 if self.has(Capability::MaskedGatherScatterINTEL) =>
             {
+                let lanes = |ty: &Type| ty.lanes.max(1);
+                ensure!(
+                    self,
+                    lanes(result) == lanes(self.of(ops[0])),
+                    "there must be as many addresses as pointers"
+                );
                 Ok(())
             }
             Op::ConvertPtrToU => {

@@ -6,9 +6,13 @@ use super::checker::{Checker, home};
 use super::fault::Check;
 use super::memory::Access;
 use super::types::{Type, Want, any, holds, kind};
+use crate::grammar::{OperandKind, newer_enumerant};
 use crate::module::Id;
 
 const MATRIX: Want = any(kind::COOPERATIVE);
+
+const CONVERSIONS: u32 =
+    newer_enumerant(OperandKind::Capability, "CooperativeMatrixConversionsEXT");
 
 // The operands of the type.
 const SCOPE: usize = 1;
@@ -19,6 +23,12 @@ const ROLE: usize = 4;
 /// Two values that are equal unless specialization makes them differ.
 fn agree(a: Option<i64>, b: Option<i64>) -> bool {
     a == b || a.is_none() || b.is_none()
+}
+
+/// Whether Qualcomm's conversions take `scalar`, where they take integers of `int_bits`.
+fn is_fragment(scalar: &Type, int_bits: u32) -> bool {
+    scalar.fits(Want::INT.bits(int_bits))
+        || scalar.is(kind::FLOAT) && matches!(scalar.bits, 16 | 32)
 }
 
 impl Checker<'_> {
@@ -43,6 +53,9 @@ impl Checker<'_> {
             shared.iter().any(|&one| agree(one, scope)),
             "a cooperative matrix's scope is Workgroup or Subgroup"
         );
+        if scope == shared[0] && operands.len() > ROLE {
+            self.workgroup_size_is_known()?;
+        }
         Ok(())
     }
 
@@ -52,7 +65,8 @@ impl Checker<'_> {
 
     pub(super) fn same_matrix_shape(&self, a: &Type, b: &Type, converts: bool) -> Check {
         let same = |operand: usize| agree(self.property(a, operand), self.property(b, operand));
-        let may_change_role = converts && self.has(Cap::CooperativeMatrixConversionsNV);
+        let may_change_role = converts
+            && (self.has(Cap::CooperativeMatrixConversionsNV) || self.features.has(CONVERSIONS));
         let alike = same(SCOPE) && same(ROWS) && same(COLUMNS) && (may_change_role || same(ROLE));
         ensure!(
             self,
@@ -94,8 +108,10 @@ impl Checker<'_> {
                 );
                 self.signature(result, MATRIX, ops, &[MATRIX])
             }
-            Op::CooperativeMatrixConvertNV | Op::CooperativeMatrixTransposeNV => {
-                self.signature(result, MATRIX, ops, &[MATRIX])
+            Op::CooperativeMatrixConvertNV => self.signature(result, MATRIX, ops, &[MATRIX]),
+            Op::CooperativeMatrixTransposeNV => {
+                self.signature(result, MATRIX, ops, &[MATRIX])?;
+                self.transposed(result, self.of(ops[0]))
             }
             Op::CooperativeMatrixLoadTensorNV => {
                 self.uniformly(result, &ops[1..2], kind::COOPERATIVE)
@@ -179,6 +195,101 @@ impl Checker<'_> {
             fits,
             "the scopes, rows and columns of the matrices do not fit together"
         );
+        Ok(())
+    }
+
+    pub(super) fn transposed(&self, a: &Type, b: &Type) -> Check {
+        let swapped = agree(self.property(a, ROWS), self.property(b, COLUMNS))
+            && agree(self.property(a, COLUMNS), self.property(b, ROWS));
+        ensure!(
+            self,
+            swapped,
+            "the rows of %{} must be the columns of %{}, and its columns the rows",
+            a.id,
+            b.id
+        );
+        Ok(())
+    }
+
+    /// Qualcomm's conversions between a matrix and the array that holds one invocation's row or column of it.
+    pub(super) fn matrix_as_array(&self, matrix: &Type, array: &Type) -> Check {
+        ensure!(
+            self,
+            matrix.is(kind::COOPERATIVE) && array.is(kind::ARRAY),
+            "this converts between a cooperative matrix and an array"
+        );
+        ensure!(
+            self,
+            agree(self.property(matrix, SCOPE), Some(Scope::Subgroup as i64)),
+            "the matrix's scope must be Subgroup"
+        );
+        let (component, element) = (self.element(matrix), self.element(array));
+        let is_packed = element.place != component.place;
+        ensure!(
+            self,
+            !is_packed || element.fits(Want::UINT32),
+            "the array must hold the matrix's components, or unsigned 32-bit words"
+        );
+        let Some(role) = self.property(matrix, ROLE) else {
+            return Ok(());
+        };
+        let is_sum = role == Role::MatrixAccumulatorKHR as i64;
+        ensure!(
+            self,
+            is_fragment(component, if is_sum { 32 } else { 8 }),
+            "a matrix of this use cannot have these components"
+        );
+        let along = self.property(
+            matrix,
+            if role == Role::MatrixBKHR as i64 {
+                ROWS
+            } else {
+                COLUMNS
+            },
+        );
+        let bits = along.map(|count| count.saturating_mul(component.bits as i64));
+        ensure!(
+            self,
+            is_sum || agree(bits, Some(256)),
+            "each invocation's part of a factor must have 256 bits"
+        );
+        let held = (array.count != 0).then(|| array.count as i64 * element.bits as i64);
+        ensure!(
+            self,
+            agree(bits, held),
+            "the array must be as long as each invocation's part of the matrix"
+        );
+        Ok(())
+    }
+
+    /// `OpBitCastArrayQCOM` or `OpExtractSubArrayQCOM`.
+    pub(super) fn array_of_fragments(&self, op: Op, result: &Type, ops: &[Id]) -> Check {
+        self.signature(
+            result,
+            any(kind::ARRAY),
+            ops,
+            &[any(kind::ARRAY), Want::INT32],
+        )?;
+        let arrays = [result, self.of(ops[0])];
+        ensure!(
+            self,
+            arrays
+                .iter()
+                .all(|array| is_fragment(self.element(array), 32)),
+            "both arrays must hold 32-bit integers, or floats of 16 or 32 bits"
+        );
+        let [to, from] =
+            arrays.map(|array| (array.count != 0).then(|| array.count as i64 * array.bits as i64));
+        match op {
+            Op::BitCastArrayQCOM => {
+                ensure!(self, agree(to, from), "both arrays must have one size")
+            }
+            _ => ensure!(
+                self,
+                result.element == arrays[1].element,
+                "both arrays must have one element type"
+            ),
+        }
         Ok(())
     }
 }

@@ -82,12 +82,10 @@ impl Checker<'_> {
             _ => self.rare_type(inst, operands)?,
         }
         self.within(ty.depth as usize, MAX_TYPE_DEPTH, "levels of nested types")?;
-        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER)
-            && !self.skeleton_only
-            && inst.id != 0
-        {
+        if !ty.is(kind::ARRAYS | kind::STRUCT | kind::POINTER) && !self.skeleton_only {
             self.enter_unique(ty, inst, operands)?;
         }
+        self.declared |= ty.holds;
         self.define(ty.id, home::TYPE, 0, ty.place);
         Ok(())
     }
@@ -105,6 +103,14 @@ impl Checker<'_> {
             let same = other.op as u32 == ty.op as u32
                 && other.count == ty.count
                 && self.info.operands(other) == operands;
+            // spirv-val's own tests switch this rule off so, and variants that a condition picks may repeat a type.
+            let may_repeat = || {
+                self.has_extension("SPV_VALIDATOR_ignore_type_decl_unique")
+                    || self.has(Cap::SpecConditionalINTEL)
+            };
+            if same && may_repeat() {
+                return Ok(());
+            }
             ensure!(
                 self,
                 !same,
@@ -305,7 +311,8 @@ impl Checker<'_> {
             self,
             !ty.holds(holds::TEXTURE)
                 || self.options.before_legalization
-                || self.has_any(&[Cap::BindlessTextureNV, Cap::DescriptorHeapEXT]),
+                || self.has(Cap::BindlessTextureNV)
+                || self.has(Cap::DescriptorHeapEXT) && !ty.holds(holds::SAMPLED_IMAGE),
             "a struct cannot hold an image or a sampler; HLSL needs legalization first"
         );
         Ok(())
@@ -386,7 +393,13 @@ impl Checker<'_> {
             }
         }
         match inst.op {
-            Op::TypeUntypedPointerKHR => self.storage_class(operands[0]),
+            Op::TypeUntypedPointerKHR => {
+                self.has_untyped_pointers = true;
+                self.storage_class(operands[0])?;
+                self.untyped_pointer_type(operands[0])
+            }
+            Op::TypeTensorARM => self.tensor_type(operands),
+            Op::TypeGraphARM => self.graph_type(operands),
             Op::TypeVectorIdEXT => {
                 self.is(operands[1], Want::INT32)?;
                 self.declares(operands[0], any(kind::SCALAR))?;

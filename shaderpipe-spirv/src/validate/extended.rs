@@ -37,7 +37,7 @@ impl Checker<'_> {
         }
     }
 
-    fn imported_set(&self, inst: &Inst) -> Check<ExtSet> {
+    pub(super) fn imported_set(&self, inst: &Inst) -> Check<ExtSet> {
         let set = self
             .set_of(inst)
             .ok_or_else(|| self.fault(format_args!("the set is not imported")))?;
@@ -95,9 +95,9 @@ impl Checker<'_> {
                 self.operand(inst, id)?;
             }
         }
-        if set == ExtSet::Glsl
-            && let Err(fault) = self.glsl(ops[1], &self.types[result as usize], &ops[2..])
-        {
+        if !matches!(set, ExtSet::Glsl) {
+            self.optional(self.takes_its_operands(inst))?;
+        } else if let Err(fault) = self.glsl(ops[1], &self.types[result as usize], &ops[2..]) {
             self.broken_operation(inst, Err(fault))?;
         }
         self.define_local(inst, result)
@@ -140,10 +140,10 @@ impl Checker<'_> {
         if set.is_debug_info() {
             self.gives(&self.types[result as usize], any(kind::VOID))?;
         }
-        if set == ExtSet::ShaderDebugInfo {
-            self.debug_info(ops[1], &ops[2..])
-        } else {
-            Ok(())
+        match set {
+            ExtSet::ShaderDebugInfo => self.debug_info(ops[1], &ops[2..]),
+            ExtSet::NonSemantic => self.optional(self.other_non_semantic(ops)),
+            _ => Ok(()),
         }
     }
 

@@ -8,7 +8,7 @@ use super::stages::stage;
 use super::structure::Structure;
 use super::types::{Type, Want, kind};
 use crate::analysis::{Graph, NONE};
-use crate::grammar::OperandKind;
+use crate::grammar::{OperandKind, newer_opcode};
 use crate::module::{Block, Cfg, Id, Inst};
 
 /// What one block's merge instruction says. Blocks are numbered from the function's first.
@@ -325,7 +325,12 @@ impl<'a> Checker<'a> {
                 );
                 self.has_type(operands[0], returns)?;
             }
-            _ => self.instruction(inst)?,
+            _ => {
+                self.instruction(inst)?;
+                if inst.opcode == newer_opcode::ABORT {
+                    self.laid_out_as_message(operands[0])?;
+                }
+            }
         }
         Ok(())
     }

@@ -101,7 +101,7 @@ impl Checker<'_> {
     }
 
     /// The image of an image type or of a sampled image type.
-    fn image(&self, ty: &Type) -> Image<'_> {
+    pub(super) fn image(&self, ty: &Type) -> Image<'_> {
         let image = if ty.is(kind::SAMPLED_IMAGE) {
             self.element(ty)
         } else {
@@ -188,9 +188,9 @@ impl Checker<'_> {
             &[any(kind::IMAGE), any(kind::SAMPLER)],
         )?;
         // The two may differ in Depth alone.
-        let [wanted, given] = [self.element(result), self.of(ops[0])]
-            .map(|ty| &self.module.words[ty.start as usize..]);
-        let same = wanted[..2] == given[..2] && wanted[3..7] == given[3..7];
+        let [wanted, given] =
+            [self.element(result), self.of(ops[0])].map(|ty| self.info.operands(ty));
+        let same = wanted[..2] == given[..2] && wanted[3..] == given[3..];
         if same {
             Ok(())
         } else {
@@ -382,13 +382,12 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn texel_pointer(&self, result: &Type, ops: &[Id]) -> Check {
+    pub(super) fn texel_pointer(&self, result: &Type, pointee: &Type, ops: &[Id]) -> Check {
         ensure!(
             self,
             result.points_into(Class::Image),
             "the result must point into Image"
         );
-        let pointee = self.element(self.is(ops[0], any(kind::TYPED_POINTER))?);
         ensure!(
             self,
             pointee.is(kind::IMAGE),

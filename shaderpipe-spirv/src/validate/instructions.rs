@@ -143,6 +143,23 @@ impl Checker<'_> {
         self.is_not_misplaced(inst)?;
         self.all_enabled(inst)?;
         match op {
+            Op::InBoundsPtrAccessChain | Op::UntypedInBoundsPtrAccessChainKHR
+                if result.holds(self.logical_pointers) =>
+            {
+                Err(self.fault(format_args!("this instruction takes no logical pointer")))
+            }
+            Op::RawAccessChainNV => self.raw_access_chain(result, ops),
+            Op::TensorReadARM | Op::TensorWriteARM | Op::TensorQuerySizeARM => {
+                self.tensor_operation(op, result, ops)
+            }
+            Op::BitCastArrayQCOM | Op::ExtractSubArrayQCOM => {
+                self.array_of_fragments(op, result, ops)
+            }
+            Op::CompositeConstructCoopMatQCOM => self.matrix_as_array(result, self.of(ops[0])),
+            Op::CompositeExtractCoopMatQCOM => self.matrix_as_array(self.of(ops[0]), result),
+            Op::UntypedImageTexelPointerEXT => {
+                self.texel_pointer(result, self.ty(ops[0])?, &ops[1..])
+            }
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 self.pointer_access_chain(result, ops)
             }
@@ -165,7 +182,7 @@ impl Checker<'_> {
             ),
             Op::PtrEqual | Op::PtrNotEqual => self.pointer_comparison(result, Want::BOOL, ops),
             Op::PtrDiff => self.pointer_comparison(result, Want::INT, ops),
-            Op::BufferPointerEXT => self.buffer_pointer(result, ops[0]),
+            Op::BufferPointerEXT => self.buffer_pointer(inst, result, ops[0]),
             Op::LifetimeStart | Op::LifetimeStop => self
                 .pointer_into(ops[0], &[spirv::StorageClass::Function])
                 .map(drop),
@@ -191,7 +208,11 @@ impl Checker<'_> {
             }
 
             Op::ImageSparseRead => self.texel_access(inst, result, ops),
-            Op::ImageTexelPointer => self.texel_pointer(result, ops),
+            Op::ImageTexelPointer => self.texel_pointer(
+                result,
+                self.element(self.is(ops[0], any(kind::TYPED_POINTER))?),
+                ops,
+            ),
             Op::ImageSparseTexelsResident => self.signature(result, Want::BOOL, ops, &[Want::INT]),
             _ if among(Op::ImageQueryFormat, Op::ImageQuerySamples) => {
                 self.image_query(op, result, ops)
@@ -210,6 +231,15 @@ impl Checker<'_> {
             _ if among(Op::GroupAll, Op::GroupSMax) => self.group(op, result, ops),
 
             Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => {
+                // The grammar gives it the capability Shader, which says nothing of the version.
+                let is_early = op == Op::TerminateInvocation
+                    && self.version < 6
+                    && !self.has_extension("SPV_KHR_terminate_invocation");
+                ensure!(
+                    self,
+                    !is_early,
+                    "OpTerminateInvocation needs SPIR-V 1.6 or the extension SPV_KHR_terminate_invocation"
+                );
                 self.only_in(stage::FRAGMENT)
             }
             Op::IsHelperInvocationEXT => self
@@ -232,6 +262,25 @@ impl Checker<'_> {
             {
                 self.mixed_dot(inst.opcode, result, ops)
             }
+            _ if inst.opcode == newer_opcode::POISON => self.undef(result),
+            _ if inst.opcode == newer_opcode::FREEZE => self.has_type(ops[0], result),
+            _ if inst.opcode == newer_opcode::ABORT => {
+                let fits = self.alike(self.of(ops[1]), self.ty(ops[0])?, false);
+                ensure!(
+                    self,
+                    fits,
+                    "the message %{} must have the members and lengths of %{}",
+                    ops[1],
+                    ops[0]
+                );
+                Ok(())
+            }
+            _ if inst.opcode == newer_opcode::MATRIX_COORDINATE => self.signature(
+                result,
+                Want::ivec(2),
+                ops,
+                &[any(kind::COOPERATIVE), Want::INT32],
+            ),
             _ if inst.info().name.starts_with("CooperativeMatrix") => {
                 self.cooperative(op, result, ops)
             }
@@ -250,6 +299,9 @@ impl Checker<'_> {
                 "a merge instruction must come just before its block's branch"
             }
             Op::FunctionParameter => "parameters must follow OpFunction",
+            _ if matches!(Section::of(inst.op), Section::Graphs) => {
+                "a graph cannot lie in a function"
+            }
             _ if inst.is_type()
                 || inst.is_constant()
                 || (section_of(inst) as u8) < Section::Declarations as u8 =>

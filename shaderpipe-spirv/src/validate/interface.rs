@@ -41,7 +41,7 @@ impl Checker<'_> {
         self.entries.built_ins.clear();
         let mut singles = [false; SINGLE.len()];
         // Workgroup variables in all, those that are blocks, and those that are aliased blocks.
-        let mut shared = [0; 3];
+        let (mut shared, mut built_in_blocks, mut tiles) = ([0; 3], [false; 2], Vec::new());
         for &id in listed {
             ensure!(
                 self,
@@ -54,7 +54,16 @@ impl Checker<'_> {
             }
             let pointer = self.of(id);
             if pointer.points_into(Class::Input) || pointer.points_into(Class::Output) {
-                self.input_or_output(entry.stages, id)?;
+                let is_input = pointer.points_into(Class::Input);
+                if self.decorated(self.element(pointer).id).member_marks & mark::BUILT_IN != 0 {
+                    let alone = !std::mem::replace(&mut built_in_blocks[is_input as usize], true);
+                    ensure!(
+                        self,
+                        alone,
+                        "an entry point has one block of built-in inputs, and one of outputs"
+                    );
+                }
+                self.input_or_output(entry, id)?;
                 continue;
             }
             ensure!(
@@ -63,14 +72,37 @@ impl Checker<'_> {
                 "before SPIR-V 1.4 the interface lists only inputs and outputs, not %{id}"
             );
             if pointer.points_into(Class::Workgroup) {
-                let is_block = self.marks(self.element(pointer).id) & mark::BLOCK != 0;
+                let is_block = self.marks(self.data_of(id).id) & mark::BLOCK != 0;
+                let is_loose =
+                    !is_block && pointer.is(kind::UNTYPED_POINTER) && self.has(Capability::Shader);
+                ensure!(
+                    self,
+                    !is_loose || self.vulkan.is_some(),
+                    "the untyped variable %{id} in Workgroup must hold a Block"
+                );
                 shared[0] += 1;
                 shared[1] += is_block as u32;
                 shared[2] += (is_block && self.marks(id) & mark::ALIASED != 0) as u32;
+            } else if pointer.points_into(Class::TileImageEXT) {
+                let location = self.decorated(id).location;
+                if tiles.contains(&location) {
+                    vulkan!(
+                        self,
+                        false,
+                        "%{id} overlaps another tile image at Location {location}"
+                    );
+                } else if location < LOCATIONS as u32 {
+                    tiles.push(location);
+                }
             } else if let Some(place) = SINGLE.iter().position(|&class| pointer.points_into(class))
             {
                 let alone = !std::mem::replace(&mut singles[place], true)
                     || self.has(Capability::PushConstantBanksNV);
+                ensure!(
+                    self,
+                    alone || SINGLE[place] != Class::TaskPayloadWorkgroupEXT,
+                    "an entry point has at most one task payload"
+                );
                 vulkan!(
                     self,
                     alone,
@@ -110,7 +142,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn input_or_output(&mut self, stages: u32, id: Id) -> Check {
+    fn input_or_output(&mut self, entry: &Entry, id: Id) -> Check {
+        let stages = entry.stages;
         let (own, is_input) = (*self.decorated(id), self.of(id).points_into(Class::Input));
         let whole = self.element(self.of(id));
         let has = |marks: u64| own.marks & marks != 0;
@@ -192,6 +225,9 @@ impl Checker<'_> {
             );
             if has(mark::BUILT_IN) {
                 self.built_in_once(own.built_in, is_input)?;
+                if stages & stage::MESH_EXT != 0 {
+                    self.fits_primitives(entry.function, own.built_in, whole)?;
+                }
             }
             for index in 0..if block.member_marks & mark::BUILT_IN != 0 {
                 data.count
@@ -256,6 +292,13 @@ impl Checker<'_> {
                 );
                 break;
             }
+            let is_nested =
+                self.decorated(self.info.innermost(&ty).id).member_marks & mark::LOCATION != 0;
+            vulkan!(
+                self,
+                !is_nested,
+                "member {index} of %{id} has a Location, so its own members cannot"
+            );
             if member.marks & mark::COMPONENT != 0 {
                 self.component(&ty, member.component)?;
             }

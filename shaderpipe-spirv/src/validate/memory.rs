@@ -19,9 +19,6 @@ pub(super) enum Access {
     Both,
 }
 
-/// How far a store into a uniform buffer is followed back to its variable.
-const MAX_TRACED_CHAINS: usize = 64;
-
 impl Checker<'_> {
     #[inline(always)]
     pub(super) fn has_logical_pointers(&self) -> bool {
@@ -106,6 +103,8 @@ impl Checker<'_> {
         let pointer = self.accessed(ops[0])?;
         if pointer.is(kind::TYPED_POINTER) {
             self.gives_type(result, self.element(pointer))?;
+        } else {
+            self.loads_from_its_heap(result, ops[0])?;
         }
         let sized = !result.holds(holds::RUNTIME_ARRAY) || self.options.before_legalization;
         ensure!(self, sized, "a runtime array cannot be loaded");
@@ -184,21 +183,10 @@ impl Checker<'_> {
             .map(drop)
     }
 
-    fn is_in_uniform_block(&self, mut pointer: Id) -> bool {
-        for _ in 0..MAX_TRACED_CHAINS {
-            match self.op_of(pointer) {
-                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
-                    pointer = self.operands_of(pointer)[0]
-                }
-                Op::Variable => {
-                    return self.marks(self.unarrayed(self.element(self.of(pointer))).id)
-                        & mark::BLOCK
-                        != 0;
-                }
-                _ => break,
-            }
-        }
-        false
+    fn is_in_uniform_block(&self, pointer: Id) -> bool {
+        let origin = self.origin(pointer, true);
+        let data = self.unarrayed(self.element(self.of(origin)));
+        matches!(self.op_of(origin), Op::Variable) && self.marks(data.id) & mark::BLOCK != 0
     }
 
     /// Checks the memory operands at the start of `words`, and gives what follows them.
@@ -227,7 +215,12 @@ impl Checker<'_> {
             let (alignment, least) = (
                 words[next],
                 if physical {
-                    self.element(pointer).bits / 8
+                    let data = self.element(pointer);
+                    if data.holds(holds::PHYSICAL_POINTER) {
+                        8
+                    } else {
+                        data.bits / 8
+                    }
                 } else {
                     0
                 },
@@ -292,11 +285,15 @@ impl Checker<'_> {
         let mut words = &ops[2..];
         if matches!(op, Op::CopyMemorySized) {
             self.is(ops[2], Want::INT)?;
-            ensure!(
-                self,
-                self.integer(ops[2]) != Some(0),
-                "the size cannot be zero"
-            );
+            if let Some(size) = self.integer(ops[2]) {
+                ensure!(self, size != 0, "the size cannot be zero");
+                ensure!(
+                    self,
+                    size > 0 || self.of(ops[2]).is(kind::UINT),
+                    "the size cannot be negative"
+                );
+                self.copied_size([target, source], size)?;
+            }
             words = &ops[3..];
         } else {
             let typed = [target, source].map(|pointer| pointer.is(kind::TYPED_POINTER));
@@ -323,7 +320,12 @@ impl Checker<'_> {
 
     /// The type that `indices` lead to, from `ty` behind a pointer of the type `base`.
     #[inline(always)]
-    fn indexed<'t>(&'t self, base: &Type, mut ty: &'t Type, indices: &[Id]) -> Check<&'t Type> {
+    pub(super) fn indexed<'t>(
+        &'t self,
+        base: &Type,
+        mut ty: &'t Type,
+        indices: &[Id],
+    ) -> Check<&'t Type> {
         self.within(
             indices.len(),
             self.options.limits.access_chain_indexes,
@@ -388,7 +390,7 @@ impl Checker<'_> {
     }
 
     /// A pointer of the type `base` may step over `element` values of the type `pointee`.
-    fn steps(&self, base: &Type, pointee: &Type, element: Id) -> Check {
+    pub(super) fn steps(&self, base: &Type, pointee: &Type, element: Id) -> Check {
         self.is(element, Want::INT)?;
         let moves = self.integer(element).is_some_and(|steps| steps != 0);
         ensure!(
@@ -414,26 +416,6 @@ impl Checker<'_> {
             base.id
         );
         Ok(())
-    }
-
-    pub(super) fn untyped_access_chain(&self, result: &Type, ops: &[Id], steps: bool) -> Check {
-        self.gives(result, any(kind::UNTYPED_POINTER))?;
-        let (pointee, base) = (self.ty(ops[0])?, self.is(ops[1], any(kind::POINTER))?);
-        ensure!(
-            self,
-            !pointee.is(kind::POINTER),
-            "the base type cannot be a pointer"
-        );
-        ensure!(
-            self,
-            result.count == base.count,
-            "the result must have its base's storage class"
-        );
-        if steps {
-            self.steps(base, pointee, ops[2])?;
-        }
-        self.indexed(base, pointee, &ops[2 + steps as usize..])
-            .map(drop)
     }
 
     pub(super) fn array_length(
@@ -482,16 +464,5 @@ impl Checker<'_> {
         } else {
             Ok(())
         }
-    }
-
-    pub(super) fn buffer_pointer(&self, result: &Type, descriptor: Id) -> Check {
-        let in_buffer =
-            result.points_into(Class::StorageBuffer) || result.points_into(Class::Uniform);
-        ensure!(
-            self,
-            in_buffer,
-            "the result must point into StorageBuffer or Uniform"
-        );
-        self.is(descriptor, any(kind::POINTER)).map(drop)
     }
 }

@@ -7,6 +7,7 @@ use super::fault::Check;
 use super::stages::stage;
 use super::synchronization::is_64_bit_handle;
 use super::types::{Type, Want, any, kind};
+use crate::grammar::OperandKind;
 use crate::module::Id;
 
 const SCENE: Want = any(kind::ACCELERATION_STRUCTURE);
@@ -22,6 +23,7 @@ impl Checker<'_> {
             Op::TraceRayKHR => {
                 self.are(ops, &[SCENE, INT, INT, INT, INT, INT])?;
                 self.are(&ops[6..], &RAY)?;
+                self.ray_flags(ops[1])?;
                 self.variable_in(
                     ops[10],
                     &[Class::RayPayloadKHR, Class::IncomingRayPayloadKHR],
@@ -52,6 +54,7 @@ impl Checker<'_> {
             Op::RayQueryInitializeKHR => {
                 self.are(&ops[1..], &[SCENE, INT, INT])?;
                 self.are(&ops[4..], &RAY)?;
+                self.ray_flags(ops[2])?;
                 return self.ray_query(ops[0]);
             }
             Op::RayQueryTerminateKHR
@@ -103,6 +106,14 @@ impl Checker<'_> {
         self.ray_query(ops[0])
     }
 
+    fn ray_flags(&self, id: Id) -> Check {
+        let flag = spirv::RayFlags::FORCE_OPACITY_MICROMAP2_STATE_EXT.bits();
+        match self.integer(id) {
+            Some(flags) if flags as u32 & flag != 0 => self.enabled(OperandKind::RayFlags, flag),
+            _ => Ok(()),
+        }
+    }
+
     fn ray_query(&self, id: Id) -> Check {
         let pointer = self.is(id, any(kind::TYPED_POINTER))?;
         ensure!(
@@ -113,26 +124,27 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn variable_in(&self, id: Id, classes: &[Class]) -> Check {
-        self.pointer_into(id, classes)?;
+    pub(super) fn variable_in(&self, id: Id, classes: &[Class]) -> Check<&Type> {
+        let pointer = self.pointer_into(id, classes)?;
         ensure!(
             self,
             self.home(id) == home::VARIABLE,
             "%{id} must be a variable itself"
         );
-        Ok(())
+        Ok(pointer)
     }
 
     pub(super) fn mesh_output(&self, op: Op, ops: &[Id]) -> Check {
         self.are(ops, &[Want::UINT32; 3])?;
         if matches!(op, Op::EmitMeshTasksEXT) {
-            ops.get(3).map_or(Ok(()), |&payload| {
-                self.variable_in(payload, &[Class::TaskPayloadWorkgroupEXT])
-            })?;
+            if let Some(&payload) = ops.get(3) {
+                self.variable_in(payload, &[Class::TaskPayloadWorkgroupEXT])?;
+            }
             return self.only_in(stage::TASK_EXT);
         }
         for (&count, most) in ops.iter().zip(self.entries.most_outputs) {
-            let fits = most == 0 || self.integer(count).is_none_or(|count| count <= most.into());
+            let Some(most) = most else { continue };
+            let fits = self.integer(count).is_none_or(|count| count <= most.into());
             ensure!(
                 self,
                 fits,

@@ -7,11 +7,11 @@ use super::checker::{Checker, home};
 use super::fault::{Check, NOWHERE};
 use super::types::{Type, kind};
 use crate::error::ErrorKind;
-use crate::grammar::OperandKind;
+use crate::grammar::{OperandKind, newer_opcode};
 pub(super) use crate::module::Section;
 use crate::module::{Id, Inst};
 
-const SECTION_NAMES: [&str; 13] = [
+const SECTION_NAMES: [&str; 14] = [
     "capabilities",
     "extensions",
     "imports",
@@ -25,13 +25,7 @@ const SECTION_NAMES: [&str; 13] = [
     "decorations",
     "types, constants and global variables",
     "functions",
-];
-
-/// Capabilities that change the shape of a module in ways that these rules do not follow.
-const UNSUPPORTED: [Capability; 3] = [
-    Capability::GraphARM,
-    Capability::SpecConditionalINTEL,
-    Capability::LongCompositesINTEL,
+    "graphs",
 ];
 
 /// The first section that may hold `inst`.
@@ -42,7 +36,9 @@ pub(super) fn section_of(inst: &Inst) -> Section {
         _ if section != Section::Declarations => section,
         Op::Variable | Op::Undef | Op::Line | Op::NoLine | Op::ExtInst => Section::Declarations,
         Op::UntypedVariableKHR | Op::ExtInstWithForwardRefsKHR => Section::Declarations,
-        _ if inst.is_type() || inst.is_constant() => Section::Declarations,
+        _ if inst.is_type() || inst.is_constant() || inst.opcode == newer_opcode::POISON => {
+            Section::Declarations
+        }
         _ => Section::Functions,
     }
 }
@@ -62,6 +58,8 @@ impl Checker<'_> {
         let declarations = self.preamble()?;
         self.declarations(declarations)?;
         self.functions()?;
+        self.graphs()?;
+        self.second_pass()?;
         self.entry_points()
     }
 
@@ -69,6 +67,7 @@ impl Checker<'_> {
     fn preamble(&mut self) -> Check<usize> {
         let (module, globals) = (self.module, self.module.globals());
         let (mut section, mut has_model, mut at) = (Section::Capabilities, false, 0);
+        let mut has_handles = false;
         while at < globals.len() {
             let inst = &globals[at];
             let (own, operands) = (section_of(inst), module.operands(inst));
@@ -90,7 +89,19 @@ impl Checker<'_> {
                 Op::MemberName => _ = self.has_member(operands[0], operands[1])?,
                 Op::Decorate => self.decorate(inst, operands)?,
                 Op::MemberDecorate => self.decorate_member(inst, operands)?,
-                Op::Capability => self.declare_capability(operands[0])?,
+                Op::Capability => self.features.declare(operands[0]),
+                Op::ConditionalCapabilityINTEL
+                | Op::ConditionalExtensionINTEL
+                | Op::ConditionalEntryPointINTEL => self.conditional(inst, operands)?,
+                Op::SamplerImageAddressingModeNV => {
+                    self.op_enabled(inst)?;
+                    ensure!(
+                        self,
+                        matches!(operands[0], 32 | 64),
+                        "a handle has 32 or 64 bits"
+                    );
+                    has_handles = true;
+                }
                 Op::Extension => self.extension(operands)?,
                 Op::ExtInstImport => self.import(inst)?,
                 Op::MemoryModel => {
@@ -114,6 +125,11 @@ impl Checker<'_> {
         }
         self.at = NOWHERE;
         ensure!(self, has_model, "the module has no OpMemoryModel");
+        ensure!(
+            self,
+            has_handles || !self.has(Capability::BindlessTextureNV),
+            "BindlessTextureNV needs OpSamplerImageAddressingModeNV"
+        );
         self.settle_stages();
         Ok(at)
     }
@@ -129,43 +145,15 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn declare_capability(&mut self, value: u32) -> Check {
-        if let Some(capability) = UNSUPPORTED
-            .iter()
-            .find(|&&capability| capability as u32 == value)
-        {
-            let mut fault = self.fault(format_args!(
-                "modules with the capability {capability:?} are not supported"
-            ));
-            fault.kind = ErrorKind::Unknown;
-            return Err(fault);
-        }
-        self.features.declare(value);
-        Ok(())
-    }
-
-    pub(super) fn import(&mut self, inst: &Inst) -> Check {
-        // The parser lists the imports in the same order, so they are sorted by place.
-        let (imports, defs) = (&self.module.imports, &self.module.defs);
-        let place = imports.partition_point(|import| (defs[import.0 as usize] as usize) < self.at);
-        self.define(inst.id, home::IMPORT, 0, place as u32);
-        let semantic = !imports[place].1.is_non_semantic();
-        let known =
-            semantic || self.version >= 6 || self.has_extension("SPV_KHR_non_semantic_info");
-        ensure!(
-            self,
-            known,
-            "a non-semantic set needs SPIR-V 1.6 or the extension SPV_KHR_non_semantic_info"
-        );
-        Ok(())
-    }
-
     fn memory_model(&mut self, operands: &[u32]) -> Check {
         let here = self.at;
         for (at, inst) in self.module.insts[..here].iter().enumerate() {
             if matches!(inst.op, Op::Capability) {
                 self.at = at;
                 self.capability(self.module.operands(inst)[0])?;
+            } else if !matches!(inst.op, Op::Extension | Op::ExtInstImport) {
+                self.at = at;
+                self.op_enabled(inst)?;
             }
         }
         self.at = here;
@@ -206,13 +194,23 @@ impl Checker<'_> {
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
                     self.extended_outside_block(inst, Section::Declarations)?
                 }
-                Op::Undef => {
-                    let result = self.ty(inst.ty)?;
-                    self.undef(result)?;
-                    self.define(inst.id, home::GLOBAL, result.place, UNDEFINED_VALUE);
+                Op::Undef => self.global_undef(inst)?,
+                Op::TypeStructContinuedINTEL
+                | Op::ConstantCompositeContinuedINTEL
+                | Op::SpecConstantCompositeContinuedINTEL => {
+                    self.op_enabled(inst)?;
+                    let mut fault = self.fault(format_args!(
+                        "a declaration that spans several instructions is not supported"
+                    ));
+                    fault.kind = ErrorKind::Unknown;
+                    return Err(fault);
                 }
                 _ if inst.is_constant() => self.constant(inst, operands)?,
                 _ if inst.is_type() => self.declare_type(inst, operands)?,
+                _ if inst.opcode == newer_opcode::POISON => {
+                    self.op_enabled(inst)?;
+                    self.global_undef(inst)?;
+                }
                 _ => {
                     self.is_in_order(inst, Section::Declarations)?;
                     return Err(self.fault(format_args!("this instruction must be inside a block")));
@@ -274,5 +272,30 @@ impl Checker<'_> {
             "OpUndef must have the type of a value"
         );
         self.computable(result)
+    }
+
+    fn global_undef(&mut self, inst: &Inst) -> Check {
+        let result = self.ty(inst.ty)?;
+        self.undef(result)?;
+        self.define(inst.id, home::GLOBAL, result.place, UNDEFINED_VALUE);
+        Ok(())
+    }
+
+    /// A capability, an extension or an entry point that a spec constant may switch off. The module must be valid with it.
+    fn conditional(&mut self, inst: &Inst, operands: &[u32]) -> Check {
+        let (condition, rest) = (operands[0], &operands[1..]);
+        let is_switch = self.defined_anywhere(condition)?.is_constant()
+            && self.info.type_of(condition).is(kind::BOOL);
+        ensure!(
+            self,
+            is_switch,
+            "the condition %{condition} must be a bool constant"
+        );
+        match inst.op {
+            Op::ConditionalCapabilityINTEL => self.features.declare(rest[0]),
+            Op::ConditionalExtensionINTEL => self.extension(rest)?,
+            _ => self.note_entry_point(rest)?,
+        }
+        Ok(())
     }
 }

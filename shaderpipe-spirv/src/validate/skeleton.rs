@@ -19,7 +19,8 @@ impl Checker<'_> {
         self.features
             .declare_all_but(&[Capability::Shader, Capability::Kernel]);
         self.declarations(declarations)?;
-        self.functions()
+        self.functions()?;
+        self.graphs()
     }
 
     /// Gives the place where the types start.
@@ -41,7 +42,7 @@ impl Checker<'_> {
                 self.defined_anywhere(id)?;
             }
             match inst.op {
-                Op::Capability => self.declare_capability(operands[0])?,
+                Op::Capability => self.features.declare(operands[0]),
                 Op::ExtInstImport => self.import(inst)?,
                 Op::EntryPoint => self.bare_entry_point(operands)?,
                 Op::MemberName | Op::MemberDecorate => {

@@ -34,6 +34,8 @@ pub(super) mod stage {
     pub const WITHOUT_DEPTH: u32 = 1 << 19;
     /// An entry point has this when it asks for maximal reconvergence.
     pub const RECONVERGING: u32 = 1 << 20;
+    /// An entry point has this when it gives default fast-math flags.
+    pub const FAST_MATH_DEFAULT: u32 = 1 << 21;
 
     pub const TESSELLATION: u32 = CONTROL | EVALUATION;
     pub const MESH: u32 = MESH_NV | MESH_EXT;
@@ -85,6 +87,9 @@ pub(super) fn describe(stages: u32) -> String {
         }
         None if stages & stage::RECONVERGING != 0 => {
             "an entry point that reconverges maximally".into()
+        }
+        None if stages & stage::FAST_MATH_DEFAULT != 0 => {
+            "an entry point with FPFastMathDefault, which replaces NoContraction and Fast".into()
         }
         None => "an entry point with no interlock execution mode".into(),
     }

@@ -135,10 +135,10 @@ const OTHER_NAMES: [(u32, &str); 13] = [
     (kind::FUNCTION, "function type"),
 ];
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     /// The operand `id` is one of `want`. Gives its type.
     #[inline(always)]
-    pub(super) fn is(&self, id: Id, want: Want) -> Check<&Type> {
+    pub(super) fn is(&self, id: Id, want: Want) -> Check<&'a Type> {
         let ty = self.of(id);
         if ty.fits(want) {
             Ok(ty)
@@ -156,7 +156,7 @@ impl Checker<'_> {
 
     /// The type that `id` declares is one of `want`.
     #[inline(always)]
-    pub(super) fn declares(&self, id: Id, want: Want) -> Check<&Type> {
+    pub(super) fn declares(&self, id: Id, want: Want) -> Check<&'a Type> {
         let ty = self.ty(id)?;
         if ty.fits(want) {
             Ok(ty)

@@ -81,19 +81,17 @@ impl Checker<'_> {
             !matches!(class, Class::Generic | Class::PhysicalStorageBuffer),
             "no variable is in {class:?}"
         );
+        if !typed {
+            self.untyped_variable(inst.id, class, operands.get(1).copied())?;
+        }
         let (data, initializer) = match operands.get(1) {
             _ if typed => (self.element(pointer), operands.get(1)),
             Some(&data) => (self.ty(data)?, operands.get(2)),
-            None => {
-                let owned = matches!(class, Class::Function | Class::Private | Class::Workgroup);
-                ensure!(
-                    self,
-                    !owned,
-                    "an untyped variable in {class:?} needs a data type"
-                );
-                return Ok(pointer.place);
-            }
+            None => return Ok(pointer.place),
         };
+        if matches!(class, Class::TileImageEXT | Class::TileAttachmentQCOM) {
+            self.optional(self.tile_variable(inst.id, class, data))?;
+        }
         if let Some(&initializer) = initializer {
             self.initializer(inst.id, class, data, initializer)?;
         }
@@ -178,6 +176,14 @@ impl Checker<'_> {
             pointers,
             "this variable cannot hold a logical pointer"
         );
+        if !own && data.holds(holds::VECTOR_BY_ID | holds::LONG_VECTOR) {
+            self.long_vectors(class, data)?;
+        }
+        ensure!(
+            self,
+            own || !data.holds(holds::SUB_BYTE_FLOAT),
+            "a float of fewer than 8 bits must be in Function or Private"
+        );
         if data.holds(self.storage_only) {
             self.narrow_contents(class, data)?;
         }
@@ -215,6 +221,36 @@ impl Checker<'_> {
                 "a struct with a runtime array must be in a buffer"
             );
         }
+        Ok(())
+    }
+
+    fn long_vectors(&self, class: Class, data: &Type) -> Check {
+        if !self.has(Cap::LongVectorEXT) {
+            vulkan!(
+                self,
+                !data.holds(holds::VECTOR_BY_ID),
+                "a cooperative vector must be in Function or Private"
+            );
+            return Ok(());
+        }
+        let in_buffer = matches!(
+            class,
+            Class::StorageBuffer
+                | Class::Uniform
+                | Class::PushConstant
+                | Class::ShaderRecordBufferKHR
+        );
+        vulkan!(
+            self,
+            in_buffer || class == Class::Workgroup || !data.holds(holds::LONG_VECTOR),
+            "a vector in {class:?} has at most 4 components"
+        );
+        let is_laid_out = in_buffer || class == Class::Workgroup && data.holds(holds::BLOCK);
+        vulkan!(
+            self,
+            !is_laid_out || !data.holds(holds::SPECIALIZED_VECTOR),
+            "a spec constant cannot decide the length of a vector that has a layout"
+        );
         Ok(())
     }
 

@@ -9,6 +9,8 @@ use crate::module::{Id, Inst, Module};
 pub mod mark {
     use spirv::Decoration as Dec;
 
+    use crate::grammar::{OperandKind, newer_enumerant};
+
     /// The core's decorations use their own numbers, and a few others follow them. The rest have no bit.
     #[inline(always)]
     pub const fn of(decoration: u32) -> u64 {
@@ -26,8 +28,8 @@ pub mod mark {
         }
     }
 
-    /// `CooperativeMatrixTransposeEXT`, which is newer than `spirv`'s names.
-    const TRANSPOSE_NUMBER: u32 = 5440;
+    const TRANSPOSE_NUMBER: u32 =
+        newer_enumerant(OperandKind::Decoration, "CooperativeMatrixTransposeEXT");
     const OTHERS: [u32; 8] = [
         Dec::NonUniform as u32,
         Dec::PerVertexKHR as u32,

@@ -81,6 +81,15 @@ pub mod holds {
     pub const WORKGROUP_POINTER: u32 = 1 << 16;
     /// A pointer into any other storage class.
     pub const OTHER_POINTER: u32 = 1 << 17;
+    /// A vector of more than 4 components.
+    pub const LONG_VECTOR: u32 = 1 << 18;
+    /// A vector whose length a spec constant decides.
+    pub const SPECIALIZED_VECTOR: u32 = 1 << 19;
+    /// A float of fewer than 8 bits.
+    pub const SUB_BYTE_FLOAT: u32 = 1 << 20;
+    /// An opaque type that has no bit of its own, such as a tensor or a buffer's descriptor.
+    pub const OTHER: u32 = 1 << 21;
+    pub const SAMPLED_IMAGE: u32 = 1 << 22;
 }
 
 /// A type. It only contains types of lower places, except through pointers, so a recursion over it ends.
@@ -183,6 +192,11 @@ impl Type {
         };
         self.repeat(kind, component, lanes);
         self.lanes = lanes;
+        self.holds |= match lanes {
+            0 => holds::SPECIALIZED_VECTOR,
+            1..=4 => 0,
+            _ => holds::LONG_VECTOR,
+        };
         self.locations = component.locations << (component.bits == 64 && lanes > 2) as u32;
     }
 
@@ -295,6 +309,7 @@ impl Earlier<'_> {
                 let holds = match operands {
                     [16] => holds::FLOAT16,
                     [_] => 0,
+                    [..8, _] => holds::ENCODED_FLOAT | holds::SUB_BYTE_FLOAT,
                     _ => holds::ENCODED_FLOAT,
                 };
                 ty.become_scalar(kind::FLOAT, operands[0], holds);
@@ -329,7 +344,7 @@ impl Earlier<'_> {
                     (kind::IMAGE, TEXTURE, self.get(operands[0]).place)
             }
             Op::TypeSampledImage => {
-                (ty.kind, ty.holds) = (kind::SAMPLED_IMAGE, TEXTURE);
+                (ty.kind, ty.holds) = (kind::SAMPLED_IMAGE, TEXTURE | holds::SAMPLED_IMAGE);
                 ty.element = self.get(operands[0]).place;
             }
             Op::TypeSampler => (ty.kind, ty.holds) = (kind::SAMPLER, TEXTURE),
@@ -345,8 +360,11 @@ impl Earlier<'_> {
                 ty.holds = holds::ACCELERATION_STRUCTURE | holds::NO_NULL;
             }
             Op::TypeRayQueryKHR => (ty.kind, ty.holds) = (kind::RAY_QUERY, holds::NO_NULL),
-            Op::TypeTensorARM => (ty.kind, ty.element) = (kind::OTHER, self.get(operands[0]).place),
-            _ => ty.kind = kind::OTHER,
+            Op::TypeTensorARM => {
+                (ty.kind, ty.holds, ty.element) =
+                    (kind::OTHER, holds::OTHER, self.get(operands[0]).place)
+            }
+            _ => (ty.kind, ty.holds) = (kind::OTHER, holds::OTHER),
         }
         if decorated.marks & mark::ANY_ARRAY_STRIDE != 0 && ty.is(kind::ARRAYS) {
             ty.holds |= holds::LAYOUT;
