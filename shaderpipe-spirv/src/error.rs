@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Build,
     /// A bug in shaderpipe.
     Internal,
+    /// A shader was run on inputs that do not fit it, or it showed a fault.
+    Run,
 }
 
 /// A fault, with its cause and, where there is one, its file.

@@ -6,7 +6,6 @@ use crate::module::Module;
 use crate::reflect::reflect;
 
 pub use crate::edit::wrappers;
-pub use crate::interp::{BoundBuffer, Dispatch, run_compute};
 pub use crate::opt::flag_help;
 pub use crate::reflect::Interface;
 

@@ -10,6 +10,8 @@ mod analysis;
 pub mod edit;
 mod interp;
 pub mod reflect;
+#[cfg(feature = "run")]
+pub mod run;
 
 // The hidden modules are for the `shaderpipe` crate, which pins our version. They change in any release.
 #[doc(hidden)]

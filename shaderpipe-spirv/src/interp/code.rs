@@ -40,16 +40,16 @@ impl fmt::Display for Halt {
 
 impl Halt {
     #[cold]
-    pub(super) fn unsupported(what: impl fmt::Display) -> Self {
+    pub(crate) fn unsupported(what: impl fmt::Display) -> Self {
         Self::Unsupported(what.to_string().into())
     }
 }
 
-pub(super) type Outcome<T = ()> = Result<T, Halt>;
+pub(crate) type Outcome<T = ()> = Result<T, Halt>;
 
 /// A value: its scalars lie in consecutive slots.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Val {
+pub(crate) struct Val {
     /// The first slot. In a `Special`'s literal operand, the literal.
     pub slot: u32,
     pub count: u32,
@@ -87,7 +87,7 @@ impl Val {
 
 /// Where a pointer points, which decides what its bits mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Space {
+pub(crate) enum Space {
     /// An invocation's own slots. The low word is a slot, and the high word the end of the variable.
     #[default]
     Registers,
@@ -110,13 +110,13 @@ impl Space {
 }
 
 /// The pointer to a variable that takes `count` slots from `first` on.
-pub(super) fn variable_address(first: u32, count: u32) -> u64 {
+pub(crate) fn variable_address(first: u32, count: u32) -> u64 {
     (first as u64 + count as u64) << 32 | first as u64
 }
 
 /// The first of `count` slots at `address`, if all lie in the variable, in a space of `size` slots.
 #[inline(always)]
-pub(super) fn slots_at(address: u64, count: u32, size: usize) -> Option<u32> {
+pub(crate) fn slots_at(address: u64, count: u32, size: usize) -> Option<u32> {
     let end = address >> 32;
     if (address & 0xFFFF_FFFF) + count as u64 <= end && end <= size as u64 {
         Some(address as u32)
@@ -127,7 +127,7 @@ pub(super) fn slots_at(address: u64, count: u32, size: usize) -> Option<u32> {
 
 /// Applies a function to each component.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Map {
+pub(crate) struct Map {
     pub function: ScalarFn,
     /// The same function, for a whole wave at once.
     pub row_form: Option<RowFn>,
@@ -141,7 +141,7 @@ pub(super) struct Map {
 
 /// A load or a store.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Access {
+pub(crate) struct Access {
     pub space: Space,
     pub pointer: u32,
     pub value: u32,
@@ -152,7 +152,7 @@ pub(super) struct Access {
 
 /// An instruction whose operands are taken apart as it runs: images, atomics, subgroups, rays and stage commands.
 #[derive(Clone, Debug)]
-pub(super) struct Special {
+pub(crate) struct Special {
     pub family: Family,
     pub op: Op,
     pub result: Val,
@@ -169,7 +169,7 @@ impl Special {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Family {
+pub(crate) enum Family {
     Atomic,
     Derivative,
     Image,
@@ -183,7 +183,7 @@ pub(super) enum Family {
 
 /// One instruction of register code. Blocks are numbered as in the module, and places to resume at follow them.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Copy {
         to: u32,
         from: u32,
@@ -237,7 +237,7 @@ pub(super) enum Step {
 
 /// A variable whose content outlives the invocation, or that a stage command reads.
 #[derive(Clone, Debug)]
-pub(super) struct Output {
+pub(crate) struct Output {
     pub class: spirv::StorageClass,
     pub space: Space,
     pub first: u32,
@@ -251,39 +251,41 @@ pub(crate) const NO_ORIGIN: u32 = u32::MAX;
 
 /// An entry point, lowered for one choice of spec constants.
 pub(crate) struct Program {
-    pub(super) model: ExecutionModel,
+    pub(crate) model: ExecutionModel,
     /// The size of a workgroup, or of a tessellation patch.
-    pub(super) local_size: [u32; 3],
+    pub(crate) local_size: [u32; 3],
     /// How many times a geometry shader runs on a primitive.
-    pub(super) instances: u32,
+    pub(crate) instances: u32,
     /// Whether any instruction may give something out. If none does, a run without outputs is all there is to see.
     pub may_output: bool,
     /// The blocks of the functions that it calls, apart from those that end in `OpUnreachable`.
     pub runnable: Vec<u32>,
     /// Whether it has a memory barrier or an ordered atomic, with which invocations may hand each other data.
-    pub(super) has_fences: bool,
-    pub(super) types: Types,
-    pub(super) steps: Vec<Step>,
+    pub(crate) has_fences: bool,
+    pub(crate) types: Types,
+    pub(crate) steps: Vec<Step>,
     /// For each step, the place in `Module::insts` of the instruction that it stands for, or `NO_ORIGIN`.
-    pub(super) origins: Vec<u32>,
+    pub(crate) origins: Vec<u32>,
     /// Each block's first step.
-    pub(super) starts: Vec<u32>,
+    pub(crate) starts: Vec<u32>,
     /// The block that initializes variables and calls the entry point.
-    pub(super) prologue: u32,
+    pub(crate) prologue: u32,
     /// The slots as a run finds them: constants hold their values, and the others are undefined.
-    pub(super) slots: Vec<Slot>,
-    pub(super) shared_cells: u32,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) shared_cells: u32,
     /// The first cell of each shared variable that has an initializer, with that constant.
-    pub(super) shared_initializers: Vec<(u32, Val)>,
+    pub(crate) shared_initializers: Vec<(u32, Val)>,
     /// Byte offsets and kinds of the scalars that loads and stores move.
-    pub(super) fields: Vec<(u32, Num)>,
-    pub(super) cases: Vec<(u64, u32)>,
-    pub(super) specials: Vec<Special>,
-    pub(super) halts: Vec<Halt>,
-    pub(super) inputs: Vec<Leaf>,
-    pub(super) outputs: Vec<Output>,
+    pub(crate) fields: Vec<(u32, Num)>,
+    pub(crate) cases: Vec<(u64, u32)>,
+    pub(crate) specials: Vec<Special>,
+    pub(crate) halts: Vec<Halt>,
+    /// For a call, each parameter and the slots that take its argument.
+    pub(crate) parameters: Vec<(Id, Val)>,
+    pub(crate) inputs: Vec<Leaf>,
+    pub(crate) outputs: Vec<Output>,
     /// Each resource variable, with its address and the type that it holds.
-    pub(super) resources: Vec<(Id, u64, Id)>,
+    pub(crate) resources: Vec<(Id, u64, Id)>,
 }
 
 impl Program {

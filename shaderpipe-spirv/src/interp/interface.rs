@@ -39,7 +39,7 @@ pub(crate) enum Place {
 
 impl Place {
     /// What the place contributes to an input's value.
-    pub(super) fn key(self) -> u64 {
+    pub(crate) fn key(self) -> u64 {
         let pair = |a: u32, b: u32| (a as u64) << 32 | b as u64;
         match self {
             Self::Command => 0,
@@ -66,18 +66,18 @@ pub(crate) struct Leaf {
     pub place: Place,
     pub num: Num,
     /// Whether it is the same all over a primitive.
-    pub(super) flat: bool,
+    pub(crate) flat: bool,
     /// A bit for each of `SAMPLINGS` that it has.
-    pub(super) sampling: u8,
+    pub(crate) sampling: u8,
     /// The variable, its type and the scalar's offset in it, which give its name.
-    pub(super) variable: Id,
-    pub(super) ty: Id,
-    pub(super) offset: u32,
+    pub(crate) variable: Id,
+    pub(crate) ty: Id,
+    pub(crate) offset: u32,
 }
 
 impl Leaf {
     /// A scalar that belongs to no variable.
-    pub(super) fn unnamed(place: Place, num: Num) -> Self {
+    pub(crate) fn unnamed(place: Place, num: Num) -> Self {
         Self {
             place,
             num,
@@ -91,7 +91,7 @@ impl Leaf {
 }
 
 /// Appends the leaves of a variable that holds a `ty`, in slot order.
-pub(super) fn leaves(
+pub(crate) fn leaves(
     survey: &Survey,
     types: &Types,
     model: Model,

@@ -19,13 +19,13 @@ pub(crate) struct Launch {
     /// The index of each invocation in its group.
     pub invocations: Vec<u32>,
     /// How many run in step. It is the subgroup size if the module has subgroup operations.
-    pub(super) width: usize,
-    pub(super) subgroup_size: u32,
-    pub(super) workgroup: [u32; 3],
+    pub(crate) width: usize,
+    pub(crate) subgroup_size: u32,
+    pub(crate) workgroup: [u32; 3],
     pub(super) workgroups: [u32; 3],
 }
 
-pub(super) fn has_workgroups(model: Model) -> bool {
+pub(crate) fn has_workgroups(model: Model) -> bool {
     matches!(
         model,
         Model::GLCompute
@@ -39,7 +39,7 @@ pub(super) fn has_workgroups(model: Model) -> bool {
 
 impl Launch {
     /// The first of `workgroups`, in full.
-    pub(super) fn whole(
+    pub(crate) fn whole(
         program: &Program,
         interactions: Interactions,
         subgroup_size: u32,

@@ -96,6 +96,8 @@ pub(crate) struct Memory {
     /// Lets one of the racing writes win. Where lanes write equal values in an old module, they may write values that
     /// are merely alike in a new one, such as zeros of either sign.
     pub forgives_races: bool,
+    /// Makes every write visible at once, which is cheaper. A checker then has to find the races.
+    pub is_immediate: bool,
     /// The shared variables' cells come first.
     cells: Vec<Cell>,
     pending: Vec<Pending>,
@@ -204,6 +206,9 @@ impl Memory {
 
     #[inline(always)]
     pub(super) fn write(&mut self, cell: u32, lane: usize, bytes: Bytes) {
+        if self.is_immediate {
+            return self.cells[cell as usize].bytes.overlay(&bytes);
+        }
         let earlier = self.cells[cell as usize].pending;
         match self.pending_of(earlier, lane) {
             Some(own) => self.pending[own].bytes.overlay(&bytes),

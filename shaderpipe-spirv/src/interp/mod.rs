@@ -4,40 +4,42 @@
 //! in step (`exec`). Every scalar is either a value or undefined. The arithmetic here is written apart from the
 //! optimizer's, so that their faults cannot cancel.
 
-#[allow(dead_code, unused_imports)]
-mod check;
-mod code;
-mod dispatch;
-mod exec;
+#[cfg_attr(not(feature = "run"), allow(dead_code, unused_imports))]
+pub(crate) mod check;
+pub(crate) mod code;
+pub(crate) mod exec;
 mod extended;
 mod inputs;
-mod interface;
-mod launch;
+pub(crate) mod interface;
+pub(crate) mod launch;
 mod lines;
 mod lower;
 mod memory;
 mod names;
 mod number;
-mod registers;
-mod resources;
+pub(crate) mod registers;
+pub(crate) mod resources;
 mod rows;
 mod scalar;
-mod survey;
-mod types;
+pub(crate) mod survey;
+pub(crate) mod types;
 
 pub(crate) use code::{Halt, Program};
-pub use dispatch::{BoundBuffer, Dispatch, run_compute};
 pub(crate) use exec::{Machine, Read, Record, Setting};
 pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, is_favourite, respecialize, vary};
 pub(crate) use interface::Place;
 pub(crate) use launch::Launch;
+#[cfg(feature = "run")]
+pub(crate) use lower::{Purpose, lower_for};
 pub(crate) use lower::{Settings, lower};
 pub(crate) use names::Names;
 pub(crate) use number::{Num, mix};
 pub(crate) use resources::{Resource, Resources};
 pub(crate) use survey::{SpecConstant, Survey};
 #[allow(unused_imports)]
-pub(crate) use {
-    check::{Checker, Finding, FindingKind},
-    lines::{Lines, Location},
+pub(crate) use {check::Checker, lines::Lines};
+#[allow(unused_imports)]
+pub use {
+    check::{Finding, FindingKind},
+    lines::Location,
 };

@@ -127,7 +127,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn binding(&self, address: u64) -> String {
+    pub fn binding(&self, address: u64) -> String {
         match self.resources.resource(address) {
             Resource::Binding { set, binding } => format!("set {set}, binding {binding}"),
             Resource::PushConstants => "push constants".into(),

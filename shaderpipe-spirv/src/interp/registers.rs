@@ -25,11 +25,11 @@ macro_rules! each_lane {
         }
     }};
 }
-pub(super) use each_lane;
+pub(crate) use each_lane;
 
 /// One scalar in each lane.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub value: u64,
     /// The lanes that hold `value`. The others' values are in the row.
     pub same: u64,
@@ -56,7 +56,7 @@ impl Slot {
 }
 
 #[derive(Default)]
-pub(super) struct Registers {
+pub(crate) struct Registers {
     pub slots: Vec<Slot>,
     rows: Vec<u64>,
     rows_used: usize,
@@ -135,6 +135,18 @@ impl Registers {
         } else {
             Some(self.bits(&slot, lane))
         }
+    }
+
+    /// The active lanes' bits.
+    #[cfg(feature = "run")]
+    pub fn read_all(&self, slot: u32, values: &mut [u64; MAX_LANES]) {
+        let slot = self.slot(slot);
+        each_lane!(lane in self.active => { values[lane] = self.bits(&slot, lane) });
+    }
+
+    #[cfg(feature = "run")]
+    pub fn write_all(&mut self, to: u32, values: &[u64; MAX_LANES], undefined: u64) {
+        self.set_each(to, undefined, |_, lane| Some(values[lane]));
     }
 
     /// One scalar of a value. It is undefined past the value's end.

@@ -12,7 +12,7 @@ use super::number::mix;
 const TAG: u64 = 1 << 63;
 const MAX_RESOURCES: usize = 1 << 15;
 /// How many elements a descriptor array has at most.
-pub(super) const MAX_DESCRIPTORS: u64 = 1 << 16;
+pub(crate) const MAX_DESCRIPTORS: u64 = 1 << 16;
 /// How many texels of storage images the runs on one seed may touch.
 const MAX_TEXELS: usize = 1 << 22;
 /// Each of a texel's four channels has eight bytes.
@@ -53,7 +53,7 @@ struct Entry {
 }
 
 /// The resources that either module names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Resources {
     entries: Vec<Entry>,
     numbers: HashMap<Resource, u64>,
@@ -158,6 +158,13 @@ impl Resources {
 }
 
 /// Which element of a descriptor array an address lies in.
-pub(super) fn element(address: u64) -> u64 {
+pub(crate) fn element(address: u64) -> u64 {
     (address >> 32) % MAX_DESCRIPTORS
+}
+
+/// The number of the resource that an address lies in. A device address has none.
+#[cfg(feature = "run")]
+#[inline(always)]
+pub(crate) fn number(address: u64) -> Option<usize> {
+    (address & TAG != 0).then_some(((address ^ TAG) >> 48) as usize)
 }

@@ -9,9 +9,9 @@ use super::number::Num::{self, Bool, F16, F32, I32, U32};
 use super::scalar::{FMA, componentwise};
 
 /// One scalar in each lane of a wave. An operation's result may be the row of one of its operands.
-pub(super) type Row = [Cell<u64>];
+pub(crate) type Row = [Cell<u64>];
 /// Fills the first row from the others, and gives the lanes in which the result is undefined.
-pub(super) type RowFn = fn(&Row, [&Row; 3]) -> u64;
+pub(crate) type RowFn = fn(&Row, [&Row; 3]) -> u64;
 
 /// A `RowFn` from a constant `ScalarFn` and its kinds.
 macro_rules! row_fn {

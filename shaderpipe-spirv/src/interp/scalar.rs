@@ -9,14 +9,14 @@ use super::number::Num;
 
 /// The kinds of an operation's first operand and of its result.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Nums {
+pub(crate) struct Nums {
     pub from: Num,
     pub to: Num,
 }
 
 /// An operation on up to three scalars. It gives `None` where the result is undefined, and need not clear the bits
 /// above the result's width.
-pub(super) type ScalarFn = fn(Nums, u64, u64, u64) -> Option<u64>;
+pub(crate) type ScalarFn = fn(Nums, u64, u64, u64) -> Option<u64>;
 
 /// A `ScalarFn` from an expression in floats, which may say where it is defined.
 macro_rules! float {

@@ -233,7 +233,7 @@ fn is_comparison(opcode: u32) -> bool {
     Op::IEqual as u32 <= opcode && opcode <= Op::FUnordGreaterThanEqual as u32
 }
 
-pub(super) fn has_implicit_lod(op: Op) -> bool {
+pub(crate) fn has_implicit_lod(op: Op) -> bool {
     matches!(
         op,
         Op::ImageSampleImplicitLod

@@ -9,10 +9,10 @@ use crate::module::{Id, ModuleInfo, Type as Declared, kind, mark};
 /// The deepest nesting of composite types, which is also the specification's limit for structs.
 const MAX_DEPTH: u16 = 255;
 /// How many slots hold the state of a ray query.
-pub(super) const RAY_QUERY_SLOTS: u32 = 14;
+pub(crate) const RAY_QUERY_SLOTS: u32 = 14;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     /// Not a type, or one that the interpreter lacks.
     #[default]
     Unknown,
@@ -36,7 +36,7 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Type {
+pub(crate) struct Type {
     pub shape: Shape,
     /// How many scalars it has. Saturates.
     pub slots: u32,
@@ -55,14 +55,14 @@ pub(super) struct Type {
 
 /// How the matrices in a struct member lie in a buffer.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct MatrixLayout {
+pub(crate) struct MatrixLayout {
     stride: u32,
     row_major: bool,
 }
 
 /// A member or element of a composite type.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(crate) struct Part {
     pub ty: Id,
     /// Its offset in slots.
     pub slot: u32,
@@ -71,7 +71,7 @@ pub(super) struct Part {
     pub layout: MatrixLayout,
 }
 
-pub(super) struct Types {
+pub(crate) struct Types {
     /// For each id, its place in `all`. The first place holds the unknown type.
     index: Vec<u32>,
     all: Vec<Type>,
@@ -263,7 +263,7 @@ impl Types {
 }
 
 /// The kind of scalar that `ty` is.
-pub(super) fn scalar_kind(info: &ModuleInfo, ty: &Declared) -> Option<Num> {
+pub(crate) fn scalar_kind(info: &ModuleInfo, ty: &Declared) -> Option<Num> {
     match (ty.kind, ty.bits, info.encoding(ty)) {
         (kind::BOOL, ..) => Some(Num::Bool),
         (kind::SINT | kind::UINT, bits, _) => Num::integer(bits, ty.is(kind::SINT)),

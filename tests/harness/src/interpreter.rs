@@ -1,6 +1,6 @@
 //! Runs a driver's job on the interpreter.
 
-use shaderpipe_spirv::internal::{BoundBuffer, Dispatch, run_compute};
+use shaderpipe_spirv::run::{FindingKind, Results, Shader};
 use shaderpipe_testkit::tools::to_words;
 use shaderpipe_testkit::vulkan::Job;
 
@@ -8,56 +8,78 @@ use shaderpipe_testkit::vulkan::Job;
 const STEPS: u64 = 1 << 28;
 const PATIENCE: u64 = 1 << 21;
 
-fn dispatch(job: &Job, subgroup_size: u32, steps: u64) -> Dispatch {
-    let bits = |bytes: &[u8]| {
-        bytes
-            .iter()
-            .rev()
-            .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-    };
-    Dispatch {
-        buffers: (job.buffers.iter())
-            .map(|it| BoundBuffer {
-                set: it.set,
-                binding: it.binding,
-                bytes: it.bytes.clone(),
-                undefined: Vec::new(),
-            })
-            .collect(),
-        push_constants: job.push_constants.clone(),
-        spec_constants: job
-            .spec_constants
-            .iter()
-            .map(|(id, bytes)| (*id, bits(bytes)))
-            .collect(),
-        workgroups: job.workgroups,
-        subgroup_size,
-        steps,
-    }
+/// What each of the job's buffers is bound as. Those with the same set and binding form a descriptor array.
+fn places(job: &Job) -> impl Iterator<Item = String> {
+    job.buffers.iter().enumerate().map(|(at, buffer)| {
+        let (set, binding) = (buffer.set, buffer.binding);
+        let before = job.buffers[..at].iter();
+        match before
+            .filter(|it| (it.set, it.binding) == (set, binding))
+            .count()
+        {
+            0 => format!("{set}:{binding}"),
+            element => format!("{set}:{binding}[{element}]"),
+        }
+    })
 }
 
-/// Whether the job soon runs to its end. A driver cannot be interrupted, so it must be given no other.
+/// The module with those of the job's inputs that it declares, as a driver would take them. Every fault is allowed.
+pub fn shader(words: &[u32], job: &Job, subgroup_size: u32) -> shaderpipe::Result<Shader> {
+    let declared = shaderpipe::reflect(words)?;
+    let mut shader = Shader::new(words)?.subgroup_size(subgroup_size).threads(1);
+    for (buffer, place) in job.buffers.iter().zip(places(job)) {
+        let mut bindings = declared.bindings.iter();
+        if bindings.any(|it| (it.set, it.binding) == (buffer.set, buffer.binding)) {
+            shader = shader.buffer(place, &buffer.bytes[..]);
+        }
+    }
+    if !declared.push_constants.is_empty() {
+        shader = shader.push_constants(&job.push_constants[..]);
+    }
+    for (id, bytes) in &job.spec_constants {
+        let bits = bytes
+            .iter()
+            .rev()
+            .fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        if let Some(constant) = declared.spec_constants.iter().find(|it| it.id == *id) {
+            let value: shaderpipe_spirv::run::Value = constant.scalar.show(bits).parse()?;
+            shader = shader.spec_constant(id, value);
+        }
+    }
+    Ok(FindingKind::ALL.iter().copied().fold(shader, Shader::allow))
+}
+
+/// Whether the job soon runs to its end, and stays within bounds. A driver cannot be interrupted, so it must be given
+/// no other.
 pub fn ends(words: &[u32], job: &Job, subgroup_size: u32) -> bool {
-    run_compute(words, &dispatch(job, subgroup_size, PATIENCE)).is_ok()
+    let results = shader(words, job, subgroup_size)
+        .and_then(|it| it.steps(PATIENCE).dispatch(job.workgroups));
+    results.is_ok_and(|it| {
+        it.findings()
+            .iter()
+            .all(|it| it.kind != FindingKind::OutOfBounds)
+    })
 }
 
 /// The job's buffers after one dispatch. Storing an undefined value is an error.
 pub fn run(words: &[u32], job: &Job, subgroup_size: u32) -> Result<Vec<Vec<u8>>, String> {
-    let dispatch = dispatch(job, subgroup_size, STEPS);
-    let defined =
-        |buffer: BoundBuffer| match buffer.undefined.iter().position(|&undefined| undefined) {
-            Some(at) => Err(format!(
-                "an undefined value is stored\nat binding {}, word {}",
-                buffer.binding,
-                at / 4
-            )),
-            None => Ok(buffer.bytes),
-        };
-    run_compute(words, &dispatch)
-        .map_err(|error| error.to_string())?
-        .into_iter()
-        .map(defined)
-        .collect()
+    let results =
+        shader(words, job, subgroup_size).and_then(|it| it.steps(STEPS).dispatch(job.workgroups));
+    buffers(job, &results.map_err(|error| error.to_string())?)
+}
+
+/// The job's buffers as a run left them.
+pub fn buffers(job: &Job, results: &Results) -> Result<Vec<Vec<u8>>, String> {
+    let content = |(given, place): (&shaderpipe_testkit::vulkan::Buffer, String)| match results
+        .resource(place)
+    {
+        Ok(resource) => match resource.undefined() {
+            Some(place) => Err(format!("an undefined value is stored\n{place}")),
+            None => Ok(resource.bytes().to_vec()),
+        },
+        Err(_) => Ok(given.bytes.clone()),
+    };
+    job.buffers.iter().zip(places(job)).map(content).collect()
 }
 
 /// Names the first word in which two runs' buffers differ.

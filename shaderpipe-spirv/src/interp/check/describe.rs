@@ -202,7 +202,7 @@ impl Describer<'_> {
                     true => "writes",
                     false => "accesses",
                 };
-                let message = format!("{who} {does} {target} {}", outside(bounds));
+                let message = format!("{who} {does} {target} {}", outside(bounds, self.names));
                 (FindingKind::OutOfBounds, message)
             }
             Trouble::Undefined {
@@ -278,7 +278,10 @@ impl Describer<'_> {
             }
             Cause::Index { index, length } => (
                 FindingKind::OutOfBounds,
-                format!("an access is {}", outside(Bounds::Array { index, length })),
+                format!(
+                    "an access is {}",
+                    outside(Bounds::Array { index, length }, self.names)
+                ),
             ),
             Cause::Operation => (FindingKind::Undefined, self.operation(source)),
             Cause::Discard => (
@@ -416,20 +419,25 @@ fn verb(touch: Touch) -> &'static str {
     }
 }
 
-fn outside(bounds: Bounds) -> String {
+#[cfg_attr(not(feature = "run"), allow(unused_variables))]
+fn outside(bounds: Bounds, names: &Names) -> String {
     match bounds {
         Bounds::Array { index, length: 0 } => format!("at index {index}"),
         Bounds::Array { index, length } => format!("at index {index}, and its length is {length}"),
         #[cfg(feature = "run")]
-        Bounds::Buffer { offset, size } => {
-            format!("at byte {offset}, and the buffer has {size} bytes")
-        }
+        Bounds::Buffer {
+            address,
+            size,
+            needed,
+        } => format!(
+            "at byte {}; the buffer ({}) has {size} bytes, and needs {needed}",
+            address as u32,
+            names.binding(address)
+        ),
         #[cfg(feature = "run")]
         Bounds::DeviceAddress(address) => format!("at address {address:#x}, where no buffer lies"),
         #[cfg(feature = "run")]
-        Bounds::Descriptor { index, count } => {
-            format!("at descriptor {index}, and {count} are bound")
-        }
+        Bounds::Descriptor(index) => format!("at element {index}, where nothing is bound"),
         #[cfg(feature = "run")]
         Bounds::Image { position, size } => {
             let ([x, y, z, level], [width, height, depth, levels]) = (position, size);

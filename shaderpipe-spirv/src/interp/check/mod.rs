@@ -51,11 +51,16 @@ pub(crate) enum Bounds {
     /// The length is zero for a runtime array.
     Array { index: i64, length: u32 },
     #[cfg(feature = "run")]
-    Buffer { offset: u64, size: u64 },
+    /// `needed` is the size that would have held the access.
+    Buffer {
+        address: u64,
+        size: u64,
+        needed: u64,
+    },
     #[cfg(feature = "run")]
     DeviceAddress(u64),
     #[cfg(feature = "run")]
-    Descriptor { index: u64, count: u64 },
+    Descriptor(u64),
     #[cfg(feature = "run")]
     Image { position: [i32; 4], size: [u32; 4] },
 }

@@ -195,7 +195,12 @@ impl Races {
                 .into_iter()
                 .find(|read| order.races(read, &stamp))
         };
-        (shadow.write, shadow.agreed) = (stamp, false);
+        // An invocation's own atomic does not order its plain write before the others' atomics.
+        let is_own =
+            shadow.write.invocation == stamp.invocation && shadow.write.time >= order.phase_start;
+        if !(is_own && stamp.touch.is_atomic()) {
+            (shadow.write, shadow.agreed) = (stamp, false);
+        }
         (shadow.value, shadow.blame) = (value, blame);
         earlier
     }

@@ -16,9 +16,6 @@ const MAX_READS: usize = 4096;
 /// What a buffer holds before anything writes to it.
 #[inline(always)]
 fn initial(setting: &Setting, resources: &Resources, address: u64, num: Num) -> Option<u64> {
-    if let Some(given) = setting.given {
-        return given.read(resources, address, num);
-    }
     if matches!(resources.resource(address), Resource::Workgroup) {
         return None;
     }
@@ -71,7 +68,7 @@ pub(super) fn write(
 
 impl Run<'_> {
     #[inline(never)]
-    pub(super) fn load(&mut self, access: &Access) {
+    pub(super) fn load(&mut self, access: &Access) -> Outcome {
         let Access {
             pointer,
             value,
@@ -84,7 +81,8 @@ impl Run<'_> {
             Space::Registers => {
                 let size = registers.slots.len();
                 if let Some(first) = uniform.and_then(|address| slots_at(address, count, size)) {
-                    return registers.copy(value, first, count);
+                    registers.copy(value, first, count);
+                    return Ok(());
                 }
                 for index in 0..count {
                     registers.set_each(value + index, pointers.undefined, |own, lane| {
@@ -122,9 +120,16 @@ impl Run<'_> {
                     });
                 }
             }
-            Space::Inputs => self.load_inputs(access),
-            Space::Buffers | Space::Device => self.load_bytes(access),
+            Space::Inputs => match self.setting.given {
+                Some(host) => host.load_inputs(self, access),
+                None => self.load_inputs(access),
+            },
+            Space::Buffers | Space::Device => match self.host_for(access) {
+                Some(host) => return host.load(self, access),
+                None => self.load_bytes(access),
+            },
         }
+        Ok(())
     }
 
     #[inline(never)]
@@ -193,6 +198,12 @@ impl Run<'_> {
             count,
             ..
         } = *access;
+        if access.space.has_bytes()
+            && let Some(host) = self.host_for(access)
+        {
+            return host.store(self, access);
+        }
+        let wild = self.wild_lanes(pointer);
         let (registers, memory) = (&mut self.wave.registers, &mut self.machine.memory);
         let size = if matches!(access.space, Space::Shared) {
             self.program.shared_cells as usize
@@ -218,7 +229,7 @@ impl Run<'_> {
         if registers.work > self.setting.budget {
             return Err(Halt::OutOfSteps);
         }
-        each_lane!(lane in lanes => {
+        each_lane!(lane in lanes & !wild => {
             memory.has_room(count)?;
             let address = registers.get(pointer, lane).ok_or(WILD_STORE)?;
             let first = if access.space.has_bytes() { access.fields } else { slots_at(address, count, size).ok_or(WILD_STORE)? };
@@ -237,10 +248,23 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// The lanes whose store through this pointer is left out. The checker has reported them. Without a host there are
+    /// none, and such a store ends the run.
+    #[inline(always)]
+    pub(super) fn wild_lanes(&self, pointer: u32) -> u64 {
+        match self.setting.given {
+            Some(_) => self.wave.registers.undefined(pointer),
+            None => 0,
+        }
+    }
+
     /// One scalar of a buffer or storage image.
     pub(super) fn read_scalar(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
         self.touch(Spot::Address(address), Touch::Read, Some(0), lane);
-        self.peek(address, num, lane)
+        match self.host_of(address) {
+            Some(host) => host.read(self, address, num, lane),
+            None => self.peek(address, num, lane),
+        }
     }
 
     pub(super) fn write_scalar(
@@ -251,10 +275,14 @@ impl Run<'_> {
         value: Option<u64>,
     ) -> Outcome {
         self.touch(Spot::Address(address), Touch::Write, value, lane);
-        write(&mut self.machine.memory, address, num, lane, value)
+        let Some(host) = self.host_of(address) else {
+            return write(&mut self.machine.memory, address, num, lane, value);
+        };
+        host.write(self, address, num, lane, value);
+        Ok(())
     }
 
-    /// Like `read_scalar`, unseen by the checker.
+    /// Like `read_scalar` in the machine's own memory, unseen by the checker.
     pub(super) fn peek(&mut self, address: u64, num: Num, lane: usize) -> Option<u64> {
         self.note_memory_read(address, num);
         read(

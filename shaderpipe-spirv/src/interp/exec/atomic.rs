@@ -68,7 +68,7 @@ impl Run<'_> {
         }
         self.machine.memory.publish();
         self.wave.registers.forget(result.slot, result.count);
-        each_lane!(lane in self.wave.registers.active & !self.wave.discarded => {
+        each_lane!(lane in self.wave.registers.active & !self.wave.discarded & !self.wild_lanes(pointer.slot) => {
             let address = self.wave.registers.component(pointer, 0, lane).ok_or(WILD_STORE)?;
             let cell = match space == Space::Shared as u32 {
                 true => Some(slots_at(address, count, self.program.shared_cells as usize).ok_or(WILD_STORE)?),
@@ -76,23 +76,27 @@ impl Run<'_> {
             };
             for index in 0..count {
                 let address = address.wrapping_add(index as u64 * num.bytes() as u64);
-                let old = match cell {
-                    Some(cell) => self.machine.memory.read_whole(cell + index, lane),
-                    None => self.peek(address, num, lane),
-                };
-                let registers = &mut self.wave.registers;
+                let registers = &self.wave.registers;
                 let operand = |val: Val| if val.count == 0 { Some(0) } else { registers.component(val, index, lane) };
-                let new = match (update, old, operand(value), operand(expected)) {
-                    (None, _, value, _) => value,
-                    (Some(update), Some(old), Some(a), Some(b)) => update(Nums { from: num, to: num }, old, a, b),
-                    _ => None,
+                let operands = (operand(value), operand(expected));
+                let change = |old: Option<u64>| {
+                    let new = match update {
+                        Some(update) => update(Nums { from: num, to: num }, old?, operands.0?, operands.1?),
+                        None => operands.0,
+                    };
+                    Some(new? & num.mask())
                 };
-                registers.put(result, index, lane, old);
-                let new = new.map(|bits| bits & num.mask());
-                let spot = cell.map_or(Spot::Address(address), |cell| Spot::Cell(cell + index));
+                let host = self.host_of(address).filter(|_| cell.is_none());
+                let old = match (cell, host) {
+                    (Some(cell), _) => self.machine.memory.read_whole(cell + index, lane),
+                    (_, Some(host)) => host.update(self, special, (address, num, lane), &change),
+                    _ => self.peek(address, num, lane),
+                };
+                self.wave.registers.put(result, index, lane, old);
+                let (new, spot) = (change(old), cell.map_or(Spot::Address(address), |cell| Spot::Cell(cell + index)));
                 self.touch(spot, touch, new, lane);
                 match cell {
-                    _ if special.op == Op::AtomicLoad => {}
+                    _ if special.op == Op::AtomicLoad || host.is_some() => {}
                     Some(cell) => self.machine.memory.write(cell + index, lane, Bytes::whole(new)),
                     None => write(&mut self.machine.memory, address, num, lane, new)?,
                 }

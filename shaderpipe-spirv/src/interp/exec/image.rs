@@ -8,7 +8,7 @@ use spirv::{Dim, ImageOperands as Operands, Op};
 
 use super::access::WILD_STORE;
 use super::{Read, Run};
-use crate::interp::code::{Halt, Outcome, Special, Val};
+use crate::interp::code::{Halt, Outcome, Program, Special, Val};
 use crate::interp::number::{Num, fraction, mix};
 use crate::interp::registers::each_lane;
 use crate::interp::resources::Texel;
@@ -33,20 +33,41 @@ pub(super) fn contribution(key: u64, value: f64) -> Option<f64> {
 }
 
 /// An image instruction, taken apart.
-struct Lookup<'s> {
-    special: &'s Special,
-    dim: Dim,
+pub(crate) struct Lookup<'s> {
+    pub special: &'s Special,
+    pub dim: Dim,
     /// How many components of the coordinate count, the layer included.
-    coordinates: u32,
-    projects: bool,
-    sparse: bool,
+    pub coordinates: u32,
+    pub projects: bool,
+    pub sparse: bool,
     /// The depth reference, gathered component, sample index or written texel.
-    third: Val,
+    pub third: Val,
     /// Each optional operand, with its bit.
-    optional: Vec<(Operands, Val)>,
+    pub optional: Vec<(Operands, Val)>,
 }
 
 impl<'s> Lookup<'s> {
+    /// An instruction taken apart, and the part of its result that is the texel.
+    pub fn of(program: &Program, special: &'s Special) -> Outcome<(Self, Val)> {
+        let (types, image, result) = (&program.types, special.arg(0), special.result);
+        let ty = if special.op == Op::ImageTexelPointer {
+            types.get(image.ty).element
+        } else {
+            image.ty
+        };
+        let Shape::Image { dim, arrayed } = types.get(ty).shape else {
+            return Err(Halt::Invalid);
+        };
+        let lookup = Self::new(special, dim, arrayed);
+        if !lookup.sparse {
+            return Ok((lookup, result));
+        }
+        // A sparse lookup gives a residency code, and then the texel.
+        let texel = types.part(types.get(result.ty), 1, Default::default())?.ty;
+        let scalars = result.part(1, result.count.saturating_sub(1))?;
+        Ok((lookup, scalars.read_as(types.get(texel).num)))
+    }
+
     fn new(special: &'s Special, dim: Dim, arrayed: bool) -> Self {
         use Op::*;
         let op = special.op;
@@ -98,7 +119,7 @@ impl<'s> Lookup<'s> {
     }
 }
 
-fn axes(dim: Dim) -> u32 {
+pub(crate) fn axes(dim: Dim) -> u32 {
     match dim {
         Dim::Dim1D | Dim::DimBuffer => 1,
         Dim::Dim3D | Dim::DimCube => 3,
@@ -106,7 +127,7 @@ fn axes(dim: Dim) -> u32 {
     }
 }
 
-fn compares(op: Op) -> bool {
+pub(crate) fn compares(op: Op) -> bool {
     matches!(
         op,
         Op::ImageSampleDrefImplicitLod
@@ -122,26 +143,8 @@ fn compares(op: Op) -> bool {
 
 impl Run<'_> {
     pub(super) fn image(&mut self, special: &Special) -> Outcome {
-        let (types, image, result) = (&self.program.types, special.arg(0), special.result);
-        let ty = if special.op == Op::ImageTexelPointer {
-            types.get(image.ty).element
-        } else {
-            image.ty
-        };
-        let Shape::Image { dim, arrayed } = types.get(ty).shape else {
-            return Err(Halt::Invalid);
-        };
-        let lookup = Lookup::new(special, dim, arrayed);
-        // A sparse lookup gives a residency code, and then the texel.
-        let texel = match lookup.sparse {
-            true => {
-                let num = types
-                    .get(types.part(types.get(result.ty), 1, Default::default())?.ty)
-                    .num;
-                result.part(1, result.count.saturating_sub(1))?.read_as(num)
-            }
-            false => result,
-        };
+        let (lookup, texel) = Lookup::of(self.program, special)?;
+        let (image, result) = (special.arg(0), special.result);
         self.wave.registers.forget(result.slot, result.count);
         self.wave.registers.work += 32 * self.wave.registers.active.count_ones() as u64;
         each_lane!(lane in self.wave.registers.active => {
@@ -152,7 +155,7 @@ impl Run<'_> {
                 (Op::ImageRead | Op::ImageSparseRead | Op::ImageTexelPointer, _) => self.read_texel(&lookup, texel, lane)?,
                 (Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples, Some(handle)) => {
                     for index in 0..result.count {
-                        let value = self.query(special, handle, index, arrayed && index + 1 == result.count, lane);
+                        let value = self.query(special, handle, index, lookup.coordinates > axes(lookup.dim) && index + 1 == result.count, lane);
                         self.wave.registers.put(result, index, lane, value);
                     }
                 }

@@ -6,6 +6,7 @@
 
 mod access;
 mod atomic;
+mod host;
 mod image;
 mod matrix;
 mod ray_query;
@@ -16,9 +17,10 @@ mod watch;
 
 use std::mem;
 
+use spirv::ExecutionModel;
+
 use super::check::Checker;
 use super::code::{Family, Halt, Outcome, Program, Space, Step};
-use super::dispatch::Dispatch;
 use super::inputs::Inputs;
 use super::interface::Leaf;
 use super::launch::Launch;
@@ -26,6 +28,10 @@ use super::memory::{Bytes, Memory};
 use super::number::Num;
 use super::registers::{MAX_LANES, Registers, Slot, each_lane};
 use super::resources::Resources;
+
+pub(crate) use host::Host;
+#[cfg(feature = "run")]
+pub(crate) use image::{Lookup, axes, compares};
 
 /// The most memory that a workgroup's registers may need.
 const MAX_REGISTER_BYTES: u64 = 1 << 29;
@@ -75,8 +81,8 @@ pub(crate) enum Read {
 pub(crate) struct Setting<'a> {
     pub inputs: &'a Inputs<'a>,
     pub launch: &'a Launch,
-    /// Buffers that take the place of seeded ones.
-    pub given: Option<&'a Dispatch>,
+    /// Takes the place of the seeded inputs.
+    pub given: Option<&'a dyn Host>,
     /// The most work that the run may do.
     pub budget: u64,
 }
@@ -98,8 +104,8 @@ pub(crate) struct Machine {
 }
 
 #[derive(Default)]
-struct Wave {
-    registers: Registers,
+pub(crate) struct Wave {
+    pub registers: Registers,
     /// The place of its first lane in `Launch::invocations`.
     first: usize,
     /// The blocks that lanes wait at or are to meet at. The last runs first.
@@ -109,7 +115,9 @@ struct Wave {
     /// The lanes that have not been ended by a command.
     alive: u64,
     /// The lanes that were discarded. Those still alive are helpers.
-    discarded: u64,
+    pub discarded: u64,
+    /// The fragments that branched on an undefined value, and give no outputs.
+    lost: u64,
     /// How many commands each lane has issued.
     events: Vec<u32>,
     /// For a checker: the step that made each slot undefined, or zero if it was never written.
@@ -184,7 +192,9 @@ impl Machine {
             if (paused.len() as u64 + 1) * wave_bytes > MAX_REGISTER_BYTES {
                 return Err(Halt::Limit("a workgroup's variables and values"));
             }
-            let wave = self.new_wave(program, first, width.min(count - first));
+            let invocations = &setting.launch.invocations[first..count.min(first + width)];
+            let mut wave = self.new_wave(program, first, invocations.len());
+            wave.discarded = setting.given.map_or(0, |host| host.helpers(invocations));
             self.advance(wave, program, setting, resources, &mut paused)?;
         }
         while !paused.is_empty() {
@@ -213,7 +223,7 @@ impl Machine {
     fn new_wave(&mut self, program: &Program, first: usize, width: usize) -> Wave {
         let mut wave = self.spare.pop().unwrap_or_default();
         wave.registers.reset(&program.slots, width);
-        (wave.first, wave.alive, wave.discarded) = (first, wave.registers.all(), 0);
+        (wave.first, wave.alive, wave.lost) = (first, wave.registers.all(), 0);
         (wave.phase, wave.met_at) = (0, 0);
         wave.blame.clear();
         wave.stack.clear();
@@ -278,16 +288,16 @@ enum Stop {
 }
 
 /// A wave while it runs.
-struct Run<'a> {
-    program: &'a Program,
+pub(crate) struct Run<'a> {
+    pub program: &'a Program,
     setting: Setting<'a>,
     resources: &'a mut Resources,
     machine: &'a mut Machine,
-    wave: Wave,
+    pub wave: Wave,
     /// The step that is running. Only a checker needs it.
-    step: u32,
+    pub step: u32,
     /// Whether that step has reported why its result is undefined.
-    is_reported: bool,
+    pub is_reported: bool,
 }
 
 impl Run<'_> {
@@ -338,7 +348,7 @@ impl Run<'_> {
                 let registers = &mut self.wave.registers;
                 let active = registers.active;
                 match *step {
-                    Step::Load(ref access) => self.load(access),
+                    Step::Load(ref access) => self.load(access)?,
                     Step::Store(ref access) => self.store(access)?,
                     Step::Special(index) => self.special(index)?,
                     Step::Gather(merge) => self.wave.send(merge, 0),
@@ -392,8 +402,15 @@ impl Run<'_> {
     fn part(&mut self, selector: u32, target: impl Fn(u64) -> u32) -> Outcome<Stop> {
         let registers = &mut self.wave.registers;
         let selector = registers.slot(selector);
-        if selector.undefined & registers.active != 0 {
-            return Err(Halt::Undefined("branched on an undefined value"));
+        let undefined = selector.undefined & registers.active;
+        if undefined != 0 {
+            // One fragment need not cost the whole picture.
+            if self.setting.given.is_none() || self.program.model != ExecutionModel::Fragment {
+                return Err(Halt::Undefined("branched on an undefined value"));
+            }
+            self.wave.alive &= !undefined;
+            self.wave.lost |= undefined & !self.wave.discarded;
+            registers.activate(registers.active & !undefined);
         }
         let (mut groups, mut count) = ([(0, 0); MAX_LANES], 0);
         registers.work += registers.active.count_ones() as u64 / 2;
@@ -422,6 +439,12 @@ impl Run<'_> {
             registers.active.count_ones() as u64
         };
         registers.work += lanes * (4 + special.result.count.min(16) as u64);
+        self.is_reported = false;
+        if let Some(host) = self.setting.given
+            && host.special(self, special)?
+        {
+            return Ok(());
+        }
         match special.family {
             Family::Atomic => self.atomic(special),
             Family::Derivative => self.derivative(special),
@@ -434,7 +457,8 @@ impl Run<'_> {
         }
     }
 
-    fn invocation(&self, lane: usize) -> u32 {
+    #[inline(always)]
+    pub fn invocation(&self, lane: usize) -> u32 {
         self.setting.launch.invocations[self.wave.first + lane]
     }
 

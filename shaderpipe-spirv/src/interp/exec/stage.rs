@@ -77,19 +77,11 @@ impl Run<'_> {
     /// Accesses are not held to a seeded length, so that shaders which take sizes from elsewhere still run.
     fn array_length(&self, special: &Special, lane: usize) -> Option<u64> {
         let block = self.wave.registers.component(special.arg(0), 0, lane)?;
-        let (offset, stride) = (special.arg(1).slot as u64, special.arg(2).slot as u64);
-        match self.setting.given {
-            Some(given) => (given.bytes(self.resources, block)?.len() as u64)
-                .saturating_sub(offset)
-                .checked_div(stride),
-            None => {
-                let word = self
-                    .setting
-                    .inputs
-                    .word(mix(36, self.resources.key(block).0));
-                Some(1 + word % if word >> 63 == 0 { 8 } else { 80 })
-            }
-        }
+        let word = self
+            .setting
+            .inputs
+            .word(mix(36, self.resources.key(block).0));
+        Some(1 + word % if word >> 63 == 0 { 8 } else { 80 })
     }
 
     /// Records a command and its operands, and gives its number.
@@ -206,7 +198,7 @@ impl Run<'_> {
     /// Records what each lane leaves behind.
     pub(super) fn finish(&mut self) -> Outcome {
         let emits = self.program.model == spirv::ExecutionModel::Geometry;
-        each_lane!(lane in self.wave.registers.all() => {
+        each_lane!(lane in self.wave.registers.all() & !self.wave.lost => {
             if self.wave.discarded >> lane & 1 != 0 {
                 self.record(lane, Record::END, Leaf::unnamed(Place::Command, Num::U32), Some(Op::Kill as u64))?;
             } else if !emits {

@@ -8,7 +8,7 @@ use crate::interp::launch::has_workgroups;
 use crate::interp::number::{fraction, mix};
 
 impl Run<'_> {
-    pub(super) fn stage_input(&self, leaf: &Leaf, lane: usize) -> u64 {
+    pub(crate) fn stage_input(&self, leaf: &Leaf, lane: usize) -> u64 {
         let (model, inputs, invocation) = (
             self.program.model,
             self.setting.inputs,

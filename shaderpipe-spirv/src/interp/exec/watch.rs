@@ -48,7 +48,7 @@ impl Run<'_> {
     }
 
     pub(super) fn watch_block(&mut self, block: u32) {
-        let lanes = self.wave.registers.active.count_ones() as u64;
+        let lanes = self.effective().count_ones() as u64;
         self.checker().entries[block as usize] += lanes;
     }
 
@@ -197,6 +197,13 @@ impl Run<'_> {
             (0..access.count)
                 .for_each(|index| self.sink(access.value + index, lanes, Sink::Memory));
         }
+        if self
+            .setting
+            .given
+            .is_some_and(|host| host.is_constant(first))
+        {
+            return;
+        }
         let fields = &self.program.fields[access.fields as usize..][..access.count as usize];
         each_lane!(lane in lanes => {
             let address = self.wave.registers.get(access.pointer, lane).unwrap_or(0);
@@ -276,7 +283,7 @@ impl Run<'_> {
                 self.watch_descriptor(special.arg(0).slot, !0);
                 (op == Op::ImageWrite).then_some((1, Sink::Memory))
             }
-            (Family::Stage, Op::ExtInst) => None,
+            (Family::Stage, Op::ExtInst | Op::Nop) => None,
             (Family::Stage, _) => Some((0, Sink::Command)),
             _ => None,
         };
@@ -381,6 +388,12 @@ impl Run<'_> {
                 Cause::Uninitialized
             }
             Family::Atomic | Family::Matrix | Family::Derivative => Cause::Reported,
+            Family::Image
+                if needs_quad(special)
+                    && quads_of(!self.wave.registers.active) >> lane & 1 != 0 =>
+            {
+                Cause::Reported
+            }
             Family::Image if self.setting.given.is_none() || self.is_reported => Cause::Reported,
             _ => Cause::Operation,
         }
@@ -402,6 +415,7 @@ impl Run<'_> {
                 let offset = self.program.fields[(access.fields + index) as usize].0;
                 Some(Spot::Address(address.wrapping_add(offset as u64)))
             }
+            Space::Inputs => return self.cause(Cause::Uninitialized),
             _ => None,
         };
         match spot.map(|spot| *self.checker().races.shadow(spot)) {

@@ -3,9 +3,7 @@
 use spirv::{Decoration, FunctionParameterAttribute, Op};
 
 use super::Lowering;
-use crate::interp::code::{Access, Halt, NO_ORIGIN, Outcome, Space, Step, Val};
-use crate::interp::number::Num;
-use crate::interp::resources::Resource;
+use crate::interp::code::{Halt, NO_ORIGIN, Outcome, Step, Val};
 use crate::module::{Block, Function, Id, Inst, Module};
 
 const NONE: u32 = u32::MAX;
@@ -60,8 +58,11 @@ impl Flow {
 impl<'a> Lowering<'a> {
     /// Ends the prologue with a jump to `entry`, and lowers all that it calls.
     pub(super) fn functions(&mut self, entry: Id) -> Outcome {
-        let (function, _) = self.callee(entry)?;
-        self.kernel_arguments(function)?;
+        let (function, result) = self.callee(entry)?;
+        match self.purpose.is_call {
+            true => self.call_arguments(function, result)?,
+            false => self.kernel_arguments(function)?,
+        }
         self.emit(Step::Jump(function.blocks.start as u32));
         self.attribute(NO_ORIGIN);
         while let Some(number) = self.flow.queue.pop() {
@@ -109,33 +110,15 @@ impl<'a> Lowering<'a> {
         Ok((function, result))
     }
 
-    fn parameters(&self, function: &Function) -> impl Iterator<Item = &'a Inst> + use<'a> {
+    pub(super) fn parameters(
+        &self,
+        function: &Function,
+    ) -> impl Iterator<Item = &'a Inst> + use<'a> {
         let end = self.module.blocks[function.blocks.start].first;
         let header = &self.module.insts[function.first as usize..end as usize];
         header
             .iter()
             .filter(|inst| matches!(inst.op, Op::FunctionParameter))
-    }
-
-    /// Reads an OpenCL kernel's arguments as if they were push constants, each at an offset of its own.
-    fn kernel_arguments(&mut self, kernel: &Function) -> Outcome {
-        for (index, parameter) in self.parameters(kernel).enumerate() {
-            let value = self.value(parameter.id)?;
-            if value.count == 1 {
-                let block = self.resources.address(Resource::PushConstants, false)?;
-                let pointer = self.constant(Num::Address, block + 8 * index as u64).slot;
-                let fields = self.program.fields.len() as u32;
-                self.program.fields.push((0, value.num));
-                self.emit(Step::Load(Access {
-                    space: Space::Buffers,
-                    pointer,
-                    value: value.slot,
-                    count: 1,
-                    fields,
-                }));
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn call(&mut self, inst: &Inst, operands: &[Id]) -> Outcome {
@@ -217,6 +200,9 @@ impl<'a> Lowering<'a> {
                     )?;
                 }
                 _ => self.instruction(inst)?,
+            }
+            if self.purpose.is_traced {
+                self.mark(inst);
             }
             self.attribute(self.flow.origin);
             self.flow.origin += 1;

@@ -6,6 +6,7 @@
 
 mod bits;
 mod builtins;
+mod entry;
 mod flow;
 mod globals;
 mod linear;
@@ -38,10 +39,29 @@ pub(crate) struct Settings {
     pub finite: bool,
 }
 
+/// What a program does besides running an entry point.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Purpose {
+    /// Its entry is any function. `Program::parameters` takes the arguments, and the result is an output.
+    pub is_call: bool,
+    /// It tells its host each value that has a name.
+    pub is_traced: bool,
+}
+
 pub(crate) fn lower(
     survey: &Survey,
     entry: &EntryPoint,
     settings: &Settings,
+    resources: &mut Resources,
+) -> Outcome<Program> {
+    lower_for(survey, entry, settings, Purpose::default(), resources)
+}
+
+pub(crate) fn lower_for(
+    survey: &Survey,
+    entry: &EntryPoint,
+    settings: &Settings,
+    purpose: Purpose,
     resources: &mut Resources,
 ) -> Outcome<Program> {
     let module = survey.module;
@@ -64,6 +84,7 @@ pub(crate) fn lower(
         cases: Vec::new(),
         specials: Vec::new(),
         halts: Vec::new(),
+        parameters: Vec::new(),
         inputs: Vec::new(),
         outputs: Vec::new(),
         resources: Vec::new(),
@@ -72,6 +93,8 @@ pub(crate) fn lower(
         module,
         survey,
         settings,
+        purpose,
+        traces_all: purpose.is_traced && entry::has_no_named_values(module),
         resources,
         program,
         constants: Registers::default(),
@@ -106,6 +129,9 @@ struct Lowering<'a> {
     module: &'a Module,
     survey: &'a Survey<'a>,
     settings: &'a Settings,
+    purpose: Purpose,
+    /// Whether a trace has every result, for lack of names.
+    traces_all: bool,
     resources: &'a mut Resources,
     program: Program,
     /// The slots as a run finds them.
