@@ -34,8 +34,9 @@ impl Directives {
         self.lines("rerun-if-env-changed", name);
     }
 
-    /// Reruns the script when any of `paths` changes, appears or goes.
-    pub fn watch_paths(&mut self, paths: &[PathBuf], out_dir: &Path) {
+    /// Reruns the script when any of `paths` changes, appears or goes, or when one of `elsewhere` appears. The
+    /// folders above those, such as `/usr`, are too large to watch.
+    pub fn watch_paths(&mut self, paths: &[PathBuf], elsewhere: &[PathBuf], out_dir: &Path) {
         let is_printable = |part: &Path| {
             part.to_str()
                 .is_some_and(|it| !it.contains('\n') && it == it.trim())
@@ -60,9 +61,14 @@ impl Directives {
                 watched.insert(nearest.to_owned());
             }
         }
-        if !awaited.is_empty() {
+        if !awaited.is_empty() || !elsewhere.is_empty() {
+            let elsewhere = elsewhere
+                .iter()
+                .filter_map(|path| std::path::absolute(path).ok());
+            let elsewhere: BTreeSet<PathBuf> = elsewhere.collect();
+            let missing = awaited.iter().map(|(_, path)| path).chain(&elsewhere);
             let links = out_dir.join("shaderpipe-awaited");
-            match link_to(&links, awaited.iter().map(|(_, path)| path.as_path())) {
+            match link_to(&links, missing.map(PathBuf::as_path)) {
                 Ok(()) => _ = watched.insert(links),
                 Err(_) => watched.extend(awaited.into_iter().map(|(nearest, _)| nearest)),
             }

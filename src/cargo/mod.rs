@@ -87,7 +87,7 @@ impl Builder {
         let package = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
         let mut paths = output.dependencies().to_vec();
         paths.extend(links::to_watch(&paths, package.as_ref(), &out_dir));
-        directives.watch_paths(&paths, &out_dir);
+        directives.watch_paths(&paths, &output.awaited, &out_dir);
         left_behind.inspect(|warning| directives.warning(warning));
         output
             .variables

@@ -1,11 +1,14 @@
 //! The command line of each outside compiler, with its own optimizer off.
 
 use super::staging::Staged;
-use super::{EntryPoint, Job, Language, Stage, Tool};
+use super::{EntryPoint, Job, Language, Stage, Tool, registers};
 use crate::target::TargetEnv;
 
 /// The shader model for HLSL where the settings give no profile. It is the first with ray queries and mesh shaders.
 const DEFAULT_SHADER_MODEL: &str = "6_5";
+
+/// glslc has had this flag since release 2023.3.
+pub(super) const PRESERVE_BINDINGS: &str = "-fpreserve-bindings";
 
 /// The minor versions of Vulkan and SPIR-V to compile for. Plain SPIR-V gets the oldest Vulkan that takes it.
 pub(super) fn versions(target: TargetEnv) -> (u32, u32) {
@@ -41,7 +44,7 @@ pub(super) fn options(job: &Job) -> Vec<String> {
                         "-fhlsl-iomap",
                         "-fauto-bind-uniforms",
                         "-fauto-map-locations",
-                        "-fpreserve-bindings",
+                        PRESERVE_BINDINGS,
                     ]);
                 }
                 _ => add(&["-x", "glsl"]),
@@ -67,11 +70,14 @@ pub(super) fn options(job: &Job) -> Vec<String> {
             }
         }
         Tool::Dxc => {
-            // `-fcgl` stops before legalization, which `-O0` alone would still run, and `-Vd` lets that result out.
+            add(&["-spirv", "-O0"]);
+            // Under `-O0` dxc still legalizes. `-fcgl` stops before that, which keeps a library's functions apart.
+            add(match job.is_raw_library() {
+                true => &["-fcgl"],
+                false => &["-fspv-preserve-bindings", "-fspv-preserve-interface"],
+            });
+            // shaderpipe validates, under the layout rules of the settings.
             add(&[
-                "-spirv",
-                "-O0",
-                "-fcgl",
                 "-Vd",
                 "-T",
                 &profile(entries.first(), settings.profile.as_deref()),
@@ -99,13 +105,24 @@ pub(super) fn options(job: &Job) -> Vec<String> {
     if settings.debug_info {
         add(&[if job.tool == Tool::Dxc { "-Zi" } else { "-g" }]);
     }
+    if job.source.language == Language::Hlsl {
+        args.extend(registers::shift_arguments(
+            job.tool,
+            settings.register_shifts,
+        ));
+    }
     args.extend(settings.compiler_args.iter().cloned());
     args
 }
 
 /// The whole command line.
 pub(super) fn arguments(job: &Job, staged: &Staged) -> Vec<String> {
-    let mut args = options(job);
+    let (mut args, settings) = (options(job), &job.source.settings);
+    let first_given = args.len() - settings.compiler_args.len();
+    for file in &settings.file_arguments {
+        let path = std::path::absolute(&file.path).unwrap_or_else(|_| file.path.clone());
+        args[first_given + file.at] += &path.to_string_lossy();
+    }
     args.extend(
         job.defines()
             .iter()

@@ -1,6 +1,8 @@
 //! Which entry points a source has, and which of them share a module.
 
-use super::includes::File;
+use std::sync::Arc;
+
+use super::graph::File;
 use super::{EntryPoint, Language, Settings, Stage};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -8,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(super) fn modules(
     language: Language,
     named: Option<Stage>,
-    files: &[File],
+    files: &[Arc<File>],
     settings: &Settings,
 ) -> Result<Vec<Vec<EntryPoint>>> {
     let asked = &settings.entry_points;
@@ -16,7 +18,7 @@ pub(super) fn modules(
         Language::Glsl => {
             let pragma = files
                 .iter()
-                .find_map(|file| file.text.directives.stage.as_deref());
+                .find_map(|file| file.text.directives().stage.as_deref());
             let pragma = pragma
                 .map(str::parse)
                 .transpose()
@@ -42,11 +44,15 @@ pub(super) fn modules(
                 .for_each(|entry| entry.stage = stage_of(entry, &marked, stage));
             Ok(vec![entries])
         }
-        Language::Wgsl => Ok(vec![asked.clone()]),
+        Language::Wgsl | Language::Wesl => Ok(vec![asked.clone()]),
     }
 }
 
-fn hlsl(named: Option<Stage>, files: &[File], settings: &Settings) -> Result<Vec<Vec<EntryPoint>>> {
+fn hlsl(
+    named: Option<Stage>,
+    files: &[Arc<File>],
+    settings: &Settings,
+) -> Result<Vec<Vec<EntryPoint>>> {
     let profile = settings.profile.as_deref();
     if let Some(profile) = profile.filter(|profile| !is_profile(profile)) {
         let message = format!("`{profile}` is not an HLSL profile such as `ps_6_0` or `lib_6_3`");
@@ -121,7 +127,7 @@ fn is_profile(profile: &str) -> bool {
         if (prefix == "lib" || Stage::of_profile(prefix).is_some()) && is_number(major) && (is_number(minor) || minor == "x"))
 }
 
-fn marked(files: &[File]) -> Vec<EntryPoint> {
+fn marked(files: &[Arc<File>]) -> Vec<EntryPoint> {
     distinct(files.iter().flat_map(|file| &file.text.signs().marked))
 }
 

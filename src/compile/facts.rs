@@ -11,6 +11,8 @@ pub struct Facts {
     pub structs: Vec<StructOrigin>,
     /// The names of the `wgpu::Features` constants that the shader needs, sorted.
     pub features: Vec<String>,
+    /// Whether naga could not write the code as SPIR-V, so that the module has the interface alone.
+    pub has_no_code: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,11 +103,12 @@ impl Facts {
             Json::from_iter(self.overrides.iter().map(overridable)),
             Json::from_iter(self.structs.iter().map(origin)),
             self.features,
+            self.has_no_code,
         ])
     }
 
     pub fn from_json(json: Json) -> Option<Self> {
-        let (constants, overrides, structs, features): (Vec<_>, Vec<_>, Vec<_>, _) =
+        let (constants, overrides, structs, features, has_no_code): (Vec<_>, Vec<_>, Vec<_>, _, _) =
             serde_json::from_value(json).ok()?;
         let constant = |(name, scalar, shape, values): (_, String, _, _)| {
             Some(Constant {
@@ -139,6 +142,7 @@ impl Facts {
                 .collect::<Option<_>>()?,
             structs: structs.into_iter().map(origin).collect(),
             features,
+            has_no_code,
         })
     }
 }

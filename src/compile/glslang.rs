@@ -52,13 +52,14 @@ pub(super) fn compile(job: &Job) -> Outcome {
             .iter()
             .map(|(name, value)| format!("#define {name} {value}\n")),
     );
-    let respell = |(own, file)| {
-        staging::respell(file, if own == 0 { &preamble } else { "" }, |index| {
+    let respell = |own| {
+        let preamble = if own == 0 { &preamble } else { "" };
+        staging::respell(&job.source.closure, own, preamble, |index| {
             format!("{INDEX_MARK}{index}")
         })
     };
     let mut files = Files {
-        texts: sources.iter().enumerate().map(respell).collect(),
+        texts: (0..sources.len()).map(respell).collect(),
         too_deep: false,
     };
     let (stage, options) = (
@@ -67,7 +68,7 @@ pub(super) fn compile(job: &Job) -> Outcome {
     );
     let work = move || (translate(&mut files, stage, &options), files.too_deep);
     let (result, too_deep) =
-        process::run_here("glslang", job.time_limit(), work).map_err(failure)?;
+        process::run_here("glslang", sources, job.time_limit(), work).map_err(failure)?;
     let read = |log: &str| {
         logs::parse(log, &|name| {
             name.parse().ok().filter(|&index| index < sources.len())
@@ -77,6 +78,7 @@ pub(super) fn compile(job: &Job) -> Outcome {
         Ok((words, log)) => Ok(Compiled {
             words,
             warnings: read(&log),
+            ..Compiled::default()
         }),
         Err(_) if too_deep => Err(failure(format!(
             "includes nest more than {MAX_INCLUDE_DEPTH} deep; is a guard missing?"

@@ -1,175 +1,88 @@
-//! Reads a source and every file that it can include.
+//! A source with every file that it can include.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use super::paths::{absolute, folder_of, normalize};
-use super::scan::{self, Directive, Directives, Form, Signs};
+use super::graph::{File, Graph, Syntax};
+use super::packages::Packages;
+use super::scan::{self, Directive, Form};
+use super::texts::{Text, Texts};
 use super::{Settings, Value};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
 
 /// The most files that one source may include, directly or not.
 const MAX_INCLUDED_FILES: usize = 10_000;
 
-/// A file's text as compilers get it: UTF-8, with no byte order mark and with LF line endings.
-pub(super) struct Text {
-    pub text: String,
-    pub digest: [u8; 32],
-    pub directives: Directives,
-    code: Vec<u8>,
-    signs: OnceLock<Signs>,
-    modules: OnceLock<Vec<Directive>>,
-}
-
-impl Text {
-    fn read(path: &Path) -> Result<Self> {
-        let text = decode(files::read_file(path)?).map_err(|error| error.in_file(path))?;
-        let code = scan::blank_comments(&text);
-        let (digest, directives) = (Sha256::digest(&text).into(), scan::directives(&code));
-        Ok(Self {
-            text,
-            digest,
-            directives,
-            code,
-            signs: OnceLock::new(),
-            modules: OnceLock::new(),
-        })
-    }
-
-    /// Looks at every token, so ask only where the name and the directives leave doubt.
-    pub fn signs(&self) -> &Signs {
-        self.signs.get_or_init(|| scan::signs(&self.code))
-    }
-
-    fn modules(&self) -> &[Directive] {
-        self.modules.get_or_init(|| scan::modules(&self.code))
-    }
-}
-
-fn decode(bytes: Vec<u8>) -> Result<String> {
-    let refuse = |cause: &str| Err(Error::new(ErrorKind::Malformed, cause));
-    let text = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => files::decode_text(&bytes)?,
-        [0x03, 0x02, 0x23, 0x07, ..] => {
-            return refuse("this is a SPIR-V binary, not a source; name it .spv");
-        }
-        // Old sources have comments in legacy encodings. Anywhere else the compiler refuses the stray character.
-        _ => files::decode_text(String::from_utf8_lossy(&bytes).as_bytes())?,
-    };
-    if text.contains('\0') {
-        return refuse(
-            "the source holds a zero byte: it is binary, or UTF-16 with no byte order mark; save it as UTF-8",
-        );
-    }
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text
-    })
-}
-
-/// The files that one build has read. Many sources share their includes.
-#[derive(Default)]
-pub(super) struct Texts(Mutex<HashMap<PathBuf, Option<Result<Arc<Text>>>>>);
-
-impl Texts {
-    /// `None` if there is no file at `path`.
-    fn get(&self, path: &Path) -> Option<Result<Arc<Text>>> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(text) = known().get(path) {
-            return text.clone();
-        }
-        let text = path.is_file().then(|| Text::read(path).map(Arc::new));
-        known().insert(path.to_owned(), text.clone());
-        text
-    }
-}
-
-/// A source or one of its includes.
-pub(super) struct File {
-    /// Where it was read from. A `..` after a link leads elsewhere than `place` suggests.
-    pub path: PathBuf,
-    /// Its absolute, normalized path, which identifies it.
-    pub place: PathBuf,
-    pub text: Arc<Text>,
-    /// Each directive that leads to a file, with that file's index.
-    pub links: Vec<(Directive, usize)>,
-}
-
 /// A source, which is the first file, and all that it can include.
 #[derive(Default)]
 pub(super) struct Closure {
-    pub files: Vec<File>,
-    /// Paths where a new file would change what is included.
-    pub absent: Vec<PathBuf>,
+    pub files: Vec<Arc<File>>,
+    /// Each directive that leads to a file, as the includer's index, the directive's and the file's. Sorted.
+    links: Vec<[u32; 3]>,
+    /// Stands for the included files and the links, and holds no path.
+    pub digest: [u8; 32],
+    /// The most `..` in a name that the compiler follows as it is written.
+    pub climb: usize,
     /// The first file that could not be read.
     pub fault: Option<Error>,
 }
 
-/// A folder to look in, as it is read and as it is identified.
-type Folder = (PathBuf, PathBuf);
-
-struct Reader<'a> {
-    texts: &'a Texts,
-    include_dirs: Vec<Folder>,
-    closure: Closure,
-    indices: HashMap<PathBuf, usize>,
-}
-
 impl Closure {
-    /// `with_modules` follows Slang's imports too.
-    pub fn read(texts: &Texts, path: &Path, settings: &Settings, with_modules: bool) -> Self {
-        let include_dirs = settings
-            .include_dirs
+    /// Each directive of this file that leads to a file, with that file's index.
+    pub fn links(&self, file: usize) -> impl Iterator<Item = (&Directive, usize)> {
+        self.links[self.first_link(file)..]
             .iter()
-            .map(|folder| (folder.clone(), absolute(folder)))
-            .collect();
-        let mut reader = Reader {
-            texts,
-            include_dirs,
-            closure: Self::default(),
-            indices: HashMap::new(),
-        };
-        let text = texts
-            .get(path)
-            .unwrap_or_else(|| Text::read(path).map(Arc::new));
-        let read = text.and_then(|text| reader.add(path.to_owned(), absolute(path), text));
-        reader.closure.fault = read
-            .and_then(|_| reader.follow_all(settings, with_modules))
-            .err();
-        reader.closure.absent.sort();
-        reader.closure.absent.dedup();
-        reader.closure
+            .take_while(move |link| link[0] as usize == file)
+            .map(move |link| {
+                let directive = &self.files[file].directives[link[1] as usize];
+                (directive, link[2] as usize)
+            })
+    }
+
+    fn first_link(&self, file: usize) -> usize {
+        self.links.partition_point(|link| (link[0] as usize) < file)
+    }
+
+    /// The first file to include this one, with its directive. It comes before this one.
+    pub fn includer(&self, file: usize) -> Option<(usize, &Directive)> {
+        let &[from, directive, _] = self.links.iter().find(|link| link[2] as usize == file)?;
+        let from = from as usize;
+        Some((from, &self.files[from].directives[directive as usize]))
     }
 
     /// A file that includes itself, directly or not, with no `#if` on the way.
     pub fn endless_cycle(&self) -> Option<&File> {
-        let links = |index: usize| {
-            self.files[index]
-                .links
-                .iter()
-                .filter(|link| link.0.is_unconditional)
-                .map(|link| link.1)
+        let is_certain = |link: &&[u32; 3]| {
+            self.files[link[0] as usize].directives[link[1] as usize].is_unconditional
         };
+        // Every cycle has a link that leads back.
+        let backward = self.links.iter().filter(|link| link[2] <= link[0]);
+        let starts: Vec<usize> = backward.filter(is_certain).map(|it| it[2] as _).collect();
         // A depth-first walk, with the files on the current path open.
         let (mut seen, mut open) = (vec![false; self.files.len()], vec![false; self.files.len()]);
-        let mut path: Vec<(Option<usize>, Vec<usize>)> =
-            vec![(None, (0..self.files.len()).rev().collect())];
-        while let Some((file, waiting)) = path.last_mut() {
-            match waiting.pop() {
-                Some(next) if open[next] => return Some(&self.files[next]),
-                Some(next) if seen[next] => {}
-                Some(next) => {
-                    (seen[next], open[next]) = (true, true);
-                    path.push((Some(next), links(next).collect()));
-                }
-                None => {
-                    open[(*file)?] = false;
+        for start in starts {
+            if std::mem::replace(&mut seen[start], true) {
+                continue;
+            }
+            open[start] = true;
+            let mut path = vec![(start, self.first_link(start))];
+            while let Some((file, at)) = path.last_mut() {
+                let Some(link) = self.links.get(*at).filter(|it| it[0] as usize == *file) else {
+                    open[*file] = false;
                     path.pop();
+                    continue;
+                };
+                *at += 1;
+                let next = link[2] as usize;
+                if is_certain(&link) && open[next] {
+                    return Some(&self.files[next]);
+                } else if is_certain(&link) && !seen[next] {
+                    (seen[next], open[next]) = (true, true);
+                    path.push((next, self.first_link(next)));
                 }
             }
         }
@@ -177,51 +90,207 @@ impl Closure {
     }
 }
 
-impl Reader<'_> {
-    fn add(&mut self, path: PathBuf, place: PathBuf, text: Arc<Text>) -> Result<usize> {
-        let files = &mut self.closure.files;
+/// All that decides where a directive leads, other than the source that it starts from.
+type Search = (Syntax, Vec<PathBuf>, Vec<(String, PathBuf)>);
+
+struct Shared {
+    search: Search,
+    graph: Graph,
+    /// For each node, the number of the last walk that reached it, and its index in that closure.
+    reached: Vec<(usize, usize)>,
+    walks: usize,
+    /// By the included nodes and the links. Sources tend to include the same files.
+    digests: HashMap<Vec<u32>, [u8; 32]>,
+}
+
+/// The includes of all of a build's sources.
+#[derive(Default)]
+pub(super) struct Includes {
+    texts: Arc<Texts>,
+    graphs: Mutex<Vec<Shared>>,
+}
+
+impl Includes {
+    /// The text of a source.
+    pub fn text(&self, path: &Path) -> Result<Arc<Text>> {
+        let found = self.texts.get(path);
+        found.unwrap_or_else(|| Text::read(path).map(Arc::new))
+    }
+
+    /// Follows the directives of the source at `path`, in the shader folder `root`.
+    pub fn closure(
+        &self,
+        path: &Path,
+        root: &Path,
+        syntax: Syntax,
+        settings: &Settings,
+    ) -> Closure {
+        let text = self.text(path);
+        // Scanning needs no lock.
+        match (&text, syntax) {
+            (Ok(text), Syntax::C | Syntax::Slang) => _ = text.directives(),
+            (Ok(text), _) => _ = text.imports(),
+            _ => {}
+        }
+        let search = (
+            syntax,
+            settings.include_dirs.clone(),
+            settings.packages.clone(),
+        );
+        let mut graphs = self.graphs();
+        let known = graphs.iter().position(|shared| shared.search == search);
+        let at = known.unwrap_or_else(|| {
+            let (texts, packages) = (Arc::clone(&self.texts), Packages::new(&search.2));
+            graphs.push(Shared {
+                graph: Graph::new(texts, syntax, &search.1, packages),
+                search,
+                reached: Vec::new(),
+                walks: 0,
+                digests: HashMap::new(),
+            });
+            graphs.len() - 1
+        });
+        let mut walk = Walk {
+            shared: &mut graphs[at],
+            nodes: Vec::new(),
+            closure: Closure::default(),
+        };
+        let walked = text.and_then(|text| walk.start(path, root, text));
+        walk.closure.fault = walked.and_then(|()| walk.follow_all(settings)).err();
+        walk.finish()
+    }
+
+    /// The files that were read, and the paths where a new file would change what is included.
+    pub fn dependencies(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for Shared { graph, .. } in self.graphs().iter() {
+            paths.extend(graph.nodes.iter().map(|node| node.file.path.clone()));
+            paths.extend(graph.unread.iter().chain(&graph.packages.read).cloned());
+        }
+        paths
+    }
+
+    /// The places where a `wesl.toml` would count.
+    pub fn awaited(&self) -> Vec<PathBuf> {
+        let graphs = self.graphs();
+        let awaited = graphs.iter().flat_map(|it| &it.graph.packages.awaited);
+        awaited.cloned().collect()
+    }
+
+    fn graphs(&self) -> MutexGuard<'_, Vec<Shared>> {
+        self.graphs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A breadth-first walk from one source.
+struct Walk<'a> {
+    shared: &'a mut Shared,
+    /// The node of each file in the closure.
+    nodes: Vec<u32>,
+    closure: Closure,
+}
+
+impl Walk<'_> {
+    fn start(&mut self, path: &Path, root: &Path, text: Arc<Text>) -> Result<()> {
+        self.shared.walks += 1;
+        let node = self.shared.graph.add_source(path, root, text)?;
+        self.reach(node, false)?;
+        // Messages name a source as the user did, though another may have reached it first by a longer way.
+        if self.closure.files[0].path != path {
+            Arc::make_mut(&mut self.closure.files[0]).path = path.to_owned();
+        }
+        Ok(())
+    }
+
+    /// The node's index in the closure. One file is there once, unless a compiler must find it by a second name.
+    fn reach(&mut self, node: usize, is_verbatim: bool) -> Result<usize> {
+        let Shared {
+            graph,
+            reached,
+            walks,
+            ..
+        } = &mut *self.shared;
+        if reached.len() < graph.nodes.len() {
+            reached.resize(graph.nodes.len(), (0, 0));
+        }
+        let (identity, file) = (graph.nodes[node].identity, &graph.nodes[node].file);
+        let (files, (walk, first)) = (&mut self.closure.files, reached[identity]);
+        if walk == *walks {
+            let is_this_name = |at: &usize| self.nodes[*at] as usize == node;
+            let known = (first..files.len()).find(|at| !is_verbatim || is_this_name(at));
+            if let Some(known) = known {
+                return Ok(known);
+            }
+        } else {
+            reached[identity] = (*walks, files.len());
+        }
         if files.len() > MAX_INCLUDED_FILES {
             let message = format!("it includes more than the limit of {MAX_INCLUDED_FILES} files");
             return Err(Error::new(ErrorKind::Limit, message).in_file(&files[0].path));
         }
-        self.indices.insert(place.clone(), files.len());
-        files.push(File {
-            path,
-            place,
-            text,
-            links: Vec::new(),
-        });
+        if !files.is_empty() {
+            file.text.is_included.store(true, Ordering::Relaxed);
+        }
+        files.push(Arc::clone(file));
+        self.nodes.push(node as u32);
         Ok(files.len() - 1)
     }
 
-    fn follow_all(&mut self, settings: &Settings, with_modules: bool) -> Result<()> {
+    fn link(&mut self, from: usize, at: usize, node: usize, verbatim: Option<&str>) -> Result<()> {
+        let to = self.reach(node, verbatim.is_some())?;
+        self.closure.links.push([from as u32, at as u32, to as u32]);
+        if let Some(name) = verbatim {
+            self.closure.climb = self.closure.climb.max(name.matches("..").count());
+        }
+        Ok(())
+    }
+
+    /// The last place to look. A name that leads nowhere may be in a branch that is not taken.
+    fn beside_source(&mut self, name: &Directive, is_verbatim: bool) -> Result<Option<usize>> {
+        let graph = &mut self.shared.graph;
+        let folder = graph.nodes[self.nodes[0] as usize].folder;
+        match name.form {
+            Form::Angled | Form::Path => Ok(None),
+            form => graph.search(&[folder], &name.name, form, is_verbatim),
+        }
+    }
+
+    fn follow_all(&mut self, settings: &Settings) -> Result<()> {
         let (mut next, mut through_macros, mut followed) = (0, Vec::new(), HashSet::new());
-        while next < self.closure.files.len() {
-            let text = Arc::clone(&self.closure.files[next].text);
-            for directive in text.directives.includes.iter().chain(if with_modules {
-                text.modules()
-            } else {
-                &[]
-            }) {
-                match directive.form {
-                    Form::Macro => through_macros.push((next, directive.name.clone())),
-                    _ => self.follow(next, directive, directive.form)?,
+        while next < self.nodes.len() {
+            if !self.closure.files[next].directives.is_empty() {
+                let file = Arc::clone(&self.closure.files[next]);
+                let targets = self.shared.graph.targets(self.nodes[next] as usize)?;
+                for (at, directive) in file.directives.iter().enumerate() {
+                    let verbatim = (directive.form == Form::Module).then_some(&*directive.name);
+                    let target = match targets[at] {
+                        None if directive.form == Form::Macro => {
+                            through_macros.push((next, at, directive.name.clone()));
+                            None
+                        }
+                        None => self.beside_source(directive, verbatim.is_some())?,
+                        target => target,
+                    };
+                    if let Some(target) = target {
+                        self.link(next, at, target, verbatim)?;
+                    }
                 }
             }
             next += 1;
             // A macro can be defined in any file, so these wait until the others are read.
-            if next == self.closure.files.len() {
-                for (includer, name) in &through_macros {
-                    for value in self.values_of(name, settings) {
-                        if followed.insert((*includer, value.name.clone())) {
-                            self.follow(
-                                *includer,
-                                &Directive {
-                                    form: Form::Macro,
-                                    ..value.clone()
-                                },
-                                value.form,
-                            )?;
+            if next < self.nodes.len() {
+                continue;
+            }
+            for &(from, at, ref name) in &through_macros {
+                for value in self.values_of(name, settings) {
+                    if followed.insert((from, value.name.clone(), value.form == Form::Angled)) {
+                        let (graph, node) = (&mut self.shared.graph, self.nodes[from] as usize);
+                        let target = match graph.follow(node, &value.name, value.form, true)? {
+                            None => self.beside_source(&value, true)?,
+                            target => target,
+                        };
+                        if let Some(target) = target {
+                            self.link(from, at, target, Some(&value.name))?;
                         }
                     }
                 }
@@ -232,20 +301,19 @@ impl Reader<'_> {
 
     /// Every file name that the macro `name` can stand for, in any variant.
     fn values_of(&self, name: &str, settings: &Settings) -> Vec<Directive> {
-        let given = settings
-            .defines
-            .iter()
-            .map(|(name, value)| (name, value))
-            .chain(settings.variants.defines());
-        let given = given.filter_map(|(name, value)| match value {
-            Value::Text(text) => Some((name.clone(), scan::alias(text)?)),
+        let defines = settings.defines.iter().map(|(name, value)| (name, value));
+        let defines = defines.chain(settings.variants.defines());
+        let defines = defines.filter_map(|(name, value)| match value {
+            Value::Text(text) => Some((name.as_str(), text.as_str())),
             Value::Bool(_) => None,
         });
-        let written = self
-            .closure
-            .files
-            .iter()
-            .flat_map(|file| file.text.directives.aliases.iter().cloned());
+        let arguments = settings.compiler_args.iter();
+        let arguments =
+            arguments.filter_map(|it| it.strip_prefix("-D").unwrap_or(it).split_once('='));
+        let given = defines.chain(arguments);
+        let given = given.filter_map(|(name, text)| Some((name.to_owned(), scan::alias(text)?)));
+        let files = self.closure.files.iter();
+        let written = files.flat_map(|file| file.text.directives().aliases.iter().cloned());
         let mut aliases: HashMap<String, Vec<Directive>> = HashMap::new();
         given
             .chain(written)
@@ -263,52 +331,24 @@ impl Reader<'_> {
         values
     }
 
-    /// Links `directive` to the first file that it names. One that names none may be in a branch that is not taken.
-    fn follow(&mut self, includer: usize, directive: &Directive, form: Form) -> Result<()> {
-        let beside = |index: usize| {
-            let file = &self.closure.files[index];
-            (form != Form::Angled).then(|| {
-                (
-                    folder_of(&file.path).to_owned(),
-                    folder_of(&file.place).to_owned(),
-                )
-            })
-        };
-        let folders: Vec<Folder> = beside(includer)
-            .into_iter()
-            .chain(self.include_dirs.clone())
-            .chain(beside(0))
-            .collect();
-        for name in spellings(&directive.name, form) {
-            for (folder, folder_place) in &folders {
-                let (path, place) = (folder.join(&name), normalize(&folder_place.join(&name)));
-                let index = match self.indices.get(&place) {
-                    Some(&index) => index,
-                    None => match self.texts.get(&path) {
-                        Some(text) => self.add(path, place, text?)?,
-                        None => {
-                            self.closure.absent.push(path);
-                            continue;
-                        }
-                    },
-                };
-                self.closure.files[includer]
-                    .links
-                    .push((directive.clone(), index));
-                return Ok(());
+    fn finish(mut self) -> Closure {
+        let closure = &mut self.closure;
+        closure.links.sort_by_key(|link| [link[0], link[1]]);
+        let links: &[u32] = closure.links.as_flattened();
+        // The source itself is no part of the digest, and its place in the key holds the number of files.
+        if let Some(first) = self.nodes.first_mut() {
+            *first = closure.files.len() as u32;
+        }
+        self.nodes.extend_from_slice(links);
+        let digest = self.shared.digests.entry(self.nodes).or_insert_with(|| {
+            let mut bytes = (closure.files.len() as u32).to_le_bytes().to_vec();
+            for file in closure.files.iter().skip(1) {
+                bytes.extend_from_slice(&file.text.digest);
             }
-        }
-        Ok(())
-    }
-}
-
-/// The file names to try for a directive.
-fn spellings(name: &str, form: Form) -> Vec<String> {
-    let name = name.replace('\\', "/");
-    match form {
-        Form::Module if !name.ends_with(".slang") => {
-            vec![format!("{name}.slang"), name.replace('_', "-") + ".slang"]
-        }
-        _ => vec![name],
+            bytes.extend(links.iter().flat_map(|number| number.to_le_bytes()));
+            Sha256::digest(bytes).into()
+        });
+        closure.digest = *digest;
+        self.closure
     }
 }

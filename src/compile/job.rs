@@ -1,19 +1,24 @@
 //! One variant of one source, with the compiler that will build it.
 
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::json;
 
+use super::facts::Facts;
+use super::graph::File;
 use super::programs::Program;
+use super::registers::Registers;
 use super::settings::{DEFAULT_TARGET, DEFAULT_TIME_LIMIT};
 use super::staging::Staged;
 use super::{
-    Compilers, Language, Located, Message, Source, Stage, Tool, Variant, commands, counters, logs,
-    process,
+    Compilers, Language, Located, Message, Source, Stage, Tool, Value, Variant, commands, counters,
+    logs, process, versions,
 };
 use crate::binary::{self, ByteOrder};
+use crate::edit;
 use crate::error::Result;
 use crate::files;
 use crate::target::TargetEnv;
@@ -30,9 +35,12 @@ pub(crate) struct Job<'a> {
 }
 
 /// A front end's output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Compiled {
     pub words: Vec<u32>,
+    /// The linked text, if the settings ask for it.
+    pub wgsl: Option<String>,
+    pub facts: Facts,
     pub warnings: Vec<Message>,
 }
 
@@ -64,24 +72,24 @@ impl<'a> Job<'a> {
         self.source.language == Language::Hlsl
     }
 
+    /// Whether dxc is to leave the module as its front end makes it. Ray tracing stages are compiled as a library
+    /// too, but they are shaders like any other unless the source exports a function.
+    pub(super) fn is_raw_library(&self) -> bool {
+        let signs = || self.source.files().iter().map(|file| file.text.signs());
+        let profile = self.source.settings.profile.as_deref();
+        self.tool == Tool::Dxc
+            && self.variant.entry_points.is_empty()
+            && (profile.is_some_and(|it| it.starts_with("lib_")) || signs().any(|it| it.has_export))
+    }
+
     /// All that the output depends on, in named parts. None holds an absolute path or a time.
     pub fn key_parts(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
-        let (source, mut includes) = (self.source, Vec::new());
-        for (index, file) in source.files().iter().enumerate() {
-            includes.extend(if index == 0 {
-                [0; 32]
-            } else {
-                file.text.digest
-            });
-            includes.extend((file.links.len() as u32).to_le_bytes());
-            for (directive, target) in &file.links {
-                includes.extend(
-                    [directive.span.start, *target]
-                        .map(|number| (number as u32).to_le_bytes())
-                        .as_flattened(),
-                );
-            }
+        let (source, mut includes) = (self.source, self.source.closure.digest.to_vec());
+        for file in &source.settings.file_arguments {
+            includes.extend(file.at.to_le_bytes());
+            includes.extend(self.compilers.arguments.of(&file.path)?);
         }
+        includes.extend(source.extras.iter().flat_map(|closure| closure.digest));
         // A file's name reaches the module only as debug information, which an argument can ask for too.
         let shows_names = source.settings.debug_info || !source.settings.compiler_args.is_empty();
         let names: Vec<String> = source
@@ -96,20 +104,24 @@ impl<'a> Job<'a> {
             &self.variant.entry_points,
             commands::options(self),
             names,
+            source.is_wgsl().then(|| {
+                let settings = &source.settings;
+                (settings.emit, &settings.targets, &settings.for_wgsl)
+            }),
         );
         let version = match &self.program {
             Some(program) => self
                 .compilers
                 .programs
                 .version(program, self.time_limit())?,
-            None => built_in_version(self.tool).into(),
+            None => versions::of_built_in(self.tool),
         };
         Ok(vec![
             ("source", source.files()[0].text.digest.to_vec()),
             ("includes", includes),
             (
                 "defines",
-                format!("{:?}", (self.defines(), &self.variant.overrides)).into_bytes(),
+                format!("{:?}", (self.define_values(), &self.variant.overrides)).into_bytes(),
             ),
             ("compiler settings", format!("{options:?}").into_bytes()),
             (
@@ -133,20 +145,65 @@ impl<'a> Job<'a> {
     /// Places one of this job's messages in the user's files.
     pub fn locate(&self, message: &Message) -> Located {
         message.locate(
-            self.source.files(),
+            &self.source.closure,
             (!self.variant.keys.is_empty()).then(|| self.variant.describe()),
         )
     }
 
+    /// Turns the files' indices in a result of this job into names, which a cached result may not hold.
+    pub fn name_files(&self, facts: &mut Facts) {
+        for origin in &mut facts.structs {
+            let file = origin
+                .file
+                .parse()
+                .ok()
+                .and_then(|at: usize| self.source.files().get(at));
+            origin.file = file
+                .map(|file| self.source.name_of(file))
+                .unwrap_or_default();
+        }
+    }
+
+    /// Runs the compiler in the copy, and gives how it ended and what it printed.
+    fn invoke(&self, program: &Program, staged: &Staged) -> Result<(ExitStatus, String), String> {
+        let mut arguments = commands::arguments(self, staged);
+        let is_old = program.is_old_glslc.load(Ordering::Relaxed);
+        arguments.retain(|argument| !is_old || argument != commands::PRESERVE_BINDINGS);
+        let mut command = Command::new(&program.path);
+        command.current_dir(&staged.root).args(arguments);
+        let (status, log) = process::run(&mut command, self.time_limit())?;
+        let refusal = format!("unknown argument: '{}'", commands::PRESERVE_BINDINGS);
+        if !is_old && !status.success() && log.contains(&refusal) {
+            program.is_old_glslc.store(true, Ordering::Relaxed);
+            return self.invoke(program, staged);
+        }
+        Ok((status, log))
+    }
+
+    /// Mends what an HLSL compiler wrote, and warns of registers that collide.
+    fn finish_hlsl(&self, mut words: Vec<u32>, messages: &mut Vec<Message>) -> Vec<u32> {
+        if self.tool != Tool::Dxc {
+            words = counters::unbind_unused(words);
+        } else if self.is_raw_library() {
+            // dxc declares a dozen capabilities in every module, and trims them only when it legalizes.
+            words = edit::trim_capabilities(&words).unwrap_or(words);
+        }
+        let Some(mut registers) = Registers::of(&words, &self.source.closure) else {
+            return words;
+        };
+        if self.tool != Tool::Dxc {
+            let shifts = self.source.settings.register_shifts;
+            words = registers.unshift_explicit(shifts).unwrap_or(words);
+        }
+        messages.extend(registers.collisions());
+        words
+    }
+
     fn run_program(&self, program: &Program) -> Outcome {
         let name = self.tool.name();
-        let staged = Staged::new(&self.compilers.scratch, self.source, &self.preamble())
+        let staged = Staged::new(&self.compilers.copies, self.source, &self.preamble())
             .map_err(|error| failure(error.to_string()))?;
-        let mut command = Command::new(&program.path);
-        command
-            .current_dir(&staged.root)
-            .args(commands::arguments(self, &staged));
-        let (status, log) = process::run(&mut command, self.time_limit()).map_err(failure)?;
+        let (status, log) = self.invoke(program, &staged).map_err(failure)?;
         let mut messages = logs::parse(&log, &|name| staged.file_named(name));
         for message in &mut messages {
             std::iter::once(&mut message.text)
@@ -179,15 +236,18 @@ impl<'a> Job<'a> {
                 error.message()
             ))
         })?;
-        if stands_in_for_dxc {
-            words = counters::unbind_unused(words);
-        }
         messages
             .iter_mut()
             .for_each(|message| message.error = false);
+        if self.source.language == Language::Hlsl {
+            words = self.finish_hlsl(words, &mut messages);
+        }
+        let words = staged.hide_in_module(words, self.source, &program.path);
+        self.compilers.copies.put_back(staged);
         Ok(Compiled {
-            words: staged.hide_in_module(words, self.source, &program.path),
+            words,
             warnings: messages,
+            ..Compiled::default()
         })
     }
 
@@ -209,18 +269,28 @@ impl<'a> Job<'a> {
             .unwrap_or(DEFAULT_TIME_LIMIT)
     }
 
-    /// WGSL has no preprocessor, so defines that are meant for other sources pass it by.
-    pub(super) fn defines(&self) -> Vec<(&str, &str)> {
-        if self.source.language == Language::Wgsl {
-            Vec::new()
-        } else {
-            self.variant.all_defines(&self.source.settings)
+    /// Defines that are meant for other sources pass by a WGSL that tests none.
+    pub(super) fn define_values(&self) -> Vec<(&str, &Value)> {
+        let has_conditions = |file: &Arc<File>| file.text.imports().has_conditions();
+        match self.source.language {
+            Language::Wgsl if !self.source.files().iter().any(has_conditions) => Vec::new(),
+            _ => self.variant.all_defines(&self.source.settings),
         }
+    }
+
+    /// The defines as a preprocessor gets them.
+    pub(super) fn defines(&self) -> Vec<(&str, &str)> {
+        let values = self.define_values().into_iter();
+        let defined = values.filter_map(|(name, value)| match value {
+            Value::Bool(on) => on.then_some((name, "1")),
+            Value::Text(text) => Some((name, text.as_str())),
+        });
+        defined.collect()
     }
 
     /// Lines to put after `#version`. glslc takes `#include` as it is, and glslang does not.
     pub(super) fn preamble(&self) -> String {
-        let directives = &self.source.files()[0].text.directives;
+        let directives = self.source.files()[0].text.directives();
         let is_glslang = matches!(self.tool, Tool::GlslangValidator | Tool::GlslangInProcess);
         let has_includes =
             self.source.language == Language::Glsl && !directives.includes.is_empty();
@@ -253,27 +323,26 @@ pub(super) fn failure(text: String) -> Vec<Message> {
     vec![Message::error(text)]
 }
 
-/// Neither crate tells its version, so this is the release series in our manifest.
-fn built_in_version(tool: Tool) -> &'static str {
-    if tool == Tool::Naga { "31" } else { "0.9" }
-}
-
 impl Compiled {
-    /// For the cache: the warnings as a line of JSON, then the module.
+    /// For the cache: a line of JSON, then the module.
     pub fn to_bytes(&self) -> Vec<u8> {
         let rows = self
             .warnings
             .iter()
             .map(|it| json!([it.text, it.file, it.line, it.column, it.width, it.notes]));
-        let mut bytes = format!("{}\n", serde_json::Value::from_iter(rows)).into_bytes();
+        let line = json!([
+            serde_json::Value::from_iter(rows),
+            self.wgsl,
+            self.facts.to_json()
+        ]);
+        let mut bytes = format!("{line}\n").into_bytes();
         bytes.extend_from_slice(&binary::encode(&self.words, ByteOrder::Little));
         bytes
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (line, module) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
-        let rows: Vec<(String, usize, usize, usize, usize, Vec<String>)> =
-            serde_json::from_slice(line).ok()?;
+        let (rows, wgsl, facts): (Vec<_>, _, _) = serde_json::from_slice(line).ok()?;
         let warning = |(text, file, line, column, width, notes)| Message {
             error: false,
             text,
@@ -285,23 +354,9 @@ impl Compiled {
         };
         Some(Self {
             words: binary::decode(module).ok()?.0,
+            wgsl,
+            facts: Facts::from_json(facts)?,
             warnings: rows.into_iter().map(warning).collect(),
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn built_in_versions_follow_the_manifest() {
-        let manifest = include_str!("../../Cargo.toml");
-        for (name, tool) in [("naga", Tool::Naga), ("glslang", Tool::GlslangInProcess)] {
-            assert!(manifest.contains(&format!(
-                "\n{name} = {{ version = \"{}\"",
-                built_in_version(tool)
-            )));
-        }
     }
 }

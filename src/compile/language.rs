@@ -12,14 +12,17 @@ pub(crate) enum Language {
     Hlsl,
     Slang,
     Wgsl,
+    /// WGSL with imports and conditions.
+    Wesl,
 }
 
 /// Each language with its name, which is also its extension.
-const LANGUAGES: [(Language, &str); 4] = [
+const LANGUAGES: [(Language, &str); 5] = [
     (Language::Glsl, "glsl"),
     (Language::Hlsl, "hlsl"),
     (Language::Slang, "slang"),
     (Language::Wgsl, "wgsl"),
+    (Language::Wesl, "wesl"),
 ];
 
 impl FromStr for Language {
@@ -39,7 +42,12 @@ impl Language {
     }
 
     pub(super) fn title(self) -> &'static str {
-        ["GLSL", "HLSL", "Slang", "WGSL"][self as usize]
+        ["GLSL", "HLSL", "Slang", "WGSL", "WESL"][self as usize]
+    }
+
+    /// Whether naga compiles it.
+    pub(super) fn is_wgsl(self) -> bool {
+        matches!(self, Self::Wgsl | Self::Wesl)
     }
 }
 
@@ -180,6 +188,11 @@ pub(super) fn parse_name(path: &Path) -> (Option<Language>, Option<Stage>) {
         (None, Some(stage)) => (Language::named(inner), Some(stage)),
         (None, None) => (None, None),
     }
+}
+
+/// The stage of a name such as `frag.glsl`. Many a `mesh.glsl` is only for including, so this promises no shader.
+pub(super) fn stage_of_stem(path: &Path) -> Option<Stage> {
+    Stage::named(path.file_stem()?.to_str()?)
 }
 
 /// Whether a file of this name can be a shader source. It may still turn out to be include-only.

@@ -1,9 +1,10 @@
 //! A compiler's errors and warnings, and how they are shown.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 
-use super::includes::File;
+use super::includes::Closure;
 use super::paths::normalize;
 
 /// How many characters of a source line are shown.
@@ -39,6 +40,12 @@ pub(crate) struct Located {
     pub snippet: String,
 }
 
+impl From<Message> for Vec<Message> {
+    fn from(message: Message) -> Self {
+        vec![message]
+    }
+}
+
 impl Message {
     /// An error about the source as a whole.
     pub(super) fn error(text: impl Into<String>) -> Self {
@@ -49,7 +56,31 @@ impl Message {
         }
     }
 
-    pub(super) fn locate(&self, files: &[File], variant: Option<String>) -> Located {
+    pub(super) fn warning(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    /// Marks the bytes `span` of `text`, which is that of this file.
+    pub(super) fn at(mut self, file: usize, text: &str, span: Range<usize>) -> Self {
+        let before = &text[..text.floor_char_boundary(span.start)];
+        self.file = file;
+        self.line = 1 + before.matches('\n').count();
+        self.column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
+        let marked = text.get(span).unwrap_or_default().chars();
+        self.width = marked.take_while(|&c| c != '\n').count();
+        self
+    }
+
+    pub(super) fn locate(&self, closure: &Closure, variant: Option<String>) -> Located {
+        let files = &closure.files;
         let index = if self.file < files.len() {
             self.file
         } else {
@@ -71,7 +102,7 @@ impl Message {
                 self.line
             );
         }
-        for note in self.notes.iter().cloned().chain(includers(files, index)) {
+        for note in self.notes.iter().cloned().chain(includers(closure, index)) {
             let _ = writeln!(snippet, "{gutter} = note: {note}");
         }
         Located {
@@ -152,15 +183,10 @@ fn underline(line: &str, start: usize, width: usize) -> (String, String) {
 }
 
 /// The shortest chain of includes that leads from the source to file `index`, innermost first.
-fn includers(files: &[File], mut index: usize) -> Vec<String> {
-    let mut notes = Vec::new();
+fn includers(closure: &Closure, mut index: usize) -> Vec<String> {
+    let (files, mut notes) = (&closure.files, Vec::new());
     while index != 0 && notes.len() < MAX_SHOWN_INCLUDERS {
-        // Files are numbered as they are found, so the first includer comes before the file.
-        let mut links = files
-            .iter()
-            .enumerate()
-            .flat_map(|(from, file)| file.links.iter().map(move |link| (from, link)));
-        let Some((from, (directive, _))) = links.find(|(_, link)| link.1 == index) else {
+        let Some((from, directive)) = closure.includer(index) else {
             break;
         };
         let line = 1 + files[from]

@@ -1,7 +1,7 @@
 //! Runs a compiler under a time limit.
 
 use std::io::{self, Read};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -36,6 +36,8 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
             }
         }
     })?;
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
     let spawned = command
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -50,7 +52,7 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
             break status;
         }
         if started.elapsed() >= limit {
-            child.kill()?;
+            kill_with_children(&mut child)?;
             child.wait()?;
             return Ok(None);
         }
@@ -66,30 +68,107 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
     Ok(Some((status, printed)))
 }
 
-/// Runs an in-process compiler on a thread of its own. A thread cannot be killed, so at `limit` it is left behind.
+/// A compiler is often a script that starts the real one.
+fn kill_with_children(child: &mut Child) -> io::Result<()> {
+    // SAFETY: the call takes two integers. The child is not yet waited for, so its group's number is still its own.
+    #[cfg(unix)]
+    #[expect(
+        unsafe_code,
+        reason = "the standard library cannot signal a process group"
+    )]
+    unsafe {
+        libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
+    }
+    #[cfg(windows)]
+    let _ = Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &child.id().to_string()])
+        .output();
+    child.kill()
+}
+
+/// Runs an in-process compiler over `files` on a thread of its own. A thread cannot be killed, so at `limit` it is left
+/// behind.
 #[cfg(any(feature = "wgsl", feature = "glslang"))]
 pub(super) fn run_here<T: Send + 'static>(
     name: &str,
+    files: &[Arc<super::graph::File>],
     limit: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, String> {
-    /// Both compilers recurse over expressions. Pages that stay untouched cost nothing.
-    const STACK_BYTES: usize = if cfg!(target_pointer_width = "64") {
+    let stack = stack_bytes(files.iter().map(|file| file.text.text.as_bytes()));
+    run_with_stack(name, &files[0].path.to_string_lossy(), stack, limit, work)
+}
+
+#[cfg(any(feature = "wgsl", feature = "glslang"))]
+pub(super) fn run_with_stack<T: Send + 'static>(
+    name: &str,
+    file: &str,
+    stack: usize,
+    limit: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
+    let (sender, receiver) = mpsc::channel();
+    // A panic prints the thread's name.
+    let builder = thread::Builder::new().name(format!("{name} on {file}"));
+    let spawned = builder
+        .stack_size(stack)
+        .spawn(move || drop(sender.send(work())));
+    let thread = spawned.map_err(|cause| {
+        format!(
+            "cannot run {name}, which needs {} MiB of address space for its stack here: {cause}",
+            stack >> 20
+        )
+    })?;
+    let outcome = receiver.recv_timeout(limit);
+    if matches!(outcome, Err(mpsc::RecvTimeoutError::Timeout)) {
+        return Err(timed_out(name, limit));
+    }
+    // Joining frees the stack for the next job.
+    let panic = thread.join().err();
+    outcome.map_err(|_| crashed(name, panic.as_deref().unwrap_or(&())))
+}
+
+#[cfg(any(feature = "wgsl", feature = "glslang"))]
+pub(super) fn crashed(name: &str, panic: &(dyn std::any::Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied());
+    format!(
+        "{name} crashed on this source: {}",
+        text.unwrap_or("it panicked")
+    )
+}
+
+/// Both compilers recurse over a statement's operators, and over chains of declarations. Untouched pages cost no
+/// memory, but they count against a limit on address space, so a small source gets a small stack.
+#[cfg(any(feature = "wgsl", feature = "glslang"))]
+fn stack_bytes<'a>(texts: impl Iterator<Item = &'a [u8]>) -> usize {
+    let (mut statements, mut operators, mut most_operators) = (0u64, 0u64, 0u64);
+    for text in texts {
+        let mut at = 0;
+        while at < text.len() {
+            match text[at] {
+                b';' | b'{' | b'}' => (statements, operators) = (statements + 1, 0),
+                b'!'..=b'+' | b'-'..=b'/' | b'<'..=b'?' | b'[' | b'^' | b'|' | b'~' => {
+                    operators += 1;
+                    most_operators = most_operators.max(operators);
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+    }
+    stack_for(most_operators, statements)
+}
+
+#[cfg(any(feature = "wgsl", feature = "glslang"))]
+pub(super) fn stack_for(operators: u64, statements: u64) -> usize {
+    const LEAST: u64 = 24 << 20;
+    const MOST: u64 = if usize::BITS == 64 {
         1 << 30
     } else {
-        64 << 20
+        256 << 20
     };
-    let (sender, receiver) = mpsc::channel();
-    let builder = thread::Builder::new()
-        .name(name.into())
-        .stack_size(STACK_BYTES);
-    builder
-        .spawn(move || drop(sender.send(work())))
-        .map_err(|cause| format!("cannot run {name}: {cause}"))?;
-    receiver.recv_timeout(limit).map_err(|cause| match cause {
-        mpsc::RecvTimeoutError::Timeout => timed_out(name, limit),
-        mpsc::RecvTimeoutError::Disconnected => format!("{name} crashed on this source"),
-    })
+    MOST.min(LEAST + (operators << 16) + (statements << 12)) as usize
 }
 
 fn timed_out(program: &str, limit: Duration) -> String {

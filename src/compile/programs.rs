@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{env, fs};
@@ -20,6 +21,8 @@ pub(super) struct Program {
     pub path: PathBuf,
     tool: Tool,
     version: OnceLock<Result<String>>,
+    /// Set once it has refused `commands::PRESERVE_BINDINGS`.
+    pub is_old_glslc: AtomicBool,
 }
 
 /// The result of looking for a tool, at the path in the settings if there is one.
@@ -27,6 +30,14 @@ struct Search {
     tool: Tool,
     given: Option<PathBuf>,
     found: Option<Arc<Program>>,
+    looked: Looked,
+}
+
+/// Where a search went before it ended.
+#[derive(Default)]
+struct Looked {
+    missing: Vec<PathBuf>,
+    on_path: bool,
 }
 
 pub(super) struct Programs {
@@ -52,6 +63,18 @@ impl Programs {
         paths
     }
 
+    /// Where a new program would be chosen over those that were.
+    pub fn awaited(&self) -> Vec<PathBuf> {
+        let searches = self.searches.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing = searches.iter().flat_map(|search| &search.looked.missing);
+        missing.cloned().collect()
+    }
+
+    pub fn has_searched_path(&self) -> bool {
+        let searches = self.searches.lock().unwrap_or_else(PoisonError::into_inner);
+        searches.iter().any(|search| search.looked.on_path)
+    }
+
     /// The best compiler there is for `language`, with its program unless it runs in this process.
     pub fn choose(
         &self,
@@ -59,6 +82,9 @@ impl Programs {
         is_library: bool,
         settings: &Settings,
     ) -> Result<(Tool, Option<Arc<Program>>)> {
+        if language == Language::Wesl && !cfg!(feature = "wesl") {
+            return Err(super::needs_feature("WESL", "wesl"));
+        }
         let given = |tool: Tool| {
             settings
                 .compiler_paths
@@ -113,18 +139,21 @@ impl Programs {
             return search.found.clone();
         }
         // Compilers run in a folder of their own, where a relative path would mean something else.
-        let path = locate(tool, given).and_then(|path| std::path::absolute(path).ok());
+        let mut looked = Looked::default();
+        let path = locate(tool, given, &mut looked).and_then(|path| std::path::absolute(path).ok());
         let found = path.map(|path| {
             Arc::new(Program {
                 path,
                 tool,
                 version: OnceLock::new(),
+                is_old_glslc: AtomicBool::new(false),
             })
         });
         searches.push(Search {
             tool,
             given: given.map(Path::to_owned),
             found: found.clone(),
+            looked,
         });
         found
     }
@@ -160,13 +189,19 @@ fn is_built_in(tool: Tool) -> bool {
         || tool == Tool::GlslangInProcess && cfg!(feature = "glslang")
 }
 
-fn locate(tool: Tool, given: Option<&Path>) -> Option<PathBuf> {
-    let runnable = |path: &Path| {
+fn locate(tool: Tool, given: Option<&Path>, looked: &mut Looked) -> Option<PathBuf> {
+    let mut runnable = |path: &Path| {
         let mut with_suffix = path.as_os_str().to_owned();
         with_suffix.push(env::consts::EXE_SUFFIX);
-        [with_suffix.into(), path.to_owned()]
+        let with_suffix = PathBuf::from(with_suffix);
+        let found = [&with_suffix, path]
             .into_iter()
-            .find(|path: &PathBuf| is_program(path))
+            .find(|path| is_program(path));
+        let found = found.map(Path::to_owned);
+        if found.is_none() && !with_suffix.exists() {
+            looked.missing.push(with_suffix);
+        }
+        found
     };
     let names = match given {
         Some(path) if path.components().count() > 1 => return runnable(path),
@@ -180,11 +215,13 @@ fn locate(tool: Tool, given: Option<&Path>) -> Option<PathBuf> {
         .filter(|sdk| !sdk.is_empty())
         .map(PathBuf::from);
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut folders = sdk
+    let mut look_in = |folder: PathBuf| names.iter().find_map(|name| runnable(&folder.join(name)));
+    let mut in_sdk = sdk
         .iter()
-        .flat_map(|sdk| [sdk.join("bin"), sdk.join("Bin")])
-        .chain(env::split_paths(&path));
-    folders.find_map(|folder| names.iter().find_map(|name| runnable(&folder.join(name))))
+        .flat_map(|sdk| [sdk.join("bin"), sdk.join("Bin")]);
+    let found = in_sdk.find_map(&mut look_in);
+    looked.on_path = found.is_none();
+    found.or_else(|| env::split_paths(&path).find_map(look_in))
 }
 
 fn is_program(path: &Path) -> bool {
@@ -251,11 +288,8 @@ fn how_to_get(
         feature("glslang")
     );
     let missing = match (language, asked) {
-        (Language::Wgsl, _) => {
-            return format!(
-                "WGSL needs shaderpipe's `wgsl` feature: {}",
-                feature("wgsl")
-            );
+        (Language::Wgsl | Language::Wesl, _) => {
+            return super::needs_feature("WGSL", "wgsl").to_string();
         }
         (_, Some(Tool::GlslangInProcess)) if needs_program => {
             return "glslang-in-process takes neither `debug-info` nor `compiler-args`; choose glslc".into();

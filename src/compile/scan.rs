@@ -13,6 +13,10 @@ pub(super) enum Form {
     Macro,
     /// Slang's `import`, `__include` and `implementing`.
     Module,
+    /// WGSL's `#import`, whose name may leave out the extension.
+    Import,
+    /// A WESL path, as in `package::a::b`.
+    Path,
 }
 
 #[derive(Clone, Debug)]
@@ -207,6 +211,13 @@ pub(super) fn directives(code: &[u8]) -> Directives {
     found
 }
 
+/// Where a name first stands as a word.
+pub(super) fn find_word(code: &[u8], name: &str) -> Option<usize> {
+    let mut cursor = Cursor { code, at: 0 };
+    while cursor.token()? != name.as_bytes() {}
+    Some(cursor.at - name.len())
+}
+
 /// What a define's value names, if `#include` were given it.
 pub(super) fn alias(value: &str) -> Option<Directive> {
     Cursor {
@@ -249,7 +260,8 @@ pub(super) struct Signs {
     pub has_main: bool,
     /// A semantic, a register or an attribute that GLSL does not have.
     pub looks_like_hlsl: bool,
-    pub has_wgsl_entry_point: bool,
+    /// HLSL's `export`.
+    pub has_export: bool,
     /// The functions marked `[shader("stage")]` or `[numthreads(..)]`.
     pub marked: Vec<EntryPoint>,
     /// The functions with a name such as `VSMain`, `ps_main` or `MainCS`.
@@ -265,12 +277,7 @@ pub(super) fn signs(code: &[u8]) -> Signs {
         match token {
             b"[" => brackets += 1,
             b"]" => brackets = brackets.saturating_sub(1),
-            b"vertex" | b"fragment" | b"compute" | b"task" | b"mesh" | b"ray_generation"
-            | b"miss" | b"any_hit" | b"closest_hit"
-                if previous == b"@" =>
-            {
-                signs.has_wgsl_entry_point = true;
-            }
+            b"export" => signs.has_export = true,
             b"shader" | b"Shader" if brackets > 0 && cursor.eat(b'(') && cursor.eat(b'"') => {
                 mark = Some(Stage::named(&string(cursor.word())));
             }
@@ -299,6 +306,61 @@ pub(super) fn signs(code: &[u8]) -> Signs {
     }
     signs.looks_like_hlsl |= !signs.marked.is_empty();
     signs
+}
+
+/// The declaration of an HLSL resource that has a `register` or a `[[vk::binding]]`.
+#[derive(Clone, Debug)]
+pub(super) struct Resource {
+    pub name: String,
+    /// Where its name is.
+    pub start: usize,
+    /// The kind of register that its type takes, as an index into `REGISTER_KINDS`.
+    pub kind: usize,
+    /// If it has `[[vk::binding]]`, the number there, unless that is no plain number.
+    pub binding: Option<Option<u32>>,
+}
+
+pub(super) fn resources(code: &[u8]) -> Vec<Resource> {
+    let (mut found, mut cursor) = (Vec::new(), Cursor { code, at: 0 });
+    let (mut name, mut kind, mut binding) = (None, 1, None);
+    let mut brackets = 0usize;
+    while let Some(token) = cursor.token() {
+        let start = cursor.at - token.len();
+        match token {
+            b"#" => cursor.skip_line(),
+            b"[" => brackets += 1,
+            b"]" => brackets = brackets.saturating_sub(1),
+            b"binding" if brackets > 0 && cursor.eat(b'(') => {
+                let number = string(cursor.word()).parse().ok();
+                binding = Some(number.filter(|_| matches!(cursor.peek(), b',' | b')')));
+            }
+            _ if brackets > 0 => {}
+            b":" | b";" | b"{" | b"}" => {
+                let has_register = token == b":" && cursor.word() == b"register";
+                if let Some((name, start)) = name.filter(|_| has_register || binding.is_some()) {
+                    found.push(Resource {
+                        name: string(name),
+                        start,
+                        kind,
+                        binding,
+                    });
+                }
+                (name, kind, binding) = (None, 1, None);
+            }
+            b"cbuffer" | b"ConstantBuffer" => kind = 0,
+            b"sampler" | b"SamplerState" | b"SamplerComparisonState" => kind = 2,
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                const WRITABLE: [&[u8]; 4] = [b"RW", b"Append", b"Consume", b"RasterizerOrdered"];
+                // The last word is the name, so the one before it may be the type.
+                let is_writable = |it: (&[u8], _)| WRITABLE.iter().any(|own| it.0.starts_with(own));
+                if name.replace((token, start)).is_some_and(is_writable) {
+                    kind = 3;
+                }
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 fn conventional_stage(name: &[u8]) -> Option<Stage> {

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Language, Stage, Variants};
+use super::arguments::FileArgument;
+use super::registers::RegisterShifts;
+use super::{BoundsChecks, Emitted, Language, Stage, Target, Variants};
 use crate::error::{Error, ErrorKind, did_you_mean};
+use crate::opt::Specialization;
 use crate::target::TargetEnv;
 
 pub(super) const DEFAULT_TARGET: TargetEnv = TargetEnv::Vulkan1_2;
@@ -26,6 +29,11 @@ pub(crate) struct Settings {
     pub compiler_paths: Vec<(Tool, PathBuf)>,
     /// Further arguments for an outside compiler.
     pub compiler_args: Vec<String>,
+    /// Where the paths in them start.
+    pub arguments_folder: PathBuf,
+    /// What `resolve_arguments` found in them.
+    pub file_arguments: Vec<FileArgument>,
+    pub response_files: Vec<PathBuf>,
     /// Of two with one name, the later counts.
     pub defines: Vec<(String, Value)>,
     pub include_dirs: Vec<PathBuf>,
@@ -35,6 +43,24 @@ pub(crate) struct Settings {
     pub debug_info: bool,
     pub time_limit: Option<Duration>,
     pub variants: Variants,
+    pub register_shifts: RegisterShifts,
+    /// WESL packages by name. Of two with one name, the later counts.
+    pub packages: Vec<(String, PathBuf)>,
+    pub emit: Emitted,
+    /// Sorted.
+    pub targets: Vec<Target>,
+    pub bounds_checks: BoundsChecks,
+    pub flip_y: bool,
+    pub point_size: bool,
+    pub for_wgsl: ForWgsl,
+}
+
+/// What the optimizer does for other languages, and naga's caller must do for WGSL.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ForWgsl {
+    pub specialization: Specialization,
+    pub strip_debug: bool,
+    pub drop_unused_bindings: bool,
 }
 
 /// The value of a define or a spec constant. A define that is `true` is 1, and one that is `false` is not defined.
@@ -89,7 +115,7 @@ impl Tool {
             Language::Glsl => &[Self::GlslangInProcess, Self::Glslc, Self::GlslangValidator],
             Language::Hlsl => &[Self::Dxc, Self::Glslc, Self::GlslangValidator],
             Language::Slang => &[Self::Slangc],
-            Language::Wgsl => &[Self::Naga],
+            Language::Wgsl | Language::Wesl => &[Self::Naga],
         }
     }
 }
@@ -150,7 +176,7 @@ impl FromStr for EntryPoint {
     }
 }
 
-pub(super) fn is_identifier(name: &str) -> bool {
+pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_numeric())
         && name.chars().all(|c| c.is_alphanumeric() || c == '_')
 }

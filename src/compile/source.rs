@@ -1,10 +1,12 @@
 //! A loaded source: its language, its files, and whether it is a shader or only for others to include.
 
-use std::collections::HashSet;
 use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use super::includes::{Closure, File, Texts};
+use super::graph::{File, Syntax, folder_place};
+use super::includes::{Closure, Includes};
 use super::scan::Signs;
 use super::{Language, Settings, Stage, Variant, entry_points, language, paths, variants};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,27 +14,41 @@ use crate::error::{Error, ErrorKind, Result};
 /// A source with everything that it can include.
 pub(crate) struct Source {
     pub(super) language: Language,
-    pub(super) settings: Settings,
+    pub(super) settings: Arc<Settings>,
     /// The shader folder, absolute. Compilers and debug information name files from here.
     pub(super) root: PathBuf,
+    pub(super) closure: Arc<Closure>,
+    /// Those of the further sources that `compiler-args` names.
+    pub(super) extras: Vec<Closure>,
     path: PathBuf,
     named_stage: Option<Stage>,
-    closure: Closure,
 }
 
 impl Source {
-    pub(super) fn load(texts: &Texts, path: &Path, root: &Path, settings: &Settings) -> Self {
+    pub(super) fn load(includes: &Includes, path: &Path, root: &Path, settings: &Settings) -> Self {
         let (named_language, named_stage) = language::parse_name(path);
-        let language = named_language.or(settings.language);
-        let closure = Closure::read(texts, path, settings, language == Some(Language::Slang));
-        let language = language.unwrap_or_else(|| guess_language(&closure.files));
+        let mut language = named_language.or(settings.language);
+        let is_wesl = || includes.text(path).is_ok_and(|it| it.imports().is_wesl);
+        if language == Some(Language::Wgsl) && is_wesl() {
+            language = Some(Language::Wesl);
+        }
+        let syntax = match language {
+            Some(Language::Slang) => Syntax::Slang,
+            Some(Language::Wgsl) => Syntax::Wgsl,
+            Some(Language::Wesl) => Syntax::Wesl,
+            _ => Syntax::C,
+        };
+        let closure = includes.closure(path, root, syntax, settings);
+        let extras = settings.file_arguments.iter().map(|it| &it.path);
+        let extras = extras.filter(|path| language::is_source_name(path));
         Self {
-            language,
-            settings: settings.clone(),
-            root: paths::absolute(root),
+            language: language.unwrap_or_else(|| guess_language(&closure.files)),
+            settings: Arc::new(settings.clone()),
+            root: folder_place(root),
+            closure: Arc::new(closure),
+            extras: Vec::from_iter(extras.map(|it| includes.closure(it, root, syntax, settings))),
             path: path.to_owned(),
             named_stage,
-            closure,
         }
     }
 
@@ -45,9 +61,9 @@ impl Source {
             .chain(unreadable)
     }
 
-    /// The paths where a new file would shadow an include, or supply a missing one.
-    pub fn absent(&self) -> &[PathBuf] {
-        &self.closure.absent
+    /// Whether naga compiles it.
+    pub fn is_wgsl(&self) -> bool {
+        self.language.is_wgsl()
     }
 
     /// The modules to build.
@@ -63,10 +79,8 @@ impl Source {
             return Err(Error::new(ErrorKind::Compile, "the source is empty"));
         }
         // glslang has no `#pragma once` and no limit on nesting, so it would fill the memory.
-        if let Some(file) = self
-            .closure
-            .endless_cycle()
-            .filter(|_| self.language == Language::Glsl)
+        if self.language == Language::Glsl
+            && let Some(file) = self.closure.endless_cycle()
         {
             let message = format!(
                 "{} includes itself in an endless cycle; guard it with `#ifndef`",
@@ -74,17 +88,20 @@ impl Source {
             );
             return Err(Error::new(ErrorKind::Compile, message));
         }
-        let modules = entry_points::modules(
-            self.language,
-            self.named_stage,
-            self.files(),
-            &self.settings,
-        )?;
+        let by_stem = || language::stage_of_stem(&self.path);
+        let stage = match self.language {
+            Language::Glsl => self.named_stage.or(self.settings.stage).or_else(by_stem),
+            _ => self.named_stage,
+        };
+        let modules = entry_points::modules(self.language, stage, self.files(), &self.settings)?;
         let mut variants = variants::expand(&self.settings, &modules)?;
-        if self.language == Language::Wgsl {
-            if !self.settings.variants.defines().is_empty() {
-                let message =
-                    "WGSL has no defines; declare an `override` and vary it under `constants`";
+        if self.is_wgsl() {
+            let has_conditions = |file: &Arc<File>| file.text.imports().has_conditions();
+            let is_plain =
+                self.language == Language::Wgsl && !self.files().iter().any(has_conditions);
+            if is_plain && !self.settings.variants.defines().is_empty() {
+                let message = "this WGSL has no defines to vary; test one with `#ifdef`, or declare an `override` \
+                               and vary it under `constants`";
                 return Err(Error::new(ErrorKind::Settings, message));
             }
             variants
@@ -102,7 +119,7 @@ impl Source {
         }
     }
 
-    pub(super) fn files(&self) -> &[File] {
+    pub(super) fn files(&self) -> &[Arc<File>] {
         &self.closure.files
     }
 
@@ -111,15 +128,15 @@ impl Source {
         paths::relative(&file.place, &self.root)
     }
 
-    /// `included` says whether another source includes this one.
-    fn is_shader(&self, included: bool) -> bool {
-        let Some(own) = self
-            .files()
-            .first()
-            .filter(|_| self.closure.fault.is_none())
-        else {
-            return !included;
+    /// Whether it is compiled, and not only for including. Ask once all of the build's sources are loaded.
+    pub fn is_shader(&self) -> bool {
+        let Some(own) = self.files().first() else {
+            return true;
         };
+        let included = own.text.is_included.load(Ordering::Relaxed);
+        if self.closure.fault.is_some() {
+            return !included;
+        }
         let (settings, files) = (&self.settings, self.files());
         let anywhere =
             |test: &dyn Fn(&Signs) -> bool| files.iter().any(|file| test(file.text.signs()));
@@ -131,12 +148,12 @@ impl Source {
             !included && (!settings.entry_points.is_empty() || settings.profile.is_some());
         match self.language {
             Language::Glsl if !included => {
-                promised || own.text.directives.stage.is_some() || has_main()
+                promised || own.text.directives().stage.is_some() || has_main()
             }
             Language::Glsl => {
                 let has_stage = self.named_stage.or(settings.stage).is_some()
-                    || own.text.directives.stage.is_some();
-                has_stage && own.text.directives.version.is_some() && has_main()
+                    || own.text.directives().stage.is_some();
+                has_stage && own.text.directives().version.is_some() && has_main()
             }
             Language::Hlsl => {
                 let has_entry = || {
@@ -153,21 +170,25 @@ impl Source {
                     || has_stage && has_main()
                     || !included && has_attribute()
             }
-            Language::Wgsl => {
+            Language::Wgsl | Language::Wesl => {
+                let is_wgsl = self.language == Language::Wgsl;
+                let imports_one = || files.iter().any(|it| it.text.imports().has_entry_point);
+                let hides_one =
+                    || own.text.imports().has_odd_function || is_wgsl && is_broken_wgsl(own);
                 promised
-                    || own.text.signs().has_wgsl_entry_point
-                    || own.text.text.trim().is_empty()
-                    || is_broken_wgsl(own)
+                    || own.text.imports().has_entry_point
+                    || !included && is_wgsl && (imports_one() || own.text.text.trim().is_empty())
+                    || !included && hides_one()
             }
         }
     }
 }
 
 /// Some projects keep HLSL under GLSL's extensions. GLSL for Vulkan always has a `#version`.
-fn guess_language(files: &[File]) -> Language {
+fn guess_language(files: &[Arc<File>]) -> Language {
     let is_hlsl = !files
         .iter()
-        .any(|file| file.text.directives.version.is_some())
+        .any(|file| file.text.directives().version.is_some())
         && files.iter().any(|file| file.text.signs().looks_like_hlsl);
     if is_hlsl {
         Language::Hlsl
@@ -179,26 +200,10 @@ fn guess_language(files: &[File]) -> Language {
 /// A WGSL file with no entry point is a library of functions, unless a typo hides the entry point.
 #[cfg(feature = "wgsl")]
 fn is_broken_wgsl(file: &File) -> bool {
-    !super::wgsl::parses(&file.text)
+    file.text.imports().commands.is_empty() && super::wgsl::is_broken(file)
 }
 
 #[cfg(not(feature = "wgsl"))]
 fn is_broken_wgsl(_: &File) -> bool {
     false
-}
-
-/// For each source, whether it is compiled. The others are only for including.
-pub(crate) fn choose_shaders(sources: &[&Source]) -> Vec<bool> {
-    let included: HashSet<&Path> = sources
-        .iter()
-        .flat_map(|source| source.files().iter().skip(1))
-        .map(|file| file.place.as_path())
-        .collect();
-    let is_included = |source: &Source| {
-        !included.is_empty() && included.contains(paths::absolute(&source.path).as_path())
-    };
-    sources
-        .iter()
-        .map(|source| source.is_shader(is_included(source)))
-        .collect()
 }

@@ -6,20 +6,65 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use spirv::Op;
 
 use super::Source;
-use super::includes::File;
-use super::paths::{absolute, folder_of, normalize, relative};
+use super::graph::folder_place;
+use super::includes::Closure;
+use super::paths::{folder_of, normalize, relative};
 use super::scan::Form;
 use crate::binary;
 use crate::error::{Error, Result};
 
-/// The copy, which is deleted on drop.
-pub(super) struct Staged {
+/// The copies that no job is using. The next job changes one into its own, and so writes only what differs.
+pub(super) struct Copies {
+    scratch: PathBuf,
+    spare: Mutex<Vec<Tree>>,
+}
+
+/// A private folder, which is deleted on drop.
+struct Tree {
     folder: PathBuf,
+    /// The folder that it is a copy of.
+    top: PathBuf,
+    written: HashMap<PathBuf, String>,
+}
+
+impl Copies {
+    pub fn new(scratch: PathBuf) -> Self {
+        let spare = Mutex::default();
+        Self { scratch, spare }
+    }
+
+    fn take(&self, top: &Path) -> Result<Tree> {
+        let mut spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(at) = spare.iter().position(|tree| tree.top == top) {
+            return Ok(spare.swap_remove(at));
+        }
+        let folder = private_folder(&self.scratch)
+            .map_err(|cause| Error::io("make a folder in it", &self.scratch, &cause))?;
+        Ok(Tree {
+            folder,
+            top: top.to_owned(),
+            written: HashMap::new(),
+        })
+    }
+
+    /// Takes back a copy in which a compiler has succeeded.
+    pub fn put_back(&self, staged: Staged) {
+        if fs::remove_file(&staged.output).is_ok() {
+            let mut spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+            spare.push(staged.tree);
+        }
+    }
+}
+
+/// The copy of one source and its includes.
+pub(super) struct Staged {
+    tree: Tree,
     /// The copy of the shader folder, where the compiler runs.
     pub root: PathBuf,
     /// The source, as an argument.
@@ -31,20 +76,15 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    pub fn new(scratch: &Path, source: &Source, preamble: &str) -> Result<Self> {
-        let folder = private_folder(scratch)
-            .map_err(|cause| Error::io("make a folder in it", scratch, &cause))?;
-        let include_dirs: Vec<PathBuf> = source
-            .settings
-            .include_dirs
-            .iter()
-            .map(|dir| absolute(dir))
-            .collect();
+    pub fn new(spare: &Copies, source: &Source, preamble: &str) -> Result<Self> {
+        let include_dirs = source.settings.include_dirs.iter();
+        let include_dirs: Vec<PathBuf> = include_dirs.map(|dir| folder_place(dir)).collect();
         let top = top_folder(source, &include_dirs);
+        let mut tree = spare.take(top)?;
         let copy_of = |place: &Path| {
             let below = place.strip_prefix(top).unwrap_or(place).components();
             // Where the files lie on several drives, each drive becomes a folder.
-            below.fold(folder.join("in"), |path, part| match part {
+            below.fold(tree.folder.join("in"), |path, part| match part {
                 Component::Normal(name) => path.join(name),
                 Component::Prefix(drive) => path.join(
                     drive
@@ -63,24 +103,37 @@ impl Staged {
             .iter()
             .map(PathBuf::as_path)
             .chain([folder_of(&files[0].place)]);
-        let staged = Self {
-            input: argument(&copies[0]),
-            include_dirs: searched.map(|dir| argument(&copy_of(dir))).collect(),
-            indices: copies.iter().cloned().zip(0..).collect(),
-            output: folder.join("out.spv"),
-            root,
-            folder,
-        };
-        fs::create_dir_all(&staged.root)
-            .map_err(|cause| Error::io("create", &staged.root, &cause))?;
-        for (own, (file, copy)) in files.iter().zip(&copies).enumerate() {
-            let text = respell(file, if own == 0 { preamble } else { "" }, |index| {
+        let include_dirs = searched.map(|dir| argument(&copy_of(dir))).collect();
+        let indices: HashMap<_, _> = copies.iter().cloned().zip(0..).collect();
+
+        fs::create_dir_all(&root).map_err(|cause| Error::io("create", &root, &cause))?;
+        // The compiler must find nothing that is not in this job's key.
+        for (stale, _) in tree
+            .written
+            .extract_if(|copy, _| !indices.contains_key(copy))
+        {
+            fs::remove_file(&stale).map_err(|cause| Error::io("remove", &stale, &cause))?;
+        }
+        for (own, copy) in copies.iter().enumerate() {
+            let preamble = if own == 0 { preamble } else { "" };
+            let text = respell(&source.closure, own, preamble, |index| {
                 relative(&copies[index], folder_of(copy))
             });
-            let written = fs::create_dir_all(folder_of(copy)).and_then(|()| fs::write(copy, text));
-            written.map_err(|cause| Error::io("write", copy, &cause))?;
+            if tree.written.get(copy) != Some(&text) {
+                let written =
+                    fs::create_dir_all(folder_of(copy)).and_then(|()| fs::write(copy, &text));
+                written.map_err(|cause| Error::io("write", copy, &cause))?;
+                tree.written.insert(copy.clone(), text);
+            }
         }
-        Ok(staged)
+        Ok(Self {
+            input: argument(&copies[0]),
+            output: tree.folder.join("out.spv"),
+            include_dirs,
+            indices,
+            root,
+            tree,
+        })
     }
 
     /// The index of the file that the compiler calls `name`.
@@ -92,7 +145,7 @@ impl Staged {
     pub fn hide_in(&self, text: &str) -> String {
         let root = format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR);
         text.replace(&root, "")
-            .replace(&*self.folder.to_string_lossy(), ".")
+            .replace(&*self.tree.folder.to_string_lossy(), ".")
     }
 
     /// Names files in debug information from the shader folder, so that a module is the same on every machine.
@@ -134,7 +187,7 @@ impl Staged {
     }
 }
 
-impl Drop for Staged {
+impl Drop for Tree {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
@@ -175,24 +228,24 @@ fn top_folder<'a>(source: &'a Source, include_dirs: &[PathBuf]) -> &'a Path {
             .map(|file| folder_of(&file.place))
             .chain(include_dirs.iter().map(PathBuf::as_path))
     };
-    let links = source.files().iter().flat_map(|file| &file.links);
-    let kept_as_written = links.filter(|link| matches!(link.0.form, Form::Macro | Form::Module));
-    let climb = kept_as_written
-        .map(|link| link.0.name.matches("..").count())
-        .max()
-        .unwrap_or(0);
     let mut common = source
         .root
         .ancestors()
         .filter(|folder| places().all(|place| place.starts_with(folder)));
-    common.nth(climb).unwrap_or(Path::new(""))
+    common.nth(source.closure.climb).unwrap_or(Path::new(""))
 }
 
 /// The file's text, with `preamble` after its `#version` and `spell(index)` as the name in each plain `#include`.
-pub(super) fn respell(file: &File, preamble: &str, spell: impl Fn(usize) -> String) -> String {
+pub(super) fn respell(
+    closure: &Closure,
+    own: usize,
+    preamble: &str,
+    spell: impl Fn(usize) -> String,
+) -> String {
+    let file = &closure.files[own];
     let (original, mut text, mut copied) = (&file.text.text, String::new(), 0);
     if !preamble.is_empty() {
-        text = match file.text.directives.version {
+        text = match file.text.directives().version {
             Some((version, end)) => {
                 copied = end;
                 // Before GLSL 3.00, `#line` gives the number of its own line, and not the next one's.
@@ -203,10 +256,10 @@ pub(super) fn respell(file: &File, preamble: &str, spell: impl Fn(usize) -> Stri
             None => format!("{preamble}#line 0\n"),
         };
     }
-    for (directive, index) in &file.links {
+    for (directive, index) in closure.links(own) {
         if matches!(directive.form, Form::Quoted | Form::Angled) && directive.span.start >= copied {
             text += &original[copied..directive.span.start];
-            text += &format!("\"{}\"", spell(*index));
+            text += &format!("\"{}\"", spell(index));
             copied = directive.span.end;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::settings::is_identifier;
+use super::settings::{is_identifier, unknown};
 use super::{EntryPoint, Settings, Value};
 use crate::error::{Error, ErrorKind, Result};
 use crate::target::TargetEnv;
@@ -21,6 +21,8 @@ pub(crate) enum Variants {
     Matrix {
         defines: Vec<(String, Vec<Value>)>,
         constants: Vec<(String, Vec<Value>)>,
+        /// A combination is left out if, in one of these, each key lists the combination's value.
+        exclude: Vec<Vec<(String, Vec<Value>)>>,
     },
     List(Vec<Row>),
 }
@@ -72,7 +74,9 @@ impl Variants {
     fn count(&self) -> usize {
         match self {
             Self::None => 1,
-            Self::Matrix { defines, constants } => defines
+            Self::Matrix {
+                defines, constants, ..
+            } => defines
                 .iter()
                 .chain(constants)
                 .fold(1, |count: usize, axis| count.saturating_mul(axis.1.len())),
@@ -110,7 +114,11 @@ pub(super) fn expand(settings: &Settings, modules: &[Vec<EntryPoint>]) -> Result
     }
     let mut variants = match &settings.variants {
         Variants::None => vec![Variant::default()],
-        Variants::Matrix { defines, constants } => matrix(defines, constants)?,
+        Variants::Matrix {
+            defines,
+            constants,
+            exclude,
+        } => without(matrix(defines, constants)?, exclude)?,
         Variants::List(rows) if rows.is_empty() => {
             return Err(wrong("the list of variants is empty".into()));
         }
@@ -165,6 +173,48 @@ fn matrix(
             };
             list.push((key.clone(), value.clone()));
         });
+    }
+    Ok(variants)
+}
+
+fn without(
+    mut variants: Vec<Variant>,
+    exclude: &[Vec<(String, Vec<Value>)>],
+) -> Result<Vec<Variant>> {
+    let value_of = |variant: &Variant, key: &str| {
+        let found = variant.keys.iter().find(|own| own.0 == key);
+        found.map(|own| own.1.to_string())
+    };
+    for (key, values) in exclude.iter().flatten() {
+        let mut known: Vec<String> = variants.iter().filter_map(|it| value_of(it, key)).collect();
+        if known.is_empty() {
+            let keys: Vec<&str> = variants[0].keys.iter().map(|own| own.0.as_str()).collect();
+            return Err(unknown("key to exclude by,", key, &keys));
+        }
+        known.sort();
+        known.dedup();
+        if let Some(value) = values
+            .iter()
+            .map(Value::to_string)
+            .find(|it| !known.contains(it))
+        {
+            let known: Vec<&str> = known.iter().map(String::as_str).collect();
+            return Err(unknown(
+                &format!("value of `{key}` to exclude,"),
+                &value,
+                &known,
+            ));
+        }
+    }
+    variants.retain(|variant| {
+        let matches = |(key, values): &(String, Vec<Value>)| {
+            let own = value_of(variant, key);
+            values.iter().any(|value| Some(value.to_string()) == own)
+        };
+        !exclude.iter().any(|rule| rule.iter().all(matches))
+    });
+    if variants.is_empty() {
+        return Err(wrong("`exclude` leaves no variant".into()));
     }
     Ok(variants)
 }
@@ -230,17 +280,12 @@ impl Variant {
     }
 
     /// The settings' defines and then its own, each name once, in order of name.
-    pub(super) fn all_defines<'a>(&'a self, settings: &'a Settings) -> Vec<(&'a str, &'a str)> {
-        let mut last_first: Vec<_> = settings.defines.iter().chain(&self.defines).rev().collect();
-        last_first.sort_by_key(|define| &define.0);
-        last_first.dedup_by_key(|define| &define.0);
-        let defined = last_first
-            .into_iter()
-            .filter_map(|(name, value)| match value {
-                Value::Bool(on) => on.then_some((name.as_str(), "1")),
-                Value::Text(text) => Some((name.as_str(), text.as_str())),
-            });
-        defined.collect()
+    pub(super) fn all_defines<'a>(&'a self, settings: &'a Settings) -> Vec<(&'a str, &'a Value)> {
+        let all = settings.defines.iter().chain(&self.defines);
+        let mut last_first: Vec<_> = all.map(|(name, value)| (&**name, value)).rev().collect();
+        last_first.sort_by_key(|define| define.0);
+        last_first.dedup_by_key(|define| define.0);
+        last_first
     }
 }
 
@@ -330,6 +375,7 @@ mod tests {
             variants: Variants::Matrix {
                 defines,
                 constants: Vec::new(),
+                exclude: Vec::new(),
             },
             ..Settings::default()
         };
@@ -386,7 +432,11 @@ mod tests {
                 ..Variant::default()
             }
             .all_defines(&settings),
-            [("B", "2"), ("C", "1")]
+            [
+                ("A", &Value::Bool(false)),
+                ("B", &Value::Text("2".into())),
+                ("C", &Value::Bool(true))
+            ]
         );
     }
 }

@@ -130,7 +130,11 @@ impl Options {
             settings.apply(&mut shader)?;
         }
         let table = shader.wrappers.as_mut().map(|wrappers| &mut wrappers.0);
-        for path in shader.compile.include_dirs.iter_mut().chain(table) {
+        let compile = &mut shader.compile;
+        compile.arguments_folder = self.rebased(&compile.arguments_folder);
+        compile.resolve_arguments()?;
+        let packages = compile.packages.iter_mut().map(|package| &mut package.1);
+        for path in compile.include_dirs.iter_mut().chain(packages).chain(table) {
             *path = self.rebased(path);
         }
         if let Some((_, folder)) = &mut shader.passes {
@@ -172,6 +176,7 @@ pub(crate) struct ShaderOptions {
 
     /// The table's file, and what to do with its wrappers.
     pub wrappers: Option<(PathBuf, wrappers::WrapperOptions)>,
+    pub split_samplers: bool,
     pub remap: Vec<Remap>,
     pub edits: Vec<CustomEdit>,
     pub specialization: Specialization,

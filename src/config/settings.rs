@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Builder, CustomEdit, ShaderOptions};
-use crate::compile::{Row, Value, Variants};
+use crate::compile::{
+    BoundsChecks, Emit, Emitted, MAX_REGISTER_SHIFT, Row, Target, Value, Variants,
+};
 use crate::edit::{Editor, Remap, WrapperOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::opt::{Preset, SpecKey};
@@ -332,6 +334,58 @@ shader_settings! {
         self.set(Some(profile.into()), |shader| &mut shader.compile.profile)
     }
 
+    /// What to add to HLSL's `b`, `t`, `s` and `u` registers to get their bindings.
+    fn register_shifts(self, b: u32, t: u32, s: u32, u: u32) {
+        self.checked(move |shader| {
+            shader.compile.register_shifts = [b, t, s, u];
+            let most = b.max(t).max(s).max(u);
+            require(most <= MAX_REGISTER_SHIFT, || format!("a register shift may be at most {MAX_REGISTER_SHIFT}"))
+        })
+    }
+
+    /// Adds a WESL package to import from: a folder of modules, or a folder with a `wesl.toml`.
+    #[doc(alias = "packages")]
+    fn package(self, name: impl Into<String>, folder: impl Into<PathBuf>) {
+        let package = (name.into(), folder.into());
+        self.with(move |shader| shader.compile.packages.push(package.clone()))
+    }
+
+    /// What to write for each shader. The default is SPIR-V alone.
+    fn emit(self, forms: impl IntoIterator<Item = Emit>) {
+        let forms = Vec::from_iter(forms);
+        self.checked(move |shader| {
+            shader.compile.emit = Emitted { spirv: forms.contains(&Emit::Spirv), wgsl: forms.contains(&Emit::Wgsl) };
+            require(!forms.is_empty(), || "`emit` needs SPIR-V, WGSL or both".into())
+        })
+    }
+
+    /// The APIs that each shader must translate for, and fit the default limits of. Needs the `translate` feature.
+    fn targets(self, targets: impl IntoIterator<Item = Target>) {
+        let sorted = std::collections::BTreeSet::from_iter(targets);
+        self.set(Vec::from_iter(sorted), |shader| &mut shader.compile.targets)
+    }
+
+    /// What an access out of bounds does in SPIR-V that is compiled from WGSL.
+    fn bounds_checks(self, checks: BoundsChecks) {
+        self.set(checks, |shader| &mut shader.compile.bounds_checks)
+    }
+
+    /// Negates the position's Y in SPIR-V that is compiled from WGSL, since Vulkan's points down.
+    fn flip_y(self, on: bool) {
+        self.set(on, |shader| &mut shader.compile.flip_y)
+    }
+
+    /// Writes a point size of 1 in SPIR-V that is compiled from WGSL. Vulkan needs one to draw points.
+    fn point_size(self, on: bool) {
+        self.set(on, |shader| &mut shader.compile.point_size)
+    }
+
+    /// Makes each combined image sampler a texture and a sampler; see
+    /// [`split_combined_image_samplers`](crate::edit::split_combined_image_samplers).
+    fn split_combined_image_sampler(self, on: bool) {
+        self.set(on, |shader| &mut shader.split_samplers)
+    }
+
     /// Has the compiler emit source lines.
     fn debug_info(self, on: bool) {
         self.set(on, |shader| &mut shader.compile.debug_info)
@@ -352,6 +406,19 @@ shader_settings! {
     #[doc(alias = "variants")]
     fn vary_constant(self, constant: impl Display, values: impl IntoIterator<Item = impl Display>) {
         self.axis(constant.to_string(), values.into_iter().map(to_value).collect(), true)
+    }
+
+    /// Leaves out of the matrix of variants each combination that has all of these values. Name the axes first.
+    #[doc(alias = "variants")]
+    fn exclude_variants(self, values: &[(&str, &str)]) {
+        let rule: Vec<_> = values.iter().map(|pair| (pair.0.to_owned(), vec![to_value(pair.1)])).collect();
+        self.checked(move |shader| match &mut shader.compile.variants {
+            Variants::Matrix { exclude, .. } => {
+                exclude.push(rule.clone());
+                Ok(())
+            }
+            _ => require(false, || "`exclude_variants` needs a matrix of variants before it".into()),
+        })
     }
 
     /// Adds to the list of variants one with these macros and frozen specialization constants. A shader has a list
@@ -382,10 +449,15 @@ impl Settings {
 
     fn axis(self, name: String, values: Vec<Value>, is_constant: bool) -> Self {
         self.with(move |shader| {
-            let (mut defines, mut constants) = match std::mem::take(&mut shader.compile.variants) {
-                Variants::Matrix { defines, constants } => (defines, constants),
-                _ => (Vec::new(), Vec::new()),
-            };
+            let (mut defines, mut constants, exclude) =
+                match std::mem::take(&mut shader.compile.variants) {
+                    Variants::Matrix {
+                        defines,
+                        constants,
+                        exclude,
+                    } => (defines, constants, exclude),
+                    _ => Default::default(),
+                };
             let axes = if is_constant {
                 &mut constants
             } else {
@@ -393,7 +465,11 @@ impl Settings {
             };
             axes.retain(|axis| axis.0 != name);
             axes.push((name.clone(), values.clone()));
-            shader.compile.variants = Variants::Matrix { defines, constants };
+            shader.compile.variants = Variants::Matrix {
+                defines,
+                constants,
+                exclude,
+            };
         })
     }
 }

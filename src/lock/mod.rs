@@ -24,6 +24,8 @@ pub(crate) struct Shipped<'a> {
     pub name: &'a str,
     /// Nothing if it failed or belongs to another shard. Then its part of the lock is neither checked nor changed.
     pub bytes: Option<&'a [u8]>,
+    /// The output, if it is WGSL. Then `bytes` is the module that stands for it.
+    pub wgsl: Option<&'a str>,
     /// Its declarations before their names were stripped. Empty if they were not.
     pub named: &'a [u32],
     /// The file that a fault is reported in.
@@ -33,7 +35,8 @@ pub(crate) struct Shipped<'a> {
 
 impl Locked {
     /// What a lock of this version says of a module.
-    fn of(bytes: &[u8], named: &[u32], version: u32) -> Self {
+    fn of(bytes: &[u8], shader: &Shipped, version: u32) -> Self {
+        let (named, output) = (shader.named, shader.wgsl.map_or(bytes, str::as_bytes));
         let module = report::parse(bytes).ok();
         let found = module
             .as_ref()
@@ -47,11 +50,11 @@ impl Locked {
             },
         );
         Self {
-            bytes: bytes.len() as u32,
+            bytes: output.len() as u32,
             instructions: module
                 .as_ref()
                 .map_or(0, |module| Stats::of(module).get(Measure::Instructions)),
-            sha256: Digest::of(bytes).hex(),
+            sha256: Digest::of(output).hex(),
             interface: interface.unwrap_or_default(),
         }
     }
@@ -101,7 +104,7 @@ pub(crate) fn bless(path: &Path, shipped: &[Shipped]) -> Result<()> {
         .filter_map(|shader| {
             let locked = shader
                 .bytes
-                .map(|bytes| Locked::of(bytes, shader.named, format::VERSION))
+                .map(|bytes| Locked::of(bytes, shader, format::VERSION))
                 .or_else(|| old.as_ref()?.get(shader.name).cloned())?;
             Some((shader.name.to_owned(), locked))
         })
@@ -135,13 +138,16 @@ pub(crate) fn check(path: &Path, shipped: &[Shipped], exact: bool) -> Vec<Diagno
         let faults = match lock.get(shader.name) {
             None => vec!["it was added, and is not in the lock".to_owned()],
             Some(was) => {
-                Locked::of(bytes, shader.named, version).faults(was, shader.budget_percent, exact)
+                Locked::of(bytes, shader, version).faults(was, shader.budget_percent, exact)
             }
         };
         let file = shader.source.unwrap_or(path);
         // The name adds nothing where it is the source's own, or that with `.spv`.
-        let is_plain =
-            file.ends_with(shader.name) || file.ends_with(shader.name.trim_end_matches(".spv"));
+        let is_plain = file.ends_with(shader.name)
+            || shader
+                .name
+                .rsplit_once('.')
+                .is_some_and(|name| file.ends_with(name.0));
         let subject = if is_plain {
             String::new()
         } else {

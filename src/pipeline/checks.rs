@@ -30,18 +30,23 @@ pub(super) fn run(results: &Results, report: &mut Report) {
 fn check_lock(results: &Results, report: &mut Report) {
     let checking = &results.options.checking;
     let Some(path) = &checking.lock else { return };
-    let shipped = results.each().map(|(unit, built)| {
+    let shipped = results.each().flat_map(|(unit, built)| {
         let budget = results.units.profiles[unit.profile]
             .as_ref()
             .ok()
             .and_then(|it| it.options.budget_percent);
-        lock::Shipped {
-            name: &unit.output,
+        unit.outputs().map(move |name| lock::Shipped {
+            name,
+            wgsl: built
+                .linked
+                .wgsl
+                .as_deref()
+                .filter(|_| name.ends_with(".wgsl")),
             bytes: built.bytes.as_deref(),
             named: &built.named,
             source: Some(&unit.file),
             budget_percent: budget.unwrap_or(lock::DEFAULT_BUDGET_PERCENT),
-        }
+        })
     });
     let shipped: Vec<_> = shipped.collect();
     let fault = |message: &str| Diagnostic::error(message).in_file(path);

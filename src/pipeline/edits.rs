@@ -6,7 +6,7 @@ use spirv::{Decoration, Op};
 
 use super::guard::panic_message;
 use super::profile::Profile;
-use crate::edit::{Editor, wrappers};
+use crate::edit::{Editor, split_combined_image_samplers, wrappers};
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::{Id, Module};
 use crate::opt::SpecKey;
@@ -24,13 +24,18 @@ pub(super) fn remove_wrappers(
     wrappers::edit(words, table, &options).map(|edited| Some((edited.words, edited.keep)))
 }
 
-/// Remaps bindings, then runs the build script's edits.
+/// Splits samplers, remaps bindings, then runs the build script's edits.
 pub(super) fn apply(words: &[u32], profile: &Profile) -> Result<Option<Vec<u32>>> {
     let (remap, edits) = (&profile.options.remap, &profile.options.edits);
+    let split = profile
+        .options
+        .split_samplers
+        .then(|| split_combined_image_samplers(words));
+    let split = split.transpose()?.filter(|split| split != words);
     if remap.is_empty() && edits.is_empty() {
-        return Ok(None);
+        return Ok(split);
     }
-    let mut editor = Editor::new(words)?;
+    let mut editor = Editor::new(split.as_deref().unwrap_or(words))?;
     editor.remap_bindings(remap)?;
     for edit in edits {
         let fault = match panic::catch_unwind(AssertUnwindSafe(|| (edit.function)(&mut editor))) {

@@ -5,6 +5,7 @@ pub(crate) mod compare_paths;
 mod edits;
 mod guard;
 mod ledger;
+mod linked;
 pub(crate) mod module_files;
 mod output;
 mod outputs;
@@ -154,7 +155,11 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
         explains: options.explain,
     };
     let built = run_tasks(options, &context, jobs, &tasks, report);
-    output.dependencies.extend(compilers.programs());
+    output.dependencies.extend(compilers.dependencies());
+    output.awaited = compilers.awaited();
+    output
+        .variables
+        .extend(compilers.has_searched_path().then_some("PATH"));
 
     let results = Results {
         options,
@@ -258,11 +263,15 @@ fn run_tasks(
 }
 
 fn claims<'a>(results: &Results<'a>) -> Vec<Claim<'a>> {
-    let claims = results.each().map(|(unit, built)| Claim {
-        path: &unit.output,
-        input: unit.input,
-        file: &unit.file,
-        checksum: built.checksum,
+    let claims = results.each().flat_map(|(unit, built)| {
+        unit.outputs()
+            .zip(built.checksums)
+            .map(|(path, checksum)| Claim {
+                path,
+                input: unit.input,
+                file: &unit.file,
+                checksum,
+            })
     });
     claims.collect()
 }

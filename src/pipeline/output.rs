@@ -22,6 +22,8 @@ pub struct Output {
     pub(crate) report: Report,
     pub(super) modules: Vec<BuiltModule>,
     pub(super) dependencies: Vec<PathBuf>,
+    /// Missing files that would count, in folders that are not the project's to watch.
+    pub(crate) awaited: Vec<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
     pub(super) report_file: Option<PathBuf>,
     /// The real paths of the modules and the generated Rust, if the build keeps its modules.
@@ -84,6 +86,7 @@ pub struct BuiltModule {
     pub(super) path: String,
     pub(super) output: String,
     pub(super) words: Vec<u32>,
+    pub(super) wgsl: Option<String>,
     pub(super) sources: Vec<PathBuf>,
 }
 
@@ -101,6 +104,12 @@ impl BuiltModule {
     /// Its words, in this machine's byte order.
     pub fn words(&self) -> &[u32] {
         &self.words
+    }
+
+    /// Its linked WGSL, if [`emit`](crate::Settings::emit) asks for that. Where that is the only output, the words
+    /// are for reflection alone.
+    pub fn wgsl(&self) -> Option<&str> {
+        self.wgsl.as_deref()
     }
 
     /// The files that it was made from: its input, its includes and its wrapper table.

@@ -49,6 +49,9 @@ impl Profile {
         let warnings = flags
             .as_ref()
             .map(|flags| pass_flags::apply(flags, &mut options));
+        options.split_samplers |= options.compile.emit.wgsl;
+        let arguments = options.compile.file_arguments.iter().map(|it| &it.path);
+        files_read.extend(arguments.chain(&options.compile.response_files).cloned());
         let Recipes {
             compile: compile_recipe,
             optimize: mut recipe,
@@ -69,6 +72,25 @@ impl Profile {
                 .collect();
         } else {
             recipe = recipe.setting("the preset", options.preset.name());
+        }
+
+        let for_wgsl = &mut options.compile.for_wgsl;
+        for_wgsl.specialization = options.specialization.clone();
+        for asked in specializing.passes.iter().map(|pass| &pass.specialization) {
+            for_wgsl
+                .specialization
+                .defaults
+                .extend_from_slice(&asked.defaults);
+            for_wgsl
+                .specialization
+                .freeze
+                .extend_from_slice(&asked.freeze);
+            for_wgsl.specialization.freeze_all |= asked.freeze_all;
+        }
+        // SPIR-V alone needs no new compilation for these.
+        if options.compile.emit.wgsl {
+            for_wgsl.strip_debug = options.optimizer.strip_debug;
+            for_wgsl.drop_unused_bindings = options.optimizer.drop_unused_bindings;
         }
 
         let mut table = None;

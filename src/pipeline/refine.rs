@@ -363,6 +363,7 @@ fn pass_through<'a>(
         || !request.constants.is_empty()
         || !request.profile.specializing.passes.is_empty();
     if request.profile.has_edits()
+        || options.split_samplers
         || is_specialized
         || request.is_raw_hlsl
         || options.optimizer.legalize

@@ -62,9 +62,14 @@ impl<'a> Results<'a> {
                 words,
                 big_endian: *order == ByteOrder::Big,
                 named: Some(&built.named[..]).filter(|named| !named.is_empty()),
-                emits_spirv: true,
-                wgsl: None,
-                facts: None,
+                emits_spirv: built.linked.wgsl.is_none() || unit.second_output.is_some(),
+                wgsl: built
+                    .linked
+                    .wgsl
+                    .as_ref()
+                    .and(unit.outputs().last())
+                    .map(String::from),
+                facts: Some(&built.linked.facts),
             });
         let options = codegen::Options {
             bytemuck: self.options.bytemuck,
@@ -83,7 +88,7 @@ impl<'a> Results<'a> {
     }
 
     pub fn modules(&self) -> Vec<BuiltModule> {
-        let modules = self.decoded().map(|(unit, _, words, _)| {
+        let modules = self.decoded().map(|(unit, built, words, _)| {
             let mut sources = match &unit.form {
                 Form::Source(source) => self.units.sources[*source]
                     .dependencies()
@@ -99,6 +104,7 @@ impl<'a> Results<'a> {
                 path: unit.path.clone(),
                 output: unit.output.clone(),
                 words,
+                wgsl: built.linked.wgsl.clone(),
                 sources,
             }
         });

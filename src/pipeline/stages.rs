@@ -6,9 +6,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::linked::{self, Linked, RoundTrip};
 use super::profile::Profile;
 use super::refine::{Refined, Refiner, Request};
 use crate::cache::{Cache, Digest, Entry, Miss, Recipe};
+use crate::compile::translate::Refusal;
 use crate::compile::{Compiled, Job, Message};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{ShaderReport, Status};
@@ -39,6 +41,7 @@ pub(super) struct Stages {
     explains: bool,
     compiled: Shared<Result<Entry, Vec<Message>>>,
     refined: Shared<Result<Entry>>,
+    translated: Shared<Result<Entry, Vec<Refusal>>>,
 }
 
 impl Stages {
@@ -48,6 +51,7 @@ impl Stages {
             explains,
             compiled: Shared(Mutex::default()),
             refined: Shared(Mutex::default()),
+            translated: Shared(Mutex::default()),
         }
     }
 
@@ -135,6 +139,19 @@ impl Stages {
             shader.verification = None;
         }
         Ok(refined)
+    }
+
+    /// Writes a finished module as WGSL, checks its targets, or both.
+    pub fn translate(
+        &self,
+        module: &[u8],
+        profile: &Profile,
+        shader: &mut ShaderReport,
+    ) -> Result<(Linked, Option<RoundTrip>), Vec<Refusal>> {
+        let (recipe, name) = (linked::recipe(module, profile), shader.path.clone());
+        let make = || linked::translate(module, profile, &name).map(|entry| (entry, true));
+        let entry = self.result(&self.translated, &recipe, shader, make)?;
+        Linked::unpack(entry).ok_or_else(|| vec![Refusal::new(unusable().to_string())])
     }
 
     /// The result of `recipe`: from the cache, from another thread, or from `make`, which says if it is fit to store.

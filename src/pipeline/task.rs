@@ -5,16 +5,17 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
 use super::guard::panic_message;
+use super::linked::Linked;
 use super::module_files::assemble;
 use super::outputs::Outputs;
 use super::profile::Profile;
-use super::refine::{Refiner, Request};
+use super::refine::{Refined, Refiner, Request};
 use super::stages::Stages;
 use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
-use crate::compile::{Compilers, Located, Source, Variant};
+use crate::compile::{Compiled, Compilers, Located, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::{Change, Diagnostic, Modules, ShaderReport, Status};
+use crate::report::{Change, Diagnostic, Modules, ShaderReport, Stats, Status};
 use crate::{files, memory};
 
 /// What the tasks of one build share.
@@ -48,8 +49,9 @@ pub(super) struct Built {
     /// See `Refined`.
     pub named: Vec<u32>,
     pub lacks: Vec<String>,
-    /// Of the output file, if there is one.
-    pub checksum: Option<u64>,
+    pub linked: Linked,
+    /// Of each of `Unit::outputs`, if it was written.
+    pub checksums: [Option<u64>; 2],
     /// A fault that many shaders are likely to have, and that is reported once.
     pub common_fault: Option<Error>,
 }
@@ -139,6 +141,22 @@ impl Context<'_> {
         if let Some(variant) = &unit.variant {
             (request.target, request.constants) = (variant.target, &variant.constants);
         }
+        let source = match unit.form {
+            Form::Source(source) => Some(&self.units.sources[source]),
+            _ => None,
+        };
+        let (settings, is_wgsl) = (
+            &profile.options.compile,
+            source.is_some_and(Source::is_wgsl),
+        );
+        if let Some(fault) = settings.missing_feature(is_wgsl) {
+            return Err(Stop::CommonFault(fault));
+        }
+        if is_wgsl && settings.emit.wgsl && profile.has_edits() {
+            let message = "`remap`, `wrappers` and edits change SPIR-V, and cannot reach the linked text of a WGSL source";
+            return Err(Error::new(ErrorKind::Edit, message).into());
+        }
+        let mut linked = Linked::default();
         let bytes: Cow<[u8]> = match &unit.form {
             Form::Fault(error) => return Err(error.clone().into()),
             Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
@@ -151,26 +169,51 @@ impl Context<'_> {
             }
             Form::Source(source) => {
                 let variant = unit.variant.as_ref().expect("a source has a variant");
-                let (bytes, is_raw_hlsl) =
+                let (compiled, is_raw_hlsl) =
                     self.compile(&self.units.sources[*source], variant, profile, shader)?;
                 request.is_raw_hlsl = is_raw_hlsl;
-                bytes.into()
+                (linked.wgsl, linked.facts) = (compiled.wgsl, compiled.facts);
+                binary::encode(&compiled.words, ByteOrder::Little).into()
             }
         };
         let _turn = memory::take_room_for_module(&bytes)?;
         scratch.is_large = memory::is_large(&bytes);
         request.bytes = &bytes;
-        let refined = self.stages.refine(
-            &mut scratch.refiner,
-            request,
-            !unit.keys().is_empty(),
-            shader,
-        )?;
+        let mut refined = match linked.wgsl.as_ref().filter(|_| !settings.emit.spirv) {
+            // The module only stands for the text, so there is nothing to optimize.
+            Some(text) => {
+                let (size, asked) = (
+                    Some(Stats::of_size(text.len())),
+                    &profile.options.specialization,
+                );
+                (shader.status, shader.before, shader.after) = (Status::Unchanged, size, size);
+                let keys = asked
+                    .defaults
+                    .iter()
+                    .map(|default| &default.0)
+                    .chain(&asked.freeze);
+                Refined {
+                    bytes: Cow::Borrowed(&bytes),
+                    lacks: keys.map(ToString::to_string).collect(),
+                    ..Refined::default()
+                }
+            }
+            None => self.stages.refine(
+                &mut scratch.refiner,
+                request,
+                !unit.keys().is_empty(),
+                shader,
+            )?,
+        };
+        refined.lacks.retain(|key| !linked.has_constant(key));
         if profile.options.strict
             && let Some(fault) = shader.strict_fault()
         {
             shader.diagnostics.push(fault);
             return Err(Stop::Reported);
+        }
+        if !is_wgsl && settings.translates() {
+            linked = self.translate(&refined.bytes, source, profile, shader)?;
         }
         if self.keeps_listings {
             shader.modules = Some(Box::new(Modules {
@@ -179,23 +222,30 @@ impl Context<'_> {
             }));
         }
 
-        let mut checksum = None;
+        let mut checksums = [None; 2];
         if let Some(outputs) = self.outputs {
-            let old = outputs.read(&unit.output, &mut scratch.old_output);
-            shader.record_change(old, &refined.bytes, profile.verification.as_ref());
-            checksum = Some(outputs.write(
-                &unit.output,
-                unit.input,
-                &refined.bytes,
-                shader.change == Change::None,
-            )?);
+            let spirv = settings.emit.spirv.then_some(&*refined.bytes);
+            let contents = spirv
+                .into_iter()
+                .chain(linked.wgsl.as_ref().map(String::as_bytes));
+            for (at, (path, content)) in unit.outputs().zip(contents).enumerate() {
+                let old = outputs.read(path, &mut scratch.old_output);
+                if at == 0 && spirv.is_some() {
+                    shader.record_change(old, content, profile.verification.as_ref());
+                } else if shader.change == Change::None && old != Some(content) {
+                    shader.change = old.map_or(Change::Added, |_| Change::Modified(None));
+                }
+                checksums[at] =
+                    Some(outputs.write(path, unit.input, content, old == Some(content))?);
+            }
         }
         let bytes = self.keeps_modules.then(|| refined.bytes.into_owned());
         Ok(Built {
             bytes,
             named: refined.named,
             lacks: refined.lacks,
-            checksum,
+            linked,
+            checksums,
             common_fault: None,
         })
     }
@@ -207,7 +257,7 @@ impl Context<'_> {
         variant: &Variant,
         profile: &Profile,
         shader: &mut ShaderReport,
-    ) -> Result<(Vec<u8>, bool), Stop> {
+    ) -> Result<(Compiled, bool), Stop> {
         let common = |error: Error| {
             if error.path().is_none() {
                 Stop::CommonFault(error)
@@ -228,11 +278,41 @@ impl Context<'_> {
                 .iter()
                 .map(|message| to_diagnostic(job.locate(message))),
         );
-        let words = compiled.map_err(|_| Stop::Reported)?.words;
-        Ok((
-            binary::encode(&words, ByteOrder::Little),
-            job.needs_legalization(),
-        ))
+        let mut compiled = compiled.map_err(|_| Stop::Reported)?;
+        job.name_files(&mut compiled.facts);
+        Ok((compiled, job.needs_legalization()))
+    }
+
+    fn translate(
+        &self,
+        module: &[u8],
+        source: Option<&Source>,
+        profile: &Profile,
+        shader: &mut ShaderReport,
+    ) -> Result<Linked, Stop> {
+        let (linked, round_trip) =
+            self.stages
+                .translate(module, profile, shader)
+                .map_err(|refusals| {
+                    shader
+                        .diagnostics
+                        .extend(refusals.into_iter().map(|refusal| match source {
+                            Some(source) => to_diagnostic(refusal.locate(source)),
+                            None => Diagnostic::error(refusal.text),
+                        }));
+                    Stop::Reported
+                })?;
+        match round_trip {
+            Some(found) if !found.is_same && profile.options.strict => Err(Error::new(
+                ErrorKind::Build,
+                format!("{}, which `strict` forbids", found.text),
+            )
+            .into()),
+            found => {
+                shader.notes.extend(found.map(|found| found.text));
+                Ok(linked)
+            }
+        }
     }
 }
 

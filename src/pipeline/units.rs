@@ -24,6 +24,8 @@ pub(super) struct Unit {
     pub input: usize,
     /// Below the output folder.
     pub output: String,
+    /// The linked WGSL, where `output` is SPIR-V and there are both.
+    pub second_output: Option<String>,
     /// Its place in `Units::profiles`.
     pub profile: usize,
     pub form: Form,
@@ -33,6 +35,10 @@ pub(super) struct Unit {
 }
 
 impl Unit {
+    pub fn outputs(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&*self.output).chain(self.second_output.as_deref())
+    }
+
     /// The keys and values that select its variant.
     pub fn keys(&self) -> &[(String, Value)] {
         self.variant.as_ref().map_or(&[], |variant| &variant.keys)
@@ -100,24 +106,15 @@ impl Units {
         let mut units = Self::default();
         let profiles = units.choose_profiles(options, &found, dependencies)?;
         let sources = units.load_sources(options, &found, &profiles, compilers, jobs);
-        for source in &units.sources {
-            dependencies.extend(
-                source
-                    .dependencies()
-                    .map(Path::to_owned)
-                    .chain(source.absent().iter().cloned()),
-            );
-        }
-
-        let is_chosen = compile::choose_shaders(&units.sources.iter().collect::<Vec<_>>());
         for ((file, profile), source) in found.into_iter().zip(profiles).zip(sources) {
-            if source
-                .is_none_or(|source| is_chosen[source] || file.file == options.inputs[file.input])
-            {
+            if source.is_none_or(|source| {
+                units.sources[source].is_shader() || file.file == options.inputs[file.input]
+            }) {
                 units.add(file, profile, source);
             }
         }
         units.prefer_sources();
+        units.name_wgsl_outputs();
         units.refuse_clashes(&shared);
         Ok(units)
     }
@@ -234,6 +231,7 @@ impl Units {
             file,
             input,
             output,
+            second_output: None,
             profile,
             form,
             variant: None,
@@ -269,6 +267,21 @@ impl Units {
             Err(fault) => {
                 unit.form = Form::Fault(fault);
                 self.list.push(unit);
+            }
+        }
+    }
+
+    fn name_wgsl_outputs(&mut self) {
+        for unit in &mut self.list {
+            let emit = self.profiles[unit.profile]
+                .as_ref()
+                .map(|it| it.options.compile.emit);
+            if let Some(emit) = emit.ok().filter(|emit| emit.wgsl) {
+                let wgsl = format!("{}.wgsl", stem(&unit.output));
+                match emit.spirv {
+                    true => unit.second_output = Some(wgsl),
+                    false => unit.output = wgsl,
+                }
             }
         }
     }
@@ -314,15 +327,17 @@ impl Units {
         let is_ascending = self
             .list
             .windows(2)
-            .all(|pair| pair[0].output < pair[1].output);
+            .all(|pair| pair[0].output < pair[1].output && pair[0].second_output.is_none());
         if !is_ascending || !files::CASE_COUNTS || shared.iter().any(Option::is_some) {
             let mut writers: HashMap<String, usize> = HashMap::new();
-            for (at, unit) in self.list.iter().enumerate() {
-                if let Some(other) = writers.insert(fold(&unit.output), at) {
+            let units = self.list.iter().enumerate();
+            for (at, output) in units.flat_map(|(at, unit)| unit.outputs().map(move |it| (at, it)))
+            {
+                if let Some(other) = writers.insert(fold(output), at) {
                     let clash = |with: usize| {
                         format!(
                             "its output, {}, clashes with that of {}",
-                            unit.output,
+                            output,
                             self.list[with].file.display()
                         )
                     };

@@ -149,7 +149,12 @@ impl Watcher {
     }
 
     fn follow(&mut self, output: &Output) {
-        self.watched = output.dependencies().iter().cloned().collect();
+        self.watched = output
+            .dependencies()
+            .iter()
+            .chain(&output.awaited)
+            .cloned()
+            .collect();
         self.written = output.files.iter().cloned().collect();
         self.left
             .extend(output.files.iter().filter(|file| file.exists()).cloned());
@@ -207,7 +212,10 @@ impl Watcher {
             let old = self
                 .modules
                 .insert(module.output().to_owned(), module.clone());
-            if old.as_ref().is_none_or(|old| old.words() != module.words()) {
+            if old
+                .as_ref()
+                .is_none_or(|old| (old.words(), old.wgsl()) != (module.words(), module.wgsl()))
+            {
                 interface_changes.extend(
                     old.map(|old| (module.output().to_owned(), differences(&old, &module))),
                 );

@@ -89,7 +89,7 @@ pub(super) fn unproved(comparison: &Comparison) -> Option<String> {
 }
 
 /// What a comparison found besides its verdict, line by line. A counterexample is cut at about `most_lines`.
-pub(super) fn evidence(
+pub(crate) fn evidence(
     comparison: &Comparison,
     replay: Option<&str>,
     most_lines: usize,

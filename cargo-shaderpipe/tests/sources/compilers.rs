@@ -136,10 +136,78 @@ mod scripted {
         install(&project, "tools/dxc", "1", SUCCEED);
         project.build().ok();
         let calls = [
-            "[-spirv][-O0][-fcgl][-Vd][-T][vs_6_5][-E][main][-fspv-target-env=vulkan1.2][-I./][./a.vert.hlsl][-Fo]",
-            "[-T][lib_6_5][-fspv-target-env=vulkan1.2][-I./][./b.hlsl]",
-            "[-T][lib_6_3][-fspv-target-env=universal1.5][-I./][./c.hlsl]",
+            "[-spirv][-O0][-fspv-preserve-bindings][-fspv-preserve-interface][-Vd][-T][vs_6_5][-E][main]\
+             [-fspv-target-env=vulkan1.2][-I./][./a.vert.hlsl][-Fo]",
+            "[-fspv-preserve-interface][-Vd][-T][lib_6_5][-fspv-target-env=vulkan1.2][-I./][./b.hlsl]",
+            "[-O0][-fcgl][-Vd][-T][lib_6_3][-fspv-target-env=universal1.5][-I./][./c.hlsl]",
         ];
         assert_has(&take_calls(&project), &calls);
+
+        project.write(
+            "settings.toml",
+            "compiler-paths.dxc = 'tools/dxc'\nregister-shifts.t = 16\ninclude = 'a.*'",
+        );
+        project.build().ok();
+        assert_has(&take_calls(&project), &["[-fvk-t-shift][16][all]"]);
+    }
+
+    #[test]
+    fn a_library_from_dxc_loses_its_unused_capabilities() {
+        let settings = "compiler-paths.dxc = 'tools/dxc'\nprofile = 'lib_6_3'\npreset = 'none'";
+        let project = Project::new(settings, &[("a.hlsl", "export float f() { return 1; }")]);
+        install(&project, "tools/dxc", "1", SUCCEED);
+        let raw = shaderpipe::assemble(include_str!("dxc_raw.spvasm")).unwrap();
+        project.write("module.spv", shaderpipe_testkit::tools::to_bytes(&raw));
+        project.build().ok();
+        let listing = project.listing("a.hlsl.spv");
+        assert!(
+            listing.matches("OpCapability").count() == 1 && !listing.contains("OpExtension"),
+            "{listing}"
+        );
+    }
+
+    /// As Debian 12 has it.
+    #[test]
+    fn hlsl_builds_with_a_glslc_that_cannot_preserve_bindings() {
+        let source = "float4 main() : SV_Position { return 0; }";
+        let files = [
+            ("a.vert.hlsl", source),
+            ("b.vert.hlsl", &*format!("{source}\n")),
+        ];
+        let project = Project::new("compiler-paths.glslc = 'tools/cc'\njobs = 1", &files);
+        let refuse = "case \"$*\" in *-fpreserve-bindings*) \
+                      echo \"glslc: error: unknown argument: '-fpreserve-bindings'\"; exit 1; esac";
+        install(&project, "tools/cc", "1", &format!("{refuse}\n{SUCCEED}"));
+        project.build().ok();
+        assert_eq!(
+            take_calls(&project).matches("-fpreserve-bindings").count(),
+            1
+        );
+    }
+
+    #[test]
+    fn a_compilers_children_end_with_it() {
+        let project = Project::new(
+            "compiler-paths.glslc = 'tools/cc'\ntime-limit = 1",
+            &[("a.vert", "void main() {}")],
+        );
+        // The pipe reads to its end only once no process holds it open.
+        assert!(
+            std::process::Command::new("mkfifo")
+                .arg(project.path("pipe"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        install(
+            &project,
+            "tools/cc",
+            "1",
+            "(sleep 20; echo survived) > \"$here/pipe\" & wait",
+        );
+        std::thread::scope(|scope| {
+            scope.spawn(|| project.build().fails_with(&["time limit"]));
+            assert_eq!(project.read("pipe"), "");
+        });
     }
 }

@@ -147,3 +147,43 @@ fn raw_output_is_legalized_under_every_preset() {
         }
     }
 }
+
+#[test]
+fn registers_that_collide_are_named_and_can_be_shifted() {
+    let source = "Texture2D albedo : register(t0); SamplerState smp : register(s0);\n\
+                  cbuffer Tint : register(b0) { float4 tint; };\n\
+                  RWStructuredBuffer<float4> sums : register(u1); StructuredBuffer<float4> parts : register(t1);\n\
+                  [[vk::binding(7)]] Texture2D fixed; [[vk::binding(8)]] RWTexture2D<float4> marks;\n\
+                  Texture2D pair : register(t5); SamplerState mate : register(s5);\n\
+                  float4 main(float2 uv : UV) : SV_Target {\n\
+                  marks[uv] = sums[0] + parts[0];\n\
+                  return albedo.Sample(smp, uv) * tint + fixed[uv] + pair.Sample(mate, uv); }\n";
+    for compiler in compilers() {
+        let project = Project::with_compiler(compiler, "", &[("a.frag.hlsl", source)]);
+        // The second build reads the warnings from the cache.
+        for build in [project.build().ok(), project.build().ok()] {
+            let parts = [
+                "`albedo`, `smp` and `Tint` collide on binding 0",
+                "a.frag.hlsl:2:9",
+                "`sums` and `parts`",
+            ];
+            assert_has(&build.stderr, &parts);
+            assert!(!build.stderr.contains("`pair`"), "{}", build.stderr);
+        }
+        let shifts = "register-shifts = { b = 2, t = 16, s = 32, u = 48 }";
+        project.write(
+            "settings.toml",
+            format!("compiler = '{compiler}'\n{shifts}"),
+        );
+        assert!(!project.build().ok().stderr.contains("collide"));
+        let bindings = [
+            "%albedo Binding 16",
+            "%smp Binding 32",
+            "Binding 2\n",
+            "Binding 49",
+            "Binding 17",
+        ];
+        project.assert_holds("a.frag.hlsl.spv", &bindings);
+        project.assert_holds("a.frag.hlsl.spv", &["%fixed Binding 7", "%marks Binding 8"]);
+    }
+}

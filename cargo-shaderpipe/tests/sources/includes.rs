@@ -130,3 +130,53 @@ fn dots_after_a_link_go_where_the_system_says() {
         project.assert_holds("x.frag.spv", &["6.5"]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn two_files_that_seem_to_share_a_path_are_told_apart() {
+    for compiler in glsl_compilers() {
+        let source = fragment("#include \"gain.h\"\n#include \"link/lib.h\"", "NEAR + FAR");
+        let files = [("x.frag", &*source), ("gain.h", "#define NEAR 1.0\n")];
+        let project = Project::with_compiler(compiler, "", &files);
+        project.write("real/deep/lib.h", "#include \"../gain.h\"\n");
+        std::os::unix::fs::symlink("../real/deep", project.path("shaders/link")).unwrap();
+        for (far, sum) in [("2.5", "3.5"), ("4.5", "5.5")] {
+            project.write("real/gain.h", format!("#define FAR {far}\n"));
+            project.build().ok();
+            project.assert_holds("x.frag.spv", &[sum]);
+        }
+        project.write("real/gain.h", "\nnonsense;\n");
+        project.build().fails_with(&["real/gain.h:2"]);
+    }
+}
+
+/// Jobs reuse one copy of the includes.
+#[test]
+fn a_compiler_sees_no_file_of_an_earlier_job() {
+    if !shaderpipe_testkit::tools::require(&["glslc"]) {
+        return;
+    }
+    let hidden = fragment("#define NAME(x) #x\n#include NAME(gain.h)", "GAIN");
+    let files = [
+        ("a.frag", &*fragment("#include \"gain.h\"", "GAIN")),
+        ("b.frag", &hidden),
+        ("gain.h", "#define GAIN 1.0\n"),
+    ];
+    let build = Project::with_compiler("glslc", "jobs = 1", &files).build();
+    assert_eq!(build.failed(), ["b.frag.spv"]);
+}
+
+#[test]
+fn a_stage_may_be_the_whole_name() {
+    for compiler in glsl_compilers() {
+        let files = [
+            ("sky/frag.glsl", &*fragment("", "1.0")),
+            ("sky/vert.glsl", "#version 450\nvoid main() {}\n"),
+            ("mesh.glsl", "struct Mesh { int count; };\n"),
+        ];
+        let project = Project::with_compiler(compiler, "", &files);
+        assert_eq!(project.build().ok().outputs().len(), 2);
+        project.assert_holds("sky/frag.glsl.spv", &["OpEntryPoint Fragment"]);
+        project.assert_holds("sky/vert.glsl.spv", &["OpEntryPoint Vertex"]);
+    }
+}

@@ -1,13 +1,20 @@
 //! From sources to modules, through the real compilers.
 
+mod arguments;
 mod compilers;
 mod glsl;
 mod hlsl;
+mod imports;
 mod includes;
 mod init;
+mod linked;
 mod naga_accepts;
 mod project;
 mod slang;
+#[cfg(feature = "translate")]
+mod targets;
 mod variants;
 mod watch;
+#[cfg(feature = "wesl")]
+mod wesl;
 mod wgsl;

@@ -187,3 +187,21 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
 }
+
+/// A WGSL compute shader that stores `value`, after the lines in `head`.
+pub fn kernel(head: &str, value: &str) -> String {
+    format!(
+        "{head}\n@group(0) @binding(0) var<storage, read_write> result: f32;\n\
+         @compute @workgroup_size(1) fn main() {{ result = {value}; }}\n"
+    )
+}
+
+/// What wgpu makes of the text, which must be valid.
+#[track_caller]
+pub fn parse_wgsl(text: &str) -> naga::Module {
+    let module = naga::front::wgsl::parse_str(text).unwrap();
+    let mut validator =
+        naga::valid::Validator::new(Default::default(), naga::valid::Capabilities::all());
+    validator.validate(&module).unwrap();
+    module
+}

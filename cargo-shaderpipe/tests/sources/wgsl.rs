@@ -112,3 +112,29 @@ fn nagas_output_is_made_valid_for_vulkan() {
         }
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_runs_in_two_gigabytes_of_address_space() {
+    let files: Vec<String> = (0..8).map(|at| format!("{at}.wgsl")).collect();
+    let project = Project::new(
+        "jobs = 4",
+        &Vec::from_iter(files.iter().map(|name| (&**name, SCENE))),
+    );
+    let build = project.command("build");
+    let mut limited = std::process::Command::new("sh");
+    limited
+        .args(["-c", "ulimit -v 2097152 && exec \"$@\"", "sh"])
+        .current_dir(project.path(""));
+    let output = limited
+        .arg(build.get_program())
+        .args(build.get_args())
+        .arg("--no-cache")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}

@@ -37,6 +37,8 @@ mod instruction;
 mod list;
 pub(crate) mod needs;
 mod remap;
+mod samplers;
+mod trim;
 #[doc(hidden)]
 pub mod wrappers;
 
@@ -48,6 +50,9 @@ pub use functions::NewFunction;
 pub use instruction::Instruction;
 pub use list::Place;
 pub use remap::Remap;
+pub use samplers::split_combined_image_samplers;
+#[doc(hidden)]
+pub use trim::trim_capabilities;
 pub use wrappers::{WrapperMode, WrapperOptions};
 
 use crate::error::{Error, ErrorKind};

@@ -1,181 +1,226 @@
-//! WGSL through naga.
+//! WGSL and WESL through naga: link the files into one text, then validate it and write it in each form.
 
+mod describe;
+mod features;
+#[cfg(feature = "translate")]
+pub(super) mod from_spirv;
 mod layouts;
+#[cfg(feature = "translate")]
+mod limits;
+mod linked;
+mod open;
+mod outline;
+mod overrides;
+mod pointers;
+mod preprocess;
 mod repair;
+mod spirv;
+#[cfg(feature = "translate")]
+mod targets;
+mod text;
+#[cfg(feature = "wesl")]
+mod wesl;
 
 use std::sync::Arc;
 
-use naga::back::{PipelineConstants, pipeline_constants, spv};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, Span};
 
-use super::includes::Text;
+use super::graph::File;
+use super::includes::Closure;
 use super::job::{Outcome, failure};
 use super::settings::{DEFAULT_TIME_LIMIT, unknown};
-use super::{Compiled, EntryPoint, Job, Message, Value, commands, process};
+use super::{Compiled, Job, Language, Message, Settings, Value, Variant, process};
+use crate::target::TargetEnv;
+use features::Checked;
+use linked::Linked;
+use outline::Outline;
 
-pub(super) fn parses(text: &Arc<Text>) -> bool {
-    let text = Arc::clone(text);
-    process::run_here("naga", DEFAULT_TIME_LIMIT, move || {
-        naga::front::wgsl::parse_str(&text.text).is_ok()
-    }) == Ok(true)
+/// A job, in a form that can outlive its time limit.
+struct Request {
+    closure: Arc<Closure>,
+    settings: Arc<Settings>,
+    variant: Variant,
+    language: Language,
+    defines: Vec<(String, Value)>,
+    target: TargetEnv,
+    /// The source's name for debug information.
+    name: String,
+}
+
+/// Whether a file with no entry point is more than a library, which may use names that its importers declare.
+pub(super) fn is_broken(file: &File) -> bool {
+    let (files, text) = ([Arc::new(file.clone())], Arc::clone(&file.text));
+    let fault = move || naga::front::wgsl::parse_str(&text.text).err();
+    match process::run_here("naga", &files, DEFAULT_TIME_LIMIT, fault) {
+        Ok(fault) => fault.is_some_and(|it| !it.message().starts_with("no definition in scope")),
+        Err(_) => true,
+    }
 }
 
 pub(super) fn compile(job: &Job) -> Outcome {
-    let file = &job.source.files()[0];
-    let (text, variant) = (Arc::clone(&file.text), job.variant.clone());
-    let debug_name = job
-        .source
-        .settings
-        .debug_info
-        .then(|| job.source.name_of(file));
-    let spirv_minor = commands::versions(job.target()).1 as u8;
-    let work = move || -> Result<Vec<u32>, Message> {
-        let source = text.text.as_str();
-        let mut module = naga::front::wgsl::parse_str(source).map_err(|error| {
-            let message = Message {
-                notes: error.notes().map(String::from).collect(),
-                ..Message::error(error.message())
-            };
-            placed(message, error.labels().next(), source)
-        })?;
-        choose_entry_points(&mut module, &variant.entry_points)?;
-        let info = validate(&module, source)?;
-        let constants = override_values(&module, &variant.overrides)?;
-        let (module, info) = pipeline_constants::process_overrides(
-            &module, &info, None, &constants,
-        )
-        .map_err(|error| {
-            let mut message = with_causes(&error);
-            message.notes.push(
-                "overrides are fixed at build time: give each a default, or a value in `variants`"
-                    .into(),
-            );
-            message
-        })?;
-        let options = spv::Options {
-            lang_version: (1, spirv_minor),
-            // Names are for reflection. Y is left as written, as wgpu and the other front ends leave it.
-            flags: spv::WriterFlags::DEBUG
-                | spv::WriterFlags::LABEL_VARYINGS
-                | spv::WriterFlags::CLAMP_FRAG_DEPTH,
-            // A counter in every loop guards browsers against hostile shaders. These are the user's own.
-            force_loop_bounding: false,
-            debug_info: debug_name.as_deref().map(|file_name| spv::DebugInfo {
-                source_code: source,
-                file_name,
-                language: spv::SourceLanguage::WGSL,
-            }),
-            ..spv::Options::default()
-        };
-        let words =
-            spv::write_vec(&module, &info, &options, None).map_err(|error| with_causes(&error))?;
-        repair::for_vulkan(&words, &module).map_err(|error| Message::error(error.message()))
+    let source = job.source;
+    let defines = job.define_values().into_iter();
+    let request = Request {
+        closure: Arc::clone(&source.closure),
+        settings: Arc::clone(&source.settings),
+        variant: job.variant.clone(),
+        language: source.language,
+        defines: defines.map(|it| (it.0.to_owned(), it.1.clone())).collect(),
+        target: job.target(),
+        name: source.name_of(&source.files()[0]),
     };
-    let words = process::run_here("naga", job.time_limit(), work)
-        .map_err(failure)?
-        .map_err(|message| vec![message])?;
-    Ok(Compiled {
-        words,
-        warnings: Vec::new(),
+    process::run_here("naga", source.files(), job.time_limit(), move || {
+        request.run()
+    })
+    .map_err(failure)?
+}
+
+impl Request {
+    fn run(&self) -> Outcome {
+        let linked = match self.language {
+            #[cfg(feature = "wesl")]
+            Language::Wesl => wesl::link(&self.closure, &self.defines),
+            _ => preprocess::link(&self.closure, &self.defines),
+        };
+        self.translate(&linked?)
+    }
+
+    fn translate(&self, linked: &Linked) -> Outcome {
+        let settings = &self.settings;
+        let mut whole = parse(linked, &linked.text)?;
+        self.choose_entry_points(&mut whole)?;
+        let whole = Checked::new(whole, linked, &linked.text)?;
+        let outline = Outline::of(&linked.text);
+        let values = overrides::Values::new(&whole.module, settings, &self.variant)?;
+        let mut facts = describe::facts(&whole.module, &outline, linked, &values);
+
+        // What ships has no unused declarations. With blanks in their place, the spans still hold.
+        let kept = text::needed(
+            &outline,
+            &whole.module,
+            settings.for_wgsl.drop_unused_bindings,
+        );
+        let is_pruned = settings.translates() && kept.contains(&false);
+        let blanked = is_pruned.then(|| text::blank_unused(&outline, &kept));
+        let shipped = match &blanked {
+            Some(text) => Checked::new(parse(linked, text)?, linked, text)?,
+            None => whole,
+        };
+        facts.features = features::names(shipped.needs);
+
+        let mut compiled = Compiled {
+            facts,
+            ..Compiled::default()
+        };
+        if settings.emit.wgsl {
+            let edits = values.rewrite(&outline)?;
+            let mut text = text::prune(&outline, &kept, &edits);
+            if settings.for_wgsl.strip_debug {
+                text = text::minify(&text);
+            }
+            if settings.for_wgsl.strip_debug || !edits.is_empty() {
+                check_rewritten(&text)?;
+            }
+            compiled.wgsl = Some(text);
+        }
+        let text = blanked.as_ref().unwrap_or(&linked.text);
+        compiled.words = spirv::write(self, &shipped, text, &values, &mut compiled.facts)?;
+        if compiled.facts.has_no_code {
+            let warning = "naga cannot write this shader as SPIR-V, so `diff` sees its interface and not its code";
+            compiled.warnings.push(Message::warning(warning));
+        }
+        #[cfg(feature = "translate")]
+        self.check_targets(linked, &shipped, &values, &compiled.words)?;
+        Ok(compiled)
+    }
+
+    #[cfg(feature = "translate")]
+    fn check_targets(
+        &self,
+        linked: &Linked,
+        checked: &Checked,
+        values: &overrides::Values,
+        words: &[u32],
+    ) -> Result<(), Vec<Message>> {
+        let shader = targets::Shader {
+            checked,
+            text: &linked.text,
+            constants: &values.constants(Some(1.0)),
+        };
+        let place = |fault: targets::Fault| {
+            let span = match fault.place {
+                targets::Place::Span(span) => span,
+                targets::Place::Name(name) => linked.span_of(&name).unwrap_or_default(),
+            };
+            linked.place(Message::error(fault.text), span)
+        };
+        let faults = self
+            .settings
+            .targets
+            .iter()
+            .flat_map(|&it| targets::check(it, Some(&shader), words));
+        let faults: Vec<Message> = faults.map(place).collect();
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(faults)
+        }
+    }
+
+    fn choose_entry_points(&self, module: &mut Module) -> Result<(), Message> {
+        let asked = &self.variant.entry_points;
+        let names: Vec<&str> = module.entry_points.iter().map(|it| &*it.name).collect();
+        if names.is_empty() {
+            return Err(Message::error(
+                "no function is marked @vertex, @fragment or @compute",
+            ));
+        }
+        if let Some(missing) = asked.iter().find(|it| !names.contains(&&*it.name)) {
+            return Err(Message::error(
+                unknown("entry point", &missing.name, &names).message(),
+            ));
+        }
+        module
+            .entry_points
+            .retain(|entry| asked.is_empty() || asked.iter().any(|asked| asked.name == entry.name));
+        Ok(())
+    }
+}
+
+/// `text` is the linked text, or that with blanks in it.
+fn parse(linked: &Linked, text: &str) -> Result<Module, Message> {
+    naga::front::wgsl::parse_str(text).map_err(|error| {
+        let (span, label) = error.labels().next().unwrap_or((Span::UNDEFINED, ""));
+        let mut message = Message::error(error.message());
+        if !label.is_empty() && !message.text.contains(label) {
+            message.notes.push(label.into());
+        }
+        for (span, label) in error.labels().skip(1).filter(|it| !it.1.is_empty()) {
+            message.notes.extend(linked.note(span, label));
+        }
+        message.notes.extend(error.notes().map(String::from));
+        linked.place(message, span)
     })
 }
 
-fn choose_entry_points(module: &mut Module, asked: &[EntryPoint]) -> Result<(), Message> {
-    let names: Vec<&str> = module
-        .entry_points
-        .iter()
-        .map(|entry| entry.name.as_str())
-        .collect();
-    if names.is_empty() {
-        return Err(Message::error(
-            "no function is marked @vertex, @fragment or @compute",
-        ));
-    }
-    if let Some(missing) = asked
-        .iter()
-        .find(|entry| !names.contains(&entry.name.as_str()))
-    {
-        return Err(Message::error(
-            unknown("entry point", &missing.name, &names).message(),
-        ));
-    }
-    module
-        .entry_points
-        .retain(|entry| asked.is_empty() || asked.iter().any(|asked| asked.name == entry.name));
-    Ok(())
-}
-
-fn validate(module: &Module, source: &str) -> Result<ModuleInfo, Message> {
-    Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(module)
-        .map_err(|error| {
-            // The spans run from the function down to the expression at fault.
-            let innermost = error.spans().last().map(|(span, _)| (*span, ""));
-            placed(with_causes(error.as_inner()), innermost, source)
-        })
-}
-
-/// The values by the keys that naga wants: an override's `@id` if it has one, and else its name.
-fn override_values(
-    module: &Module,
-    given: &[(String, Value)],
-) -> Result<PipelineConstants, Message> {
-    let declared = || module.overrides.iter().map(|(_, declared)| declared);
-    let mut values = PipelineConstants::default();
-    for (key, value) in given {
-        let found = declared().find(|it| {
-            it.name.as_ref() == Some(key) || it.id.is_some_and(|id| id.to_string() == *key)
-        });
-        let Some(found) = found else {
-            let names: Vec<&str> = declared().filter_map(|it| it.name.as_deref()).collect();
-            return Err(Message::error(unknown("override", key, &names).message()));
-        };
-        let kind = module.types[found.ty].inner.scalar_kind();
-        let is_integer = matches!(kind, Some(naga::ScalarKind::Sint | naga::ScalarKind::Uint));
-        let number = match value.to_string().as_str() {
-            "true" => Some(1.0),
-            "false" => Some(0.0),
-            text => text
-                .parse::<f64>()
-                .ok()
-                .filter(|number| !is_integer || number.fract() == 0.0),
-        };
-        let number = number.ok_or_else(|| {
-            Message::error(format!(
-                "`{value}` does not fit the type of override `{key}`"
-            ))
-        })?;
-        values.insert(
-            found.id.map_or_else(|| key.clone(), |id| id.to_string()),
-            number,
-        );
-    }
-    Ok(values)
+/// New values can break a text that was valid, as a divisor of zero does.
+fn check_rewritten(text: &str) -> Result<(), Message> {
+    let cause = match naga::front::wgsl::parse_str(text) {
+        Ok(module) => match features::validate(&module, naga::valid::Capabilities::all()) {
+            Ok(_) => return Ok(()),
+            Err(error) => with_causes(error.as_inner()),
+        },
+        Err(error) => error.message().to_owned(),
+    };
+    Err(Message::error(format!(
+        "the linked WGSL is invalid once it is specialized and stripped: {cause}"
+    )))
 }
 
 /// naga's outer errors say only where the fault is, so the whole chain is the message.
-fn with_causes(error: &dyn std::error::Error) -> Message {
+fn with_causes(error: &dyn std::error::Error) -> String {
     let chain: Vec<String> = std::iter::successors(Some(error), |error| error.source())
         .map(ToString::to_string)
         .collect();
-    Message::error(chain.join(": "))
-}
-
-fn placed(mut message: Message, label: Option<(Span, &str)>, source: &str) -> Message {
-    let Some((range, label)) = label.and_then(|(span, label)| Some((span.to_range()?, label)))
-    else {
-        return message;
-    };
-    let (before, marked) = (
-        source.get(..range.start).unwrap_or(source),
-        source.get(range).unwrap_or_default(),
-    );
-    message.line = 1 + before.matches('\n').count();
-    message.column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
-    message.width = marked.chars().take_while(|&c| c != '\n').count();
-    if !label.is_empty() && !message.text.contains(label) {
-        message.notes.insert(0, label.into());
-    }
-    message
+    chain.join(": ")
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::values::{amount, compiler_paths, named, value};
 use super::{Cached, Flag, Setting};
+use crate::compile::{BoundsChecks, Emit, MAX_REGISTER_SHIFT, REGISTER_KINDS, is_identifier};
 use crate::config::Settings;
 use crate::config::document::Node;
 
@@ -83,9 +84,74 @@ pub(super) const COMPILING: &[Setting] = &[
         "compiler-args",
         r#"["-Werror"]"#,
         Cached::ByEffect,
-        |settings, node| Ok(settings.compiler_args(node.each(Node::string)?)),
+        |settings, node| {
+            let settings = settings.compiler_args(node.each(Node::string)?);
+            Ok(settings.set(node.folder().to_owned(), |shader| &mut shader.compile.arguments_folder))
+        },
     )
-    .doc("More arguments for the compiler. They pass through no shell"),
+    .doc("More arguments for the compiler. They pass through no shell, and an `-I` counts as one of `include-dirs`"),
+    Setting::shader(
+        "register-shifts",
+        "{ t = 16, s = 32, u = 48 }",
+        Cached::ByEffect,
+        |settings, node| {
+            let node = node.with_keys(&REGISTER_KINDS)?;
+            let shift = |node: Node| {
+                let number = node.count().ok().filter(|&it| it <= MAX_REGISTER_SHIFT);
+                number.ok_or_else(|| node.expected(&format!("a number up to {MAX_REGISTER_SHIFT}")))
+            };
+            let [b, t, s, u] = REGISTER_KINDS.map(|kind| node.optional(kind, shift).map(Option::unwrap_or_default));
+            Ok(settings.register_shifts(b?, t?, s?, u?))
+        },
+    )
+    .doc("What to add to HLSL's `b`, `t`, `s` and `u` registers to get their bindings"),
+    Setting::shader(
+        "packages",
+        r#"{ noise = "../noise/shaders" }"#,
+        Cached::ByEffect,
+        |settings, node| {
+            let add = |all: Settings, entry: Node| {
+                if !is_identifier(entry.key) {
+                    return Err(entry.fault("a package's name is letters, digits and `_`"));
+                }
+                Ok(all.package(entry.key, entry.path()?))
+            };
+            node.entries()?.into_iter().try_fold(settings, add)
+        },
+    )
+    .doc("The WESL packages to import from. Each is a folder of modules, or a folder with a `wesl.toml`"),
+    Setting::shader("emit", r#"["spirv", "wgsl"]"#, Cached::ByEffect, |settings, node| {
+        let forms: Vec<Emit> = node.each(Node::parsed)?;
+        if forms.is_empty() {
+            return Err(node.expected("`spirv`, `wgsl` or both"));
+        }
+        Ok(settings.emit(forms))
+    })
+    .by_default(r#"`["spirv"]`"#)
+    .with_flag(Flag::List("FORMS"))
+    .doc("What to write for each shader: spirv, wgsl or both. See [WGSL](wgsl.md#linked-output)"),
+    Setting::shader("targets", r#"["webgpu", "webgl2"]"#, Cached::ByEffect, |settings, node| {
+        Ok(settings.targets(node.each(Node::parsed)?))
+    })
+    .with_flag(Flag::List("TARGETS"))
+    .doc("The APIs that each shader must run on: webgpu, webgl2, metal, dx12 or vulkan. See [WGSL](wgsl.md#targets)"),
+    Setting::shader(
+        "bounds-checks",
+        r#""clamp""#,
+        Cached::Compile(|shader| &shader.compile.bounds_checks),
+        |settings, node| {
+            let switched = |on| if on { BoundsChecks::Clamp } else { BoundsChecks::Off };
+            Ok(settings.bounds_checks(node.boolean().map(switched).or_else(|_| node.parsed())?))
+        },
+    )
+    .by_default(r#"`"off"`"#)
+    .doc("In SPIR-V from WGSL, `clamp` keeps each index in bounds, and `zero` reads zero and skips the write"),
+    switch!("flip-y", compile.flip_y, Compile).doc("In SPIR-V from WGSL, negate the position's Y, since Vulkan's points down"),
+    switch!("point-size", compile.point_size, Compile)
+        .doc("In SPIR-V from WGSL, write the point size of 1 that Vulkan needs to draw points"),
+    switch!("split-combined-image-sampler", split_samplers, Optimize)
+        .with_flag(Flag::Switch)
+        .doc("Make each combined image sampler a texture, and a sampler 100 bindings after it. Emitting WGSL turns this on"),
     switch!("debug-info", compile.debug_info, Compile).doc("Have the compiler emit source lines"),
     Setting::shader("time-limit", "30", Cached::Never, |settings, node| {
         const SECONDS: &str = "a number of seconds above 0";

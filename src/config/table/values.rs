@@ -65,7 +65,7 @@ pub(super) fn variants(node: Node) -> Result<Variants> {
         return Ok(Variants::None);
     }
     if node.is_table() {
-        let node = node.with_keys(&["defines", "constants"])?;
+        let node = node.with_keys(&["defines", "constants", "exclude"])?;
         let axes = |key| {
             node.optional(key, |axes| named(axes, |axis| axis.each(value)))
                 .map(Option::unwrap_or_default)
@@ -73,6 +73,11 @@ pub(super) fn variants(node: Node) -> Result<Variants> {
         return Ok(Variants::Matrix {
             defines: axes("defines")?,
             constants: axes("constants")?,
+            exclude: node
+                .optional("exclude", |rules| {
+                    rules.each(|rule| named(rule, |it| it.each(value)))
+                })?
+                .unwrap_or_default(),
         });
     }
     let rows = node.each(|row| {

@@ -1,0 +1,188 @@
+//! `targets`, and WGSL from other languages.
+
+use shaderpipe_testkit::tools::require;
+
+use crate::project::{Project, assert_has, fragment, kernel, parse_wgsl};
+
+const ALL: [&str; 5] = ["webgpu", "webgl2", "metal", "dx12", "vulkan"];
+
+fn pixel(head: &str, value: &str) -> String {
+    format!(
+        "{head}\n@fragment fn main(@location(0) uv: vec2f) -> @location(0) vec4f {{\n    return {value};\n}}\n"
+    )
+}
+
+#[test]
+fn an_error_names_the_target_the_feature_and_the_line() {
+    let buffers: String = (1..9)
+        .map(|at| format!("@group(0) @binding({at}) var<storage> b{at}: f32;\n"))
+        .collect();
+    let two_samplers = "@group(0) @binding(0) var t: texture_2d<f32>;\n\
+                        @group(0) @binding(1) var a: sampler; @group(0) @binding(2) var b: sampler;";
+    let cases: [(&str, String, &[&str], &[&str]); 11] = [
+        (
+            "plain",
+            pixel("fn unused(x: i64) {}", "vec4f(uv, uv)"),
+            &[],
+            &[],
+        ),
+        (
+            "compute",
+            kernel("", "1.0"),
+            &["webgl2"],
+            &["compute.wgsl:3:", "no compute stage"],
+        ),
+        (
+            "storage",
+            pixel("\n@group(0) @binding(0) var<storage> s: vec4f;", "s"),
+            &["webgl2"],
+            &["storage.wgsl:2:", "storage buffers"],
+        ),
+        (
+            "half",
+            pixel("enable f16;", "vec4f(vec4h(f16(uv.x)))"),
+            &["webgl2"],
+            &["half.wgsl:", "SHADER_F16"],
+        ),
+        (
+            "long",
+            pixel("", "vec4f(f32(i64(uv.x) << 40))"),
+            &["webgpu", "webgl2"],
+            &["long.wgsl:3:", "SHADER_INT64"],
+        ),
+        (
+            "push",
+            pixel("var<immediate> p: vec4f;", "p"),
+            &["webgpu", "webgl2"],
+            &["push.wgsl:1:", "max_immediate_size"],
+        ),
+        (
+            "two",
+            pixel(
+                two_samplers,
+                "textureSample(t, a, uv) + textureSample(t, b, uv)",
+            ),
+            &["webgl2"],
+            &["two.wgsl:3:", "multiple samplers"],
+        ),
+        (
+            "group",
+            pixel("@group(4) @binding(0) var<uniform> u: vec4f;", "u"),
+            &ALL,
+            &["group.wgsl:1:", "max_bind_groups"],
+        ),
+        (
+            "many",
+            kernel(&buffers, "b1 + b2 + b3 + b4 + b5 + b6 + b7 + b8"),
+            &ALL,
+            &["many.wgsl:8:", ": 9, and the limit is 8"],
+        ),
+        (
+            "shared",
+            kernel("\nvar<workgroup> w: array<vec3f, 1025>;", "w[0].x"),
+            &ALL,
+            &["shared.wgsl:2:", "16400"],
+        ),
+        (
+            "wide",
+            kernel("", "1.0").replace("size(1)", "size(32, 16)"),
+            &ALL,
+            &["wide.wgsl:3:", "512"],
+        ),
+    ];
+    let project = Project::new("emit = 'wgsl'", &[]);
+    cases
+        .iter()
+        .for_each(|case| project.write(&format!("shaders/{}.wgsl", case.0), &case.1));
+    let mut printed = String::new();
+    for target in ALL {
+        let build = project.build_with(|command| command.args(["--targets", target]));
+        let failing = cases.iter().filter(|case| case.2.contains(&target));
+        let mut expected: Vec<String> = failing
+            .map(|case| format!("{}.wgsl.wgsl", case.0))
+            .collect();
+        expected.sort();
+        assert_eq!(build.failed(), expected, "{}", build.stderr);
+        printed += &build
+            .fails_with(&[&format!("on the target {target},")])
+            .stderr;
+    }
+    cases.iter().for_each(|case| assert_has(&printed, case.3));
+    project
+        .build_with(|command| command.args(["--targets", "metl"]))
+        .fails_with(&["did you mean `metal`"]);
+}
+
+#[test]
+fn glsl_and_hlsl_become_wgsl_with_their_samplers_split() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let head = "layout(binding = 2) uniform sampler2D albedo;\nlayout(location = 0) in vec2 uv;\n\
+                layout(constant_id = 3) const float GAIN = 2.0;\n\
+                float red(sampler2D image) { return texture(image, uv).r + float(textureSize(image, 0).x); }";
+    let hlsl = "Texture2D t : register(t1); SamplerState s : register(s1);\n\
+                float4 pass2(float2 uv : UV) : SV_Target { return t.Sample(s, uv); }";
+    let files = [
+        ("a.frag", &*fragment(head, "red(albedo) * GAIN")),
+        ("b.hlsl", hlsl),
+    ];
+    let settings = "emit = ['spirv', 'wgsl']\ntargets = ['webgpu', 'webgl2']\ncode = 'shaders.rs'\n\
+                    overrides = [{ glob = 'b.hlsl', entry-points = ['pass2:pixel'] }]";
+    let project = Project::with_compiler("glslc", settings, &files);
+    for preset in ["none", "performance"] {
+        project
+            .build_with(|command| command.args(["--preset", preset]))
+            .ok();
+        assert_eq!(
+            project
+                .read("report.json")
+                .matches("through WGSL: same")
+                .count(),
+            2
+        );
+        let text = project.read("out/a.frag.wgsl");
+        assert_has(
+            &text,
+            &[
+                "@binding(102)",
+                "var albedo_sampler: sampler",
+                "@id(3) override GAIN",
+            ],
+        );
+        assert_eq!(
+            parse_wgsl(&project.read("out/b.hlsl.wgsl")).entry_points[0].name,
+            "pass2"
+        );
+        project.assert_holds("a.frag.spv", &["%albedo_sampler Binding 102"]);
+        project.assert_holds("b.hlsl.spv", &["%s Binding 101"]);
+        assert_has(&project.read("shaders.rs"), &["ALBEDO_SAMPLER", "WGSL"]);
+    }
+    assert!(project.build().ok().rebuilt().is_empty());
+}
+
+#[test]
+fn other_languages_are_held_to_their_targets() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let geometry = "#version 450\nlayout(points) in; layout(points, max_vertices = 1) out;\nvoid main() { EmitVertex(); }";
+    let buffer = fragment(
+        "\nlayout(binding = 0) readonly buffer Data { float x; } data;",
+        "data.x",
+    );
+    let project = Project::with_compiler(
+        "glslc",
+        "targets = 'vulkan'",
+        &[("a.geom", geometry), ("b.frag", &buffer)],
+    );
+    project.build().ok();
+    project.write("settings.toml", "targets = 'webgl2'");
+    project.build().fails_with(&[
+        "a.geom",
+        "for the target webgl2",
+        "Geometry",
+        "b.frag:3:",
+        "storage buffers",
+    ]);
+}

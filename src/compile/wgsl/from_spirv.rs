@@ -1,0 +1,190 @@
+//! WGSL from a module of any other language, and the check of its targets.
+
+use naga::Span;
+use naga::back::{PipelineConstants, wgsl};
+use spirv::Op;
+
+use super::features::{self, Checked};
+use super::outline::{Outline, Role};
+use super::overrides::Values;
+use super::targets::{self, Place, Shader};
+use super::{describe, text, with_causes};
+use crate::compile::translate::{Refusal, Translated, Whereabouts};
+use crate::compile::{Settings, Target, Variant};
+use crate::target::TargetEnv;
+use crate::{binary, edit};
+
+pub(in crate::compile) fn translate(
+    words: &[u32],
+    settings: &Settings,
+) -> Result<Translated, Vec<Refusal>> {
+    let needs_naga = settings.emit.wgsl || settings.targets.iter().any(|&it| it != Target::Vulkan);
+    let refuse = |cause: String, whereabouts| {
+        let goal = settings
+            .targets
+            .iter()
+            .find(|&&it| it != Target::Vulkan)
+            .filter(|_| !settings.emit.wgsl);
+        let goal = goal.map_or("as WGSL".into(), |target| {
+            format!("for the target {target}")
+        });
+        let text = format!("naga cannot translate the shader {goal}: {cause}");
+        vec![Refusal { text, whereabouts }]
+    };
+    // For `targets` alone the module that ships may have combined samplers. They would have to be split first.
+    let split = needs_naga
+        .then(|| edit::split_combined_image_samplers(words))
+        .transpose();
+    let split = split.map_err(|error| refuse(error.to_string(), Whereabouts::Unknown))?;
+    let words = split.as_deref().unwrap_or(words);
+    let checked = needs_naga.then(|| read(words)).transpose();
+    let checked = checked.map_err(|(cause, span)| refuse(cause, line_of(words, span)))?;
+
+    let (constants, mut refusals) = (PipelineConstants::default(), Vec::new());
+    for &target in &settings.targets {
+        // Vulkan takes the module as it is.
+        let checked = checked.as_ref().filter(|_| target != Target::Vulkan);
+        let shader = checked.map(|checked| Shader {
+            checked,
+            text: "",
+            constants: &constants,
+        });
+        refusals.extend(
+            targets::check(target, shader.as_ref(), words)
+                .into_iter()
+                .map(|fault| Refusal {
+                    text: fault.text,
+                    whereabouts: match fault.place {
+                        Place::Span(span) => line_of(words, span),
+                        Place::Name(name) => Whereabouts::Name(name),
+                    },
+                }),
+        );
+    }
+    match checked {
+        _ if !refusals.is_empty() => Err(refusals),
+        Some(checked) if settings.emit.wgsl => {
+            write(&checked, settings).map_err(|it| refuse(it, Whereabouts::Unknown))
+        }
+        _ => Ok(Translated::default()),
+    }
+}
+
+fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
+    let options = naga::front::spv::Options {
+        // Y stays as it is written, as it does when wgpu itself reads SPIR-V.
+        adjust_coordinate_space: false,
+        strict_capabilities: true,
+        block_ctx_dump_prefix: None,
+    };
+    let module = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
+    let module = module.map_err(|error| {
+        let cause = match error {
+            naga::front::spv::Error::UnsupportedExecutionModel(model) => {
+                spirv::ExecutionModel::from_u32(model)
+                    .map(|stage| format!("it has no {stage:?} stage"))
+            }
+            _ => None,
+        };
+        (
+            cause.unwrap_or_else(|| with_causes(&error)),
+            Span::UNDEFINED,
+        )
+    })?;
+    Checked::of(module, "")
+        .map_err(|error| (with_causes(error.as_inner()), features::innermost(&error)))
+}
+
+fn write(checked: &Checked, settings: &Settings) -> Result<Translated, String> {
+    let written = wgsl::write_string(&checked.module, &checked.info, wgsl::WriterFlags::empty());
+    let mut text = restore_names(
+        &written.map_err(|error| with_causes(&error))?,
+        &checked.module,
+    )?;
+    let minified = settings.for_wgsl.strip_debug.then(|| text::minify(&text));
+    let invalid = |cause: String| format!("the WGSL that it writes is invalid: {cause}");
+    let parse = |text: &str| {
+        let module =
+            naga::front::wgsl::parse_str(text).map_err(|error| invalid(error.message().into()))?;
+        Checked::of(module, text).map_err(|error| invalid(with_causes(error.as_inner())))
+    };
+    text = minified.unwrap_or(text);
+    let back = parse(&text)?;
+    // The module is specialized already.
+    let values = Values::new(&back.module, &Settings::default(), &Variant::default())
+        .map_err(|it| it.text)?;
+    let mut translated = Translated::default();
+    translated.facts.overrides = describe::overrides(&back.module, &values);
+    translated.facts.features = features::names(back.needs);
+    let mut options = super::spirv::options(TargetEnv::Vulkan1_2);
+    // Only what the WGSL itself says is compared.
+    options
+        .flags
+        .remove(naga::back::spv::WriterFlags::CLAMP_FRAG_DEPTH);
+    let round_trip =
+        super::spirv::translate(&back.module, &back.info, &values.constants(None), &options);
+    translated.round_trip = round_trip.unwrap_or_default();
+    translated.wgsl = Some(text);
+    Ok(translated)
+}
+
+/// naga's writer renames what ends in a digit, but a pipeline asks for an entry point by its own name.
+fn restore_names(written: &str, module: &naga::Module) -> Result<String, String> {
+    let outline = Outline::of(written);
+    let entry_points = outline
+        .items
+        .iter()
+        .filter(|item| outline.is_entry_point(item));
+    let mut edits = Vec::new();
+    for (item, entry) in entry_points
+        .zip(&module.entry_points)
+        .filter(|it| it.0.name != it.1.name)
+    {
+        let mut words = outline
+            .tokens
+            .iter()
+            .zip(&outline.roles)
+            .filter(|it| *it.1 != Role::Other);
+        if words.any(|it| it.0.text == entry.name) {
+            return Err(format!(
+                "an entry point cannot be named `{}` there; rename it",
+                entry.name
+            ));
+        }
+        edits.push((outline.tokens[item.name_at].span(), &entry.name));
+    }
+    Ok(text::replace(written, edits))
+}
+
+/// What the module's debug information says of the instruction at `span`, which counts bytes.
+fn line_of(words: &[u32], span: Span) -> Whereabouts {
+    let found = span
+        .to_range()
+        .zip(crate::module::Module::parse(words.to_vec()).ok());
+    let Some((span, module)) = found else {
+        return Whereabouts::Unknown;
+    };
+    let before = &module.insts[..module
+        .insts
+        .partition_point(|inst| inst.offset() * 4 <= span.start)];
+    let in_function = before
+        .iter()
+        .rev()
+        .take_while(|it| it.op != Op::FunctionEnd);
+    let line = in_function
+        .take_while(|it| it.op != Op::Variable)
+        .find(|it| it.op == Op::Line)
+        .and_then(|line| {
+            let operands = module.operands(line);
+            let file = binary::read_string(module.operands(module.def(operands[0])?)).0;
+            Some(Whereabouts::Line(file, operands[1] as usize))
+        });
+    let name = || {
+        module
+            .info()
+            .name(before.last()?.id)
+            .filter(|it| !it.is_empty())
+            .map(Whereabouts::Name)
+    };
+    name().or(line).unwrap_or(Whereabouts::Unknown)
+}

@@ -1,0 +1,311 @@
+//! Holds a module to the limits that wgpu gives a device by default.
+
+use std::collections::HashSet;
+
+use spirv::{ExecutionModel, Op, StorageClass};
+
+use crate::compile::Target;
+use crate::module::{Id, Module};
+use crate::reflect::{Binding, BindingKind, EntryPoint, Length, Reflection, StageVariable};
+
+/// A limit by the name of its field in `wgpu::Limits`, with its default, and its default for WebGL 2.
+struct Limit(&'static str, u64, u64);
+
+const GROUPS: Limit = Limit("max_bind_groups", 4, 4);
+const BINDINGS: Limit = Limit("max_bindings_per_bind_group", 1000, 1000);
+const TEXTURES: Limit = Limit("max_sampled_textures_per_shader_stage", 16, 16);
+const SAMPLERS: Limit = Limit("max_samplers_per_shader_stage", 16, 16);
+const STORAGE_BUFFERS: Limit = Limit("max_storage_buffers_per_shader_stage", 8, 0);
+const STORAGE_TEXTURES: Limit = Limit("max_storage_textures_per_shader_stage", 4, 0);
+const UNIFORM_BUFFERS: Limit = Limit("max_uniform_buffers_per_shader_stage", 12, 11);
+const UNIFORM_SIZE: Limit = Limit("max_uniform_buffer_binding_size", 64 << 10, 16 << 10);
+const STORAGE_SIZE: Limit = Limit("max_storage_buffer_binding_size", 128 << 20, 128 << 20);
+const ATTRIBUTES: Limit = Limit("max_vertex_attributes", 16, 16);
+const VARYINGS: Limit = Limit("max_inter_stage_shader_variables", 16, 15);
+const ATTACHMENTS: Limit = Limit("max_color_attachments", 8, 4);
+const WORKGROUP_BYTES: Limit = Limit("max_compute_workgroup_storage_size", 16384, 0);
+const INVOCATIONS: Limit = Limit("max_compute_invocations_per_workgroup", 256, 0);
+const WORKGROUP_SIZE: [Limit; 3] = [
+    Limit("max_compute_workgroup_size_x", 256, 0),
+    Limit("max_compute_workgroup_size_y", 256, 0),
+    Limit("max_compute_workgroup_size_z", 64, 0),
+];
+/// wgpu's own default is zero, until a program asks for the feature. Every native API then has this much.
+const NATIVE_IMMEDIATES: Limit = Limit("max_immediate_size", 128, 0);
+const WEB_IMMEDIATES: Limit = Limit("max_immediate_size", 0, 0);
+
+/// What does not fit, and the name of the declaration at fault.
+pub(super) struct Excess {
+    pub text: String,
+    pub name: String,
+}
+
+struct Check<'a> {
+    target: Target,
+    module: &'a Module,
+    reflection: &'a Reflection,
+    found: Vec<Excess>,
+}
+
+pub(super) fn check(module: &Module, reflection: &Reflection, target: Target) -> Vec<Excess> {
+    let mut check = Check {
+        target,
+        module,
+        reflection,
+        found: Vec::new(),
+    };
+    reflection
+        .bindings
+        .iter()
+        .filter(|it| !it.used_by.is_empty())
+        .for_each(|it| check.binding(it));
+    for block in reflection
+        .push_constants
+        .iter()
+        .filter(|it| !it.used_by.is_empty())
+    {
+        let is_web = matches!(target, Target::WebGpu | Target::WebGl2);
+        let limit = if is_web {
+            &WEB_IMMEDIATES
+        } else {
+            &NATIVE_IMMEDIATES
+        };
+        check.hold(
+            limit,
+            block.layout.size(),
+            &block.name,
+            "bytes of immediates (push constants)",
+        );
+    }
+    reflection
+        .entry_points
+        .iter()
+        .enumerate()
+        .for_each(|(index, it)| check.entry_point(index, it));
+    check.found
+}
+
+impl Check<'_> {
+    fn most(&self, limit: &Limit) -> u64 {
+        if self.target == Target::WebGl2 {
+            limit.2
+        } else {
+            limit.1
+        }
+    }
+
+    fn hold(&mut self, limit: &Limit, amount: u64, name: &str, what: &str) {
+        self.hold_at(limit, amount, name, name, what);
+    }
+
+    fn hold_at(&mut self, limit: &Limit, amount: u64, subject: &str, name: &str, what: &str) {
+        let most = self.most(limit);
+        if amount > most {
+            let text = format!(
+                "`{subject}` needs {what}: {amount}, and the limit is {most} (`{}`)",
+                limit.0
+            );
+            let name = name.rsplit('.').next().unwrap_or(name).to_owned();
+            self.found.push(Excess { text, name });
+        }
+    }
+
+    fn binding(&mut self, binding: &Binding) {
+        let name = &binding.name;
+        self.hold(&GROUPS, u64::from(binding.set) + 1, name, "bind groups");
+        self.hold(
+            &BINDINGS,
+            u64::from(binding.binding) + 1,
+            name,
+            "bindings in its group",
+        );
+        match (binding.kind, binding.min_size()) {
+            (BindingKind::UniformBuffer, Some(size)) => {
+                self.hold(&UNIFORM_SIZE, size, name, "bytes of uniform buffer")
+            }
+            (BindingKind::StorageBuffer, Some(size)) => {
+                self.hold(&STORAGE_SIZE, size, name, "bytes of storage buffer")
+            }
+            _ => {}
+        }
+    }
+
+    fn entry_point(&mut self, index: usize, entry: &EntryPoint) {
+        use BindingKind::*;
+        let name = &entry.name;
+        if self.target == Target::WebGl2
+            && !matches!(
+                entry.model,
+                ExecutionModel::Vertex | ExecutionModel::Fragment
+            )
+        {
+            let text = format!(
+                "`{name}` is a {0} shader, and there is no {0} stage",
+                entry.stage()
+            );
+            return self.found.push(Excess {
+                text,
+                name: name.clone(),
+            });
+        }
+        let counted: [(&Limit, &[BindingKind], &str); 5] = [
+            (
+                &TEXTURES,
+                &[SampledImage, CombinedImageSampler, UniformTexelBuffer],
+                "sampled textures",
+            ),
+            (&SAMPLERS, &[Sampler, CombinedImageSampler], "samplers"),
+            (&STORAGE_BUFFERS, &[StorageBuffer], "storage buffers"),
+            (
+                &STORAGE_TEXTURES,
+                &[StorageImage, StorageTexelBuffer],
+                "storage textures",
+            ),
+            (&UNIFORM_BUFFERS, &[UniformBuffer], "uniform buffers"),
+        ];
+        for (limit, kinds, what) in counted {
+            // Arrays of bindings come with a feature, and with limits of their own.
+            let is_counted =
+                |it: &&Binding| it.count == Length::Fixed(1) && kinds.contains(&it.kind);
+            let used = self
+                .reflection
+                .bindings
+                .iter()
+                .filter(|it| it.used_by.contains(&index));
+            let used: Vec<&Binding> = used.filter(is_counted).collect();
+            if let Some(first_past) = used.get(self.most(limit) as usize) {
+                self.hold_at(limit, used.len() as u64, name, &first_past.name, what);
+            }
+        }
+        match entry.model {
+            ExecutionModel::Vertex => {
+                self.locations(&entry.inputs, &ATTRIBUTES, "vertex attributes");
+                self.locations(&entry.outputs, &VARYINGS, "inter-stage locations");
+            }
+            ExecutionModel::Fragment => {
+                self.locations(&entry.inputs, &VARYINGS, "inter-stage locations");
+                self.locations(&entry.outputs, &ATTACHMENTS, "color attachments");
+            }
+            ExecutionModel::GLCompute => {
+                let sizes = entry.workgroup_size.iter().flatten().map(default_of);
+                let before = self.found.len();
+                for ((size, limit), axis) in sizes.clone().zip(&WORKGROUP_SIZE).zip(["x", "y", "z"])
+                {
+                    self.hold(limit, size, name, &format!("a workgroup size in {axis}"));
+                }
+                if self.found.len() == before {
+                    self.hold(
+                        &INVOCATIONS,
+                        sizes.product(),
+                        name,
+                        "invocations in a workgroup",
+                    );
+                }
+                self.workgroup_memory(index, name);
+            }
+            _ => {}
+        }
+    }
+
+    fn locations(&mut self, variables: &[StageVariable], limit: &Limit, what: &str) {
+        if let Some(last) = variables.last() {
+            self.hold(
+                limit,
+                u64::from(last.location).saturating_add(last.ty.locations().into()),
+                &last.name,
+                what,
+            );
+        }
+    }
+
+    fn workgroup_memory(&mut self, index: usize, entry: &str) {
+        let (module, info) = (self.module, self.module.info());
+        let root = module
+            .entry_points()
+            .nth(index)
+            .and_then(|it| info.function(it.function));
+        let mut used = HashSet::new();
+        for function in root
+            .map(|root| info.reachable_functions(root))
+            .unwrap_or_default()
+        {
+            for inst in &module.insts[module.functions[function].first as usize
+                ..module.functions[function].last as usize]
+            {
+                // Other instructions have literals, or take no pointer.
+                match (inst.op, module.operands(inst)) {
+                    (Op::FunctionCall, all) => used.extend(all),
+                    (Op::Line | Op::Variable | Op::Function, _) | (_, []) => {}
+                    (_, [first, ..]) => _ = used.insert(first),
+                }
+            }
+        }
+        let variables = module
+            .globals()
+            .iter()
+            .filter(|it| it.op == Op::Variable && used.contains(&it.id));
+        let variables =
+            variables.filter(|it| module.operands(it)[0] == StorageClass::Workgroup as u32);
+        let pointee = |pointer: Id| module.def(pointer).map_or(0, |ty| module.operands(ty)[1]);
+        let sizes: Vec<(u64, Id)> = variables
+            .map(|it| (round_up(layout(module, pointee(it.ty)).0, 16), it.id))
+            .collect();
+        let largest = sizes.iter().max().and_then(|it| info.name(it.1));
+        let total = sizes
+            .iter()
+            .fold(0, |sum: u64, it| sum.saturating_add(it.0));
+        self.hold_at(
+            &WORKGROUP_BYTES,
+            total,
+            entry,
+            largest.as_deref().unwrap_or(entry),
+            "bytes of workgroup memory",
+        );
+    }
+}
+
+fn default_of(length: &Length) -> u64 {
+    length.value().map_or(1, u64::from)
+}
+
+fn round_up(size: u64, alignment: u64) -> u64 {
+    size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}
+
+/// A type's size and alignment by WGSL's rules.
+fn layout(module: &Module, ty: Id) -> (u64, u64) {
+    let Some(declared) = module.def(ty) else {
+        return (0, 1);
+    };
+    let repeat = |element: Id, count: u64| {
+        let (size, alignment) = layout(module, element);
+        (round_up(size, alignment).saturating_mul(count), alignment)
+    };
+    match (declared.op, module.operands(declared)) {
+        (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => {
+            (u64::from(bits / 8), u64::from(bits / 8).max(1))
+        }
+        (Op::TypeVector, &[scalar, lanes]) => {
+            let (size, alignment) = repeat(scalar, lanes.into());
+            (size, alignment * u64::from(lanes).next_power_of_two())
+        }
+        (Op::TypeMatrix, &[column, count]) => repeat(column, count.into()),
+        (Op::TypeArray, &[element, length]) => {
+            repeat(element, module.info().default_value(length).unwrap_or(1))
+        }
+        (Op::TypeStruct, members) => {
+            let (end, alignment) =
+                members
+                    .iter()
+                    .fold((0, 1), |(end, most): (u64, u64), &member| {
+                        let (size, alignment) = layout(module, member);
+                        (
+                            round_up(end, alignment).saturating_add(size),
+                            most.max(alignment),
+                        )
+                    });
+            (round_up(end, alignment), alignment)
+        }
+        _ => (4, 4),
+    }
+}

@@ -1,0 +1,220 @@
+//! Whether a shader can run on each API in `targets`: it has the features, naga translates it, and it fits the limits.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use naga::Span;
+use naga::back::{PipelineConstants, glsl, hlsl, msl, pipeline_constants, spv};
+use naga::valid::Capabilities as C;
+
+use super::features::{self, CORE, Checked, FEATURES};
+use super::{limits, with_causes};
+use crate::compile::{Target, process};
+use crate::module::Module;
+use crate::reflect::Reflection;
+
+/// The optional features of WebGPU that a shader can need.
+const WEBGPU: C = CORE
+    .union(C::SHADER_FLOAT16)
+    .union(C::DUAL_SOURCE_BLENDING)
+    .union(C::CLIP_DISTANCES)
+    .union(C::PRIMITIVE_INDEX)
+    .union(C::SUBGROUP)
+    .union(C::TEXTURE_EXTERNAL)
+    .union(C::IMMEDIATES);
+
+/// Why a shader cannot run on a target.
+pub(super) struct Fault {
+    pub text: String,
+    pub place: Place,
+}
+
+pub(super) enum Place {
+    /// In what naga read.
+    Span(Span),
+    /// The declaration of this name.
+    Name(String),
+}
+
+/// A shader as naga holds it.
+pub(super) struct Shader<'a> {
+    pub checked: &'a Checked,
+    /// The WGSL that it was parsed from, if any.
+    pub text: &'a str,
+    pub constants: &'a PipelineConstants,
+}
+
+/// With no `shader`, only the limits are checked.
+pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> Vec<Fault> {
+    let mut faults = shader
+        .map(|shader| missing_features(target, shader))
+        .unwrap_or_default();
+    let reflected = Module::parse(words.to_vec()).and_then(|it| Ok((Reflection::of(&it)?, it)));
+    match reflected {
+        Ok((reflection, module)) => faults.extend(
+            limits::check(&module, &reflection, target)
+                .into_iter()
+                .map(|it| Fault {
+                    text: it.text,
+                    place: Place::Name(it.name),
+                }),
+        ),
+        Err(error) => faults.push(Fault {
+            text: format!("its limits cannot be checked: {error}"),
+            place: Place::Span(Span::UNDEFINED),
+        }),
+    }
+    if let Some(shader) = shader.filter(|_| faults.is_empty()) {
+        for entry in &shader.checked.module.entry_points {
+            let translated =
+                panic::catch_unwind(AssertUnwindSafe(|| translate(target, shader, entry)));
+            let translated =
+                translated.unwrap_or_else(|panic| Err(process::crashed("naga", &*panic)));
+            faults.extend(translated.err().map(|cause| Fault {
+                text: format!("`{}` cannot be translated: {cause}", entry.name),
+                place: Place::Name(entry.name.clone()),
+            }));
+        }
+    }
+    faults
+        .iter_mut()
+        .for_each(|it| it.text = format!("on the target {target}, {}", it.text));
+    faults
+}
+
+fn capabilities(target: Target) -> C {
+    match target {
+        Target::WebGpu => WEBGPU,
+        // The limits refuse immediates, in plainer words.
+        Target::WebGl2 => C::MULTIVIEW | C::IMMEDIATES,
+        Target::Metal => msl::supported_capabilities(),
+        Target::Dx12 => hlsl::supported_capabilities(),
+        Target::Vulkan => spv::supported_capabilities(),
+    }
+}
+
+fn missing_features(target: Target, shader: &Shader) -> Vec<Fault> {
+    let (checked, enabled) = (shader.checked, features::enabled(shader.text));
+    let fault = |capability: C| {
+        let refusal = features::validate(
+            &checked.module,
+            (checked.needs | CORE).difference(capability),
+        )
+        .err();
+        let directive = enabled
+            .iter()
+            .find(|it| it.1.contains(capability))
+            .map(|it| Span::from(it.0.span()));
+        if refusal.is_none() && CORE.contains(capability) {
+            return None;
+        }
+        let name = match FEATURES.iter().find(|row| row.0 == capability) {
+            Some((_, [.., name])) => name,
+            _ => capability.iter_names().next()?.0,
+        };
+        let cause = refusal
+            .as_ref()
+            .map(|it| format!(": {}", with_causes(it.as_inner())));
+        let span = refusal
+            .map(|it| features::innermost(&it))
+            .filter(Span::is_defined)
+            .or(directive);
+        Some(Fault {
+            text: format!("there is no feature {name}{}", cause.unwrap_or_default()),
+            place: match span {
+                Some(span) => Place::Span(span),
+                None => Place::Name(checked.module.entry_points.first()?.name.clone()),
+            },
+        })
+    };
+    (checked.needs | CORE)
+        .difference(capabilities(target))
+        .iter()
+        .filter_map(fault)
+        .collect()
+}
+
+/// Runs the back end that wgpu would, at the newest language version that wgpu uses.
+fn translate(target: Target, shader: &Shader, entry: &naga::EntryPoint) -> Result<(), String> {
+    if target == Target::WebGpu {
+        return Ok(());
+    }
+    let (Checked { module, info, .. }, chosen) =
+        (shader.checked, Some((entry.stage, entry.name.as_str())));
+    let fixed = pipeline_constants::process_overrides(module, info, chosen, shader.constants);
+    let (module, info) = fixed.map_err(|error| with_causes(&error))?;
+    let (shader_stage, entry_point, mut text) = (entry.stage, entry.name.clone(), String::new());
+    match target {
+        Target::WebGl2 => {
+            let options = glsl::Options {
+                version: glsl::Version::Embedded {
+                    version: 300,
+                    is_webgl: true,
+                },
+                ..Default::default()
+            };
+            let pipeline = glsl::PipelineOptions {
+                shader_stage,
+                entry_point,
+                multiview: None,
+            };
+            let writer = glsl::Writer::new(
+                &mut text,
+                &module,
+                &info,
+                &options,
+                &pipeline,
+                Default::default(),
+            );
+            writer
+                .and_then(|mut it| it.write())
+                .map(drop)
+                .map_err(|error| with_causes(&error))
+        }
+        Target::Metal => {
+            let options = msl::Options {
+                lang_version: (4, 0),
+                ..Default::default()
+            };
+            let pipeline = msl::PipelineOptions {
+                entry_point: Some((shader_stage, entry_point)),
+                ..Default::default()
+            };
+            let written = msl::write_string(&module, &info, &options, &pipeline)
+                .map_err(|it| with_causes(&it))?;
+            written
+                .1
+                .entry_point_names
+                .iter()
+                .try_for_each(|it| it.as_ref().map(drop).map_err(|it| with_causes(it)))
+        }
+        Target::Dx12 => {
+            let options = hlsl::Options {
+                shader_model: hlsl::ShaderModel::V6_7,
+                immediates_target: Some(Default::default()),
+                ..Default::default()
+            };
+            let pipeline = hlsl::PipelineOptions {
+                entry_point: Some((shader_stage, entry_point)),
+                ..Default::default()
+            };
+            let written =
+                hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
+            let names = written
+                .map_err(|error| with_causes(&error))?
+                .entry_point_names;
+            names
+                .iter()
+                .try_for_each(|it| it.as_ref().map(drop).map_err(|it| with_causes(it)))
+        }
+        // Without our repairs, as wgpu will do it.
+        _ => {
+            let options = spv::Options {
+                lang_version: (1, 5),
+                ..Default::default()
+            };
+            spv::write_vec(&module, &info, &options, None)
+                .map(drop)
+                .map_err(|error| with_causes(&error))
+        }
+    }
+}
