@@ -1,28 +1,234 @@
 //! Shows that one module does what another does, for every input, by symbolic translation validation.
 //!
-//! It imports nothing from the optimizer, and shares no analysis, alias model or rule with it.
+//! It imports nothing from the optimizer, and shares no analysis, alias model or rule with it. `eval` turns each module
+//! into `terms`, whose constructors give a normal form, and `matcher` compares the two results.
 
+mod compute;
+mod declarations;
+mod eval;
+mod interface;
+mod matcher;
 mod outcome;
+mod terms;
+
+use spirv::{LoopControl, Op};
 
 pub use outcome::{Gap, Options, Outcome};
 
 use crate::module::Module;
+use declarations::{Declarations, mark};
+use eval::{Behaviour, Loop, Unrolling};
+use interface::Global;
+use matcher::Mismatch;
+use terms::{Floats, NONE, OVER_BUDGET, Terms};
+
+/// An attempt may take this many steps, and `STEPS_PER_WORD` more for each word of the two modules.
+const BASE_STEPS: i64 = 1 << 19;
+const STEPS_PER_WORD: i64 = 32;
 
 /// Proves pairs of modules. It keeps its memory from one pair to the next.
 #[derive(Default)]
-pub struct Prover {}
+pub struct Prover {
+    terms: Terms,
+    declared: [Declarations; 2],
+    evaluation: [eval::Scratch; 2],
+    behaviours: [Behaviour; 2],
+    globals: Vec<Global>,
+    loops: Vec<Loop>,
+    matching: matcher::Scratch,
+}
+
+impl From<Gap> for Mismatch {
+    fn from(gap: Gap) -> Self {
+        Self {
+            gap,
+            is_refuted: false,
+            is_of_loops: false,
+            terms: [NONE; 2],
+        }
+    }
+}
+
+fn marked_loops(module: &Module) -> usize {
+    let merges = module.blocks.iter().filter_map(|it| module.merge_of(it));
+    merges
+        .filter(|it| {
+            it.op == Op::LoopMerge && module.operands(it)[2] & LoopControl::UNROLL.bits() != 0
+        })
+        .count()
+}
+
+/// Why the evaluation gave up, in a user's words.
+fn excuse(cause: &'static str) -> Gap {
+    let detail = match cause {
+        OVER_BUDGET => "the proof takes more steps than its budget allows",
+        "variable pointer" => {
+            "a pointer to a local variable is chosen, stored or converted at run time"
+        }
+        "unsupported decoration" => {
+            "a variable, parameter or pointer has a decoration that the prover does not know"
+        }
+        "unstructured loop" => "a function has a cycle that is not a structured loop",
+        "nested too deeply" => "calls and loops are recursive, or nest too deeply",
+        "endless loop" => "a loop has no way out",
+        "store to read-only memory" => "a module stores to memory that is read-only",
+        "unsupported loop" => "a loop could be neither run out nor matched",
+        _ => "a module uses a type, constant or operand that the prover does not know",
+    };
+    Gap {
+        cause,
+        detail: detail.into(),
+        ..Gap::default()
+    }
+}
 
 impl Prover {
     /// Tries to show that `new` refines `old`. Both must be valid.
-    pub fn prove(&mut self, old: &Module, new: &Module, _options: Options) -> Outcome {
+    pub fn prove(&mut self, old: &Module, new: &Module, options: Options) -> Outcome {
         if old.words == new.words {
             return Outcome::Proved { is_inexact: false };
         }
-        Outcome::Unproved(Gap {
-            cause: "different words",
-            detail: "the modules' words differ".into(),
-            ..Gap::default()
-        })
+        let modules = [old, new];
+        // Running loops out is most of the work, and is needless if the new module kept them.
+        let is_kept = new.words.len() <= old.words.len() && marked_loops(old) == marked_loops(new);
+        let mut unrolling = if is_kept && marked_loops(old) != 0 {
+            Unrolling::None
+        } else {
+            Unrolling::Marked
+        };
+        let (mut is_inexact, mut first, mut tried) = (false, None, Vec::new());
+        loop {
+            let Err(mismatch) = self.attempt(modules, options, unrolling, is_inexact) else {
+                return Outcome::Proved { is_inexact };
+            };
+            if mismatch.is_refuted {
+                return Outcome::Refuted(mismatch.gap);
+            }
+            tried.push((unrolling, is_inexact));
+            let (is_of_terms, cause) = (mismatch.terms != [NONE; 2], mismatch.gap.cause);
+            let next = [
+                (is_of_terms && options.inexact_floats).then_some((unrolling, true)),
+                (unrolling == Unrolling::None && (is_of_terms || mismatch.is_of_loops))
+                    .then_some((Unrolling::Marked, is_inexact)),
+                (cause == OVER_BUDGET && marked_loops(new) != 0)
+                    .then_some((Unrolling::None, is_inexact)),
+                mismatch
+                    .is_of_loops
+                    .then_some((Unrolling::Short, is_inexact)),
+            ];
+            // The attempt that went by the optimizer's own choices says most of the cause.
+            if first.is_none() || unrolling == Unrolling::Marked {
+                first = Some(mismatch.gap);
+            }
+            match next.into_iter().flatten().find(|it| !tried.contains(it)) {
+                Some(next) => (unrolling, is_inexact) = next,
+                None => return Outcome::Unproved(first.unwrap_or_default()),
+            }
+        }
+    }
+
+    /// The deepest terms that do not match, as text down to `depth`, for those who work on the prover.
+    pub fn differing_terms(
+        &mut self,
+        modules: [&Module; 2],
+        options: Options,
+        depth: u32,
+    ) -> [String; 2] {
+        let result = self.attempt(modules, options, Unrolling::Marked, options.inexact_floats);
+        let terms = result.err().map_or([NONE; 2], |mismatch| mismatch.terms);
+        terms.map(|term| matcher::show(&self.terms, term, depth))
+    }
+
+    fn attempt(
+        &mut self,
+        modules: [&Module; 2],
+        options: Options,
+        unrolling: Unrolling,
+        is_inexact: bool,
+    ) -> Result<(), Mismatch> {
+        let words = modules[0].words.len() + modules[1].words.len();
+        (self.terms).reset(words / 4, BASE_STEPS + STEPS_PER_WORD * words as i64);
+        let result = self.compare(modules, options, unrolling, is_inexact);
+        match (self.terms.failure(), result) {
+            (None, result) => result,
+            (Some(cause), _) => Err(excuse(cause).into()),
+        }
+    }
+
+    fn compare(
+        &mut self,
+        modules: [&Module; 2],
+        options: Options,
+        unrolling: Unrolling,
+        is_inexact: bool,
+    ) -> Result<(), Mismatch> {
+        let (terms, declared) = (&mut self.terms, &mut self.declared);
+        for side in 0..2 {
+            declared[side].read_decorations(modules[side]);
+        }
+        let allowed = [0, 1].map(|side| interface::floats((modules[side], &declared[side])));
+        terms.floats = match allowed {
+            [Floats::Opaque, _] | [_, Floats::Opaque] => Floats::Opaque,
+            [Floats::Inexact, Floats::Inexact] if is_inexact => Floats::Inexact,
+            _ => Floats::Exact,
+        };
+        terms.keeps_order = declared[0].all_marks & mark::INVARIANT != 0;
+        terms.may_refine = false;
+        for side in 0..2 {
+            declared[side].read(terms, modules[side]);
+            self.evaluation[side].reset(modules[side]);
+        }
+        if terms.has_failed() {
+            return Ok(());
+        }
+        interface::pair_variables(terms, modules, declared, &mut self.globals);
+        let sides = [0, 1].map(|side| (modules[side], &declared[side]));
+        if let Err(gap) =
+            interface::compare_variables(sides, &self.globals, options.may_drop_unused)
+        {
+            let lost = interface::lost_decoration(sides, &self.globals);
+            return Err(Mismatch {
+                is_refuted: lost.is_some(),
+                ..lost.unwrap_or(gap).into()
+            });
+        }
+        interface::compare_modules(sides)?;
+        self.loops.clear();
+        for root in interface::pair_roots(terms, sides, options.may_drop_unused)? {
+            let mut first_new = 0;
+            for side in 0..2 {
+                (first_new, terms.may_refine) = (terms.count(), side == 0);
+                let context = eval::Context {
+                    terms,
+                    module: modules[side],
+                    declared: &mut declared[side],
+                    globals: &self.globals,
+                    loops: &mut self.loops,
+                    scratch: &mut self.evaluation[side],
+                    unrolling,
+                    side,
+                };
+                eval::evaluate(context, &root, &mut self.behaviours[side]);
+                if terms.has_failed() {
+                    return Ok(());
+                }
+            }
+            let problem = matcher::Problem {
+                terms,
+                loops: &self.loops,
+                behaviours: &self.behaviours,
+                first_new,
+                sources: matcher::Sources {
+                    sides: [0, 1].map(|side| (modules[side], &declared[side])),
+                    globals: &self.globals,
+                },
+            };
+            matcher::compare(problem, &mut self.matching).map_err(|mut mismatch| {
+                mismatch.gap.entry = Some(root.name);
+                mismatch
+            })?;
+        }
+        Ok(())
     }
 }
 

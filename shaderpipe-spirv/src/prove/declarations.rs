@@ -1,0 +1,450 @@
+//! What one module declares, as terms: its types, constants, decorations and global variables.
+
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
+
+use super::terms::{BOOL, FALSE, Kind, NONE, POINTER, TRUE, Term, Terms};
+use crate::module::{Id, Inst, Module};
+
+/// What an id's decorations say, as far as evaluation asks.
+pub mod mark {
+    pub const RELAXED: u16 = 1;
+    pub const PRECISE: u16 = 1 << 1;
+    pub const NON_UNIFORM: u16 = 1 << 2;
+    /// Volatile or coherent. Of a type: some member is, at any depth.
+    pub const ORDERED: u16 = 1 << 3;
+    pub const ALIASED: u16 = 1 << 4;
+    pub const RESTRICT: u16 = 1 << 5;
+    /// Of a type: it is a block, or an array of them.
+    pub const BLOCK: u16 = 1 << 6;
+    pub const BUFFER_BLOCK: u16 = 1 << 7;
+    pub const INVARIANT: u16 = 1 << 8;
+    /// A built-in that an effect may change.
+    pub const CHANGES: u16 = 1 << 9;
+    /// A built-in that may change when a ray tracing stage is resumed in another subgroup.
+    pub const MIGRATES: u16 = 1 << 10;
+    /// Any decoration that the other marks do not tell in full.
+    pub const OTHER: u16 = 1 << 11;
+}
+
+/// The member of a decoration that is on the id itself.
+pub const WHOLE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    /// A value's term, or a type's.
+    pub term: Term,
+    /// A type exactly as it is declared, with its signedness and decorations.
+    pub layout: Term,
+    /// One more than the place of its first decoration.
+    first: u32,
+    pub marks: u16,
+}
+
+#[derive(Clone, Copy)]
+struct Decorated {
+    member: u32,
+    /// The decoration and its operands, among the module's words.
+    start: u32,
+    len: u16,
+    has_ids: bool,
+    next: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Variable {
+    pub id: Id,
+    pub class: u32,
+    /// The type that it holds, or zero if it is untyped.
+    pub pointee: Id,
+    pub initializer: Term,
+    /// All that the outside can tell of it.
+    pub key: Term,
+}
+
+#[derive(Default)]
+pub struct Declarations {
+    entries: Vec<Entry>,
+    decorations: Vec<Decorated>,
+    pub variables: Vec<Variable>,
+    /// Each specialization constant's symbol and default.
+    pub defaults: Vec<(Term, Term)>,
+    /// The constant that is the `WorkgroupSize`, or zero.
+    pub workgroup_size: Id,
+    /// The marks of all ids together.
+    pub all_marks: u16,
+    sorted: Vec<Decorated>,
+    words: Vec<u32>,
+}
+
+impl Declarations {
+    #[inline(always)]
+    pub fn entry(&self, id: Id) -> Entry {
+        let entries: &[Entry] = &self.entries;
+        entries[id as usize]
+    }
+
+    #[inline(always)]
+    pub fn term(&self, id: Id) -> Term {
+        self.entry(id).term
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, id: Id, term: Term) {
+        let entries: &mut [Entry] = &mut self.entries;
+        entries[id as usize].term = term;
+    }
+
+    /// Reads the decorations, which say how the rest must be read.
+    pub fn read_decorations(&mut self, module: &Module) {
+        self.entries.clear();
+        self.entries
+            .resize(module.bound() as usize, Entry::default());
+        self.decorations.clear();
+        (self.workgroup_size, self.all_marks) = (0, 0);
+        for inst in module.globals() {
+            let skipped = match inst.op {
+                Op::Decorate | Op::DecorateId | Op::DecorateString => 1,
+                Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => 2,
+                Op::GroupDecorate | Op::GroupMemberDecorate => {
+                    self.apply_group(module, inst);
+                    continue;
+                }
+                _ => continue,
+            };
+            let operands = module.operands(inst);
+            let decoration = Decorated {
+                member: if skipped == 2 { operands[1] } else { WHOLE },
+                start: inst.start + skipped as u32,
+                len: inst.len - skipped,
+                has_ids: matches!(inst.op, Op::DecorateId | Op::MemberDecorateIdEXT),
+                next: 0,
+            };
+            self.decorate(module, operands[0], decoration);
+        }
+    }
+
+    fn apply_group(&mut self, module: &Module, inst: &Inst) {
+        let operands = module.operands(inst);
+        let group: Vec<Decorated> = self.list(operands[0]).collect();
+        for target in operands[1..].chunks(1 + (inst.op == Op::GroupMemberDecorate) as usize) {
+            for &decoration in &group {
+                let member = target.get(1).copied().unwrap_or(decoration.member);
+                let decoration = Decorated {
+                    member,
+                    ..decoration
+                };
+                self.decorate(module, target[0], decoration);
+            }
+        }
+    }
+
+    fn decorate(&mut self, module: &Module, target: Id, decoration: Decorated) {
+        use Decoration::*;
+        let words = &module.words[decoration.start as usize..];
+        let marks = match Decoration::from_u32(words[0]) {
+            // Only reflection reads these.
+            Some(UserSemantic | UserTypeGOOGLE | CounterBuffer) => return,
+            Some(Volatile | Coherent) => mark::ORDERED | mark::OTHER,
+            Some(Invariant) => mark::INVARIANT | mark::OTHER,
+            Some(RelaxedPrecision) if decoration.member == WHOLE => mark::RELAXED,
+            Some(NoContraction) => mark::PRECISE,
+            Some(NonUniform) => mark::NON_UNIFORM,
+            Some(Aliased | AliasedPointer) => mark::ALIASED,
+            Some(Restrict | RestrictPointer) => mark::RESTRICT,
+            Some(Block) => mark::BLOCK,
+            Some(BufferBlock) => mark::BLOCK | mark::BUFFER_BLOCK,
+            Some(BuiltIn) => self.built_in(target, words[1]) | mark::OTHER,
+            _ => mark::OTHER,
+        };
+        let entry = &mut self.entries[target as usize];
+        self.decorations.push(Decorated {
+            next: entry.first,
+            ..decoration
+        });
+        entry.first = self.decorations.len() as u32;
+        entry.marks |= marks;
+        self.all_marks |= marks;
+    }
+
+    fn built_in(&mut self, target: Id, built_in: u32) -> u16 {
+        use BuiltIn::*;
+        match BuiltIn::from_u32(built_in) {
+            Some(WorkgroupSize) => {
+                self.workgroup_size = target;
+                0
+            }
+            Some(HelperInvocation | RayTmaxKHR) => mark::CHANGES,
+            Some(
+                SubgroupSize
+                | SubgroupLocalInvocationId
+                | SubgroupEqMask
+                | SubgroupGeMask
+                | SubgroupGtMask
+                | SubgroupLeMask
+                | SubgroupLtMask
+                | SMIDNV
+                | WarpIDNV,
+            ) => mark::MIGRATES,
+            _ => 0,
+        }
+    }
+
+    fn list(&self, id: Id) -> impl Iterator<Item = Decorated> {
+        let at = |link: u32| link.checked_sub(1).map(|at| self.decorations[at as usize]);
+        std::iter::successors(at(self.entry(id).first), move |found| at(found.next))
+    }
+
+    /// Each decoration of `id`: its member or `WHOLE`, and its words.
+    pub fn decorations<'a>(
+        &'a self,
+        module: &'a Module,
+        id: Id,
+    ) -> impl Iterator<Item = (u32, &'a [u32])> {
+        self.list(id).map(|found| {
+            let words = &module.words[found.start as usize..][..found.len as usize];
+            (found.member, words)
+        })
+    }
+
+    /// The operands of a decoration of `id` itself.
+    pub fn find<'a>(&'a self, module: &'a Module, id: Id, wanted: Decoration) -> Option<&'a [u32]> {
+        self.decorations(module, id)
+            .find(|&(member, words)| member == WHOLE && words[0] == wanted as u32)
+            .map(|(_, words)| &words[1..])
+    }
+
+    /// The words gathered so far and the decorations of `id`, in one order, as a term.
+    fn with_decorations(&mut self, terms: &mut Terms, module: &Module, id: Id) -> Term {
+        let mut sorted = std::mem::take(&mut self.sorted);
+        sorted.extend(self.list(id));
+        let key = |found: &Decorated| {
+            let words = &module.words[found.start as usize..][..found.len as usize];
+            (found.member, words)
+        };
+        if sorted.len() > 1 {
+            // Front ends write them nearly in order, and the list has them backwards.
+            sorted.reverse();
+            sorted.sort_by(|a, b| key(a).cmp(&key(b)));
+            sorted.dedup_by(|a, b| key(a) == key(b));
+        }
+        self.words.push(self.words.len() as u32);
+        self.words.rotate_right(1);
+        for found in &sorted {
+            let (member, words) = key(found);
+            self.words.extend([member, words.len() as u32, words[0]]);
+            for &word in &words[1..] {
+                let word = if found.has_ids {
+                    self.known(terms, word).0
+                } else {
+                    word
+                };
+                self.words.push(word);
+            }
+        }
+        let term = terms.words(&self.words);
+        sorted.clear();
+        self.sorted = sorted;
+        self.words.clear();
+        term
+    }
+
+    /// All the decorations of `id`, as a term.
+    pub fn decoration_term(&mut self, terms: &mut Terms, module: &Module, id: Id) -> Term {
+        self.with_decorations(terms, module, id)
+    }
+
+    /// The term of an operand, or a type's layout.
+    #[inline(always)]
+    pub fn known(&self, terms: &mut Terms, id: Id) -> Term {
+        let entry = self.entry(id);
+        if entry.layout != NONE {
+            entry.layout
+        } else if entry.term != NONE {
+            entry.term
+        } else {
+            terms.give_up("unsupported operand")
+        }
+    }
+
+    /// Reads the types, constants and variables.
+    pub fn read(&mut self, terms: &mut Terms, module: &Module) {
+        self.variables.clear();
+        self.defaults.clear();
+        for inst in module.globals() {
+            match inst.op {
+                Op::TypeForwardPointer => {
+                    let operands = module.operands(inst);
+                    let layout = terms.words(&[Op::TypePointer as u32, operands[1]]);
+                    let entry = &mut self.entries[operands[0] as usize];
+                    (entry.term, entry.layout) = (POINTER, layout);
+                }
+                _ if inst.id == 0 => {}
+                Op::String | Op::ExtInstImport => {}
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup => {}
+                Op::Variable | Op::UntypedVariableKHR => self.variable(terms, module, inst),
+                _ if inst.ty == 0 => self.declare_type(terms, module, inst),
+                _ => {
+                    let term = self.constant(terms, module, inst);
+                    self.set(inst.id, term);
+                }
+            }
+            if terms.has_failed() {
+                return;
+            }
+        }
+    }
+
+    fn declare_type(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) {
+        let operands = module.operands(inst);
+        let mut inherited = 0;
+        self.words.push(inst.opcode as u32);
+        // What a pointer leads to is compared where it is read. Leaving it out keeps recursive types finite.
+        let count = if inst.op == Op::TypePointer {
+            1
+        } else {
+            operands.len()
+        };
+        for (at, &word) in operands[..count].iter().enumerate() {
+            let word = if inst.ids.has(at) {
+                inherited |= self.entry(word).marks;
+                self.known(terms, word).0
+            } else {
+                word
+            };
+            self.words.push(word);
+        }
+        let layout = self.with_decorations(terms, module, inst.id);
+        let scalar = match (inst.op, operands) {
+            (Op::TypeBool, _) => Some(BOOL),
+            (Op::TypeInt, &[width, _]) => Term::integer_type(width),
+            (Op::TypeFloat, &[width]) => Term::float_type(width),
+            (Op::TypePointer | Op::TypeUntypedPointerKHR, _) => Some(POINTER),
+            _ => None,
+        };
+        let term = match (scalar, inst.op) {
+            (Some(scalar), _) => scalar,
+            (_, Op::TypeVector | Op::TypeMatrix) => {
+                let count = terms.integer(operands[1]);
+                terms.make_type(inst.op, &[self.term(operands[0]), count])
+            }
+            (_, Op::TypeArray | Op::TypeVectorIdEXT) => {
+                let length = terms.as_index(self.term(operands[1]));
+                let is_vector = inst.op != Op::TypeArray && terms.bits(length).is_some();
+                let op = if is_vector { Op::TypeVector } else { inst.op };
+                terms.make_type(op, &[self.term(operands[0]), length])
+            }
+            (_, Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV) => {
+                terms.make_type(inst.op, &[self.term(operands[0]), layout])
+            }
+            (_, Op::TypeStruct | Op::TypeRuntimeArray) => {
+                let mark = terms.mark();
+                operands.iter().for_each(|&id| terms.push(self.term(id)));
+                terms.gathered(mark, |terms, parts| terms.make_type(inst.op, parts))
+            }
+            _ => terms.make_type(inst.op, &[NONE, layout]),
+        };
+        let entry = &mut self.entries[inst.id as usize];
+        (entry.term, entry.layout) = (term, layout);
+        entry.marks |= inherited
+            & match inst.op {
+                Op::TypeStruct => mark::ORDERED | mark::INVARIANT,
+                _ => mark::ORDERED | mark::INVARIANT | mark::BLOCK | mark::BUFFER_BLOCK,
+            };
+    }
+
+    fn constant(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) -> Term {
+        let (ty, operands) = (self.term(inst.ty), module.operands(inst));
+        let term = match (inst.op, operands) {
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => TRUE,
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => FALSE,
+            (Op::Constant | Op::SpecConstant, &[low]) => terms.constant(ty, low as u64),
+            (Op::Constant | Op::SpecConstant, &[low, high]) => {
+                terms.constant(ty, low as u64 | (high as u64) << 32)
+            }
+            (Op::ConstantNull, _) => terms.null(ty),
+            (Op::Undef, _) => terms.undef(ty),
+            _ => {
+                let (op, operands) = match inst.op {
+                    Op::ConstantComposite | Op::SpecConstantComposite => {
+                        (Op::CompositeConstruct, operands)
+                    }
+                    Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                        (Op::CompositeConstructReplicateEXT, operands)
+                    }
+                    Op::SpecConstantOp => {
+                        (Op::from_u32(operands[0]).unwrap_or(Op::Nop), &operands[1..])
+                    }
+                    _ => (Op::Nop, operands),
+                };
+                // What is not known is left without a term, which matters only if it is used.
+                let is_known =
+                    |at: usize| !inst.ids.has(at) || self.term(module.operands(inst)[at]) != NONE;
+                if !(0..inst.len as usize).all(is_known) {
+                    return NONE;
+                }
+                match self.compute(terms, TRUE, op, ty, operands, 0) {
+                    Some(term) => term,
+                    None if inst.op == Op::SpecConstantOp => NONE,
+                    None => self.opaque_constant(terms, module, inst),
+                }
+            }
+        };
+        if self.entry(inst.id).first == 0 {
+            return term;
+        }
+        match self.find(module, inst.id, Decoration::SpecId) {
+            Some(&[number]) => {
+                let symbol = terms.leaf(Kind::Symbol, number, 0, ty);
+                self.defaults.push((symbol, term));
+                terms.as_value(symbol)
+            }
+            _ => term,
+        }
+    }
+
+    fn opaque_constant(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) -> Term {
+        let mut args = vec![self.entry(inst.ty).layout];
+        for (at, &word) in module.operands(inst).iter().enumerate() {
+            args.push(if inst.ids.has(at) {
+                self.known(terms, word)
+            } else {
+                terms.literal(word)
+            });
+        }
+        terms.value(Kind::Op, inst.opcode as u32, self.term(inst.ty), &args)
+    }
+
+    fn variable(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) {
+        let operands = module.operands(inst);
+        let (pointee, initializer) = match inst.op {
+            Op::Variable => (pointee(module, inst.ty), operands.get(1)),
+            _ => (operands.get(1).copied().unwrap_or(0), operands.get(2)),
+        };
+        let initializer = initializer.map_or(NONE, |&id| self.known(terms, id));
+        let (class, layout) = (operands[0], self.entry(pointee).layout);
+        self.words
+            .extend([class, layout.0, self.entry(inst.ty).layout.0, initializer.0]);
+        let key = self.with_decorations(terms, module, inst.id);
+        self.variables.push(Variable {
+            id: inst.id,
+            class,
+            pointee,
+            initializer,
+            key,
+        });
+    }
+}
+
+/// The type that the pointer type `ty` leads to, or zero.
+pub fn pointee(module: &Module, ty: Id) -> Id {
+    match module.def(ty) {
+        Some(def) if def.op == Op::TypePointer => module.operands(def)[1],
+        _ => 0,
+    }
+}
+
+/// The storage class of the pointer `id`.
+pub fn class_of(module: &Module, id: Id) -> Option<StorageClass> {
+    let def = module.def(module.type_of(id))?;
+    StorageClass::from_u32(*module.operands(def).first()?)
+}

@@ -1,0 +1,199 @@
+//! Instructions that must run as they are, in their order: barriers, atomics, discards, and all that we do not know.
+
+use spirv::{Capability, Decoration, Op};
+
+use super::Evaluator;
+use super::memory::{EPOCH, Home, LOG};
+use crate::module::{Id, Inst};
+use crate::prove::declarations::{self, mark};
+use crate::prove::interface::has_capability;
+use crate::prove::terms::{EMPTY, Kind, NONE, POINTER, STATE, Term, tag};
+
+impl Evaluator<'_> {
+    /// Adds what decides which invocations run the instruction at hand together.
+    pub(super) fn push_place(&mut self) {
+        let scope = self.terms.leaf(Kind::Scope, self.scope, 0, NONE);
+        self.terms.push(self.guard);
+        self.terms.push(scope);
+    }
+
+    /// Adds the exact types that an instruction of unknown meaning may depend on.
+    pub(super) fn push_signature(&mut self, inst: &Inst) {
+        self.terms.push(self.declared.entry(inst.ty).layout);
+        if matches!(inst.op, Op::ExtInst) || inst.ty == 0 {
+            return;
+        }
+        // A pointer's type says how far a step goes.
+        for (at, &id) in self.module.operands(inst).iter().enumerate().take(1) {
+            let ty = if inst.ids.has(at) {
+                self.module.type_of(id)
+            } else {
+                0
+            };
+            if self.declared.term(ty) == POINTER {
+                let pointee = declarations::pointee(self.module, ty);
+                self.terms.push(self.declared.entry(ty).layout);
+                self.terms.push(self.declared.entry(pointee).layout);
+            }
+        }
+    }
+
+    /// Operand word `at` of an instruction of unknown meaning.
+    pub(super) fn operand(&mut self, inst: &Inst, at: usize) -> Term {
+        let word = self.module.operands(inst)[at];
+        if !inst.ids.has(at) {
+            return self.terms.literal(word);
+        }
+        let entry = self.declared.entry(word);
+        match self.module.def(word) {
+            _ if entry.layout != NONE => entry.layout,
+            _ if entry.term != NONE => self.value(word),
+            Some(def) if matches!(def.op, Op::String | Op::ExtInstImport) => {
+                let text = self.terms.words(self.module.operands(def));
+                self.declared.set(word, text);
+                text
+            }
+            Some(def) if def.op == Op::Function && self.is_import(word) => {
+                let name = self.declared.decoration_term(self.terms, self.module, word);
+                let ty = self.declared.entry(self.module.operands(def)[1]).layout;
+                let mut signature = vec![name.0, ty.0];
+                for parameter in self.parameters(self.scratch.order.position(word)) {
+                    let id = parameter.id;
+                    signature.push(self.declared.decoration_term(self.terms, self.module, id).0);
+                }
+                self.terms.words(&signature)
+            }
+            _ => self.terms.give_up("unsupported operand"),
+        }
+    }
+
+    fn is_import(&self, function: Id) -> bool {
+        let number = self.scratch.order.position(function);
+        let linkage = (self.declared).find(self.module, function, Decoration::LinkageAttributes);
+        linkage.is_some() && self.module.functions[number as usize].blocks.is_empty()
+    }
+
+    /// Whether the handle `resource` may be another descriptor in another invocation.
+    fn is_indexed(&self, resource: Term) -> bool {
+        let node = self.terms.node(resource);
+        match node.kind {
+            Kind::Index => self.terms.bits(self.terms.operand(&node, 1)).is_none(),
+            Kind::Op if node.tag == Op::SampledImage as u32 => {
+                (0..2).any(|at| self.is_indexed(self.terms.operand(&node, at)))
+            }
+            Kind::Op if node.tag == Op::Image as u32 => {
+                self.is_indexed(self.terms.operand(&node, 0))
+            }
+            Kind::Op => false,
+            _ => true,
+        }
+    }
+
+    /// Notes what an instruction asks of `resource`, its operand `operand`, if that is a handle or a pointer.
+    pub(super) fn note_resource(&mut self, resource: Term, operand: Id, id: Id) {
+        let ty = self.terms.ty(resource);
+        let is_handle = [Op::TypeImage, Op::TypeSampledImage, Op::TypeSampler]
+            .iter()
+            .any(|&op| self.terms.is_type(ty, op));
+        if is_handle && self.is_indexed(resource) {
+            self.note_hazard(resource, NONE, self.uniformity(operand, 0), id);
+        } else if self.terms.is_op(resource, Op::ImageTexelPointer as u32) {
+            let image = self.terms.arg(resource, 0);
+            if self.terms.kind(image) == Kind::At {
+                self.note_hazard(image, NONE, self.uniformity(operand, 0), id);
+            }
+        } else if self.terms.kind(resource) == Kind::At {
+            let mut path = Vec::new();
+            let root = self.split(resource, &mut path);
+            self.note_indices(root, &path, operand, id);
+        }
+    }
+
+    /// Runs an instruction that may read and write all memory that others can see, and any that it has a pointer to.
+    pub(super) fn effect(&mut self, inst: &Inst) -> Term {
+        let (operands, mark) = (self.module.operands(inst), self.terms.mark());
+        // The slots that it can reach.
+        let mut slots: Vec<usize> = Vec::new();
+        self.push_place();
+        for at in 0..operands.len() {
+            let operand = self.operand(inst, at);
+            if inst.ids.has(at) {
+                self.note_resource(operand, operands[at], inst.id);
+            }
+            if self.terms.ty(operand) == POINTER {
+                self.push_pointer(operand, operands[at], &mut slots);
+            } else {
+                self.check_escape(operand);
+                self.terms.push(operand);
+            }
+        }
+        let ty = self.declared.term(inst.ty);
+        if !slots.is_empty()
+            && (ty == POINTER || has_capability(self.module, Capability::Addresses))
+        {
+            self.terms.give_up("variable pointer");
+        }
+        self.terms.push(self.declared.entry(inst.ty).layout);
+        let marks = self.declared.entry(inst.id).marks;
+        if marks & (mark::OTHER | mark::PRECISE) != 0 && inst.op != Op::Load {
+            let decorations = (self.declared).decoration_term(self.terms, self.module, inst.id);
+            self.terms.push(decorations);
+        }
+        self.push_histories();
+        let effect = self.terms.gathered(mark, |terms, args| {
+            terms.make(Kind::Placed, inst.opcode as u32, STATE, args)
+        });
+        self.state[..self.histories].fill(EMPTY);
+        self.state[EPOCH] = effect;
+        for (&slot, number) in slots.iter().zip(1..) {
+            self.state[slot] = self.result(effect, number, self.terms.ty(self.state[slot]));
+        }
+        match self.result(effect, 0, ty) {
+            result if marks & mark::RELAXED != 0 => self.terms.relax(result, true),
+            result => result,
+        }
+    }
+
+    fn result(&mut self, effect: Term, number: u32, ty: Term) -> Term {
+        let number = self.terms.literal(number);
+        self.terms
+            .value(Kind::Op, tag::RESULT, ty, &[number, effect])
+    }
+
+    /// Adds a pointer. One into a slot stands as the slot's value and the indices, since slots differ between modules.
+    fn push_pointer(&mut self, pointer: Term, operand: Id, slots: &mut Vec<usize>) {
+        let mut path = Vec::new();
+        let root = self.split(pointer, &mut path);
+        let Home::Own(slot) = self.home(root) else {
+            if !matches!(self.terms.kind(root), Kind::Variable | Kind::Deref) {
+                let address = self.unknown_address(operand);
+                return self.terms.push(address);
+            }
+            return self.terms.push(pointer);
+        };
+        if !slots.contains(&slot) {
+            slots.push(slot);
+        }
+        let number = slots.iter().position(|&other| other == slot).unwrap_or(0);
+        let shape = self.terms.words(&[number as u32, path.len() as u32]);
+        self.check_escape(self.state[slot]);
+        for term in [shape, self.state[slot]].into_iter().chain(path) {
+            self.terms.push(term);
+        }
+    }
+
+    /// A debug print, which changes no memory.
+    pub(super) fn print(&mut self, inst: &Inst) -> Term {
+        let mark = self.terms.mark();
+        let earlier = self.terms.peel(self.state[LOG], self.guard);
+        for at in 0..inst.len as usize {
+            let operand = self.operand(inst, at);
+            self.terms.push(operand);
+        }
+        self.terms.push(earlier);
+        self.state[LOG] = self.terms.gathered(mark, |terms, args| {
+            terms.make(Kind::Op, inst.opcode as u32, STATE, args)
+        });
+        NONE
+    }
+}

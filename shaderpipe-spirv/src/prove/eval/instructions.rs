@@ -1,0 +1,311 @@
+//! The instructions within a block, sorted by what their results depend on.
+
+use spirv::{GlslStd450Op as Glsl, ImageOperands, Op};
+
+use super::memory::{EPOCH, Home, WORLD};
+use super::{Evaluator, Uniformity};
+use crate::grammar::ExtSet;
+use crate::module::{Id, Inst};
+use crate::prove::compute::{is_lanewise, precision};
+use crate::prove::declarations::mark;
+use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, Term, tag};
+
+/// What an instruction's result depends on besides its operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Pure,
+    /// The contents of images.
+    Reads,
+    /// Which invocations are active.
+    Convergent,
+    ConvergentReads,
+    /// Which invocations are active, and which of them have become helpers.
+    Subgroup,
+    /// Anything, and it may change anything.
+    Effect,
+}
+
+#[rustfmt::skip]
+fn classify(op: Op) -> Class {
+    use Op::*;
+    match op {
+        CompositeConstruct | CompositeConstructReplicateEXT | VectorShuffle | Select | Any | All | Bitcast
+        | VectorTimesScalar | MatrixTimesScalar | Dot | MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix
+        | Transpose | OuterProduct | IAddCarry | ISubBorrow | UMulExtended | SMulExtended | SDot | UDot | SUDot
+        | SDotAccSat | UDotAccSat | SUDotAccSat | ConvertPtrToU | ConvertUToPtr | PtrAccessChain
+        | InBoundsPtrAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR | UntypedPtrAccessChainKHR
+        | UntypedInBoundsPtrAccessChainKHR | PtrEqual | PtrNotEqual | PtrDiff | ArrayLength | UntypedArrayLengthKHR
+        | ImageTexelPointer | SampledImage | Image | ImageQuerySizeLod | ImageQuerySize | ImageQueryLevels
+        | ImageQuerySamples | ImageQueryFormat | ImageQueryOrder | ImageSparseTexelsResident
+        | CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV | ConvertUToAccelerationStructureKHR
+        | GroupNonUniformBallotBitExtract => Class::Pure,
+        _ if is_lanewise(op) => Class::Pure,
+
+        ImageSampleExplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjExplicitLod
+        | ImageSampleProjDrefExplicitLod | ImageSparseSampleExplicitLod | ImageSparseSampleDrefExplicitLod
+        | ImageFetch | ImageSparseFetch | ImageRead | ImageSparseRead => Class::Reads,
+
+        DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse
+        | ImageQueryLod | CooperativeMatrixMulAddKHR | CooperativeMatrixMulAddNV => Class::Convergent,
+
+        // With a bias, a gather takes derivatives too.
+        ImageSampleImplicitLod | ImageSampleDrefImplicitLod | ImageSampleProjImplicitLod
+        | ImageSampleProjDrefImplicitLod | ImageSparseSampleImplicitLod | ImageSparseSampleDrefImplicitLod
+        | ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather => Class::ConvergentReads,
+
+        IsHelperInvocationEXT | GroupNonUniformRotateKHR => Class::Subgroup,
+        _ if (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(op as u32)) => Class::Subgroup,
+        _ => Class::Effect,
+    }
+}
+
+/// The class of an instruction of GLSL.std.450, or `None` if it works on each component apart.
+#[rustfmt::skip]
+fn classify_glsl(number: u32) -> Option<Class> {
+    use Glsl::*;
+    Some(match Glsl::from_u32(number) {
+        Some(Modf | Frexp) | None => Class::Effect,
+        Some(InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset) => Class::Convergent,
+        Some(
+            Determinant | MatrixInverse | ModfStruct | FrexpStruct | PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16
+            | PackUnorm2x16 | PackHalf2x16 | PackDouble2x32 | UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16
+            | UnpackSnorm4x8 | UnpackUnorm4x8 | UnpackDouble2x32 | Length | Distance | Cross | Normalize
+            | FaceForward | Reflect | Refract,
+        ) => Class::Pure,
+        Some(_) => return None,
+    })
+}
+
+impl Evaluator<'_> {
+    /// Whether `inst` may be an effect that orders accesses. It is a guess, made without evaluating.
+    pub(super) fn may_order(inst: &Inst) -> bool {
+        matches!(
+            inst.op,
+            Op::ControlBarrier | Op::MemoryBarrier | Op::ImageWrite
+        ) || (Op::AtomicLoad as u16..=Op::AtomicXor as u16).contains(&inst.opcode)
+            || (inst.opcode >= 4096 && classify(inst.op) == Class::Effect)
+    }
+
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, inst: &Inst, label: Id) {
+        let before = self.terms.count();
+        let value = match inst.op {
+            Op::Load => {
+                let value = self.load(inst, inst.id);
+                self.decorated(inst, value)
+            }
+            Op::Store => {
+                self.store(inst, label);
+                return self.note_origin(label, before);
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => {
+                let pointer = self.access_chain(self.module.operands(inst));
+                self.decorated(inst, pointer)
+            }
+            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return,
+            Op::Variable => self.local_variable(inst),
+            Op::FunctionCall => {
+                let result = self.call(inst);
+                let result = self.decorated(inst, result);
+                return self.declared.set(inst.id, result);
+            }
+            _ => self.operation(inst, label),
+        };
+        if inst.id != 0 {
+            self.define(inst.id, value, before);
+        } else {
+            self.note_origin(label, before);
+        }
+    }
+
+    /// Applies the decorations of an instruction that only moves `value`.
+    #[inline(always)]
+    pub(super) fn decorated(&mut self, inst: &Inst, value: Term) -> Term {
+        let marks = self.declared.entry(inst.id).marks;
+        if marks & (mark::RELAXED | mark::OTHER) == 0 {
+            value
+        } else if marks & mark::OTHER == 0 {
+            self.terms.relax(value, false)
+        } else if self.terms.ty(value) == POINTER {
+            self.terms.give_up("unsupported decoration")
+        } else {
+            let decorations = (self.declared).decoration_term(self.terms, self.module, inst.id);
+            let ty = self.terms.ty(value);
+            (self.terms).value(Kind::Op, tag::DECORATED, ty, &[value, decorations])
+        }
+    }
+
+    fn operation(&mut self, inst: &Inst, label: Id) -> Term {
+        use Op::*;
+        let (operands, ty) = (self.module.operands(inst), self.declared.term(inst.ty));
+        let marks = self.declared.entry(inst.id).marks;
+        match inst.op {
+            UDiv | SDiv | UMod | SRem | SMod => self.note_divisor(inst),
+            VectorExtractDynamic | VectorInsertDynamic => {
+                let (vector, index) = (self.value(operands[0]), operands[operands.len() - 1]);
+                let (ty, index) = (self.terms.ty(vector), self.value(index));
+                let index = self.terms.as_index(index);
+                if self.terms.position(ty, index).is_none() {
+                    self.note_hazard(index, self.terms.length(ty), Uniformity::Free, inst.id);
+                }
+            }
+            Undef => return self.terms.undef(ty),
+            Nop if inst.opcode == 0 => return NONE,
+            CopyMemory => {
+                self.copy_memory(inst, label);
+                return NONE;
+            }
+            ExtInst | ExtInstWithForwardRefsKHR => return self.extended(inst, ty, marks),
+            Image => {
+                let sampled = self.value(operands[0]);
+                if self.terms.is_op(sampled, SampledImage as u32) {
+                    return self.decorated(inst, self.terms.arg(sampled, 0));
+                }
+            }
+            _ => {}
+        }
+        let class = classify(inst.op);
+        // A decoration that we do not know may change what is computed, so then no identity applies.
+        if (marks & mark::OTHER == 0 || class == Class::Effect)
+            && let Some(value) =
+                (self.declared).compute(self.terms, self.guard, inst.op, ty, operands, marks)
+        {
+            return if marks & mark::OTHER == 0 {
+                value
+            } else {
+                self.decorated(inst, value)
+            };
+        }
+        self.opaque(inst, class)
+    }
+
+    fn extended(&mut self, inst: &Inst, ty: Term, marks: u16) -> Term {
+        let operands = self.module.operands(inst);
+        let (name, class) = match self.module.ext_set(operands[0]) {
+            Some(ExtSet::Glsl) => (tag::GLSL, classify_glsl(operands[1])),
+            Some(ExtSet::AmdTrinaryMinMax) => (tag::TRINARY, None),
+            Some(ExtSet::AmdExplicitVertex) => (0, Some(Class::Convergent)),
+            Some(ExtSet::DebugPrintf) => return self.print(inst),
+            // Removing these changes nothing, by their definition.
+            Some(set) if set.is_debug_info() || set.is_non_semantic() => return NONE,
+            _ => (0, Some(Class::Effect)),
+        };
+        if class.is_none() && marks & mark::OTHER == 0 && operands[1] < 1 << 16 {
+            let (name, args) = (name + operands[1], &operands[2..]);
+            if let Some(value) =
+                (self.declared).lanewise(self.terms, self.guard, name, ty, args, marks)
+            {
+                return value;
+            }
+        }
+        self.opaque(inst, class.unwrap_or(Class::Pure))
+    }
+
+    /// Notes a division that is undefined behaviour for some divisor.
+    fn note_divisor(&mut self, inst: &Inst) {
+        let divisor = self.value(self.module.operands(inst)[1]);
+        let (ty, limit) = (
+            self.terms.ty(divisor),
+            self.terms.literal(inst.opcode as u32),
+        );
+        for at in 0..self.terms.part_count(ty).max(1) {
+            let lane = match self.terms.part_count(ty) {
+                0 => divisor,
+                _ => self.terms.part(divisor, at),
+            };
+            let is_safe = |bits: u64| bits != 0 && bits != self.terms.ty(lane).ones();
+            if !self.terms.bits(lane).is_some_and(is_safe) {
+                self.note_hazard(lane, limit, Uniformity::Free, inst.id);
+            }
+        }
+    }
+
+    /// Whether reading through the handle `image` may see what others write.
+    fn is_ordered(&self, mut image: Term) -> bool {
+        while matches!(self.terms.kind(image), Kind::Index | Kind::Op) {
+            let Some(&source) = self.terms.args(image).first() else {
+                break;
+            };
+            image = source;
+        }
+        let node = self.terms.node(image);
+        let marks = match node.kind {
+            Kind::Variable => self.globals[node.tag as usize].marks,
+            _ => self.declared.all_marks,
+        };
+        marks & mark::ORDERED != 0
+    }
+
+    /// An instruction that is equal only to itself, on equal operands and whatever else its class depends on.
+    fn opaque(&mut self, inst: &Inst, class: Class) -> Term {
+        use Op::*;
+        const ORDERING: u32 =
+            ImageOperands::MAKE_TEXEL_VISIBLE.bits() | ImageOperands::VOLATILE_TEXEL.bits();
+        let operands = self.module.operands(inst);
+        let is_read = matches!(
+            inst.op,
+            ImageRead | ImageSparseRead | ImageFetch | ImageSparseFetch
+        );
+        if class == Class::Effect
+            || (is_read
+                && (operands.get(2).is_some_and(|&mask| mask & ORDERING != 0)
+                    || self.is_ordered(self.declared.term(operands[0]))))
+        {
+            return self.effect(inst);
+        }
+        let mark = self.terms.mark();
+        let is_placed = !matches!(class, Class::Pure | Class::Reads);
+        if is_placed {
+            self.push_place();
+        }
+        for at in 0..operands.len() {
+            let operand = self.operand(inst, at);
+            if self.terms.ty(operand) == POINTER || self.terms.has(operand, LOCAL) {
+                self.check_pointer(operand);
+            }
+            if inst.ids.has(at) && !matches!(inst.op, SampledImage | Image) {
+                self.note_resource(operand, operands[at], inst.id);
+            }
+            self.terms.push(operand);
+        }
+        self.push_signature(inst);
+        let history: &[usize] = match class {
+            Class::Reads | Class::ConvergentReads => &[WORLD, EPOCH],
+            Class::Subgroup => &[EPOCH],
+            _ => &[],
+        };
+        for &slot in history {
+            let history = self.terms.peel(self.state[slot], self.guard);
+            self.terms.push(history);
+        }
+        let (ty, marks) = (
+            self.declared.term(inst.ty),
+            self.declared.entry(inst.id).marks,
+        );
+        let kind = if is_placed { Kind::Placed } else { Kind::Op };
+        let name = inst.opcode as u32 | precision(marks);
+        let mut value =
+            (self.terms).gathered(mark, |terms, args| terms.value(kind, name, ty, args));
+        if is_read {
+            self.note_hazard(value, NONE, Uniformity::Free, inst.id);
+        }
+        if marks & mark::OTHER != 0 {
+            value = self.decorated(inst, value);
+        }
+        if marks & mark::RELAXED != 0 {
+            value = self.terms.relax(value, true);
+        }
+        value
+    }
+
+    /// Gives up if an instruction that cannot follow it takes a pointer to a slot.
+    fn check_pointer(&mut self, mut pointer: Term) {
+        self.check_escape(pointer);
+        while self.terms.kind(pointer) == Kind::At {
+            pointer = self.terms.arg(pointer, 0);
+        }
+        if matches!(self.home(pointer), Home::Own(_)) {
+            self.terms.give_up("variable pointer");
+        }
+    }
+}

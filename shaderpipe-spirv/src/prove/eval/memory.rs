@@ -1,0 +1,576 @@
+//! Pointers, loads and stores.
+//!
+//! Memory that only this invocation can see is a value in a slot of the state. Any other memory has a history: the last
+//! effect that orders accesses, and the writes made since.
+
+use spirv::{Capability, ExecutionModel, MemoryAccess, Op, StorageClass};
+
+use super::Evaluator;
+use crate::module::{Id, Inst};
+use crate::prove::declarations::{self, mark};
+use crate::prove::interface::has_capability;
+use crate::prove::terms::{EMPTY, Kind, LOCAL, NONE, POINTER, STATE, Term, tag};
+
+/// The slot of the last effect that orders accesses, such as a barrier, an atomic or an unknown instruction.
+pub const EPOCH: usize = 0;
+/// The slot of the writes to buffers and images, any two of which may be the same memory.
+pub const WORLD: usize = 1;
+/// The slot of the debug prints.
+pub const LOG: usize = 2;
+
+/// How many writes back a write looks for one that it hides.
+const MAX_HIDDEN_DISTANCE: usize = 32;
+
+/// Where a pointer's memory is kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    /// Nothing writes it, so it has this one value.
+    Fixed(Term),
+    /// The slot holds its value.
+    Own(usize),
+    /// The slot holds the writes to it.
+    Shared(usize),
+    /// Each access is an effect.
+    Ordered,
+}
+
+/// How much an access says of a descriptor's index. The more it says, the less it asks of that index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Uniformity {
+    /// The index must be dynamically uniform.
+    Required,
+    /// `NonUniform` is on something that the resource came from, which most drivers accept.
+    Inherited,
+    /// `NonUniform` is on the resource, or no descriptor is indexed.
+    Free,
+}
+
+/// Something that is undefined behaviour for some values, so that the new module may do it only where the old one does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hazard {
+    /// An index, a divisor, an address or a descriptor.
+    pub subject: Term,
+    /// What bounds the subject.
+    pub limit: Term,
+    pub scope: u32,
+    pub guard: Term,
+    pub uniformity: Uniformity,
+    /// How many loops had begun.
+    pub time: u32,
+    /// The result, or else the block.
+    pub id: Id,
+}
+
+impl Evaluator<'_> {
+    /// Lays out the state that a root of this model starts with. Both modules get the same layout.
+    pub(super) fn place_globals(&mut self, model: Option<ExecutionModel>) {
+        use ExecutionModel::*;
+        use StorageClass::*;
+        let is_linked = model.is_none() || has_capability(self.module, Capability::Linkage);
+        let owns_outputs =
+            !is_linked && matches!(model, Some(Vertex | Fragment | TessellationEvaluation));
+        let migrates = model.is_none_or(|model| {
+            (RayGenerationKHR as u32..=CallableKHR as u32).contains(&(model as u32))
+        });
+        let changes = mark::CHANGES | mark::ALIASED | if migrates { mark::MIGRATES } else { 0 };
+        let start = self.terms.leaf(Kind::Symbol, 0, 2, STATE);
+        self.state.extend([start, EMPTY, EMPTY]);
+        self.scratch.homes.clear();
+        for (global, number) in self.globals.iter().zip(0..) {
+            let is_own = match global.class {
+                Some(Private) => !is_linked,
+                Some(Output) => owns_outputs,
+                _ => false,
+            };
+            let home = match global.class {
+                Some(UniformConstant) => Home::Fixed(self.contents_at_start(number)),
+                _ if global.marks & mark::ORDERED != 0 || global.ty == NONE => Home::Ordered,
+                _ if is_own => Home::Own(0),
+                Some(Input | PushConstant | ShaderRecordBufferKHR | Uniform)
+                    if global.marks & (changes | mark::BUFFER_BLOCK) == 0 =>
+                {
+                    Home::Fixed(self.contents_at_start(number))
+                }
+                // Blocks of workgroup memory overlap.
+                Some(Workgroup) if global.marks & (mark::ALIASED | mark::BLOCK) != 0 => {
+                    Home::Shared(WORLD)
+                }
+                Some(Workgroup | Output | Private) => {
+                    self.state.push(EMPTY);
+                    Home::Shared(self.state.len() - 1)
+                }
+                Some(Input | PushConstant | ShaderRecordBufferKHR | Uniform | StorageBuffer)
+                | Some(CrossWorkgroup | TaskPayloadWorkgroupEXT | HitAttributeKHR)
+                | Some(RayPayloadKHR | IncomingRayPayloadKHR)
+                | Some(CallableDataKHR | IncomingCallableDataKHR) => Home::Shared(WORLD),
+                _ => Home::Ordered,
+            };
+            self.scratch.homes.push(home);
+        }
+        self.histories = self.state.len();
+        for (global, number) in self.globals.iter().zip(0..) {
+            if self.scratch.homes[number as usize] == Home::Own(0) {
+                self.scratch.homes[number as usize] = Home::Own(self.state.len());
+                let value = match global.class {
+                    _ if global.initializer != NONE => global.initializer,
+                    // Whether an output is written at all can matter, as for the depth.
+                    Some(Output) => self.contents_at_start(number),
+                    _ => self.terms.undef(global.ty),
+                };
+                self.state.push(value);
+            }
+        }
+    }
+
+    fn contents_at_start(&mut self, number: u32) -> Term {
+        let variable = self.terms.leaf(Kind::Variable, number, 0, POINTER);
+        let ty = self.globals[number as usize].ty;
+        self.terms.value(Kind::Op, tag::CONTENTS, ty, &[variable])
+    }
+
+    /// Adds each output that is a value to the list being gathered, after its variable.
+    pub(super) fn push_outputs(&mut self) {
+        for (global, number) in self.globals.iter().zip(0..) {
+            if let Home::Own(slot) = self.scratch.homes[number as usize]
+                && global.class == Some(StorageClass::Output)
+            {
+                let variable = self.terms.leaf(Kind::Variable, number, 0, POINTER);
+                self.terms.push(variable);
+                self.terms.push(self.state[slot]);
+            }
+        }
+    }
+
+    /// Adds the histories to the list being gathered, the oldest part last.
+    pub(super) fn push_histories(&mut self) {
+        for slot in (0..self.histories).rev() {
+            let history = self.terms.peel(self.state[slot], self.guard);
+            self.terms.push(history);
+        }
+    }
+
+    pub(super) fn local_variable(&mut self, inst: &Inst) -> Term {
+        if self.declared.entry(inst.id).marks & mark::OTHER != 0 {
+            self.check_local_decorations(inst.id);
+        }
+        let value = match self.module.operands(inst).get(1) {
+            Some(&initializer) => self.value(initializer),
+            None => {
+                let pointee = declarations::pointee(self.module, inst.ty);
+                self.terms.undef(self.declared.term(pointee))
+            }
+        };
+        let is_relaxed = self.declared.entry(inst.id).marks & mark::RELAXED != 0;
+        self.state.push(value);
+        let slot = self.state.len() as u32 - 1;
+        self.terms
+            .leaf(Kind::Local, slot, is_relaxed as u32, POINTER)
+    }
+
+    /// The pointer `id`, in the form that can be indexed and accessed.
+    #[inline(always)]
+    fn address(&mut self, id: Id) -> Term {
+        let pointer = self.declared.term(id);
+        match self.terms.kind(pointer) {
+            Kind::Local | Kind::Variable | Kind::At => pointer,
+            _ => self.unknown_address(id),
+        }
+    }
+
+    pub(super) fn unknown_address(&mut self, id: Id) -> Term {
+        let pointer = self.value(id);
+        let pointer = self.terms.peel(pointer, self.guard);
+        if matches!(
+            self.terms.kind(pointer),
+            Kind::Local | Kind::Variable | Kind::At
+        ) {
+            return pointer;
+        }
+        let class = declarations::class_of(self.module, id);
+        // Only a parameter of the root is sure to lead outside the state.
+        let may_be_own = match class {
+            Some(StorageClass::Function) | None => self.terms.kind(pointer) != Kind::Symbol,
+            _ => false,
+        };
+        let has_slots = |wanted| {
+            let mut globals = self.globals.iter().zip(&self.scratch.homes);
+            globals.any(|(it, home)| it.class == wanted && matches!(home, Home::Own(_)))
+        };
+        if may_be_own || has_slots(class) {
+            return self.terms.give_up("variable pointer");
+        }
+        let ty = self.module.type_of(id);
+        let pointee = self.declared.entry(declarations::pointee(self.module, ty));
+        let is_plain = matches!(
+            class,
+            Some(
+                StorageClass::PhysicalStorageBuffer
+                    | StorageClass::StorageBuffer
+                    | StorageClass::Uniform
+                    | StorageClass::UniformConstant
+                    | StorageClass::CrossWorkgroup
+                    | StorageClass::Function
+            )
+        );
+        // A pointer into a buffer could come from a variable that is volatile.
+        let may_be_ordered = match class {
+            Some(StorageClass::PhysicalStorageBuffer) => pointee.marks,
+            _ => self.declared.all_marks,
+        };
+        let is_ordered = !is_plain || pointee.term == NONE || may_be_ordered & mark::ORDERED != 0;
+        let args = [
+            pointer,
+            pointee.term,
+            pointee.layout,
+            self.declared.entry(ty).layout,
+        ];
+        self.terms
+            .make(Kind::Deref, is_ordered as u32, POINTER, &args)
+    }
+
+    pub(super) fn access_chain(&mut self, operands: &[Id]) -> Term {
+        if operands.len() == 1 {
+            return self.value(operands[0]);
+        }
+        let (mut pointer, mut at) = (self.address(operands[0]), 1);
+        while at < operands.len() {
+            let index = self.value(operands[at]);
+            let index = self.terms.as_index(index);
+            pointer = self.terms.make(Kind::At, 0, POINTER, &[pointer, index]);
+            at += 1;
+        }
+        pointer
+    }
+
+    /// What `pointer` starts from. Its indices are left in `path`.
+    #[inline(always)]
+    pub(super) fn split(&self, mut pointer: Term, path: &mut Vec<Term>) -> Term {
+        path.clear();
+        while matches!(self.terms.kind(pointer), Kind::At) {
+            path.push(self.terms.arg(pointer, 1));
+            pointer = self.terms.arg(pointer, 0);
+        }
+        if path.len() > 1 {
+            path.reverse();
+        }
+        pointer
+    }
+
+    #[inline(always)]
+    pub(super) fn home(&self, root: Term) -> Home {
+        let node = self.terms.node(root);
+        match node.kind {
+            Kind::Local => Home::Own(node.tag as usize),
+            Kind::Variable => self.scratch.homes[node.tag as usize],
+            Kind::Deref if node.tag == 0 => Home::Shared(WORLD),
+            _ => Home::Ordered,
+        }
+    }
+
+    /// The type of what a pointer without indices leads to.
+    fn root_type(&self, root: Term) -> Term {
+        let node = self.terms.node(root);
+        match node.kind {
+            Kind::Local => self.terms.ty(self.state[node.tag as usize]),
+            Kind::Variable => self.globals[node.tag as usize].ty,
+            Kind::Deref => self.terms.operand(&node, 1),
+            _ => NONE,
+        }
+    }
+
+    /// Whether a variable that is kept as a value holds it at relaxed precision.
+    #[inline(always)]
+    fn is_relaxed(&self, root: Term) -> bool {
+        let node = self.terms.node(root);
+        match node.kind {
+            Kind::Local => node.start != 0,
+            _ => self.globals[node.tag as usize].marks & mark::RELAXED != 0,
+        }
+    }
+
+    pub(super) fn note_hazard(
+        &mut self,
+        subject: Term,
+        limit: Term,
+        uniformity: Uniformity,
+        id: Id,
+    ) {
+        let hazard = Hazard {
+            subject,
+            limit,
+            scope: self.scope,
+            guard: self.guard,
+            uniformity,
+            time: self.loops.len() as u32,
+            id,
+        };
+        let is_repeat = |other: &Hazard| Hazard { id, ..*other } == hazard;
+        if !self.out.hazards.iter().rev().take(4).any(is_repeat) {
+            self.out.hazards.push(hazard);
+        }
+    }
+
+    /// Notes the indices of an access, through the pointer `operand`, that may be out of bounds or not uniform.
+    pub(super) fn note_indices(&mut self, root: Term, path: &[Term], operand: Id, id: Id) {
+        use StorageClass::{StorageBuffer, Uniform, UniformConstant};
+        let (node, mut ty) = (self.terms.node(root), self.root_type(root));
+        if matches!(node.kind, Kind::Deref) {
+            self.note_hazard(root, NONE, Uniformity::Free, id);
+        }
+        let mut at = 0;
+        while at < path.len() {
+            let index = path[at];
+            let class = match node.kind {
+                Kind::Variable if at == 0 && !self.terms.is_type(ty, Op::TypeStruct) => {
+                    self.globals[node.tag as usize].class
+                }
+                _ => None,
+            };
+            if matches!(class, Some(Uniform | StorageBuffer | UniformConstant)) {
+                // An image or a sampler is accessed where it is used, not where it is loaded.
+                let uniformity =
+                    if class == Some(UniformConstant) || self.terms.bits(index).is_some() {
+                        Uniformity::Free
+                    } else {
+                        self.uniformity(operand, 0)
+                    };
+                self.note_hazard(index, root, uniformity, id);
+            } else if self.terms.position(ty, index).is_none() {
+                let mut limit = self.terms.length(ty);
+                if limit == NONE {
+                    limit = root;
+                    for &outer in &path[..at] {
+                        limit = self.terms.make(Kind::At, 0, POINTER, &[limit, outer]);
+                    }
+                }
+                self.note_hazard(index, limit, Uniformity::Free, id);
+            }
+            ty = self.terms.part_type(ty, index);
+            at += 1;
+        }
+    }
+
+    /// How `NonUniform` reaches the resource `id`.
+    pub(super) fn uniformity(&self, id: Id, depth: u32) -> Uniformity {
+        use Op::*;
+        if self.declared.entry(id).marks & mark::NON_UNIFORM != 0 {
+            return Uniformity::Free;
+        } else if self.declared.all_marks & mark::NON_UNIFORM == 0 || depth == 8 {
+            return Uniformity::Required;
+        }
+        let Some(def) = self.module.def(id) else {
+            return Uniformity::Required;
+        };
+        let operands = self.module.operands(def);
+        let sources = match def.op {
+            AccessChain | InBoundsAccessChain | SampledImage => &operands[..operands.len().min(2)],
+            CopyObject | Load | Image | ImageTexelPointer | Bitcast => &operands[..1],
+            FunctionParameter => match self.scratch.arguments.iter().rfind(|it| it.0 == id) {
+                Some(argument) => std::slice::from_ref(&argument.1),
+                None => &[],
+            },
+            _ => &[],
+        };
+        let is_marked = |&id: &Id| self.uniformity(id, depth + 1) != Uniformity::Required;
+        if sources.iter().any(is_marked) {
+            Uniformity::Inherited
+        } else {
+            Uniformity::Required
+        }
+    }
+
+    /// The memory operands of an access, as a term. `None` if they make it an effect.
+    #[inline(always)]
+    fn access(&mut self, words: &[u32]) -> Option<Term> {
+        const PLAIN: u32 = MemoryAccess::ALIGNED.bits()
+            | MemoryAccess::NONTEMPORAL.bits()
+            | MemoryAccess::NON_PRIVATE_POINTER.bits();
+        match *words {
+            [] | [0] => Some(NONE),
+            [flags, ..] if flags & !PLAIN == 0 => Some(self.terms.words(words)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn load(&mut self, inst: &Inst, id: Id) -> Term {
+        let operands = self.module.operands(inst);
+        let pointer = self.address(operands[0]);
+        let node = self.terms.node(pointer);
+        if matches!(node.kind, Kind::Local) && node.start == 0 && operands.len() == 1 {
+            let state: &[Term] = &self.state;
+            return state[node.tag as usize];
+        }
+        let loaded = match self.access(&operands[1..]) {
+            Some(access) => self.read(pointer, access, operands[0], id),
+            None => None,
+        };
+        match loaded {
+            // Only a module that is not legal yet reads memory as another type.
+            Some(value) if self.terms.ty(value) != self.declared.term(inst.ty) => {
+                self.terms.give_up("unsupported operand")
+            }
+            Some(value) => value,
+            None => self.effect(inst),
+        }
+    }
+
+    /// What `pointer` leads to. `None` if reading it is an effect.
+    fn read(&mut self, pointer: Term, access: Term, operand: Id, id: Id) -> Option<Term> {
+        let mut path = std::mem::take(&mut self.scratch.path);
+        let root = self.split(pointer, &mut path);
+        let value = match self.home(root) {
+            Home::Fixed(whole) => Some(self.follow(whole, &path)),
+            Home::Own(slot) => {
+                let value = self.follow(self.state[slot], &path);
+                Some(if self.is_relaxed(root) {
+                    self.terms.relax(value, false)
+                } else {
+                    value
+                })
+            }
+            Home::Shared(slot) => Some(self.read_shared(slot, root, &path, access)),
+            Home::Ordered => None,
+        };
+        if value.is_some() {
+            self.note_indices(root, &path, operand, id);
+        }
+        self.scratch.path = path;
+        value
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, mut value: Term, path: &[Term]) -> Term {
+        let mut at = 0;
+        while at < path.len() {
+            value = self.terms.index(value, path[at]);
+            at += 1;
+        }
+        value
+    }
+
+    fn read_shared(&mut self, slot: usize, root: Term, path: &[Term], access: Term) -> Term {
+        let writes = self.terms.peel(self.state[slot], self.guard);
+        let mut written = Vec::new();
+        let mut last = NONE;
+        if matches!(self.terms.kind(writes), Kind::Write) {
+            let (mut pointer, value) = (self.terms.arg(writes, 1), self.terms.arg(writes, 2));
+            while matches!(self.terms.kind(pointer), Kind::At) {
+                pointer = self.terms.arg(pointer, 0);
+            }
+            // A conversion that says how it rounds does so on its way into memory.
+            if pointer == root && !self.terms.is_op(value, tag::DECORATED) {
+                self.split(self.terms.arg(writes, 1), &mut written);
+                last = value;
+            }
+        }
+        if last != NONE && path.starts_with(&written) {
+            return self.follow(last, &path[written.len()..]);
+        }
+        let epoch = self.terms.peel(self.state[EPOCH], self.guard);
+        let args = [root, access, writes, epoch];
+        let whole = (self.terms).value(Kind::Op, tag::CONTENTS, self.root_type(root), &args);
+        let value = self.follow(whole, path);
+        // Reading all of what was written in part must agree with reading that part.
+        match written.strip_prefix(path) {
+            Some(rest) if last != NONE && rest.iter().all(|&it| self.terms.bits(it).is_some()) => {
+                self.terms.insert(value, rest, last)
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn store(&mut self, inst: &Inst, label: Id) {
+        let operands = self.module.operands(inst);
+        let (pointer, value) = (self.address(operands[0]), self.value(operands[1]));
+        let node = self.terms.node(pointer);
+        if matches!(node.kind, Kind::Local) && node.start == 0 && operands.len() == 2 {
+            let state: &mut [Term] = &mut self.state;
+            state[node.tag as usize] = value;
+            return;
+        }
+        let is_written = match self.access(&operands[2..]) {
+            Some(access) => self.write(pointer, value, access, operands[0], label),
+            None => false,
+        };
+        if !is_written {
+            self.effect(inst);
+        }
+    }
+
+    /// Says whether it wrote, which it does not where that is an effect.
+    fn write(&mut self, pointer: Term, value: Term, access: Term, operand: Id, id: Id) -> bool {
+        let mut path = std::mem::take(&mut self.scratch.path);
+        let root = self.split(pointer, &mut path);
+        let home = self.home(root);
+        match home {
+            Home::Own(slot) => {
+                let value = if self.is_relaxed(root) {
+                    self.terms.relax(value, false)
+                } else {
+                    value
+                };
+                self.state[slot] = self.terms.insert(self.state[slot], &path, value);
+            }
+            Home::Shared(slot) => {
+                self.check_escape(value);
+                self.write_shared(slot, root, [pointer, value, access]);
+            }
+            Home::Fixed(_) => _ = self.terms.give_up("store to read-only memory"),
+            Home::Ordered => {}
+        }
+        if home != Home::Ordered {
+            self.note_indices(root, &path, operand, id);
+        }
+        self.scratch.path = path;
+        home != Home::Ordered
+    }
+
+    fn write_shared(&mut self, slot: usize, root: Term, [pointer, value, access]: [Term; 3]) {
+        // Nothing reads workgroup memory that the new module lacks. If the old one does, that read matches nothing.
+        if slot != WORLD
+            && let global = &self.globals[self.terms.node(root).tag as usize]
+            && global.ids[1] == 0
+            && global.class == Some(StorageClass::Workgroup)
+        {
+            return;
+        }
+        let mut writes = self.terms.peel(self.state[slot], self.guard);
+        // Without an effect in between, nothing else may see a write that a later one hides.
+        let (mut later, mut count, mut earlier) = ([NONE; MAX_HIDDEN_DISTANCE], 0, writes);
+        while count < MAX_HIDDEN_DISTANCE && matches!(self.terms.kind(earlier), Kind::Write) {
+            let node = self.terms.node(earlier);
+            if self.terms.operand(&node, 1) == pointer && self.terms.operand(&node, 3) == access {
+                writes = self.terms.operand(&node, 0);
+                for &write in later[..count].iter().rev() {
+                    let args = [0, 1, 2, 3].map(|at| self.terms.arg(write, at));
+                    let args = [writes, args[1], args[2], args[3]];
+                    writes = self.terms.make(Kind::Write, 0, STATE, &args);
+                }
+                break;
+            }
+            (later[count], count, earlier) = (earlier, count + 1, self.terms.operand(&node, 0));
+        }
+        let args = [writes, pointer, value, access];
+        self.state[slot] = self.terms.make(Kind::Write, 0, STATE, &args);
+    }
+
+    pub(super) fn copy_memory(&mut self, inst: &Inst, label: Id) {
+        if let &[target, source] = self.module.operands(inst) {
+            let (to, from) = (self.address(target), self.address(source));
+            if let Some(value) = self.read(from, NONE, source, label)
+                && self.write(to, value, NONE, target, label)
+            {
+                return;
+            }
+        }
+        self.effect(inst);
+    }
+
+    /// Gives up if `value` could take a pointer to a slot where it can no longer be followed.
+    #[inline(always)]
+    pub(super) fn check_escape(&mut self, value: Term) {
+        if self.terms.has(value, LOCAL) {
+            self.terms.give_up("variable pointer");
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Shows that the new module's terms refine the old module's, where they are not simply the same nodes.
+//!
+//! Comparing two terms gives a condition under which the second refines the first. What loops carry is assumed to
+//! match, and checked afterwards; a pair that fails is ruled out, and the comparison starts again.
+
+mod conditions;
+mod explain;
+mod hazards;
+mod invariance;
+mod loops;
+mod memo;
+mod values;
+
+pub use explain::{Sources, show};
+
+use super::Gap;
+use super::eval::{Behaviour, Loop, TOP};
+use super::terms::{TRUE, Term, Terms};
+use memo::Memo;
+
+/// How often the comparison may start again.
+const MAX_ROUNDS: u32 = 12;
+
+/// A rule that an optimizer must keep, although no run need show that it was broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Promise {
+    Convergence,
+    Precision,
+    NoContraction,
+    NonUniform,
+    UniformIndex,
+    Invariance,
+}
+
+/// What could not be shown.
+#[derive(Clone, Copy, Debug)]
+pub enum Failure {
+    /// The two terms, which say what is left behind or what a loop carries, do not match.
+    Terms(Term, Term),
+    /// This loop of the new module has no partner.
+    Loop(u32),
+    /// These loops may not leave on the same trip.
+    Trips(u32, u32),
+    /// The new module's hazard at this place is not covered.
+    Hazard(usize),
+}
+
+/// How a comparison ended, if not with a proof.
+pub struct Mismatch {
+    pub gap: Gap,
+    pub is_refuted: bool,
+    /// Whether the loops could not be paired, so that running more of them out may help.
+    pub is_of_loops: bool,
+    /// The deepest terms that differ.
+    pub terms: [Term; 2],
+}
+
+/// The memory that matching keeps for the next time.
+#[derive(Default)]
+pub struct Scratch {
+    /// For a pair of terms, when the second refines the first.
+    memo: Memo,
+    /// For a term of the new module, one of the old that it always refines; and for an old atom, the reverse.
+    partners: Vec<Term>,
+    /// For a diagram, the same with old atoms for new ones, and how many atoms had partners at the time.
+    translations: Vec<(Term, u32)>,
+    /// For a term, the last walk that met it.
+    visits: Vec<u32>,
+}
+
+struct Matcher<'a> {
+    terms: &'a mut Terms,
+    loops: &'a [Loop],
+    behaviours: &'a [Behaviour; 2],
+    scratch: &'a mut Scratch,
+    /// The first term that the old module did not make.
+    first_new: u32,
+    /// For each loop, the other module's, or `TOP`.
+    loop_partners: Vec<u32>,
+    /// The carried values that were taken to match, and those that were found not to.
+    assumed: Vec<(Term, Term)>,
+    ruled_out: Vec<(Term, Term)>,
+    /// Atoms of the new module, each with something that is known of it.
+    lemmas: Vec<(Term, Term)>,
+    paired_atoms: u32,
+    walk: u32,
+    depth: u32,
+    /// The pair at which the recursion grew too deep. Until it is taken, nothing is concluded.
+    postponed: Option<(Term, Term)>,
+    /// Whether float sums must have their operands in the same order.
+    is_ordered: bool,
+    /// The promise that is not held to.
+    waived: Option<Promise>,
+    /// Each promise that stood in the way of a match, with the first pair that it did so for.
+    broken: Vec<(Promise, [Term; 2])>,
+}
+
+/// What is compared.
+pub struct Problem<'a> {
+    pub terms: &'a mut Terms,
+    pub loops: &'a [Loop],
+    pub behaviours: &'a [Behaviour; 2],
+    pub first_new: u32,
+    pub sources: Sources<'a>,
+}
+
+/// Shows that the second behaviour refines the first. The result means nothing if the terms have failed.
+pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> {
+    let mut matcher = Matcher {
+        terms: problem.terms,
+        loops: problem.loops,
+        behaviours: problem.behaviours,
+        scratch,
+        first_new: problem.first_new,
+        loop_partners: Vec::new(),
+        assumed: Vec::new(),
+        ruled_out: Vec::new(),
+        lemmas: Vec::new(),
+        paired_atoms: 0,
+        walk: 0,
+        depth: 0,
+        postponed: None,
+        is_ordered: false,
+        waived: None,
+        broken: Vec::new(),
+    };
+    let ends = [&problem.behaviours[0], &problem.behaviours[1]].map(|it| it.end);
+    let Err(failure) = matcher.run(&[ends], true) else {
+        return matcher.check_invariance(&problem.sources);
+    };
+    let mismatch = matcher.explain(failure, &problem.sources);
+    // If all else matches, then a promise is what was broken.
+    for (promise, pair) in matcher.broken.clone() {
+        matcher.waived = Some(promise);
+        if matcher.run(&[ends], true).is_ok() && !matcher.terms.has_failed() {
+            return Err(matcher.refutation(promise, pair));
+        }
+    }
+    Err(mismatch)
+}
+
+impl Matcher<'_> {
+    fn run(&mut self, goals: &[[Term; 2]], has_hazards: bool) -> Result<(), Failure> {
+        self.ruled_out.clear();
+        let mut round = 1;
+        loop {
+            self.begin_round();
+            self.pair_loops()?;
+            for &[old, new] in goals {
+                if !self.always_refines(old, new, TRUE, TOP) {
+                    return Err(Failure::Terms(old, new));
+                }
+            }
+            if has_hazards {
+                self.check_trips()?;
+                self.check_hazards()?;
+            }
+            match self.check_assumptions() {
+                Ok(()) => return Ok(()),
+                Err(failure) if round == MAX_ROUNDS || self.terms.has_failed() => {
+                    return Err(failure);
+                }
+                Err(_) => round += 1,
+            }
+        }
+    }
+
+    fn begin_round(&mut self) {
+        let scratch = &mut *self.scratch;
+        let new_terms = (self.terms.count() - self.first_new) as usize;
+        scratch.memo.reset(new_terms * 2);
+        scratch.partners.clear();
+        scratch.translations.clear();
+        scratch.visits.clear();
+        self.assumed.clear();
+        self.lemmas.clear();
+        self.terms.spend(new_terms / 4);
+    }
+
+    /// When `new` refines `old`. Pairs that lie too deep are compared first, so that the recursion is bounded.
+    fn solve(&mut self, old: Term, new: Term) -> Term {
+        let mut waiting = Vec::new();
+        let mut pair = (old, new);
+        loop {
+            let condition = self.refines(pair.0, pair.1);
+            pair = match self.postponed.take() {
+                Some(deeper) => {
+                    waiting.push(pair);
+                    deeper
+                }
+                None => match waiting.pop() {
+                    Some(outer) => outer,
+                    None => return condition,
+                },
+            };
+        }
+    }
+
+    /// Whether `new` refines `old` wherever `guard` holds in the old module's loop `scope`.
+    fn always_refines(&mut self, old: Term, new: Term, guard: Term, scope: u32) -> bool {
+        old == new || {
+            let condition = self.solve(old, new);
+            self.implies(guard, condition, scope)
+        }
+    }
+
+    /// Notes that matching `pair` would break `promise`. Says whether it may be broken.
+    fn may_break(&mut self, promise: Promise, pair: [Term; 2]) -> bool {
+        if self.broken.iter().all(|it| it.0 != promise) {
+            self.broken.push((promise, pair));
+        }
+        self.waived == Some(promise)
+    }
+}

@@ -1,0 +1,278 @@
+//! Compares two terms by their structure.
+
+use spirv::Op;
+
+use super::{Matcher, Promise};
+use crate::prove::eval::TOP;
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, STATE, TRUE, Term, Terms, tag};
+
+/// How deep the recursion goes before a pair is postponed.
+const MAX_DEPTH: u32 = 96;
+
+impl Matcher<'_> {
+    /// A condition under which `new` is a value that `old` may have.
+    pub(super) fn refines(&mut self, old: Term, new: Term) -> Term {
+        if old == new {
+            return TRUE;
+        } else if self.terms.ty(old) != self.terms.ty(new) || self.postponed.is_some() {
+            return FALSE;
+        }
+        let known = self.scratch.memo.get(old, new);
+        if known != NONE {
+            return known;
+        }
+        self.terms.spend(2);
+        if self.terms.has_failed() {
+            return FALSE;
+        } else if self.depth == MAX_DEPTH {
+            self.postponed = Some((old, new));
+            return FALSE;
+        }
+        self.depth += 1;
+        let condition = self.by_structure(old, new);
+        self.depth -= 1;
+        if self.postponed.is_some() {
+            return FALSE;
+        }
+        self.scratch.memo.set(old, new, condition);
+        if condition == TRUE && new.0 >= self.first_new && self.terms.ty(new) != BOOL {
+            self.set_partner(new, old);
+        }
+        condition
+    }
+
+    fn by_structure(&mut self, old: Term, new: Term) -> Term {
+        use Kind::*;
+        let (a, b) = (self.terms.node(old), self.terms.node(new));
+        match (a.kind, b.kind) {
+            (Branch, _) | (_, Branch) => self.same_conditions(old, new),
+            (Undef, _) => TRUE,
+            (Relaxed, Relaxed) if b.tag <= a.tag => {
+                self.refines(self.terms.operand(&a, 0), self.terms.operand(&b, 0))
+            }
+            (Relaxed, _) if b.kind != Gate && b.kind != Relaxed => {
+                self.refines(self.terms.operand(&a, 0), new)
+            }
+            (Gate, _) | (_, Gate) => self.by_cases(old, new),
+            (_, Relaxed) => self.newly_relaxed(old, new),
+            (Tuple, _) | (_, Tuple) => {
+                let (mut all, mut at) = (TRUE, 0);
+                while at < self.terms.part_count(a.ty) && all != FALSE {
+                    let (x, y) = (self.terms.part(old, at), self.terms.part(new, at));
+                    all = self.and_refines(all, x, y);
+                    at += 1;
+                }
+                all
+            }
+            (Carried, _) | (_, Carried) => self.carried(old, new),
+            _ if a.kind != b.kind || a.len != b.len || self.terms.args(old).is_empty() => FALSE,
+            _ if (a.tag ^ b.tag) & !tag::PRECISE != 0 => FALSE,
+            _ => {
+                let condition = match a.kind {
+                    Placed => self.placed(old, new),
+                    Sum | Product => self.in_any_order(&a, &b),
+                    Op if a.len == 2 && Terms::commutes(a.tag) => self.commuted(old, new),
+                    // Earlier writes come last, since they are the most work.
+                    Write => self.operands(&a, &b, 1, 0),
+                    Index | Update => self.operands(&a, &b, 1, 0),
+                    _ => self.operands(&a, &b, 0, 0),
+                };
+                let is_loosened = a.tag & !b.tag & tag::PRECISE != 0 && condition != FALSE;
+                if is_loosened && !self.may_break(Promise::NoContraction, [old, new]) {
+                    return FALSE;
+                }
+                condition
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn and_refines(&mut self, all: Term, old: Term, new: Term) -> Term {
+        if old == new || all == FALSE {
+            return all;
+        }
+        let condition = self.refines(old, new);
+        self.terms.and(all, condition)
+    }
+
+    /// Compares the operands from `first` on, and then those from `least` up to `first`.
+    fn operands(&mut self, a: &Node, b: &Node, first: usize, least: usize) -> Term {
+        let (mut all, mut at, len) = (TRUE, first, a.len as usize);
+        while at < len + first - least && all != FALSE {
+            let place = if at < len { at } else { at - len + least };
+            let (x, y) = (self.terms.operand(a, place), self.terms.operand(b, place));
+            all = self.and_refines(all, x, y);
+            at += 1;
+        }
+        all
+    }
+
+    fn commuted(&mut self, old: Term, new: Term) -> Term {
+        let (a, b) = (self.terms.node(old), self.terms.node(new));
+        let straight = self.operands(&a, &b, 0, 0);
+        if straight == TRUE {
+            return TRUE;
+        }
+        let first = self.refines(self.terms.operand(&a, 0), self.terms.operand(&b, 1));
+        let crossed = self.and_refines(first, self.terms.operand(&a, 1), self.terms.operand(&b, 0));
+        if crossed != FALSE && self.is_ordered && self.terms.is_op(old, Op::FAdd as u32) {
+            self.may_break(Promise::Invariance, [old, new]);
+            return straight;
+        }
+        self.terms.or(straight, crossed)
+    }
+
+    /// Pairs the monomials of two sums, or the factors of two products.
+    fn in_any_order(&mut self, a: &Node, b: &Node) -> Term {
+        let (is_sum, len) = (matches!(a.kind, Kind::Sum), a.len as usize);
+        if is_sum && self.terms.operand(a, 0) != self.terms.operand(b, 0) {
+            return FALSE;
+        }
+        // The places of the operands that have no partner yet.
+        let (step, mut all) = (1 + is_sum as usize, TRUE);
+        let places = if is_sum {
+            0x5555_5555_5555_5554
+        } else {
+            u64::MAX
+        } & ((1 << len) - 1);
+        let (mut left, mut right) = (places, places);
+        // First the same nodes, then those that always match, then those that may.
+        for pass in 0..3 {
+            let mut x = if is_sum { 2 } else { 0 };
+            while x < len && left != 0 {
+                let mut others = if left >> x & 1 != 0 { right } else { 0 };
+                while others != 0 {
+                    let y = others.trailing_zeros() as usize;
+                    others &= others - 1;
+                    if is_sum && self.terms.operand(a, x - 1) != self.terms.operand(b, y - 1) {
+                        continue;
+                    }
+                    let (old, new) = (self.terms.operand(a, x), self.terms.operand(b, y));
+                    let condition = match pass {
+                        0 if old != new => FALSE,
+                        _ => self.refines(old, new),
+                    };
+                    if condition == TRUE || (pass == 2 && condition != FALSE) {
+                        (left, right) = (left & !(1 << x), right & !(1 << y));
+                        all = self.terms.and(all, condition);
+                        break;
+                    }
+                }
+                if pass == 2 && left >> x & 1 != 0 {
+                    return FALSE;
+                }
+                x += step;
+            }
+        }
+        all
+    }
+
+    /// An instruction that sees other invocations. What is known of this one says nothing of them, so its operands must
+    /// match wherever it runs.
+    fn placed(&mut self, old: Term, new: Term) -> Term {
+        let (a, b) = (self.terms.node(old), self.terms.node(new));
+        let [scope, other] = [a, b].map(|it| self.terms.node(self.terms.operand(&it, 1)).tag);
+        let (guard, new_guard) = (self.terms.operand(&a, 0), self.terms.operand(&b, 0));
+        let is_same_loop = scope
+            == if other == TOP {
+                TOP
+            } else {
+                self.loop_partners[other as usize]
+            }
+            && (scope == TOP) == (other == TOP);
+        if a.ty == STATE && !is_same_loop {
+            return FALSE;
+        }
+        let same_guards = self.refines(guard, new_guard);
+        let is_in_place = is_same_loop && self.implies(TRUE, same_guards, scope);
+        if a.ty == STATE && !is_in_place {
+            return FALSE;
+        }
+        let operands = self.operands(&a, &b, 2, 2);
+        let is_same = self.implies(guard, operands, scope)
+            && (is_in_place || self.may_move(old, new, is_same_loop));
+        if is_same { TRUE } else { FALSE }
+    }
+
+    /// Whether an instruction that matches another in all but its place may be taken for it.
+    fn may_move(&mut self, old: Term, new: Term, is_same_loop: bool) -> bool {
+        use Op::*;
+        let op = spirv::Op::from_u32(self.terms.node(old).tag & !tag::PRECISE);
+        // These may not depend on other invocations at all, so that moving them is not sure to be wrong.
+        let is_doubtful = matches!(
+            op,
+            Some(
+                ExtInst | ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather
+            )
+        );
+        let (before, now) = (self.terms.arg(old, 0), self.terms.arg(new, 0));
+        let is_nested = self.implies(before, now, TOP) || self.implies(now, before, TOP);
+        !is_doubtful
+            && (is_nested || !is_same_loop)
+            && self.may_break(Promise::Convergence, [old, new])
+    }
+
+    fn newly_relaxed(&mut self, old: Term, new: Term) -> Term {
+        let full = match self.terms.kind(old) {
+            Kind::Relaxed => self.terms.arg(old, 0),
+            _ => old,
+        };
+        let condition = self.refines(full, self.terms.arg(new, 0));
+        if condition != FALSE && self.may_break(Promise::Precision, [old, new]) {
+            condition
+        } else {
+            FALSE
+        }
+    }
+
+    /// Splits on the condition of a gate. At least one of the two is a gate.
+    fn by_cases(&mut self, old: Term, new: Term) -> Term {
+        let gate = |term: Term| match *self.terms.args(term) {
+            [condition, yes, no] if matches!(self.terms.kind(term), Kind::Gate) => {
+                [condition, yes, no]
+            }
+            _ => [NONE; 3],
+        };
+        let ([c, a, b], [d, x, y]) = (gate(old), gate(new));
+        if c != NONE && d != NONE {
+            let same = self.refines(c, d);
+            if same == TRUE || same == FALSE && self.are_opposite(c, d) {
+                let (x, y) = if same == TRUE { (x, y) } else { (y, x) };
+                let (yes, no) = (self.refines(a, x), self.refines(b, y));
+                return self.terms.decide(c, yes, no);
+            }
+        }
+        let d = if d == NONE { d } else { self.translate(d) };
+        // The newer condition is more likely the one that the other side lacks.
+        let splits_old = d == NONE || (c != NONE && self.terms.top(c).0 >= self.terms.top(d).0);
+        let condition = if splits_old { c } else { d };
+        let cases = [condition, self.terms.not(condition)];
+        let [yes, no] = [0, 1].map(|case| {
+            let (old, new) = if splits_old {
+                ([a, b][case], self.peel_new(new, cases[case]))
+            } else {
+                (self.terms.peel(old, cases[case]), [x, y][case])
+            };
+            self.refines(old, new)
+        });
+        self.terms.decide(condition, yes, no)
+    }
+
+    fn are_opposite(&mut self, old: Term, new: Term) -> bool {
+        let translated = self.translate(new);
+        self.terms.not(old) == translated
+    }
+
+    /// Takes off the gates of the new module that `care` decides.
+    fn peel_new(&mut self, mut value: Term, care: Term) -> Term {
+        while self.terms.kind(value) == Kind::Gate {
+            let condition = self.translate(self.terms.arg(value, 0));
+            value = match self.terms.restrict(condition, care) {
+                TRUE => self.terms.arg(value, 1),
+                FALSE => self.terms.arg(value, 2),
+                _ => break,
+            };
+        }
+        value
+    }
+}

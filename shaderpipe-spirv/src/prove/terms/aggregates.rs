@@ -1,0 +1,259 @@
+//! Aggregates, gated values and relaxed precision: the terms that move values about without computing.
+
+use spirv::Op;
+
+use super::{BOOL, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms};
+
+/// How many updates at other constant indices a read looks past.
+const MAX_SKIPPED: u32 = 1024;
+
+impl Terms {
+    pub fn undef(&mut self, ty: Term) -> Term {
+        self.value(Kind::Undef, 0, ty, &[])
+    }
+
+    pub fn null(&mut self, ty: Term) -> Term {
+        if ty == BOOL || ty.is_integer() || ty.is_float() {
+            self.constant(ty, 0)
+        } else if self.is_small(ty) {
+            self.tabulate(ty, |terms, at| {
+                let index = terms.integer(at);
+                terms.null(terms.part_type(ty, index))
+            })
+        } else {
+            self.make(Kind::Null, 0, ty, &[])
+        }
+    }
+
+    /// The aggregate of type `ty` whose parts `part` gives.
+    #[inline(always)]
+    pub fn tabulate(&mut self, ty: Term, mut part: impl FnMut(&mut Self, u32) -> Term) -> Term {
+        if !self.enter() {
+            return NONE;
+        }
+        let (mark, count, mut at) = (self.mark(), self.part_count(ty), 0);
+        while at < count {
+            let term = part(self, at);
+            self.push(term);
+            at += 1;
+        }
+        self.leave();
+        self.gathered(mark, |terms, parts| terms.tuple(ty, parts))
+    }
+
+    /// All the parts of one value, in their order, are that value.
+    pub fn tuple(&mut self, ty: Term, parts: &[Term]) -> Term {
+        if parts.len() != self.part_count(ty) as usize || parts.is_empty() {
+            return self.give_up("malformed module");
+        }
+        let first = self.node(parts[0]);
+        match first.kind {
+            Kind::Index | Kind::Carried if first.len == 2 => {
+                let whole = self.operand(&first, 0);
+                let is_in_place = |at: usize| {
+                    let part = self.node(parts[at]);
+                    part.kind as u8 == first.kind as u8
+                        && part.len == 2
+                        && self.operand(&part, 0) == whole
+                        && self.bits(self.operand(&part, 1)) == Some(at as u64)
+                };
+                if self.ty(whole) == ty && (0..parts.len()).all(is_in_place) {
+                    return whole;
+                }
+            }
+            Kind::Undef if parts.iter().all(|&part| self.kind(part) == Kind::Undef) => {
+                return self.undef(ty);
+            }
+            _ => {}
+        }
+        self.make(Kind::Tuple, 0, ty, parts)
+    }
+
+    #[inline(always)]
+    pub fn part(&mut self, whole: Term, at: u32) -> Term {
+        let node = self.node(whole);
+        if matches!(node.kind, Kind::Tuple) && at < node.len as u32 {
+            return self.operand(&node, at as usize);
+        }
+        let index = self.integer(at);
+        self.index(whole, index)
+    }
+
+    /// Spells a constant index one way, whatever its width. Indices are signed.
+    #[inline(always)]
+    pub fn as_index(&mut self, index: Term) -> Term {
+        let ty = self.ty(index);
+        match self.bits(index) {
+            Some(bits) if ty != I32 && bits <= ty.ones() >> 1 && bits < 1 << 31 => {
+                self.integer(bits as u32)
+            }
+            _ => index,
+        }
+    }
+
+    /// The index, if it is a constant within the known bounds of `ty`.
+    #[inline(always)]
+    pub fn position(&self, ty: Term, index: Term) -> Option<u32> {
+        let node = self.node(index);
+        if matches!(node.kind, Kind::Constant) && node.ty == I32 && node.tag < self.part_count(ty) {
+            Some(node.tag)
+        } else {
+            None
+        }
+    }
+
+    pub fn index(&mut self, mut whole: Term, index: Term) -> Term {
+        let outer = self.ty(whole);
+        let (position, mut skipped) = (self.position(outer, index), 0);
+        while matches!(self.kind(whole), Kind::Update) {
+            let written = self.arg(whole, 1);
+            if written == index {
+                return self.arg(whole, 2);
+            }
+            let is_fixed =
+                |index: Term| self.kind(index) == Kind::Constant && self.ty(index) == I32;
+            if !is_fixed(index) || !is_fixed(written) || skipped == MAX_SKIPPED {
+                break;
+            }
+            (whole, skipped) = (self.arg(whole, 0), skipped + 1);
+        }
+        self.spend(skipped as usize / 4);
+        let (node, ty) = (self.node(whole), self.part_type(outer, index));
+        match (node.kind, position) {
+            (Kind::Tuple, Some(at)) => self.operand(&node, at as usize),
+            (Kind::Undef, _) => self.undef(ty),
+            (Kind::Null, _) => self.null(ty),
+            (Kind::Carried, Some(_)) => self.value(Kind::Carried, node.tag, ty, &[whole, index]),
+            _ => self.value(Kind::Index, 0, ty, &[whole, index]),
+        }
+    }
+
+    /// `whole` with `value` at the end of `path`.
+    pub fn insert(&mut self, whole: Term, path: &[Term], value: Term) -> Term {
+        let &[index, ref rest @ ..] = path else {
+            return value;
+        };
+        let (ty, mut base) = (self.ty(whole), whole);
+        let part = if rest.is_empty() {
+            value
+        } else {
+            let inner = self.index(whole, index);
+            self.insert(inner, rest, value)
+        };
+        if let Some(position) = self.position(ty, index)
+            && self.is_small(ty)
+        {
+            return self.tabulate(ty, |terms, at| {
+                if at == position {
+                    part
+                } else {
+                    terms.part(whole, at)
+                }
+            });
+        }
+        if matches!(self.kind(base), Kind::Update) && self.arg(base, 1) == index {
+            base = self.arg(base, 0);
+        }
+        if matches!(self.kind(part), Kind::Index) && self.args(part) == [base, index] {
+            return base;
+        }
+        self.make(Kind::Update, 0, ty, &[base, index, part])
+    }
+
+    /// Takes off the gates that `care` decides.
+    #[inline(always)]
+    pub fn peel(&mut self, mut value: Term, care: Term) -> Term {
+        while matches!(self.kind(value), Kind::Gate) {
+            let condition = self.restrict(self.arg(value, 0), care);
+            if condition.0 > TRUE.0 {
+                break;
+            }
+            value = self.arg(value, if condition == TRUE { 1 } else { 2 });
+        }
+        value
+    }
+
+    /// Takes off the gates that only keep an undefined value from where `care` holds.
+    pub fn peel_undefined(&mut self, value: Term, care: Term) -> Term {
+        match self.kind(value) {
+            _ if !self.has(value, PARTIAL) => value,
+            Kind::Tuple => self.tabulate(self.ty(value), |terms, at| {
+                terms.peel_undefined(terms.arg(value, at as usize), care)
+            }),
+            _ => self.peel(value, care),
+        }
+    }
+
+    /// The value that is `yes` where `guards[0]` holds and `no` where `guards[1]` does. Within those, `condition` is
+    /// true of the first and false of the second.
+    pub fn gate(&mut self, condition: Term, guards: [Term; 2], yes: Term, no: Term) -> Term {
+        if yes == no || condition == TRUE {
+            return yes;
+        } else if condition == FALSE {
+            return no;
+        }
+        let (yes, no) = (self.peel(yes, guards[0]), self.peel(no, guards[1]));
+        let ty = self.ty(yes);
+        if ty != self.ty(no) {
+            return self.give_up("malformed module");
+        }
+        // An array that is written at unknown indices stays whole, since its elements would say nothing.
+        let is_whole = |value: Term| matches!(self.kind(value), Kind::Update | Kind::Gate);
+        if yes == no {
+            yes
+        } else if ty == BOOL {
+            self.decide(condition, yes, no)
+        } else if self.is_small(ty)
+            && !(self.is_type(ty, Op::TypeArray) && (is_whole(yes) || is_whole(no)))
+        {
+            self.tabulate(ty, |terms, at| {
+                let (yes, no) = (terms.part(yes, at), terms.part(no, at));
+                terms.gate(condition, guards, yes, no)
+            })
+        } else if self.is_negative(condition) {
+            let opposite = self.not(condition);
+            self.make(Kind::Gate, 0, ty, &[opposite, no, yes])
+        } else {
+            self.make(Kind::Gate, 0, ty, &[condition, yes, no])
+        }
+    }
+
+    /// `OpSelect` on one condition, where `guard` holds.
+    pub fn select(&mut self, guard: Term, condition: Term, yes: Term, no: Term) -> Term {
+        let condition = self.restrict(condition, guard);
+        let guards = [self.and(guard, condition), self.without(guard, condition)];
+        self.gate(condition, guards, yes, no)
+    }
+
+    /// `value` as `RelaxedPrecision` lets it be.
+    pub fn relax(&mut self, value: Term, is_computed: bool) -> Term {
+        let node = self.node(value);
+        match node.kind {
+            Kind::Constant | Kind::Undef => value,
+            Kind::Relaxed if node.tag >= is_computed as u32 => value,
+            Kind::Relaxed => self.relax(self.operand(&node, 0), is_computed),
+            _ if node.ty.is_float() || node.ty.is_integer() => {
+                self.make(Kind::Relaxed, is_computed as u32, node.ty, &[value])
+            }
+            _ if self.is_small(node.ty) && !self.is_type(node.ty, Op::TypeArray) => {
+                self.tabulate(node.ty, |terms, at| {
+                    let part = terms.part(value, at);
+                    terms.relax(part, is_computed)
+                })
+            }
+            // An array's elements are relaxed as they are read.
+            _ => value,
+        }
+    }
+
+    /// The operand of an instruction that may itself drop its operands' precision.
+    #[inline(always)]
+    pub fn unheld(&self, value: Term) -> Term {
+        let node = self.node(value);
+        if matches!(node.kind, Kind::Relaxed) && (node.tag == 0 || node.ty.is_integer()) {
+            self.operand(&node, 0)
+        } else {
+            value
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! One instruction on scalars. Instructions that say the same are first respelled as one of them.
+
+use spirv::{GlslStd450Op as Glsl, Op};
+
+use super::{BOOL, Floats, Kind, TRUE, Term, Terms, UNDEFINED};
+
+/// The names of functions. A core instruction's is its opcode.
+pub mod tag {
+    use spirv::GlslStd450Op as Glsl;
+
+    /// Added to the number of an instruction of GLSL.std.450.
+    pub const GLSL: u32 = 0x1_0000;
+    /// Added to the number of one of AMD's minima and maxima.
+    pub const TRINARY: u32 = 0x2_0000;
+    /// What a variable holds, after the effects among the operands.
+    pub const CONTENTS: u32 = 0x3_0000;
+    /// A result of an effect.
+    pub const RESULT: u32 = 0x3_0001;
+    /// All that an invocation leaves behind.
+    pub const END: u32 = 0x3_0002;
+    /// A value with decorations that we do not know.
+    pub const DECORATED: u32 = 0x3_0003;
+    /// Set under `NoContraction`.
+    pub const PRECISE: u32 = 1 << 31;
+
+    pub const fn glsl(function: Glsl) -> u32 {
+        GLSL + function as u32
+    }
+
+    pub fn as_glsl(name: u32) -> Option<Glsl> {
+        Glsl::from_u32((name & !PRECISE).checked_sub(GLSL)?)
+    }
+}
+
+impl Terms {
+    /// Whether the function `name` takes its two operands in either order.
+    pub fn commutes(name: u32) -> bool {
+        use Op::*;
+        matches!(
+            Op::from_u32(name & !tag::PRECISE),
+            Some(
+                IAdd | IMul
+                    | BitwiseAnd
+                    | BitwiseOr
+                    | BitwiseXor
+                    | IEqual
+                    | FAdd
+                    | FMul
+                    | Dot
+                    | FOrdEqual
+                    | FOrdNotEqual
+            )
+        )
+    }
+
+    /// The two operands of a commutative function in their one order: by age, but with a constant last.
+    #[inline(always)]
+    pub(super) fn ordered(&self, a: Term, b: Term) -> [Term; 2] {
+        let is_constant = |term: Term| matches!(self.kind(term), Kind::Constant);
+        if !is_constant(b) && (is_constant(a) || a.0 > b.0) {
+            [b, a]
+        } else {
+            [a, b]
+        }
+    }
+
+    /// The result, of type `ty`, of the function `name` on scalars.
+    pub fn scalar(&mut self, name: u32, ty: Term, args: &[Term]) -> Term {
+        use Op::*;
+        let Some(op) = Op::from_u32(name & !tag::PRECISE) else {
+            return self.function(name, ty, args);
+        };
+        let (a, b, precise) = (args[0], args[args.len() - 1], name & tag::PRECISE);
+        let from = self.ty(a);
+        if from == BOOL {
+            return self.boolean(op, a, b);
+        } else if !from.is_integer() && !from.is_float() {
+            return self.value(Kind::Op, name, ty, args);
+        }
+        // Each comparison is one of seven, perhaps with its operands swapped, and perhaps negated.
+        let (atom, [a, b], is_negated) = match op {
+            IEqual | FOrdEqual | FOrdNotEqual => (op, self.ordered(a, b), false),
+            INotEqual => (IEqual, self.ordered(a, b), true),
+            FUnordNotEqual => (FOrdEqual, self.ordered(a, b), true),
+            FUnordEqual => (FOrdNotEqual, self.ordered(a, b), true),
+            ULessThan | SLessThan | FOrdLessThan | FOrdLessThanEqual => (op, [a, b], false),
+            UGreaterThan => (ULessThan, [b, a], false),
+            UGreaterThanEqual => (ULessThan, [a, b], true),
+            ULessThanEqual => (ULessThan, [b, a], true),
+            SGreaterThan => (SLessThan, [b, a], false),
+            SGreaterThanEqual => (SLessThan, [a, b], true),
+            SLessThanEqual => (SLessThan, [b, a], true),
+            FOrdGreaterThan => (FOrdLessThan, [b, a], false),
+            FOrdGreaterThanEqual => (FOrdLessThanEqual, [b, a], false),
+            FUnordLessThan => (FOrdLessThanEqual, [b, a], true),
+            FUnordLessThanEqual => (FOrdLessThan, [b, a], true),
+            FUnordGreaterThan => (FOrdLessThanEqual, [a, b], true),
+            FUnordGreaterThanEqual => (FOrdLessThan, [a, b], true),
+            SNegate => {
+                let zero = self.constant(ty, 0);
+                return self.normal(ISub, 0, ty, &[zero, a]);
+            }
+            Not => {
+                let ones = self.constant(ty, u64::MAX);
+                return self.normal(BitwiseXor, 0, ty, &[a, ones]);
+            }
+            FNegate if self.floats != Floats::Opaque => return self.negate(a),
+            FSub if self.floats != Floats::Opaque => {
+                let negated = self.negate(b);
+                return self.normal(FAdd, precise, ty, &[a, negated]);
+            }
+            _ => return self.normal(op, if ty.is_float() { precise } else { 0 }, ty, args),
+        };
+        let result = self.normal(atom, 0, ty, &[a, b]);
+        if is_negated { self.not(result) } else { result }
+    }
+
+    fn boolean(&mut self, op: Op, a: Term, b: Term) -> Term {
+        match op {
+            Op::LogicalNot => self.not(a),
+            Op::LogicalAnd => self.and(a, b),
+            Op::LogicalOr => self.or(a, b),
+            Op::LogicalEqual => self.iff(a, b),
+            Op::LogicalNotEqual => {
+                let opposite = self.not(b);
+                self.iff(a, opposite)
+            }
+            _ => self.give_up("malformed module"),
+        }
+    }
+
+    /// The normal form of an instruction that is spelled the one way.
+    pub(super) fn normal(&mut self, op: Op, precise: u32, ty: Term, args: &[Term]) -> Term {
+        let (a, b, name) = (args[0], args[args.len() - 1], op as u32 | precise);
+        let (left, right) = (self.node(a), self.node(b));
+        if matches!((left.kind, right.kind), (Kind::Constant, Kind::Constant))
+            && let Some(constant) = self.fold(name, ty, args)
+        {
+            return constant;
+        }
+        let found = match op {
+            Op::Bitcast => return self.bitcast(ty, a),
+            // Two undefined values need not be equal, though they are one term.
+            _ if args.len() == 2 && left.flags & right.flags & UNDEFINED != 0 => None,
+            _ if left.ty.is_integer() && args.len() <= 2 => self.integer_rules(op, ty, a, b),
+            _ if left.ty.is_float() => self.float_rules(op, precise, ty, a, b),
+            _ => None,
+        };
+        match found {
+            Some(term) => term,
+            None => self.value(Kind::Op, name, ty, args),
+        }
+    }
+
+    /// The bits of `value` as another type of the same size.
+    pub fn bitcast(&mut self, ty: Term, value: Term) -> Term {
+        let is_cast = self.is_op(value, Op::Bitcast as u32) && self.node(value).len == 1;
+        let source = if is_cast { self.arg(value, 0) } else { value };
+        if self.ty(source) == ty {
+            source
+        } else {
+            self.value(Kind::Op, Op::Bitcast as u32, ty, &[source])
+        }
+    }
+
+    /// An instruction of an extended set.
+    fn function(&mut self, name: u32, ty: Term, args: &[Term]) -> Term {
+        use Glsl::*;
+        let a = args[0];
+        if matches!(self.kind(a), Kind::Constant)
+            && let Some(constant) = self.fold(name, ty, args)
+        {
+            return constant;
+        }
+        let is_known = ty.is_integer() || (ty.is_float() && self.floats != Floats::Opaque);
+        match tag::as_glsl(name) {
+            _ if !is_known => {}
+            Some(FAbs) if self.is_op(a, Op::FNegate as u32) => {
+                return self.function(name, ty, &[self.arg(a, 0)]);
+            }
+            Some(function @ (FAbs | Floor | Ceil | Trunc))
+                if self.is_op(a, tag::glsl(function)) && self.node(a).len == 1 =>
+            {
+                return a;
+            }
+            Some(FMin | FMax | UMin | UMax | SMin | SMax) if args == [a, a] => return a,
+            _ => {}
+        }
+        self.value(Kind::Op, name, ty, args)
+    }
+
+    /// A function of a choice between constants is a choice between its results.
+    pub(super) fn through_gate(
+        &mut self,
+        op: Op,
+        ty: Term,
+        args: [Term; 2],
+        at: usize,
+    ) -> Option<Term> {
+        let gate = args[at];
+        let mut arm = |which: usize| {
+            let mut args = args;
+            args[at] = self.arg(gate, which);
+            self.fold(op as u32, ty, &args)
+        };
+        let (yes, no) = (arm(1)?, arm(2)?);
+        Some(self.gate(self.arg(gate, 0), [TRUE, TRUE], yes, no))
+    }
+}

@@ -1,0 +1,109 @@
+//! The types of terms. They have no layout and no signedness, which belong to memory and to instructions.
+
+use spirv::Op;
+
+use super::{BOOL, F16, F32, F64, I8, I16, I32, I64, Kind, NONE, Term, Terms};
+
+/// The longest array whose elements are kept apart.
+const MAX_PARTS: u32 = 256;
+
+impl Term {
+    /// Whether this is one of the integer types that the identities know.
+    #[inline(always)]
+    pub fn is_integer(self) -> bool {
+        self.0 >= I8.0 && self.0 <= I64.0
+    }
+
+    /// Whether this is one of the IEEE float types.
+    #[inline(always)]
+    pub fn is_float(self) -> bool {
+        self.0 >= F16.0 && self.0 <= F64.0
+    }
+
+    /// How many bits a value of this scalar type has.
+    #[inline(always)]
+    pub fn width(self) -> u32 {
+        const WIDTHS: [u32; 8] = [1, 8, 16, 32, 64, 16, 32, 64];
+        if self.0 >= BOOL.0 && self.0 <= F64.0 {
+            WIDTHS[(self.0 - BOOL.0) as usize]
+        } else {
+            64
+        }
+    }
+
+    /// The value of this scalar type that has every bit set.
+    #[inline(always)]
+    pub fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.width())
+    }
+
+    pub fn integer_type(width: u32) -> Option<Self> {
+        [I8, I16, I32, I64]
+            .into_iter()
+            .find(|ty| ty.width() == width)
+    }
+
+    pub fn float_type(width: u32) -> Option<Self> {
+        [F16, F32, F64].into_iter().find(|ty| ty.width() == width)
+    }
+}
+
+impl Terms {
+    /// A struct's operands are its members. Any other aggregate's are its element and then its length, if it has one.
+    pub fn make_type(&mut self, op: Op, operands: &[Term]) -> Term {
+        let ty = self.make(Kind::Type, op as u32, NONE, operands);
+        self.facts[ty.0 as usize] = match (op, operands) {
+            (Op::TypeStruct, _) => operands.len() as u64,
+            (Op::TypeVector | Op::TypeMatrix | Op::TypeArray, &[_, length]) => self
+                .bits(length)
+                .filter(|&length| length < 1 << 31)
+                .unwrap_or(0),
+            _ => 0,
+        };
+        ty
+    }
+
+    #[inline(always)]
+    pub fn is_type(&self, ty: Term, op: Op) -> bool {
+        self.node(ty).tag == op as u32
+    }
+
+    /// How many parts a value of type `ty` has. Zero for a scalar, and if the number is not known.
+    #[inline(always)]
+    pub fn part_count(&self, ty: Term) -> u32 {
+        let facts: &[u64] = &self.facts;
+        facts[ty.0 as usize] as u32
+    }
+
+    /// Whether values of type `ty` are taken apart when one part changes.
+    #[inline(always)]
+    pub fn is_small(&self, ty: Term) -> bool {
+        let count = self.part_count(ty);
+        count != 0 && (count <= MAX_PARTS || !self.is_type(ty, Op::TypeArray))
+    }
+
+    /// The type of the part at `index`, or `NONE`.
+    pub fn part_type(&self, ty: Term, index: Term) -> Term {
+        let node = self.node(ty);
+        let at = if node.tag == Op::TypeStruct as u32 {
+            self.bits(index).unwrap_or(u64::MAX)
+        } else {
+            0
+        };
+        if at < node.len as u64 {
+            self.operand(&node, at as usize)
+        } else {
+            NONE
+        }
+    }
+
+    /// What bounds the indices into `ty`, or `NONE` for a runtime array.
+    pub fn length(&self, ty: Term) -> Term {
+        let node = self.node(ty);
+        match node.len {
+            0 | 1 => NONE,
+            2 if node.tag != Op::TypeStruct as u32 => self.operand(&node, 1),
+            _ => ty,
+        }
+    }
+}
