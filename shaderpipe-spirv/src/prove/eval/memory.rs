@@ -76,6 +76,8 @@ impl Evaluator<'_> {
         let start = self.terms.leaf(Kind::Symbol, 0, 2, STATE);
         self.state.extend([start, EMPTY, EMPTY]);
         self.scratch.homes.clear();
+        self.terms
+            .spend(self.globals.len() + self.module.functions.len() / 16);
         for (global, number) in self.globals.iter().zip(0..) {
             let is_own = match global.class {
                 Some(Private) => !is_linked,

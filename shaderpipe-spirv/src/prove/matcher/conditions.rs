@@ -2,7 +2,10 @@
 
 use super::Matcher;
 use crate::prove::eval::TOP;
-use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, tag};
+
+/// How far down the shape of an atom looks.
+const SHAPE_DEPTH: u32 = 4;
 
 impl Matcher<'_> {
     #[inline(always)]
@@ -106,34 +109,86 @@ impl Matcher<'_> {
         agree
     }
 
-    fn pair_atoms(&mut self, old: Term, new: Term) {
+    /// Looks for a partner for each atom of `new` that has none: first among those of `old`, then among all.
+    pub(super) fn pair_atoms(&mut self, old: Term, new: Term) {
         let (mut candidates, mut atoms) = (self.atoms(old), self.atoms(new));
         let all = atoms.clone();
         let has = |list: &[Term], atom: &Term| list.binary_search_by(|it| atom.cmp(it)).is_ok();
         atoms.retain(|atom| atom.0 >= self.first_new && !has(&candidates, atom));
-        candidates.retain(|atom| !has(&all, atom) && self.terms.kind(*atom) != Kind::Undef);
+        candidates.retain(|atom| !has(&all, atom));
         for &atom in &atoms {
             for &candidate in &candidates {
-                self.terms.spend(1);
-                // An old atom that is partly undefined may match two that differ from each other.
-                if self.partner(atom) != NONE || self.partner(candidate) != NONE {
-                    continue;
-                }
-                let is_first = self.scratch.memo.get(candidate, atom) == NONE;
-                let condition = self.refines(candidate, atom);
-                let is_free = self.partner(atom) == NONE && self.partner(candidate) == NONE;
-                if condition == TRUE && is_free && candidate.0 < self.first_new {
-                    self.set_partner(atom, candidate);
-                    self.set_partner(candidate, atom);
-                    self.paired_atoms += 1;
-                } else if condition != FALSE && is_first {
-                    let [a, b] = [candidate, atom].map(|it| self.terms.as_value(it));
-                    let same = self.terms.iff(a, b);
-                    let lemma = self.terms.decide(condition, same, TRUE);
-                    self.lemmas.push((atom, lemma));
+                self.try_atoms(candidate, atom);
+            }
+            if self.partner(atom) == NONE {
+                for candidate in self.alike(atom) {
+                    self.try_atoms(candidate, atom);
                 }
             }
         }
+    }
+
+    fn try_atoms(&mut self, old: Term, new: Term) {
+        self.terms.spend(1);
+        // An old atom that is partly undefined may match two that differ from each other, so it gets one partner.
+        let is_free = |matcher: &Self| matcher.partner(old) == NONE && matcher.partner(new) == NONE;
+        if !is_free(self) || self.terms.kind(old) == Kind::Undef {
+            return;
+        }
+        let is_first = self.scratch.memo.get(old, new) == NONE;
+        let condition = self.refines(old, new);
+        if condition == TRUE && is_free(self) && old.0 < self.first_new {
+            self.set_partner(new, old);
+            self.set_partner(old, new);
+            self.paired_atoms += 1;
+        } else if condition != FALSE && is_first {
+            let [a, b] = [old, new].map(|it| self.terms.as_value(it));
+            let same = self.terms.iff(a, b);
+            let lemma = self.terms.decide(condition, same, TRUE);
+            self.lemmas.push((new, lemma));
+        }
+    }
+
+    /// The old atoms that have the shape of `atom`.
+    fn alike(&mut self, atom: Term) -> Vec<Term> {
+        if self.shapes.is_empty() {
+            self.terms.spend(self.first_new as usize / 8);
+            for term in (TRUE.0 + 1..self.first_new).map(Term) {
+                if self.terms.ty(term) == BOOL && self.terms.kind(term) != Kind::Branch {
+                    self.shapes.push((self.shape(term, SHAPE_DEPTH), term));
+                }
+            }
+            self.shapes.push((u64::MAX, NONE));
+            self.shapes.sort_unstable();
+        }
+        let shape = self.shape(atom, SHAPE_DEPTH);
+        let first = self.shapes.partition_point(|it| it.0 < shape);
+        let same = self.shapes[first..].iter().take_while(|it| it.0 == shape);
+        same.map(|it| it.1).collect()
+    }
+
+    /// A hash that terms which match are likely to share.
+    fn shape(&self, term: Term, depth: u32) -> u64 {
+        let (node, args) = (self.terms.node(term), self.terms.args(term));
+        let own = match node.kind {
+            Kind::Relaxed => return self.shape(args[0], depth),
+            // What these choose between may be undefined on one side.
+            Kind::Gate | Kind::Branch | Kind::Placed => return 0,
+            Kind::Carried if self.behaviours[1].loops.contains(&(node.tag as usize)) => {
+                self.old_scope(node.tag) as u64
+            }
+            Kind::Carried => node.tag as u64,
+            _ if args.is_empty() => term.0 as u64,
+            _ if depth == 0 => return 0,
+            _ => args
+                .iter()
+                .take(8)
+                .fold((node.tag & !tag::PRECISE) as u64, |sum, &arg| {
+                    sum.wrapping_add(self.shape(arg, depth - 1))
+                }),
+        };
+        let mixed = (own ^ (node.kind as u64) << 40).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        mixed ^ mixed >> 32
     }
 
     /// Whether `condition` holds wherever `guard` does, in the old module's loop `scope`.

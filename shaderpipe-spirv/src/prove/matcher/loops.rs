@@ -61,7 +61,7 @@ impl Matcher<'_> {
             }
             self.terms.spend(1);
             let node = self.terms.node(term);
-            if node.kind == Kind::Carried {
+            if node.kind == Kind::Carried && self.is_of_kept_loop(term) {
                 pending.extend(self.course(term));
             } else {
                 pending.extend_from_slice(self.terms.args(term));
@@ -91,6 +91,10 @@ impl Matcher<'_> {
         Ok(())
     }
 
+    fn is_of_kept_loop(&self, carried: Term) -> bool {
+        self.loops[self.terms.node(carried).tag as usize].is_kept
+    }
+
     /// The first value of something carried, and its next.
     pub(super) fn course(&mut self, carried: Term) -> [Term; 2] {
         let node = self.terms.node(carried);
@@ -108,7 +112,7 @@ impl Matcher<'_> {
     /// Compares two terms of which at least one is carried.
     pub(super) fn carried(&mut self, old: Term, new: Term) -> Term {
         let [before, now] = [old, new].map(|term| match self.terms.kind(term) {
-            Kind::Carried => Some(self.course(term)),
+            Kind::Carried if self.is_of_kept_loop(term) => Some(self.course(term)),
             _ => None,
         });
         // What a loop hands on unchanged is what it began with.

@@ -83,6 +83,8 @@ struct Matcher<'a> {
     /// Atoms of the new module, each with something that is known of it.
     lemmas: Vec<(Term, Term)>,
     paired_atoms: u32,
+    /// The old module's atoms by their shapes, once those are needed.
+    shapes: Vec<(u64, Term)>,
     walk: u32,
     depth: u32,
     /// The pair at which the recursion grew too deep. Until it is taken, nothing is concluded.
@@ -117,6 +119,7 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
         ruled_out: Vec::new(),
         lemmas: Vec::new(),
         paired_atoms: 0,
+        shapes: Vec::new(),
         walk: 0,
         depth: 0,
         postponed: None,
@@ -174,7 +177,8 @@ impl Matcher<'_> {
         scratch.visits.clear();
         self.assumed.clear();
         self.lemmas.clear();
-        self.terms.spend(new_terms / 4);
+        self.terms
+            .spend(new_terms / 4 + self.first_new as usize / 64);
     }
 
     /// When `new` refines `old`. Pairs that lie too deep are compared first, so that the recursion is bounded.

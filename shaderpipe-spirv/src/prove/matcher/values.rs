@@ -242,7 +242,11 @@ impl Matcher<'_> {
                 return self.terms.decide(c, yes, no);
             }
         }
-        let d = if d == NONE { d } else { self.translate(d) };
+        let mut d = self.translate(d);
+        if c == NONE && self.terms.top(d).0 >= self.first_new {
+            self.pair_atoms(TRUE, d);
+            d = self.translate(d);
+        }
         // The newer condition is more likely the one that the other side lacks.
         let splits_old = d == NONE || (c != NONE && self.terms.top(c).0 >= self.terms.top(d).0);
         let condition = if splits_old { c } else { d };
