@@ -22,17 +22,31 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a file into `buffer`, whose length never shrinks. Spares the allocation and, for all but the largest file
-/// so far, the question of its size.
+/// Reads a regular file into `buffer`, whose length never shrinks. Spares the allocation and, for all but the largest
+/// file so far, the question of its size.
 pub(crate) fn read_into<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    read_open(open(path)?, path, buffer)
+}
+
+/// `read_into`, for a caller that has no use for the reason why a file does not open.
+pub(crate) fn read_open<'a>(
+    mut file: File,
+    path: &Path,
+    buffer: &'a mut Vec<u8>,
+) -> Result<&'a [u8]> {
     const LEAST_BUFFER: usize = 64 << 10;
-    if buffer.len() < LEAST_BUFFER {
+    const SECTOR: usize = 512;
+    if buffer.is_empty() {
         *buffer = vec![0; LEAST_BUFFER];
     }
-    let (mut file, mut filled) = (open(path)?, 0);
+    let mut filled = 0;
     while filled < buffer.len() {
         match file.read(&mut buffer[filled..]) {
             Ok(0) => return Ok(&buffer[..filled]),
+            // A short read is the end of the file, unless a file system gave it in blocks. Asking again costs a call.
+            Ok(count) if count % SECTOR != 0 && filled + count < buffer.len() => {
+                return Ok(&buffer[..filled + count]);
+            }
             Ok(count) => filled += count,
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
             Err(cause) => return Err(Error::io("read", path, &cause)),
@@ -195,16 +209,14 @@ pub(crate) fn join(folder: &Path, path: &str) -> PathBuf {
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
     let temporary = temporary_beside(path);
-    File::create(&temporary)
-        .and_then(|mut file| {
-            // Not every file system has permissions.
-            let _ = permissions.map(|permissions| file.set_permissions(permissions));
-            file.write_all(bytes)
-        })
+    let mut file = File::create(&temporary)?;
+    // Not every file system has permissions.
+    let _ = permissions.map(|permissions| file.set_permissions(permissions));
+    let written = file.write_all(bytes);
+    drop(file);
+    written
         .and_then(|()| fs::rename(&temporary, path))
-        .inspect_err(|_| {
-            let _ = fs::remove_file(&temporary);
-        })
+        .inspect_err(|_| _ = fs::remove_file(&temporary))
 }
 
 /// A hidden name in the folder of `path` that no other writer uses.

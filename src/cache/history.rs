@@ -11,6 +11,8 @@ pub(super) struct Lookup {
     pub shader: String,
     pub recipe: Recipe,
     pub key: Digest,
+    /// Whether the folder had the entry. If not, whatever it has now is new.
+    pub is_hit: bool,
 }
 
 /// Stands for a set of look-ups, in whatever order they came.

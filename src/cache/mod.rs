@@ -91,6 +91,7 @@ impl Cache {
             shader: shader.to_owned(),
             recipe: recipe.clone(),
             key,
+            is_hit: local.is_ok(),
         };
         self.lookups
             .lock()
@@ -183,6 +184,7 @@ impl Cache {
             let now = SystemTime::now();
             lookups
                 .iter()
+                .filter(|lookup| lookup.is_hit)
                 .for_each(|lookup| self.store.touch(&lookup.key, now));
             self.write(Kind::History, &self.project, &history::encode(&lookups));
             self.store.set_last(fingerprint);

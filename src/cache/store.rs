@@ -126,15 +126,24 @@ impl Store {
         &self.folder
     }
 
-    /// Three system calls and a close. A short read is left for the checksum to find.
+    /// One read, for most entries. One that falls short is left for the checksum to find.
     pub(super) fn read(&self, kind: Kind, key: &Digest) -> io::Result<Vec<u8>> {
+        const USUAL_BYTES: usize = 16 << 10;
         let mut file = File::open(self.folder.join(kind.name(key)))?;
-        let size = file.metadata()?.len();
-        if size > MAX_ENTRY_BYTES {
-            return Err(io::ErrorKind::FileTooLarge.into());
+        let mut bytes = vec![0; USUAL_BYTES];
+        let count = file.read(&mut bytes)?;
+        bytes.truncate(count);
+        // See `files::read_open`.
+        if count % 512 == 0 {
+            let size = file.metadata()?.len();
+            if size > MAX_ENTRY_BYTES {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            let mut whole = vec![0; count.max(size as usize)];
+            whole[..count].copy_from_slice(&bytes);
+            file.read_exact(&mut whole[count..])?;
+            return Ok(whole);
         }
-        let mut bytes = vec![0; size as usize];
-        file.read_exact(&mut bytes)?;
         Ok(bytes)
     }
 

@@ -25,12 +25,11 @@ impl<'a> Document<'a> {
                 text,
                 root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
             }),
-            Err(error) => Err(located(
-                path,
-                text,
-                error.span().map_or(0, |span| span.start),
-                error.message(),
-            )),
+            Err(error) => {
+                let at = error.span().map_or(0, |span| span.start);
+                let message = error.message().to_owned() + &look_alike(text, at);
+                Err(located(path, text, at, &message))
+            }
         }
     }
 
@@ -42,6 +41,25 @@ impl<'a> Document<'a> {
             value: self.root.get_ref(),
         }
     }
+}
+
+/// Names a character on the line around `at` that only looks like TOML's, as word processors and web pages leave.
+fn look_alike(text: &str, at: usize) -> String {
+    let start = text[..text.floor_char_boundary(at)]
+        .rfind('\n')
+        .map_or(0, |end| end + 1);
+    let is_odd = |c: &char| !c.is_ascii() && !c.is_alphanumeric();
+    let mut line = text[start..]
+        .chars()
+        .take_while(|c| !['\n', '#'].contains(c));
+    let odd = line.find(is_odd);
+    odd.map(|c| {
+        format!(
+            "; the line holds U+{:04X}, where TOML wants plain spaces and quotes",
+            c as u32
+        )
+    })
+    .unwrap_or_default()
 }
 
 fn located(path: Option<&Path>, text: &str, at: usize, message: &str) -> Error {
@@ -188,7 +206,9 @@ impl<'a> Node<'a> {
 
     /// A string that names a `T`.
     pub fn parsed<T: FromStr<Err = Error>>(self) -> Result<T> {
-        self.check(self.string()?.parse())
+        let text = self.string()?;
+        let in_any_case = |error| text.to_lowercase().parse().map_err(|_| error);
+        self.check(text.parse().or_else(in_any_case))
     }
 
     /// The value that goes with the name given.
@@ -196,7 +216,7 @@ impl<'a> Node<'a> {
         let name = self.value.as_str().map(str::trim);
         choices
             .iter()
-            .find(|choice| Some(choice.0) == name)
+            .find(|choice| name.is_some_and(|name| name.eq_ignore_ascii_case(choice.0)))
             .map(|choice| choice.1)
             .ok_or_else(|| {
                 self.expected(
@@ -214,8 +234,8 @@ impl<'a> Node<'a> {
             .value
             .as_integer()
             .and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
-        // A flag's value is always text.
-        let text = self.value.as_str().filter(|_| self.document.path.is_none());
+        // A flag's value is always text, and so is what a template fills in.
+        let text = self.value.as_str();
         let integer = integer.or_else(|| text?.trim().parse().ok());
         integer.ok_or_else(|| self.expected("a whole number, 0 or more"))
     }

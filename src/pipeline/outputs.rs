@@ -115,9 +115,11 @@ impl Outputs {
 
     /// What the last build left at `path`.
     pub fn read<'a>(&self, path: &str, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
-        self.staging
+        let path = self
+            .staging
             .is_none()
-            .then(|| files::read_into(&files::join(&self.folder, path), scratch).ok())?
+            .then(|| files::join(&self.folder, path))?;
+        files::read_open(File::open(&path).ok()?, &path, scratch).ok()
     }
 
     /// Writes one output of the build's input number `input`, unless it `is_there` already. Gives its checksum.

@@ -48,6 +48,8 @@ fn a_wrong_setting_is_named_with_its_line_and_a_way_out() {
         ),
         ("pairs = [['a.vert']]", "list of pairs"),
         ("preset = size", "line 1"),
+        ("jobs = 1\npreset\u{a0}= 'size'", "U+00A0"),
+        ("preset = \u{201c}size\u{201d}", "U+201C"),
     ];
     for (settings, phrase) in cases {
         let run = project
@@ -73,6 +75,7 @@ fn settings_read_the_same_however_they_were_saved() {
         .collect();
     for bytes in [
         plain.trim().into(),
+        format!("jobs = '2'\n{}", plain.replace("size", "SIZE")).into_bytes(),
         format!("\u{feff}{windows}").into_bytes(),
         utf16,
     ] {

@@ -221,6 +221,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         TABLE.replace('\t', "\t\t"),
         "wrap_twice_f\ttwice # float\nwrap_twice_i\ttwice\t# int\nwrap_quad_f\tquad".into(),
         quoted,
+        "Notes\tSource name\twrapper\n\ttwice\twrap_twice_f\n# a\tb\tc\nold\ttwice\twrap_twice_i\n\tquad\twrap_quad_f".into(),
     ] {
         assert_eq!(
             edited(LIBRARY, &table, WrapperMode::Export).unwrap().words,

@@ -75,8 +75,20 @@ impl Table {
     pub fn parse(text: &str) -> Result<Self> {
         let (mut rows, mut by_wrapper, mut faults) =
             (Vec::<Row>::new(), HashMap::new(), Vec::new());
+        let mut order = None;
         for (line, content) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
-            match row(content, line) {
+            if rows.is_empty() && order.is_none() {
+                order = column_order(content);
+            }
+            let cells: Vec<&str> = content.split('\t').collect();
+            let ordered = order
+                .iter()
+                .flatten()
+                .filter_map(|&at| cells.get(at).copied());
+            let ordered = ordered.collect::<Vec<_>>().join("\t");
+            let is_comment = content.trim_start().starts_with(['#', '/']);
+            let is_ordered = order.is_some() && cells.len() > 1 && !is_comment;
+            match row(if is_ordered { &ordered } else { content }, line) {
                 Ok(None) => {}
                 Ok(Some(row)) => match by_wrapper
                     .get(&row.wrapper)
@@ -109,6 +121,31 @@ impl Table {
             Err(Error::new(ErrorKind::Malformed, faults.join("\n")))
         }
     }
+}
+
+/// Where the columns are, if `header` names the first two and has them elsewhere.
+fn column_order(header: &str) -> Option<Vec<usize>> {
+    let titles = header.split('\t').map(|title| cell(title).to_lowercase());
+    let titles: Vec<String> = titles.collect();
+    let find = |names: &[&str]| {
+        let is_named = |title: &String| {
+            names.contains(
+                &title
+                    .trim_end_matches("name")
+                    .trim_end_matches([' ', '_', '-']),
+            )
+        };
+        titles.iter().position(is_named)
+    };
+    let first = [find(&["wrapper"])?, find(&["source", "callee"])?];
+    let later = [find(&LATER_TITLES[..4]), find(&LATER_TITLES[4..])];
+    let is_usual = first[0] + 1 == first[1] && titles[..first[0]].iter().all(String::is_empty);
+    (!is_usual).then(|| {
+        first
+            .into_iter()
+            .chain(later.into_iter().flatten())
+            .collect()
+    })
 }
 
 fn row(content: &str, line: usize) -> Result<Option<Row>, String> {
@@ -152,7 +189,7 @@ fn row(content: &str, line: usize) -> Result<Option<Row>, String> {
             let has_later_title = rest.first().is_some_and(is_later_title);
             Ok(Some(Row { wrapper: wrapper.clone(), source, signature, has_later_title, line }))
         }
-        [wrapper, ..] => Err(format!("has no source name after `{wrapper}`")),
+        [wrapper, ..] => Err(format!("has no source name after `{wrapper}`; if it is a title, start it with `#`")),
     }
 }
 
