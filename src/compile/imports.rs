@@ -111,7 +111,7 @@ impl Imports {
                         scan.found.commands.push((span, Command::Hoist));
                     }
                 }
-                b"import" if depth == 0 => {
+                b"import" => {
                     scan.import();
                     continue;
                 }

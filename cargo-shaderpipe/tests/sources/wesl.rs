@@ -85,6 +85,26 @@ fn a_module_is_one_through_whichever_package_it_is_reached() {
     project.build().fails_with(&["wesl.toml", "line 2"]);
 }
 
+#[test]
+fn a_conditional_block_opens_no_scope() {
+    let head = "@if(A) { const X = 1.0; const Y = package::lib::Z; } @else { const X = 2.0; const Y = gone::Z; }\n\
+                fn f() -> f32 {\n@if(!A) { let v = nothing; } @else { let v = X + Y; }\nreturn v; }";
+    let project = Project::new(
+        "defines.A = true",
+        &[
+            ("a.wesl", &kernel(head, "f()")),
+            ("lib.wesl", "const Z = 0.5;"),
+        ],
+    );
+    project.build().ok();
+    project.assert_holds("a.wesl.spv", &["1.5"]);
+    project.write(
+        "shaders/a.wesl",
+        kernel(&head.replace("X + Y", "X + typo"), "f()"),
+    );
+    project.build().fails_with(&["`typo`", "a.wesl:3:50"]);
+}
+
 /// A name keeps its meaning though its module's is left off.
 #[test]
 fn names_are_not_captured() {
