@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::align::align;
 use super::compare::parse;
 use super::escape::{for_terminal, one_line};
 use super::{Report, renumber};
 use crate::binary;
+use crate::compare::align;
 use crate::text::{self, DisassembleOptions};
 
 /// How many unchanged lines the terminal shows around a change.

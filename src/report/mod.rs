@@ -1,6 +1,5 @@
 //! What a build or a comparison did, and the formats that say so.
 
-mod align;
 mod compare;
 mod diagnostic;
 mod escape;

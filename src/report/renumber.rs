@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use spirv::Op;
 
-use super::align::align;
+use crate::compare::align;
 use crate::grammar;
 use crate::module::{Id, Inst, Module};
 

@@ -144,13 +144,13 @@ impl fmt::Display for Counterexample {
             new,
             inputs,
         } = self;
-        if old.is_empty() && new.is_empty() {
-            return f.write_str(output);
+        f.write_str(output)?;
+        if !old.is_empty() || !new.is_empty() {
+            write!(f, " is {old} in the old module and {new} in the new")?;
         }
-        write!(
-            f,
-            "{output} is {old} in the old module and {new} in the new (entry point {entry_point}, seed {seed})"
-        )?;
+        if !entry_point.is_empty() {
+            write!(f, " (entry point {entry_point}, seed {seed})")?;
+        }
         if !inputs.is_empty() {
             f.write_str("\ninputs read:")?;
         }

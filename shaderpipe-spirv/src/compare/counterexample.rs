@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use spirv::Op;
 
 use super::Counterexample;
+use super::coverage::listed;
+use super::declarations::Mismatch;
 use super::outputs::Difference;
 use super::trial::{Pair, Trial};
 use crate::interp::{Names, Num, Place, Read, Record, SpecConstant};
@@ -32,13 +34,33 @@ pub(super) fn missing_entry_point(entry: &EntryPoint) -> Counterexample {
     }
 }
 
+pub(super) fn declared(entry: &EntryPoint, mismatch: Mismatch) -> Counterexample {
+    let Mismatch {
+        subject,
+        sides: [old, new],
+        ..
+    } = mismatch;
+    Counterexample {
+        entry_point: entry.name.clone(),
+        output: subject,
+        old,
+        new,
+        ..Counterexample::default()
+    }
+}
+
 /// Runs both modules again, to list what they read.
-pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) -> Counterexample {
+pub(super) fn describe(
+    pair: &mut Pair,
+    trial: &Trial,
+    seed: u64,
+    difference: &Difference,
+) -> Counterexample {
     let [old_side, new_side] = pair.rerun(trial);
     let names = Names::new(pair.old.survey.module, &trial.program, &pair.resources);
     let new_names = Names::new(pair.new.survey.module, &new_side.0, &pair.resources);
     let several = trial.setting().launch.invocations.len() > 1;
-    let mut invocation = trial.setting().launch.invocations[0];
+    let mut invocation = trial.setting().launch.focused();
     let (output, [old, new]) = match *difference {
         Difference::Record(records) => {
             let record = records[0].or(records[1]);
@@ -83,6 +105,15 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
                 format!("not over after {new}"),
             ],
         ),
+        Difference::Breach(breach) => {
+            let place = listed(pair.new.survey.module, &[breach.origin]);
+            let subject = match breach.address {
+                Some(address) => format!("the access to {} at {place}", new_names.handle(address)),
+                None => format!("the result of {place}"),
+            };
+            (subject, breach.sides.map(String::from))
+        }
+        Difference::Race(ref sentence) => (sentence.clone(), Default::default()),
         Difference::Undefined(what) => (
             "the behaviour".into(),
             ["defined".into(), format!("undefined (it {what})")],
@@ -135,7 +166,7 @@ pub(super) fn describe(pair: &mut Pair, trial: &Trial, difference: &Difference) 
         inputs.push(("...".into(), "...".into()));
     }
     Counterexample {
-        seed: trial.seed,
+        seed,
         entry_point: pair.old.entry.name.clone(),
         output,
         old,

@@ -1,24 +1,37 @@
 //! Compares two modules: by a proof where there is one, and otherwise by running both on the same inputs.
 
+mod aim;
+mod align;
+mod changes;
 mod comparison;
 mod counterexample;
+mod coverage;
+mod declarations;
+mod influence;
 mod options;
+mod ordering;
 mod outputs;
+mod qualifiers;
+mod rounding;
 mod search;
+mod skipped;
 mod specialization;
 mod steering;
+mod subject;
 mod trial;
 
+pub use align::align;
 pub use comparison::{Comparison, Counterexample, Evidence, Unproved, Verdict};
 pub use options::Options;
 
 use crate::error::Result;
-use crate::interp::{Hints, Survey};
+use crate::interp::Hints;
 use crate::module::{EntryPoint, Module};
 use crate::prove::{self, Gap, Outcome, Prover};
 use crate::validate::{self, Validator};
 use search::Search;
 use specialization::Specializations;
+use subject::Subjects;
 use trial::Pair;
 
 /// Compares pairs of modules. It keeps its memory from one pair to the next.
@@ -88,34 +101,64 @@ pub fn check_comparable(module: &Module) -> Result<()> {
 }
 
 /// Runs both modules. If one is invalid the verdict means little, but nothing worse happens.
-fn test(old: &Module, new: &Module, _gap: &Gap, options: &Options) -> Comparison {
-    let surveys = [&Survey::new(old), &Survey::new(new)];
-    let hints = Hints::new(surveys, options.fast_math);
-    let specializations = Specializations::new(surveys);
+fn test(old: &Module, new: &Module, gap: &Gap, options: &Options) -> Comparison {
+    let options = &options.resolved();
+    let subjects = Subjects::new([old, new], gap, options);
+    let surveys = subjects.sides.each_ref().map(|side| &side.survey);
+    let (hints, specializations) = (
+        Hints::new(surveys, options.fast_math),
+        Specializations::new(surveys),
+    );
     let (old_entries, new_entries): (Vec<_>, Vec<_>) =
         (old.entry_points().collect(), new.entry_points().collect());
-    let mut search = Search::new(old, options);
-    if old_entries.is_empty() {
+    let pairs: Vec<_> = old_entries
+        .iter()
+        .map(|entry| (entry, counterpart(entry, &old_entries, &new_entries)))
+        .collect();
+    let functions: (Vec<_>, Vec<_>) = pairs
+        .iter()
+        .filter_map(|(old, new)| Some((old.function, (*new)?.function)))
+        .unzip();
+    let mut search = Search::new(&subjects, [&functions.0, &functions.1], options);
+    if pairs.is_empty() {
         search.give_up("the old module has no entry point");
     }
-    for entry in &old_entries {
-        match counterpart(entry, &old_entries, &new_entries) {
-            Some(other) => search.explore(&mut Pair::new(
-                surveys,
-                [entry, other],
-                &hints,
-                &specializations,
-                options,
-            )),
-            None => search.found(counterexample::missing_entry_point(entry)),
+    for &(entry, other) in &pairs {
+        let Some(other) = other else {
+            search.found(counterexample::missing_entry_point(entry));
+            break;
+        };
+        match declarations::mismatches([old, new], [entry, other])
+            .into_iter()
+            .next()
+        {
+            Some(mismatch) if mismatch.is_certain => {
+                search.found(counterexample::declared(entry, mismatch));
+                break;
+            }
+            Some(declarations::Mismatch {
+                subject,
+                sides: [was, is],
+                ..
+            }) => {
+                search.leave_open(format!(
+                    "{subject} was {was} and is {is}, which only the next stage could show"
+                ));
+            }
+            None => {}
         }
+        search.explore(&mut Pair::new(
+            &subjects,
+            [entry, other],
+            &hints,
+            &specializations,
+            options,
+        ));
         if search.is_over() {
             break;
         }
     }
-    let mut comparison = search.finish();
-    comparison.evidence = (comparison.verdict == Verdict::Same).then_some(Evidence::Tests);
-    comparison
+    search.finish()
 }
 
 /// The new entry point with the same stage and name, or the stage's only one if it was the only one before.

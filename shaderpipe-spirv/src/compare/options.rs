@@ -1,5 +1,10 @@
 //! How hard to look, and how close is close enough.
 
+use crate::interp::BASE_SEEDS;
+
+/// A seed with only these bits above its base is no variation of another, which leaves it free to name a search.
+const AIMED_IN_DIFF: u64 = 1 << 31;
+const AIMED_IN_BUILD: u64 = 1 << 32;
 /// How much each seed that a build asks for raises its `Options::effort`.
 const EFFORT_PER_SEED: u64 = 200;
 
@@ -16,7 +21,8 @@ pub struct Options {
     /// How many sets of inputs to run each entry point on. The default is 32. Further ones are tried in
     /// place of those that give no evidence, and while blocks remain that have not run.
     pub seeds: u32,
-    /// Runs this seed alone, to replay a [`Counterexample`](crate::Counterexample).
+    /// Replays a [`Counterexample`](crate::Counterexample): runs its seed alone or, if its inputs were solved for,
+    /// repeats the search that found them.
     pub replay: Option<u64>,
     /// How far two floats may be apart: absolute up to 1, relative above. The default is 2e-4. With zero they must
     /// be equal.
@@ -34,8 +40,9 @@ pub struct Options {
     pub may_drop_unused: bool,
     /// Scales the budgets to the module: how many steps a seed may take for each of its instructions.
     pub(crate) effort: u64,
-    /// Makes it a difference if only the new module seems never to end, so that a build does not ship it.
-    pub(crate) refuses_endless: bool,
+    /// Whether the new module is the optimizer's. Tests then stop once they have covered it, and it is a difference if
+    /// it alone seems never to end.
+    pub(crate) is_build: bool,
 }
 
 impl Options {
@@ -61,7 +68,39 @@ impl Options {
             prove: true,
             may_drop_unused: true,
             effort: EFFORT_PER_SEED * seeds.max(3) as u64,
-            refuses_endless: true,
+            is_build: true,
+        }
+    }
+
+    /// The seed of a difference whose inputs were solved for. It holds what is needed to solve for them again.
+    pub(super) fn aimed_seed(&self) -> u64 {
+        self.seeds.min(BASE_SEEDS / 2) as u64
+            | if self.is_build {
+                AIMED_IN_BUILD
+            } else {
+                AIMED_IN_DIFF
+            }
+    }
+
+    /// These options, or those of the search that they ask to replay.
+    pub(super) fn resolved(&self) -> Self {
+        let Some(seed) = self.replay else {
+            return self.clone();
+        };
+        let seeds = (seed % BASE_SEEDS as u64) as u32;
+        let Self {
+            effort, is_build, ..
+        } = match seed - seeds as u64 {
+            AIMED_IN_DIFF => Self::default(),
+            AIMED_IN_BUILD => Self::for_build(seeds, self.fast_math),
+            _ => return self.clone(),
+        };
+        Self {
+            seeds,
+            replay: None,
+            effort,
+            is_build,
+            ..self.clone()
         }
     }
 
@@ -91,7 +130,7 @@ impl Default for Options {
         Self {
             tolerance: Self::DEFAULT_TOLERANCE,
             effort: u64::MAX,
-            refuses_endless: false,
+            is_build: false,
             ..Self::for_build(32, false)
         }
     }

@@ -1,12 +1,15 @@
 //! Finds the first output in which two runs differ.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 use spirv::BuiltIn;
 
 use super::Options;
+use super::qualifiers::Breach;
+use super::rounding::Slack;
 use super::trial::{Pair, Trial};
-use crate::interp::{Num, Place, Record, Resource, Resources};
+use crate::interp::{Machine, Num, Place, Record, Resource, Resources, Setting};
 
 /// With fast math, how many steps of its own precision a float may be off, whatever the tolerance.
 const FAST_MATH_STEPS: f64 = 4.0;
@@ -25,20 +28,66 @@ pub(super) enum Difference {
     Endless([u64; 2]),
     /// What the new module did.
     Undefined(&'static str),
+    Breach(Breach),
+    /// A race that only the new module has, in words.
+    Race(String),
+}
+
+impl Difference {
+    /// Whether other values could have avoided it.
+    pub fn is_of_values(&self) -> bool {
+        matches!(
+            self,
+            Self::Record(_) | Self::Memory { .. } | Self::Undefined(_)
+        )
+    }
+}
+
+/// One scalar that a run gives out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Output {
+    Record((u32, u32, Place)),
+    Memory(u64),
+}
+
+pub(super) type Outputs = HashMap<Output, (Num, Option<u64>)>;
+
+/// All that the machine's last run gave out.
+pub(super) fn collect(machine: &Machine, setting: &Setting, resources: &Resources) -> Outputs {
+    let mut written = Vec::new();
+    machine.memory.written(&mut written);
+    let stored = written.into_iter().map(|(address, num)| {
+        (
+            Output::Memory(address),
+            (num, machine.load(address, num, setting, resources)),
+        )
+    });
+    let recorded = machine
+        .records
+        .iter()
+        .map(|record| (Output::Record(key(record)), (record.leaf.num, record.value)));
+    stored.chain(recorded).collect()
 }
 
 /// Decides whether two scalars are alike.
 struct Judge<'a> {
     options: &'a Options,
     signed_zero: bool,
+    slack: &'a Slack,
 }
 
 impl Judge<'_> {
+    #[inline]
     fn allows(
         &self,
+        output: Output,
         (old_num, old): (Num, Option<u64>),
         (new_num, new): (Num, Option<u64>),
     ) -> bool {
+        let slack = self.slack.of(output);
+        if slack.is_infinite() {
+            return true;
+        }
         let (Some(old), Some(new)) = (old, new) else {
             return old.is_none();
         };
@@ -61,13 +110,18 @@ impl Judge<'_> {
         } else {
             tolerance
         };
-        (x - y).abs() <= tolerance * x.abs().max(y.abs()).max(1.0)
+        (x - y).abs() <= slack + tolerance * x.abs().max(y.abs()).max(1.0)
     }
 }
 
-pub(super) fn first_difference(pair: &mut Pair, trial: &Trial) -> Option<Difference> {
+pub(super) fn first_difference(
+    pair: &mut Pair,
+    trial: &Trial,
+    slack: &Slack,
+) -> Option<Difference> {
     let judge = Judge {
         options: pair.options,
+        slack,
         signed_zero: pair.old.survey.preserves_signed_zero,
     };
     in_records(
@@ -85,7 +139,12 @@ fn key(record: &Record) -> (u32, u32, Place) {
 fn in_records(judge: &Judge, old: &mut [Record], new: &mut [Record]) -> Option<Difference> {
     // Modules that declare their outputs in the same order need no sorting.
     let is_alike = |(a, b): (&Record, &Record)| {
-        key(a) == key(b) && judge.allows((a.leaf.num, a.value), (b.leaf.num, b.value))
+        key(a) == key(b)
+            && judge.allows(
+                Output::Record(key(a)),
+                (a.leaf.num, a.value),
+                (b.leaf.num, b.value),
+            )
     };
     if old.len() == new.len() && old.iter().zip(&*new).all(is_alike) {
         return None;
@@ -111,7 +170,9 @@ fn in_records(judge: &Judge, old: &mut [Record], new: &mut [Record]) -> Option<D
                 added.value.is_none() || !matters_when_absent(added.leaf.place)
             }),
         };
-        if !is_allowed {
+        let is_unstable =
+            |record: &Record| judge.slack.of(Output::Record(key(record))).is_infinite();
+        if !is_allowed && !records.0.or(records.1).is_some_and(is_unstable) {
             return Some(Difference::Record([records.0.copied(), records.1.copied()]));
         }
     }
@@ -158,7 +219,7 @@ fn in_memory(judge: &Judge, pair: &Pair, trial: &Trial) -> Option<Difference> {
             }
             let values =
                 machines.map(|machine| machine.load(address, num, &setting, &pair.resources));
-            if !judge.allows((num, values[0]), (num, values[1])) {
+            if !judge.allows(Output::Memory(address), (num, values[0]), (num, values[1])) {
                 first = Some((address, num, values));
             }
         }

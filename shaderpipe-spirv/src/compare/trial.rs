@@ -1,15 +1,17 @@
-//! Runs one entry point of both modules on one seed.
+//! Runs one entry point of both modules on one set of inputs.
 
 use std::rc::Rc;
 
-use super::Options;
 use super::outputs::{self, Difference};
+use super::rounding::{JITTERED_RUNS, Slack};
 use super::specialization::Specializations;
+use super::subject::{Subject, Subjects};
+use super::{Options, declarations};
 use crate::interp::{
-    Halt, Hints, Inputs, Launch, Machine, Program, Read, Resources, Setting, Settings, Survey,
-    lower,
+    FindingKind, Halt, Hints, Inputs, Launch, Machine, Pins, Program, Read, Resources, Setting,
+    Settings, Survey, Trace, Tracer, lower, tag,
 };
-use crate::module::EntryPoint;
+use crate::module::{EntryPoint, Module};
 
 /// How many times the old module's step budget the new one has.
 const NEW_BUDGET_FACTOR: u64 = 4;
@@ -18,13 +20,32 @@ const ENDLESS_FACTOR: u64 = 100;
 /// What lowering an instruction costs, in steps.
 const LOWERING_STEPS: u64 = 12;
 /// How many lowered programs to keep for each module.
-const KEPT_PROGRAMS: usize = 2;
+const KEPT_PROGRAMS: usize = 6;
+
+/// A set of inputs: those of a seed, with a few pinned to other values.
+#[derive(Clone, Debug)]
+pub(super) struct Case {
+    pub seed: u64,
+    pub pins: Pins,
+}
+
+impl Case {
+    pub fn plain(seed: u64) -> Self {
+        Self {
+            seed,
+            pins: Pins::default(),
+        }
+    }
+}
 
 /// One module's side of a comparison.
 pub(super) struct Side<'a> {
+    pub subject: &'a Subject<'a>,
     pub survey: &'a Survey<'a>,
     pub entry: &'a EntryPoint<'a>,
     pub machine: Machine,
+    /// Of the last run, if that was traced.
+    pub trace: Trace,
     /// The most recently used is last.
     programs: Vec<(Settings, Result<Rc<Program>, Halt>)>,
 }
@@ -37,17 +58,19 @@ pub(super) struct Pair<'a> {
     pub options: &'a Options,
     pub specializations: &'a Specializations,
     hints: &'a Hints,
+    /// Whether the two read some bytes as different types.
+    is_retyped: bool,
     /// Whether the new module has run out of steps.
     has_stalled: bool,
     /// The steps taken so far.
     pub work: u64,
 }
 
-/// A seed that the old module has run to its end.
+/// A case that the old module has run to its end.
 pub(super) struct Trial<'a> {
-    pub seed: u64,
     pub program: Rc<Program>,
     pub spec_constants: Vec<(u32, u64)>,
+    pub is_traced: bool,
     inputs: Inputs<'a>,
     launch: Launch,
     budget: u64,
@@ -96,20 +119,38 @@ impl Side<'_> {
         self.programs.push((settings, program.clone()));
         program
     }
+
+    fn run(
+        &mut self,
+        program: &Program,
+        setting: Setting,
+        is_traced: bool,
+        resources: &mut Resources,
+    ) -> Result<(), Halt> {
+        self.machine.tracer = is_traced.then(|| Tracer::new(program, self.subject.tags.clone()));
+        let outcome = self.machine.run(program, setting, resources);
+        let finish = |tracer: Box<Tracer>| {
+            tracer.finish(program, &self.machine.records, setting.launch.focused())
+        };
+        self.trace = self.machine.tracer.take().map(finish).unwrap_or_default();
+        outcome
+    }
 }
 
 impl<'a> Pair<'a> {
     pub fn new(
-        surveys: [&'a Survey; 2],
+        subjects: &'a Subjects<'a>,
         entries: [&'a EntryPoint; 2],
         hints: &'a Hints,
         specializations: &'a Specializations,
         options: &'a Options,
     ) -> Self {
         let [old, mut new] = [0, 1].map(|at| Side {
-            survey: surveys[at],
+            subject: &subjects.sides[at],
+            survey: &subjects.sides[at].survey,
             entry: entries[at],
             machine: Machine::default(),
+            trace: Trace::default(),
             programs: Vec::new(),
         });
         new.machine.memory.forgives_races = true;
@@ -120,13 +161,27 @@ impl<'a> Pair<'a> {
             options,
             specializations,
             hints,
+            is_retyped: declarations::is_retyped(subjects.modules(), entries),
             has_stalled: false,
             work: 0,
         }
     }
 
-    pub fn run_old(&mut self, seed: u64, budget: u64) -> Result<Trial<'a>, Halt> {
-        let inputs = Inputs::new(seed, self.hints);
+    pub fn modules(&self) -> [&'a Module; 2] {
+        [self.old.survey.module, self.new.survey.module]
+    }
+
+    pub fn inputs(&self, case: &Case) -> Inputs<'a> {
+        Inputs::new(case.seed, self.hints).adjusted(case.pins.clone(), self.is_retyped)
+    }
+
+    pub fn run_old(
+        &mut self,
+        case: &Case,
+        budget: u64,
+        is_traced: bool,
+    ) -> Result<Trial<'a>, Halt> {
+        let inputs = self.inputs(case);
         let spec_constants = self.specializations.choose(&inputs);
         let settings = Settings {
             spec_constants: spec_constants.clone(),
@@ -135,36 +190,36 @@ impl<'a> Pair<'a> {
         let program = self
             .old
             .program(settings, &mut self.resources, &mut self.work)?;
-        let launch = Launch::seeded(
-            &program,
-            self.old
-                .survey
-                .interactions
-                .or(self.new.survey.interactions),
-            &inputs,
-        )?;
+        let interactions = self
+            .old
+            .survey
+            .interactions
+            .or(self.new.survey.interactions);
+        let launch = Launch::seeded(&program, interactions, &inputs)?;
         let trial = Trial {
-            seed,
             program,
             spec_constants,
+            is_traced,
             inputs,
             launch,
             budget,
         };
         self.resources.forget_texels();
-        let outcome = self
-            .old
-            .machine
-            .run(&trial.program, trial.setting(), &mut self.resources);
-        self.work += self.old.machine.work;
+        let outcome = self.old.run(
+            &trial.program,
+            trial.setting(),
+            is_traced,
+            &mut self.resources,
+        );
+        self.work += self.old.machine.work + self.old.trace.terms.len() as u64;
         outcome.map(|()| trial)
     }
 
     /// Runs the new module and compares. It is a difference if it does something undefined, as the old one did not.
-    pub fn run_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
-        match self.try_new(trial) {
+    pub fn run_new(&mut self, trial: &Trial, slack: &Slack) -> Result<Option<Difference>, Halt> {
+        match self.try_new(trial, slack) {
             Err(Halt::Undefined(what)) => Ok(Some(Difference::Undefined(what))),
-            Err(Halt::OutOfSteps) if self.options.refuses_endless => {
+            Err(Halt::OutOfSteps) if self.options.is_build => {
                 let steps = [self.old.machine.work, self.new.machine.work];
                 if steps[1] / ENDLESS_FACTOR > steps[0] {
                     Ok(Some(Difference::Endless(steps)))
@@ -174,6 +229,81 @@ impl<'a> Pair<'a> {
             }
             outcome => outcome,
         }
+    }
+
+    /// A difference of the last runs that rounding does not explain, if there is one.
+    pub fn beyond_rounding(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+        let (mut slack, new_program) = (Slack::default(), self.new_program(trial)?);
+        let wanted = if self.options.is_build {
+            0
+        } else {
+            tag::EDITED
+        };
+        let setting = Setting {
+            budget: self.new_budget(),
+            ..trial.setting()
+        };
+        for (side, program) in [
+            (&mut self.old, &trial.program),
+            (&mut self.new, &new_program),
+        ] {
+            let mut run = |salt: Option<u64>| {
+                side.machine.tracer = salt.map(|salt| {
+                    Tracer::jittering(program, side.subject.tags.clone(), wanted, salt)
+                });
+                let outcome = side.machine.run(program, setting, &mut self.resources);
+                (side.machine.tracer, self.work) = (None, self.work + side.machine.work);
+                outcome
+                    .ok()
+                    .map(|()| outputs::collect(&side.machine, &setting, &self.resources))
+            };
+            let jittered: Vec<_> = (0..JITTERED_RUNS).map(|salt| run(Some(salt))).collect();
+            // Last, so that the machine is left with it.
+            let plain = run(None);
+            for jittered in &jittered {
+                match (&plain, jittered) {
+                    (Some(plain), Some(jittered)) => slack.widen(plain, jittered),
+                    (None, None) => {}
+                    // Rounding decides whether it does something undefined.
+                    _ => return Ok(None),
+                }
+            }
+        }
+        self.run_new(trial, &slack)
+    }
+
+    /// A race that the new module has on a trial where the old one has none, in words.
+    pub fn new_race(&mut self, trial: &Trial) -> Option<String> {
+        let programs = [trial.program.clone(), self.new_program(trial).ok()?];
+        let setting = Setting {
+            budget: self.new_budget(),
+            ..trial.setting()
+        };
+        let mut first_race = |side: &mut Side, program: &Program| {
+            side.machine.checker = Some(Box::default());
+            let outcome = side.machine.run(program, setting, &mut self.resources);
+            self.work += side.machine.work;
+            let findings =
+                side.machine
+                    .checker
+                    .take()?
+                    .findings(side.survey, program, &self.resources);
+            outcome.ok().map(|()| {
+                findings
+                    .into_iter()
+                    .find(|finding| finding.kind == FindingKind::Race)
+            })
+        };
+        let race = first_race(&mut self.new, &programs[1])??;
+        first_race(&mut self.old, &programs[0])?
+            .is_none()
+            .then(|| match race.location {
+                Some(location) => format!(
+                    "only the new module has a race, at {location}: {}",
+                    race.message
+                ),
+                None => format!("only the new module has a race: {}", race.message),
+            })
     }
 
     /// Runs a trial again, and gives each side's program with the inputs that it reads.
@@ -197,7 +327,7 @@ impl<'a> Pair<'a> {
         })
     }
 
-    fn new_program(&mut self, trial: &Trial) -> Result<Rc<Program>, Halt> {
+    pub fn new_program(&mut self, trial: &Trial) -> Result<Rc<Program>, Halt> {
         let settings = Settings {
             spec_constants: trial.spec_constants.clone(),
             finite: false,
@@ -206,7 +336,17 @@ impl<'a> Pair<'a> {
             .program(settings, &mut self.resources, &mut self.work)
     }
 
-    fn try_new(&mut self, trial: &Trial) -> Result<Option<Difference>, Halt> {
+    fn new_budget(&self) -> u64 {
+        // After one stall the verdict cannot be `same`, so further ones are cut short.
+        let budget = if self.has_stalled {
+            self.old.machine.work
+        } else {
+            self.options.steps
+        };
+        budget.saturating_mul(NEW_BUDGET_FACTOR)
+    }
+
+    fn try_new(&mut self, trial: &Trial, slack: &Slack) -> Result<Option<Difference>, Halt> {
         let program = self.new_program(trial)?;
         if program.shape() != trial.program.shape() {
             return Ok(Some(Difference::Shape([
@@ -214,25 +354,16 @@ impl<'a> Pair<'a> {
                 program.shape(),
             ])));
         }
-        // After one stall the verdict cannot be `same`, so further ones are cut short.
-        let budget = if self.has_stalled {
-            self.old.machine.work
-        } else {
-            self.options.steps
-        };
         let setting = Setting {
-            budget: budget.saturating_mul(NEW_BUDGET_FACTOR),
+            budget: self.new_budget(),
             ..trial.setting()
         };
-        let outcome = self.new.machine.run(&program, setting, &mut self.resources);
+        let outcome = self
+            .new
+            .run(&program, setting, trial.is_traced, &mut self.resources);
         self.has_stalled |= outcome == Err(Halt::OutOfSteps);
-        self.work += self.new.machine.work;
-        outcome.map(|()| outputs::first_difference(self, trial))
-    }
-
-    /// Which blocks of the old module ran on the last seed. Entries past its blocks mean nothing.
-    pub fn covered(&self) -> &[bool] {
-        &self.old.machine.covered
+        self.work += self.new.machine.work + self.new.trace.terms.len() as u64;
+        outcome.map(|()| outputs::first_difference(self, trial, slack))
     }
 
     /// What the old module gave out that the new one could get wrong.

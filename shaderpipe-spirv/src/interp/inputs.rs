@@ -1,7 +1,11 @@
-//! The value of each input: a pure function of the seed and of the input's place.
+//! The value of each input: a function of the seed and of the input's place, unless a search has pinned it.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 use super::number::{Num, fraction, mix};
 use super::survey::Survey;
+use super::terms::Variable;
 
 /// A seed's low bits choose the mix of values. Each group of bits above them is a variation, which redraws some
 /// of the places or changes a spec constant.
@@ -149,6 +153,69 @@ impl Hints {
     }
 }
 
+/// The places of the inputs that lie in no variable.
+pub(super) mod key {
+    use super::{Variable, mix};
+
+    /// The invocation that a trace follows.
+    pub const FOCUS: u64 = 0x3C6E_F372_FE94_F82B;
+    /// The least that Vulkan allows as the limit on a dispatch.
+    const MOST_WORKGROUPS: u32 = 65_535;
+
+    pub fn workgroup(axis: usize) -> Variable {
+        Variable::within(mix(32, axis as u64), 0, MOST_WORKGROUPS - 1)
+    }
+
+    /// How many workgroups the dispatch has from that one on.
+    pub fn workgroups_left(axis: usize) -> Variable {
+        Variable::within(mix(31, axis as u64), 1, MOST_WORKGROUPS)
+    }
+
+    pub fn array_length(block: u64) -> Variable {
+        Variable::within(mix(36, block), 1, 1 << 27)
+    }
+}
+
+/// The inputs that have another value than their seed gives them, by their places.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pins(Vec<(u64, u64)>);
+
+impl Pins {
+    #[inline(always)]
+    pub fn get(&self, key: u64) -> Option<u64> {
+        let (pins, mut at): (&[(u64, u64)], _) = (&self.0, 0);
+        while at < pins.len() {
+            if pins[at].0 == key {
+                return Some(pins[at].1);
+            }
+            at += 1;
+        }
+        None
+    }
+
+    pub fn set(&mut self, key: u64, bits: u64) {
+        match self.0.iter_mut().find(|pin| pin.0 == key) {
+            Some(pin) => pin.1 = bits,
+            None => self.0.push((key, bits)),
+        }
+    }
+
+    /// These, overridden by `others`.
+    pub fn with(&self, others: &Self) -> Self {
+        let mut all = self.clone();
+        others.0.iter().for_each(|&(key, bits)| all.set(key, bits));
+        all
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|pin| pin.0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 /// The inputs of one seed.
 pub(crate) struct Inputs<'h> {
     hints: &'h Hints,
@@ -159,6 +226,9 @@ pub(crate) struct Inputs<'h> {
     /// The variations that redraw places, and then zeros.
     variations: [u64; MAX_VARIATIONS as usize],
     mix: (Integers, Integers, Floats),
+    pins: Pins,
+    /// Where modules read the same bytes as different types: each byte, as its first read decided it.
+    bytes: Option<Mutex<HashMap<u64, u8>>>,
 }
 
 impl<'h> Inputs<'h> {
@@ -179,7 +249,72 @@ impl<'h> Inputs<'h> {
             salt: mix(base, 0),
             variations,
             mix: MIXES[base as usize % MIXES.len()],
+            pins: Pins::default(),
+            bytes: None,
         }
+    }
+
+    /// With `shares_bytes`, reads of different types see the same bytes, at some cost in speed.
+    pub fn adjusted(self, pins: Pins, shares_bytes: bool) -> Self {
+        Self {
+            pins,
+            bytes: shares_bytes.then(Mutex::default),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    pub fn pinned(&self, key: u64) -> Option<u64> {
+        self.pins.get(key)
+    }
+
+    /// The value of `variable`: its pin, or else what `seeded` makes of its random bits.
+    pub(super) fn chosen(&self, variable: Variable, seeded: impl FnOnce(u64) -> u64) -> u64 {
+        self.pinned(variable.key).map_or_else(
+            || seeded(self.word(variable.key)),
+            |bits| variable.clamp(bits),
+        )
+    }
+
+    /// Whether infinities and NaN are left out.
+    pub fn are_finite(&self) -> bool {
+        self.hints.finite
+    }
+
+    /// A value for an input that is `now` something else: close to that, or of a size that seeds seldom draw. Only if
+    /// it `is_wild` may a float be infinite or NaN.
+    pub fn unusual(&self, word: u64, variable: Variable, now: u64, is_wild: bool) -> u64 {
+        let (num, way, word) = (variable.num, word % 12, mix(word, 3));
+        let (sign, size) = (if word & 1 == 0 { 1.0 } else { -1.0 }, fraction(word));
+        if num.is_float() {
+            let x = Some(num.decode(now))
+                .filter(|x| x.is_finite())
+                .unwrap_or(1.0);
+            let widest = if num.bits() < 32 { 2.0 } else { 5.0 };
+            return num.encode(match way {
+                0..4 => x + sign * size * (x.abs() + 0.1) / (1 << (word >> 1 & 7)) as f64,
+                4 | 5 => sign * 10f64.powf(widest * (2.0 * size - 1.0)),
+                6 => [-x, x / 8.0, (x * 8.0).clamp(-1e4, 1e4), x.round()][word as usize % 4],
+                7 => (word % 17) as f64 / 2.0 - 4.0,
+                8 => return self.float(word, num, Floats::Hints),
+                9 if is_wild => [f64::NAN, sign * f64::INFINITY][word as usize >> 1 & 1],
+                _ => sign * size,
+            });
+        }
+        let bit = 1 << ((word >> 8) % num.bits() as u64);
+        variable.clamp(match way {
+            0 => now.wrapping_add((word % 9).wrapping_sub(4)),
+            1 => now ^ bit,
+            2 | 3 => bit | (word % 4),
+            4 => self.hint(word),
+            5 => self.hint(word).wrapping_mul(2).wrapping_add(2),
+            6 => word % 300,
+            7 => word % 5000,
+            8 => (word % 40).wrapping_neg(),
+            9 => self.integer(word, num, Integers::Edges),
+            10 => word % 17,
+            _ => word,
+        })
     }
 
     /// The numbers of the changes that its variations make to spec constants.
@@ -216,6 +351,18 @@ impl<'h> Inputs<'h> {
     /// The value at a place. `bulk` says that the place holds data rather than parameters.
     #[inline]
     pub fn value(&self, key: u64, num: Num, bulk: bool) -> u64 {
+        let value = match self.pinned(key) {
+            Some(bits) => bits & num.mask(),
+            None => self.seeded(key, num, bulk),
+        };
+        match &self.bytes {
+            None => value,
+            Some(bytes) => share(bytes, key, num, value),
+        }
+    }
+
+    #[inline(always)]
+    fn seeded(&self, key: u64, num: Num, bulk: bool) -> u64 {
         let (word, redrawn) = self.draw(key);
         if num.is_float() {
             let style = if redrawn { Floats::Mixed } else { self.mix.2 };
@@ -342,4 +489,14 @@ impl<'h> Inputs<'h> {
 /// An aligned address, far from any other.
 fn device_address(word: u64) -> u64 {
     (word >> 44 | 1 << 20) << 24
+}
+
+/// `value`, except for the bytes that an earlier read has decided. The keys of a scalar's bytes differ in their low bits.
+#[cold]
+fn share(bytes: &Mutex<HashMap<u64, u8>>, key: u64, num: Num, value: u64) -> u64 {
+    let Ok(mut bytes) = bytes.lock() else {
+        return value;
+    };
+    let mut byte = |at: u64| *bytes.entry(key ^ at).or_insert((value >> (8 * at)) as u8);
+    (0..num.bytes() as u64).fold(0, |bits, at| bits | (byte(at) as u64) << (8 * at))
 }

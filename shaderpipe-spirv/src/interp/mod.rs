@@ -22,11 +22,12 @@ pub(crate) mod resources;
 mod rows;
 mod scalar;
 pub(crate) mod survey;
+mod terms;
 pub(crate) mod types;
 
 pub(crate) use code::{Halt, Program};
-pub(crate) use exec::{Machine, Read, Record, Setting};
-pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, is_favourite, respecialize, vary};
+pub(crate) use exec::{Machine, Read, Record, Setting, Tracer};
+pub(crate) use inputs::{BASE_SEEDS, Hints, Inputs, Pins, is_favourite, respecialize, vary};
 pub(crate) use interface::Place;
 pub(crate) use launch::Launch;
 #[cfg(feature = "run")]
@@ -35,7 +36,9 @@ pub(crate) use lower::{Settings, lower};
 pub(crate) use names::Names;
 pub(crate) use number::{Num, mix};
 pub(crate) use resources::{Resource, Resources};
+pub(crate) use scalar::{Nums, ScalarFn};
 pub(crate) use survey::{SpecConstant, Survey};
+pub(crate) use terms::{Kind, Sink, Target, Term, TermId, Touch, Trace, Variable, tag};
 #[allow(unused_imports)]
 pub(crate) use {check::Checker, lines::Lines};
 #[allow(unused_imports)]

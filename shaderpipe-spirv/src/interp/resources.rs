@@ -106,7 +106,7 @@ impl Resources {
 
     /// What an address or handle contributes to an input's value, and whether it lies in bulk data.
     #[inline(always)]
-    pub(super) fn key(&self, address: u64) -> (u64, bool) {
+    pub(crate) fn key(&self, address: u64) -> (u64, bool) {
         let entry = self.entry(address);
         match entry.resource {
             Resource::Device => (address, false),

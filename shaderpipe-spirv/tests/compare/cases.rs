@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `<<old ~~ new>>` | `different`, and its seed replays |
 //! | `<<old == new>>` | `same` |
+//! | `<<old ?? new>>` | `inconclusive`, since the edit reaches no output |
 //!
 //! The shader must also be the `same` as its optimized self, with every block run.
 
@@ -23,12 +24,13 @@ struct Edit<'a> {
 
 fn edit(text: &str) -> Edit<'_> {
     let (mark, rest) = text.split_once(">>").expect("a mark ends");
-    let different = mark
-        .split_once(" ~~ ")
-        .map(|sides| (sides, Verdict::Different));
-    let ((old, new), verdict) = different
-        .or(mark.split_once(" == ").map(|sides| (sides, Verdict::Same)))
-        .unwrap();
+    let verdicts = [
+        (" ~~ ", Verdict::Different),
+        (" == ", Verdict::Same),
+        (" ?? ", Verdict::Inconclusive),
+    ];
+    let split = |(sign, verdict)| Some((mark.split_once(sign)?, verdict));
+    let ((old, new), verdict) = verdicts.into_iter().find_map(split).unwrap();
     Edit {
         old,
         new,

@@ -32,7 +32,7 @@ fn a_new_module_may_define_more_but_not_less() {
         return;
     };
     for ([loose, strict], bodies) in modules.as_chunks().0.iter().zip(pairs) {
-        assert_eq!(compare(loose, strict).verdict, Same, "{bodies:?}");
+        assert_verdict(&compare(loose, strict), Same);
         assert_eq!(
             compare(strict, loose).counterexample.expect(bodies[0]).new,
             "undefined"
@@ -51,7 +51,9 @@ fn an_undefined_component_does_not_hide_the_others() {
     ) else {
         return;
     };
-    assert_verdict(&compare(&old, &filled), Same);
+    let found = compare(&old, &filled);
+    assert_verdict(&found, Inconclusive);
+    assert!(found.untested[0].starts_with("color.y (location 0) was never compared"));
     assert_verdict(&compare(&old, &wrong), Different);
 }
 
@@ -98,6 +100,6 @@ fn invocations_that_race_leave_an_undefined_value() {
     let Some([old, settled, wrong]) = versions("x.comp", template, bodies) else {
         return;
     };
-    assert_verdict(&compare(&old, &settled), Same);
+    assert_verdict(&compare(&old, &settled), Inconclusive);
     assert_verdict(&compare(&old, &wrong), Different);
 }

@@ -176,7 +176,7 @@ fn a_shader_that_never_reaches_its_stores_is_inconclusive() {
 fn a_shader_that_has_no_output_is_the_same_as_another_such() {
     let bodies = [
         "",
-        "float unused = gl_FragCoord.x;",
+        "for (int idle = 0; idle < 4; idle++) {}",
         "if (gl_FragCoord.x > 4) discard;",
     ];
     let Some([empty, idle, discarding]) = versions("x.frag", "void main() { BODY }", bodies) else {

@@ -13,7 +13,12 @@ use crate::interp::number::{Num, fraction, mix};
 use crate::interp::registers::each_lane;
 use crate::interp::resources::Texel;
 use crate::interp::survey::has_implicit_lod;
+use crate::interp::terms::Variable;
 use crate::interp::types::Shape;
+
+/// The widest image and the longest array of images that a seed gives.
+const MOST_TEXELS: u32 = 16_384;
+const MOST_LAYERS: u32 = 2048;
 
 /// What an operand is to a lookup. The optional operands count on from the last.
 #[derive(Clone, Copy)]
@@ -78,8 +83,7 @@ impl<'s> Lookup<'s> {
                 op,
                 ImageGather | ImageSparseGather | ImageWrite | ImageTexelPointer | FragmentFetchAMD
             );
-        let sparse =
-            (ImageSparseSampleImplicitLod as u32..=ImageSparseRead as u32).contains(&(op as u32));
+        let sparse = is_sparse(op);
         let texel_of_cube = dim == Dim::DimCube
             && matches!(
                 op,
@@ -119,6 +123,10 @@ impl<'s> Lookup<'s> {
     }
 }
 
+fn is_sparse(op: Op) -> bool {
+    (Op::ImageSparseSampleImplicitLod as u32..=Op::ImageSparseRead as u32).contains(&(op as u32))
+}
+
 pub(crate) fn axes(dim: Dim) -> u32 {
     match dim {
         Dim::Dim1D | Dim::DimBuffer => 1,
@@ -155,7 +163,7 @@ impl Run<'_> {
                 (Op::ImageRead | Op::ImageSparseRead | Op::ImageTexelPointer, _) => self.read_texel(&lookup, texel, lane)?,
                 (Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples, Some(handle)) => {
                     for index in 0..result.count {
-                        let value = self.query(special, handle, index, lookup.coordinates > axes(lookup.dim) && index + 1 == result.count, lane);
+                        let value = self.query(special, handle, index, lane);
                         self.wave.registers.put(result, index, lane, value);
                     }
                 }
@@ -174,31 +182,58 @@ impl Run<'_> {
         self.resources.key(handle >> 32 << 32).0
     }
 
-    fn query(
+    /// The input that one scalar of a query or a lookup is, or is made from.
+    pub(super) fn image_variable(
         &self,
         special: &Special,
         handle: u64,
         index: u32,
-        is_layers: bool,
-        lane: usize,
-    ) -> Option<u64> {
-        let word = self
-            .setting
-            .inputs
-            .word(mix(mix(self.image_key(handle), 38), index as u64));
+    ) -> Option<Variable> {
+        let key = |what| mix(mix(self.image_key(handle), what), index as u64);
         Some(match special.op {
-            Op::ImageQueryLevels => 1 + (word >> 16) % 8,
-            Op::ImageQuerySamples => 1 << ((word >> 24) % 4),
-            _ if is_layers => 1 + word % 6,
-            Op::ImageQuerySize => 8 + word % 505,
-            _ => {
+            Op::ImageQueryLevels => Variable::within(key(39), 1, 15),
+            Op::ImageQuerySize | Op::ImageQuerySizeLod => {
+                let shape = self.program.types.get(special.arg(0).ty).shape;
+                let is_layers = matches!(shape, Shape::Image { arrayed: true, .. })
+                    && index + 1 == special.result.count;
+                Variable::within(
+                    key(38),
+                    1,
+                    if is_layers { MOST_LAYERS } else { MOST_TEXELS },
+                )
+            }
+            Op::ImageQuerySamples | Op::ImageTexelPointer | Op::ImageQueryLod => return None,
+            op if is_sparse(op) => return None,
+            _ => Variable::free(key(40), special.result.num),
+        })
+    }
+
+    /// A width, a height, a depth or a number of layers.
+    pub(super) fn seeded_size(&self, size: Variable) -> u64 {
+        let inputs = self.setting.inputs;
+        inputs.chosen(size, |word| match size.range {
+            Some((_, MOST_LAYERS)) => 1 + word % 6,
+            _ if inputs.base % 8 == 4 => 1 + word % MOST_TEXELS as u64,
+            _ => 8 + word % 505,
+        })
+    }
+
+    fn query(&self, special: &Special, handle: u64, index: u32, lane: usize) -> Option<u64> {
+        let inputs = self.setting.inputs;
+        let Some(variable) = self.image_variable(special, handle, index) else {
+            return Some(1 << (inputs.word(mix(self.image_key(handle), 41)) % 4));
+        };
+        Some(match special.op {
+            Op::ImageQueryLevels => inputs.chosen(variable, |word| 1 + word % 8),
+            Op::ImageQuerySizeLod if variable.range == Some((1, MOST_TEXELS)) => {
                 let level = self
                     .wave
                     .registers
                     .component(special.arg(1), 0, lane)
                     .filter(|&level| level < 32)?;
-                ((8 + word % 505) >> level).max(1)
+                (self.seeded_size(variable) >> level).max(1)
             }
+            _ => self.seeded_size(variable),
         })
     }
 
@@ -232,12 +267,23 @@ impl Run<'_> {
             let angle = phase * (0.75 + (word % 256) as f64 / 512.0)
                 + std::f64::consts::TAU * fraction(word);
             let level = (0.5 + swing * angle.sin()).clamp(0.0, 1.0);
-            let scale = if texel.num.is_float() {
-                1.0
-            } else {
-                [255.0, 3.5, 65535.0, 8.5][inputs.base as usize % 4]
+            // Some seeds give floats of a high dynamic range, or signed ones. A depth comparison has neither.
+            let (least, scale) = match inputs.base % 8 {
+                _ if !texel.num.is_float() => {
+                    (0.0, [255.0, 3.5, 65535.0, 8.5][inputs.base as usize % 4])
+                }
+                3 if !compares(op) => (0.0, 8.0),
+                5 if !compares(op) => (-2.0, 4.0),
+                _ => (0.0, 1.0),
             };
-            let value = texel.num.encode(level * scale);
+            let variable = self.image_variable(lookup.special, handle, channel);
+            let value = match variable.and_then(|variable| inputs.pinned(variable.key)) {
+                Some(bits) if compares(op) => {
+                    texel.num.encode(texel.num.decode(bits).abs().min(1.0))
+                }
+                Some(bits) => bits & texel.num.mask(),
+                None => texel.num.encode(least + level * scale),
+            };
             self.note(Read::Sample {
                 image: handle,
                 channel,

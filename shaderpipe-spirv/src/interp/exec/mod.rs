@@ -13,11 +13,14 @@ mod ray_query;
 mod stage;
 mod stage_inputs;
 mod subgroup;
+mod symbolic;
 mod watch;
 
 use std::mem;
 
 use spirv::ExecutionModel;
+
+pub(crate) use symbolic::Tracer;
 
 use super::check::Checker;
 use super::code::{Family, Halt, Outcome, Program, Space, Step};
@@ -100,6 +103,8 @@ pub(crate) struct Machine {
     pub work: u64,
     /// Looks for faults in the shader, if it is there. It slows the run.
     pub checker: Option<Box<Checker>>,
+    /// Records what one invocation computes, if it is there.
+    pub tracer: Option<Box<Tracer>>,
     spare: Vec<Wave>,
 }
 
@@ -322,6 +327,7 @@ impl Run<'_> {
     fn follow(&mut self, mut block: u32) -> Outcome<Stop> {
         let (steps, starts): (&[Step], &[u32]) = (&self.program.steps, &self.program.starts);
         let watches = self.machine.checker.is_some();
+        let traces = self.machine.tracer.is_some();
         loop {
             self.machine.covered[block as usize] = true;
             if watches {
@@ -329,6 +335,9 @@ impl Run<'_> {
             }
             let mut at = starts[block as usize] as usize;
             block = loop {
+                if traces {
+                    self.trace_step(at);
+                }
                 let (step, registers) = (&steps[at], &mut self.wave.registers);
                 self.step = at as u32;
                 at += 1;

@@ -6,6 +6,7 @@ use spirv::{Op, StorageClass as Class};
 use super::access::WILD_STORE;
 use super::{Read, Record, Run};
 use crate::interp::code::{Halt, Outcome, Output, Space, Special, Val, slots_at};
+use crate::interp::inputs::key;
 use crate::interp::interface::{Leaf, Place};
 use crate::interp::number::{Num, mix};
 use crate::interp::registers::each_lane;
@@ -77,11 +78,9 @@ impl Run<'_> {
     /// Accesses are not held to a seeded length, so that shaders which take sizes from elsewhere still run.
     fn array_length(&self, special: &Special, lane: usize) -> Option<u64> {
         let block = self.wave.registers.component(special.arg(0), 0, lane)?;
-        let word = self
-            .setting
-            .inputs
-            .word(mix(36, self.resources.key(block).0));
-        Some(1 + word % if word >> 63 == 0 { 8 } else { 80 })
+        let seeded = |word: u64| 1 + word % if word >> 63 == 0 { 8 } else { 80 };
+        let length = key::array_length(self.resources.key(block).0);
+        Some(self.setting.inputs.chosen(length, seeded))
     }
 
     /// Records a command and its operands, and gives its number.

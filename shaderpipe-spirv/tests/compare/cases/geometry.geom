@@ -13,5 +13,5 @@ void main() {
     gl_Position = vec4(<<1 ~~ 2>>);
     EmitVertex();
     // No vertex takes this.
-    outColor = vec3(<<1 == 2>>);
+    outColor = vec3(<<1 ?? 2>>);
 }

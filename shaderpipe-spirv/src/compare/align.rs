@@ -10,7 +10,7 @@ use std::ops::Range;
 const MAX_EDITS: usize = 200;
 
 /// The places of the items that stay, as (old, new), rising on both sides.
-pub(super) fn align(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
+pub fn align(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
     let (mut pairs, mut from) = (Vec::new(), (0, 0));
     for anchor in anchors(old, new) {
         fill(old, new, from.0..anchor.0, from.1..anchor.1, &mut pairs);
