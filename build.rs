@@ -19,6 +19,8 @@ fn main() -> io::Result<()> {
         }
     }
     println!("cargo::rustc-env=SHADERPIPE_SOURCE_HASH={hash:016x}");
+    let level = std::env::var("OPT_LEVEL").unwrap_or_default();
+    println!("cargo::rustc-env=SHADERPIPE_OPT_LEVEL={level}");
     Ok(())
 }
 

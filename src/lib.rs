@@ -40,16 +40,14 @@ pub use pipeline::compare_paths::compare_paths;
 #[cfg(feature = "watch")]
 pub use pipeline::watch::{Update, Watcher};
 pub use pipeline::{BuiltModule, Output};
-pub use report::{
-    Diagnostic, Measure, MessageFormat, Report, ReportFormat, Severity, ShaderReport, Stats, Status,
-};
+pub use report::{Measure, MessageFormat, Report, ReportFormat, ShaderReport, Stats, Status};
 
 #[doc(inline)]
 pub use shaderpipe_spirv::{
-    AssembleOptions, CompareOptions, Comparison, Counterexample, DisassembleOptions, Error,
-    ErrorKind, Evidence, Preset, Result, TargetEnv, Unproved, ValidateLimits, ValidateOptions,
-    Verdict, assemble, assemble_with, compare::compare_words as compare, disassemble,
-    disassemble_with, edit, reflect, validate::validate,
+    AssembleOptions, CompareOptions, Comparison, Counterexample, Diagnostic, DisassembleOptions,
+    Error, ErrorKind, Evidence, Preset, Result, Severity, TargetEnv, Unproved, ValidateLimits,
+    ValidateOptions, Verdict, assemble, assemble_with, compare::compare_words as compare,
+    disassemble, disassemble_with, edit, reflect, validate::validate,
 };
 
 use shaderpipe_spirv::{

@@ -1,7 +1,9 @@
 //! The one error type.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+pub use crate::diagnostic::{Diagnostic, Severity};
 
 /// A result whose error is shaderpipe's.
 ///
@@ -59,52 +61,41 @@ pub struct Error(Box<Details>);
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
-    path: Option<PathBuf>,
-    message: String,
-    quote: Option<Quote>,
+    diagnostic: Diagnostic,
+    /// The message with its line, its column and its excerpt, if it has those.
+    placed: Option<String>,
 }
 
-/// The parts of a message about a place in a text, for a diagnostic to keep apart.
-#[derive(Clone)]
-pub struct Quote {
-    pub line: u32,
-    pub column: u32,
-    pub cause: String,
-    pub excerpt: String,
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        error.0.diagnostic
+    }
 }
 
 impl Error {
     #[cold]
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details {
-            kind,
-            path: None,
-            message: message.into(),
-            quote: None,
-        }))
+        Self::of(kind, Diagnostic::error(message))
     }
 
-    /// A fault at a place in a text.
+    #[cold]
     #[doc(hidden)]
-    pub fn quoting(quote: Quote) -> Self {
-        let Quote {
+    pub fn of(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
+        let Diagnostic {
             line,
             column,
-            cause,
+            message,
             excerpt,
-        } = &quote;
-        let mut error = Self::new(
-            ErrorKind::Malformed,
-            format!("line {line}, column {column}: {cause}\n{excerpt}"),
-        );
-        error.0.quote = Some(quote);
-        error
-    }
-
-    #[doc(hidden)]
-    pub fn quote(&self) -> Option<&Quote> {
-        self.0.quote.as_ref()
+            ..
+        } = &diagnostic;
+        let placed =
+            (*line > 0).then(|| format!("line {line}, column {column}: {message}\n{excerpt}"));
+        Self(Box::new(Details {
+            kind,
+            diagnostic,
+            placed,
+        }))
     }
 
     /// A failure to `action` ("read", "write") the file at `path`.
@@ -116,7 +107,10 @@ impl Error {
     /// Names the file at fault, unless the error already names one.
     #[must_use]
     pub fn in_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.0.path.get_or_insert_with(|| path.as_ref().to_owned());
+        self.0
+            .diagnostic
+            .file
+            .get_or_insert_with(|| path.as_ref().to_owned());
         self
     }
 
@@ -127,12 +121,12 @@ impl Error {
 
     /// The file at fault.
     pub fn path(&self) -> Option<&Path> {
-        self.0.path.as_deref()
+        self.0.diagnostic.file()
     }
 
     /// The cause, without the file's name. It may run over several lines.
     pub fn message(&self) -> &str {
-        &self.0.message
+        self.0.placed.as_ref().unwrap_or(&self.0.diagnostic.message)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the tests need beyond the public API.
+//! What the `shaderpipe` crate and the tests need beyond the public API.
 
 use crate::binary::{self, ByteOrder};
 use crate::error::Result;
@@ -8,6 +8,9 @@ use crate::reflect::reflect;
 pub use crate::edit::wrappers;
 pub use crate::opt::flag_help;
 pub use crate::reflect::Interface;
+
+/// The `opt-level` that Cargo compiled this crate with.
+pub const OPT_LEVEL: &str = env!("SHADERPIPE_OPT_LEVEL");
 
 /// Names this exact code, for cache keys.
 pub const SOURCE_HASH: &str = env!("SHADERPIPE_SOURCE_HASH");

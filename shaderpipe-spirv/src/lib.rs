@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod analysis;
+mod diagnostic;
 pub mod edit;
 mod interp;
 pub mod reflect;
@@ -43,7 +44,7 @@ pub use {
         Comparison, Counterexample, Evidence, Options as CompareOptions, Unproved, Verdict,
         compare_words as compare,
     },
-    error::{Error, ErrorKind, Result},
+    error::{Diagnostic, Error, ErrorKind, Result, Severity},
     opt::{Preset, optimize},
     reflect::reflect,
     target::TargetEnv,

@@ -3,6 +3,7 @@
 mod directives;
 mod jobs;
 mod links;
+mod slow;
 
 use std::env;
 use std::path::PathBuf;
@@ -99,9 +100,10 @@ impl Builder {
             let text = text.split_once(": ").map_or(&*text, |(_, rest)| rest);
             match group.diagnostic.severity() {
                 Severity::Warning => directives.warning(text),
-                Severity::Error => errors.push_str(text),
+                _ => errors.push_str(text),
             }
         }
+        slow::advice(output.engine_time, &out_dir).inspect(|advice| directives.warning(advice));
         directives.print();
         if output.report().has_errors() {
             Err(Error::new(ErrorKind::Build, errors.trim_end()))

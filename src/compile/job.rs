@@ -14,8 +14,8 @@ use super::registers::Registers;
 use super::settings::{DEFAULT_TARGET, DEFAULT_TIME_LIMIT};
 use super::staging::Staged;
 use super::{
-    Compilers, Language, Located, Message, Source, Stage, Tool, Value, Variant, commands, counters,
-    logs, process, versions,
+    Compilers, Language, Message, Source, Stage, Tool, Value, Variant, commands, counters, logs,
+    process, versions,
 };
 use crate::binary::{self, ByteOrder};
 use crate::edit;
@@ -143,7 +143,7 @@ impl<'a> Job<'a> {
     }
 
     /// Places one of this job's messages in the user's files.
-    pub fn locate(&self, message: &Message) -> Located {
+    pub fn locate(&self, message: &Message) -> crate::Diagnostic {
         message.locate(
             &self.source.closure,
             (!self.variant.keys.is_empty()).then(|| self.variant.describe()),

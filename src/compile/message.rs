@@ -2,17 +2,17 @@
 
 use std::fmt::Write;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use super::includes::Closure;
 use super::paths::normalize;
+use crate::error::{Diagnostic, Severity};
 
 /// How many characters of a source line are shown.
 const MAX_SHOWN_COLUMNS: usize = 160;
 /// How many steps of a chain of includes are shown.
 const MAX_SHOWN_INCLUDERS: usize = 16;
 
-/// An error or a warning. It holds no path, so it can be cached and shown in another checkout.
+/// A `Diagnostic` as it is cached. It holds no path, so it can be shown in another checkout.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Message {
     pub(super) error: bool,
@@ -24,20 +24,6 @@ pub(crate) struct Message {
     pub(super) column: usize,
     pub(super) width: usize,
     pub(super) notes: Vec<String>,
-}
-
-/// A message, placed in the user's files.
-#[derive(Clone, Debug)]
-pub(crate) struct Located {
-    pub error: bool,
-    /// What is wrong, and for which variant.
-    pub text: String,
-    pub path: Option<PathBuf>,
-    /// From one, or zero.
-    pub line: u32,
-    pub column: u32,
-    /// What rustc prints below its `-->` line: the source text, and notes such as the chain of includes.
-    pub snippet: String,
 }
 
 impl From<Message> for Vec<Message> {
@@ -79,7 +65,7 @@ impl Message {
         self
     }
 
-    pub(super) fn locate(&self, closure: &Closure, variant: Option<String>) -> Located {
+    pub(super) fn locate(&self, closure: &Closure, variant: Option<String>) -> Diagnostic {
         let files = &closure.files;
         let index = if self.file < files.len() {
             self.file
@@ -105,16 +91,20 @@ impl Message {
         for note in self.notes.iter().cloned().chain(includers(closure, index)) {
             let _ = writeln!(snippet, "{gutter} = note: {note}");
         }
-        Located {
-            error: self.error,
-            text: variant.map_or_else(
+        Diagnostic {
+            severity: if self.error {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
+            message: variant.map_or_else(
                 || self.text.clone(),
                 |variant| format!("{}, in variant {variant}", self.text),
             ),
-            path: Some(normalize(&files[index].path)),
+            file: Some(normalize(&files[index].path)),
             line: self.line as u32,
             column: column as u32,
-            snippet: snippet.trim_end().to_owned(),
+            excerpt: snippet.trim_end().to_owned(),
         }
     }
 

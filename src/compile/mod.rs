@@ -43,7 +43,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use job::{Compiled, Job};
 pub(crate) use language::{Language, Stage, is_source_name};
-pub(crate) use message::{Located, Message};
+pub(crate) use message::Message;
 pub(crate) use output::Emitted;
 pub use output::{BoundsChecks, Emit, Target};
 pub(crate) use programs::ENVIRONMENT;

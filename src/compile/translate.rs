@@ -1,7 +1,7 @@
 //! What `emit = ["wgsl"]` and `targets` do with a finished module that is not from WGSL.
 
 use super::facts::Facts;
-use super::{Located, Message, Settings, Source};
+use super::{Message, Settings, Source};
 
 #[derive(Default)]
 pub(crate) struct Translated {
@@ -34,7 +34,7 @@ impl Refusal {
         Self { text, whereabouts }
     }
 
-    pub fn locate(&self, source: &Source) -> Located {
+    pub fn locate(&self, source: &Source) -> crate::Diagnostic {
         let (mut message, files) = (Message::error(&self.text), source.files());
         match &self.whereabouts {
             Whereabouts::Name(name) => {

@@ -161,6 +161,8 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
         .variables
         .extend(compilers.has_searched_path().then_some("PATH"));
 
+    output.engine_time = built.iter().map(|built| built.engine_time).sum();
+
     let results = Results {
         options,
         units: &units,

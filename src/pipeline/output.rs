@@ -30,6 +30,8 @@ pub struct Output {
     pub(super) files: Vec<PathBuf>,
     /// The globs of `only` that matched nothing, if this build is one of several and has not warned of them.
     pub(crate) unmatched: Vec<String>,
+    /// How long the threads spent on modules, after compiling them, all together.
+    pub(crate) engine_time: std::time::Duration,
     /// The environment variables that the build read.
     pub(crate) variables: Vec<&'static str>,
 }

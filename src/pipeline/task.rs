@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::panic::{self, AssertUnwindSafe};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::guard::panic_message;
 use super::linked::Linked;
@@ -13,7 +13,7 @@ use super::refine::{Refined, Refiner, Request};
 use super::stages::Stages;
 use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
-use crate::compile::{Compiled, Compilers, Located, Source, Variant};
+use crate::compile::{Compiled, Compilers, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Change, Diagnostic, Modules, ShaderReport, Stats, Status};
 use crate::{files, memory};
@@ -52,6 +52,8 @@ pub(super) struct Built {
     pub linked: Linked,
     /// Of each of `Unit::outputs`, if it was written.
     pub checksums: [Option<u64>; 2],
+    /// Of all between compiling and writing.
+    pub engine_time: Duration,
     /// A fault that many shaders are likely to have, and that is reported once.
     pub common_fault: Option<Error>,
 }
@@ -179,6 +181,7 @@ impl Context<'_> {
         let _turn = memory::take_room_for_module(&bytes)?;
         scratch.is_large = memory::is_large(&bytes);
         request.bytes = &bytes;
+        let start = Instant::now();
         let mut refined = match linked.wgsl.as_ref().filter(|_| !settings.emit.spirv) {
             // The module only stands for the text, so there is nothing to optimize.
             Some(text) => {
@@ -205,6 +208,7 @@ impl Context<'_> {
                 shader,
             )?,
         };
+        let engine_time = start.elapsed();
         refined.lacks.retain(|key| !linked.has_constant(key));
         if profile.options.strict
             && let Some(fault) = shader.strict_fault()
@@ -246,6 +250,7 @@ impl Context<'_> {
             lacks: refined.lacks,
             linked,
             checksums,
+            engine_time,
             common_fault: None,
         })
     }
@@ -273,11 +278,9 @@ impl Context<'_> {
         let messages = compiled
             .as_ref()
             .map_or_else(|messages| messages, |compiled| &compiled.warnings);
-        shader.diagnostics.extend(
-            messages
-                .iter()
-                .map(|message| to_diagnostic(job.locate(message))),
-        );
+        shader
+            .diagnostics
+            .extend(messages.iter().map(|message| job.locate(message)));
         let mut compiled = compiled.map_err(|_| Stop::Reported)?;
         job.name_files(&mut compiled.facts);
         Ok((compiled, job.needs_legalization()))
@@ -297,7 +300,7 @@ impl Context<'_> {
                     shader
                         .diagnostics
                         .extend(refusals.into_iter().map(|refusal| match source {
-                            Some(source) => to_diagnostic(refusal.locate(source)),
+                            Some(source) => refusal.locate(source),
                             None => Diagnostic::error(refusal.text),
                         }));
                     Stop::Reported
@@ -313,26 +316,5 @@ impl Context<'_> {
                 Ok(linked)
             }
         }
-    }
-}
-
-fn to_diagnostic(located: Located) -> Diagnostic {
-    let Located {
-        error,
-        text,
-        path,
-        line,
-        column,
-        snippet,
-    } = located;
-    let diagnostic = if error {
-        Diagnostic::error(text)
-    } else {
-        Diagnostic::warning(text)
-    };
-    Diagnostic {
-        file: path,
-        excerpt: snippet,
-        ..diagnostic.at(line, column)
     }
 }

@@ -1,7 +1,6 @@
 //! What a build or a comparison did, and the formats that say so.
 
 mod compare;
-mod diagnostic;
 mod escape;
 mod html;
 mod json;
@@ -22,7 +21,6 @@ use std::time::Duration;
 
 pub use compare::{Comparing, Side};
 pub(crate) use compare::{interface_changes, parse};
-pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use escape::is_active;
 pub use escape::{one_line, shell_word};
 pub use messages::MessageFormat;
@@ -30,6 +28,7 @@ pub(crate) use shader::{Change, Modules, Previous};
 pub use shader::{ShaderReport, Status};
 pub use stats::{Measure, Stats};
 
+pub(crate) use crate::error::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::write_atomically;
 

@@ -1,6 +1,6 @@
 //! Text to tokens, and errors that point at one.
 
-use crate::error::{Error, Quote, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 
 /// The most characters of a line that an error quotes on each side of the fault.
 const QUOTED: usize = 80;
@@ -138,12 +138,8 @@ impl<'a> Lexer<'a> {
             " ".repeat(before.chars().count()),
         );
         let excerpt = format!("{line} | {before}{after}\n{gutter} | {indent}^");
-        Error::quoting(Quote {
-            line: line as u32,
-            column: column as u32,
-            cause: message.into(),
-            excerpt,
-        })
+        let fault = Diagnostic::error(message).at(line as u32, column as u32);
+        Error::of(ErrorKind::Malformed, Diagnostic { excerpt, ..fault })
     }
 }
 

@@ -1,13 +1,11 @@
-//! Errors and warnings.
+//! The one form of an error or a warning. An [`Error`](crate::Error) is a diagnostic that stops the work at hand.
 
 use std::path::{Path, PathBuf};
-
-use crate::error::Error;
 
 /// How bad a [`Diagnostic`] is.
 ///
 /// ```
-/// assert_eq!(shaderpipe::Severity::Warning.name(), "warning");
+/// assert_eq!(shaderpipe_spirv::Severity::Warning.name(), "warning");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -31,30 +29,34 @@ impl Severity {
 /// An error or a warning, with its place where that is known.
 ///
 /// ```
-/// # let _package = unsafe { shaderpipe_testkit::example::enter_package() };
-/// use shaderpipe::{Builder, Severity};
+/// use shaderpipe_spirv::{Diagnostic, Severity};
 ///
-/// let output = Builder::new().input("missing").run()?;
-/// let fault = &output.report().diagnostics()[0];
-/// assert_eq!((fault.severity(), fault.file()), (Severity::Error, Some("missing".as_ref())));
-/// assert_eq!((fault.line(), fault.column()), (None, None));
-/// assert!(fault.message().starts_with("cannot read"));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// let fault = Diagnostic::from(shaderpipe_spirv::assemble("OpNop\n  OpTypo").unwrap_err().in_file("x.spvasm"));
+/// assert_eq!((fault.severity(), fault.file()), (Severity::Error, Some("x.spvasm".as_ref())));
+/// assert_eq!((fault.line(), fault.column()), (Some(2), Some(3)));
+/// assert!(fault.message().contains("OpTypo"));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
-    pub(crate) severity: Severity,
-    pub(crate) message: String,
-    pub(crate) file: Option<PathBuf>,
+    #[doc(hidden)]
+    pub severity: Severity,
+    #[doc(hidden)]
+    pub message: String,
+    #[doc(hidden)]
+    pub file: Option<PathBuf>,
     /// Counted from 1, or zero if unknown, as is the column.
-    pub(crate) line: u32,
-    pub(crate) column: u32,
+    #[doc(hidden)]
+    pub line: u32,
+    #[doc(hidden)]
+    pub column: u32,
     /// The source text around the place, ready to print below it.
-    pub(crate) excerpt: String,
+    #[doc(hidden)]
+    pub excerpt: String,
 }
 
 impl Diagnostic {
-    pub(crate) fn error(message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn error(message: impl Into<String>) -> Self {
         let message = message.into();
         Self {
             severity: Severity::Error,
@@ -66,7 +68,8 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn warning(message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn warning(message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Warning,
             ..Self::error(message)
@@ -74,7 +77,8 @@ impl Diagnostic {
     }
 
     #[must_use]
-    pub(crate) fn in_file(self, file: impl Into<PathBuf>) -> Self {
+    #[doc(hidden)]
+    pub fn in_file(self, file: impl Into<PathBuf>) -> Self {
         Self {
             file: Some(file.into()),
             ..self
@@ -82,7 +86,8 @@ impl Diagnostic {
     }
 
     #[must_use]
-    pub(crate) fn at(self, line: u32, column: u32) -> Self {
+    #[doc(hidden)]
+    pub fn at(self, line: u32, column: u32) -> Self {
         Self {
             line,
             column,
@@ -113,21 +118,5 @@ impl Diagnostic {
     /// The column at fault, counted from 1.
     pub fn column(&self) -> Option<u32> {
         (self.column > 0).then_some(self.column)
-    }
-}
-
-impl From<Error> for Diagnostic {
-    fn from(error: Error) -> Self {
-        let found = match error.quote() {
-            Some(quote) => Self {
-                excerpt: quote.excerpt.clone(),
-                ..Self::error(&quote.cause).at(quote.line, quote.column)
-            },
-            None => Self::error(error.message()),
-        };
-        Self {
-            file: error.path().map(Path::to_owned),
-            ..found
-        }
     }
 }
