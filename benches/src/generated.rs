@@ -33,6 +33,9 @@ pub struct Args {
     /// How many programs to try.
     #[arg(long, default_value_t = 20_000)]
     count: u64,
+    /// Gives the programs descriptor arrays, aliased buffers, images and subgroup operations in divergent loops.
+    #[arg(long)]
+    resources: bool,
     /// Where failures are saved, in a folder for each kind.
     #[arg(long, default_value = "target/generated")]
     out: PathBuf,
@@ -98,6 +101,14 @@ impl Args {
         }
     }
 
+    fn program(&self, seed: u64) -> Program {
+        if self.resources {
+            Program::with_resources(seed)
+        } else {
+            Program::new(seed)
+        }
+    }
+
     /// Runs one worker until it ends or dies. Gives the first seed that is still to do.
     fn supervise(&self, seeds: Range<u64>, tally: &Mutex<Tally>) -> std::io::Result<u64> {
         let mut worker = Command::new(env::current_exe()?)
@@ -106,6 +117,7 @@ impl Args {
                 format!("--count={}", seeds.end - seeds.start),
                 format!("--keep={}", self.keep),
             ])
+            .args(self.resources.then_some("--resources"))
             .args([
                 format!("--spirv-val-share={}", self.spirv_val_share),
                 format!("--driver-runs={}", self.driver_runs),
@@ -164,7 +176,7 @@ impl Args {
         fs::create_dir_all(self.out.join("crashes"))?;
         fs::write(
             self.out.join(format!("crashes/{seed}.txt")),
-            format!("{what}\n{}", Program::new(seed).source()),
+            format!("{what}\n{}", self.program(seed).source()),
         )?;
         let mut tally = tally.lock().unwrap();
         (tally.programs, tally.failures) = (tally.programs + 1, tally.failures + 1);
@@ -183,7 +195,7 @@ impl Args {
             progress: &|step| println!("{step}"),
         };
         let programs: Vec<_> = (self.first..self.first + self.count)
-            .map(Program::new)
+            .map(|seed| self.program(seed))
             .collect();
         for (program, module) in programs.iter().zip(compile(&programs)) {
             println!("seed {}", program.seed);

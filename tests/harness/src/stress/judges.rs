@@ -1,7 +1,9 @@
 //! Runs the trials on one program, and judges their outputs.
 
 use shaderpipe::{CompareOptions, Verdict};
-use shaderpipe_testkit::generator::{Program, SUBGROUP_SIZE, Stage};
+use shaderpipe_spirv::module::Module;
+use shaderpipe_spirv::validate::check_handles;
+use shaderpipe_testkit::generator::{Program, Resources, SUBGROUP_SIZE, Stage};
 use shaderpipe_testkit::tools::spirv_val_all;
 use shaderpipe_testkit::vulkan::{Device, Job, Pipeline};
 
@@ -56,6 +58,13 @@ fn diff(old: &[u32], new: &[u32]) -> Result<bool, String> {
         Some(counterexample) => Err(format!("results differ\n{counterexample}")),
         None => Ok(comparison.verdict == Verdict::Same),
     }
+}
+
+/// spirv-val does not look whether a loaded image stays in its block.
+fn keeps_handles(old: &[u32], new: &[u32]) -> Result<(), String> {
+    let [old, new] = [old, new].map(|words| Module::parse(words.to_vec()));
+    old.and_then(|old| check_handles(&old, &new?))
+        .map_err(|error| error.to_string())
 }
 
 fn failure(trial: &Trial, judge: Judge) -> impl FnOnce(String) -> Failure {
@@ -203,6 +212,12 @@ impl Harness<'_> {
             tally.by_spirv_val += chosen.len() as u64;
             for (output, verdict) in chosen.iter().zip(verdicts) {
                 verdict.map_err(failure(&output.trial, Judge::SpirvVal))?;
+            }
+        }
+        if program.resources == Resources::BuffersAndImages || program.stage == Stage::Fragment {
+            for output in outputs {
+                keeps_handles(input, &output.words)
+                    .map_err(failure(&output.trial, Judge::Optimizer))?;
             }
         }
         if program.stage == Stage::Compute {

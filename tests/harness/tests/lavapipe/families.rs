@@ -169,10 +169,11 @@ fn valid(words: Vec<u32>) -> Result<Vec<u32>, String> {
     .map(|()| words)
 }
 
-/// One line for each check on which two runs disagree. `near` checks may differ by `tolerance`, relative above one.
+/// One line for each check on which two runs disagree. With a `tolerance`, `near` checks may differ by that much,
+/// relative above one. With none, all bits must agree, other than those inside a NaN.
 fn disagreements(
     file: &str,
-    tolerance: f64,
+    tolerance: Option<f64>,
     expected: &[Vec<u8>],
     found: &[Vec<u8>],
 ) -> Vec<String> {
@@ -196,15 +197,17 @@ fn disagreements(
                 .enumerate()
                 .find_map(|(at, &(expected, found))| {
                     let (x, y) = (f64::from_bits(expected), f64::from_bits(found));
-                    let slack = if verb == "near" {
-                        tolerance * x.abs().max(1.0)
-                    } else {
-                        0.0
+                    let is_close = match tolerance {
+                        Some(tolerance) if verb == "near" => {
+                            x == y || (x - y).abs() <= tolerance * x.abs().max(1.0)
+                        }
+                        Some(_) => x == y,
+                        None => expected == found,
                     };
                     let values = match verb {
                         "int" => (expected != found)
                             .then(|| format!("{found:#x} instead of {expected:#x}")),
-                        _ if x == y || (x - y).abs() <= slack || x.is_nan() && y.is_nan() => None,
+                        _ if is_close || x.is_nan() && y.is_nan() => None,
                         _ => Some(format!("{y} instead of {x}")),
                     };
                     Some(format!(
@@ -224,6 +227,7 @@ fn disagreements(
 }
 
 fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<String>, String> {
+    // Vulkan leaves a driver this much room. The optimizer has none.
     let tolerance = match ty {
         "f16" => 2e-2,
         "f32" => 5e-4,
@@ -239,7 +243,7 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
     );
     let interpreted = interpreter::run(&words, &job, device.subgroup_size())?;
     let mut faults = Vec::new();
-    let mut hold = |who: &str, expected: &[Vec<u8>], found: &[Vec<u8>]| {
+    let mut hold = |who: &str, tolerance, expected: &[Vec<u8>], found: &[Vec<u8>]| {
         faults.extend(
             disagreements(file, tolerance, expected, found)
                 .iter()
@@ -247,7 +251,12 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
         );
     };
     if let Inputs::Buffer = inputs {
-        hold("the interpreter", &device.run(&words, &job)?, &interpreted);
+        hold(
+            "the interpreter",
+            Some(tolerance),
+            &device.run(&words, &job)?,
+            &interpreted,
+        );
     }
     let optimized = valid(
         shaderpipe::optimize(&words, &["--scalar-block-layout", "-O"])
@@ -255,6 +264,7 @@ fn faults(device: &Device, file: &str, ty: &str, inputs: Inputs) -> Result<Vec<S
     )?;
     hold(
         "the optimizer",
+        None,
         &interpreted,
         &interpreter::run(&optimized, &job, device.subgroup_size())?,
     );

@@ -11,6 +11,7 @@ mod integers;
 mod loops;
 mod places;
 mod program;
+mod resources;
 mod statements;
 mod template;
 mod types;
@@ -18,6 +19,7 @@ mod values;
 mod writer;
 
 pub use compile::compile;
+pub use resources::Resources;
 pub use template::Template;
 
 use crate::random::Rng;
@@ -58,12 +60,26 @@ pub struct Program {
     pub form: Form,
     /// The minor version of SPIR-V to compile for.
     pub spirv_minor: u32,
+    pub resources: Resources,
     pub template: Template,
 }
 
 impl Program {
     pub fn new(seed: u64) -> Self {
-        program::generate(seed)
+        program::generate(seed, Resources::None)
+    }
+
+    /// A compute program that also has descriptor arrays, aliased buffers, subgroup operations in divergent loops and,
+    /// for one seed in three, images.
+    pub fn with_resources(seed: u64) -> Self {
+        program::generate(
+            seed,
+            if seed % 3 == 2 {
+                Resources::BuffersAndImages
+            } else {
+                Resources::Buffers
+            },
+        )
     }
 
     /// Lavapipe miscounts the trips of a loop that ends when its unsigned counter wraps around.
@@ -101,7 +117,7 @@ impl Program {
         let mut rng = Rng::new(rng.bits() ^ round);
         let mut bytes =
             |words: usize| to_bytes(&(0..words).map(|_| rng.word()).collect::<Vec<_>>());
-        Job {
+        let mut job = Job {
             buffers: vec![
                 Buffer::storage(0, 0, bytes(INVOCATIONS * CELL_WORDS)),
                 Buffer::storage(0, 1, bytes(INVOCATIONS + 4)),
@@ -114,6 +130,8 @@ impl Program {
                 .map(|(id, value)| (id, to_bytes(&[value])))
                 .collect(),
             ..Job::default()
-        }
+        };
+        self.resources.bind(&mut job, &mut rng);
+        job
     }
 }

@@ -3,7 +3,7 @@
 use super::template::{Template, optional};
 use super::types::{FLOAT, INT, Scalar, Type, UINT};
 use super::writer::{Cost, Function, Passing, Position, Writer};
-use super::{Form, INVOCATIONS, Program, Stage};
+use super::{Form, INVOCATIONS, Program, Resources, Stage, resources};
 use crate::random::Rng;
 
 /// The inputs of both stages. `Program::job` fills the same bindings.
@@ -69,9 +69,9 @@ return tick(false);
 }
 ";
 
-pub(super) fn generate(seed: u64) -> Program {
+pub(super) fn generate(seed: u64, resources: Resources) -> Program {
     let mut rng = Rng::new(seed);
-    let stage = if rng.percent(12) {
+    let stage = if rng.percent(12) && resources == Resources::None {
         Stage::Fragment
     } else {
         Stage::Compute
@@ -83,7 +83,9 @@ pub(super) fn generate(seed: u64) -> Program {
         (8, Form::Preoptimized),
     ]);
     let spirv_minor = rng.weighted(&[(2, 0), (2, 3), (1, 4), (3, 5), (2, 6)]);
+    let spirv_minor = spirv_minor.max(if resources == Resources::None { 0 } else { 3 });
     let mut writer = Writer {
+        resources,
         stage,
         spirv_minor,
         scalars: vec![UINT, UINT, UINT, UINT, INT, INT, INT, Scalar::Bool],
@@ -124,6 +126,7 @@ pub(super) fn generate(seed: u64) -> Program {
         stage,
         form,
         spirv_minor,
+        resources,
         template: Template::new(text),
     }
 }
@@ -152,6 +155,9 @@ impl Writer {
                 "EXT_shader_8bit_storage".into(),
                 "EXT_shader_16bit_storage".into(),
             ]);
+        }
+        if self.resources != Resources::None {
+            names.extend(resources::EXTENSIONS.map(Into::into));
         }
         match self.stage {
             Stage::Fragment => names.extend([
@@ -203,6 +209,7 @@ impl Writer {
                 optional(ROTATE)
             );
             text += &optional(if self.narrow_buffer { NARROW } else { "" });
+            text += &self.resources.declarations();
             self.declare("slots[me]", &UINT.one().array(2), true);
             self.declare("me", &UINT.one(), false);
             self.declare("cells[me]", &cell, true);
@@ -338,7 +345,12 @@ impl Writer {
     fn main(&mut self, ticks: bool) -> String {
         (self.cost, self.statements_left) = (Cost::default(), self.rng.between(5, 24));
         self.at.in_main = true;
-        self.at.uniform = self.stage == Stage::Compute && self.rng.percent(20);
+        self.at.uniform = self.stage == Stage::Compute
+            && self.rng.percent(if self.resources == Resources::None {
+                20
+            } else {
+                60
+            });
         // No invocation may leave before a barrier that the others wait at.
         self.at.can_return = (!self.at.uniform).then_some(None);
         let mut body = match self.stage {
@@ -370,6 +382,12 @@ impl Writer {
                 body += &optional(&format!("if ({}) colour = sampled;\n", self.condition()))
             }
         }
-        format!("void main() {{\n{body}{}}}\n", self.publish())
+        let reconverges = self.resources != Resources::None && self.rng.percent(30);
+        let attribute = if reconverges {
+            "[[maximally_reconverges]] "
+        } else {
+            ""
+        };
+        format!("void main() {attribute}{{\n{body}{}}}\n", self.publish())
     }
 }

@@ -5,7 +5,7 @@ use super::template::optional;
 use super::types::{INT, Scalar, Type, UINT};
 use super::values::convert;
 use super::writer::{Cost, Function, Passing, Writer};
-use super::{CELL_WORDS, INVOCATIONS, Stage};
+use super::{CELL_WORDS, INVOCATIONS, Resources, Stage};
 
 const MAX_DEPTH: usize = 5;
 
@@ -98,7 +98,13 @@ impl Writer {
             usize::from(self.at.uniform),
             usize::from(self.stage == Stage::Compute),
         );
-        let rules: [(usize, Rule); 18] = [
+        let affordable = self.can_afford(Cost {
+            steps: 40,
+            size: 20,
+        });
+        let buffers = usize::from(affordable && self.resources != Resources::None);
+        let images = usize::from(affordable && self.resources == Resources::BuffersAndImages);
+        let rules: [(usize, Rule); 23] = [
             (if self.at.depth == 0 { 16 } else { 8 }, |writer| {
                 Some(writer.declaration())
             }),
@@ -138,6 +144,13 @@ impl Writer {
                 Some(writer.narrow_access())
             }),
             (1, |writer| Some(writer.two_results())),
+            (10 * buffers, |writer| Some(writer.waterfall())),
+            (8 * buffers, |writer| Some(writer.non_uniform())),
+            (10 * buffers, |writer| Some(writer.aliased_bindings())),
+            (30 * buffers * uniform, |writer| {
+                Some(writer.divergent_subgroups())
+            }),
+            (20 * images, |writer| Some(writer.image_access())),
         ];
         loop {
             if let Some(text) = self.rng.weighted(&rules)(self) {

@@ -1,7 +1,7 @@
 //! What is known while a program is being written.
 
-use super::Stage;
 use super::types::{Scalar, Type};
+use super::{Resources, Stage};
 use crate::random::Rng;
 
 /// The most expressions that a function may run, its callees included.
@@ -69,6 +69,7 @@ impl Position {
 pub(super) struct Writer {
     pub rng: Rng,
     pub stage: Stage,
+    pub resources: Resources,
     pub spirv_minor: u32,
     /// The scalar types of this program, repeated by how common they are.
     pub scalars: Vec<Scalar>,

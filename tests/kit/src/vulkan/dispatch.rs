@@ -5,8 +5,10 @@ use std::{ptr, slice};
 
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
 
-use super::pipeline::descriptor_type;
+use super::images::Texture;
+use super::pipeline::descriptors;
 use super::{Device, Job, Output, Pipeline, failed};
+use crate::tools::to_bytes;
 
 /// What one submission owns.
 struct Resources<'a> {
@@ -19,6 +21,7 @@ struct Resources<'a> {
 }
 
 /// A buffer in the device's memory, and its mapped twin that the host fills and reads.
+#[derive(Clone, Copy)]
 struct Staged {
     buffer: vk::Buffer,
     twin: vk::Buffer,
@@ -92,19 +95,17 @@ impl Resources<'_> {
         pipeline: &Pipeline,
         job: &Job,
         staged: &[Staged],
+        textures: &[Texture],
     ) -> Result<Vec<vk::DescriptorSet>, String> {
-        if job.buffers.is_empty() {
+        let all = descriptors(job);
+        if all.is_empty() {
             return Ok(Vec::new());
         }
         let raw = &self.device.raw;
-        let sizes = [
-            vk::DescriptorType::STORAGE_BUFFER,
-            vk::DescriptorType::UNIFORM_BUFFER,
-        ]
-        .map(|ty| vk::DescriptorPoolSize {
+        let sizes = Vec::from_iter(all.iter().map(|&(.., ty)| vk::DescriptorPoolSize {
             ty,
-            descriptor_count: job.buffers.len() as u32,
-        });
+            descriptor_count: 1,
+        }));
         let info = vk::DescriptorPoolCreateInfo::default()
             .max_sets(pipeline.set_layouts.len() as u32)
             .pool_sizes(&sizes);
@@ -118,22 +119,22 @@ impl Resources<'_> {
             let sets = raw
                 .allocate_descriptor_sets(&info)
                 .map_err(failed("vkAllocateDescriptorSets"))?;
-            for (at, buffer) in job.buffers.iter().enumerate() {
-                let earlier = job.buffers[..at].iter();
-                let element = earlier
-                    .filter(|other| (other.set, other.binding) == (buffer.set, buffer.binding))
-                    .count();
+            for (at, &(set, binding, ty)) in all.iter().enumerate() {
+                let element = all[..at].iter().filter(|&other| *other == all[at]).count();
                 let whole = [vk::DescriptorBufferInfo {
                     buffer: staged[at].buffer,
                     offset: 0,
                     range: vk::WHOLE_SIZE,
                 }];
                 let write = vk::WriteDescriptorSet::default()
-                    .dst_set(sets[buffer.set as usize])
-                    .dst_binding(buffer.binding)
+                    .dst_set(sets[set as usize])
+                    .dst_binding(binding)
                     .dst_array_element(element as u32)
-                    .descriptor_type(descriptor_type(buffer))
-                    .buffer_info(&whole);
+                    .descriptor_type(ty);
+                let write = match at.checked_sub(job.buffers.len()) {
+                    Some(image) => write.image_info(slice::from_ref(&textures[image].descriptor)),
+                    None => write.buffer_info(&whole),
+                };
                 raw.update_descriptor_sets(&[write], &[]);
             }
             Ok(sets)
@@ -192,12 +193,20 @@ impl Pipeline<'_> {
         // SAFETY: every structure handed to the driver outlives its call, `owned` frees what was made, and mapped
         // memory is read only once the queue is idle.
         unsafe {
-            let staged = job
-                .buffers
-                .iter()
-                .map(|buffer| owned.stage(&buffer.bytes))
-                .collect::<Result<Vec<_>, _>>()?;
-            let sets = owned.sets(self, job, &staged)?;
+            let mut staged: Vec<Staged> = Vec::new();
+            for buffer in &job.buffers {
+                staged.push(match buffer.alias_of {
+                    Some(earlier) => staged[earlier],
+                    None => owned.stage(&buffer.bytes)?,
+                });
+            }
+            let mut textures = Vec::new();
+            for image in &job.images {
+                staged.push(owned.stage(&to_bytes(&image.texels))?);
+                textures.push(Texture::new(device, image)?);
+            }
+            let sets = owned.sets(self, job, &staged, &textures)?;
+            let (buffers, texels) = staged.split_at(job.buffers.len());
             let info = vk::QueryPoolCreateInfo::default()
                 .query_type(vk::QueryType::TIMESTAMP)
                 .query_count(2 * repeats);
@@ -219,9 +228,18 @@ impl Pipeline<'_> {
                 .map_err(failed("vkBeginCommandBuffer"))?;
             raw.cmd_reset_query_pool(commands, owned.timestamps, 0, 2 * repeats);
             let whole = |staged: &Staged| [vk::BufferCopy::default().size(staged.size as u64)];
-            staged.iter().for_each(|each| {
-                raw.cmd_copy_buffer(commands, each.twin, each.buffer, &whole(each))
-            });
+            let distinct = || {
+                buffers
+                    .iter()
+                    .zip(&job.buffers)
+                    .filter(|it| it.1.alias_of.is_none())
+            };
+            for (each, _) in distinct() {
+                raw.cmd_copy_buffer(commands, each.twin, each.buffer, &whole(each));
+            }
+            for (texture, each) in textures.iter().zip(texels) {
+                texture.upload(commands, each.twin);
+            }
             barrier(raw, commands);
             raw.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, self.raw);
             if !sets.is_empty() {
@@ -250,9 +268,12 @@ impl Pipeline<'_> {
                 raw.cmd_write_timestamp(commands, done, owned.timestamps, 2 * repeat + 1);
                 barrier(raw, commands);
             }
-            staged.iter().for_each(|each| {
-                raw.cmd_copy_buffer(commands, each.buffer, each.twin, &whole(each))
-            });
+            for (each, _) in distinct() {
+                raw.cmd_copy_buffer(commands, each.buffer, each.twin, &whole(each));
+            }
+            for (texture, each) in textures.iter().zip(texels) {
+                texture.download(commands, each.twin);
+            }
             barrier(raw, commands);
             raw.end_command_buffer(commands)
                 .map_err(failed("vkEndCommandBuffer"))?;

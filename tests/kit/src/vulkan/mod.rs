@@ -10,6 +10,7 @@
 
 mod device;
 mod dispatch;
+mod images;
 mod pipeline;
 
 use std::sync::OnceLock;
@@ -26,6 +27,28 @@ pub struct Buffer {
     pub binding: u32,
     pub uniform: bool,
     pub bytes: Vec<u8>,
+    /// An earlier buffer of the job, whose memory this one shares.
+    pub alias_of: Option<usize>,
+}
+
+/// How a shader sees an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageUse {
+    Storage,
+    Sampled,
+    /// With a sampler, which takes the nearest texel.
+    Combined,
+    /// That sampler alone.
+    Sampler,
+}
+
+/// A 2D image of 32-bit unsigned integers, in set 0. Several at one binding form a descriptor array.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub binding: u32,
+    pub usage: ImageUse,
+    pub width: u32,
+    pub texels: Vec<u32>,
 }
 
 impl Buffer {
@@ -35,6 +58,7 @@ impl Buffer {
             binding,
             uniform: false,
             bytes,
+            alias_of: None,
         }
     }
 
@@ -44,6 +68,7 @@ impl Buffer {
             binding,
             uniform: true,
             bytes,
+            alias_of: None,
         }
     }
 }
@@ -53,6 +78,7 @@ impl Buffer {
 pub struct Job {
     pub entry_point: String,
     pub buffers: Vec<Buffer>,
+    pub images: Vec<Image>,
     pub push_constants: Vec<u8>,
     /// Each spec constant's id and bytes. A bool takes four.
     pub spec_constants: Vec<(u32, Vec<u8>)>,
@@ -64,6 +90,7 @@ impl Default for Job {
         Self {
             entry_point: "main".into(),
             buffers: Vec::new(),
+            images: Vec::new(),
             push_constants: Vec::new(),
             spec_constants: Vec::new(),
             workgroups: [1; 3],
@@ -74,7 +101,7 @@ impl Default for Job {
 /// What one or more dispatches left.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// The contents of the job's buffers, in its order.
+    /// The contents of the job's buffers and then of its images, in its order.
     pub buffers: Vec<Vec<u8>>,
     /// The time of each dispatch, from the device's timestamps.
     pub times: Vec<Duration>,

@@ -17,7 +17,22 @@ pub struct Pipeline<'a> {
     creation_time: Duration,
 }
 
-pub(super) fn descriptor_type(buffer: &Buffer) -> vk::DescriptorType {
+/// The set, binding and type of each of a job's buffers and then of its images.
+pub(super) fn descriptors(job: &Job) -> Vec<(u32, u32, vk::DescriptorType)> {
+    let buffers = job
+        .buffers
+        .iter()
+        .map(|it| (it.set, it.binding, descriptor_type(it)));
+    buffers
+        .chain(
+            job.images
+                .iter()
+                .map(|it| (0, it.binding, it.usage.descriptor_type())),
+        )
+        .collect()
+}
+
+fn descriptor_type(buffer: &Buffer) -> vk::DescriptorType {
     if buffer.uniform {
         vk::DescriptorType::UNIFORM_BUFFER
     } else {
@@ -27,16 +42,13 @@ pub(super) fn descriptor_type(buffer: &Buffer) -> vk::DescriptorType {
 
 fn bindings(job: &Job, set: u32) -> Vec<vk::DescriptorSetLayoutBinding<'static>> {
     let mut bindings: Vec<vk::DescriptorSetLayoutBinding> = Vec::new();
-    for buffer in job.buffers.iter().filter(|buffer| buffer.set == set) {
-        match bindings
-            .iter_mut()
-            .find(|known| known.binding == buffer.binding)
-        {
+    for (_, binding, ty) in descriptors(job).into_iter().filter(|it| it.0 == set) {
+        match bindings.iter_mut().find(|known| known.binding == binding) {
             Some(known) => known.descriptor_count += 1,
             None => bindings.push(
                 vk::DescriptorSetLayoutBinding::default()
-                    .binding(buffer.binding)
-                    .descriptor_type(descriptor_type(buffer))
+                    .binding(binding)
+                    .descriptor_type(ty)
                     .descriptor_count(1)
                     .stage_flags(vk::ShaderStageFlags::COMPUTE),
             ),
@@ -75,10 +87,9 @@ impl<'a> Pipeline<'a> {
 
         // SAFETY: every structure handed to the driver outlives its call, and `this` frees what was made.
         unsafe {
-            for set in 0..job
-                .buffers
+            for set in 0..descriptors(job)
                 .iter()
-                .map(|buffer| buffer.set + 1)
+                .map(|it| it.0 + 1)
                 .max()
                 .unwrap_or(0)
             {
