@@ -18,7 +18,7 @@ pub struct EnumerantTable {
 
 impl EnumerantTable {
     /// The enumerant with this value. For a mask, `value` is a single bit.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, value: u32) -> Option<&'static Enumerant> {
         let place = if self.is_mask {
             value.trailing_zeros()

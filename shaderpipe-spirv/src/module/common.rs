@@ -5,11 +5,22 @@ use std::sync::LazyLock;
 
 use spirv::{Decoration, Op, StorageClass};
 
-use super::{Id, IdMask, Inst, Module, is_terminator};
+use super::parse::{Cursor, Place};
+use super::{Block, Id, IdMask, Inst, Module, is_terminator};
 use crate::grammar::{self, ExtSet, Shape};
 
 /// Opcodes from here on belong to extensions.
 const CORE_OPCODES: u16 = 512;
+
+/// What an opcode means for the nesting of blocks.
+#[derive(Clone, Copy)]
+enum Role {
+    Plain,
+    Label,
+    Terminator,
+    /// Unknown, or left to the general parser.
+    Other,
+}
 
 /// What the short way needs of an opcode's grammar.
 #[derive(Clone, Copy)]
@@ -17,98 +28,122 @@ struct Form {
     op: Op,
     /// Holds for between `least` and `most` operand words. That range is empty if the grammar has no plain shape.
     ids: u32,
-    least: u16,
-    most: u16,
-    has_type: bool,
-    has_result: bool,
+    least: u8,
+    most: u8,
+    /// How many of the result type and the result it has. None has only a type.
+    results: u8,
+    role: Role,
 }
 
-/// `None` for the opcodes that give a module its structure, and for unknown ones.
-static FORMS: LazyLock<Vec<Option<Form>>> =
-    LazyLock::new(|| (0..CORE_OPCODES).map(form_of).collect());
+static FORMS: LazyLock<[Form; CORE_OPCODES as usize]> =
+    LazyLock::new(|| std::array::from_fn(|opcode| form_of(opcode as u16)));
 
-fn form_of(opcode: u16) -> Option<Form> {
-    let info = grammar::ops().get(opcode)?;
-    if is_terminator(info.op)
-        || matches!(
-            info.op,
-            Op::Function | Op::Label | Op::FunctionEnd | Op::ExtInstImport
-        )
-    {
-        return None;
-    }
-    let (ids, least, most) = if let Shape::Plain { ids, least, most } = info.shape {
-        (ids, least, most)
-    } else {
-        (0, 1, 0)
+fn form_of(opcode: u16) -> Form {
+    let mut form = Form {
+        op: Op::Nop,
+        ids: 0,
+        least: 1,
+        most: 0,
+        results: 0,
+        role: Role::Other,
     };
-    Some(Form {
-        op: info.op,
-        ids,
-        least,
-        most,
-        has_type: info.has_type,
-        has_result: info.has_result,
-    })
+    let Some(info) = grammar::ops().get(opcode) else {
+        return form;
+    };
+    if let Shape::Plain { ids, least, most } = info.shape {
+        (form.ids, form.least, form.most) = (ids, least as u8, most.min(32) as u8);
+    }
+    (form.op, form.results) = (info.op, info.has_type as u8 + info.has_result as u8);
+    form.role = match info.op {
+        Op::Function | Op::FunctionEnd | Op::ExtInstImport => Role::Other,
+        Op::Label => Role::Label,
+        _ if is_terminator(info.op) => Role::Terminator,
+        _ => Role::Plain,
+    };
+    form
 }
 
 impl Module {
-    /// Parses from word `at` for as long as the instructions are common and sound. Gives the word where it stopped.
-    pub(super) fn parse_common(&mut self, mut at: usize) -> usize {
-        let (forms, words): (&[Option<Form>], &[u32]) = (&FORMS, &self.words);
-        let (defs, imports): (&mut [u32], &[(Id, ExtSet)]) = (&mut self.defs, &self.imports);
-        let (end, bound) = (words.len(), defs.len() as u32);
-        while at < end {
-            let (opcode, count) = (words[at] as u16, (words[at] >> 16) as usize);
-            if opcode as usize >= forms.len() {
-                return at;
-            }
-            let Some(form) = &forms[opcode as usize] else {
-                return at;
-            };
-            let head = 1 + form.has_type as usize + form.has_result as usize;
+    /// Parses for as long as the instructions are common and sound, and `insts` has room for them.
+    pub(super) fn parse_common(&mut self, cursor: &mut Cursor) {
+        let (forms, imports): (&[Form; CORE_OPCODES as usize], &[(Id, ExtSet)]) =
+            (&FORMS, &self.imports);
+        let (defs, insts): (&mut [u32], &mut [Inst]) = (&mut self.defs, &mut self.insts);
+        let (end, mut index, mut rest) = (self.words.len(), cursor.index, &self.words[cursor.at..]);
+        'instructions: while let [first, ..] = rest
+            && index < insts.len()
+        {
+            let (opcode, count) = (*first as u16, (*first >> 16) as usize);
             // One mask has to cover the whole instruction.
-            if count < head || count >= 32 || at + count > end {
-                return at;
+            if opcode >= CORE_OPCODES || count >= 32 || count > rest.len() {
+                break;
             }
-            let (start, len) = (at + head, (count - head) as u16);
-            let ids = if form.least <= len && len <= form.most {
-                form.ids
-            } else {
-                let Some(ids) = common_ids(form.op, &words[start..at + count], imports) else {
-                    return at;
-                };
-                ids.0
+            let form = &forms[opcode as usize];
+            if count <= form.results as usize {
+                break;
+            }
+            let len = count - 1 - form.results as usize;
+            let (ty, id, mut operands) = match (form.results, rest) {
+                (2, [_, ty, id, operands @ ..])
+                    if *ty != 0 && (*ty as usize) < defs.len() && *id != 0 =>
+                {
+                    (*ty, *id, operands)
+                }
+                (1, [_, id, operands @ ..]) if *id != 0 => (0, *id, operands),
+                (0, [_, operands @ ..]) => (0, 0, operands),
+                _ => break,
             };
-
-            let mut unchecked = (ids << head | ((1 << head) - 2)) & ((1 << count) - 1);
-            while unchecked != 0 {
-                let id = words[at + unchecked.trailing_zeros() as usize];
-                if id == 0 || id >= bound {
-                    return at;
+            let start = (end - operands.len()) as u32;
+            let ids = if form.least as usize <= len && len <= form.most as usize {
+                form.ids
+            } else if let Some(ids) = common_ids(form.op, &operands[..len], imports) {
+                ids.0
+            } else {
+                break;
+            };
+            // This leaves `operands` at the next instruction, without the calls that slicing costs unoptimized.
+            let mut unchecked = ids & ((1 << len) - 1) | 1 << len;
+            while unchecked != 1
+                && let [word, later @ ..] = operands
+            {
+                if unchecked & 1 != 0 && (*word == 0 || *word as usize >= defs.len()) {
+                    break 'instructions;
                 }
-                unchecked &= unchecked - 1;
+                (unchecked, operands) = (unchecked >> 1, later);
             }
-            let ty = if form.has_type { words[at + 1] } else { 0 };
-            let id = if form.has_result { words[start - 1] } else { 0 };
+            if id != 0 && (id as usize >= defs.len() || defs[id as usize] != Self::UNDEFINED) {
+                break;
+            }
+            match (form.role, cursor.place) {
+                (Role::Plain, _) => {}
+                (Role::Label, Place::BetweenBlocks) => {
+                    (cursor.place, cursor.label) = (Place::InBlock, index)
+                }
+                (Role::Terminator, Place::InBlock) => {
+                    self.blocks.push(Block {
+                        label: insts[cursor.label].id,
+                        first: cursor.label as u32,
+                        last: index as u32,
+                    });
+                    cursor.place = Place::BetweenBlocks;
+                }
+                _ => break,
+            }
             if id != 0 {
-                if defs[id as usize] != Self::UNDEFINED {
-                    return at;
-                }
-                defs[id as usize] = self.insts.len() as u32;
+                defs[id as usize] = index as u32;
             }
-            self.insts.push(Inst {
+            insts[index] = Inst {
                 op: form.op,
                 opcode,
-                len,
+                len: len as u16,
                 ty,
                 id,
-                start: start as u32,
+                start,
                 ids: IdMask(ids),
-            });
-            at += count;
+            };
+            (index, rest) = (index + 1, operands);
         }
-        at
+        (cursor.at, cursor.index) = (end - rest.len(), index);
     }
 }
 
@@ -127,6 +162,11 @@ pub(super) fn common_ids(op: Op, operands: &[u32], imports: &[(Id, ExtSet)]) -> 
         {
             1
         }
+        (Op::TypeFloat, [_])
+        | (Op::Capability, [0..=15])
+        | (Op::MemoryModel, [0, 1])
+        | (Op::Source, [0..=11, _]) => 0,
+        (Op::Extension | Op::SourceExtension | Op::String, _) if is_one_string(operands) => 0,
         (Op::SelectionMerge, [_, 0..=2]) => 1,
         (Op::LoopMerge, [_, _, 0..=2]) => 0b11,
         (Op::Phi, _) if operands.len() & 1 == 0 => !0,

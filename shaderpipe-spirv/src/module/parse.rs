@@ -13,11 +13,33 @@ const MAX_RAISED_BOUND: u32 = 1 << 24;
 
 /// Where in a function the parser is.
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Outside,
     BetweenBlocks,
     InBlock,
 }
+
+/// How far the parser has come.
+pub(super) struct Cursor {
+    /// The next instruction's first word, and its place in `insts`. The entries from there on are blanks.
+    pub at: usize,
+    pub index: usize,
+    pub place: Place,
+    /// The place of the open block's label.
+    pub label: usize,
+}
+
+/// Tables are filled by copying these, since `resize` and `push` cost a call for each entry unoptimized.
+static BLANKS: [Inst; 256] = [Inst {
+    op: Op::Nop,
+    opcode: 0,
+    len: 0,
+    ty: 0,
+    id: 0,
+    start: 0,
+    ids: IdMask::NONE,
+}; 256];
+static UNDEFINED_IDS: [u32; 1024] = [Module::UNDEFINED; 1024];
 
 impl Module {
     /// Parses a module's words, in either byte order. The error's kind is `Unknown` if the module is sound up to
@@ -53,7 +75,11 @@ impl Module {
         self.insts.clear();
         self.insts.reserve(self.words.len() / 3);
         self.defs.clear();
-        self.defs.resize(bound as usize, Self::UNDEFINED);
+        self.defs.reserve(bound as usize);
+        while let missing @ 1.. = bound as usize - self.defs.len() {
+            self.defs
+                .extend_from_slice(&UNDEFINED_IDS[..missing.min(UNDEFINED_IDS.len())]);
+        }
         self.functions.clear();
         self.blocks.clear();
         self.imports.clear();
@@ -116,8 +142,23 @@ impl Module {
     fn parse_instructions(&mut self) -> Result<()> {
         let table = grammar::ops();
         let (end, bound) = (self.words.len(), self.bound());
-        let (mut at, mut place) = (self.parse_common(HEADER_WORDS), Place::Outside);
-        while at < end {
+        let mut cursor = Cursor {
+            at: HEADER_WORDS,
+            index: 0,
+            place: Place::Outside,
+            label: 0,
+        };
+        while cursor.at < end {
+            if cursor.index == self.insts.len() {
+                let likely = (end - cursor.at) / 3 + 1;
+                self.insts
+                    .extend_from_slice(&BLANKS[..likely.min(BLANKS.len())]);
+            }
+            self.parse_common(&mut cursor);
+            let at = cursor.at;
+            if at == end || cursor.index == self.insts.len() {
+                continue;
+            }
             let words: &[u32] = &self.words;
             let (opcode, count) = (words[at] as u16, (words[at] >> 16) as usize);
             if count == 0 {
@@ -168,7 +209,7 @@ impl Module {
                 }
                 operand += 1;
             }
-            let index = self.insts.len() as u32;
+            let index = cursor.index as u32;
             if info.has_result {
                 if id == 0 || id >= bound {
                     return Err(out_of_bounds(info, at, id, bound));
@@ -179,11 +220,12 @@ impl Module {
                 }
                 defs[id as usize] = index;
             }
-            self.insts.push(inst);
-            place = self.nest(info, &inst, index, place)?;
-            at = self.parse_common(at + count);
+            self.insts[cursor.index] = inst;
+            cursor.place = self.nest(info, &inst, &mut cursor)?;
+            (cursor.at, cursor.index) = (at + count, cursor.index + 1);
         }
-        match place {
+        self.insts.truncate(cursor.index);
+        match cursor.place {
             Place::Outside => Ok(()),
             _ => Err(malformed(
                 "the module is truncated: it ends inside a function".into(),
@@ -241,7 +283,8 @@ impl Module {
 
     /// Records the imports, functions and blocks that `inst` starts or ends.
     #[inline(always)]
-    fn nest(&mut self, info: &OpInfo, inst: &Inst, index: u32, place: Place) -> Result<Place> {
+    fn nest(&mut self, info: &OpInfo, inst: &Inst, cursor: &mut Cursor) -> Result<Place> {
+        let (index, place) = (cursor.index as u32, cursor.place);
         let misplaced = |why: &str| Err(fault_in(info, inst.offset(), why));
         match (inst.op, place) {
             (Op::Function, _) if self.graphs_start != usize::MAX => misplaced("follows a graph"),
@@ -257,11 +300,7 @@ impl Module {
             }
             (Op::Function, _) => misplaced("is inside another function"),
             (Op::Label, Place::BetweenBlocks) => {
-                self.blocks.push(Block {
-                    label: inst.id,
-                    first: index,
-                    last: index,
-                });
+                cursor.label = cursor.index;
                 Ok(Place::InBlock)
             }
             (Op::FunctionEnd, Place::BetweenBlocks) => {
@@ -275,9 +314,11 @@ impl Module {
             }
             (Op::Label | Op::FunctionEnd, Place::Outside) => misplaced("is outside any function"),
             (_, Place::InBlock) if inst.is_terminator() => {
-                if let Some(block) = self.blocks.last_mut() {
-                    block.last = index;
-                }
+                self.blocks.push(Block {
+                    label: self.insts[cursor.label].id,
+                    first: cursor.label as u32,
+                    last: index,
+                });
                 Ok(Place::BetweenBlocks)
             }
             (_, Place::InBlock) => Ok(place),

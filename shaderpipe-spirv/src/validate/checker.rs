@@ -138,7 +138,10 @@ impl<'a> Checker<'a> {
         while slots.len() < module.defs.len() {
             slots.extend_from_slice(&EMPTY[..EMPTY.len().min(module.defs.len() - slots.len())]);
         }
-        *type_chains = vec![0; info.types.len() * 2];
+        type_chains.clear();
+        while let missing @ 1.. = info.types.len() * 2 - type_chains.len() {
+            type_chains.extend_from_slice(&[0; 256][..missing.min(256)]);
+        }
         features.clear();
         layouts.clear();
         entries.clear();

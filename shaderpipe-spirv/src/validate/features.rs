@@ -51,6 +51,18 @@ impl Features {
         self.capabilities[capability as usize / 64 % CAPABILITY_WORDS] >> (capability % 64) & 1 != 0
     }
 
+    #[inline(always)]
+    fn has_one_if_any(&self, capabilities: &[u32]) -> bool {
+        let mut rest = capabilities;
+        while let [capability, others @ ..] = rest {
+            if self.has(*capability) {
+                return true;
+            }
+            rest = others;
+        }
+        matches!(capabilities, [])
+    }
+
     /// Adds a capability and those that it implies.
     pub fn declare(&mut self, capability: u32) {
         if !self.has(capability) {
@@ -82,9 +94,12 @@ impl Features {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn find(kind: Kind, value: u32) -> Option<&'static Enumerant> {
-    grammar::enumerants(kind)?.get(value)
+    match grammar::enumerants(kind) {
+        Some(table) => table.get(value),
+        None => None,
+    }
 }
 
 /// An enumerant's name.
@@ -215,9 +230,9 @@ impl Checker<'_> {
         let Some(found) = find(kind, value) else {
             return Ok(());
         };
-        let mut capable = found.capabilities.is_empty();
-        for &capability in found.capabilities {
-            capable |= self.features.has(capability);
+        let capable = self.features.has_one_if_any(found.capabilities);
+        if capable && found.since <= self.version && self.version <= found.until {
+            return Ok(());
         }
         ensure!(
             self,
@@ -253,10 +268,6 @@ impl Checker<'_> {
     pub(super) fn op_enabled(&self, inst: &Inst) -> Check {
         let row = inst.info().row;
         let by_extension = || row.extensions.iter().any(|name| self.has_extension(name));
-        let (mut capable, mut rest) = (false, row.capabilities);
-        while let [capability, others @ ..] = rest {
-            (capable, rest) = (capable || self.features.has(*capability), others);
-        }
         if row.capabilities.is_empty() {
             let (name, since) = (row.name, row.since);
             ensure!(
@@ -265,7 +276,7 @@ impl Checker<'_> {
                 "Op{name} needs {}",
                 ways_to_enable(since, row.extensions)
             );
-        } else if !capable {
+        } else if !self.features.has_one_if_any(row.capabilities) {
             let amd_groups = Op::GroupIAddNonUniformAMD as u16..=Op::GroupSMaxNonUniformAMD as u16;
             ensure!(
                 self,

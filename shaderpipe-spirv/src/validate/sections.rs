@@ -33,7 +33,7 @@ const SECTION_NAMES: [&str; 14] = [
 pub(super) fn section_of(inst: &Inst) -> Section {
     let section = Section::of(inst.op);
     match inst.op {
-        _ if section != Section::Declarations => section,
+        _ if !matches!(section, Section::Declarations) => section,
         Op::Variable | Op::Undef | Op::Line | Op::NoLine | Op::ExtInst => Section::Declarations,
         Op::UntypedVariableKHR | Op::ExtInstWithForwardRefsKHR => Section::Declarations,
         _ if inst.is_type() || inst.is_constant() || inst.opcode == newer_opcode::POISON => {
@@ -72,7 +72,7 @@ impl Checker<'_> {
             let inst = &globals[at];
             let (own, operands) = (section_of(inst), module.operands(inst));
             self.at = at;
-            if own != section {
+            if own as u8 != section as u8 {
                 if own as u8 >= Section::Declarations as u8 {
                     break;
                 }
@@ -233,9 +233,10 @@ impl Checker<'_> {
 
     #[inline(always)]
     pub(super) fn defined_anywhere(&self, id: Id) -> Check<&Inst> {
-        self.module
-            .def(id)
-            .ok_or_else(|| self.fault(format_args!("%{id} is never defined")))
+        match self.module.def(id) {
+            Some(inst) => Ok(inst),
+            None => Err(self.fault(format_args!("%{id} is never defined"))),
+        }
     }
 
     pub(super) fn defined_before(&self, id: Id) -> Check {

@@ -190,7 +190,6 @@ impl Table {
             let inst = &globals[at];
             let (start, end) = (inst.start as usize, inst.start as usize + inst.len as usize);
             match inst.op {
-                Op::Name | Op::MemberName => {}
                 Op::Decorate | Op::DecorateId | Op::DecorateString => {
                     let entry = table.entry(words[start]);
                     table.add(entry, at, words[start + 1], words[end - 1]);
@@ -237,7 +236,18 @@ impl Table {
             return Some((own.members + member) as usize);
         }
         (own.members, own.member_count) = (end as u32, count as u32);
-        self.entries.resize(end + count as usize, Decorated::NONE);
+        // Unoptimized, `resize` would clone them one by one.
+        static BLANKS: [Decorated; 16] = [Decorated::NONE; 16];
+        let mut missing = count as usize;
+        while missing > 0 {
+            let more = if missing < BLANKS.len() {
+                missing
+            } else {
+                BLANKS.len()
+            };
+            self.entries.extend_from_slice(&BLANKS[..more]);
+            missing -= more;
+        }
         Some(end + member as usize)
     }
 
