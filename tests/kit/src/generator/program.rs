@@ -80,7 +80,11 @@ pub(super) fn generate(seed: u64, resources: Resources) -> Program {
         (80, Form::Plain),
         (8, Form::Lines),
         (4, Form::DebugInfo),
-        (8, Form::Preoptimized),
+        // spirv-opt moves reads out of waterfall loops.
+        (
+            8 * usize::from(resources == Resources::None),
+            Form::Preoptimized,
+        ),
     ]);
     let spirv_minor = rng.weighted(&[(2, 0), (2, 3), (1, 4), (3, 5), (2, 6)]);
     let spirv_minor = spirv_minor.max(if resources == Resources::None { 0 } else { 3 });
