@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use shaderpipe::tools::ModuleFile;
-use shaderpipe::{TargetEnv, ValidateLimits, ValidateOptions, validate};
+use shaderpipe::{ValidateLimits, ValidateOptions, validate};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -14,8 +14,8 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
     /// What to hold them to [default: vulkan1.4 with scalar block layout, or spv1.6 for a library or a kernel]
-    #[arg(long, value_name = "ENV")]
-    target_env: Option<TargetEnv>,
+    #[arg(long, value_name = "ENV", value_parser = for_target)]
+    target_env: Option<ValidateOptions>,
     /// Let buffers align each member to its scalar type alone
     #[arg(long)]
     scalar_block_layout: bool,
@@ -110,6 +110,11 @@ struct Heaps {
     tensor_descriptor_layout: Option<(u32, u32)>,
 }
 
+fn for_target(name: &str) -> shaderpipe::Result<ValidateOptions> {
+    let mut options = ValidateOptions::default();
+    options.set_target(name).map(|()| options)
+}
+
 fn size_and_alignment(text: &str) -> Result<(u32, u32), &'static str> {
     let bytes = |text: &str| text.parse().ok().filter(|&bytes| bytes > 0);
     let both = text
@@ -120,8 +125,7 @@ fn size_and_alignment(text: &str) -> Result<(u32, u32), &'static str> {
 
 impl Args {
     fn options(&self) -> ValidateOptions {
-        let mut options = ValidateOptions::default();
-        options.target = self.target_env;
+        let mut options = self.target_env.unwrap_or_default();
         options.scalar_block_layout = self.scalar_block_layout;
         options.workgroup_scalar_block_layout = self.workgroup_scalar_block_layout;
         options.relax_block_layout = self.relax_block_layout;

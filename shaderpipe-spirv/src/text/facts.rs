@@ -1,4 +1,7 @@
 //! What earlier instructions say about how later ones are spelled.
+//!
+//! `ModuleInfo` cannot serve here: the assembler asks before there is a module, and the disassembler shows modules that
+//! do not parse.
 
 use std::collections::HashMap;
 

@@ -1,6 +1,7 @@
 //! The options as spirv-val's flags, in both directions.
 
 use super::ValidateOptions;
+use super::environments::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::Module;
 
@@ -45,6 +46,17 @@ fn fields(options: &mut ValidateOptions) -> [(&'static str, Field<'_>); 24] {
 }
 
 impl ValidateOptions {
+    /// Sets the target by spirv-val's name for it: that of a [`TargetEnv`](crate::TargetEnv), `opengl4.0` to
+    /// `opengl4.5`, or `opencl1.2` to `opencl2.2`, which `embedded` may follow.
+    pub fn set_target(&mut self, name: &str) -> Result<()> {
+        self.environment = Environment::named(name);
+        self.target = Some(match self.environment {
+            Some(environment) => environment.target(),
+            None => name.parse()?,
+        });
+        Ok(())
+    }
+
     /// Applies one of spirv-val's flags other than `--target-env`, with any value after a `=`. Gives false for a flag
     /// that is not one of them.
     ///
@@ -98,7 +110,12 @@ pub fn spirv_val_flags(words: &[u32], options: &ValidateOptions) -> Result<Vec<S
         // spirv-val cannot lower Vulkan's rules, so it is asked about the others alone.
         target = format!("spv1.{}", target.spirv_version() >> 8 & 0xff).parse()?;
     }
-    let mut flags = vec!["--target-env".to_owned(), target.to_string()];
+    let mut flags = vec![
+        "--target-env".to_owned(),
+        options
+            .environment
+            .map_or(target.to_string(), Environment::name),
+    ];
     let (mut given, mut defaults) = (*options, ValidateOptions::default());
     given.scalar_block_layout = options.allows_scalar_layout();
     for ((name, field), (_, default)) in fields(&mut given).into_iter().zip(fields(&mut defaults)) {

@@ -19,6 +19,7 @@ mod cooperative;
 mod debug_info;
 mod declarations;
 mod entry_points;
+mod environments;
 mod execution_modes;
 mod extended;
 mod features;

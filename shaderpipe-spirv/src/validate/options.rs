@@ -2,6 +2,7 @@
 
 use spirv::{Capability, Op};
 
+use super::environments::Environment;
 use crate::binary::MAX_ID_BOUND;
 use crate::module::Module;
 use crate::target::TargetEnv;
@@ -56,6 +57,8 @@ pub struct ValidateOptions {
     pub sampler_descriptor_layout: Option<(u32, u32)>,
     /// The same for a tensor.
     pub tensor_descriptor_layout: Option<(u32, u32)>,
+    /// OpenGL or OpenCL, whose rules come on top of a plain `target`.
+    pub(super) environment: Option<Environment>,
 }
 
 /// The most that a module may have of each thing. The defaults are SPIR-V's universal limits.

@@ -9,7 +9,7 @@ use super::debug_info::number;
 use super::fault::Fault;
 use crate::error::Error;
 use crate::grammar::ExtSet;
-use crate::module::{Id, Inst, Module, is_terminator};
+use crate::module::{Id, Inst, Module};
 use crate::text::Printer;
 
 /// Where a long instruction or source line is cut off.
@@ -95,13 +95,7 @@ fn shown(text: &str) -> String {
 }
 
 fn name_of(module: &Module, function: Id) -> Option<String> {
-    let names = |inst: &&Inst| matches!(inst.op, Op::Name) && module.operands(inst)[0] == function;
-    let name = module
-        .globals()
-        .iter()
-        .find(names)
-        .map(|inst| module.string(inst, 1));
-    name.or_else(|| {
+    module.info().name(function).or_else(|| {
         module
             .entry_points()
             .find(|entry| entry.function == function)
@@ -131,7 +125,7 @@ fn location(module: &Module, at: usize) -> Option<Location> {
                 return debug_location(module, source, line);
             }
             (Op::NoLine | Op::FunctionEnd, ..) | (.., Some(number::NO_LINE)) => break,
-            (op, ..) if is_terminator(op) => break,
+            _ if inst.is_terminator() => break,
             _ => {}
         }
     }

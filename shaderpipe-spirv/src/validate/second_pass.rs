@@ -26,7 +26,10 @@ impl Checker<'_> {
         if self.logical_pointers != self.fixed_pointers {
             self.variable_pointers()?;
         }
-        Ok(())
+        match self.options.environment {
+            Some(environment) => self.environment(environment),
+            None => Ok(()),
+        }
     }
 
     fn each_in_functions(&mut self, rule: fn(&Self, &Inst) -> Check) -> Check {

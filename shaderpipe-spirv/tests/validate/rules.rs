@@ -29,7 +29,7 @@ pub fn edited(edits: &[&str]) -> (String, ValidateOptions) {
         if let Some(flag) = edit.strip_prefix("--") {
             match flag {
                 _ if options.set_flag(edit).unwrap() => {}
-                target => options.target = Some(target.parse().expect("a flag or a target")),
+                target => options.set_target(target).expect("a flag or a target"),
             }
         } else if let Some(minor) = edit.strip_prefix("version ") {
             version = minor.parse().expect("a minor version");
@@ -198,5 +198,50 @@ fn rules_behind_other_rules_are_reported() {
             warnings.iter().any(|warning| warning.contains(phrase)),
             "{warnings:?}"
         );
+    }
+}
+
+#[test]
+fn opencl_has_rules_of_its_own() {
+    const KERNEL: &str = "; Version: 1.0
+        OpCapability Kernel OpCapability Addresses OpCapability Linkage OpCapability ImageBasic OpCapability Int64
+        OpMemoryModel Physical64 OpenCL
+        %void = OpTypeVoid %float = OpTypeFloat 32 %image = OpTypeImage %void 2D 0 1 0 0 Unknown ReadOnly";
+    for (target, old, new, expected) in [
+        ("opencl1.2", "", "", None),
+        ("opencl1.2embedded", "", "", Some("no capability Int64")),
+        ("opencl1.2", "Int64", "Pipes", Some("no capability Pipes")),
+        ("opencl2.0", "Int64", "Pipes", None),
+        (
+            "opencl2.1",
+            "Physical64",
+            "Logical",
+            Some("physical addressing"),
+        ),
+        (
+            "opencl2.2",
+            "%void 2D",
+            "%float 2D",
+            Some("the sampled type void"),
+        ),
+        ("opencl2.2", "2D", "3D", Some("are arrayed")),
+    ] {
+        let (words, mut options) = (
+            assemble(&KERNEL.replacen(old, new, 1)).unwrap(),
+            ValidateOptions::default(),
+        );
+        options.set_target(target).unwrap();
+        match (validate(&words, &options), expected) {
+            (Ok(_), None) => {}
+            (Err(error), Some(phrase)) if error.message().contains(phrase) => {}
+            (got, _) => panic!("{target} with `{new}` gives {got:?}"),
+        }
+        if require(&["spirv-val"]) {
+            assert_eq!(
+                spirv_val(&words, &["--target-env", target]).is_ok(),
+                expected.is_none(),
+                "{target} with `{new}`"
+            );
+        }
     }
 }
