@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use spirv::{Decoration, Op};
+use spirv::Decoration;
 
 use super::guard::panic_message;
 use super::profile::Profile;
@@ -53,19 +53,12 @@ pub(super) fn apply(words: &[u32], profile: &Profile) -> Result<Option<Vec<u32>>
 
 /// Whether `module` has this specialization constant.
 pub(super) fn has_constant(module: &Module, key: &SpecKey) -> bool {
-    let globals = module.globals();
-    let is_named = |id: Id, name: &str| {
-        globals.iter().any(|inst| {
-            inst.op == Op::Name && module.operands(inst)[0] == id && module.string(inst, 1) == name
-        })
-    };
-    globals
-        .iter()
-        .filter(|inst| inst.op == Op::Decorate)
-        .any(|inst| match (module.operands(inst), key) {
-            (&[_, decoration, _], _) if decoration != Decoration::SpecId as u32 => false,
-            (&[_, _, number], SpecKey::Id(wanted)) => number == *wanted,
-            (&[id, _, _], SpecKey::Name(name)) => is_named(id, name),
-            _ => false,
-        })
+    let info = module.info();
+    module.globals().iter().any(
+        |inst| match (info.decoration(inst.id, Decoration::SpecId), key) {
+            (None, _) => false,
+            (Some(number), SpecKey::Id(wanted)) => number == *wanted,
+            (Some(_), SpecKey::Name(name)) => info.name(inst.id).as_ref() == Some(name),
+        },
+    )
 }

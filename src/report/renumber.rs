@@ -98,14 +98,16 @@ fn mix(hash: u64, word: u64) -> u64 {
 /// is, and a use of anything else only by its name, so that one change does not spread down a function.
 fn keys(module: &Module) -> Vec<u64> {
     let mut identity = vec![0u64; module.bound() as usize];
-    let mut decorations = vec![0u64; identity.len()];
+    let info = module.info();
     let hash_of = |words: &[u32]| words.iter().fold(0, |hash, &word| mix(hash, word as u64));
-    for inst in module.globals() {
-        match (inst.op, module.operands(inst)) {
-            (Op::Name, [id, name @ ..]) if name != [0] => identity[*id as usize] = hash_of(name),
-            (Op::Decorate, [id, rest @ ..]) => decorations[*id as usize] ^= hash_of(rest),
-            _ => {}
-        }
+    let decorations = |id: Id| {
+        info.all_of(info.decorated(id)).fold(0, |all, one| {
+            all ^ mix(hash_of(one.parameters), one.number.into())
+        })
+    };
+    for inst in module.insts.iter().filter(|inst| inst.id != 0) {
+        let name = info.name(inst.id).unwrap_or_default();
+        identity[inst.id as usize] = name.bytes().fold(0, |hash, byte| mix(hash, byte.into()));
     }
     let (globals, mut operands) = (module.globals().len(), Vec::new());
     let mut keys = Vec::with_capacity(module.insts.len());
@@ -122,11 +124,7 @@ fn keys(module: &Module) -> Vec<u64> {
             let head = [
                 identity[inst.ty as usize],
                 name,
-                if is_global {
-                    decorations[inst.id as usize]
-                } else {
-                    0
-                },
+                if is_global { decorations(inst.id) } else { 0 },
             ];
             head.iter()
                 .chain(&operands)

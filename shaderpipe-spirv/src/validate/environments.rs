@@ -11,7 +11,7 @@ use crate::module::Inst;
 use crate::target::TargetEnv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Environment {
+pub(crate) enum Environment {
     /// The `x` of OpenGL 4.x.
     OpenGl(u8),
     /// The version as two digits, as in 21 for OpenCL 2.1.

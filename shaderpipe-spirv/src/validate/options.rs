@@ -58,7 +58,7 @@ pub struct ValidateOptions {
     /// The same for a tensor.
     pub tensor_descriptor_layout: Option<(u32, u32)>,
     /// OpenGL or OpenCL, whose rules come on top of a plain `target`.
-    pub(super) environment: Option<Environment>,
+    pub(crate) environment: Option<Environment>,
 }
 
 /// The most that a module may have of each thing. The defaults are SPIR-V's universal limits.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use spirv::{ExecutionModel, Op, StorageClass};
 
 use crate::compile::Target;
-use crate::module::{Id, Module};
+use crate::module::{self, Id, Module, ModuleInfo};
 use crate::reflect::{Binding, BindingKind, EntryPoint, Length, Reflection, StageVariable};
 
 /// A limit by the name of its field in `wgpu::Limits`, with its default, and its default for WebGL 2.
@@ -246,9 +246,13 @@ impl Check<'_> {
             .filter(|it| it.op == Op::Variable && used.contains(&it.id));
         let variables =
             variables.filter(|it| module.operands(it)[0] == StorageClass::Workgroup as u32);
-        let pointee = |pointer: Id| module.def(pointer).map_or(0, |ty| module.operands(ty)[1]);
         let sizes: Vec<(u64, Id)> = variables
-            .map(|it| (round_up(layout(module, pointee(it.ty)).0, 16), it.id))
+            .map(|it| {
+                (
+                    round_up(layout(info, info.element(info.ty(it.ty))).0, 16),
+                    it.id,
+                )
+            })
             .collect();
         let largest = sizes.iter().max().and_then(|it| info.name(it.1));
         let total = sizes
@@ -273,37 +277,28 @@ fn round_up(size: u64, alignment: u64) -> u64 {
 }
 
 /// A type's size and alignment by WGSL's rules.
-fn layout(module: &Module, ty: Id) -> (u64, u64) {
-    let Some(declared) = module.def(ty) else {
-        return (0, 1);
-    };
-    let repeat = |element: Id, count: u64| {
-        let (size, alignment) = layout(module, element);
+fn layout(info: ModuleInfo, ty: &module::Type) -> (u64, u64) {
+    let repeat = |count: u64| {
+        let (size, alignment) = layout(info, info.element(ty));
         (round_up(size, alignment).saturating_mul(count), alignment)
     };
-    match (declared.op, module.operands(declared)) {
-        (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => {
-            (u64::from(bits / 8), u64::from(bits / 8).max(1))
+    match ty.op {
+        Op::TypeInt | Op::TypeFloat => (u64::from(ty.bits / 8), u64::from(ty.bits / 8).max(1)),
+        Op::TypeVector => {
+            let (size, alignment) = repeat(ty.count.into());
+            (size, alignment * u64::from(ty.count).next_power_of_two())
         }
-        (Op::TypeVector, &[scalar, lanes]) => {
-            let (size, alignment) = repeat(scalar, lanes.into());
-            (size, alignment * u64::from(lanes).next_power_of_two())
-        }
-        (Op::TypeMatrix, &[column, count]) => repeat(column, count.into()),
-        (Op::TypeArray, &[element, length]) => {
-            repeat(element, module.info().default_value(length).unwrap_or(1))
-        }
-        (Op::TypeStruct, members) => {
+        Op::TypeMatrix => repeat(ty.count.into()),
+        Op::TypeArray => repeat(info.default_value(info.operands(ty)[1]).unwrap_or(1)),
+        Op::TypeStruct => {
+            let members = (0..ty.count as usize).map(|index| layout(info, info.member(ty, index)));
             let (end, alignment) =
-                members
-                    .iter()
-                    .fold((0, 1), |(end, most): (u64, u64), &member| {
-                        let (size, alignment) = layout(module, member);
-                        (
-                            round_up(end, alignment).saturating_add(size),
-                            most.max(alignment),
-                        )
-                    });
+                members.fold((0, 1), |(end, most): (u64, u64), (size, alignment)| {
+                    (
+                        round_up(end, alignment).saturating_add(size),
+                        most.max(alignment),
+                    )
+                });
             (round_up(end, alignment), alignment)
         }
         _ => (4, 4),
