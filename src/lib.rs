@@ -45,9 +45,10 @@ pub use report::{Measure, MessageFormat, Report, ReportFormat, ShaderReport, Sta
 #[doc(inline)]
 pub use shaderpipe_spirv::{
     AssembleOptions, CompareOptions, Comparison, Counterexample, Diagnostic, DisassembleOptions,
-    Error, ErrorKind, Evidence, Preset, Result, Severity, TargetEnv, Unproved, ValidateLimits,
-    ValidateOptions, Verdict, assemble, assemble_with, compare::compare_words as compare,
-    disassemble, disassemble_with, edit, reflect, validate::validate,
+    Error, ErrorKind, Evidence, OptimizeOptions, Preset, Result, Severity, TargetEnv, Unproved,
+    ValidateLimits, ValidateOptions, Verdict, assemble, assemble_with,
+    compare::compare_words as compare, disassemble, disassemble_with, edit, optimize_with, reflect,
+    validate::validate,
 };
 
 use shaderpipe_spirv::{

@@ -11,7 +11,7 @@ use crate::compare::{self, Comparer, Comparison, Verdict};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::module::{Id, Module};
-use crate::opt::{Optimizer, Plan};
+use crate::opt::{self, Optimizer, Plan};
 use crate::validate::{self, Validator};
 
 /// What a result is held to.
@@ -27,16 +27,16 @@ pub(super) struct Standard<'a> {
 /// Why a result was refused.
 pub(super) struct Refusal {
     /// What the optimizer did, as in "made an invalid module: ...".
-    pub deed: String,
+    pub fault: String,
     pub comparison: Option<Box<Comparison>>,
     /// Whether the optimizer refused the request, which is then no bug of ours.
     pub is_bad_request: bool,
 }
 
 impl From<String> for Refusal {
-    fn from(deed: String) -> Self {
+    fn from(fault: String) -> Self {
         Self {
-            deed,
+            fault,
             comparison: None,
             is_bad_request: false,
         }
@@ -90,6 +90,10 @@ impl Guard {
         let mut checked = output
             .reparse()
             .and_then(|()| self.validator.check(output, &standard.validation).map(drop));
+        // Legalization starts from handles that are anywhere.
+        if !standard.validation.before_legalization {
+            checked = checked.and_then(|()| validate::check_handles(input, output));
+        }
         if standard.spirv_val {
             checked = checked.and_then(|()| {
                 crate::second_opinion::second_opinion(&output.words, &standard.validation)
@@ -115,10 +119,10 @@ impl Guard {
             .as_ref()
             .map(|found| format!(": {found}"))
             .unwrap_or_default();
-        let deed = format!("changed the shader's behaviour{evidence}");
+        let fault = format!("changed the shader's behaviour{evidence}");
         Err(Refusal {
             comparison: Some(Box::new(comparison)),
-            ..deed.into()
+            ..fault.into()
         })
     }
 
@@ -140,22 +144,22 @@ impl Guard {
         standard.validation.before_legalization |=
             self.validator.check(input, &standard.validation).is_err();
         let mut output = Module::default();
-        for (name, prefix) in plan.prefixes() {
-            if let Err(first) = self.run(input, &prefix, standard, &mut output) {
-                let replay = replay_line([input, &output], standard, &first);
-                return format!("the pass `{name}` {}{replay}", first.deed);
-            }
-        }
-        let replay = match self.run(input, plan, standard, &mut output) {
-            Err(again) => replay_line([input, &output], standard, &again),
-            Ok(_) => String::new(),
+        let mut fault_of = |plan: &Plan| {
+            let found = self.run(input, plan, standard, &mut output).err()?;
+            Some((found, output.words.clone()))
         };
-        format!("the optimizer {}{replay}", refusal.deed)
+        match opt::blame(input, plan, &mut fault_of) {
+            Some((pass, (found, words))) => {
+                let replay = replay_line([&input.words, &words], standard, &found);
+                format!("the pass `{pass}` {}{replay}", found.fault)
+            }
+            None => format!("the optimizer {}", refusal.fault),
+        }
     }
 }
 
 /// Saves two modules that were found to differ, and gives a line with the command that shows it again.
-fn replay_line(modules: [&Module; 2], standard: Standard, refusal: &Refusal) -> String {
+fn replay_line(modules: [&[u32]; 2], standard: Standard, refusal: &Refusal) -> String {
     let example = refusal
         .comparison
         .as_ref()
@@ -163,7 +167,7 @@ fn replay_line(modules: [&Module; 2], standard: Standard, refusal: &Refusal) -> 
     let (Some(example), Some(options)) = (example, standard.verification) else {
         return String::new();
     };
-    let [old, new] = modules.map(|module| binary::encode(&module.words, ByteOrder::Little));
+    let [old, new] = modules.map(|words| binary::encode(words, ByteOrder::Little));
     let name = Recipe::new("rejected")
         .content("old", &old)
         .content("new", &new)

@@ -8,10 +8,8 @@ pub(super) fn apply(flags: &Flags, options: &mut ShaderOptions) -> Vec<String> {
     // The pattern names each field, so that a new flag cannot go unheeded.
     let &Flags {
         ref plan,
-        target,
+        validation: asked,
         skip_validation,
-        relax_struct_store,
-        scalar_block_layout,
         validate_after_all,
         print_all,
         time_report,
@@ -19,8 +17,12 @@ pub(super) fn apply(flags: &Flags, options: &mut ShaderOptions) -> Vec<String> {
     let (optimizer, validation) = (&mut options.optimizer, &mut options.validation);
     optimizer.legalize |= flags.legalizes();
     optimizer.inexact_floats |= plan.inexact_floats;
-    validation.scalar_block_layout |= scalar_block_layout;
-    validation.relax_struct_store |= relax_struct_store;
+    validation.relax_block_layout |= asked.relax_block_layout;
+    validation.relax_logical_pointer |= asked.relax_logical_pointer;
+    validation.relax_struct_store |= asked.relax_struct_store;
+    validation.scalar_block_layout |= asked.scalar_block_layout;
+    validation.skip_block_layout |= asked.skip_block_layout;
+    validation.workgroup_scalar_block_layout |= asked.workgroup_scalar_block_layout;
 
     let idle = [
         (
@@ -37,6 +39,12 @@ pub(super) fn apply(flags: &Flags, options: &mut ShaderOptions) -> Vec<String> {
             print_all,
             "--print-all",
             "set `report` to an .html file to see each module before and after, or run `cargo shaderpipe opt`",
+        ),
+        (plan.prints(), "--print-after", "run `cargo shaderpipe opt`"),
+        (
+            asked.before_legalization && !optimizer.legalize,
+            "--before-hlsl-legalization",
+            "a build ships only legal modules; set `legalize = true`",
         ),
         (
             time_report,
@@ -58,7 +66,7 @@ pub(super) fn apply(flags: &Flags, options: &mut ShaderOptions) -> Vec<String> {
     let mut warnings: Vec<String> = idle
         .map(|(_, flag, advice)| format!("{flag} has no effect in `passes`: {advice}"))
         .collect();
-    if let Some(target) = target {
+    if let Some(target) = asked.target {
         if let Some(set) = validation.target.filter(|&set| set != target) {
             warnings.push(format!(
                 "--target-env={target} in `passes` takes the place of `target-env = \"{set}\"`; keep only the setting"

@@ -65,9 +65,9 @@ impl Profile {
         if let Some(flags) = flags {
             recipe = recipe.setting("the pipeline of flags", &format!("{flags:?}"));
             plan = Plan::preset(Preset::None, &settings);
-            plan.passes.splice(0..0, flags.plan.passes);
-            specializing.passes = plan
-                .passes
+            plan.stages.splice(0..0, flags.plan.stages);
+            specializing.stages = plan
+                .stages
                 .extract_if(.., |pass| pass.changes_behaviour())
                 .collect();
         } else {
@@ -76,7 +76,7 @@ impl Profile {
 
         let for_wgsl = &mut options.compile.for_wgsl;
         for_wgsl.specialization = options.specialization.clone();
-        for asked in specializing.passes.iter().map(|pass| &pass.specialization) {
+        for asked in specializing.stages.iter().map(|pass| &pass.specialization) {
             for_wgsl
                 .specialization
                 .defaults

@@ -11,7 +11,7 @@ use crate::compile::Value;
 use crate::edit::wrappers;
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::{Id, Module};
-use crate::opt::{Plan, Preset, Settings, SpecKey};
+use crate::opt::{Plan, Preset, Settings, SpecKey, Specialization};
 use crate::report::{self, Diagnostic, ShaderReport, Stats, Status};
 use crate::target::TargetEnv;
 use crate::{reflect, validate};
@@ -49,6 +49,8 @@ struct Prepared {
     order: ByteOrder,
     /// Whether `Refiner::edited` holds it, not `Refiner::input`.
     is_edited: bool,
+    /// The constants that settings name and the module lacks, if it has been specialized already.
+    lacks: Option<Vec<String>>,
     keep: Vec<Id>,
     warnings: Vec<String>,
 }
@@ -83,7 +85,8 @@ impl Refiner {
                 parsed => parsed?,
             }
             self.prepare(request, validation)?;
-            self.prepared.family = request.family;
+            // Other variants have other constants.
+            self.prepared.family = request.family.filter(|_| self.prepared.lacks.is_none());
         }
         let Self {
             guard,
@@ -109,7 +112,20 @@ impl Refiner {
         let mut refined = Refined::default();
         let mut reference: &Module = if prepared.is_edited { edited } else { input };
         let mut keep = Cow::Borrowed(&prepared.keep[..]);
-        if let Some(mut plan) = specialization(reference, request, &mut refined.lacks)? {
+        let mut plan = match &prepared.lacks {
+            Some(lacks) => {
+                refined.lacks.clone_from(lacks);
+                Plan::specialize(&Specialization::default())
+            }
+            None => specialization(reference, request, &mut refined.lacks),
+        };
+        let others = profile
+            .specializing
+            .stages
+            .iter()
+            .filter(|stage| stage.specialization.is_empty());
+        plan.stages.extend(others.cloned());
+        if !plan.stages.is_empty() {
             plan.keep_functions = keep.to_vec();
             run_required(
                 guard,
@@ -132,7 +148,7 @@ impl Refiner {
         }
         let mut shipped = reference;
         shader.status = Status::Unchanged;
-        if !plan.passes.is_empty() {
+        if !plan.stages.is_empty() {
             let outcome = match request.optimized {
                 Some(bytes) => {
                     output.words = binary::decode(bytes)?.0;
@@ -152,7 +168,7 @@ impl Refiner {
                     (shipped, shader.verification) = (output, comparison.map(Box::new))
                 }
                 Err(refusal) if refusal.is_bad_request => {
-                    return Err(Error::new(ErrorKind::Edit, refusal.deed));
+                    return Err(Error::new(ErrorKind::Edit, refusal.fault));
                 }
                 Err(refusal) => {
                     let fault = guard.blame(reference, &plan, standard, &refusal);
@@ -246,6 +262,39 @@ impl Refiner {
             (prepared.is_edited, prepared.keep) = (true, keep);
         }
         if legalizes {
+            let standard = Standard {
+                validation,
+                spirv_val: options.spirv_val,
+                verification: profile.verification.as_ref(),
+                rejected_dir: &profile.rejected_dir,
+            };
+            // Freezing comes first, because a constant may decide which texture is used.
+            let (raw, mut lacks) = (
+                if prepared.is_edited {
+                    &*edited
+                } else {
+                    &*input
+                },
+                Vec::new(),
+            );
+            let mut plan = specialization(raw, request, &mut lacks);
+            if !plan.stages.is_empty() {
+                plan.keep_functions = std::mem::take(&mut prepared.keep);
+                run_required(
+                    guard,
+                    raw,
+                    &plan,
+                    Standard {
+                        validation: early,
+                        verification: None,
+                        ..standard
+                    },
+                    scratch,
+                )?;
+                std::mem::swap(edited, scratch);
+                (prepared.is_edited, prepared.keep, prepared.lacks) =
+                    (true, guard.kept(), Some(lacks));
+            }
             let mut plan = Plan::preset(
                 Preset::None,
                 &Settings {
@@ -254,12 +303,6 @@ impl Refiner {
                 },
             );
             plan.keep_functions = std::mem::take(&mut prepared.keep);
-            let standard = Standard {
-                validation,
-                spirv_val: options.spirv_val,
-                verification: profile.verification.as_ref(),
-                rejected_dir: &profile.rejected_dir,
-            };
             run_required(
                 guard,
                 if prepared.is_edited { edited } else { input },
@@ -312,30 +355,21 @@ fn run_required(
 ) -> Result<()> {
     match guard.run(input, plan, standard, output) {
         Ok(_) => Ok(()),
-        Err(refusal) if refusal.is_bad_request => Err(Error::new(ErrorKind::Edit, refusal.deed)),
+        Err(refusal) if refusal.is_bad_request => Err(Error::new(ErrorKind::Edit, refusal.fault)),
         Err(refusal) => {
             let fault = guard.blame(input, plan, standard, &refusal);
             Err(Error::new(
                 ErrorKind::Invalid,
-                format!("cannot {}: {fault}", plan.passes[0].name),
+                format!("cannot {}: {fault}", plan.stages[0].name),
             ))
         }
     }
 }
 
-/// The plan that specializes `module`, if there is anything to do. Settings may cover shaders that lack a constant,
+/// The plan that specializes `module`, which is empty if there is nothing to do. Settings may cover shaders that lack a constant,
 /// which goes into `lacks`; a variant may not.
-fn specialization(
-    module: &Module,
-    request: Request,
-    lacks: &mut Vec<String>,
-) -> Result<Option<Plan>> {
-    let asked = &request.profile.options.specialization;
-    let flags = &request.profile.specializing.passes;
-    if asked.is_empty() && request.constants.is_empty() && flags.is_empty() {
-        return Ok(None);
-    }
-    let mut wanted = asked.clone();
+fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) -> Plan {
+    let mut wanted = request.profile.options.specialization.clone();
     let mut is_there =
         |key: &SpecKey| edits::has_constant(module, key) || (lacks.push(key.to_string()), false).1;
     wanted.defaults.retain(|(key, _)| is_there(key));
@@ -347,8 +381,13 @@ fn specialization(
         wanted.freeze.push(key);
     }
     let mut plan = Plan::specialize(&wanted);
-    plan.passes.extend_from_slice(flags);
-    Ok(Some(plan).filter(|plan| !plan.passes.is_empty()))
+    let flags = request.profile.specializing.stages.iter();
+    plan.stages.extend(
+        flags
+            .filter(|stage| !stage.specialization.is_empty())
+            .cloned(),
+    );
+    plan
 }
 
 /// Ships a module that holds something unknown as it is, unless it had to be changed.
@@ -361,7 +400,7 @@ fn pass_through<'a>(
     let options = &request.profile.options;
     let is_specialized = !options.specialization.is_empty()
         || !request.constants.is_empty()
-        || !request.profile.specializing.passes.is_empty();
+        || !request.profile.specializing.stages.is_empty();
     if request.profile.has_edits()
         || options.split_samplers
         || is_specialized

@@ -119,7 +119,7 @@ impl Stages {
 
         // The first verdict is stored with the module, so that a warm build reads one entry for each shader.
         let mut entry = self.result(&self.refined, &recipe, shader, || pack(refiner, request))?;
-        let is_verified = entry.numbers.first() == Some(&seeds) || profile.plan.passes.is_empty();
+        let is_verified = entry.numbers.first() == Some(&seeds) || profile.plan.stages.is_empty();
         if !is_verified && seeds > 0 {
             let recipe = Recipe::new("verify").digest("the optimized module", &recipe.key());
             let recipe = recipe.setting("the number of seeds", &seeds.to_string());

@@ -46,7 +46,7 @@ thread_local! {
     static BUG: Cell<Option<Bug>> = const { Cell::new(None) };
 }
 
-/// The optimizer, with this thread's bug, if it has one, in the step `dead-code`.
+/// The optimizer, with this thread's bug, if it has one, in the pass `dead-code`.
 pub(super) fn optimize_with_a_bug(
     optimizer: &mut Optimizer,
     input: &Module,
@@ -54,11 +54,8 @@ pub(super) fn optimize_with_a_bug(
     out: &mut Vec<u32>,
 ) -> Result<()> {
     optimizer.run(input, plan, out)?;
-    let has_step = plan
-        .passes
-        .iter()
-        .any(|pass| pass.steps.named().any(|(name, _)| name == "dead-code"));
-    match BUG.get().filter(|_| has_step) {
+    let has_run = optimizer.trace().any(|pass| pass == "dead-code");
+    match BUG.get().filter(|_| has_run) {
         Some(Bug::Opcode(wrong)) => {
             for inst in Module::parse(out.clone())?
                 .insts

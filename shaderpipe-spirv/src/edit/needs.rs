@@ -16,8 +16,8 @@ enum Feature {
     LongVector,
     Atomic,
     Image,
-    ImageRead,
-    ImageWrite,
+    FormatlessRead,
+    FormatlessWrite,
     DescriptorArray,
     PointerValue,
 }
@@ -49,8 +49,8 @@ const BY_FEATURE: &[(&[Feature], &[C])] = {
             C::Image1D, C::ImageBuffer, C::ImageRect, C::ImageCubeArray, C::SampledCubeArray, C::ImageMSArray,
             C::StorageImageMultisample,
         ]),
-        (&[ImageRead], &[C::StorageImageReadWithoutFormat]),
-        (&[ImageWrite], &[C::StorageImageWriteWithoutFormat]),
+        (&[FormatlessRead], &[C::StorageImageReadWithoutFormat]),
+        (&[FormatlessWrite], &[C::StorageImageWriteWithoutFormat]),
         (&[DescriptorArray], &[
             C::RuntimeDescriptorArray, C::UniformBufferArrayDynamicIndexing, C::SampledImageArrayDynamicIndexing,
             C::StorageBufferArrayDynamicIndexing, C::StorageImageArrayDynamicIndexing,
@@ -301,8 +301,12 @@ fn feature(module: &Module, inst: &Inst) -> Option<Feature> {
         (Op::TypeFloat, &[bits, ..], _) => Feature::Float(bits),
         (Op::TypeVector, &[_, 5..=u32::MAX], _) => Feature::LongVector,
         (Op::TypeImage, ..) => Feature::Image,
-        (Op::ImageRead | Op::ImageSparseRead, ..) => Feature::ImageRead,
-        (Op::ImageWrite, ..) => Feature::ImageWrite,
+        (Op::ImageRead | Op::ImageSparseRead, &[image, ..], _) if lacks_format(module, image) => {
+            Feature::FormatlessRead
+        }
+        (Op::ImageWrite, &[image, ..], _) if lacks_format(module, image) => {
+            Feature::FormatlessWrite
+        }
         (Op::Variable, _, Some(&[class, ty])) | (Op::UntypedVariableKHR, &[class, ty, ..], _)
             if is_array(ty) && descriptors.iter().any(|&one| one as u32 == class) =>
         {
@@ -328,6 +332,13 @@ fn feature(module: &Module, inst: &Inst) -> Option<Feature> {
         _ if inst.info().name.starts_with("Atomic") => Feature::Atomic,
         _ => return None,
     })
+}
+
+fn lacks_format(module: &Module, image: u32) -> bool {
+    let ty = module
+        .def(module.type_of(image))
+        .map(|ty| module.operands(ty));
+    !matches!(ty, Some(&[_, _, _, _, _, _, format, ..]) if format != spirv::ImageFormat::Unknown as u32)
 }
 
 fn enumerant(kind: Kind, value: u32) -> Option<&'static Enumerant> {

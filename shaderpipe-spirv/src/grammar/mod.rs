@@ -1,6 +1,5 @@
 //! What SPIR-V's instructions look like: Khronos's grammar, indexed for speed.
 
-mod effects;
 mod enumerants;
 mod ext;
 mod newer;
@@ -8,7 +7,6 @@ mod ops;
 mod tables;
 mod walk;
 
-pub use effects::{Effect, effect, ext_effect};
 pub use enumerants::{Enumerant, enumerants};
 pub use ext::{ExtSet, ExtTable};
 pub use newer::{enumerant as newer_enumerant, opcode as newer_opcode};

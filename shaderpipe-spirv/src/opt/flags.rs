@@ -2,67 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::plan::{Pass, Plan, Preset, SpecKey, Specialization, Steps};
+use super::Preset;
+use super::passes::{Pass, PassSet, TABLE};
+use super::plan::{DEFAULT_SPLIT_LIMIT, Plan, SpecKey, Specialization, Stage};
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
-use crate::target::TargetEnv;
-
-const LOCALS: Steps = Steps::SSA;
-const FOLD: Steps = Steps::SIMPLIFY;
-const DEAD: Steps = Steps::DEAD_CODE;
-/// Reading and writing a module does these flags' work.
-const REWRITE: Steps = Steps::empty();
-
-/// Each flag that is a pass and takes no value, with the steps that give its effect.
-pub const PASS_FLAGS: &[(&str, Steps)] = &[
-    ("--ccp", FOLD),
-    ("--cfg-cleanup", Steps::BLOCKS),
-    ("--combine-access-chains", FOLD),
-    ("--compact-ids", REWRITE),
-    ("--convert-local-access-chains", Steps::SPLIT.union(LOCALS)),
-    ("--copy-propagate-arrays", Steps::ARRAY_COPIES.union(FOLD)),
-    ("--eliminate-common-uniform", FOLD),
-    ("--eliminate-dead-branches", FOLD.union(Steps::BLOCKS)),
-    (
-        "--eliminate-dead-code-aggressive",
-        DEAD.union(Steps::DEAD_GLOBALS),
-    ),
-    ("--eliminate-dead-const", Steps::DEAD_CONSTANTS),
-    ("--eliminate-dead-functions", Steps::DEAD_FUNCTIONS),
-    ("--eliminate-dead-inserts", DEAD),
-    ("--eliminate-dead-variables", Steps::DEAD_VARIABLES),
-    ("--eliminate-insert-extract", FOLD),
-    ("--eliminate-local-multi-store", LOCALS),
-    ("--eliminate-local-single-block", LOCALS.union(FOLD)),
-    ("--eliminate-local-single-store", LOCALS),
-    ("--flatten-decorations", REWRITE),
-    ("--fold-spec-const-op-composite", Steps::FOLD_SPEC_CONSTANTS),
-    ("--freeze-spec-const", Steps::FOLD_SPEC_CONSTANTS),
-    ("--if-conversion", Steps::SELECTS),
-    ("--inline-entry-points-exhaustive", Steps::INLINE_ALL),
-    ("--inline-entry-points-opaque", Steps::INLINE_OPAQUE),
-    ("--legalize-hlsl", Steps::LEGALIZATION),
-    ("--local-redundancy-elimination", FOLD),
-    (
-        "--loop-unroll",
-        Steps::UNROLL.union(LOCALS).union(FOLD).union(Steps::BLOCKS),
-    ),
-    ("--merge-blocks", Steps::BLOCKS),
-    ("--merge-return", Steps::MERGE_RETURNS),
-    ("--private-to-local", Steps::PRIVATE_TO_LOCAL),
-    ("--reduce-load-size", Steps::REDUCE_LOADS),
-    ("--redundancy-elimination", FOLD),
-    ("--remove-duplicates", Steps::REMOVE_DUPLICATES),
-    ("--scalar-replacement", Steps::SPLIT),
-    ("--simplify-instructions", FOLD),
-    ("--ssa-rewrite", LOCALS),
-    ("--strength-reduction", FOLD.union(Steps::REDUCE_STRENGTH)),
-    ("--strip-debug", Steps::STRIP_DEBUG),
-    ("--strip-nonsemantic", Steps::STRIP_NON_SEMANTIC),
-    ("--trim-capabilities", Steps::TRIM_CAPABILITIES),
-    ("--unify-const", REWRITE),
-    ("--vector-dce", DEAD),
-    ("--wrap-opkill", Steps::WRAP_KILL),
-];
+use crate::validate::ValidateOptions;
 
 const PRESET_FLAGS: [(&str, Preset); 3] = [
     ("-O", Preset::Performance),
@@ -73,84 +17,61 @@ const PRESET_FLAGS: [(&str, Preset); 3] = [
 type Switch = fn(&mut Flags) -> &mut bool;
 
 /// Each flag that turns something on for the whole run.
-const SWITCHES: [(&str, Switch, &str); 10] = [
-    (
-        "--preserve-bindings",
-        |f| &mut f.plan.preserve_bindings,
-        "Keep unused resources",
-    ),
-    (
-        "--preserve-interface",
-        |f| &mut f.plan.preserve_interface,
-        "Keep unused inputs and outputs",
-    ),
-    (
-        "--preserve-spec-constants",
-        |f| &mut f.plan.preserve_spec_constants,
-        "Keep unused specialization constants",
-    ),
-    (
-        "--inexact-floats",
-        |f| &mut f.plan.inexact_floats,
-        "Allow float rewrites that may change a value",
-    ),
-    (
-        "--skip-validation",
-        |f| &mut f.skip_validation,
-        "Optimize a module that breaks the validator's rules",
-    ),
-    (
-        "--relax-struct-store",
-        |f| &mut f.relax_struct_store,
-        "Allow stores between structs of the same layout",
-    ),
-    (
-        "--scalar-block-layout",
-        |f| &mut f.scalar_block_layout,
-        "Allow scalar block layout",
-    ),
-    (
-        "--validate-after-all",
-        |f| &mut f.validate_after_all,
-        "Validate after each pass",
-    ),
-    (
-        "--print-all",
-        |f| &mut f.print_all,
-        "Print the module to standard error before each pass and at the end",
-    ),
-    (
-        "--time-report",
-        |f| &mut f.time_report,
-        "Print each pass's time to standard error",
-    ),
+#[rustfmt::skip]
+const SWITCHES: [(&str, Switch, &str); 15] = [
+    ("--preserve-bindings", |f| &mut f.plan.preserve_bindings, "Keep unused resources"),
+    ("--preserve-interface", |f| &mut f.plan.preserve_interface, "Keep unused inputs and outputs"),
+    ("--preserve-spec-constants", |f| &mut f.plan.preserve_spec_constants,
+        "Keep unused specialization constants"),
+    ("--inexact-floats", |f| &mut f.plan.inexact_floats,
+        "Allow float rewrites that may change a value"),
+    ("--skip-validation", |f| &mut f.skip_validation,
+        "Optimize a module that breaks the validator's rules"),
+    ("--before-hlsl-legalization", |f| &mut f.validation.before_legalization,
+        "Allow what an HLSL front end leaves for legalization"),
+    ("--relax-block-layout", |f| &mut f.validation.relax_block_layout,
+        "Allow vectors that are aligned to their components"),
+    ("--relax-logical-pointer", |f| &mut f.validation.relax_logical_pointer,
+        "Allow pointers in variables and as results"),
+    ("--relax-struct-store", |f| &mut f.validation.relax_struct_store,
+        "Allow stores between structs of the same layout"),
+    ("--scalar-block-layout", |f| &mut f.validation.scalar_block_layout, "Allow scalar block layout"),
+    ("--skip-block-layout", |f| &mut f.validation.skip_block_layout, "Allow any block layout"),
+    ("--workgroup-scalar-block-layout", |f| &mut f.validation.workgroup_scalar_block_layout,
+        "Allow scalar block layout in workgroup memory"),
+    ("--validate-after-all", |f| &mut f.validate_after_all,
+        "Verify the IR after every pass, and validate after each flag"),
+    ("--print-all", |f| &mut f.print_all,
+        "Print the module to standard error before each flag and at the end"),
+    ("--time-report", |f| &mut f.time_report, "Print each flag's time to standard error"),
 ];
 
 /// The flags of spirv-opt 2026.4 that we refuse.
 pub const UNSUPPORTED_FLAGS: &str = "\
-    --amd-ext-to-khr --before-hlsl-legalization --canonicalize-ids --code-sink --convert-relaxed-to-half \
-    --convert-to-sampled-image --convert-to-untyped --descriptor-array-scalar-replacement \
-    --descriptor-composite-scalar-replacement --descriptor-scalar-replacement --eliminate-dead-input-components \
-    --eliminate-dead-members --fix-func-call-param --fix-opextinst-opcodes --fix-storage-class \
-    --graphics-robust-access --interpolate-fixup --legalize-multidim-array --loop-fission --loop-fusion \
-    --loop-invariant-code-motion --loop-peeling --loop-peeling-threshold --loop-unroll-partial --loop-unswitch \
-    --max-id-bound --modify-maximal-reconvergence --relax-block-layout --relax-float-ops --relax-logical-pointer \
-    --remove-dont-inline --remove-unused-interface-variables --replace-desc-array-access-using-var-index \
-    --replace-invalid-opcode --resolve-binding-conflicts --skip-block-layout --split-combined-image-sampler \
-    --spread-volatile-semantics --strip-reflect --struct-packing --switch-descriptorset --upgrade-memory-model \
-    --workaround-1209 --workgroup-scalar-block-layout";
+    --amd-ext-to-khr --canonicalize-ids --code-sink --convert-relaxed-to-half \
+    --convert-to-sampled-image --convert-to-untyped --eliminate-dead-input-components \
+    --eliminate-dead-members --fix-func-call-param --fix-opextinst-opcodes \
+    --graphics-robust-access --legalize-multidim-array --loop-fission --loop-fusion \
+    --loop-invariant-code-motion --loop-peeling --loop-peeling-threshold --loop-unroll-partial \
+    --loop-unswitch --max-id-bound --modify-maximal-reconvergence --relax-float-ops \
+    --remove-dont-inline --replace-desc-array-access-using-var-index --replace-invalid-opcode \
+    --resolve-binding-conflicts --struct-packing --switch-descriptorset --upgrade-memory-model \
+    --workaround-1209";
 
 const SET_DEFAULTS: &str = "--set-spec-const-default-value";
 const TARGET_ENV: &str = "--target-env";
+const LEGALIZE: &str = "--legalize-hlsl";
+const SPLIT: &str = "--scalar-replacement";
+/// Our own flags, which take the names of passes.
+const PASSES: &str = "--passes";
+const PRINT_AFTER: &str = "--print-after";
 
 /// What a list of spirv-opt's flags asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
     pub plan: Plan,
-    pub target: Option<TargetEnv>,
+    pub validation: ValidateOptions,
     pub skip_validation: bool,
-    pub relax_struct_store: bool,
-    pub scalar_block_layout: bool,
     pub validate_after_all: bool,
     pub print_all: bool,
     pub time_report: bool,
@@ -169,9 +90,9 @@ impl Flags {
     /// Whether the input may be an HLSL front end's raw output.
     pub fn legalizes(&self) -> bool {
         self.plan
-            .passes
+            .stages
             .iter()
-            .any(|pass| pass.steps.has(Steps::LEGALIZE))
+            .any(|stage| stage.passes.has(Pass::Legalize))
     }
 
     /// Whether `flag` takes the next argument as its value.
@@ -197,9 +118,14 @@ impl Flags {
                         "-Oconfig cannot be used inside an -Oconfig file".into(),
                     ));
                 }
-                (TARGET_ENV, Some(target), _) => self.target = Some(target.parse()?),
-                (SET_DEFAULTS, Some(pairs), _) => self.plan.passes.push(set_defaults(pairs)?),
-                ("-Oconfig" | TARGET_ENV | SET_DEFAULTS, None, _) => {
+                (TARGET_ENV, Some(target), _) => self.validation.target = Some(target.parse()?),
+                (SET_DEFAULTS, Some(pairs), _) => self.plan.stages.push(set_defaults(pairs)?),
+                (PASSES, Some(names), _) => self
+                    .plan
+                    .stages
+                    .push(Stage::new(PASSES, passes_named(names)?)),
+                (PRINT_AFTER, Some(names), _) => self.plan.watch.print_after = passes_named(names)?,
+                ("-Oconfig" | TARGET_ENV | SET_DEFAULTS | PASSES | PRINT_AFTER, None, _) => {
                     return Err(wrong(format!("{name} needs a value, as in {name}=VALUE")));
                 }
                 _ => self.read_plain(name, value)?,
@@ -209,26 +135,25 @@ impl Flags {
     }
 
     fn read_plain(&mut self, name: &str, value: Option<&str>) -> Result<()> {
-        let presets = PRESET_FLAGS.map(|(flag, preset)| (flag, preset.steps()));
-        if let Some(&(flag, steps)) = PASS_FLAGS.iter().chain(&presets).find(|row| row.0 == name) {
-            let mut pass = Pass::new(flag, steps);
-            pass.specialization.freeze_all = flag == "--freeze-spec-const";
-            if flag == "--scalar-replacement" {
-                let limit = value.map_or(Ok(super::plan::DEFAULT_SPLIT_LIMIT), str::parse);
+        if let Some(mut stage) = stage_for(name) {
+            if name == SPLIT {
+                let limit = value.map_or(Ok(DEFAULT_SPLIT_LIMIT), str::parse);
                 let limit = limit.map_err(|_| {
-                    wrong(format!("{flag} takes a whole number, or 0 for no limit"))
+                    wrong(format!("{name} takes a whole number, or 0 for no limit"))
                 })?;
-                pass.split_limit = Some(if limit == 0 { u32::MAX } else { limit });
-                self.plan.passes.push(pass);
+                stage.split_limit = Some(if limit == 0 { u32::MAX } else { limit });
+                self.plan.stages.push(stage);
                 return Ok(());
             }
-            self.plan.passes.push(pass);
+            self.plan.stages.push(stage);
         } else if let Some((_, switch, _)) = SWITCHES.iter().find(|row| row.0 == name) {
             *switch(self) = true;
         } else if UNSUPPORTED_FLAGS.split(' ').any(|flag| flag == name) {
             return Err(wrong(format!("spirv-opt's flag {name} is unsupported")));
         } else {
-            let passes = PASS_FLAGS.iter().chain(&presets).map(|row| row.0);
+            let passes = pass_flags()
+                .into_iter()
+                .chain(PRESET_FLAGS.map(|row| row.0));
             let known = passes.chain(SWITCHES.map(|row| row.0)).chain([
                 "-Oconfig",
                 TARGET_ENV,
@@ -253,6 +178,50 @@ impl Flags {
     }
 }
 
+/// Each flag that runs passes and is no preset, in order.
+fn pass_flags() -> Vec<&'static str> {
+    let mut flags: Vec<_> = TABLE
+        .iter()
+        .flat_map(|row| row.flags)
+        .copied()
+        .chain([LEGALIZE])
+        .collect();
+    flags.sort_unstable();
+    flags.dedup();
+    flags
+}
+
+/// What a flag runs, if it runs passes.
+fn stage_for(name: &str) -> Option<Stage> {
+    if let Some(&(flag, preset)) = PRESET_FLAGS.iter().find(|row| row.0 == name) {
+        return Some(Stage::preset(flag, preset));
+    } else if name == LEGALIZE {
+        return Some(Stage::legalization(LEGALIZE));
+    }
+    let flag = *TABLE
+        .iter()
+        .flat_map(|row| row.flags)
+        .find(|&&flag| flag == name)?;
+    let mut stage = Stage::new(flag, PassSet::matching(|row| row.flags.contains(&flag)));
+    stage.specialization.freeze_all = flag == "--freeze-spec-const";
+    Some(stage)
+}
+
+/// The passes in a list with commas, or every pass for `all`.
+fn passes_named(names: &str) -> Result<PassSet> {
+    if names == "all" {
+        return Ok(PassSet::matching(|_| true));
+    }
+    names.split(',').try_fold(PassSet::default(), |set, name| {
+        Ok(set.with(Pass::named(name)?))
+    })
+}
+
+/// The name of every pass, in the order that they run.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    TABLE.iter().map(|row| row.name)
+}
+
 /// The flags in a config file. Double quotes hold a value together.
 fn split_config(text: &str) -> Result<Vec<String>> {
     let mut flags = Vec::new();
@@ -274,7 +243,7 @@ fn split_config(text: &str) -> Result<Vec<String>> {
     Ok(flags)
 }
 
-fn set_defaults(pairs: &str) -> Result<Pass> {
+fn set_defaults(pairs: &str) -> Result<Stage> {
     let mut defaults: Vec<(SpecKey, String)> = Vec::new();
     for pair in pairs.split_whitespace() {
         let Some((key, value)) = pair
@@ -298,9 +267,9 @@ fn set_defaults(pairs: &str) -> Result<Pass> {
         ignore_missing: true,
         ..Specialization::default()
     };
-    Ok(Pass {
+    Ok(Stage {
         specialization,
-        ..Pass::new(SET_DEFAULTS, REWRITE)
+        ..Stage::new(SET_DEFAULTS, PassSet::default())
     })
 }
 
@@ -310,30 +279,28 @@ fn wrong(message: String) -> Error {
 
 /// The part of `opt --help` that lists the flags.
 pub fn flag_help() -> String {
-    let names = |steps: Steps| {
-        steps
-            .named()
-            .map(|step| step.0)
-            .collect::<Vec<_>>()
-            .join(", ")
+    let names = |flag: &str| {
+        format!(
+            "{:?}",
+            stage_for(flag)
+                .map(|stage| stage.passes)
+                .unwrap_or_default()
+        )
     };
     let mut help = String::from("Presets, with their passes:\n");
-    for (flag, steps) in PRESET_FLAGS.map(|(flag, preset)| (flag, preset.steps())) {
-        help += &format!("  {flag}\n      {}\n", names(steps));
+    for (flag, _) in PRESET_FLAGS {
+        help += &format!("  {flag}\n      {}\n", names(flag));
     }
     help += "\nPasses, run in the order given, each with the passes of ours that do its work:\n";
-    for &(flag, steps) in PASS_FLAGS {
-        let passes = if steps.is_empty() {
-            "read and rewrite".into()
-        } else {
-            names(steps)
-        };
-        help += &format!("  {flag:<36}{passes}\n");
+    for flag in pass_flags() {
+        help += &format!("  {flag:<34}  {}\n", names(flag));
     }
+    help += "  --passes=NAME,...                   Run these passes of ours, together\n";
     help += "  --scalar-replacement=N              Split aggregates of at most N elements (0: any; default 100)\n";
     help += &format!("  {SET_DEFAULTS} \"ID:VALUE ...\"\n");
     help += "  -Oconfig=FILE                       Read flags from FILE, where # starts a comment\n\nOptions:\n";
     help += "  --target-env ENV                    vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, spv1.0 to spv1.6\n";
+    help += "  --print-after=NAME,...              Print the IR to standard error after these passes, or `all`\n";
     for (flag, _, what) in SWITCHES {
         help += &format!("  {flag:<36}{what}\n");
     }

@@ -1,213 +1,10 @@
 //! What the optimizer is asked to do.
 
 use std::fmt;
-use std::str::FromStr;
 
-use crate::error::{Error, ErrorKind, did_you_mean};
+use super::Preset;
+use super::passes::{Pass, PassSet, Pipeline, Run};
 use crate::module::Id;
-
-/// How hard to optimize, and for what.
-///
-/// ```
-/// use shaderpipe_spirv::Preset;
-/// assert_eq!("size".parse::<Preset>().unwrap(), Preset::Size);
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Preset {
-    /// Validates only.
-    None,
-    /// Runs the per-function passes, and leaves inlining to the driver.
-    Light,
-    /// Also inlines, and unrolls the loops that are marked for it.
-    #[default]
-    Performance,
-    /// Inlines only where that makes the module smaller.
-    Size,
-}
-
-const PRESET_NAMES: [(&str, Preset); 5] = [
-    ("none", Preset::None),
-    ("light", Preset::Light),
-    ("performance", Preset::Performance),
-    ("size", Preset::Size),
-    ("full", Preset::Performance),
-];
-
-impl Preset {
-    #[doc(hidden)]
-    pub fn name(self) -> &'static str {
-        PRESET_NAMES[self as usize].0
-    }
-
-    #[doc(hidden)]
-    pub fn steps(self) -> Steps {
-        match self {
-            Self::None => Steps::empty(),
-            Self::Light => Steps::LIGHT,
-            Self::Performance => {
-                Steps::LIGHT
-                    | Steps::WRAP_KILL
-                    | Steps::INLINE_ALL
-                    | Steps::UNROLL
-                    | Steps::REDUCE_LOADS
-                    | Steps::SELECTS
-                    | Steps::HOIST
-            }
-            Self::Size => {
-                Steps::LIGHT
-                    | Steps::INLINE_SHRINKING
-                    | Steps::PARAMETERS
-                    | Steps::SELECTS
-                    | Steps::HOIST
-            }
-        }
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl FromStr for Preset {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        PRESET_NAMES
-            .iter()
-            .find(|row| row.0 == name)
-            .map(|row| row.1)
-            .ok_or_else(|| {
-                let hint = did_you_mean(name, PRESET_NAMES.iter().map(|row| row.0));
-                let message = format!(
-                    "unknown preset `{name}` (known: none, light, performance, size){hint}"
-                );
-                Error::new(ErrorKind::Settings, message)
-            })
-    }
-}
-
-bitflags::bitflags! {
-    /// The things that one trip through the optimizer does. The driver fixes their order.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Steps: u32 {
-        const STRIP_DEBUG = 1 << 0;
-        const STRIP_NON_SEMANTIC = 1 << 1;
-        const FOLD_SPEC_CONSTANTS = 1 << 2;
-        const REMOVE_DUPLICATES = 1 << 3;
-        const WRAP_KILL = 1 << 4;
-        const PARAMETERS = 1 << 5;
-        const MERGE_RETURNS = 1 << 6;
-        const INLINE_OPAQUE = 1 << 7;
-        const INLINE_SHRINKING = 1 << 8;
-        const INLINE_ALL = 1 << 9;
-        const PRIVATE_TO_LOCAL = 1 << 10;
-        const SPLIT = 1 << 11;
-        const SSA = 1 << 12;
-        const SIMPLIFY = 1 << 13;
-        const REDUCE_STRENGTH = 1 << 14;
-        const HOIST = 1 << 15;
-        const ARRAY_COPIES = 1 << 16;
-        const DEAD_CODE = 1 << 17;
-        const SELECTS = 1 << 18;
-        const BLOCKS = 1 << 19;
-        const UNROLL = 1 << 20;
-        const REDUCE_LOADS = 1 << 21;
-        const LEGALIZE = 1 << 22;
-        const DEAD_FUNCTIONS = 1 << 23;
-        const DEAD_VARIABLES = 1 << 24;
-        const DEAD_INTERFACE = 1 << 25;
-        const DEAD_CONSTANTS = 1 << 26;
-        const TRIM_CAPABILITIES = 1 << 27;
-    }
-}
-
-const fn steps(list: &[Steps]) -> Steps {
-    match list {
-        [] => Steps::empty(),
-        [first, rest @ ..] => first.union(steps(rest)),
-    }
-}
-
-impl Steps {
-    pub const DEAD_GLOBALS: Self = steps(&[
-        Self::DEAD_FUNCTIONS,
-        Self::DEAD_VARIABLES,
-        Self::DEAD_INTERFACE,
-        Self::DEAD_CONSTANTS,
-    ]);
-    pub const INLINE: Self = steps(&[
-        Self::INLINE_OPAQUE,
-        Self::INLINE_SHRINKING,
-        Self::INLINE_ALL,
-    ]);
-    /// Folding what specialization decided, and nothing else.
-    const PRUNE: Self = steps(&[
-        Self::SIMPLIFY,
-        Self::DEAD_CODE,
-        Self::BLOCKS,
-        Self::DEAD_FUNCTIONS,
-    ]);
-    const LIGHT: Self = steps(&[
-        Self::FOLD_SPEC_CONSTANTS,
-        Self::PRIVATE_TO_LOCAL,
-        Self::SPLIT,
-        Self::SSA,
-        Self::ARRAY_COPIES,
-        Self::PRUNE,
-        Self::DEAD_GLOBALS,
-    ]);
-    pub const LEGALIZATION: Self =
-        steps(&[Self::LIGHT, Self::INLINE_ALL, Self::UNROLL, Self::LEGALIZE]);
-
-    /// Whether any of `wanted` is here. Unlike `intersects`, it is cheap in an unoptimized build.
-    #[inline(always)]
-    pub fn has(self, wanted: Self) -> bool {
-        self.0.0 & wanted.0.0 != 0
-    }
-
-    /// Each step with its name, in the order that they run.
-    pub fn named(self) -> impl Iterator<Item = (&'static str, Self)> {
-        STEP_NAMES
-            .iter()
-            .zip(0..)
-            .map(|(&name, bit)| (name, Self::from_bits_retain(1 << bit)))
-            .filter(move |step| self.has(step.1))
-    }
-}
-
-const STEP_NAMES: [&str; Steps::all().bits().count_ones() as usize] = [
-    "strip-debug",
-    "strip-nonsemantic",
-    "fold-spec-constants",
-    "remove-duplicates",
-    "wrap-kill",
-    "parameters-by-value",
-    "merge-returns",
-    "inline-opaque",
-    "inline-shrinking",
-    "inline",
-    "private-to-local",
-    "split-aggregates",
-    "ssa",
-    "simplify",
-    "reduce-strength",
-    "hoist-repeats",
-    "array-copies",
-    "dead-code",
-    "branches-to-selects",
-    "clean-blocks",
-    "unroll",
-    "reduce-loads",
-    "legalize",
-    "dead-functions",
-    "dead-variables",
-    "dead-interface",
-    "dead-constants",
-    "trim-capabilities",
-];
 
 /// The choices that go with a preset. All are off by default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -263,36 +60,73 @@ impl Specialization {
 /// The most elements that an aggregate may have if splitting it turns one copy into a copy of each.
 pub(crate) const DEFAULT_SPLIT_LIMIT: u32 = 100;
 
-/// One trip through the optimizer: read, run `steps`, write.
+/// One trip through the optimizer: read, run the passes, write.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pass {
+pub struct Stage {
+    /// The preset or the flag that asked for it.
     pub name: &'static str,
-    pub steps: Steps,
+    pub(super) passes: PassSet,
     /// A limit on the elements of any aggregate that is split, in place of the default.
-    pub split_limit: Option<u32>,
+    pub(super) split_limit: Option<u32>,
     pub specialization: Specialization,
+    /// Whether the passes are undone if they make the module larger.
+    pub(super) must_shrink: bool,
 }
 
-impl Pass {
-    pub fn new(name: &'static str, steps: Steps) -> Self {
+impl Stage {
+    pub(super) fn new(name: &'static str, passes: PassSet) -> Self {
         Self {
             name,
-            steps,
+            passes,
             split_limit: None,
             specialization: Specialization::default(),
+            must_shrink: false,
         }
     }
 
-    /// Whether it is meant to change what a shader does: it specializes, or strips debug printf.
+    pub(super) fn preset(name: &'static str, preset: Preset) -> Self {
+        Self {
+            must_shrink: preset == Preset::Size,
+            ..Self::new(name, preset.passes())
+        }
+    }
+
+    pub(super) fn legalization(name: &'static str) -> Self {
+        Self::new(name, PassSet::of_pipeline(Pipeline::Legalization))
+    }
+
+    /// Whether it is meant to change what a shader does or how it is bound: it specializes, strips debug printf, or
+    /// splits descriptors.
     pub fn changes_behaviour(&self) -> bool {
-        !self.specialization.is_empty() || self.steps.has(Steps::STRIP_NON_SEMANTIC)
+        let alters = |pass: Pass| {
+            matches!(
+                pass,
+                Pass::StripNonSemantic | Pass::SplitDescriptorArrays | Pass::SplitDescriptorStructs
+            )
+        };
+        !self.specialization.is_empty()
+            || self
+                .passes
+                .rows()
+                .any(|row| alters(row.pass) || matches!(row.run, Run::Words(_)))
     }
 }
 
-/// Passes to run in order, and what they must leave alone. With no passes the module is copied.
+/// How the passes are watched as they run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Watch {
+    /// Whether the IR is verified after each, and whether its types are too.
+    pub verifies: bool,
+    pub checks_types: bool,
+    pub print_after: PassSet,
+    /// How many runs of a pass there may be in a stage. The rest are left out, to find the one at fault.
+    pub limit: Option<usize>,
+}
+
+/// Stages to run in order, and what they must leave alone. With no stages the module is copied.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
-    pub passes: Vec<Pass>,
+    pub stages: Vec<Stage>,
     pub preserve_bindings: bool,
     pub preserve_interface: bool,
     pub preserve_spec_constants: bool,
@@ -301,78 +135,79 @@ pub struct Plan {
     pub inexact_floats: bool,
     /// Functions of the input to keep, with their names, although nothing exports or calls them.
     pub keep_functions: Vec<Id>,
+    pub(super) watch: Watch,
 }
 
 impl Plan {
     pub fn preset(preset: Preset, settings: &Settings) -> Self {
-        let mut steps = preset.steps();
-        steps.set(Steps::STRIP_DEBUG, settings.strip_debug);
-        if settings.drop_unused_bindings || settings.drop_unused_interface {
-            steps |= Steps::DEAD_GLOBALS;
+        let mut stage = Stage::preset(preset.name(), preset);
+        if settings.strip_debug {
+            stage.passes = stage.passes.with(Pass::StripDebug);
         }
-        let legalize = settings
-            .legalize
-            .then(|| Pass::new("legalize", Steps::LEGALIZATION));
-        let optimize = (!steps.is_empty()).then(|| Pass::new(preset.name(), steps));
+        if settings.drop_unused_bindings || settings.drop_unused_interface {
+            let dead_globals = [
+                Pass::DeadFunctions,
+                Pass::DeadVariables,
+                Pass::DeadInterface,
+                Pass::DeadConstants,
+            ];
+            stage.passes = dead_globals.into_iter().fold(stage.passes, PassSet::with);
+        }
+        let legalize = settings.legalize.then(|| Stage::legalization("legalize"));
         Self {
-            passes: legalize.into_iter().chain(optimize).collect(),
+            stages: legalize
+                .into_iter()
+                .chain(Some(stage).filter(|stage| !stage.passes.is_empty()))
+                .collect(),
             preserve_bindings: !settings.drop_unused_bindings,
             preserve_interface: !settings.drop_unused_interface,
             preserve_spec_constants: true,
             drop_outputs: settings.drop_unused_interface,
             inexact_floats: settings.inexact_floats,
-            keep_functions: Vec::new(),
+            ..Self::default()
         }
     }
 
     /// Specializes, then folds and prunes what the frozen constants decide.
     pub fn specialize(specialization: &Specialization) -> Self {
         let freezes = specialization.freeze_all || !specialization.freeze.is_empty();
-        let steps = if freezes {
-            Steps::FOLD_SPEC_CONSTANTS | Steps::PRUNE | Steps::DEAD_CONSTANTS
+        let passes = if freezes {
+            PassSet::of_pipeline(Pipeline::Freezing)
         } else {
-            Steps::empty()
+            PassSet::default()
         };
-        let pass = Pass {
+        let stage = Stage {
             specialization: specialization.clone(),
-            ..Pass::new("specialize", steps)
+            ..Stage::new("specialize", passes)
         };
-        let passes = if specialization.is_empty() {
+        let stages = if specialization.is_empty() {
             Vec::new()
         } else {
-            vec![pass]
+            vec![stage]
         };
         Self {
-            passes,
+            stages,
             ..Self::preset(Preset::None, &Settings::default())
         }
     }
 
-    /// Ever longer beginnings of this plan, each named for the step that it adds. The first one whose output is
-    /// wrong names the step at fault.
-    pub fn prefixes(&self) -> Vec<(&'static str, Plan)> {
-        let mut prefixes = Vec::new();
-        for (count, pass) in self.passes.iter().enumerate() {
-            let mut steps = Steps::empty();
-            for (name, step) in [("rewrite", steps)].into_iter().chain(pass.steps.named()) {
-                steps |= step;
-                let passes = [
-                    &self.passes[..count],
-                    &[Pass {
-                        steps,
-                        ..pass.clone()
-                    }],
-                ]
-                .concat();
-                prefixes.push((
-                    name,
-                    Self {
-                        passes,
-                        ..self.clone()
-                    },
-                ));
-            }
+    /// Whether the IR is to be printed after any pass.
+    pub fn prints(&self) -> bool {
+        !self.watch.print_after.is_empty()
+    }
+
+    pub(super) fn without_limit(&self) -> Self {
+        Self {
+            watch: Watch {
+                limit: None,
+                ..self.watch
+            },
+            ..self.clone()
         }
-        prefixes
+    }
+
+    /// Has the IR verified after every pass. Its types are checked if the input is legal.
+    pub fn verify_each_pass(&mut self, is_legal: bool) {
+        (self.watch.verifies, self.watch.checks_types) = (true, is_legal);
     }
 }

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
-use super::{Flags, Optimizer, Plan, ReadConfig};
+use super::{Flags, Optimizer, Plan, ReadConfig, blame};
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::Module;
 use crate::text;
@@ -64,18 +64,21 @@ pub fn optimize_with_log(
     log: &mut dyn FnMut(&str),
     warn: &mut dyn FnMut(&str),
 ) -> Result<Vec<u32>> {
-    let flags = Flags::parse(flags, config)?;
-    let mut module = Module::parse(read()?)?;
-    let (mut validator, mut optimizer) = (Validator::default(), Optimizer::default());
-    let mut options = validate::Options {
-        target: flags.target,
-        scalar_block_layout: flags.scalar_block_layout,
-        relax_struct_store: flags.relax_struct_store,
-        before_legalization: flags.legalizes(),
-        // spirv-opt asks for Vulkan's rules only if it is given a Vulkan target.
-        vulkan_rules_warn: flags.target.is_none(),
-        ..validate::Options::default()
-    };
+    run(&Flags::parse(flags, config)?, read()?, log, warn)
+}
+
+pub(super) fn run(
+    flags: &Flags,
+    words: Vec<u32>,
+    log: &mut dyn FnMut(&str),
+    warn: &mut dyn FnMut(&str),
+) -> Result<Vec<u32>> {
+    let mut module = Module::parse(words)?;
+    let (mut validator, mut optimizer, mut options) =
+        (Validator::default(), Optimizer::default(), flags.validation);
+    options.before_legalization |= flags.legalizes();
+    // spirv-opt asks for Vulkan's rules only if it is given a Vulkan target.
+    options.vulkan_rules_warn |= options.target.is_none();
     if flags.skip_validation {
         validator.check_skeleton(&module)?;
     }
@@ -86,52 +89,78 @@ pub fn optimize_with_log(
     let warnings = check(&module, &options)?;
     warnings.iter().for_each(|warning| warn(warning));
     // A module that kept Vulkan's rules so far must go on keeping them.
-    options.vulkan_rules_warn &= !warnings.is_empty() || flags.legalizes();
+    options.vulkan_rules_warn &= !warnings.is_empty() || options.before_legalization;
 
-    for (at, pass) in flags.plan.passes.iter().enumerate() {
+    let (stages, mut plan) = (&flags.plan.stages, flags.plan.clone());
+    if flags.validate_after_all {
+        plan.verify_each_pass(
+            !(flags.skip_validation
+                || options.before_legalization
+                || options.relax_logical_pointer),
+        );
+    }
+    for (at, stage) in stages.iter().enumerate() {
         if flags.print_all {
             log(&format!(
                 "; Before {}\n{}\n",
-                pass.name,
+                stage.name,
                 text::listing(&module, &Default::default())
             ));
         }
-        let (plan, start) = (
-            Plan {
-                passes: vec![pass.clone()],
-                ..flags.plan.clone()
-            },
-            Instant::now(),
-        );
-        let mut words = Vec::new();
+        plan.stages = vec![stage.clone()];
+        let (mut words, start) = (Vec::new(), flags.time_report.then(Instant::now));
         let run = panic::catch_unwind(AssertUnwindSafe(|| {
             optimizer.run(&module, &plan, &mut words)
         }));
-        run.unwrap_or_else(|_| Err(our_fault(pass.name, "panicked")))?;
-        if flags.time_report {
+        Some(optimizer.take_log())
+            .filter(|printed| !printed.is_empty())
+            .inspect(|printed| log(printed));
+        run.unwrap_or_else(|_| {
+            Err(our_fault(
+                optimizer.trace().last().unwrap_or("rewrite"),
+                "panicked",
+            ))
+        })?;
+        if let Some(start) = start {
             log(&format!(
                 "{:<36}{:>10.3} ms\n",
-                pass.name,
+                stage.name,
                 start.elapsed().as_secs_f64() * 1e3
             ));
         }
-        let is_last = at + 1 == flags.plan.passes.len();
-        let broke = |error: Error| match flags.plan.passes[..=at]
-            .iter()
-            .any(|pass| !pass.specialization.is_empty())
-        {
-            true => Error::new(
-                ErrorKind::Invalid,
-                format!("the module is invalid once it is specialized: {error}"),
-            ),
-            false => our_fault(pass.name, &format!("left an invalid module: {error}")),
+        let is_checked = at + 1 == stages.len() || flags.validate_after_all;
+        let mut accept = |words: Vec<u32>| {
+            let output = Module::parse(words)?;
+            if is_checked {
+                check(&output, &options)?;
+            }
+            if is_checked && !flags.skip_validation && !options.before_legalization {
+                validate::check_handles(&module, &output)?;
+            }
+            Ok(output)
         };
-        module = Module::parse(words).map_err(broke)?;
-        if is_last || flags.validate_after_all {
-            check(&module, &options).map_err(broke)?;
-        }
+        module = accept(words).map_err(|error| {
+            if stages[..=at]
+                .iter()
+                .any(|stage| !stage.specialization.is_empty())
+            {
+                return Error::new(
+                    ErrorKind::Invalid,
+                    format!("the module is invalid once it is specialized: {error}"),
+                );
+            }
+            let mut fault_of = |plan: &Plan| {
+                let mut words = Vec::new();
+                optimizer
+                    .run(&module, plan, &mut words)
+                    .and_then(|()| accept(words))
+                    .err()
+            };
+            let (pass, error) = blame(&module, &plan, &mut fault_of).unwrap_or((stage.name, error));
+            our_fault(pass, &format!("left an invalid module: {error}"))
+        })?;
     }
-    if flags.legalizes() {
+    if flags.legalizes() && !flags.validation.before_legalization {
         options.before_legalization = false;
         let illegal = |error: Error| {
             Error::new(
@@ -150,9 +179,9 @@ pub fn optimize_with_log(
     Ok(module.words)
 }
 
-fn our_fault(pass: &str, deed: &str) -> Error {
+fn our_fault(pass: &str, what: &str) -> Error {
     Error::new(
         ErrorKind::Internal,
-        format!("a bug in shaderpipe: {pass} {deed}"),
+        format!("a bug in shaderpipe: the pass `{pass}` {what}"),
     )
 }

@@ -265,13 +265,12 @@ impl Checker<'_> {
             }
         };
         self.gives(result, FLOATS.bits(width(result)))?;
-        // HLSL passes the value, and legalization finds its pointer.
+        // HLSL passes the value or a copy of it, and legalization finds its pointer.
         let is_value = self.options.before_legalization && std::ptr::eq(self.of(ops[0]), result);
+        let classes = [Class::Input, Class::Function];
+        let classes = &classes[..1 + self.options.before_legalization as usize];
         if !is_value {
-            self.gives_type(
-                result,
-                self.element(self.pointer_into(ops[0], &[Class::Input])?),
-            )?;
+            self.gives_type(result, self.element(self.pointer_into(ops[0], classes)?))?;
         }
         match op {
             Glsl::InterpolateAtSample => _ = self.is(ops[1], Want::INT32)?,

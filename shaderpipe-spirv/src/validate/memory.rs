@@ -148,7 +148,11 @@ impl Checker<'_> {
         let relaxed = self.options.relax_struct_store
             && value.is(kind::STRUCT)
             && self.alike(value, pointee, true);
-        if pointer.is(kind::TYPED_POINTER) && !relaxed {
+        // HLSL gives a variable the image format that its type implies, whatever is stored in it.
+        let is_raw = self.options.before_legalization
+            && value.op == Op::TypeImage
+            && pointee.op == Op::TypeImage;
+        if pointer.is(kind::TYPED_POINTER) && !relaxed && !is_raw {
             self.has_type(ops[1], pointee)?;
         }
         let read_only = [
@@ -369,7 +373,7 @@ impl Checker<'_> {
         let base = self.is(base, any(kind::TYPED_POINTER))?;
         ensure!(
             self,
-            result.count == base.count,
+            result.count == base.count || self.options.before_legalization,
             "the result must have its base's storage class"
         );
         let reached = self.indexed(base, self.element(base), indices)?;

@@ -42,7 +42,7 @@ pub struct ValidateOptions {
     /// Lets bit counts and bit fields work on integers that do not have 32 bits, as `VK_KHR_maintenance9` does.
     pub allow_vulkan_32_bit_bitwise: bool,
     /// Allows what an HLSL front end leaves for legalization: opaque types and pointers in structs, variables and
-    /// parameters. It includes `relax_logical_pointer`.
+    /// parameters, and pointers and images whose types are not final. It includes `relax_logical_pointer`.
     pub before_legalization: bool,
     /// Reports a broken rule as a warning if only Vulkan has it.
     pub vulkan_rules_warn: bool,

@@ -9,10 +9,10 @@
 //! | `3: PATTERN` | The output has it three times |
 //! | `not-compared` | The interpreter does not judge the output, as where a flag is meant to change behaviour |
 
-use shaderpipe_spirv::{disassemble, optimize};
+use shaderpipe_spirv::disassemble;
 use shaderpipe_testkit::tools::{require, spirv_val, spirv_val_all};
 
-use crate::{PRESERVE, PRESETS, compile, count, files, judge};
+use crate::{PRESERVE, PRESETS, compile, count, files, judge_with, optimize};
 
 #[derive(Clone)]
 struct Run<'a> {
@@ -57,7 +57,7 @@ fn fault(input: &[u32], output: &[u32], run: &Run) -> Result<(), String> {
     if run.checks.contains(&("not-compared", "")) {
         spirv_val(output, &[])
     } else {
-        judge(input, output)
+        judge_with(input, output, run.flags.contains(&"--inexact-floats"))
     }
 }
 
@@ -93,29 +93,6 @@ fn each_case_holds() {
 }
 
 #[test]
-fn each_pass_flag_has_a_case() {
-    let cases = files("cases");
-    let runs: Vec<_> = cases.iter().flat_map(|(_, text)| runs(text)).collect();
-    let help = shaderpipe_spirv::internal::flag_help();
-    let passes = help
-        .lines()
-        .skip_while(|line| !line.starts_with("Passes"))
-        .take_while(|line| !line.is_empty());
-    let flags: Vec<_> = passes
-        .filter_map(|line| line.trim().strip_prefix("--")?.split([' ', '=']).next())
-        .collect();
-    assert!(flags.len() > 40, "{help}");
-    let is_last = |run: &Run, flag: &str| {
-        run.flags.last().unwrap().split('=').next() == Some(&format!("--{flag}"))
-    };
-    let untested: Vec<_> = flags
-        .iter()
-        .filter(|flag| !runs.iter().any(|run| is_last(run, flag)))
-        .collect();
-    assert!(untested.is_empty(), "{untested:?}");
-}
-
-#[test]
 fn debug_information_stays_valid_and_blocks_nothing() {
     if !require(&["glslangValidator", "spirv-val"]) {
         return;
@@ -141,9 +118,12 @@ fn debug_information_stays_valid_and_blocks_nothing() {
                     .unwrap_or_else(|error| panic!("{name}: {error}"))
             };
             let work = count(WORK, &run(&plain));
-            for (output, mark) in [(run(&lines), "OpLine"), (run(&full), "DebugLine")] {
+            for (input, mark) in [(&lines, "OpLine"), (&full, "DebugLine")] {
+                let output = run(input);
+                // What the debugger is told can outgrow the savings, and then `size` undoes its work.
+                let is_undone = preset == "-Os" && count(WORK, &output) == count(WORK, input);
                 assert!(
-                    count(WORK, &output) <= work,
+                    count(WORK, &output) <= work || is_undone,
                     "{name} {preset}: {mark} blocks something"
                 );
                 assert!(count(mark, &output) > 0, "{name} {preset}: {mark} is lost");

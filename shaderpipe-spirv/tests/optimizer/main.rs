@@ -44,6 +44,11 @@ fn compile(name: &str, text: &str, args: &[&str]) -> Vec<u32> {
     words.unwrap_or_else(|fault| panic!("{name}: {fault}"))
 }
 
+/// Optimizes, with the IR verified after every pass.
+fn optimize(words: &[u32], flags: &[&str]) -> shaderpipe_spirv::Result<Vec<u32>> {
+    shaderpipe_spirv::optimize(words, &[flags, &["--validate-after-all"]].concat())
+}
+
 fn count(pattern: &str, words: &[u32]) -> usize {
     Regex::new(pattern)
         .unwrap()
@@ -54,9 +59,17 @@ fn count(pattern: &str, words: &[u32]) -> usize {
 
 /// Has spirv-val and the interpreter judge an output.
 fn judge(input: &[u32], output: &[u32]) -> Result<(), String> {
+    judge_with(input, output, false)
+}
+
+/// Floats must have equal bits, unless inexact rewrites were allowed.
+fn judge_with(input: &[u32], output: &[u32], is_inexact: bool) -> Result<(), String> {
     spirv_val(output, &["--target-env", "vulkan1.3"])?;
     let mut options = CompareOptions::default();
-    options.seeds = 6;
+    (options.seeds, options.fast_math) = (6, is_inexact);
+    if !is_inexact {
+        options.tolerance = 0.0;
+    }
     match compare(input, output, &options) {
         Ok(comparison) if comparison.verdict == Verdict::Same => Ok(()),
         other => Err(format!("{other:?}")),

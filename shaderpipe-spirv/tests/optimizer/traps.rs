@@ -1,10 +1,9 @@
 //! Shaders that optimizers are known to break. A row of `traps/checks.tsv` has a shader, a pattern over the
 //! disassembly, and the least and the most matches allowed.
 
-use shaderpipe_spirv::optimize;
 use shaderpipe_testkit::tools::require;
 
-use crate::{PRESERVE, PRESETS, compile, count, files, judge};
+use crate::{PRESERVE, PRESETS, compile, count, files, judge, optimize};
 
 #[test]
 fn every_preset_avoids_every_trap() {

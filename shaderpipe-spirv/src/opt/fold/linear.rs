@@ -3,11 +3,11 @@
 use spirv::Op;
 
 use super::{evaluate, part};
-use crate::module::Id;
-use crate::opt::ir::Shader;
+use crate::opt::ir::{Shader, Type, Value};
+use crate::opt::semantics::Rewrites;
 
-pub(super) fn product(s: &mut Shader, op: Op, ty: Id, a: Id, b: Id) -> Option<Id> {
-    let results: Vec<Id> = match op {
+pub(super) fn product(s: &mut Shader, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
+    let results: Vec<Value> = match op {
         Op::Dot => {
             let (a, b) = (parts(s, a)?, parts(s, b)?);
             return dot(s, ty, &a, &b);
@@ -21,7 +21,7 @@ pub(super) fn product(s: &mut Shader, op: Op, ty: Id, a: Id, b: Id) -> Option<Id
         Op::MatrixTimesVector => {
             let (columns, vector, rows) = (parts(s, a)?, parts(s, b)?, s.lanes(ty));
             let lane = |row: u32| {
-                let row: Vec<Id> = columns
+                let row: Vec<Value> = columns
                     .iter()
                     .map(|&column| part(s, column, row))
                     .collect::<Option<_>>()?;
@@ -32,23 +32,23 @@ pub(super) fn product(s: &mut Shader, op: Op, ty: Id, a: Id, b: Id) -> Option<Id
         _ => {
             let columns = parts(s, b)?.into_iter();
             columns
-                .map(|column| product(s, Op::MatrixTimesVector, s.arg(ty, 0), a, column))
+                .map(|column| product(s, Op::MatrixTimesVector, s.member_type(ty, 0), a, column))
                 .collect::<Option<_>>()?
         }
     };
-    Some(s.intern(Op::ConstantComposite, ty, &results))
+    Some(s.composite_constant(ty, &results))
 }
 
-fn parts(s: &mut Shader, composite: Id) -> Option<Vec<Id>> {
+fn parts(s: &mut Shader, composite: Value) -> Option<Vec<Value>> {
     (0..s.member_count(s.ty(composite))?)
         .map(|index| part(s, composite, index))
         .collect()
 }
 
-fn dot(s: &mut Shader, ty: Id, a: &[Id], b: &[Id]) -> Option<Id> {
+fn dot(s: &mut Shader, ty: Type, a: &[Value], b: &[Value]) -> Option<Value> {
     let scalar = s
         .scalar(ty)
-        .filter(|_| !s.features.float_modes && s.ty(a[0]) == ty)?;
+        .filter(|_| s.allows(Rewrites::FLOATS) && s.ty(a[0]) == ty)?;
     let term = |at: usize| {
         evaluate(
             Op::FMul,

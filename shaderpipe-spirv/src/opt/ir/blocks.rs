@@ -1,197 +1,270 @@
-//! Edits to blocks, branches and phis.
+//! Edits to blocks, branches and constructs. Each one that may change an edge marks the function's analysis stale.
 
-use spirv::Op;
+use spirv::{LoopControl, Op, SelectionControl};
 
-use super::{Block, Construct, Node, Shader, flag};
-use crate::grammar::Effect;
-use crate::module::Id;
+use super::views::Phi;
+use super::{
+    Block, BlockData, Construct, Cursor, Func, Node, Position, Shader, Type, Uses, Value, flag,
+};
+
+/// How a block that a pass makes or changes ends.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::opt) enum Terminator {
+    Branch(Block),
+    Conditional {
+        condition: Value,
+        yes: Block,
+        no: Block,
+    },
+    /// A switch with no case but its default.
+    Switch {
+        selector: Value,
+        default: Block,
+    },
+    ReturnValue(Value),
+    /// One with no operands, such as `OpReturn` or `OpUnreachable`.
+    Bare(Op),
+}
+
+impl Terminator {
+    pub const UNREACHABLE: Self = Self::Bare(Op::Unreachable);
+}
+
+/// The blocks that a terminator names, repeats included. It does not borrow the shader.
+#[derive(Clone, Debug)]
+pub(in crate::opt) struct Targets(Uses);
+
+impl Targets {
+    #[expect(clippy::manual_map, reason = "`map` is a call at opt-level 0")]
+    #[inline(always)]
+    pub fn next(&mut self, s: &Shader) -> Option<Block> {
+        match self.0.next() {
+            Some(operand) => Some(Block(s.pool[operand.0])),
+            None => None,
+        }
+    }
+}
 
 impl Shader {
     #[inline(always)]
-    pub fn block(&self, label: Id) -> &Block {
-        &self.blocks[self.nodes[label].start]
+    pub fn block(&self, block: Block) -> &BlockData {
+        &self.blocks[self.block_numbers[block.0]]
     }
 
     #[inline(always)]
-    pub fn block_mut(&mut self, label: Id) -> &mut Block {
-        &mut self.blocks[self.nodes[label].start]
+    pub(super) fn block_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[self.block_numbers[block.0]]
+    }
+
+    /// The block's record, for a change to its edges.
+    #[inline]
+    fn edit_block(&mut self, block: Block) -> &mut BlockData {
+        let function = self.block(block).function;
+        self[function].is_stale = true;
+        self.block_mut(block)
     }
 
     #[inline(always)]
-    pub fn terminator(&self, label: Id) -> Id {
-        self.block(label).terminator
+    pub fn terminator(&self, block: Block) -> Value {
+        self.block(block).terminator
     }
 
-    /// Makes an empty block that ends as `block` says, and gives its label.
-    pub fn push_block(&mut self, block: Block) -> Id {
-        let start = self.blocks.add(block);
-        self.push_node(Node {
+    #[inline(always)]
+    pub fn position(&self, block: Block) -> Position {
+        self.block(block).position
+    }
+
+    #[inline(always)]
+    pub fn set_position(&mut self, block: Block, position: Position) {
+        self.block_mut(block).position = position;
+    }
+
+    /// Records how many constructs are around a block, and whether one is a continue construct.
+    #[inline(always)]
+    pub fn set_nesting(&mut self, block: Block, depth: u32, in_continue: bool) {
+        let data = self.block_mut(block);
+        (data.depth, data.in_continue) = (depth, in_continue);
+    }
+
+    /// Makes the label `block` an empty block that ends as `data` says.
+    #[inline]
+    pub(super) fn define_block(&mut self, block: Block, data: BlockData) {
+        if block.0 >= self.block_numbers.len() {
+            self.block_numbers.grow_to(2 * block.0 + 64, 0);
+        }
+        self.block_numbers[block.0] = self.blocks.push(data);
+        let node = &mut self[block];
+        (node.previous, node.next) = (Value(block.0), Value(block.0));
+    }
+
+    #[inline]
+    pub(super) fn push_block(&mut self, data: BlockData) -> Block {
+        let label = Node {
             op: Op::Label,
             opcode: Op::Label as u16,
-            start,
             flags: flag::RESULT,
             ..Node::EMPTY
-        })
+        };
+        let block = Block(self.push_node(label).0);
+        self.define_block(block, data);
+        block
     }
 
-    /// Makes an empty block that ends in `op`, and gives its label.
-    pub fn make_block(&mut self, op: Op, args: &[u32]) -> Id {
-        let terminator = self.make(op, 0, args);
-        self.push_block(Block {
+    /// Makes an empty block. It joins the function's `order` once an edge leads to it.
+    pub fn make_block(&mut self, function: Func, ending: Terminator) -> Block {
+        let terminator = self.placeholder(Type::NONE);
+        let block = self.push_block(BlockData {
+            function,
             terminator,
-            ..Block::default()
-        })
+            ..BlockData::default()
+        });
+        self.set_terminator(block, ending);
+        block
     }
 
-    /// Makes a block end in a plain branch.
-    pub fn set_branch(&mut self, label: Id, target: Id) {
-        self.rewrite(self.terminator(label), Op::Branch, &[target]);
+    /// Changes how a block ends. Phis are the caller's business, but those of lost edges are pruned later.
+    pub fn set_terminator(&mut self, block: Block, ending: Terminator) {
+        let inst = self.edit_block(block).terminator;
+        let (op, words, count) = match ending {
+            Terminator::Branch(target) => (Op::Branch, [target.0, 0, 0], 1),
+            Terminator::Conditional { condition, yes, no } => {
+                (Op::BranchConditional, [condition.0, yes.0, no.0], 3)
+            }
+            Terminator::Switch { selector, default } => (Op::Switch, [selector.0, default.0, 0], 2),
+            Terminator::ReturnValue(value) => (Op::ReturnValue, [value.0, 0, 0], 1),
+            Terminator::Bare(op) => (op, [0; 3], 0),
+        };
+        self.set_op(inst, op);
+        self.set_words(inst, &words[..count], 7);
+    }
+
+    pub fn set_branch(&mut self, block: Block, target: Block) {
+        self.set_terminator(block, Terminator::Branch(target));
     }
 
     /// Makes a block head a construct, or none, with no hints.
-    pub fn set_construct(&mut self, label: Id, kind: Construct, merge: Id) {
-        let block = self.block_mut(label);
-        (block.kind, block.merge, block.continue_target, block.hints) = (kind, merge, 0, 0);
+    pub fn set_construct(&mut self, block: Block, kind: Construct, merge: Block) {
+        let data = self.edit_block(block);
+        (data.kind, data.merge, data.continue_target, data.hints) =
+            (kind, merge, Block::NONE, Value::NONE);
+    }
+
+    pub fn clear_construct(&mut self, block: Block) {
+        self.set_construct(block, Construct::None, Block::NONE);
+    }
+
+    pub fn set_merge(&mut self, header: Block, merge: Block) {
+        self.edit_block(header).merge = merge;
+    }
+
+    pub fn set_continue_target(&mut self, header: Block, target: Block) {
+        self.edit_block(header).continue_target = target;
     }
 
     /// Makes a block head a switch with one case, which anything inside can break out of.
-    pub fn set_breakable(&mut self, label: Id, target: Id, merge: Id) {
-        let zero = self.index_constant(0);
-        self.rewrite(self.terminator(label), Op::Switch, &[zero, target]);
-        self.set_construct(label, Construct::Switch, merge);
+    pub fn set_breakable(&mut self, block: Block, target: Block, merge: Block) {
+        let selector = self.index_constant(0);
+        self.set_terminator(
+            block,
+            Terminator::Switch {
+                selector,
+                default: target,
+            },
+        );
+        self.set_construct(block, Construct::Switch, merge);
     }
 
-    /// The operands of a terminator that may be labels, as a range. In a switch, only the ids among them are.
-    #[inline(always)]
-    pub fn target_range(&self, terminator: Id) -> (u32, u32) {
-        match self.op(terminator) {
-            Op::Branch => (0, 1),
-            Op::BranchConditional => (1, 3),
-            Op::Switch => (1, self.arg_count(terminator)),
-            _ => (0, 0),
-        }
+    pub fn loop_control(&self, header: Block) -> LoopControl {
+        LoopControl::from_bits_retain(
+            self.block(header)
+                .hints
+                .expand()
+                .map_or(0, |merge| self.word(merge, 2)),
+        )
     }
 
-    /// Calls `visit` with each label that a block branches to, repeats included.
+    pub fn selection_control(&self, header: Block) -> SelectionControl {
+        SelectionControl::from_bits_retain(
+            self.block(header)
+                .hints
+                .expand()
+                .map_or(0, |merge| self.word(merge, 1)),
+        )
+    }
+
     #[inline(always)]
-    pub fn each_target(&self, label: Id, mut visit: impl FnMut(Id)) {
-        let terminator = self.terminator(label);
-        let (mut at, end) = self.target_range(terminator);
-        while at < end {
-            if self.nodes[terminator].ids.has(at as usize) {
-                visit(self.arg(terminator, at));
-            }
-            at += 1;
-        }
+    pub fn targets(&self, block: Block) -> Targets {
+        let terminator = self.terminator(block);
+        let first = match self.op(terminator) {
+            Op::Branch => 0,
+            Op::BranchConditional | Op::Switch => 1,
+            _ => self[terminator].len as u32,
+        };
+        Targets(self.uses_from(terminator, first))
     }
 
     /// Sends a block's branches to `old` to `new` instead. Phis are the caller's business.
-    pub fn retarget(&mut self, label: Id, old: Id, new: Id) {
-        let terminator = self.terminator(label);
-        let (first, end) = self.target_range(terminator);
-        for at in first..end {
-            if self.nodes[terminator].ids.has(at as usize) && self.arg(terminator, at) == old {
-                self.set_arg(terminator, at, new);
+    pub fn retarget(&mut self, block: Block, old: Block, new: Block) {
+        self.edit_block(block);
+        for operand in self.targets(block).0 {
+            if self.pool[operand.0] == old.0 {
+                self.pool[operand.0] = new.0;
             }
         }
     }
 
-    /// The next phi of the block after `id`, which is its label or one of its phis. Zero if there are no more.
-    #[inline(always)]
-    pub fn next_phi(&self, mut id: Id) -> Id {
-        loop {
-            id = self.next(id);
-            if id == 0 || matches!(self.op(id), Op::Phi) {
-                return id;
-            }
-            if !self.nodes[id].is_removed() {
-                return 0;
-            }
-        }
+    /// Tells every phi that what came from `old`, which nothing branches to any more, comes from `new` now.
+    pub fn replace_block(&mut self, old: Block, new: Block) {
+        self.aliases[old.0] = new.0;
     }
 
-    /// The node after which a block's first instruction goes: its last phi, or its label.
-    pub fn last_phi(&self, label: Id) -> Id {
-        let mut last = label;
-        while self.next_phi(last) != 0 {
-            last = self.next_phi(last);
-        }
-        last
-    }
-
-    /// Calls `visit` with each instruction in a function's blocks, terminators too. `order` must be fresh.
-    pub fn each_node(&mut self, function: u32, mut visit: impl FnMut(&mut Self, Id)) {
-        for at in 0..self.functions[function].order.len() {
-            let label = self.functions[function].order[at];
-            let mut id = self.next(label);
-            while id != 0 {
-                let next = self.next(id);
-                visit(self, id);
-                id = next;
-            }
-            visit(self, self.terminator(label));
-        }
-    }
-
-    /// The nodes of a block, without its label and terminator.
-    pub fn block_nodes(&self, label: Id) -> impl Iterator<Item = Id> {
-        let after = |&id: &Id| Some(self.next(id)).filter(|&next| next != 0);
-        std::iter::successors(after(&label), after).filter(|&id| !self.nodes[id].is_removed())
-    }
-
-    /// How many instructions a block has, with its label and terminator but without debug information.
-    pub fn block_size(&self, label: Id) -> u32 {
-        2 + self
-            .block_nodes(label)
-            .filter(|&id| !matches!(self.nodes[id].effect, Effect::Debug))
-            .count() as u32
-    }
-
-    /// The last node of the list that `id` is in.
-    pub fn last_node(&self, mut id: Id) -> Id {
-        while self.next(id) != 0 {
-            id = self.next(id);
-        }
-        id
-    }
-
-    /// The value that `phi` takes from `parent`.
-    pub fn phi_value(&self, phi: Id, parent: Id) -> Option<Id> {
-        let pair = self
-            .args(phi)
-            .as_chunks::<2>()
-            .0
-            .iter()
-            .find(|pair| self.resolve(pair[1]) == parent)?;
-        Some(self.resolve(pair[0]))
-    }
-
-    /// Tells the phis of `label` that what came from `old` comes from `new` now.
-    pub fn rename_parent(&mut self, label: Id, old: Id, new: Id) {
-        let mut phi = self.next_phi(label);
-        while phi != 0 {
-            for at in (1..self.arg_count(phi)).step_by(2) {
-                if self.value(phi, at) == old {
-                    self.set_arg(phi, at, new);
+    /// Tells the phis of `block` that what came from `old` comes from `new` now.
+    pub fn rename_parent(&mut self, block: Block, old: Block, new: Block) {
+        let mut phis = Cursor::over(block);
+        while let Some(phi) = phis.next_phi(self) {
+            for incoming in Phi(phi).incoming(self) {
+                if incoming.parent(self) == old {
+                    incoming.set_parent(self, new);
                 }
             }
-            phi = self.next_phi(phi);
         }
     }
 
-    /// Moves all but the phis and the merge of a loop's header into a new block, and gives its label. The phis of
-    /// its successors still name the header.
-    pub fn split_loop_header(&mut self, header: Id) -> Id {
-        let block = *self.block(header);
-        let body = self.push_block(Block {
-            terminator: block.terminator,
-            ..Block::default()
+    /// Appends `second`, which has no phis and no other predecessor, to `first`. A loop header stays one.
+    pub fn merge_blocks(&mut self, first: Block, second: Block) {
+        Cursor::bottom(first).splice(self, second, Cursor::top(self, second));
+        self.replace_block(second, first);
+        let (ending, data) = (*self.block(second), self.edit_block(first));
+        data.terminator = ending.terminator;
+        if !data.kind.is_loop() {
+            (data.kind, data.merge, data.hints) = (ending.kind, ending.merge, ending.hints);
+        }
+    }
+
+    /// Makes `to` end as `from` does, construct and nesting included. Phis are the caller's business.
+    pub fn move_ending(&mut self, from: Block, to: Block) {
+        *self.edit_block(to) = *self.block(from);
+    }
+
+    /// Moves all but the phis and the merge of a loop's header into a new block, and gives that. The phis of its
+    /// successors still name the header.
+    pub fn split_loop_header(&mut self, header: Block) -> Block {
+        let BlockData {
+            function,
+            terminator,
+            continue_target,
+            ..
+        } = *self.block(header);
+        let body = self.push_block(BlockData {
+            function,
+            terminator,
+            ..BlockData::default()
         });
-        let last_phi = self.last_phi(header);
-        self.nodes[body].next = std::mem::take(&mut self.nodes[last_phi].next);
-        self.block_mut(header).terminator = self.make(Op::Branch, 0, &[body]);
-        if block.continue_target == header {
-            self.block_mut(header).continue_target = body;
+        Cursor::bottom(body).splice(self, header, Cursor::after_phis(self, header));
+        self.block_mut(header).terminator = self.placeholder(Type::NONE);
+        self.set_branch(header, body);
+        if continue_target == header {
+            self.set_continue_target(header, body);
         }
         body
     }

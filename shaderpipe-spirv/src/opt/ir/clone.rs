@@ -1,80 +1,68 @@
 //! Copies blocks, for inlining and unrolling.
 
-use super::{Marks, Node, Shader};
-use crate::module::Id;
+use super::{Block, Cursor, Func, Marks, NodeId, Shader, Span, Value};
 
-/// Copies code and points the copies at each other. Call `begin`, then `map`, `block` and `node`, then `finish`.
+/// Copies code and points the copies at each other. Call `begin`, then `map`, `block` and `inst`, then `finish`.
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Cloner {
-    copies: Marks,
-    first_node: Id,
+    copies: Marks<u32>,
+    first_node: u32,
     first_block: u32,
 }
 
 impl Cloner {
     pub fn begin(&mut self, s: &Shader) {
         self.copies.clear();
-        (self.first_node, self.first_block) = (s.nodes.count(), s.blocks.count());
+        (self.first_node, self.first_block) = (s.nodes.len(), s.blocks.len());
     }
 
     /// Makes the copies use `new` where the originals use `old`.
     #[inline(always)]
-    pub fn map(&mut self, old: Id, new: Id) {
-        self.copies.set(old, new);
+    pub fn map(&mut self, old: Value, new: Value) {
+        self.copies.set(old.0, new.0);
     }
 
     /// What stands for `id` in the copy.
     #[inline(always)]
-    pub fn copy_of(&self, s: &Shader, id: Id) -> Id {
-        let id = s.resolve(id);
-        self.copies.get_or(id, id)
+    pub fn copy_of<I: NodeId>(&self, s: &Shader, id: I) -> I {
+        let id = s.resolve(id).raw();
+        I::from_raw(self.copies.get_or(id, id))
     }
 
+    /// Copies an instruction, into no block.
     #[inline(always)]
-    pub fn node(&mut self, s: &mut Shader, id: Id) -> Id {
-        let copy = s.copy_node(id);
-        self.copies.set(id, copy);
+    pub fn inst(&mut self, s: &mut Shader, inst: Value) -> Value {
+        let copy = s.duplicate(inst);
+        self.map(inst, copy);
         copy
     }
 
-    /// Copies a block, and gives the copy's label and last node.
-    pub fn block(&mut self, s: &mut Shader, label: Id) -> (Id, Id) {
-        let mut block = *s.block(label);
-        block.terminator = s.copy_node(block.terminator);
-        let copy = s.push_block(block);
-        self.copies.set(label, copy);
-        let (mut id, mut last) = (s.next(label), copy);
-        while id != 0 {
-            if !s.nodes[id].is_removed() {
-                let node = self.node(s, id);
-                s.nodes[last].next = node;
-                last = node;
-            }
-            id = s.next(id);
+    /// Copies a block into `function`.
+    pub fn block(&mut self, s: &mut Shader, block: Block, function: Func) -> Block {
+        let mut data = *s.block(block);
+        (data.function, data.terminator) = (function, s.duplicate(data.terminator));
+        let copy = s.push_block(data);
+        self.copies.set(block.0, copy.0);
+        let mut cursor = Cursor::over(block);
+        while let Some(inst) = cursor.next(s) {
+            let inst = self.inst(s, inst);
+            Cursor::bottom(copy).place(s, inst);
         }
-        (copy, last)
+        copy
     }
 
-    /// Points the copies at each other, and gives the range of their ids.
-    pub fn finish(&self, s: &mut Shader) -> std::ops::Range<Id> {
-        let mut id = self.first_node;
-        while id < s.nodes.count() {
-            let Node {
-                start, len, ids, ..
-            } = s.nodes[id];
-            let mut at = 0;
-            while at < len as u32 {
-                if ids.has(at as usize) {
-                    s.pool[start + at] = self.copy_of(s, s.pool[start + at]);
-                }
-                at += 1;
+    /// Points the copies at each other, and gives them.
+    pub fn finish(&self, s: &mut Shader) -> Span<Value> {
+        let copies = Span::new(Value(self.first_node), Value(s.nodes.len()));
+        for copy in copies.clone() {
+            for operand in s.uses(copy) {
+                s.set(operand, self.copy_of(s, Value(s.pool[operand.0])));
             }
-            id += 1;
         }
-        for index in self.first_block..s.blocks.count() {
+        for index in Span::new(self.first_block, s.blocks.len()) {
             s.blocks[index].merge = self.copy_of(s, s.blocks[index].merge);
             s.blocks[index].continue_target = self.copy_of(s, s.blocks[index].continue_target);
         }
-        self.first_node..id
+        copies
     }
 }

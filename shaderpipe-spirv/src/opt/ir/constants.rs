@@ -2,105 +2,139 @@
 
 use spirv::Op;
 
-use super::{Class, Shader, flag, mix};
-use crate::module::Id;
+use super::{Class, Key, Shader, Slot, Type, Value, flag, mix};
 
-fn hash_of(op: Op, ty: Id, args: &[u32]) -> u32 {
-    let (mut hash, mut at) = (mix(op as u32, ty), 0);
-    while at < args.len() {
-        hash = mix(hash, args[at]);
-        at += 1;
+#[inline]
+fn hash_of(op: Op, ty: Type, mut words: &[u32]) -> u32 {
+    let mut hash = mix(op as u32, ty.0);
+    while let [word, rest @ ..] = words {
+        (hash, words) = (mix(hash, *word), rest);
     }
     hash
 }
 
 impl Shader {
+    #[inline]
+    fn find_global(&self, op: Op, ty: Type, words: &[u32]) -> (Value, Slot) {
+        self.interned.find(hash_of(op, ty, words), |other| {
+            let (node, mut at) = (&self[other], 0);
+            if !node.is(op) || node.ty != ty || node.len as usize != words.len() {
+                return false;
+            }
+            while at < words.len() && self.pool[node.start + at as u32] == words[at] {
+                at += 1;
+            }
+            at == words.len()
+        })
+    }
+
     /// The undecorated type or constant with these operands, made if the module lacks it.
-    pub fn intern(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let hash = hash_of(op, ty, args);
-        let (found, slot) = self
-            .interned
-            .find(hash, |other| self.is_global(other, op, ty, args));
-        if found != 0 {
+    fn intern(&mut self, op: Op, ty: Type, words: &[u32]) -> Value {
+        let (found, slot) = self.find_global(op, ty, words);
+        if found.is_some() {
             return found;
         }
-        let id = self.make(op, ty, args);
+        let ids = match op {
+            Op::Constant | Op::TypeInt => 0,
+            Op::TypeVector => 1,
+            Op::TypePointer => 2,
+            _ => !0,
+        };
+        let id = self.make_raw(op, ty, words, ids);
         let flags = match op {
             Op::Undef => 0,
-            _ if ty == 0 => self.type_flags(id),
+            _ if ty.is_none() => self.type_flags(Type(id.0)),
             _ => flag::CONSTANT,
         };
-        self.nodes[id].flags = flag::RESULT | flag::GLOBAL | flags;
+        self[id].flags = flag::RESULT | flag::GLOBAL | flags;
         self.globals.push(id);
-        self.interned.put(slot, hash, id);
+        self.interned.put(slot, id);
         id
     }
 
-    #[inline(always)]
-    fn is_global(&self, id: Id, op: Op, ty: Id, args: &[u32]) -> bool {
-        self.nodes[id].opcode == op as u16 && self.ty(id) == ty && self.args(id) == args
+    pub(super) fn intern_type(&mut self, op: Op, words: &[u32]) -> Type {
+        Type(self.intern(op, Type::NONE, words).0)
     }
 
-    /// Enters a global that was read, or gives the earlier one that equals it. `names_count` keeps apart
-    /// structs that differ in their names alone.
+    /// Enters a global that was read, or gives the earlier one that equals it. `names_count` keeps apart structs that
+    /// differ in their names alone.
     #[inline]
-    pub fn intern_read(&mut self, id: Id, names_count: bool) -> Id {
-        let (op, ty, flags) = (
-            self.op(id),
-            self.ty(id),
-            self.nodes[id].flags & flag::DECORATIONS,
+    pub(super) fn intern_read(&mut self, id: Value, names_count: bool) -> Value {
+        let node = &self[id];
+        let (flags, names_count) = (
+            node.flags & flag::DECORATIONS,
+            names_count && node.is(Op::TypeStruct),
         );
-        let names_count = names_count && matches!(op, Op::TypeStruct);
-        let mut hash = hash_of(op, ty, self.args(id));
-        let notes = |id: Id| {
-            let notes = self
-                .notes_of(id)
-                .filter(move |note| names_count || !note.is_name());
-            notes.map(|note| (note.op, self.note_args(note)))
-        };
-        let has_notes = flags != 0 || names_count;
-        if has_notes {
-            hash = notes(id).fold(mix(hash, flags as u32), |hash, (op, args)| {
-                mix(hash, hash_of(op, 0, args))
-            });
+        let is_annotated = flags != 0 || names_count;
+        let mut hash = self.hash(id, 0);
+        let mut link = if is_annotated { node.annotations } else { 0 };
+        while link != 0 {
+            let found = &self.annotations[link];
+            if names_count || !found.is_name() {
+                hash = mix(
+                    hash,
+                    hash_of(found.op, Type::NONE, self.annotation_words(found)),
+                );
+            }
+            link = found.next;
         }
-        let (found, slot) = self.interned.find(hash, |other| {
-            self.is_global(other, op, ty, self.args(id))
-                && self.nodes[other].flags & flag::DECORATIONS == flags
-                && (!has_notes || notes(id).eq(notes(other)))
-        });
-        if found != 0 {
+        let annotations = |id: Value| {
+            let counted = self
+                .annotations_of(id)
+                .filter(move |found| names_count || !found.is_name());
+            counted.map(|found| (found.op, self.annotation_words(found)))
+        };
+        let (found, slot) = self.interned.find(
+            if is_annotated { mix(hash, flags) } else { hash },
+            |other| {
+                self[other].opcode == node.opcode
+                    && self[other].ty == node.ty
+                    && self[other].flags & flag::DECORATIONS == flags
+                    && self.have_same_operands(id, other)
+                    && (!is_annotated || annotations(id).eq(annotations(other)))
+            },
+        );
+        if found.is_some() {
             return found;
         }
-        self.interned.put(slot, hash, id);
+        self.interned.put(slot, id);
         id
     }
 
-    pub fn undef(&mut self, ty: Id) -> Id {
+    pub fn undef(&mut self, ty: Type) -> Value {
         self.intern(Op::Undef, ty, &[])
     }
 
-    pub fn bool_constant(&mut self, value: bool) -> Id {
+    pub fn null_constant(&mut self, ty: Type) -> Value {
+        self.intern(Op::ConstantNull, ty, &[])
+    }
+
+    pub fn composite_constant(&mut self, ty: Type, parts: &[Value]) -> Value {
+        self.intern(
+            Op::ConstantComposite,
+            ty,
+            &parts.iter().map(|part| part.raw()).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn bool_constant(&mut self, value: bool) -> Value {
         let ty = self.bool_type(1);
         self.scalar_constant(ty, value as u64)
     }
 
     /// A 32-bit integer, of whichever signedness the module has a type for.
-    pub fn index_constant(&mut self, value: u32) -> Id {
-        let signed = [32, 1];
-        let found = self.interned.find(hash_of(Op::TypeInt, 0, &signed), |ty| {
-            self.is_global(ty, Op::TypeInt, 0, &signed)
-        });
-        let ty = if found.0 != 0 {
-            found.0
+    pub fn index_constant(&mut self, value: u32) -> Value {
+        let signed = self.find_global(Op::TypeInt, Type::NONE, &[32, 1]).0;
+        let ty = if signed.is_some() {
+            Type(signed.0)
         } else {
-            self.intern(Op::TypeInt, 0, &[32, 0])
+            self.unsigned_type(32)
         };
         self.intern(Op::Constant, ty, &[value])
     }
 
     /// The constant of a scalar type that has these low bits.
-    pub fn scalar_constant(&mut self, ty: Id, bits: u64) -> Id {
+    pub fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
         let scalar = self
             .scalar(ty)
             .expect("constants are made of computable types only");
@@ -127,13 +161,13 @@ impl Shader {
     }
 
     /// The scalar or vector constant with `bits` in every component.
-    pub fn splat_constant(&mut self, ty: Id, bits: u64) -> Id {
+    pub fn splat_constant(&mut self, ty: Type, bits: u64) -> Value {
         let lane = self.scalar_constant(self.lane_type(ty), bits);
         if self.is_vector(ty) {
             self.intern(
                 Op::ConstantComposite,
                 ty,
-                &vec![lane; self.lanes(ty) as usize],
+                &[lane.0; 4][..self.lanes(ty) as usize],
             )
         } else {
             lane
@@ -141,24 +175,25 @@ impl Shader {
     }
 
     /// The bits of a scalar constant, or of component `lane` of a vector constant, without sign extension.
-    pub fn constant_bits(&self, id: Id, lane: u32) -> Option<u64> {
-        if !self.has(id, flag::CONSTANT) {
-            return None;
-        }
-        match (self.op(id), self.args(id)) {
-            (Op::Constant, &[low]) => {
-                let width = self.arg(self.ty(id), 0);
+    pub fn constant_bits(&self, id: Value, lane: u32) -> Option<u64> {
+        let node = &self[id];
+        match (node.op, node.len) {
+            _ if !node.has(flag::CONSTANT) => None,
+            (Op::Constant, 1) => {
+                let (low, width) = (self.pool[node.start], self.word(node.ty, 0));
                 Some(if width < 32 {
                     low & ((1 << width) - 1)
                 } else {
                     low
                 } as u64)
             }
-            (Op::Constant, &[low, high]) => Some(low as u64 | (high as u64) << 32),
+            (Op::Constant, 2) => {
+                Some(self.pool[node.start] as u64 | (self.pool[node.start + 1] as u64) << 32)
+            }
             (Op::ConstantTrue, _) => Some(1),
             (Op::ConstantFalse | Op::ConstantNull, _) => Some(0),
-            (Op::ConstantComposite, lanes) if self.is_vector(self.ty(id)) => {
-                self.constant_bits(lanes[lane as usize], 0)
+            (Op::ConstantComposite, _) if self.is_vector(node.ty) => {
+                self.constant_bits(Value(self.word(id, lane)), 0)
             }
             _ => None,
         }
@@ -166,26 +201,61 @@ impl Shader {
 
     /// The bits of a scalar constant, or of a vector constant whose components are all the same.
     #[inline(always)]
-    pub fn splat_bits(&self, id: Id) -> Option<u64> {
-        if !self.has(id, flag::CONSTANT) {
-            return None;
-        }
-        let first = self.constant_bits(id, 0)?;
-        (1..self.lanes(self.ty(id)))
-            .all(|lane| self.constant_bits(id, lane) == Some(first))
-            .then_some(first)
-    }
-
-    /// The value of an integer constant that can be an index or a length.
-    #[inline(always)]
-    pub fn index_value(&self, id: Id) -> Option<u32> {
-        let bits = self.constant_bits(id, 0)?;
-        // Indices are signed, whatever their type says.
-        let sign = self.arg(self.ty(id), 0).min(32) - 1;
-        if bits >> sign == 0 {
-            Some(bits as u32)
+    pub fn splat_bits(&self, id: Value) -> Option<u64> {
+        if self.has(id, flag::CONSTANT) {
+            self.uniform_bits(id)
         } else {
             None
         }
+    }
+
+    fn uniform_bits(&self, id: Value) -> Option<u64> {
+        let first = self.constant_bits(id, 0);
+        let mut lane = self.lanes(self.ty(id));
+        while lane > 1 {
+            lane -= 1;
+            if self.constant_bits(id, lane) != first {
+                return None;
+            }
+        }
+        first
+    }
+
+    /// The value of an integer constant that can be an index or a length.
+    #[inline]
+    pub fn index_value(&self, id: Value) -> Option<u32> {
+        // Indices are signed, whatever their type says.
+        match self.constant_bits(id, 0) {
+            Some(bits)
+                if bits >> 31 == 0 && bits >> (self.bit_width(self.ty(id)) - 1).min(63) == 0 =>
+            {
+                Some(bits as u32)
+            }
+            _ => None,
+        }
+    }
+
+    /// The value of an undecorated constant whose type is the unsigned 32-bit integer.
+    #[inline(always)]
+    pub fn unsigned_word(&self, id: Value) -> Option<u32> {
+        let ty = self.ty(id);
+        let is_word = self.is(id, Op::Constant)
+            && self.is(ty, Op::TypeInt)
+            && self.word(ty, 0) == 32
+            && self.word(ty, 1) == 0;
+        if is_word && !self.has(id, flag::SEALED) {
+            Some(self.word(id, 0))
+        } else {
+            None
+        }
+    }
+
+    /// Whether `id` is an integer constant of a signed type, and below zero.
+    #[inline(always)]
+    pub fn is_negative(&self, id: Value) -> bool {
+        // The last word of a signed constant is sign-extended, whatever its width.
+        self.is(id, Op::Constant)
+            && self.word(id, self[id].len as u32 - 1) >> 31 != 0
+            && self.word(self.ty(id), 1) != 0
     }
 }

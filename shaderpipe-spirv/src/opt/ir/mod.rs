@@ -1,23 +1,42 @@
 //! The optimizer's mutable form of a module.
 //!
-//! Every instruction is a fixed-size node in one table, found by its id; one that has no result is given an id all
-//! the same. A block's nodes form a singly linked list that starts at its label. There are no use lists: a value is
-//! replaced by aliasing it, and each pass resolves the operands that it meets.
+//! Every instruction is a fixed-size [`Node`] in one table; one that has no result is given an id all the same. There
+//! are no use lists: a value is replaced by aliasing it, and reading an operand follows the alias.
+//!
+//! Operand words and list links are private to this module. Passes read operands through the views in [`views`], make
+//! instructions from a [`Form`], and place them with a [`Cursor`].
 
+mod annotations;
 mod blocks;
-mod cfg;
 mod clone;
 mod constants;
+mod cursor;
 pub(super) mod debug;
+mod form;
+mod ids;
 mod node;
-mod pointers;
+mod operands;
+mod preamble;
+mod print;
+mod read;
 mod shader;
 mod table;
 mod types;
+mod verify;
+pub(super) mod views;
+mod write;
 
-pub(super) use cfg::{Cfg, Place};
+pub(super) use blocks::Terminator;
 pub(super) use clone::Cloner;
-pub(super) use node::{Block, Construct, Function, Node, Note, flag};
+pub(super) use cursor::Cursor;
+pub(super) use form::Form;
+pub(super) use ids::{Block, Func, Key, Location, NodeId, Position, Span, Type, Value};
+pub(super) use node::{BlockData, Construct, Function, Node, flag};
+pub(super) use operands::{Use, Uses};
+pub(super) use print::print;
+pub(super) use read::read;
 pub(super) use shader::{Features, Shader};
-pub(super) use table::{HashIndex, Marks, Table, mix};
+pub(super) use table::{HashIndex, Items, List, Marks, Slot, Table, mix};
 pub(super) use types::{Class, Scalar};
+pub(super) use verify::verify;
+pub(super) use write::Writer;

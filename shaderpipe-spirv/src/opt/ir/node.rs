@@ -2,89 +2,108 @@
 
 use spirv::Op;
 
-use crate::grammar::Effect;
-use crate::module::{Id, IdMask};
+use super::{Block, Func, List, Location, Position, Type, Value};
+use crate::module::IdMask;
+use crate::opt::semantics::Effect;
 
 /// The bits of `Node::flags`.
 pub(in crate::opt) mod flag {
     /// The node's id is written out as its result.
-    pub const RESULT: u16 = 1 << 0;
+    pub const RESULT: u32 = 1 << 0;
     /// It lies outside every function's body.
-    pub const GLOBAL: u16 = 1 << 1;
+    pub const GLOBAL: u32 = 1 << 1;
     /// A constant whose value is known now.
-    pub const CONSTANT: u16 = 1 << 2;
-    pub const RELAXED: u16 = 1 << 3;
-    pub const NO_CONTRACTION: u16 = 1 << 4;
-    pub const NON_UNIFORM: u16 = 1 << 5;
-    /// Its notes hold a decoration.
-    pub const DECORATED: u16 = 1 << 6;
+    pub const CONSTANT: u32 = 1 << 2;
+    pub const RELAXED: u32 = 1 << 3;
+    pub const NO_CONTRACTION: u32 = 1 << 4;
+    pub const NON_UNIFORM: u32 = 1 << 5;
+    /// No rule may fold it, look through it or move it. It has a decoration, or an operand of a `FOREIGN` type.
+    pub const SEALED: u32 = 1 << 6;
     /// A type that holds, or a pointer that may lead to, volatile or coherent memory.
-    pub const VOLATILE: u16 = 1 << 7;
+    pub const VOLATILE: u32 = 1 << 7;
     /// A type that holds a number that the module may only load, store and convert.
-    pub const STORAGE_ONLY: u16 = 1 << 8;
+    pub const STORAGE_ONLY: u32 = 1 << 8;
     /// A type that holds an image, a sampler or another handle.
-    pub const OPAQUE: u16 = 1 << 9;
+    pub const OPAQUE: u32 = 1 << 9;
     /// A type that is, or is an array of or a pointer to, a `BufferBlock`.
-    pub const BUFFER_BLOCK: u16 = 1 << 10;
-    pub const BUILT_IN: u16 = 1 << 11;
+    pub const BUFFER_BLOCK: u32 = 1 << 10;
+    pub const BUILT_IN: u32 = 1 << 11;
     /// A type that holds a physical pointer.
-    pub const ADDRESS: u16 = 1 << 12;
+    pub const ADDRESS: u32 = 1 << 12;
     /// A pointer type that is declared ahead of its definition.
-    pub const FORWARD: u16 = 1 << 13;
+    pub const FORWARD: u32 = 1 << 13;
     /// Other modules may link to it.
-    pub const EXPORTED: u16 = 1 << 14;
+    pub const EXPORTED: u32 = 1 << 14;
+    /// A variable whose memory may be written through another.
+    pub const ALIASED: u32 = 1 << 15;
+    /// A value that may only be the object of stores to the memory that it was made for.
+    pub const STORED_ONLY: u32 = 1 << 16;
+    /// A function that must stay a call, or a parameter or an operand that makes its function so.
+    pub const NO_INLINE: u32 = 1 << 17;
+    /// A type whose insides the optimizer does not know, such as a vector of more than four components.
+    pub const FOREIGN: u32 = 1 << 18;
 
     /// What two values must agree in for one to stand in for the other.
-    pub const DECORATIONS: u16 = RELAXED | NO_CONTRACTION | NON_UNIFORM | DECORATED;
+    pub const DECORATIONS: u32 = RELAXED | NO_CONTRACTION | NON_UNIFORM | SEALED;
 }
 
 /// An instruction.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::opt) struct Node {
+    /// `Nop` once the node is removed, and `grammar::NEWER_OP` if only `opcode` can name it.
     pub op: Op,
-    /// Zero once the node is removed.
-    pub opcode: u16,
-    pub len: u16,
-    pub ty: Id,
-    /// Where its operands start in the pool. For a label or a function: its place in their table.
-    pub start: u32,
-    pub ids: IdMask,
-    /// The next node in its list, or zero.
-    pub next: Id,
-    /// Its first name or decoration, or zero. Copies of a node share the list.
-    pub notes: u32,
-    /// Its place in the source, or zero if it has none of its own.
-    pub location: u32,
-    /// The position of its block. Only as fresh as the last pass that needed it.
-    pub block: u32,
-    pub flags: u16,
+    /// Its result's type, or `NONE`.
+    pub ty: Type,
+    pub flags: u32,
     pub effect: Effect,
+    /// Its place in the source, or `NONE` if it has none of its own.
+    pub location: Location,
+    /// The position of its block, as the last pass that needed it recorded it.
+    pub position: Position,
+    /// Zero once the node is removed.
+    pub(super) opcode: u16,
+    /// How many operand words it has, where they start in the pool, and which are ids.
+    pub(super) len: u16,
+    pub(super) start: u32,
+    pub(super) ids: IdMask,
+    /// Its neighbours in the ring of a block's label and instructions. `previous` is `NONE` outside any block.
+    pub(super) previous: Value,
+    pub(super) next: Value,
+    /// Its first name or decoration, or zero. Copies of a node share the list.
+    pub(super) annotations: u32,
 }
 
 impl Node {
-    pub const EMPTY: Self = Self {
+    pub(super) const EMPTY: Self = Self {
         op: Op::Nop,
-        opcode: 0,
-        len: 0,
-        ty: 0,
-        start: 0,
-        ids: IdMask::NONE,
-        next: 0,
-        notes: 0,
-        location: 0,
-        block: 0,
+        ty: Type::NONE,
         flags: 0,
         effect: Effect::Cheap,
+        location: Location::NONE,
+        position: Position::ENTRY,
+        opcode: 0,
+        len: 0,
+        start: 0,
+        ids: IdMask::NONE,
+        previous: Value::NONE,
+        next: Value::NONE,
+        annotations: 0,
     };
 
     #[inline(always)]
-    pub fn has(&self, flags: u16) -> bool {
+    pub fn has(&self, flags: u32) -> bool {
         self.flags & flags != 0
     }
 
     #[inline(always)]
     pub fn is_removed(&self) -> bool {
         self.opcode == 0
+    }
+
+    /// Whether its opcode is `op`. Unlike `==` on an `Op`, this is no call at opt-level 0.
+    #[inline(always)]
+    pub fn is(&self, op: Op) -> bool {
+        self.opcode == op as u16
     }
 
     /// False for plain arithmetic, which is most instructions.
@@ -103,29 +122,16 @@ impl Node {
     pub fn is_chain(&self) -> bool {
         matches!(self.op, Op::AccessChain | Op::InBoundsAccessChain)
     }
-}
 
-/// A name or decoration. Its operands leave out the target.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::opt) struct Note {
-    pub op: Op,
-    pub len: u16,
-    pub start: u32,
-    pub next: u32,
-}
-
-impl Note {
-    pub fn is_name(&self) -> bool {
-        matches!(self.op, Op::Name | Op::MemberName)
+    /// Whether it is a load or a store that is free to be optimized, and so neither volatile nor coherent.
+    #[inline(always)]
+    pub fn is_access(&self) -> bool {
+        matches!(self.effect, Effect::Load | Effect::Store)
     }
 
-    /// Where its ids start among its operands, if it has any.
-    pub fn first_id(&self) -> usize {
-        match self.op {
-            Op::DecorateId => 1,
-            Op::MemberDecorateIdEXT => 2,
-            _ => self.len as usize,
-        }
+    #[inline(always)]
+    pub fn is_debug(&self) -> bool {
+        matches!(self.effect, Effect::Debug)
     }
 }
 
@@ -139,41 +145,60 @@ pub(in crate::opt) enum Construct {
     Loop,
 }
 
-/// How a block ends. Its other instructions hang from its label.
+impl Construct {
+    #[inline(always)]
+    pub fn is_none(self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    #[inline(always)]
+    pub fn is_loop(self) -> bool {
+        matches!(self, Self::Loop)
+    }
+}
+
+/// How a block ends. Change it through `Shader`'s methods, which note that the control flow is stale.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::opt) struct Block {
-    pub terminator: Id,
+pub(in crate::opt) struct BlockData {
+    pub function: Func,
+    pub terminator: Value,
     pub kind: Construct,
-    pub merge: Id,
-    pub continue_target: Id,
-    /// The merge instruction that it was read with, for its hints. Zero for none.
-    pub hints: Id,
+    pub merge: Block,
+    pub continue_target: Block,
+    /// The merge instruction that it was read with, for its hints, or `NONE`.
+    pub(super) hints: Value,
     /// The rest is as the last analysis of its function found it.
-    pub position: u32,
+    pub position: Position,
     pub depth: u32,
     pub in_continue: bool,
 }
 
-/// A function. Its parameters hang from its `OpFunction`.
+/// A function.
 #[derive(Clone, Debug, Default)]
 pub(in crate::opt) struct Function {
-    pub id: Id,
-    /// A node with the operands of its `OpFunction`: the control mask and the type.
-    pub signature: Id,
-    /// The label of the first block, or zero for a declaration.
-    pub entry: Id,
-    pub locals: Vec<Id>,
-    /// The labels of its blocks.
-    pub order: Vec<Id>,
-    /// Whether the control flow has changed since `order` was made.
-    pub is_stale: bool,
-    /// Whether `order` holds merge or continue blocks that nothing reaches, and that have been emptied.
-    pub has_stubs: bool,
-    /// The functions that it calls, as places in the table of functions, once for each call. As it was read.
-    pub callees: Vec<u32>,
+    /// Its `OpFunction`, whose type is the return type.
+    pub definition: Value,
+    pub parameters: List<Value>,
+    /// `NONE` for a declaration.
+    pub entry: Block,
+    pub locals: List<Value>,
+    pub order: List<Block>,
+    /// The instructions between its end and the next function.
+    pub trailer: Vec<Value>,
+    /// The functions that it calls, once for each call. Only inlining keeps this up to date.
+    pub callees: List<Func>,
     /// About how many instructions it has.
     pub size: u32,
     /// Whether anything but a call names it: an entry point, an export, or a function operand.
     pub is_root: bool,
+    /// Whether entry points alone name it.
     pub is_entry_point: bool,
+    /// Whether the control flow has changed since `order` was made.
+    pub is_stale: bool,
+    /// Whether `order` holds merge or continue blocks that nothing reaches, and that have been emptied.
+    pub has_stubs: bool,
+    /// Whether a header's branch has been folded, so that its construct must go before the module is written.
+    pub has_idle_constructs: bool,
+    /// Whether values travel in variables that must be promoted before the module is written.
+    pub has_spills: bool,
 }

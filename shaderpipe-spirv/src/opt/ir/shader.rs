@@ -1,19 +1,24 @@
-//! The module being optimized, and the edits that every pass makes to it.
+//! The module being optimized, and the edits that every pass makes to its values.
 
-use spirv::{Decoration, Op};
+use std::ops::{Index, IndexMut};
 
+use spirv::{Decoration, FunctionControl, Op, StorageClass};
+
+use super::annotations::Annotation;
 use super::debug::DebugInfo;
-use super::{Block, Function, HashIndex, Node, Note, Table, flag};
-use crate::grammar::{self, Effect, ExtSet};
-use crate::module::{Id, IdMask};
+use super::{
+    Block, BlockData, Form, Func, Function, HashIndex, List, Marks, Node, NodeId, Span, Type,
+    Value, flag,
+};
+use crate::grammar::ExtSet;
+use crate::opt::semantics::{self, Effect, Rewrites};
 
-/// The most operand words that an instruction with a type and a result can have.
-const MAX_OPERANDS: usize = 0xFFFF - 3;
-
-/// What the module's header and capabilities allow or demand.
+/// What the module's header, capabilities and decorations allow or demand, and what it holds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::opt) struct Features {
     pub version: u32,
+    /// The kinds of rewrite that are ruled out for the whole module.
+    pub forbidden: Rewrites,
     /// The `Shader` capability, and with it structured control flow.
     pub structured: bool,
     pub int8: bool,
@@ -21,322 +26,290 @@ pub(in crate::opt) struct Features {
     pub float16: bool,
     pub ray_tracing: bool,
     pub workgroup_aliasing: bool,
-    /// A rounding or denormal mode makes float arithmetic differ from the host's.
-    pub float_modes: bool,
-    /// The module asks that signed zeros, infinities and NaNs be kept, or that an output match other shaders'.
-    pub strict_floats: bool,
+    pub vulkan_memory_model: bool,
     pub maximal_reconvergence: bool,
     pub has_debug_info: bool,
     pub has_aggregate_loads: bool,
     pub has_volatile: bool,
     pub has_storage_only: bool,
-    pub has_sampled_images: bool,
+    pub has_images: bool,
+    pub has_foreign_types: bool,
 }
 
+/// A module. Index it by any id for that id's node, and by a `Func` for the function.
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Shader {
-    pub nodes: Table<Node>,
-    pub pool: Table<u32>,
+    pub(super) nodes: List<Node>,
+    /// The module as it was read, and then the operands of what has been made since.
+    pub(super) pool: List<u32>,
     /// What each id has been replaced by, or the id itself.
-    pub aliases: Table<Id>,
-    pub notes: Table<Note>,
-    pub blocks: Table<Block>,
-    pub functions: Table<Function>,
+    pub(super) aliases: List<u32>,
+    pub(super) annotations: List<Annotation>,
+    pub(super) blocks: List<BlockData>,
+    /// Each block's place in `blocks`.
+    pub(super) block_numbers: List<u32>,
+    /// Past `function_count` lie spare records, kept for their memory.
+    pub(super) functions: Box<[Function]>,
+    pub(super) function_count: u32,
+    pub(super) function_numbers: Marks<Value, Func>,
     /// Everything before the names, in order.
-    pub preamble: Vec<Id>,
-    /// Types, constants, variables and other instructions outside functions, in order.
-    pub globals: Vec<Id>,
-    /// Non-semantic instructions that follow a function.
-    pub trailer: Vec<Id>,
-    pub imports: Vec<(Id, ExtSet)>,
+    pub preamble: List<Value>,
+    /// Types, constants, variables and other instructions before the functions, in order.
+    pub globals: List<Value>,
+    pub(super) imports: Vec<(u32, ExtSet)>,
     /// The types and constants that can be shared.
-    pub interned: HashIndex,
-    pub debug: DebugInfo,
+    pub(super) interned: HashIndex,
+    pub(super) debug: DebugInfo,
     pub features: Features,
     /// An instruction has outgrown what SPIR-V can encode.
-    pub overflowed: bool,
+    pub(super) overflowed: bool,
 }
 
-/// The id operands of an instruction that a pass makes.
-fn ids_of(op: Op) -> IdMask {
-    IdMask(match op {
-        Op::CompositeExtract => 1,
-        Op::CompositeInsert | Op::VectorShuffle | Op::Switch => 3,
-        Op::ExtInst => !2,
-        Op::Variable | Op::TypePointer | Op::Function => 2,
-        Op::TypeVector => 1,
-        Op::Constant | Op::TypeInt => 0,
-        _ => !0,
-    })
+macro_rules! index_nodes {
+    ($($id:ty)*) => {$(
+        impl Index<$id> for Shader {
+            type Output = Node;
+
+            #[inline(always)]
+            fn index(&self, id: $id) -> &Node {
+                &self.nodes[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Shader {
+            #[inline(always)]
+            fn index_mut(&mut self, id: $id) -> &mut Node {
+                &mut self.nodes[id.0]
+            }
+        }
+    )*};
+}
+
+index_nodes!(Value Type Block);
+
+impl Index<Func> for Shader {
+    type Output = Function;
+
+    #[inline(always)]
+    fn index(&self, function: Func) -> &Function {
+        &self.functions[function.0 as usize]
+    }
+}
+
+impl IndexMut<Func> for Shader {
+    #[inline(always)]
+    fn index_mut(&mut self, function: Func) -> &mut Function {
+        &mut self.functions[function.0 as usize]
+    }
 }
 
 impl Shader {
     #[inline(always)]
-    pub fn op(&self, id: Id) -> Op {
-        self.nodes[id].op
+    pub fn op(&self, id: impl NodeId) -> Op {
+        self.nodes[id.raw()].op
+    }
+
+    /// Whether the opcode of `id` is `op`.
+    #[inline(always)]
+    pub fn is(&self, id: impl NodeId, op: Op) -> bool {
+        self.nodes[id.raw()].opcode == op as u16
     }
 
     #[inline(always)]
-    pub fn ty(&self, id: Id) -> Id {
-        self.nodes[id].ty
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value.0].ty
     }
 
+    /// Whether `id` has any of `flags`.
     #[inline(always)]
-    pub fn next(&self, id: Id) -> Id {
-        self.nodes[id].next
+    pub fn has(&self, id: impl NodeId, flags: u32) -> bool {
+        self.nodes[id.raw()].flags & flags != 0
     }
 
+    /// Gives `value` those of `flags` that `from` has.
     #[inline(always)]
-    pub fn has(&self, id: Id, flags: u16) -> bool {
-        self.nodes[id].flags & flags != 0
+    pub fn inherit(&mut self, value: Value, from: Value, flags: u32) {
+        self.nodes[value.0].flags |= self.nodes[from.0].flags & flags;
     }
 
+    /// Whether the module allows a kind of rewrite.
     #[inline(always)]
-    pub fn arg_count(&self, id: Id) -> u32 {
-        self.nodes[id].len as u32
-    }
-
-    /// An operand word as it is stored.
-    #[inline(always)]
-    pub fn arg(&self, id: Id, index: u32) -> u32 {
-        debug_assert!(
-            index < self.arg_count(id),
-            "operand {index} of {:?}",
-            self.nodes[id]
-        );
-        self.pool[self.nodes[id].start + index]
-    }
-
-    /// An id operand, resolved.
-    #[inline(always)]
-    pub fn value(&self, id: Id, index: u32) -> Id {
-        self.resolve(self.arg(id, index))
-    }
-
-    #[inline(always)]
-    pub fn args(&self, id: Id) -> &[u32] {
-        let node = &self.nodes[id];
-        &self.pool.as_slice()[node.start as usize..node.start as usize + node.len as usize]
-    }
-
-    #[inline(always)]
-    pub fn set_arg(&mut self, id: Id, index: u32, word: u32) {
-        self.pool[self.nodes[id].start + index] = word;
+    pub fn allows(&self, rewrite: Rewrites) -> bool {
+        !self.features.forbidden.has(rewrite)
     }
 
     /// What `id` stands for now.
     #[inline(always)]
-    pub fn resolve(&self, mut id: Id) -> Id {
+    pub fn resolve<I: NodeId>(&self, id: I) -> I {
+        let mut id = id.raw();
         while self.aliases[id] != id {
             id = self.aliases[id];
         }
-        id
+        I::from_raw(id)
     }
 
-    /// Replaces each id operand of `id` by what it stands for.
+    /// Makes every use of `old` a use of `new`, and removes `old`. Prefer `forward`, which keeps NonUniform.
     #[inline(always)]
-    pub fn resolve_args(&mut self, id: Id) {
-        let Node {
-            start, len, ids, ..
-        } = self.nodes[id];
-        let mut at = 0;
-        while at < len as u32 {
-            if ids.has(at as usize) {
-                let word = self.pool[start + at];
-                if self.aliases[word] != word {
-                    self.pool[start + at] = self.shorten_aliases(word);
-                }
-            }
-            at += 1;
-        }
-    }
-
-    fn shorten_aliases(&mut self, mut id: Id) -> Id {
-        let last = self.resolve(id);
-        while id != last {
-            id = std::mem::replace(&mut self.aliases[id], last);
-        }
-        last
-    }
-
-    /// Makes every use of `old` a use of `new`, and removes `old`.
-    #[inline(always)]
-    pub fn replace(&mut self, old: Id, new: Id) {
+    pub fn replace(&mut self, old: Value, new: Value) {
         debug_assert!(self.resolve(new) != old);
-        self.aliases[old] = new;
+        self.aliases[old.0] = new.0;
         self.remove(old);
     }
 
     /// Like `replace`, but where that would lose a NonUniform, `old` becomes a copy instead. Says if `old` is gone.
-    pub fn forward(&mut self, old: Id, new: Id) -> bool {
+    #[inline]
+    pub fn forward(&mut self, old: Value, new: Value) -> bool {
         let keeps =
             self.has(old, flag::NON_UNIFORM) && !self.has(new, flag::NON_UNIFORM | flag::CONSTANT);
         if keeps {
-            self.rewrite(old, Op::CopyObject, &[new]);
+            self.rewrite(old, Form::Unary(Op::CopyObject, new));
         } else {
             self.replace(old, new);
         }
         !keeps
     }
 
-    /// Removes a node. It stays in its list, as nothing, until a pass unlinks it.
+    /// Removes an instruction, from its block too if it is in one.
     #[inline(always)]
-    pub fn remove(&mut self, id: Id) {
-        let node = &mut self.nodes[id];
+    pub fn remove(&mut self, inst: Value) {
+        self.detach(inst);
+        let node = &mut self.nodes[inst.0];
         (node.op, node.opcode, node.len, node.effect) = (Op::Nop, 0, 0, Effect::Cheap);
     }
 
     #[inline(always)]
-    pub fn push_node(&mut self, node: Node) -> Id {
-        self.aliases.push(self.nodes.count());
-        self.nodes.add(node)
+    pub(super) fn push_node(&mut self, node: Node) -> Value {
+        self.aliases.push(self.nodes.len());
+        Value(self.nodes.push(node))
     }
 
-    /// Makes a node that is in no list yet. It has a result if it has a type.
-    pub fn make(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let id = self.push_node(Node {
-            ty,
-            flags: if ty == 0 { 0 } else { flag::RESULT },
-            ..Node::EMPTY
-        });
-        self.rewrite(id, op, args);
-        id
-    }
-
-    /// Makes a node just after `before`.
-    pub fn make_after(&mut self, before: Id, op: Op, ty: Id, args: &[u32]) -> Id {
-        let id = self.make(op, ty, args);
-        self.link_after(before, id);
-        id
-    }
-
+    /// A value that is not known yet. It must be replaced before the pass ends.
     #[inline(always)]
-    pub fn link_after(&mut self, before: Id, id: Id) {
-        self.nodes[id].next = self.nodes[before].next;
-        self.nodes[before].next = id;
+    pub fn placeholder(&mut self, ty: Type) -> Value {
+        self.push_node(Node { ty, ..Node::EMPTY })
     }
 
-    /// Turns a node into another instruction with the same type, result and decorations.
-    pub fn rewrite(&mut self, id: Id, op: Op, args: &[u32]) {
-        self.set_op(id, op);
-        self.nodes[id].ids = ids_of(op);
-        self.set_args(id, args);
+    /// Changes an instruction's opcode to one with the same operands.
+    #[inline]
+    pub fn set_op(&mut self, inst: Value, op: Op) {
+        let node = &mut self.nodes[inst.0];
+        (node.op, node.opcode, node.effect) = (op, op as u16, semantics::effect(op, op as u16));
     }
 
-    /// Changes a node's opcode to one with the same operands.
-    pub fn set_op(&mut self, id: Id, op: Op) {
-        let node = &mut self.nodes[id];
-        (node.op, node.opcode, node.effect) = (op, op as u16, grammar::effect(op, op as u16));
-    }
-
-    pub fn set_args(&mut self, id: Id, args: &[u32]) {
-        self.overflowed |= args.len() > MAX_OPERANDS;
-        let args = &args[..args.len().min(MAX_OPERANDS)];
-        let node = &mut self.nodes[id];
-        if args.len() <= node.len as usize {
-            self.pool.as_mut_slice()[node.start as usize..][..args.len()].copy_from_slice(args);
-        } else {
-            node.start = self.pool.count();
-            self.pool.extend_from_slice(args);
-        }
-        node.len = args.len() as u16;
-    }
-
-    /// Adds id operands to the end of a node's.
-    pub fn push_args(&mut self, id: Id, more: &[u32]) {
-        let Node { start, len, .. } = self.nodes[id];
-        if len as usize + more.len() > MAX_OPERANDS {
-            self.overflowed = true;
-            return;
-        }
-        if start + len as u32 != self.pool.count() {
-            self.nodes[id].start = self.pool.count();
-            self.pool
-                .extend_from_within(start as usize..start as usize + len as usize);
-        }
-        self.pool.extend_from_slice(more);
-        self.nodes[id].len += more.len() as u16;
-        self.nodes[id].ids.0 |= !0 << len.min(31);
-    }
-
-    /// A copy of a node, with operands of its own, that is in no list yet.
+    /// A copy of an instruction, with operands of its own, that is in no block yet.
     #[inline(always)]
-    pub fn copy_node(&mut self, id: Id) -> Id {
-        let node = self.nodes[id];
-        let start = self.pool.count();
-        self.pool
-            .extend_from_within(node.start as usize..node.start as usize + node.len as usize);
+    pub fn duplicate(&mut self, inst: Value) -> Value {
+        let (node, start) = (self.nodes[inst.0], self.pool.len());
+        self.copy_words(node.start, node.len as u32);
         self.push_node(Node {
             start,
-            next: 0,
+            previous: Value::NONE,
+            next: Value::NONE,
             ..node
         })
     }
 
-    /// Adds a variable of type `pointee` to a function.
-    pub fn make_local(&mut self, function: u32, pointee: Id) -> Id {
-        let class = spirv::StorageClass::Function as u32;
-        let ty = self.pointer_type(class, pointee);
-        let variable = self.make(Op::Variable, ty, &[class]);
-        if self.has(pointee, flag::ADDRESS)
-            && !matches!(self.op(self.element_type(pointee)), Op::TypeStruct)
+    /// Adds a variable that holds a `pointee` to a function.
+    pub fn make_local(&mut self, function: Func, pointee: Type) -> Value {
+        let ty = self.pointer_type(StorageClass::Function, pointee);
+        let variable = self.make(ty, Form::Variable(StorageClass::Function));
+        if self.has(pointee, flag::ADDRESS) && !self.is(self.element_type(pointee), Op::TypeStruct)
         {
-            self.add_note(variable, Op::Decorate, &[Decoration::AliasedPointer as u32]);
+            self.decorate(variable, Decoration::AliasedPointer, &[]);
         }
-        self.functions[function].locals.push(variable);
+        self[function].locals.push(variable);
         variable
     }
 
-    pub fn add_note(&mut self, target: Id, op: Op, args: &[u32]) {
-        let note = Note {
-            op,
-            len: args.len() as u16,
-            start: self.pool.count(),
-            next: self.nodes[target].notes,
-        };
-        self.pool.extend_from_slice(args);
-        self.nodes[target].notes = self.notes.add(note);
+    /// Adds a variable like the global `variable`, with its decorations, that holds a `pointee`.
+    pub fn make_global_like(&mut self, variable: Value, pointee: Type) -> Value {
+        let (ty, copy) = (
+            self.pointer_type(self.class_of(variable), pointee),
+            self.duplicate(variable),
+        );
+        self[copy].ty = ty;
+        self.globals.push(copy);
+        copy
     }
 
     #[inline(always)]
-    pub fn note_args(&self, note: &Note) -> &[u32] {
-        &self.pool.as_slice()[note.start as usize..note.start as usize + note.len as usize]
+    pub fn functions(&self) -> Span<Func> {
+        Span::new(Func(0), Func(self.function_count))
     }
 
-    /// The names and decorations of `id`.
-    pub fn notes_of(&self, id: Id) -> impl Iterator<Item = &Note> {
-        let at = |index: u32| (index != 0).then(|| &self.notes[index]);
-        std::iter::successors(at(self.nodes[id].notes), move |note| at(note.next))
-    }
-
-    /// The parameters of a decoration on `id`, if it has that one.
-    pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<&[u32]> {
-        let mut decorations = self
-            .notes_of(id)
-            .filter(|note| matches!(note.op, Op::Decorate));
-        decorations.find_map(|note| self.note_args(note).strip_prefix(&[decoration as u32]))
-    }
-
-    /// The place in `functions` of the function that a call names.
     #[inline(always)]
-    pub fn callee(&self, call: Id) -> u32 {
-        self.nodes[self.arg(call, 0)].start
+    pub fn function_count(&self) -> u32 {
+        self.function_count
     }
 
-    pub fn ext_set(&self, import: Id) -> Option<ExtSet> {
+    /// The function that an `OpFunction` defines.
+    #[inline(always)]
+    pub fn function_of(&self, definition: Value) -> Func {
+        self.function_numbers.get_or(definition, Func::NONE)
+    }
+
+    /// Adds an empty record for the function that `definition` will define.
+    pub(super) fn push_function(&mut self, definition: Value) -> Func {
+        if self.function_count as usize == self.functions.len() {
+            let mut all = std::mem::take(&mut self.functions).into_vec();
+            all.resize_with(2 * all.len() + 2, Function::default);
+            self.functions = all.into();
+        }
+        let function = Func(self.function_count);
+        self.function_count += 1;
+        self.function_numbers.set(definition, function);
+        let found = &mut self[function];
+        (found.definition, found.entry, found.size) = (definition, Block::NONE, 0);
+        (found.is_root, found.is_entry_point, found.is_stale) = (false, false, true);
+        (found.has_stubs, found.has_idle_constructs, found.has_spills) = (false, false, false);
+        found.parameters.clear();
+        found.locals.clear();
+        found.order.clear();
+        found.trailer.clear();
+        found.callees.clear();
+        function
+    }
+
+    /// Adds a function with no parameters, no result and no blocks yet.
+    pub fn make_function(&mut self) -> Func {
+        let void = self.intern_type(Op::TypeVoid, &[]);
+        let ty = self.intern_type(Op::TypeFunction, &[void.0]);
+        let definition = self.make_raw(Op::Function, void, &[0, ty.0], 2);
+        self.push_function(definition)
+    }
+
+    pub fn return_type(&self, function: Func) -> Type {
+        self.ty(self[function].definition)
+    }
+
+    pub fn function_control(&self, function: Func) -> FunctionControl {
+        FunctionControl::from_bits_retain(self.word(self[function].definition, 0))
+    }
+
+    /// Gives a function the type that its parameters now imply.
+    pub fn retype_function(&mut self, function: Func) {
+        let parameters = self[function]
+            .parameters
+            .iter()
+            .map(|parameter| self.ty(parameter).0);
+        let types: Vec<u32> = [self.return_type(function).0]
+            .into_iter()
+            .chain(parameters)
+            .collect();
+        let ty = self.intern_type(Op::TypeFunction, &types);
+        self.set_word(self[function].definition, 1, ty.0);
+    }
+
+    /// The instructions outside functions that follow the declarations.
+    pub fn trailers(&self) -> impl Iterator<Item = Value> {
+        self.functions()
+            .flat_map(|function| self[function].trailer.iter().copied())
+    }
+
+    pub(super) fn ext_set(&self, import: u32) -> Option<ExtSet> {
         self.imports
             .iter()
             .find(|entry| entry.0 == import)
             .map(|entry| entry.1)
-    }
-
-    /// Which GLSL.std.450 instruction `id` is, if it is one.
-    pub fn glsl_op(&self, id: Id) -> Option<spirv::GlslStd450Op> {
-        if !matches!(self.op(id), Op::ExtInst)
-            || self.ext_set(self.arg(id, 0)) != Some(ExtSet::Glsl)
-        {
-            return None;
-        }
-        spirv::GlslStd450Op::from_u32(self.arg(id, 1))
     }
 }

@@ -1,92 +1,268 @@
-//! The containers that the passes are built on. Their accessors are inlined even at opt-level 0.
+//! The containers that the passes are built on.
+//!
+//! Cargo compiles build dependencies at opt-level 0, where every method of `Vec` is a call. These hold boxed slices,
+//! which the compiler indexes itself, and their accessors are always inlined.
 
-use std::ops::{Deref, DerefMut, Index, IndexMut};
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
 
-use crate::module::Id;
+use super::{Key, Span, Value};
 
-/// A vector indexed by `u32`.
+/// A growable array indexed by one kind of id.
 #[derive(Clone, Debug)]
-pub(in crate::opt) struct Table<T>(Vec<T>);
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
+pub(in crate::opt) struct Table<K, T> {
+    /// Past `len` lies spare room.
+    items: Box<[T]>,
+    len: u32,
+    key: PhantomData<K>,
 }
 
-impl<T> Table<T> {
-    #[inline(always)]
-    pub fn count(&self) -> u32 {
-        self.0.len() as u32
-    }
+/// A table whose indices mean nothing elsewhere.
+pub(in crate::opt) type List<T> = Table<u32, T>;
 
-    /// Appends `item`, and gives its index.
-    #[inline(always)]
-    pub fn add(&mut self, item: T) -> u32 {
-        self.0.push(item);
-        self.0.len() as u32 - 1
-    }
-
-    /// Becomes `count` copies of `item`.
-    pub fn reset(&mut self, count: u32, item: T)
-    where
-        T: Clone,
-    {
-        self.0.clear();
-        self.0.resize(count as usize, item);
-    }
-}
-
-impl<T> Deref for Table<T> {
-    type Target = Vec<T>;
-
-    #[inline(always)]
-    fn deref(&self) -> &Vec<T> {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Table<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Vec<T> {
-        &mut self.0
-    }
-}
-
-impl<T> Index<u32> for Table<T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, index: u32) -> &T {
-        &self.0.as_slice()[index as usize]
-    }
-}
-
-impl<T> IndexMut<u32> for Table<T> {
-    #[inline(always)]
-    fn index_mut(&mut self, index: u32) -> &mut T {
-        &mut self.0.as_mut_slice()[index as usize]
-    }
-}
-
-/// A map from ids to numbers that is emptied in constant time.
-#[derive(Debug)]
-pub(in crate::opt) struct Marks {
-    /// The epoch in which each entry was set, and its value.
-    entries: Box<[(u32, u32)]>,
-    epoch: u32,
-}
-
-impl Default for Marks {
+impl<K, T> Default for Table<K, T> {
     fn default() -> Self {
         Self {
-            entries: Box::default(),
-            epoch: 1,
+            items: Box::default(),
+            len: 0,
+            key: PhantomData,
         }
     }
 }
 
-impl Marks {
+impl<K: Key, T: Copy> Table<K, T> {
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The key that the next item will get.
+    #[inline(always)]
+    pub fn next_key(&self) -> K {
+        K::from_raw(self.len)
+    }
+
+    #[inline(always)]
+    pub fn keys(&self) -> Span<K> {
+        Span::new(K::from_raw(0), K::from_raw(self.len))
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// Appends `item`, and gives its key.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) -> K {
+        if self.len as usize == self.items.len() {
+            self.reserve(self.len + 1, item);
+        }
+        self.items[self.len as usize] = item;
+        self.len += 1;
+        K::from_raw(self.len - 1)
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        if self.len == 0 {
+            return None;
+        }
+        self.len -= 1;
+        Some(self.items[self.len as usize])
+    }
+
+    #[inline(always)]
+    pub fn last(&self) -> Option<T> {
+        if self.len == 0 {
+            None
+        } else {
+            Some(self.items[self.len as usize - 1])
+        }
+    }
+
+    pub fn extend(&mut self, more: &[T]) {
+        let [first, ..] = *more else { return };
+        let (start, end) = (self.len as usize, self.len as usize + more.len());
+        if end > self.items.len() {
+            self.reserve(end as u32, first);
+        }
+        self.items[start..end].copy_from_slice(more);
+        self.len = end as u32;
+    }
+
+    /// Becomes `count` copies of `item`.
+    pub fn reset(&mut self, count: u32, item: T) {
+        self.len = 0;
+        self.grow_to(count, item);
+    }
+
+    /// Appends copies of `item` until there are `count` items.
+    pub fn grow_to(&mut self, count: u32, item: T) {
+        if count <= self.len {
+            return;
+        }
+        if count as usize > self.items.len() {
+            self.reserve(count, item);
+        }
+        // By doubling, so that even unoptimized code spends its time in memcpy.
+        let fresh = &mut self.items[self.len as usize..count as usize];
+        fresh[0] = item;
+        let mut filled = 1;
+        while filled < fresh.len() {
+            let more = if 2 * filled < fresh.len() {
+                filled
+            } else {
+                fresh.len() - filled
+            };
+            fresh.copy_within(..more, filled);
+            filled += more;
+        }
+        self.len = count;
+    }
+
+    #[cold]
+    fn reserve(&mut self, count: u32, filler: T) {
+        let mut items = std::mem::take(&mut self.items).into_vec();
+        let room = (count as usize).max(items.len() + items.len() / 2).max(64);
+        items.reserve_exact(room - items.len());
+        items.push(filler);
+        while items.len() < room {
+            items.extend_from_within(..items.len().min(room - items.len()));
+        }
+        self.items = items.into();
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[T] {
+        &self.items[..self.len as usize]
+    }
+
+    #[inline(always)]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.items[..self.len as usize]
+    }
+
+    /// The `len` items from `start`.
+    #[inline(always)]
+    pub fn run(&self, start: u32, len: u32) -> &[T] {
+        &self.items[start as usize..(start + len) as usize]
+    }
+
+    /// The items, by value.
+    #[inline(always)]
+    pub fn iter(&self) -> Items<'_, T> {
+        self.iter_run(0, self.len)
+    }
+
+    /// The items from `start` up to `end`, by value.
+    #[inline(always)]
+    pub fn iter_run(&self, start: u32, end: u32) -> Items<'_, T> {
+        Items {
+            items: &self.items,
+            at: start as usize,
+            end: end as usize,
+        }
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(T) -> bool) {
+        let (mut at, mut kept) = (0, 0);
+        while at < self.len as usize {
+            self.items[kept] = self.items[at];
+            kept += keeps(self.items[at]) as usize;
+            at += 1;
+        }
+        self.len = kept as u32;
+    }
+}
+
+impl<K: Key, T> Index<K> for Table<K, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, key: K) -> &T {
+        &self.items[key.raw() as usize]
+    }
+}
+
+impl<K: Key, T> IndexMut<K> for Table<K, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, key: K) -> &mut T {
+        &mut self.items[key.raw() as usize]
+    }
+}
+
+/// Some of a table's items.
+#[derive(Clone, Debug)]
+pub(in crate::opt) struct Items<'a, T> {
+    items: &'a [T],
+    at: usize,
+    end: usize,
+}
+
+impl<'a, T> Items<'a, T> {
+    /// How many are left.
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        (self.end - self.at) as u32
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &'a [T] {
+        &self.items[self.at..self.end]
+    }
+}
+
+impl<T: Copy> Iterator for Items<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        if self.at == self.end {
+            return None;
+        }
+        self.at += 1;
+        Some(self.items[self.at - 1])
+    }
+}
+
+impl<T: Copy> DoubleEndedIterator for Items<'_, T> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<T> {
+        if self.at == self.end {
+            return None;
+        }
+        self.end -= 1;
+        Some(self.items[self.end])
+    }
+}
+
+/// A sparse map from ids to ids or numbers that is emptied in constant time.
+#[derive(Debug)]
+pub(in crate::opt) struct Marks<K, V = u32> {
+    /// The epoch in which each entry was set, and its value.
+    entries: Box<[[u32; 2]]>,
+    epoch: u32,
+    types: PhantomData<(K, V)>,
+}
+
+impl<K, V> Default for Marks<K, V> {
+    fn default() -> Self {
+        Self {
+            entries: Box::default(),
+            epoch: 1,
+            types: PhantomData,
+        }
+    }
+}
+
+impl<K: Key, V: Key> Marks<K, V> {
+    #[inline(always)]
     pub fn clear(&mut self) {
         if self.epoch == u32::MAX {
             *self = Self::default();
@@ -95,40 +271,44 @@ impl Marks {
     }
 
     #[inline(always)]
-    pub fn get(&self, id: Id) -> Option<u32> {
-        if self.has(id) {
-            Some(self.entries[id as usize].1)
+    pub fn get(&self, key: K) -> Option<V> {
+        let at = key.raw() as usize;
+        if at < self.entries.len() && self.entries[at][0] == self.epoch {
+            Some(V::from_raw(self.entries[at][1]))
         } else {
             None
         }
     }
 
     #[inline(always)]
-    pub fn has(&self, id: Id) -> bool {
-        (id as usize) < self.entries.len() && self.entries[id as usize].0 == self.epoch
+    pub fn has(&self, key: K) -> bool {
+        let at = key.raw() as usize;
+        at < self.entries.len() && self.entries[at][0] == self.epoch
     }
 
-    /// The value for `id`, or `otherwise`.
+    /// The value for `key`, or `otherwise`.
     #[inline(always)]
-    pub fn get_or(&self, id: Id, otherwise: u32) -> u32 {
-        if self.has(id) {
-            self.entries[id as usize].1
+    pub fn get_or(&self, key: K, otherwise: V) -> V {
+        let at = key.raw() as usize;
+        if at < self.entries.len() && self.entries[at][0] == self.epoch {
+            V::from_raw(self.entries[at][1])
         } else {
             otherwise
         }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, id: Id, value: u32) {
-        if id as usize >= self.entries.len() {
-            self.grow(id);
+    pub fn set(&mut self, key: K, value: V) {
+        let at = key.raw() as usize;
+        if at >= self.entries.len() {
+            self.grow(at);
         }
-        self.entries[id as usize] = (self.epoch, value);
+        self.entries[at] = [self.epoch, value.raw()];
     }
 
     #[cold]
-    fn grow(&mut self, id: Id) {
-        let mut entries = vec![(0, 0); (id as usize * 2).max(1024)];
+    fn grow(&mut self, at: usize) {
+        let mut entries = vec![[0; 2]; (at * 2).max(512)];
         entries[..self.entries.len()].copy_from_slice(&self.entries);
         self.entries = entries.into();
     }
@@ -141,57 +321,67 @@ impl Marks {
 )]
 #[inline(always)]
 pub(in crate::opt) fn mix(hash: u32, word: u32) -> u32 {
-    ((hash << 7 | hash >> 25) ^ word).wrapping_mul(0x9E37_79B1)
+    // Widened, because `wrapping_mul` is a call too.
+    (((hash << 7 | hash >> 25) ^ word) as u64 * 0x9E37_79B1) as u32
 }
 
-/// A hash table of ids, whose user says what is equal.
+/// A hash table of values, whose user says what is equal.
 #[derive(Debug, Default)]
 pub(in crate::opt) struct HashIndex {
-    /// Each entry's hash and id. The length is a power of two.
-    slots: Table<(u32, Id)>,
+    /// Each entry's hash and value. The length is a power of two.
+    slots: List<(u32, Value)>,
     shift: u32,
     filled: u32,
+}
+
+/// Where an entry of a `HashIndex` is, or would go.
+#[derive(Clone, Copy)]
+pub(in crate::opt) struct Slot {
+    at: u32,
+    hash: u32,
 }
 
 impl HashIndex {
     /// Empties the table, and makes room for about `expected` entries.
     pub fn reset(&mut self, expected: u32) {
         let size = (expected.clamp(16, 1 << 24) * 2).next_power_of_two();
-        self.slots.reset(size, (0, 0));
+        self.slots.reset(size, (0, Value::NONE));
         (self.shift, self.filled) = (32 - size.trailing_zeros(), 0);
     }
 
-    /// The entry with this hash that `equal` accepts, or zero; and the slot that it has or would have.
+    /// The entry with this hash that `equal` accepts, or `NONE`; and its slot.
     #[inline(always)]
-    pub fn find(&self, hash: u32, mut equal: impl FnMut(Id) -> bool) -> (Id, u32) {
-        let mut slot = hash >> self.shift;
+    pub fn find(&self, hash: u32, mut equal: impl FnMut(Value) -> bool) -> (Value, Slot) {
+        let mut at = hash >> self.shift;
         loop {
-            let (found, id) = self.slots[slot];
-            if id == 0 || (found == hash && equal(id)) {
-                return (id, slot);
+            let (found, value) = self.slots[at];
+            if value.is_none() || (found == hash && equal(value)) {
+                return (value, Slot { at, hash });
             }
-            slot = (slot + 1) & (self.slots.count() - 1);
+            at = (at + 1) & (self.slots.len() - 1);
         }
     }
 
-    /// Puts `id` in a slot that `find` just gave.
+    /// Puts `value` in a slot that `find` just gave.
     #[inline(always)]
-    pub fn put(&mut self, slot: u32, hash: u32, id: Id) {
-        self.filled += (self.slots[slot].1 == 0) as u32;
-        self.slots[slot] = (hash, id);
-        if self.filled * 8 > self.slots.count() * 5 {
+    pub fn put(&mut self, slot: Slot, value: Value) {
+        self.filled += self.slots[slot.at].1.is_none() as u32;
+        self.slots[slot.at] = (slot.hash, value);
+        if self.filled * 8 > self.slots.len() * 5 {
             self.grow();
         }
     }
 
     #[cold]
     fn grow(&mut self) {
-        let (old, filled) = (std::mem::take(&mut self.slots), self.filled);
-        self.slots.reset(old.count() * 4, (0, 0));
-        (self.shift, self.filled) = (self.shift - 2, filled);
-        for &(hash, id) in old.iter().filter(|entry| entry.1 != 0) {
-            let slot = self.find(hash, |_| false).1;
-            self.slots[slot] = (hash, id);
+        let old = std::mem::take(&mut self.slots);
+        self.slots.reset(old.len() * 4, (0, Value::NONE));
+        self.shift -= 2;
+        for (hash, value) in old.iter() {
+            if value.is_some() {
+                let slot = self.find(hash, |_| false).1;
+                self.slots[slot.at] = (hash, value);
+            }
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use spirv::{Op, StorageClass};
 
-use super::{Shader, flag};
-use crate::module::Id;
+use super::views::Chain;
+use super::{Shader, Type, Value, flag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::opt) enum Class {
@@ -33,178 +33,268 @@ impl Scalar {
     pub fn extend(self, bits: u64) -> i64 {
         (bits << (64 - self.width)) as i64 >> (64 - self.width)
     }
+
+    #[inline(always)]
+    pub fn is_int(self) -> bool {
+        matches!(self.class, Class::Int)
+    }
+
+    #[inline(always)]
+    pub fn is_float(self) -> bool {
+        matches!(self.class, Class::Float)
+    }
 }
 
 impl Shader {
     /// How many components a vector type has. One for any other type.
     #[inline(always)]
-    pub fn lanes(&self, ty: Id) -> u32 {
+    pub fn lanes(&self, ty: Type) -> u32 {
         if self.is_vector(ty) {
-            self.arg(ty, 1)
+            self.word(ty, 1)
         } else {
             1
         }
     }
 
+    /// Whether `ty` is a vector of two to four components. Longer ones are `FOREIGN`.
     #[inline(always)]
-    pub fn is_vector(&self, ty: Id) -> bool {
-        matches!(self.op(ty), Op::TypeVector)
+    pub fn is_vector(&self, ty: Type) -> bool {
+        let node = &self[ty];
+        node.is(Op::TypeVector) && !node.has(flag::FOREIGN)
     }
 
     /// A vector type's component type. Any other type is its own.
     #[inline(always)]
-    pub fn lane_type(&self, ty: Id) -> Id {
+    pub fn lane_type(&self, ty: Type) -> Type {
         if self.is_vector(ty) {
-            self.arg(ty, 0)
+            Type(self.word(ty, 0))
         } else {
             ty
         }
     }
 
+    /// The width of an integer or float type, or of a vector's components.
+    #[inline(always)]
+    pub fn bit_width(&self, ty: Type) -> u32 {
+        self.word(self.lane_type(ty), 0)
+    }
+
     /// What the components of a scalar or vector type are, if we can compute with them.
-    pub fn scalar(&self, ty: Id) -> Option<Scalar> {
-        let ty = self.lane_type(ty);
-        match (self.op(ty), self.args(ty)) {
-            _ if self.has(ty, flag::STORAGE_ONLY) => None,
-            (Op::TypeBool, _) => Some(Scalar {
+    pub fn scalar(&self, ty: Type) -> Option<Scalar> {
+        let node = &self[self.lane_type(ty)];
+        match node.op {
+            _ if node.has(flag::STORAGE_ONLY) => None,
+            Op::TypeBool => Some(Scalar {
                 class: Class::Bool,
                 width: 1,
                 signed: false,
             }),
-            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => Some(Scalar {
+            Op::TypeInt if let width @ (8 | 16 | 32 | 64) = self.pool[node.start] => Some(Scalar {
                 class: Class::Int,
                 width,
-                signed: sign != 0,
+                signed: self.pool[node.start + 1] != 0,
             }),
-            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => Some(Scalar {
-                class: Class::Float,
-                width,
-                signed: false,
-            }),
+            Op::TypeFloat
+                if let (1, width @ (16 | 32 | 64)) = (node.len, self.pool[node.start]) =>
+            {
+                Some(Scalar {
+                    class: Class::Float,
+                    width,
+                    signed: false,
+                })
+            }
             _ => None,
         }
     }
 
-    /// How many members, elements, columns or components a type has, if that is fixed.
-    pub fn member_count(&self, ty: Id) -> Option<u32> {
+    /// How many members, elements, columns or components a type has, if that is fixed and known.
+    pub fn member_count(&self, ty: Type) -> Option<u32> {
         match self.op(ty) {
-            Op::TypeStruct => Some(self.arg_count(ty)),
-            Op::TypeVector | Op::TypeMatrix => Some(self.arg(ty, 1)),
-            Op::TypeArray => self.index_value(self.arg(ty, 1)),
+            _ if self.has(ty, flag::FOREIGN) => None,
+            Op::TypeStruct => Some(self[ty].len as u32),
+            Op::TypeVector | Op::TypeMatrix => Some(self.word(ty, 1)),
+            Op::TypeArray => self.index_value(Value(self.word(ty, 1))),
             _ => None,
         }
     }
 
     #[inline(always)]
-    pub fn member_type(&self, ty: Id, index: u32) -> Id {
-        self.value(
+    pub fn member_type(&self, ty: Type, index: u32) -> Type {
+        self.resolve(Type(self.word(
             ty,
-            if matches!(self.op(ty), Op::TypeStruct) {
+            if self.is(ty, Op::TypeStruct) {
                 index
             } else {
                 0
             },
-        )
+        )))
+    }
+
+    #[inline(always)]
+    pub fn is_array(&self, ty: Type) -> bool {
+        matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray)
     }
 
     /// The type under any number of arrays.
-    pub fn element_type(&self, mut ty: Id) -> Id {
-        while matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray) {
-            ty = self.arg(ty, 0);
+    pub fn element_type(&self, mut ty: Type) -> Type {
+        while self.is_array(ty) {
+            ty = Type(self.word(ty, 0));
         }
         ty
     }
 
     #[inline(always)]
-    pub fn is_aggregate(&self, ty: Id) -> bool {
+    pub fn is_aggregate(&self, ty: Type) -> bool {
         matches!(self.op(ty), Op::TypeStruct | Op::TypeArray)
+    }
+
+    /// Whether `ty` is an image, a sampler, or the two combined.
+    #[inline(always)]
+    pub fn is_image_or_sampler(&self, ty: Type) -> bool {
+        matches!(
+            self.op(ty),
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
+        )
+    }
+
+    #[inline(always)]
+    pub fn is_typed_pointer(&self, value: Value) -> bool {
+        self.is(self.ty(value), Op::TypePointer)
     }
 
     /// The type that the typed pointer `pointer` leads to.
     #[inline(always)]
-    pub fn pointee(&self, pointer: Id) -> Id {
-        self.arg(self.ty(pointer), 1)
+    pub fn pointee(&self, pointer: Value) -> Type {
+        self.resolve(Type(self.word(self.ty(pointer), 1)))
     }
 
-    /// The storage class of the pointer `pointer`.
+    /// The storage class of the pointer `pointer`. One that we cannot name counts as generic.
+    #[inline]
+    pub fn class_of(&self, pointer: Value) -> StorageClass {
+        match StorageClass::from_u32(self.word(self.ty(pointer), 0)) {
+            Some(class) => class,
+            None => StorageClass::Generic,
+        }
+    }
+
+    /// Whether the pointer `pointer` leads into `class`.
     #[inline(always)]
-    pub fn class_of(&self, pointer: Id) -> u32 {
-        self.arg(self.ty(pointer), 0)
+    pub fn points_into(&self, pointer: Value, class: StorageClass) -> bool {
+        self.word(self.ty(pointer), 0) == class as u32
+    }
+
+    /// Whether `value` is a typed pointer to a function's own memory.
+    #[inline]
+    pub fn is_local_pointer(&self, value: Value) -> bool {
+        self.is_typed_pointer(value) && self.points_into(value, StorageClass::Function)
     }
 
     /// Whether `ty` is a pointer that is no address, and so cannot be stored or chosen freely.
-    pub fn is_logical_pointer(&self, ty: Id) -> bool {
+    #[inline]
+    pub fn is_logical_pointer(&self, ty: Type) -> bool {
         matches!(self.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR)
-            && self.arg(ty, 0) != StorageClass::PhysicalStorageBuffer as u32
+            && self.word(ty, 0) != StorageClass::PhysicalStorageBuffer as u32
     }
 
     /// Whether a phi, a variable or an undefined value may have this type.
-    pub fn is_plain_data(&self, ty: Id) -> bool {
+    #[inline]
+    pub fn is_plain_data(&self, ty: Type) -> bool {
         !self.has(ty, flag::OPAQUE | flag::STORAGE_ONLY) && !self.is_logical_pointer(ty)
     }
 
-    pub fn pointer_type(&mut self, class: u32, pointee: Id) -> Id {
-        self.intern(Op::TypePointer, 0, &[class, pointee])
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Type) -> Type {
+        self.intern_type(Op::TypePointer, &[class as u32, pointee.0])
     }
 
-    pub fn bool_type(&mut self, lanes: u32) -> Id {
-        let scalar = self.intern(Op::TypeBool, 0, &[]);
+    pub fn vector_type(&mut self, lane: Type, lanes: u32) -> Type {
         if lanes == 1 {
-            scalar
+            lane
         } else {
-            self.intern(Op::TypeVector, 0, &[scalar, lanes])
+            self.intern_type(Op::TypeVector, &[lane.0, lanes])
         }
+    }
+
+    pub fn bool_type(&mut self, lanes: u32) -> Type {
+        let lane = self.intern_type(Op::TypeBool, &[]);
+        self.vector_type(lane, lanes)
+    }
+
+    pub fn unsigned_type(&mut self, width: u32) -> Type {
+        self.intern_type(Op::TypeInt, &[width, 0])
+    }
+
+    pub fn sampled_image_type(&mut self, image: Type) -> Type {
+        self.intern_type(Op::TypeSampledImage, &[image.0])
     }
 
     /// The flags that a new type takes from what it is and from what it holds.
-    pub fn type_flags(&self, ty: Id) -> u16 {
-        const HELD: u16 = flag::VOLATILE | flag::STORAGE_ONLY | flag::OPAQUE | flag::ADDRESS;
+    pub(super) fn type_flags(&self, ty: Type) -> u32 {
+        use Op::*;
+        const HELD: u32 = flag::VOLATILE | flag::STORAGE_ONLY | flag::OPAQUE | flag::ADDRESS;
         let narrow = |allowed: bool| if allowed { 0 } else { flag::STORAGE_ONLY };
-        match (self.op(ty), self.args(ty)) {
-            (Op::TypeInt, [8, ..]) => narrow(self.features.int8),
-            (Op::TypeInt, [16, ..]) => narrow(self.features.int16),
-            (Op::TypeFloat, [16]) => narrow(self.features.float16),
+        let flags_of = |id: u32| self.nodes[id].flags;
+        match (self.op(ty), self.words(ty)) {
+            (TypeInt, [8, ..]) => narrow(self.features.int8),
+            (TypeInt, [16, ..]) => narrow(self.features.int16),
+            (TypeFloat, [16]) => narrow(self.features.float16),
             (
-                Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray,
-                [element, ..],
-            ) => self.nodes[*element].flags & (HELD | flag::BUFFER_BLOCK),
-            (Op::TypeStruct, members) => members
+                TypeVoid | TypeBool | TypeInt | TypeFloat | TypeFunction | TypeUntypedPointerKHR,
+                _,
+            ) => 0,
+            (TypeVector, &[lane, 1 | 5..]) | (TypeVectorIdEXT, &[lane, _]) => {
+                flags_of(lane) & HELD | flag::FOREIGN
+            }
+            (TypeVector | TypeMatrix | TypeArray | TypeRuntimeArray, &[element, ..]) => {
+                flags_of(element) & (HELD | flag::BUFFER_BLOCK)
+            }
+            (TypeStruct, members) => members
                 .iter()
-                .fold(0, |flags, &member| flags | self.nodes[member].flags & HELD),
-            (Op::TypePointer, &[class, _])
-                if class == StorageClass::PhysicalStorageBuffer as u32 =>
-            {
+                .fold(0, |flags, &member| flags | flags_of(member) & HELD),
+            (TypePointer, &[class, _]) if class == StorageClass::PhysicalStorageBuffer as u32 => {
                 flag::ADDRESS
             }
-            (Op::TypePointer, &[_, pointee]) => {
-                self.nodes[pointee].flags & (flag::VOLATILE | flag::BUFFER_BLOCK | flag::OPAQUE)
+            (TypePointer, &[_, pointee]) => {
+                flags_of(pointee) & (flag::VOLATILE | flag::BUFFER_BLOCK | flag::OPAQUE)
             }
+            // Values like any other, whose parts `member_count` does not offer.
             (
-                Op::TypeImage
-                | Op::TypeSampler
-                | Op::TypeSampledImage
-                | Op::TypeAccelerationStructureKHR
-                | Op::TypeRayQueryKHR
-                | Op::TypeHitObjectNV
-                | Op::TypeHitObjectEXT
-                | Op::TypeTensorARM,
+                TypeCooperativeMatrixKHR
+                | TypeCooperativeMatrixNV
+                | TypeTensorLayoutNV
+                | TypeTensorViewNV,
+                _,
+            ) => 0,
+            (
+                TypeImage
+                | TypeSampler
+                | TypeSampledImage
+                | TypeAccelerationStructureKHR
+                | TypeRayQueryKHR
+                | TypeHitObjectNV
+                | TypeHitObjectEXT,
                 _,
             ) => flag::OPAQUE,
-            _ => 0,
+            _ => flag::OPAQUE | flag::FOREIGN,
         }
     }
 
+    /// The type that a chain's indices lead to.
+    pub fn chain_pointee(&self, chain: Chain) -> Type {
+        let step =
+            |ty: Type, index: Value| self.member_type(ty, self.index_value(index).unwrap_or(0));
+        chain
+            .indices(self)
+            .values(self)
+            .fold(self.pointee(chain.base(self)), step)
+    }
+
     /// Gives an access chain the type that its base now implies, if the base has moved to other storage.
-    pub fn retype_chain(&mut self, chain: Id) {
-        let base = self.value(chain, 0);
-        if self.class_of(base) != self.class_of(chain)
-            && matches!(self.op(self.ty(base)), Op::TypePointer)
+    pub fn retype_chain(&mut self, chain: Chain) {
+        let base = chain.base(self);
+        if self.word(self.ty(base), 0) != self.word(self.ty(chain.0), 0)
+            && self.is_typed_pointer(base)
         {
-            let step = |ty: Id, at: u32| {
-                self.member_type(ty, self.index_value(self.value(chain, at)).unwrap_or(0))
-            };
-            let pointee = (1..self.arg_count(chain)).fold(self.pointee(base), step);
-            self.nodes[chain].ty = self.pointer_type(self.class_of(base), pointee);
+            self[chain.0].ty = self.pointer_type(self.class_of(base), self.chain_pointee(chain));
         }
     }
 }

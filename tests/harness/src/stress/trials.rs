@@ -47,7 +47,11 @@ pub struct Trial(pub Vec<Vec<String>>);
 
 /// The optimizer's output, with a panic turned into an error.
 pub fn optimize(words: &[u32], flags: &[String]) -> Result<Vec<u32>, String> {
-    let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+    let flags: Vec<_> = flags
+        .iter()
+        .map(String::as_str)
+        .chain(["--validate-after-all"])
+        .collect();
     catch_unwind(|| shaderpipe::optimize(words, &flags).map_err(|error| error.to_string()))
         .unwrap_or_else(|panic| {
             let message = panic

@@ -1,52 +1,62 @@
 //! Forwards stores and loads to later loads, and removes stores that nothing can see.
 //!
-//! Memory is divided into a few regions that cannot alias each other. Each has a version, which a store renews. A
-//! value is remembered with its pointer and the version that it was seen under.
+//! Each region of memory that the alias analysis tells apart has a version, which a store renews. A value is
+//! remembered with its pointer and the version that it was seen under.
 
 use spirv::{Op, StorageClass};
 
+use super::casts::without_sign_cast;
 use super::{Rule, Walk};
-use crate::module::Id;
-use crate::opt::ir::{Class, Marks, Shader, Table, flag};
+use crate::opt::analysis::alias::{self, Region};
+use crate::opt::ir::views::{Access, Chain, Store};
+use crate::opt::ir::{Form, List, Marks, Position, Shader, Span, Table, Value, flag};
+use crate::opt::semantics::Rewrites;
 
-const REGIONS: usize = 16;
-/// Buffers and images, any of which the application may have bound to the same memory.
+/// How many versions are kept for each block. The first variables that a function touches get one each, and any more
+/// share the last, which is safe because a shared version is only renewed more often.
+const SLOTS: usize = 24;
 const BUFFERS: usize = 0;
-/// What a pointer of unknown origin leads to. Every store renews it.
-const ANYWHERE: usize = 1;
-/// Memory that nothing writes.
+const UNKNOWN: usize = 1;
 const READ_ONLY: usize = 2;
-const WORKGROUP: usize = 3;
-/// The rest are shared out among single variables.
+const OVERLAY: usize = 3;
 const FIRST_VARIABLE: usize = 4;
+
+/// The most indices of a chain that is joined to its base.
+const MAX_INDICES: u32 = 30;
 
 /// What a pointer was last seen to lead to.
 #[derive(Clone, Copy, Debug)]
 struct Known {
-    value: Id,
+    value: Value,
     version: u32,
-    block: u32,
-    /// The store that put it there, or zero; and its region's count of reads at that time.
-    store: Id,
+    position: Position,
+    /// The store that put it there, or `NONE`; and its slot's count of reads at that time.
+    store: Value,
     reads: u32,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
-    versions: [u32; REGIONS],
+    /// Each variable's slot, and how many variables have one.
+    slots: Marks<Value>,
+    variables: usize,
+    versions: [u32; SLOTS],
     /// The versions that each block ended with.
-    exits: Table<[u32; REGIONS]>,
-    reads: [u32; REGIONS],
+    exits: Table<Position, [u32; SLOTS]>,
+    /// How many reads each slot has had, besides those of unknown memory.
+    reads: [u32; SLOTS],
     latest: u32,
     /// Each pointer's place in `known`.
-    places: Marks,
-    known: Table<Known>,
+    places: Marks<Value>,
+    known: List<Known>,
 }
 
 impl Memory {
     pub fn reset(&mut self, blocks: u32) {
-        self.exits.reset(blocks, [0; REGIONS]);
-        (self.versions, self.reads, self.latest) = ([0; REGIONS], [0; REGIONS], 0);
+        // A block's exit is written before any is read.
+        self.exits.grow_to(blocks, [0; SLOTS]);
+        (self.versions, self.reads, self.latest, self.variables) = ([0; SLOTS], [0; SLOTS], 0, 0);
+        self.slots.clear();
         self.places.clear();
         self.known.clear();
     }
@@ -55,283 +65,287 @@ impl Memory {
         self.versions[BUFFERS]
     }
 
+    /// An instruction may have read and written anything.
+    pub fn clobber(&mut self) {
+        self.renew_all();
+        self.reads[UNKNOWN] += 1;
+    }
+
+    #[inline]
+    fn slot(&mut self, s: &Shader, pointer: Value) -> usize {
+        match alias::region(s, pointer) {
+            Region::ReadOnly => READ_ONLY,
+            Region::Buffers => BUFFERS,
+            Region::Overlay => OVERLAY,
+            Region::Unknown => UNKNOWN,
+            Region::Variable(variable) => {
+                if !self.slots.has(variable) {
+                    self.slots.set(
+                        variable,
+                        (FIRST_VARIABLE + self.variables).min(SLOTS - 1) as u32,
+                    );
+                    self.variables += 1;
+                }
+                self.slots.get_or(variable, 0) as usize
+            }
+        }
+    }
+
     fn renew_all(&mut self) {
         self.latest += 1;
-        self.versions = [self.latest; REGIONS];
+        self.versions = [self.latest; SLOTS];
         self.versions[READ_ONLY] = 0;
     }
 
-    fn read(&mut self, region: usize) {
-        match region {
-            ANYWHERE => self.reads.iter_mut().for_each(|count| *count += 1),
-            _ => self.reads[region] += 1,
-        }
+    /// How many reads may have seen a slot's memory.
+    #[inline(always)]
+    fn reads_of(&self, slot: usize) -> u32 {
+        self.reads[slot] + self.reads[UNKNOWN]
     }
 
     #[inline(always)]
-    fn remember(&mut self, pointer: Id, known: Known) {
+    fn remember(&mut self, pointer: Value, known: Known) {
         match self.places.get(pointer) {
             Some(place) => self.known[place] = known,
-            None => self.places.set(pointer, self.known.add(known)),
+            None => self.places.set(pointer, self.known.push(known)),
         }
-    }
-}
-
-fn region_of(s: &Shader, pointer: Id) -> usize {
-    use StorageClass::*;
-    let root = s.root(pointer);
-    let is_variable = matches!(s.op(root), Op::Variable);
-    match StorageClass::from_u32(s.class_of(pointer)) {
-        _ if s.is_read_only(root) => READ_ONLY,
-        Some(StorageBuffer | Uniform | PhysicalStorageBuffer) => BUFFERS,
-        Some(Workgroup)
-            if is_variable && (s.features.workgroup_aliasing || s.has(root, flag::DECORATED)) =>
-        {
-            WORKGROUP
-        }
-        Some(Function | Private | Output | Workgroup) if is_variable => {
-            FIRST_VARIABLE + root as usize % (REGIONS - FIRST_VARIABLE)
-        }
-        _ => ANYWHERE,
     }
 }
 
 impl Walk<'_> {
     pub(super) fn enter_memory(&mut self) {
-        if self.cfg.places[self.block].is_cycle {
+        if self.cfg[self.position].is_cycle {
             return self.state.memory.renew_all();
         }
         let mut is_first = true;
         self.state.memory.latest += 1;
-        for &from in self.cfg.predecessors(self.block) {
-            if self.is_edge_live(from, self.block) {
-                let memory = &mut self.state.memory;
-                let exit = &memory.exits[from];
-                if is_first {
-                    (memory.versions, is_first) = (*exit, false);
+        for from in self.cfg.predecessors(self.position) {
+            if !self.is_edge_live(from, self.position) {
+                continue;
+            }
+            let memory = &mut self.state.memory;
+            if is_first {
+                (memory.versions, is_first) = (memory.exits[from], false);
+                continue;
+            }
+            let (exit, mut slot) = (&memory.exits[from], 0);
+            while slot < SLOTS {
+                memory.versions[slot] = if memory.versions[slot] == exit[slot] {
+                    exit[slot]
                 } else {
-                    for (version, other) in memory.versions.iter_mut().zip(exit) {
-                        *version = if version == other {
-                            *other
-                        } else {
-                            memory.latest
-                        };
-                    }
-                }
+                    memory.latest
+                };
+                slot += 1;
             }
         }
     }
 
     pub(super) fn leave_memory(&mut self) {
-        self.state.memory.exits[self.block] = self.state.memory.versions;
+        self.state.memory.exits[self.position] = self.state.memory.versions;
     }
 
-    pub(super) fn clobber(&mut self, id: Id) -> Id {
-        self.state.memory.renew_all();
-        self.state.memory.read(ANYWHERE);
-        id
-    }
-
-    /// What `pointer` is known to lead to here, or zero.
+    /// What `pointer` is known to lead to here, or `NONE`.
     #[inline(always)]
-    fn contents(&self, pointer: Id, region: usize) -> Id {
+    fn contents(&self, pointer: Value, slot: usize) -> Value {
         let memory = &self.state.memory;
         let Some(place) = memory.places.get(pointer) else {
-            return 0;
+            return Value::NONE;
         };
         let known = &memory.known[place];
-        if known.version == memory.versions[region] && self.state.visits[known.block].is_open {
+        if known.version == memory.versions[slot] && self.state.visits[known.position].is_open {
             known.value
         } else {
-            0
+            Value::NONE
         }
     }
 
-    pub(super) fn load(&mut self, id: Id) -> Id {
-        let pointer = self.s.arg(id, 0);
-        let region = region_of(self.s, pointer);
-        let is_plain = !self.s.has(id, flag::DECORATED)
-            && !self.s.has(self.s.ty(id), flag::STORAGE_ONLY)
-            && matches!(self.s.op(self.s.ty(pointer)), Op::TypePointer);
-        if is_plain {
-            let value = self.contents(pointer, region);
-            if value != 0 && self.can_stand_for(value, id) {
+    pub(super) fn load(&mut self, load: Value) -> Value {
+        let (s, pointer) = (&*self.s, Access(load).pointer(self.s));
+        let slot = self.state.memory.slot(s, pointer);
+        if !s.has(load, flag::SEALED)
+            && !s.has(s.ty(load), flag::STORAGE_ONLY)
+            && s.is_typed_pointer(pointer)
+        {
+            let value = self.contents(pointer, slot);
+            if value.is_some() && self.can_stand_for(value, load) {
                 return value;
             }
-            if region == READ_ONLY
+            if slot == READ_ONLY
                 && let Some(place) = self.state.memory.places.get(pointer)
                 && let earlier = self.state.memory.known[place].value
-                && self.can_stand_for(earlier, id)
+                && self.can_stand_for(earlier, load)
                 && !self.is_available(earlier)
                 && self.hoist(earlier)
             {
-                self.state.memory.known[place].block = self.s.nodes[earlier].block;
+                self.state.memory.known[place].position = self.s[earlier].position;
                 return earlier;
             }
-            if let Some(part) = self.load_part(id, pointer, region) {
+            if self.s[pointer].is_chain()
+                && let Some(part) = self.load_part(load, Chain(pointer), slot)
+            {
                 return part;
             }
             let known = Known {
-                value: id,
-                version: self.state.memory.versions[region],
-                block: self.block,
-                store: 0,
+                value: load,
+                version: self.state.memory.versions[slot],
+                position: self.position,
+                store: Value::NONE,
                 reads: 0,
             };
             self.state.memory.remember(pointer, known);
         }
-        self.state.memory.read(region);
-        id
+        self.state.memory.reads[slot] += 1;
+        load
     }
 
-    fn can_stand_for(&self, value: Id, load: Id) -> bool {
-        let (s, is_load) = (&*self.s, matches!(self.s.op(value), Op::Load));
+    fn can_stand_for(&self, value: Value, load: Value) -> bool {
+        let s = &*self.s;
         s.ty(value) == s.ty(load)
-            && !(is_load && s.has(value, flag::RELAXED) && !s.has(load, flag::RELAXED))
+            && !s.has(value, flag::STORED_ONLY)
+            && !(s.is(value, Op::Load)
+                && s.has(value, flag::RELAXED)
+                && !s.has(load, flag::RELAXED))
             && (!s.has(load, flag::NON_UNIFORM) || s.has(value, flag::NON_UNIFORM))
     }
 
     /// Takes what a load wants from a value of its whole variable, or of the read-only vector that it is part of.
     /// Loading a vector once is shorter than finding and loading its components one by one.
-    fn load_part(&mut self, id: Id, pointer: Id, region: usize) -> Option<Id> {
-        let s = &*self.s;
-        if !s.nodes[pointer].is_chain()
-            || s.has(pointer, flag::DECORATIONS)
-            || s.has(id, flag::NON_UNIFORM)
-        {
+    fn load_part(&mut self, load: Value, chain: Chain, slot: usize) -> Option<Value> {
+        const MAX_PATH: u32 = 7;
+        let (s, ty) = (&*self.s, self.s.ty(load));
+        let (base, indices) = (chain.base(s), chain.indices(s));
+        let depth = indices.len();
+        let is_marked = s.has(chain.0, flag::DECORATIONS) || s.has(load, flag::NON_UNIFORM);
+        if is_marked || depth == 0 || depth > MAX_PATH || (depth > 1 && slot != READ_ONLY) {
             return None;
         }
-        let (base, count, ty) = (s.arg(pointer, 0), s.arg_count(pointer) as usize, s.ty(id));
-        let mut path = [0; 8];
-        path.get_mut(..count)?.copy_from_slice(s.args(pointer));
-        let last = s.index_value(path[count - 1]).filter(|_| count > 1)?;
-        let mut outer = s.pointee(base);
-        for &index in &path[1..count - 1] {
-            let is_struct = matches!(s.op(outer), Op::TypeStruct);
-            outer = s.member_type(outer, if is_struct { s.index_value(index)? } else { 0 });
+        let last = s.index_value(s.get(indices.at(depth - 1)))?;
+        let (mut path, mut outer) = ([Value::NONE; MAX_PATH as usize], s.pointee(base));
+        for at in Span::new(0, depth - 1) {
+            path[at as usize] = s.get(indices.at(at));
+            outer = s.member_type(
+                outer,
+                if s.is(outer, Op::TypeStruct) {
+                    s.index_value(path[at as usize])?
+                } else {
+                    0
+                },
+            );
         }
-        if count == 2 && last < s.member_count(outer)? {
-            let whole = self.contents(base, region);
-            if whole != 0 && !self.s.has(whole, flag::RELAXED) {
-                return Some(self.emit(id, Op::CompositeExtract, ty, &[whole, last]));
+        if depth == 1
+            && last < s.member_count(outer)?
+            && (s.is_vector(outer) || s.allows(Rewrites::CONTEXT))
+        {
+            let composite = self.contents(base, slot);
+            if composite.is_some() && !s.has(composite, flag::RELAXED | flag::STORED_ONLY) {
+                return Some(self.emit(
+                    load,
+                    ty,
+                    Form::Extract {
+                        composite,
+                        path: &[last],
+                    },
+                ));
             }
         }
-        if region != READ_ONLY
+        if slot != READ_ONLY
             || !s.is_vector(outer)
             || last >= s.lanes(outer)
-            || s.arg_count(id) > 1
+            || Access(load).has_memory_operands(s)
         {
             return None;
         }
-        let vector_pointer = match count {
-            2 => base,
-            _ => {
-                let pointer_type = self.s.pointer_type(self.s.class_of(base), outer);
-                self.emit(id, Op::AccessChain, pointer_type, &path[..count - 1])
-            }
+        let pointer = if depth == 1 {
+            base
+        } else {
+            let pointer_type = self.s.pointer_type(self.s.class_of(base), outer);
+            self.emit(
+                load,
+                pointer_type,
+                Form::Chain {
+                    base,
+                    indices: &path[..depth as usize - 1],
+                },
+            )
         };
-        let vector = self.emit(id, Op::Load, outer, &[vector_pointer]);
-        Some(self.emit(id, Op::CompositeExtract, ty, &[vector, last]))
+        let composite = self.emit(load, outer, Form::Load { pointer });
+        Some(self.emit(
+            load,
+            ty,
+            Form::Extract {
+                composite,
+                path: &[last],
+            },
+        ))
     }
 
-    /// Gives zero for a store that need not be made.
-    pub(super) fn store(&mut self, id: Id) -> Id {
-        let (pointer, value) = (self.s.arg(id, 0), self.s.arg(id, 1));
-        let region = region_of(self.s, pointer);
-        let is_private =
-            region >= FIRST_VARIABLE && self.s.class_of(pointer) != StorageClass::Workgroup as u32;
-        let is_local = is_private && self.s.class_of(pointer) != StorageClass::Output as u32;
-        if is_local
-            && (matches!(self.s.op(value), Op::Undef) || self.contents(pointer, region) == value)
-        {
-            return 0;
+    pub(super) fn store(&mut self, store: Value) {
+        let (pointer, value) = (Store(store).pointer(self.s), Store(store).object(self.s));
+        let slot = self.state.memory.slot(self.s, pointer);
+        let is_local = slot >= FIRST_VARIABLE
+            && matches!(
+                self.s.class_of(pointer),
+                StorageClass::Function | StorageClass::Private
+            );
+        if is_local && (self.s.is(value, Op::Undef) || self.contents(pointer, slot) == value) {
+            return self.s.remove(store);
         }
         let memory = &mut self.state.memory;
         if let Some(place) = memory.places.get(pointer) {
             let known = memory.known[place];
-            if known.store != 0
-                && known.block == self.block
-                && known.reads == memory.reads[region]
-                && region > READ_ONLY
+            // Two stores through an untyped pointer may differ in size.
+            let is_overwritten =
+                known.store.is_some() && self.s.ty(known.value) == self.s.ty(value);
+            if is_overwritten
+                && known.position == self.position
+                && known.reads == memory.reads_of(slot)
+                && slot > READ_ONLY
             {
                 self.s.remove(known.store);
             }
         }
-        if region == ANYWHERE {
+        if slot == UNKNOWN {
             memory.renew_all();
         } else {
             memory.latest += 1;
-            (memory.versions[region], memory.versions[ANYWHERE]) = (memory.latest, memory.latest);
+            (memory.versions[slot], memory.versions[UNKNOWN]) = (memory.latest, memory.latest);
         }
-        let known = Known {
-            value,
-            version: memory.latest,
-            block: self.block,
-            store: id,
-            reads: memory.reads[region],
-        };
-        memory.remember(pointer, known);
-        id
+        memory.remember(
+            pointer,
+            Known {
+                value,
+                version: memory.latest,
+                position: self.position,
+                store,
+                reads: memory.reads_of(slot),
+            },
+        );
     }
 
     /// Joins a chain to the chain that it starts from, and spells its indices one way.
-    pub(super) fn access_chain(&mut self, id: Id) -> Rule {
-        let s = &mut *self.s;
-        let (base, count) = (s.arg(id, 0), s.arg_count(id));
-        if count == 1 && s.ty(base) == s.ty(id) {
+    pub(super) fn access_chain(&mut self, inst: Value) -> Rule {
+        let (s, chain) = (&mut *self.s, Chain(inst));
+        let (base, depth) = (chain.base(s), chain.indices(s).len());
+        if depth == 0 && s.ty(base) == s.ty(inst) {
             return Rule::Same(base);
         }
-        for at in 1..count {
-            let index = s.arg(id, at);
-            if matches!(s.op(index), Op::Bitcast) {
-                s.set_arg(id, at, s.without_sign_cast(index));
-            } else if matches!(s.op(index), Op::Constant)
-                && s.args(s.ty(index)) == [32, 0]
-                && !s.has(index, flag::DECORATED)
-            {
-                let same = s.index_constant(s.arg(index, 0));
-                s.set_arg(id, at, same);
+        for operand in chain.indices(s) {
+            let index = s.get(operand);
+            if s.is(index, Op::Bitcast) {
+                s.set(operand, without_sign_cast(s, index));
+            } else if let Some(bits) = s.unsigned_word(index) {
+                let same = s.index_constant(bits);
+                s.set(operand, same);
             }
         }
-        if !s.nodes[base].is_chain()
-            || s.has(base, flag::DECORATED)
-            || count + s.arg_count(base) > 32
+        if !s[base].is_chain()
+            || s.has(base, flag::SEALED)
+            || depth + Chain(base).indices(s).len() > MAX_INDICES
         {
             return Rule::Keep;
         }
-        let words = &mut self.state.words;
-        words.clear();
-        words.extend_from_slice(s.args(base));
-        words.extend_from_slice(&s.args(id)[1..]);
-        s.rewrite(
-            id,
-            if s.op(id) == s.op(base) {
-                s.op(id)
-            } else {
-                Op::AccessChain
-            },
-            words,
-        );
-        s.nodes[id].flags |= s.nodes[base].flags & flag::NON_UNIFORM;
+        chain.join_base(s);
+        s.inherit(inst, base, flag::NON_UNIFORM);
         Rule::Changed
-    }
-}
-
-impl Shader {
-    /// The operand of a cast that only changes an integer's signedness, or else `id`.
-    #[inline(always)]
-    pub(super) fn without_sign_cast(&self, id: Id) -> Id {
-        if !matches!(self.op(id), Op::Bitcast) || self.has(id, flag::DECORATIONS) {
-            return id;
-        }
-        let inner = self.arg(id, 0);
-        match (self.scalar(self.ty(id)), self.scalar(self.ty(inner))) {
-            (Some(to), Some(from))
-                if to.class == Class::Int && from.class == Class::Int && to.width == from.width =>
-            {
-                inner
-            }
-            _ => id,
-        }
     }
 }

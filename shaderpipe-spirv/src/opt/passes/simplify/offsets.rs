@@ -3,50 +3,52 @@
 use spirv::Op;
 
 use super::{Rule, Walk};
-use crate::module::Id;
 use crate::opt::fold;
-use crate::opt::ir::flag;
+use crate::opt::ir::views::Binary;
+use crate::opt::ir::{Form, Value, flag};
 
 impl Walk<'_> {
     /// Rewrites `(x + c) + y` as `(x + y) + c`, and `(x + c) * k` as `x * k + c * k`, if the part without the offset
     /// is computed already.
-    pub(super) fn lift_offset(&mut self, id: Id) -> Rule {
-        let (op, ty, a, b) = (
-            self.s.op(id),
-            self.s.ty(id),
-            self.s.arg(id, 0),
-            self.s.arg(id, 1),
-        );
-        for (sum, other) in [(a, b), (b, a)] {
-            let Some((x, mut offset)) = self.operands_of(sum, Op::IAdd, id) else {
-                continue;
-            };
-            if !self.s.has(offset, flag::CONSTANT)
-                || self.s.has(other, flag::CONSTANT) != matches!(op, Op::IMul)
-            {
-                continue;
-            }
-            let Some(rest) = self.computed(id, [x, other]) else {
-                continue;
-            };
-            if matches!(op, Op::IMul) {
-                let Some(scaled) = fold::constant(self.s, op, ty, &[offset, other]) else {
-                    continue;
-                };
-                offset = scaled;
-            }
-            return self.rewrite(id, Op::IAdd, &[rest, offset]);
+    pub(super) fn lift_offset(&mut self, inst: Value) -> Rule {
+        let (a, b) = Binary(inst).operands(self.s);
+        match self.lift_offset_of(inst, a, b) {
+            Rule::Keep => self.lift_offset_of(inst, b, a),
+            found => found,
         }
-        Rule::Keep
     }
 
-    /// The value, usable here, of the commutative instruction `id` on other operands.
-    fn computed(&mut self, id: Id, operands: [Id; 2]) -> Option<Id> {
-        let original = [self.s.arg(id, 0), self.s.arg(id, 1)];
-        self.s.set_args(id, &operands);
-        self.order_operands(id);
-        let found = self.find_equal(id, 0).0;
-        self.s.set_args(id, &original);
-        (found != 0 && (self.is_available(found) || self.hoist(found))).then_some(found)
+    #[inline]
+    fn lift_offset_of(&mut self, inst: Value, sum: Value, other: Value) -> Rule {
+        let is_product = self.s.is(inst, Op::IMul);
+        let Some((x, mut offset)) = self.operands_of(sum, Op::IAdd, inst) else {
+            return Rule::Keep;
+        };
+        if !self.s.has(offset, flag::CONSTANT) || self.s.has(other, flag::CONSTANT) != is_product {
+            return Rule::Keep;
+        }
+        let Some(rest) = self.computed(inst, x, other) else {
+            return Rule::Keep;
+        };
+        if is_product {
+            let Some(scaled) = fold::apply(self.s, Op::IMul, self.s.ty(inst), &[offset, other])
+            else {
+                return Rule::Keep;
+            };
+            offset = scaled;
+        }
+        self.rewrite(inst, Form::Binary(Op::IAdd, rest, offset))
+    }
+
+    /// The value, usable here, of the commutative instruction `inst` on other operands.
+    fn computed(&mut self, inst: Value, left: Value, right: Value) -> Option<Value> {
+        let (binary, original) = (Binary(inst), Binary(inst).operands(self.s));
+        binary.set_left(self.s, left);
+        binary.set_right(self.s, right);
+        self.order_operands(inst);
+        let found = self.find_equal(inst, 0).0;
+        binary.set_left(self.s, original.0);
+        binary.set_right(self.s, original.1);
+        (found.is_some() && (self.is_available(found) || self.hoist(found))).then_some(found)
     }
 }

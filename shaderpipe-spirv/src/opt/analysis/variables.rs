@@ -1,0 +1,174 @@
+//! How a function uses each of its variables.
+
+use spirv::{Op, StorageClass};
+
+use super::Cfg;
+use crate::opt::ir::views::{Access, Chain, Store, Unary};
+use crate::opt::ir::{Cursor, Func, List, Marks, Position, Shader, Type, Value, flag};
+use crate::opt::semantics::Effect;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::opt) struct Local {
+    pub variable: Value,
+    /// The type that it holds.
+    pub ty: Type,
+    /// Something other than a load, a store or an access chain takes its address.
+    pub escapes: bool,
+    /// Some store's object has another type, as `--relax-struct-store` and raw HLSL allow.
+    pub has_mistyped_store: bool,
+    /// Some chain's first index is not a constant in range.
+    pub has_dynamic_member: bool,
+    /// Some chain has such an index anywhere but at a vector's components.
+    pub has_dynamic_index: bool,
+    pub has_whole_access: bool,
+    pub has_partial_store: bool,
+    pub has_aggregate_load: bool,
+    pub stores: u32,
+    /// The last store met, and its block.
+    pub store: Value,
+    pub store_position: Position,
+    /// Some use may come before that store.
+    pub has_early_use: bool,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::opt) struct VariableUses {
+    pub locals: List<Local>,
+    /// For each variable and each chain into one, the variable's place in `locals`.
+    pub places: Marks<Value>,
+    is_fresh: bool,
+}
+
+impl VariableUses {
+    #[inline(always)]
+    pub fn forget(&mut self) {
+        self.is_fresh = false;
+    }
+
+    /// Brings the analysis up to date. This makes each chain into a variable start at the variable itself.
+    pub fn refresh(&mut self, s: &mut Shader, cfg: &Cfg, function: Func) {
+        if std::mem::replace(&mut self.is_fresh, true) {
+            return;
+        }
+        self.places.clear();
+        self.locals.clear();
+        let mut variables = std::mem::take(&mut s[function].locals);
+        variables.retain(|variable| !s[variable].is_removed());
+        for variable in variables.iter() {
+            if s.is(variable, Op::Variable) {
+                let local = Local {
+                    variable,
+                    ty: s.pointee(variable),
+                    escapes: s.has(variable, flag::VOLATILE),
+                    ..Local::default()
+                };
+                self.places.set(variable, self.locals.push(local));
+            }
+        }
+        for variable in variables.iter() {
+            self.escape_operands(s, variable);
+        }
+        s[function].locals = variables;
+        if self.locals.is_empty() {
+            return;
+        }
+        for position in cfg.positions() {
+            let mut cursor = Cursor::over(cfg.block(position));
+            while let Some(inst) = cursor.next(s) {
+                self.visit(s, cfg, inst, position);
+            }
+            let terminator = s.terminator(cfg.block(position));
+            if s.is(terminator, Op::ReturnValue) {
+                self.escape_operands(s, terminator);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, s: &mut Shader, cfg: &Cfg, inst: Value, position: Position) {
+        match (s[inst].effect, s.op(inst)) {
+            (Effect::Load | Effect::Store, _) => self.access(s, cfg, inst, position),
+            (_, Op::AccessChain | Op::InBoundsAccessChain) => {
+                self.chain(s, cfg, Chain(inst), position)
+            }
+            (_, Op::CopyObject) if self.places.has(Unary(inst).operand(s)) => {
+                s.replace(inst, Unary(inst).operand(s))
+            }
+            // Its operands may not have been met yet.
+            (Effect::Phi, _)
+                if s.is_logical_pointer(s.ty(inst))
+                    && s.points_into(inst, StorageClass::Function) =>
+            {
+                self.locals
+                    .as_mut_slice()
+                    .iter_mut()
+                    .for_each(|local| local.escapes = true);
+            }
+            (_, Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert) => {
+                self.escape_operands(s, inst)
+            }
+            (Effect::Cheap | Effect::Debug | Effect::Phi, _) => {}
+            _ => self.escape_operands(s, inst),
+        }
+    }
+
+    #[inline(always)]
+    fn escape_operands(&mut self, s: &Shader, inst: Value) {
+        for operand in s.operands(inst) {
+            if let Some(place) = self.places.get(operand) {
+                self.locals[place].escapes = true;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn access(&mut self, s: &Shader, cfg: &Cfg, inst: Value, position: Position) {
+        let (pointer, is_store) = (Access(inst).pointer(s), s.is(inst, Op::Store));
+        if is_store && let Some(place) = self.places.get(Store(inst).object(s)) {
+            self.locals[place].escapes = true;
+        }
+        let Some(place) = self.places.get(pointer) else {
+            return;
+        };
+        let local = &mut self.locals[place];
+        local.has_whole_access |= pointer == local.variable;
+        if is_store {
+            local.has_mistyped_store |= s.ty(Store(inst).object(s)) != s.pointee(pointer);
+            local.has_partial_store |= pointer != local.variable;
+            (local.stores, local.store, local.store_position) = (local.stores + 1, inst, position);
+        } else {
+            local.has_aggregate_load |= s.is_aggregate(s.ty(inst));
+            local.has_early_use |=
+                local.stores == 0 || !cfg.dominates(local.store_position, position);
+        }
+    }
+
+    fn chain(&mut self, s: &mut Shader, cfg: &Cfg, chain: Chain, position: Position) {
+        let base = chain.base(s);
+        let Some(place) = self.places.get(base) else {
+            return;
+        };
+        if chain.indices(s).is_empty() {
+            return s.replace(chain.0, base);
+        }
+        let local = &mut self.locals[place];
+        if base != local.variable {
+            chain.join_base(s);
+            s.set_op(chain.0, Op::AccessChain);
+        }
+        self.places.set(chain.0, place);
+        local.has_early_use |= local.stores == 0 || !cfg.dominates(local.store_position, position);
+        let (mut ty, mut is_first) = (local.ty, true);
+        for index in chain.indices(s).values(s) {
+            let known = s.index_value(index);
+            if !matches!((known, s.member_count(ty)), (Some(known), Some(count)) if known < count) {
+                local.has_dynamic_member |= is_first;
+                local.has_dynamic_index |= !s.is_vector(ty) || s.has(index, flag::CONSTANT);
+            }
+            (ty, is_first) = (
+                s.member_type(ty, if let Some(known) = known { known } else { 0 }),
+                false,
+            );
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The optimizer's form to words. Ids are numbered as they are first needed, and a global that is never needed is
+//! dead, so numbering also finds what to leave out.
+
+mod bodies;
+mod sections;
+
+use spirv::{Op, StorageClass};
+
+use super::debug::Source;
+use super::views::Variable;
+use super::{Func, List, Location, Node, NodeId, Shader, Span, Table, Value, flag};
+use crate::binary::{self, MAX_ID_BOUND, first_word};
+use crate::error::{Error, ErrorKind, Result};
+use crate::module::Id;
+use crate::opt::passes::{Pass, PassSet};
+use crate::opt::plan::Plan;
+
+#[derive(Debug, Default)]
+pub(in crate::opt) struct Writer {
+    passes: PassSet,
+    /// Each node's id in the output, or zero.
+    numbers: List<Id>,
+    bound: Id,
+    /// The numbered nodes that are global, or are functions, or have names or decorations.
+    needed: List<Value>,
+    /// The words being written: first the functions, and then all that goes before them.
+    out: List<u32>,
+    /// Each function's part of `out`.
+    ranges: Table<Func, (u32, u32)>,
+    decorations: List<u32>,
+    /// The line and scope that the words written last are under.
+    source: Source,
+    location: Location,
+    /// The DebugInfoNone that stands for variables and functions that are gone.
+    debug_none: Id,
+    /// Whether the words written last have a negative constant index.
+    pub has_negative_index: bool,
+}
+
+impl Writer {
+    /// The id that an id of the input was given, or zero if it was left out.
+    pub fn number_of(&self, id: Id) -> Id {
+        self.numbers
+            .as_slice()
+            .get(id as usize)
+            .copied()
+            .unwrap_or(0)
+    }
+
+    /// Writes `s`. Each function's `order` must be fresh.
+    pub fn write(
+        &mut self,
+        s: &Shader,
+        passes: PassSet,
+        plan: &Plan,
+        words: &mut Vec<u32>,
+    ) -> Result<()> {
+        self.numbers.reset(s.nodes.len(), 0);
+        self.ranges.reset(s.function_count(), (0, 0));
+        self.needed.clear();
+        self.out.clear();
+        (
+            self.passes,
+            self.bound,
+            self.debug_none,
+            self.has_negative_index,
+        ) = (passes, 1, 0, false);
+        self.number_roots(s, plan);
+        self.number_needs(s);
+
+        words.clear();
+        words.extend_from_slice(s.pool.run(0, binary::HEADER_WORDS as u32));
+        self.append(words, |writer| {
+            writer.preamble(s);
+            writer.annotations(s);
+            writer.globals(s, s.globals.as_slice());
+        });
+        for function in s.functions() {
+            let (start, end) = self.ranges[function];
+            words.extend_from_slice(self.out.run(start, end - start));
+            if !s[function].trailer.is_empty() {
+                self.append(words, |writer| writer.globals(s, &s[function].trailer));
+            }
+        }
+        words[3] = self.bound;
+        if s.overflowed || self.bound > MAX_ID_BOUND {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                "the optimized module would be past SPIR-V's limits on size",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Appends to `words` what `write` adds to `out`.
+    fn append(&mut self, words: &mut Vec<u32>, write: impl FnOnce(&mut Self)) {
+        let start = self.out.len();
+        write(self);
+        words.extend_from_slice(self.out.run(start, self.out.len() - start));
+    }
+
+    #[inline(always)]
+    fn number(&mut self, s: &Shader, id: impl NodeId) -> Id {
+        let number = self.numbers[id.raw()];
+        if number != 0 {
+            number
+        } else {
+            self.assign(s, Value(id.raw()))
+        }
+    }
+
+    #[inline]
+    fn assign(&mut self, s: &Shader, alias: Value) -> Id {
+        let id = s.resolve(alias);
+        if self.numbers[id.0] == 0 {
+            self.numbers[id.0] = self.fresh();
+            let node = &s[id];
+            if node.annotations != 0
+                || node.has(flag::GLOBAL | flag::DECORATIONS)
+                || node.is(Op::Function)
+            {
+                self.needed.push(id);
+            }
+        }
+        self.numbers[alias.0] = self.numbers[id.0];
+        self.numbers[id.0]
+    }
+
+    #[inline(always)]
+    fn fresh(&mut self) -> Id {
+        self.bound += 1;
+        self.bound - 1
+    }
+
+    fn number_roots(&mut self, s: &Shader, plan: &Plan) {
+        let passes = self.passes;
+        let drops_strings = passes.has(Pass::DeadConstants)
+            || passes.has(Pass::StripDebug)
+            || passes.has(Pass::StripNonSemantic);
+        for id in s.preamble.iter() {
+            match s.op(id) {
+                Op::ExtInstImport | Op::String if !drops_strings => _ = self.number(s, id),
+                Op::EntryPoint if !passes.has(Pass::DeadInterface) => {
+                    for &variable in s
+                        .interface(id)
+                        .iter()
+                        .filter(|&&variable| !s.nodes[variable].is_removed())
+                    {
+                        self.number(s, Value(variable));
+                    }
+                }
+                _ => self.number_operands(s, id),
+            }
+        }
+        for function in s.functions() {
+            if s[function].is_root || !passes.has(Pass::DeadFunctions) {
+                self.number(s, s[function].definition);
+            }
+        }
+        for id in s.globals.iter() {
+            self.number_if_root(s, id, plan);
+        }
+        s.trailers().for_each(|id| self.number_if_root(s, id, plan));
+    }
+
+    #[inline(always)]
+    fn number_if_root(&mut self, s: &Shader, id: Value, plan: &Plan) {
+        let (node, keeps_constants) = (&s[id], !self.passes.has(Pass::DeadConstants));
+        let is_root = match node.op {
+            Op::Variable | Op::UntypedVariableKHR => {
+                !self.passes.has(Pass::DeadVariables) || is_visible(s, id, plan)
+            }
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => true,
+            Op::TypeForwardPointer => false,
+            _ if !node.has(flag::RESULT) => return self.number_operands(s, id),
+            _ if node.is_removed() => false,
+            _ if keeps_constants => true,
+            Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse
+                if plan.preserve_spec_constants =>
+            {
+                true
+            }
+            _ if node.opcode == crate::grammar::newer_opcode::SPEC_CONSTANT_DATA => {
+                plan.preserve_spec_constants
+            }
+            _ => node.ty.is_some() && node.has(flag::BUILT_IN),
+        };
+        if is_root {
+            self.number(s, id);
+        }
+    }
+
+    #[inline(always)]
+    fn number_operands(&mut self, s: &Shader, id: Value) {
+        let is_weak = s[id].is_debug();
+        for operand in s.uses(id) {
+            if !(is_weak && is_weak_target(s, s.get(operand))) {
+                self.number(s, Value(s.pool[operand.0]));
+            }
+        }
+    }
+
+    /// Numbers all that the numbered nodes need, and writes the functions among them.
+    fn number_needs(&mut self, s: &Shader) {
+        let mut visited = 0;
+        while visited < self.needed.len() {
+            let id = self.needed[visited];
+            visited += 1;
+            let node = &s[id];
+            if node.is(Op::Function) {
+                let (function, start) = (s.function_of(id), self.out.len());
+                self.function(s, function);
+                self.ranges[function] = (start, self.out.len());
+            } else if node.has(flag::GLOBAL) {
+                if node.ty.is_some() {
+                    self.number(s, node.ty);
+                }
+                self.number_operands(s, id);
+                if node.location.is_some() {
+                    self.number_operands(s, s.debug.sources[node.location].line);
+                }
+            }
+            let mut link = if node.has(flag::SEALED) {
+                node.annotations
+            } else {
+                0
+            };
+            while link != 0 {
+                let found = &s.annotations[link];
+                for at in Span::new(found.first_id(), found.len as u32) {
+                    self.number(s, Value(s.pool[found.start + at]));
+                }
+                link = found.next;
+            }
+        }
+    }
+
+    /// Writes a node, with `result` as its id if it has one.
+    #[inline(always)]
+    fn emit(&mut self, s: &Shader, node: &Node, result: Id) {
+        let count = 1 + node.ty.is_some() as usize + (result != 0) as usize + node.len as usize;
+        self.out.push(first_word(node.opcode, count));
+        if node.ty.is_some() {
+            let ty = self.number(s, node.ty);
+            self.out.push(ty);
+        }
+        if result != 0 {
+            self.out.push(result);
+        }
+        let mut at = 0;
+        while at < node.len as u32 {
+            let word = s.pool[node.start + at];
+            let word = if node.ids.has(at as usize) {
+                self.number(s, Value(word))
+            } else {
+                word
+            };
+            self.out.push(word);
+            at += 1;
+        }
+    }
+
+    #[inline]
+    fn inst(&mut self, s: &Shader, id: Value) {
+        let node = &s[id];
+        let result = if node.has(flag::RESULT) {
+            self.number(s, id)
+        } else {
+            0
+        };
+        self.emit(s, node, result);
+    }
+}
+
+/// Whether debug information alone should not keep `id`: a function, a variable, or one that is gone.
+fn is_weak_target(s: &Shader, id: Value) -> bool {
+    matches!(s.op(id), Op::Variable | Op::Function) || s[id].is_removed()
+}
+
+/// Whether a variable matters to the outside even if no code uses it.
+fn is_visible(s: &Shader, variable: Value, plan: &Plan) -> bool {
+    use StorageClass::*;
+    s.has(variable, flag::EXPORTED)
+        || match s.class_of(variable) {
+            Private | Workgroup => false,
+            Input => plan.preserve_interface,
+            Output => !plan.drop_outputs || Variable(variable).initializer(s).is_some(),
+            UniformConstant | Uniform | StorageBuffer | PushConstant => plan.preserve_bindings,
+            // Ray payloads and the like are matched by their place, or named by a number.
+            _ => true,
+        }
+}

@@ -1,0 +1,208 @@
+//! Scalar replacement: a struct or array that is only indexed by constants becomes one variable for each member.
+
+use spirv::Op;
+
+use super::{Context, FunctionPass, Outcome, Pass};
+use crate::opt::analysis::Local;
+use crate::opt::fold;
+use crate::opt::ir::debug::Debug;
+use crate::opt::ir::views::{Access, Chain, Store, Variable};
+use crate::opt::ir::{Cursor, Form, Func, List, Shader, Span, Value, flag};
+use crate::opt::plan::DEFAULT_SPLIT_LIMIT;
+
+/// The most members of an aggregate that is split although it is never copied whole, so that only the members in
+/// use cost anything. No setting goes past it.
+const MAX_MEMBERS: u32 = 16_384;
+
+#[derive(Debug, Default)]
+pub(super) struct ScalarReplacement {
+    /// For each of `VariableUses::locals`, where its pieces start, if it is split.
+    starts: List<Option<u32>>,
+    /// Each member's variable, or `NONE` until it is needed.
+    pieces: List<Value>,
+    parts: List<Value>,
+}
+
+/// A variable that is being split.
+#[derive(Clone, Copy)]
+struct Split {
+    function: Func,
+    local: Local,
+    start: u32,
+}
+
+impl FunctionPass for ScalarReplacement {
+    fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
+        let mut changed = false;
+        cx.variables.refresh(&mut cx.s, &cx.cfg, function);
+        while self.split_one_level(cx, function) {
+            cx.variables.forget();
+            cx.variables.refresh(&mut cx.s, &cx.cfg, function);
+            changed = true;
+        }
+        Outcome::again_if(changed)
+    }
+}
+
+fn is_worth_splitting(cx: &Context, local: &Local) -> bool {
+    let s = &cx.s;
+    if local.escapes
+        || local.has_dynamic_member
+        || !s.is_aggregate(local.ty)
+        || s.has(local.ty, flag::STORAGE_ONLY)
+    {
+        return false;
+    }
+    let has_known_start = Variable(local.variable)
+        .initializer(s)
+        .is_none_or(|start| s.has(start, flag::CONSTANT));
+    let is_illegal = cx.runs(Pass::Legalize) && s.has(local.ty, flag::OPAQUE);
+    // One that is only ever written whole makes a single SSA value, which takes fewer phis.
+    let is_needed = local.has_partial_store || local.has_dynamic_index || !cx.runs(Pass::Mem2Reg);
+    let default = if local.has_whole_access && !is_illegal {
+        DEFAULT_SPLIT_LIMIT
+    } else {
+        MAX_MEMBERS
+    };
+    let limit = cx.split_limit.unwrap_or(default).min(MAX_MEMBERS);
+    has_known_start
+        && (is_illegal || (is_needed && !local.has_mistyped_store))
+        && s.member_count(local.ty)
+            .is_some_and(|count| (1..=limit).contains(&count))
+}
+
+impl ScalarReplacement {
+    /// Says whether there was any aggregate to split.
+    fn split_one_level(&mut self, cx: &mut Context, function: Func) -> bool {
+        self.starts.clear();
+        self.pieces.clear();
+        for local in cx.variables.locals.iter() {
+            let (start, splits) = (self.pieces.len(), is_worth_splitting(cx, &local));
+            self.starts.push(if splits { Some(start) } else { None });
+            if splits {
+                self.pieces.grow_to(
+                    start + cx.s.member_count(local.ty).unwrap_or(0),
+                    Value::NONE,
+                );
+            }
+        }
+        if self.pieces.is_empty() {
+            return false;
+        }
+        let Context {
+            s, cfg, variables, ..
+        } = cx;
+        let mut declares = Vec::new();
+        for position in cfg.positions() {
+            let mut cursor = Cursor::over(cfg.block(position));
+            while let Some(inst) = cursor.next(s) {
+                let subject = match &s[inst] {
+                    node if node.is_access() => Access(inst).pointer(s),
+                    node if node.is_chain() => Chain(inst).base(s),
+                    _ if let Some(subject) = Debug(inst).subject(s) => subject,
+                    _ => continue,
+                };
+                if let Some(place) = variables.places.get(subject)
+                    && let (Some(start), local) = (self.starts[place], variables.locals[place])
+                    && local.variable == subject
+                {
+                    let split = Split {
+                        function,
+                        local,
+                        start,
+                    };
+                    if s[inst].is_debug() {
+                        declares.push((inst, split))
+                    } else {
+                        self.rewrite_use(s, split, inst)
+                    }
+                }
+            }
+        }
+        for (declare, split) in declares {
+            self.declare_pieces(s, split, declare);
+        }
+        for place in self
+            .starts
+            .keys()
+            .filter(|&place| self.starts[place].is_some())
+        {
+            s.remove(variables.locals[place].variable);
+        }
+        true
+    }
+
+    fn piece(
+        &mut self,
+        s: &mut Shader,
+        Split {
+            function,
+            local,
+            start,
+        }: Split,
+        index: u32,
+    ) -> Value {
+        if self.pieces[start + index].is_none() {
+            let piece = s.make_local(function, s.member_type(local.ty, index));
+            s.inherit(piece, local.variable, flag::RELAXED);
+            let initializer = Variable(local.variable)
+                .initializer(s)
+                .and_then(|whole| fold::part(s, whole, index));
+            Variable(piece).set_initializer(s, initializer);
+            self.pieces[start + index] = piece;
+        }
+        self.pieces[start + index]
+    }
+
+    fn rewrite_use(&mut self, s: &mut Shader, split: Split, inst: Value) {
+        if s[inst].is_chain() {
+            let indices = Chain(inst).indices(s);
+            let piece = self.piece(s, split, s.index_value(s.get(indices.at(0))).unwrap_or(0));
+            return if indices.len() == 1 {
+                s.replace(inst, piece)
+            } else {
+                Chain(inst).skip_index(s, piece)
+            };
+        }
+        let (is_load, at) = (s.is(inst, Op::Load), Cursor::before(inst));
+        self.parts.clear();
+        for index in Span::new(0, s.member_count(split.local.ty).unwrap_or(0)) {
+            let pointer = self.piece(s, split, index);
+            let part = if is_load {
+                at.insert(s, s.pointee(pointer), Form::Load { pointer })
+            } else {
+                let composite = Store(inst).object(s);
+                at.insert(
+                    s,
+                    s.member_type(s.ty(composite), index),
+                    Form::Extract {
+                        composite,
+                        path: &[index],
+                    },
+                )
+            };
+            s[part].location = s[inst].location;
+            self.parts.push(part);
+            if !is_load {
+                at.store(s, pointer, part);
+            }
+        }
+        if is_load {
+            s.rewrite(inst, Form::Construct(self.parts.as_slice()))
+        } else {
+            s.remove(inst)
+        }
+    }
+
+    /// Tells the debugger which part of the source's variable each piece is.
+    fn declare_pieces(&self, s: &mut Shader, split: Split, declare: Value) {
+        for index in (0..s.member_count(split.local.ty).unwrap_or(0)).rev() {
+            if let Some(piece) = self.pieces[split.start + index].expand()
+                && let Some(copy) = Debug(declare).with_piece(s, piece, index)
+            {
+                Cursor::after(s, declare).place(s, copy);
+            }
+        }
+        s.remove(declare);
+    }
+}
