@@ -68,7 +68,7 @@ pub(super) fn translate(
 ) -> Result<Entry, Vec<Refusal>> {
     let refuse = |text: String| vec![Refusal::new(text)];
     let (module, _) = binary::decode(module).map_err(|error| refuse(error.to_string()))?;
-    let translated = translate::translate(module.clone(), &profile.options.compile, name)?;
+    let translated = translate::translate(module, &profile.options.compile, name)?;
     let (mut is_same, mut verdict) = (false, String::new());
     if translated.wgsl.is_some() && profile.seeds() > 0 {
         // WGSL has its own formulas for some built-in functions, so floats get the usual tolerance.
@@ -78,18 +78,28 @@ pub(super) fn translate(
             .verification
             .as_ref()
             .map_or(options.steps, |it| it.steps);
-        let compared = compare::compare_words(&module, &translated.round_trip, &options);
+        let compared =
+            compare::compare_words(&translated.original, &translated.round_trip, &options);
         verdict = match compared {
             Ok(found) if found.verdict == Verdict::Different => {
                 let evidence = words::evidence(&found, None, 12).join("\n");
                 return Err(refuse(format!(
-                    "the WGSL that naga writes behaves differently from the module\n{evidence}"
+                    "the WGSL that naga writes behaves differently from the module; if that is only rounding, set `verify = \"off\"` for this shader\n{evidence}"
                 )));
             }
             Ok(found) => {
                 is_same = found.verdict == Verdict::Same;
                 let evidence = found.evidence.map(|it| format!(", by {}", it.name()));
-                format!("{}{}", found.verdict, evidence.unwrap_or_default())
+                let why = || {
+                    words::evidence(&found, None, 0)
+                        .first()
+                        .map(|it| format!(": {it}"))
+                };
+                format!(
+                    "{}{}",
+                    found.verdict,
+                    evidence.or_else(why).unwrap_or_default()
+                )
             }
             Err(_) => "inconclusive, since naga makes no valid module of it".into(),
         };

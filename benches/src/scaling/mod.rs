@@ -1,5 +1,6 @@
 //! Time and memory on large input: ten times the work may take at most fifteen times as much of either.
 
+mod includes;
 mod shapes;
 
 use std::path::{Path, PathBuf};
@@ -51,6 +52,15 @@ impl Args {
         } else {
             builder
         };
+        // A compiler reads every include for every source, so of sources only a warm build can be linear.
+        let cache = tempfile::tempdir()?;
+        let builder = if input.join("lib").exists() {
+            let builder = builder.cache(true).cache_dir(cache.path());
+            builder.run()?;
+            builder
+        } else {
+            builder
+        };
         let start = ProcessTime::now();
         let (output, bytes) = HEAP.peak_of(|| builder.run());
         let (seconds, output) = (start.elapsed().as_secs_f64(), output?);
@@ -77,7 +87,7 @@ impl Args {
         Ok((seconds.parse()?, megabytes.parse()?))
     }
 
-    fn best(&self, input: &Path, modules: Vec<String>) -> Result<(f64, f64)> {
+    fn write_modules(input: &Path, modules: Vec<String>) -> Result<()> {
         fs::create_dir_all(input)?;
         for (at, text) in modules.into_iter().enumerate() {
             fs::write(
@@ -85,6 +95,10 @@ impl Args {
                 to_bytes(&shaderpipe::assemble(&text)?),
             )?;
         }
+        Ok(())
+    }
+
+    fn best(&self, input: &Path) -> Result<(f64, f64)> {
         let runs = (0..self.runs)
             .map(|_| Self::measure_apart(input))
             .collect::<Result<Vec<_>>>()?;
@@ -104,15 +118,20 @@ impl Args {
         let folder = self.keep.as_deref().unwrap_or(scratch.path());
         let mut over = Vec::new();
         println!("| shape | sizes | ms | ratio | MB | ratio |\n|---|---|--:|--:|--:|--:|");
-        for &(name, size, make) in shapes::ALL
+        let shapes = shapes::ALL
             .iter()
+            .map(|&(name, size, make)| (name, size, Some(make)));
+        for (name, size, make) in shapes
+            .chain([(includes::NAME, includes::SIZE, None)])
             .filter(|it| it.0.contains(self.only.as_deref().unwrap_or("")))
         {
             let best = |size| {
-                self.best(
-                    &folder.join(format!("{}-{size}", name.replace(' ', "-"))),
-                    make(size),
-                )
+                let input = folder.join(format!("{}-{size}", name.replace(' ', "-")));
+                match make {
+                    Some(make) => Self::write_modules(&input, make(size))?,
+                    None => includes::write(&input, size)?,
+                }
+                self.best(&input)
             };
             let (small, large) = (best(size)?, best(GROWTH * size)?);
             let (time, memory) = (large.0 / small.0, large.1 / small.1);

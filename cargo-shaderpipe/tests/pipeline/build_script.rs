@@ -153,6 +153,8 @@ fn cargo_reruns_the_script_for_each_change_and_for_nothing_else() {
     is_packaged_with_its_settings(&game);
     if require(&["glslc"]) {
         follows_includes(&game);
+        #[cfg(unix)]
+        follows_the_compiler(&game);
     }
 }
 
@@ -320,4 +322,31 @@ fn shows_faults(game: &Game) {
     project.remove("shaders/empty.spv");
     project.remove("shaders/x.wgsl");
     assert_eq!(names(&game.reruns_once()), ["a.spv", "new.spv"]);
+}
+
+/// Another `PATH` may find another compiler, and so may the same one once a compiler is installed.
+#[cfg(unix)]
+fn follows_the_compiler(game: &Game) {
+    use std::os::unix::fs::PermissionsExt;
+    let (project, tools) = (&game.0, tempfile::tempdir().unwrap());
+    game.settings("include = 'which.vert'");
+    project.write("shaders/which.vert", "#version 450\nvoid main() {}\n");
+    game.run().succeeds();
+    let path = format!(
+        "{}/bin:{}",
+        tools.path().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let run = || game.run_with(&[("PATH", &path)]);
+    assert!(ran_script(&run().succeeds()) && !ran_script(&run().succeeds()));
+
+    let glslc = tools.path().join("bin/glslc");
+    std::fs::create_dir(tools.path().join("bin")).unwrap();
+    std::fs::write(&glslc, "#!/bin/sh\necho the newcomer ran; exit 1\n").unwrap();
+    // A package keeps the times that its files had when it was made.
+    let file = std::fs::File::open(&glslc).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    file.set_permissions(std::fs::Permissions::from_mode(0o755))
+        .unwrap();
+    run().ends(101, &["the newcomer ran"]);
 }

@@ -186,3 +186,40 @@ fn other_languages_are_held_to_their_targets() {
         "storage buffers",
     ]);
 }
+
+/// naga alone would pack the members anew, cut the layer's fraction off, and refuse the integer.
+#[test]
+fn translation_keeps_offsets_layers_and_interpolation() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let head = "layout(binding = 0) uniform sampler2DArray layers;\nlayout(location = 0) in vec3 at;\n\
+                struct Pair { float a; }; layout(std140, binding = 1) readonly buffer B { Pair pairs[2]; };\n\
+                layout(push_constant) uniform P { layout(offset = 12) float x; layout(offset = 32) float y; };";
+    let value = "texture(layers, vec3(at.xy, 0.75)).r + x * y + pairs[1].a";
+    let vertex = "#version 450\nlayout(location = 0) out int index;\nvoid main() { index = 1; gl_Position = vec4(0); }";
+    let project = Project::with_compiler(
+        "glslc",
+        "emit = 'wgsl'",
+        &[("a.frag", &fragment(head, value)), ("a.vert", vertex)],
+    );
+    project.build().ok();
+    assert_eq!(
+        project
+            .read("report.json")
+            .matches("through WGSL: same")
+            .count(),
+        2
+    );
+    assert_has(
+        &project.read("out/a.frag.wgsl"),
+        &["@size(12) _padding", "@size(20) x", "@size(16) a"],
+    );
+
+    let floats = "layout(std140, binding = 0) readonly buffer B { float weights[4]; };";
+    project.write("shaders/a.frag", fragment(floats, "weights[1]"));
+    project.write("settings.toml", "emit = 'wgsl'\nverify = 'off'");
+    project
+        .build()
+        .fails_with(&["a.frag", "`weights` has a stride of 16, and in WGSL of 4"]);
+}

@@ -62,7 +62,7 @@ fn a_module_is_one_through_whichever_package_it_is_reached() {
     );
     project.write(
         "light/shaders/sun.wesl",
-        "import base::view::view;\nfn glow() -> f32 { let x = view; return x; }",
+        "import base::view::view;\nfn glow() -> f32 { let view = view; return view; }",
     );
     project.write(
         "vendor/core/view.wesl",

@@ -30,17 +30,9 @@ impl<'a> Sources<'a> {
             mangled += &format!("{}\n\n", declaration.node());
         }
         let outline = Outline::of(&mangled);
-        let names = self.restore_names(&outline);
-        let renames = outline
-            .tokens
-            .iter()
-            .zip(&outline.roles)
-            .filter_map(|(token, role)| match role {
-                Role::Global(item) => Some((token.span(), &names[*item])),
-                _ => None,
-            });
+        let (names, text) = self.restore_names(&outline);
         let mut linked = Linked {
-            text: text::replace(&mangled, renames),
+            text,
             closure: self.closure,
             parts: Vec::new(),
             is_reprinted: true,
@@ -104,23 +96,38 @@ impl<'a> Sources<'a> {
             .unwrap_or((0, 0..0))
     }
 
-    /// For each item, the name that the user wrote if nothing else needs it, and else that with its module's.
-    fn restore_names(&self, outline: &Outline) -> Vec<String> {
-        let mut taken = HashSet::new();
-        // For each item, the functions that mention it, and for each function its local names.
-        let mut users = vec![Vec::new(); outline.items.len()];
-        let mut locals = vec![HashSet::new(); outline.items.len()];
-        for (index, item) in outline.items.iter().enumerate() {
-            for at in item.tokens.clone() {
-                let word = outline.tokens[at].text;
-                match outline.roles[at] {
-                    Role::Predeclared => _ = taken.insert(Cow::Borrowed(word)),
-                    Role::Local => _ = locals[index].insert(word),
-                    Role::Global(used) if used != index => users[used].push(index),
-                    _ => {}
+    /// Each item's final name, and the text with those names.
+    fn restore_names(&self, outline: &Outline) -> (Vec<String>, String) {
+        let mut captured = HashSet::new();
+        loop {
+            let names = self.choose_names(outline, &captured);
+            let words = || outline.tokens.iter().zip(&outline.roles);
+            let renames = words().filter_map(|(token, role)| match role {
+                Role::Global(item) => Some((token.span(), &names[*item])),
+                _ => None,
+            });
+            let text = text::replace(outline.text, renames);
+            // An item that was imported under another name may now be hidden by a local that has its own.
+            let count = captured.len();
+            for ((_, old), new) in words().zip(Outline::of(&text).roles) {
+                if let (Role::Global(item), Role::Local) = (*old, new) {
+                    captured.insert((item, names[item].clone()));
                 }
             }
+            if captured.len() == count {
+                return (names, text);
+            }
         }
+    }
+
+    /// For each item, the name that the user wrote if nothing else needs it, and else that with its module's.
+    fn choose_names(&self, outline: &Outline, captured: &HashSet<(usize, String)>) -> Vec<String> {
+        let predeclared = outline
+            .tokens
+            .iter()
+            .zip(&outline.roles)
+            .filter(|it| *it.1 == Role::Predeclared);
+        let mut taken: HashSet<Cow<str>> = predeclared.map(|it| it.0.text.into()).collect();
         let mut order: Vec<usize> = (0..outline.items.len()).collect();
         order.sort_by_key(|&at| !outline.is_interface(&outline.items[at]));
         let mut names: Vec<String> = outline
@@ -139,10 +146,7 @@ impl<'a> Sources<'a> {
                 .map(|module| format!("{module}_{item}"))
                 .filter(|it| is_identifier(it));
             let is_free = |name: &String| {
-                !taken.contains(name.as_str())
-                    && !users[at]
-                        .iter()
-                        .any(|&it| locals[it].contains(name.as_str()))
+                !taken.contains(name.as_str()) && !captured.contains(&(at, name.clone()))
             };
             if let Some(name) = std::iter::once(item.to_owned())
                 .chain(qualified)

@@ -1,5 +1,8 @@
 //! WGSL from a module of any other language, and the check of its targets.
 
+mod offsets;
+mod prepare;
+
 use naga::Span;
 use naga::back::{PipelineConstants, wgsl};
 use spirv::Op;
@@ -9,10 +12,11 @@ use super::outline::{Outline, Role};
 use super::overrides::Values;
 use super::targets::{self, Place, Shader};
 use super::{describe, text, with_causes};
+use crate::binary;
 use crate::compile::translate::{Refusal, Translated, Whereabouts};
 use crate::compile::{Settings, Target, Variant};
 use crate::target::TargetEnv;
-use crate::{binary, edit};
+use offsets::Layouts;
 
 pub(in crate::compile) fn translate(
     words: &[u32],
@@ -32,9 +36,7 @@ pub(in crate::compile) fn translate(
         vec![Refusal { text, whereabouts }]
     };
     // For `targets` alone the module that ships may have combined samplers. They would have to be split first.
-    let split = needs_naga
-        .then(|| edit::split_combined_image_samplers(words))
-        .transpose();
+    let split = needs_naga.then(|| prepare::for_naga(words)).transpose();
     let split = split.map_err(|error| refuse(error.to_string(), Whereabouts::Unknown))?;
     let words = split.as_deref().unwrap_or(words);
     let checked = needs_naga.then(|| read(words)).transpose();
@@ -64,7 +66,7 @@ pub(in crate::compile) fn translate(
     match checked {
         _ if !refusals.is_empty() => Err(refusals),
         Some(checked) if settings.emit.wgsl => {
-            write(&checked, settings).map_err(|it| refuse(it, Whereabouts::Unknown))
+            write(&checked, words, settings).map_err(|it| refuse(it, Whereabouts::Unknown))
         }
         _ => Ok(Translated::default()),
     }
@@ -95,25 +97,39 @@ fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
         .map_err(|error| (with_causes(error.as_inner()), features::innermost(&error)))
 }
 
-fn write(checked: &Checked, settings: &Settings) -> Result<Translated, String> {
+fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Translated, String> {
     let written = wgsl::write_string(&checked.module, &checked.info, wgsl::WriterFlags::empty());
     let mut text = restore_names(
         &written.map_err(|error| with_causes(&error))?,
         &checked.module,
     )?;
-    let minified = settings.for_wgsl.strip_debug.then(|| text::minify(&text));
     let invalid = |cause: String| format!("the WGSL that it writes is invalid: {cause}");
     let parse = |text: &str| {
-        let module =
-            naga::front::wgsl::parse_str(text).map_err(|error| invalid(error.message().into()))?;
-        Checked::of(module, text).map_err(|error| invalid(with_causes(error.as_inner())))
+        naga::front::wgsl::parse_str(text).map_err(|error| invalid(error.message().into()))
     };
-    text = minified.unwrap_or(text);
-    let back = parse(&text)?;
+    let mut back = parse(&text)?;
+    let layouts = Layouts::of(&checked.module, &back);
+    if let Some(first) = layouts.mismatch.clone() {
+        let unfit = |mismatch| format!("WGSL cannot lay a buffer out in the same way: {mismatch}");
+        text = layouts.pad(&text);
+        back = parse(&text).map_err(|_| unfit(first))?;
+        Layouts::of(&checked.module, &back)
+            .mismatch
+            .map(unfit)
+            .map_or(Ok(()), Err)?;
+    }
+    if settings.for_wgsl.strip_debug {
+        text = text::minify(&text);
+        back = parse(&text)?;
+    }
+    let back = Checked::of(back, &text).map_err(|error| invalid(with_causes(error.as_inner())))?;
     // The module is specialized already.
     let values = Values::new(&back.module, &Settings::default(), &Variant::default())
         .map_err(|it| it.text)?;
-    let mut translated = Translated::default();
+    let mut translated = Translated {
+        original: words.to_vec(),
+        ..Translated::default()
+    };
     translated.facts.overrides = describe::overrides(&back.module, &values);
     translated.facts.features = features::names(back.needs);
     let mut options = super::spirv::options(TargetEnv::Vulkan1_2);

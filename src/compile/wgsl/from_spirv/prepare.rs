@@ -1,0 +1,98 @@
+//! Spells out what Vulkan implies and naga does not, before naga reads a module.
+
+use spirv::{Decoration, ExecutionModel, GlslStd450Op, Op, StorageClass};
+
+use crate::compile::wgsl::repair::{all, pointee};
+use crate::edit::{self, Editor, Id, Instruction};
+use crate::error::Result;
+
+pub(super) fn for_naga(words: &[u32]) -> Result<Vec<u32>> {
+    let mut editor = Editor::new(&edit::split_combined_image_samplers(words)?)?;
+    round_layers(&mut editor)?;
+    mark_integers_flat(&mut editor)?;
+    editor.into_words()
+}
+
+/// Vulkan samples the nearest layer of an array. naga would cut the fraction off.
+fn round_layers(editor: &mut Editor) -> Result<()> {
+    let sampling = [
+        Op::ImageSampleImplicitLod,
+        Op::ImageSampleExplicitLod,
+        Op::ImageSampleDrefImplicitLod,
+        Op::ImageSampleDrefExplicitLod,
+        Op::ImageGather,
+        Op::ImageDrefGather,
+    ];
+    for (place, mut sample) in all(editor, &sampling) {
+        let Some((vector, scalar, lane)) = layer_of(editor, &sample) else {
+            continue;
+        };
+        let (coordinate, set) = (sample.operands()[1], editor.import("GLSL.std.450")?);
+        let [layer, rounded, whole] = [(); 3].map(|()| editor.new_id());
+        for (op, operands, ty, id) in [
+            (Op::CompositeExtract, vec![coordinate, lane], scalar, layer),
+            (
+                Op::ExtInst,
+                vec![set, GlslStd450Op::RoundEven as u32, layer],
+                scalar,
+                rounded,
+            ),
+            (
+                Op::CompositeInsert,
+                vec![rounded, coordinate, lane],
+                vector,
+                whole,
+            ),
+        ] {
+            editor.insert_before(
+                place,
+                Instruction::new(op, operands).with_type(ty).with_result(id),
+            )?;
+        }
+        sample.operands_mut()[1] = whole;
+        editor.replace(place, sample)?;
+    }
+    Ok(())
+}
+
+/// The type of the coordinate, that of its components, and the layer's place in it, if the image is an array.
+fn layer_of(editor: &Editor, sample: &Instruction) -> Option<(Id, Id, u32)> {
+    let type_of = |value: Id| editor.definition(editor.definition(value)?.result_type()?);
+    let image = editor.definition(*type_of(sample.operands()[0])?.operands().first()?)?;
+    let lane = match *image.operands() {
+        // A cube's coordinate has three components before the layer.
+        [_, dim, _, 1, ..] => dim.min(2) + 1,
+        _ => return None,
+    };
+    let vector = type_of(sample.operands()[1]).filter(|ty| ty.op() == Some(Op::TypeVector))?;
+    Some((vector.result()?, vector.operands()[0], lane))
+}
+
+/// Vulkan reads the interpolation from the fragment stage alone. WGSL wants it on both.
+fn mark_integers_flat(editor: &mut Editor) -> Result<()> {
+    if !editor
+        .entry_points()
+        .iter()
+        .all(|entry| entry.model == ExecutionModel::Vertex)
+    {
+        return Ok(());
+    }
+    let is_integer = |editor: &Editor, variable: Id| {
+        let mut ty = editor.definition(pointee(editor, variable)?)?;
+        if ty.op() == Some(Op::TypeVector) {
+            ty = editor.definition(ty.operands()[0])?;
+        }
+        Some(ty.op() == Some(Op::TypeInt))
+    };
+    for (_, variable) in all(editor, &[Op::Variable]) {
+        let id = variable.result().unwrap_or(0);
+        let is_output = variable.operands()[0] == StorageClass::Output as u32;
+        if is_output
+            && editor.decoration(id, Decoration::Location).is_some()
+            && is_integer(editor, id) == Some(true)
+        {
+            editor.decorate(id, Decoration::Flat, &[])?;
+        }
+    }
+    Ok(())
+}
