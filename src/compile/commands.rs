@@ -7,7 +7,7 @@ use crate::target::TargetEnv;
 /// The shader model for HLSL where the settings give no profile. It is the first with ray queries and mesh shaders.
 const DEFAULT_SHADER_MODEL: &str = "6_5";
 
-/// glslc has had this flag since release 2023.3.
+/// glslc 2023.2, which Debian 12 has, refuses this flag.
 pub(super) const PRESERVE_BINDINGS: &str = "-fpreserve-bindings";
 
 /// The minor versions of Vulkan and SPIR-V to compile for. Plain SPIR-V gets the oldest Vulkan that takes it.

@@ -55,18 +55,7 @@ pub(super) fn write(
         );
     }
     let constants = values.constants(Some(1.0));
-    let whole = || match open::through_variables(text, values) {
-        Some(text) => {
-            let module = naga::front::wgsl::parse_str(&text).ok()?;
-            let info = validate(&module, Capabilities::all()).ok()?;
-            open::make_specializable(
-                &translate(&module, &info, &constants, &options).ok()?,
-                values,
-            )
-            .ok()
-        }
-        None => translate(&checked.module, &checked.info, &constants, &options).ok(),
-    };
+    let whole = || with_open_overrides(checked, text, values, &options);
     if let Ok(Some(words)) = panic::catch_unwind(AssertUnwindSafe(whole)) {
         return Ok(words);
     }
@@ -77,6 +66,28 @@ pub(super) fn write(
     let interface = || translate(&bare, &info, &constants, &options);
     panic::catch_unwind(AssertUnwindSafe(interface))
         .unwrap_or_else(|panic| Err(Message::error(process::crashed("naga", &*panic))))
+}
+
+/// A module that is not to ship, in which each override that is not frozen is a specialization constant.
+pub(super) fn with_open_overrides(
+    checked: &Checked,
+    text: &str,
+    values: &Values,
+    options: &spv::Options,
+) -> Option<Vec<u32>> {
+    let constants = values.constants(Some(1.0));
+    let Some(text) = open::through_variables(text, values) else {
+        return translate(&checked.module, &checked.info, &constants, options).ok();
+    };
+    let mut module = naga::front::wgsl::parse_str(&text).ok()?;
+    let is_chosen = |name: &str| checked.module.entry_points.iter().any(|it| it.name == name);
+    module.entry_points.retain(|entry| is_chosen(&entry.name));
+    let info = validate(&module, Capabilities::all()).ok()?;
+    open::make_specializable(
+        &translate(&module, &info, &constants, options).ok()?,
+        values,
+    )
+    .ok()
 }
 
 pub(super) fn options(target: TargetEnv) -> spv::Options<'static> {
@@ -100,7 +111,7 @@ pub(super) fn options(target: TargetEnv) -> spv::Options<'static> {
     }
 }
 
-pub(super) fn translate(
+fn translate(
     module: &Module,
     info: &ModuleInfo,
     constants: &PipelineConstants,

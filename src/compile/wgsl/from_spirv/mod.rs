@@ -137,8 +137,7 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Transl
     options
         .flags
         .remove(naga::back::spv::WriterFlags::CLAMP_FRAG_DEPTH);
-    let round_trip =
-        super::spirv::translate(&back.module, &back.info, &values.constants(None), &options);
+    let round_trip = super::spirv::with_open_overrides(&back, &text, &values, &options);
     translated.round_trip = round_trip.unwrap_or_default();
     translated.wgsl = Some(text);
     Ok(translated)
