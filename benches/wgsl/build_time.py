@@ -85,7 +85,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Build script | Cold | After one edit: mean | least | most |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, title, sources in [("ours", "shaderpipe", OURS), ("peer", "wesl and wgsl_to_wgpu", PEER)]:
+        for name, title, sources in [("peer", "wesl and wgsl_to_wgpu", PEER), ("ours", "shaderpipe", OURS)]:
             cold, edits = measure((arguments.keep or Path(scratch)) / name, sources, arguments.folder)
             figures = " | ".join(f"{figure(edits):.2f}" for figure in (statistics.mean, min, max))
             print(f"| {title} | {cold:.0f} | {figures} |", flush=True)

@@ -8,6 +8,9 @@ use crate::compile::translate::{self, Refusal};
 use crate::report::words;
 use crate::{binary, opt::SpecKey};
 
+/// naga spells some float operations in ways that round differently.
+const TOLERANCE: f64 = 1e-3;
+
 /// What a shader has beside its module.
 #[derive(Default)]
 pub(super) struct Linked {
@@ -71,8 +74,8 @@ pub(super) fn translate(
     let translated = translate::translate(module, &profile.options.compile, name)?;
     let (mut is_same, mut verdict) = (false, String::new());
     if translated.wgsl.is_some() && profile.seeds() > 0 {
-        // WGSL has its own formulas for some built-in functions, so floats get the usual tolerance.
         let mut options = compare::Options::default();
+        options.tolerance = TOLERANCE;
         (options.seeds, options.may_drop_unused) = (profile.seeds(), true);
         options.steps = profile
             .verification

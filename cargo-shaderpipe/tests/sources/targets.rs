@@ -124,7 +124,10 @@ fn glsl_and_hlsl_become_wgsl_with_their_samplers_split() {
     let hlsl = "Texture2D t : register(t1); SamplerState s : register(s1);\n\
                 float4 pass2(float2 uv : UV) : SV_Target { return t.Sample(s, uv); }";
     let files = [
-        ("a.frag", &*fragment(head, "red(albedo) * GAIN")),
+        (
+            "a.frag",
+            &*fragment(head, "gl_FrontFacing ? red(albedo) * GAIN : 0.0"),
+        ),
         ("b.hlsl", hlsl),
     ];
     let settings = "emit = ['spirv', 'wgsl']\ntargets = ['webgpu', 'webgl2']\ncode = 'shaders.rs'\n\
@@ -134,13 +137,6 @@ fn glsl_and_hlsl_become_wgsl_with_their_samplers_split() {
         project
             .build_with(|command| command.args(["--preset", preset]))
             .ok();
-        assert_eq!(
-            project
-                .read("report.json")
-                .matches("through WGSL: same")
-                .count(),
-            2
-        );
         let text = project.read("out/a.frag.wgsl");
         assert_has(
             &text,
@@ -159,6 +155,13 @@ fn glsl_and_hlsl_become_wgsl_with_their_samplers_split() {
         assert_has(&project.read("shaders.rs"), &["ALBEDO_SAMPLER", "WGSL"]);
     }
     assert!(project.build().ok().rebuilt().is_empty());
+    assert_eq!(
+        project
+            .read("report.json")
+            .matches("through WGSL: same")
+            .count(),
+        2
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Spells out what Vulkan implies and naga does not, before naga reads a module.
 
-use spirv::{Decoration, ExecutionModel, GlslStd450Op, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, ExecutionModel, GlslStd450Op, Op, StorageClass};
 
 use crate::compile::wgsl::repair::{all, pointee};
 use crate::edit::{self, Editor, Id, Instruction};
@@ -10,6 +10,7 @@ pub(super) fn for_naga(words: &[u32]) -> Result<Vec<u32>> {
     let mut editor = Editor::new(&edit::split_combined_image_samplers(words)?)?;
     round_layers(&mut editor)?;
     mark_integers_flat(&mut editor)?;
+    mark_facing_flat(&mut editor)?;
     editor.into_words()
 }
 
@@ -91,6 +92,19 @@ fn mark_integers_flat(editor: &mut Editor) -> Result<()> {
             && editor.decoration(id, Decoration::Location).is_some()
             && is_integer(editor, id) == Some(true)
         {
+            editor.decorate(id, Decoration::Flat, &[])?;
+        }
+    }
+    Ok(())
+}
+
+/// It is flat by nature, and naga says so, which would count as a change.
+fn mark_facing_flat(editor: &mut Editor) -> Result<()> {
+    for id in all(editor, &[Op::Variable])
+        .iter()
+        .filter_map(|it| it.1.result())
+    {
+        if editor.decoration(id, Decoration::BuiltIn) == Some(&[BuiltIn::FrontFacing as u32]) {
             editor.decorate(id, Decoration::Flat, &[])?;
         }
     }
