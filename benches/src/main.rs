@@ -5,6 +5,7 @@ mod gpu;
 mod modules;
 mod mutants;
 mod peer;
+mod proofs;
 mod scaling;
 
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ enum Command {
     Scaling(scaling::Args),
     Generated(generated::Args),
     Mutants(mutants::Args),
+    Proofs(proofs::Share),
+    FalseProofs(proofs::Soundness),
     /// Runs modules on a GPU before and after optimization.
     #[command(subcommand)]
     Gpu(gpu::Command),
@@ -36,6 +39,8 @@ fn main() -> ExitCode {
         Command::Scaling(args) => args.run(),
         Command::Generated(args) => args.run(),
         Command::Mutants(args) => args.run(),
+        Command::Proofs(args) => args.run(),
+        Command::FalseProofs(args) => args.run(),
         Command::Gpu(command) => command.run(),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))

@@ -24,6 +24,8 @@ pub mod mark {
     pub const MIGRATES: u16 = 1 << 10;
     /// Any decoration that the other marks do not tell in full.
     pub const OTHER: u16 = 1 << 11;
+    /// An input that neighbouring invocations may well share.
+    pub const UNIFORM: u16 = 1 << 12;
 }
 
 /// The member of a decoration that is on the id itself.
@@ -148,6 +150,7 @@ impl Declarations {
             Some(Invariant) => mark::INVARIANT | mark::OTHER,
             Some(RelaxedPrecision) if decoration.member == WHOLE => mark::RELAXED,
             Some(NoContraction) => mark::PRECISE,
+            Some(Flat | Patch) => mark::UNIFORM | mark::OTHER,
             Some(NonUniform) => mark::NON_UNIFORM,
             Some(Aliased | AliasedPointer) => mark::ALIASED,
             Some(Restrict | RestrictPointer) => mark::RESTRICT,
@@ -173,10 +176,14 @@ impl Declarations {
                 self.workgroup_size = target;
                 0
             }
+            Some(
+                WorkgroupId | NumWorkgroups | NumSubgroups | SubgroupId | FrontFacing | DrawIndex
+                | BaseVertex | BaseInstance | ViewIndex | DeviceIndex,
+            ) => mark::UNIFORM,
+            Some(SubgroupSize) => mark::UNIFORM | mark::MIGRATES,
             Some(HelperInvocation | RayTmaxKHR) => mark::CHANGES,
             Some(
-                SubgroupSize
-                | SubgroupLocalInvocationId
+                SubgroupLocalInvocationId
                 | SubgroupEqMask
                 | SubgroupGeMask
                 | SubgroupGtMask

@@ -72,7 +72,6 @@ fn excuse(cause: &'static str) -> Gap {
         "nested too deeply" => "calls and loops are recursive, or nest too deeply",
         "endless loop" => "a loop has no way out",
         "store to read-only memory" => "a module stores to memory that is read-only",
-        "unsupported loop" => "a loop could be neither run out nor matched",
         _ => "a module uses a type, constant or operand that the prover does not know",
     };
     Gap {
@@ -197,7 +196,7 @@ impl Prover {
         for root in interface::pair_roots(terms, sides, options.may_drop_unused)? {
             let mut first_new = 0;
             for side in 0..2 {
-                (first_new, terms.may_refine) = (terms.count(), side == 0);
+                (first_new, terms.may_refine) = (terms.count(), true);
                 let context = eval::Context {
                     terms,
                     module: modules[side],
@@ -213,6 +212,7 @@ impl Prover {
                     return Ok(());
                 }
             }
+            terms.may_refine = false;
             let problem = matcher::Problem {
                 terms,
                 loops: &self.loops,

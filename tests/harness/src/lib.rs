@@ -3,4 +3,5 @@
 pub mod hostile;
 pub mod interpreter;
 pub mod mutants;
+pub mod proofs;
 pub mod stress;

@@ -141,6 +141,15 @@ impl Evaluator<'_> {
         let marks = self.declared.entry(inst.id).marks;
         match inst.op {
             UDiv | SDiv | UMod | SRem | SMod => self.note_divisor(inst),
+            // Shifting zero gives zero, but only by a count that is in range.
+            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => {
+                let base = self.value(operands[0]);
+                let is_zero = |&lane: &Term| self.terms.bits(lane) == Some(0);
+                let is_tuple = self.terms.kind(base) == Kind::Tuple;
+                if is_zero(&base) || (is_tuple && self.terms.args(base).iter().any(is_zero)) {
+                    self.note_divisor(inst);
+                }
+            }
             VectorExtractDynamic | VectorInsertDynamic => {
                 let (vector, index) = (self.value(operands[0]), operands[operands.len() - 1]);
                 let (ty, index) = (self.terms.ty(vector), self.value(index));
@@ -201,7 +210,7 @@ impl Evaluator<'_> {
         self.opaque(inst, class.unwrap_or(Class::Pure))
     }
 
-    /// Notes a division that is undefined behaviour for some divisor.
+    /// Notes the second operand of a division or a shift, unless it is a constant that is safe.
     fn note_divisor(&mut self, inst: &Inst) {
         let divisor = self.value(self.module.operands(inst)[1]);
         let (ty, limit) = (
@@ -213,7 +222,8 @@ impl Evaluator<'_> {
                 0 => divisor,
                 _ => self.terms.part(divisor, at),
             };
-            let is_safe = |bits: u64| bits != 0 && bits != self.terms.ty(lane).ones();
+            let is_shift = inst.opcode >= Op::ShiftRightLogical as u16;
+            let is_safe = |bits: u64| is_shift || (bits != 0 && bits != self.terms.ty(lane).ones());
             if !self.terms.bits(lane).is_some_and(is_safe) {
                 self.note_hazard(lane, limit, Uniformity::Free, inst.id);
             }

@@ -121,7 +121,8 @@ impl Evaluator<'_> {
             if !self.terms.has_failed() && self.count_trips(checkpoint.loops, limit).is_some() {
                 self.roll_back(header, checkpoint);
                 if !self.run_out(header, &entry, limit, false) {
-                    self.terms.give_up("unsupported loop");
+                    self.roll_back(header, checkpoint);
+                    self.run_once(header, &entry);
                 }
             }
         }

@@ -35,6 +35,8 @@ pub const TOP: u32 = u32::MAX;
 pub struct Behaviour {
     /// All that an invocation leaves behind.
     pub end: Term,
+    /// When it ends early, as by a discard.
+    pub discarded: Term,
     /// Its part of the list of loops.
     pub loops: Range<usize>,
     pub hazards: Vec<Hazard>,
@@ -165,6 +167,7 @@ impl<'a> Evaluator<'a> {
         }
         let signature = self.terms.words(&signature);
         let result = self.run_function(number);
+        self.out.discarded = self.ended.as_ref().map_or(FALSE, |ended| ended.guard);
         if self.guard != FALSE && !self.terms.has_failed() {
             let mark = self.terms.mark();
             self.terms.push(signature);

@@ -1,8 +1,10 @@
 //! Compares conditions. Each atom of the new module that matches one of the old is replaced by that one.
 
+use spirv::Op;
+
 use super::Matcher;
 use crate::prove::eval::TOP;
-use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, tag};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, UNDEFINED, tag};
 
 /// How far down the shape of an atom looks.
 const SHAPE_DEPTH: u32 = 4;
@@ -209,6 +211,7 @@ impl Matcher<'_> {
                     .filter(|it| is_there(it.0))
                     .map(|it| it.1),
             );
+            self.push_exclusions(&atoms, &mut facts);
             // Outside a loop its atoms speak of the last trip, which did not stay.
             for number in self.behaviours[0].loops.clone() {
                 let found = &self.loops[number];
@@ -232,6 +235,30 @@ impl Matcher<'_> {
             }
         }
         doubt == FALSE
+    }
+
+    /// Adds that a value equals at most one constant, as the cases of a switch rely on.
+    fn push_exclusions(&mut self, atoms: &[Term], facts: &mut Vec<Term>) {
+        let mut cases = Vec::new();
+        for &atom in atoms.iter().rev() {
+            if let [selector, literal] = *self.terms.args(atom)
+                && self.terms.is_op(atom, Op::IEqual as u32)
+                && self.terms.bits(literal).is_some()
+                && !self.terms.has(selector, UNDEFINED)
+            {
+                cases.push((selector, atom));
+            }
+        }
+        cases.sort_unstable();
+        for switch in cases.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
+            let (mut none, mut at_most_one) = (TRUE, TRUE);
+            for &(_, atom) in switch {
+                let test = self.terms.as_value(atom);
+                at_most_one = self.terms.decide(test, none, at_most_one);
+                none = self.terms.without(none, test);
+            }
+            facts.push(at_most_one);
+        }
     }
 
     /// Whether the loop `outer` is `scope` or lies around it.

@@ -77,6 +77,16 @@ impl Matcher<'_> {
                 zipped(&self.course(old), &self.course(new))
             }
             _ if a.kind != b.kind || a.tag != b.tag || a.len != b.len => Vec::new(),
+            (Kind::Sum | Kind::Product, _) => {
+                let (mut left, mut right) = (left, right);
+                left.retain(
+                    |&x| match right.iter().position(|&y| !self.differs([x, y])) {
+                        Some(at) => right.remove(at) == NONE,
+                        None => true,
+                    },
+                );
+                zipped(&left, &right)
+            }
             (Kind::Placed, _) => {
                 let mut pairs = zipped(&left[2..], &right[2..]);
                 pairs.reverse();

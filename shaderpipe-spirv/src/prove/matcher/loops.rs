@@ -91,7 +91,7 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    fn is_of_kept_loop(&self, carried: Term) -> bool {
+    pub(super) fn is_of_kept_loop(&self, carried: Term) -> bool {
         self.loops[self.terms.node(carried).tag as usize].is_kept
     }
 
@@ -105,7 +105,7 @@ impl Matcher<'_> {
         let slots = &self.loops[node.tag as usize].carried;
         match slots.binary_search_by_key(&node.start, |it| it.0) {
             Ok(at) => [slots[at].1, slots[at].2],
-            Err(_) => [self.terms.give_up("unsupported loop"); 2],
+            Err(_) => [self.terms.give_up("malformed module"); 2],
         }
     }
 

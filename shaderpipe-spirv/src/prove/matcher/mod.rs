@@ -4,6 +4,7 @@
 //! match, and checked afterwards; a pair that fails is ruled out, and the comparison starts again.
 
 mod conditions;
+mod convergence;
 mod explain;
 mod hazards;
 mod invariance;
@@ -15,6 +16,7 @@ pub use explain::{Sources, show};
 
 use super::Gap;
 use super::eval::{Behaviour, Loop, TOP};
+use super::interface::Global;
 use super::terms::{TRUE, Term, Terms};
 use memo::Memo;
 
@@ -72,6 +74,7 @@ struct Matcher<'a> {
     terms: &'a mut Terms,
     loops: &'a [Loop],
     behaviours: &'a [Behaviour; 2],
+    globals: &'a [Global],
     scratch: &'a mut Scratch,
     /// The first term that the old module did not make.
     first_new: u32,
@@ -112,6 +115,7 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
         terms: problem.terms,
         loops: problem.loops,
         behaviours: problem.behaviours,
+        globals: problem.sources.globals,
         scratch,
         first_new: problem.first_new,
         loop_partners: Vec::new(),

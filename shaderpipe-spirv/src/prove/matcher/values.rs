@@ -3,8 +3,7 @@
 use spirv::Op;
 
 use super::{Matcher, Promise};
-use crate::prove::eval::TOP;
-use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, STATE, TRUE, Term, Terms, tag};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, TRUE, Term, Terms, tag};
 
 /// How deep the recursion goes before a pair is postponed.
 const MAX_DEPTH: u32 = 96;
@@ -73,8 +72,7 @@ impl Matcher<'_> {
                     Sum | Product => self.in_any_order(&a, &b),
                     Op if a.len == 2 && Terms::commutes(a.tag) => self.commuted(old, new),
                     // Earlier writes come last, since they are the most work.
-                    Write => self.operands(&a, &b, 1, 0),
-                    Index | Update => self.operands(&a, &b, 1, 0),
+                    Write | Index | Update => self.operands(&a, &b, 1, 0),
                     _ => self.operands(&a, &b, 0, 0),
                 };
                 let is_loosened = a.tag & !b.tag & tag::PRECISE != 0 && condition != FALSE;
@@ -96,7 +94,7 @@ impl Matcher<'_> {
     }
 
     /// Compares the operands from `first` on, and then those from `least` up to `first`.
-    fn operands(&mut self, a: &Node, b: &Node, first: usize, least: usize) -> Term {
+    pub(super) fn operands(&mut self, a: &Node, b: &Node, first: usize, least: usize) -> Term {
         let (mut all, mut at, len) = (TRUE, first, a.len as usize);
         while at < len + first - least && all != FALSE {
             let place = if at < len { at } else { at - len + least };
@@ -165,51 +163,6 @@ impl Matcher<'_> {
             }
         }
         all
-    }
-
-    /// An instruction that sees other invocations. What is known of this one says nothing of them, so its operands must
-    /// match wherever it runs.
-    fn placed(&mut self, old: Term, new: Term) -> Term {
-        let (a, b) = (self.terms.node(old), self.terms.node(new));
-        let [scope, other] = [a, b].map(|it| self.terms.node(self.terms.operand(&it, 1)).tag);
-        let (guard, new_guard) = (self.terms.operand(&a, 0), self.terms.operand(&b, 0));
-        let is_same_loop = scope
-            == if other == TOP {
-                TOP
-            } else {
-                self.loop_partners[other as usize]
-            }
-            && (scope == TOP) == (other == TOP);
-        if a.ty == STATE && !is_same_loop {
-            return FALSE;
-        }
-        let same_guards = self.refines(guard, new_guard);
-        let is_in_place = is_same_loop && self.implies(TRUE, same_guards, scope);
-        if a.ty == STATE && !is_in_place {
-            return FALSE;
-        }
-        let operands = self.operands(&a, &b, 2, 2);
-        let is_same = self.implies(guard, operands, scope)
-            && (is_in_place || self.may_move(old, new, is_same_loop));
-        if is_same { TRUE } else { FALSE }
-    }
-
-    /// Whether an instruction that matches another in all but its place may be taken for it.
-    fn may_move(&mut self, old: Term, new: Term, is_same_loop: bool) -> bool {
-        use Op::*;
-        let op = spirv::Op::from_u32(self.terms.node(old).tag & !tag::PRECISE);
-        // These may not depend on other invocations at all, so that moving them is not sure to be wrong.
-        let is_doubtful = matches!(
-            op,
-            Some(
-                ExtInst | ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather
-            )
-        );
-        let (before, now) = (self.terms.arg(old, 0), self.terms.arg(new, 0));
-        let is_nested = self.implies(before, now, TOP) || self.implies(now, before, TOP);
-        !is_doubtful
-            && (is_nested || !is_same_loop)
-            && self.may_break(Promise::Convergence, [old, new])
     }
 
     fn newly_relaxed(&mut self, old: Term, new: Term) -> Term {

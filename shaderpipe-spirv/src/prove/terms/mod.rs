@@ -7,6 +7,8 @@ mod floats;
 mod integers;
 mod logic;
 mod scalars;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use scalars::tag;
@@ -134,7 +136,7 @@ pub struct Terms {
     pub floats: Floats,
     /// Whether float sums keep the order of their operands, which decides what a driver fuses.
     pub keeps_order: bool,
-    /// Whether a result that is undefined for some operands may be given a value. Only the old module's may.
+    /// Whether a result that is undefined for some operands may be given a value. Whoever sets this notes hazards.
     pub may_refine: bool,
 }
 

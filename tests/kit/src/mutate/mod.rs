@@ -2,11 +2,13 @@
 
 mod behaviour;
 mod damage;
+mod structure;
 
 use std::ops::Range;
 
 pub use behaviour::{Mutant, behaviour};
 pub use damage::{damage_module, damage_text};
+pub use structure::structure;
 
 const HEADER_WORDS: usize = 5;
 /// The header word that holds the bound on ids.

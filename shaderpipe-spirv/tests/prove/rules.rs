@@ -1,0 +1,301 @@
+//! One rule of the model at a time: a change that it allows, next to one that it does not.
+
+use shaderpipe_spirv::assemble;
+use shaderpipe_spirv::prove::{Options, Outcome};
+use shaderpipe_testkit::tools::require;
+
+use crate::support::{PROVED, pairs, prove, prove_with, side, summary};
+
+const COMPUTE: &str = "
+    #extension GL_EXT_control_flow_attributes : enable
+    #extension GL_EXT_nonuniform_qualifier : enable
+    #extension GL_KHR_shader_subgroup_arithmetic : enable
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer A { uint a[]; };
+    layout(binding = 1) buffer B { uint b[]; };
+    layout(binding = 2) buffer F { float f[]; };
+    layout(push_constant) uniform P { uint n, m; float x, y, z; };
+    #define I gl_LocalInvocationIndex";
+
+const FRAGMENT: &str = "
+    #extension GL_EXT_nonuniform_qualifier : enable
+    layout(location = 0) in vec2 uv;
+    layout(location = 1) flat in int which;
+    layout(location = 0) out vec4 color;
+    layout(binding = 0) uniform sampler2D tex[4];
+    layout(push_constant) uniform P { float t; };";
+
+/// Each line starts with how its summary must start, and a `|`.
+fn check(stage: &str, head: &str, lines: &[&str]) {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let (expected, texts): (Vec<_>, Vec<_>) =
+        lines.iter().map(|it| it.split_once(" | ").unwrap()).unzip();
+    let mut wrong = Vec::new();
+    for (([old, new], expected), text) in pairs(stage, head, &texts).iter().zip(expected).zip(texts)
+    {
+        let outcome = prove(old, new);
+        if !summary(&outcome).starts_with(expected) {
+            wrong.push(format!(
+                "{text}\n  should be {expected}, and is {outcome:?}"
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn control_flow_has_one_form() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "proved | <<if (n > 3) a[0] = 1; else a[1] = 2; ~ if (n <= 3) { a[1] = 2; return; } a[0] = 1;>>",
+            "proved | uint g(uint v) { if (v > m) return 1; if (v == 0) return n; return 7; } @ a[0] = <<g(n) ~ n > m ? 1 : n != 0 ? 7 : n>>;",
+            "proved | <<switch (n) { case 1: a[0] = 1; case 2: a[1] = 2; } ~ if (n == 1) a[0] = 1; if (n == 1 || n == 2) a[1] = 2;>>",
+            "unproved | switch (n) { case 1: a[0] = 1; << ~ break;>> case 2: a[1] = 2; }",
+            "unproved | if (n > 3 <<&& ~ ||>> m > 3) a[0] = 1;",
+        ],
+    );
+}
+
+#[test]
+fn loops_match_trip_for_trip() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "proved | uint <<p = 0, q = 0 ~ q = 0, p = 0>>; for (uint i = 0; i < n; i++) { uint s = <<p * q ~ q * p>>; p += s + 1; q ^= p; } a[0] = p - q;",
+            "unproved | uint p = 0, q = 0; for (uint i = 0; i < n; i++) { p += 1; q += p; } a[0] = <<p ~ q>>;",
+            "proved | <<[[unroll]] for (uint i = 0; i < 2; i++) { if (b[i] == 0) break; a[i] = i; } ~ if (b[0] != 0) { a[0] = 0; if (b[1] != 0) a[1] = 1; }>>",
+            "proved | <<for (uint i = 0; i < 3; i++) a[i] = n; ~ a[0] = n; a[1] = n; a[2] = n;>>",
+            "proved | <<for (uint i = 0; i < n; i++) if (b[i] == m) return; ~ bool r = false; for (uint i = 0; i < n; i++) if (b[i] == m) { r = true; break; } if (r) return;>> a[0] = 1;",
+            "unproved: different loops | for (uint i = 0; i <<< ~ <=>> n; i++) a[i] = 1;",
+            // The value after a loop is not the value on each trip of an equal loop.
+            "unproved | uint k = 0; for (; k < n; k++) {} for (uint i = 0; i < n; i++) a[i] = <<i ~ k>>;",
+            // A loop that does nothing may go, but may not come.
+            "proved | <<for (uint i = 0; i != n; i += 2) {} ~ >> a[0] = 1;",
+            "unproved: different loops | << ~ for (uint i = 0; i != n; i += 2) {}>> a[0] = 1;",
+        ],
+    );
+}
+
+#[test]
+fn memory_may_alias_and_effects_keep_their_order() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "proved | a[n] = m; b[0] = <<a[n] ~ m>>;",
+            "unproved | a[n] = m; b[1] = 0; b[0] = <<a[n] ~ m>>;",
+            "unproved | <<a[n] = 1; b[m] = 2; ~ b[m] = 2; a[n] = 1;>>",
+            "proved | shared uint s[64]; @ uint v = a[0]; s[I] = 1; b[0] = <<a[0] ~ v>>; barrier(); b[1] = s[n];",
+            "proved | shared uint s[64]; @ <<s[I] = 1; ~ >> s[I] = 2; barrier(); b[1] = s[n];",
+            "unproved | shared uint s[64]; @ <<s[I] = 1; ~ >> barrier(); b[0] = s[m]; barrier(); s[I] = 2;",
+            "unproved | shared uint s[64]; @ s[I] = m; barrier(); b[0] = <<s[I] ~ m>>;",
+            "unproved | uint v = a[0]; atomicAdd(b[n], 1); b[0] = <<a[0] ~ v>>;",
+            "unproved | layout(binding = 3) volatile buffer V { uint v; }; @ uint w = v; a[0] = w + <<v ~ w>>;",
+            // Another invocation may own that word.
+            "unproved | <<if (I == 0) a[0] = 1; ~ a[0] = I == 0 ? 1 : a[0];>>",
+        ],
+    );
+}
+
+#[test]
+fn the_new_module_may_be_more_defined_and_never_less() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "proved | uint v <<  ~ = 5>>; if (n > 0) v = m; a[0] = v;",
+            "unproved | uint v << = 5 ~ >>; if (n > 0) v = m; a[0] = v;",
+            "unproved | uint u, v; a[0] = <<0 ~ u - v>>;",
+            "proved | <<uint v = b[n]; a[0] = n < 4 ? v : 0; ~ uint v = 0; if (n < 4) v = b[n]; a[0] = v;>>",
+            "unproved: less defined | <<uint v = 0; if (n < 4) v = b[n]; a[0] = v; ~ uint v = b[n]; a[0] = n < 4 ? v : 0;>>",
+            "unproved: less defined | <<uint v = 0; if (n != 0) v = m / n; a[0] = v; ~ uint v = m / n; a[0] = n != 0 ? v : 0;>>",
+        ],
+    );
+}
+
+#[test]
+fn specialization_constants_are_symbols() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "proved | layout(constant_id = 0) const uint K = 1; @ a[0] = <<K * n + n ~ (K + 1) * n>>;",
+            "unproved | layout(constant_id = 0) const uint K = 1; @ a[0] = K + <<K * n ~ n>>;",
+            "unproved | layout(constant_id = 0) const uint K = 1; layout(constant_id = 1) const uint L = 1; @ a[0] = <<K - L ~ L - K>>;",
+            "unproved: different interface | layout(constant_id = 0) const uint K = <<1 ~ 2>>; @ a[0] = K;",
+        ],
+    );
+}
+
+#[test]
+fn what_no_run_shows_is_refuted() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "refuted: moved | <<if (I < 8) a[I] = subgroupAdd(m); ~ uint s = subgroupAdd(m); if (I < 8) a[I] = s;>>",
+            // Other invocations add their values too, so what this one knows of its own is no help.
+            "unproved | uint s = subgroupAdd(I < 8 ? m : <<n ~ 0>>); if (I < 8) a[I] = s;",
+            "refuted: lost | <<precise ~ >> float v = x * y + z; f[0] = v;",
+            "proved | << ~ precise>> float v = x * y + z; f[0] = v;",
+            "refuted: lost | layout(binding = 3) <<coherent ~ >> buffer V { uint v; }; @ v = n;",
+        ],
+    );
+    check(
+        "frag",
+        FRAGMENT,
+        &[
+            "refuted: moved | color = vec4(0); <<float d = dFdx(uv.x); if (uv.y > t) color.x = d; ~ if (uv.y > t) color.x = dFdx(uv.x);>>",
+            // These moves may do no harm.
+            "unproved | color = vec4(0); <<float d = dFdx(uv.x); if (t > 0) color.x = d; ~ if (t > 0) color.x = dFdx(uv.x);>>",
+            "unproved | <<color = texture(tex[0], uv); if (uv.x > t) discard; ~ if (uv.x > t) discard; color = texture(tex[0], uv);>>",
+            "proved | color = vec4(0); <<vec4 c = textureLod(tex[0], uv, 0); if (uv.y > t) color = c; ~ if (uv.y > t) color = textureLod(tex[0], uv, 0);>>",
+            "refuted: lost | color = texture(tex[<<nonuniformEXT ~ >>(which)], uv);",
+            "refuted: spread | <<highp ~ mediump>> float v = uv.x; color = vec4(v * v);",
+            "proved | <<mediump ~ highp>> float v = uv.x; color = vec4(v * v);",
+        ],
+    );
+    let head = "layout(location = 0) in vec4 p; layout(location = 0) out vec4 q; layout(push_constant) uniform P { vec4 u, v; };";
+    check(
+        "vert",
+        head,
+        &[
+            "refuted: changed | invariant gl_Position; @ gl_Position = <<p * u + p * v ~ p * v + p * u>>; q = p;",
+            "proved | invariant gl_Position; @ gl_Position = p * u; q = <<p * u + p * v ~ p * v + p * u>>;",
+            "refuted: lost | <<invariant gl_Position; ~ >> @ gl_Position = p * u; q = p;",
+        ],
+    );
+}
+
+#[test]
+fn inexact_identities_apply_only_where_allowed() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let mut options = Options::default();
+    options.inexact_floats = true;
+    let lines = [
+        "f[0] = <<x / 3.0 + 0.0 ~ x * (1.0 / 3.0)>>;",
+        "f[0] = <<x / 4.0 ~ x * 0.25>>;",
+        "precise float v = <<x / 3.0 ~ x * (1.0 / 3.0)>>; f[0] = v;",
+    ];
+    let [inexact, exact, precise] = &pairs("comp", COMPUTE, &lines)[..] else {
+        unreachable!()
+    };
+    let allowed = |[old, new]: &[Vec<u32>; 2]| prove_with(old, new, options);
+    assert_eq!(
+        summary(&prove(&inexact[0], &inexact[1])),
+        "unproved: different values"
+    );
+    assert_eq!(allowed(inexact), Outcome::Proved { is_inexact: true });
+    assert_eq!(allowed(exact), PROVED);
+    assert_eq!(summary(&allowed(precise)), "unproved: different values");
+}
+
+#[test]
+fn unused_resources_may_go_only_where_allowed() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let [old, new] = &pairs(
+        "comp",
+        COMPUTE,
+        &["<<layout(binding = 3) buffer V { uint v; }; ~ >> @ a[0] = n;"],
+    )[0];
+    let mut options = Options::default();
+    assert_eq!(
+        summary(&prove_with(old, new, options)),
+        "unproved: different interface"
+    );
+    options.may_drop_unused = true;
+    assert_eq!(prove_with(old, new, options), PROVED);
+}
+
+/// Two exported functions. `body` is the second's, which has the pointers `%p` and `%q`.
+fn library(body: &str) -> Outcome {
+    let text = format!(
+        r#"OpCapability Shader
+        OpCapability Linkage
+        OpMemoryModel Logical GLSL450
+        OpDecorate %twice LinkageAttributes "twice" Export
+        OpDecorate %swap LinkageAttributes "swap" Export
+        OpDecorate %outside LinkageAttributes "outside" Import
+        %int = OpTypeInt 32 0
+        %two = OpConstant %int 2
+        %local = OpTypePointer Function %int
+        %private = OpTypePointer Private %int
+        %kept = OpVariable %private Private
+        %unary = OpTypeFunction %int %int
+        %binary = OpTypeFunction %int %local %local
+        %outside = OpFunction %int None %unary
+        %unused = OpFunctionParameter %int
+        OpFunctionEnd
+        %twice = OpFunction %int None %unary
+        %x = OpFunctionParameter %int
+        %first = OpLabel
+        %sum = <<OpIAdd %int %x %x ~ OpIMul %int %x %two>>
+        OpReturnValue %sum
+        OpFunctionEnd
+        %swap = OpFunction %int None %binary
+        %p = OpFunctionParameter %local
+        %q = OpFunctionParameter %local
+        %second = OpLabel
+        {}
+        OpFunctionEnd"#,
+        body.replace(';', "\n")
+    );
+    let [old, new] = [0, 1].map(|which| assemble(&side(&text, which)).unwrap());
+    prove(&old, &new)
+}
+
+#[test]
+fn a_library_is_proved_function_by_function() {
+    assert_eq!(
+        library("OpStore %p %two; %v = OpLoad %int %p; OpReturnValue <<%v ~ %two>>"),
+        PROVED
+    );
+    for body in [
+        "%v = OpLoad %int %p; OpStore %q %two; %w = OpLoad %int %p; OpReturnValue <<%w ~ %v>>",
+        "<<OpStore %kept %two ~ >>; OpReturnValue %two",
+        "OpStore %kept %two; %r = OpFunctionCall %int %outside %two; %v = OpLoad %int %kept; OpReturnValue <<%v ~ %two>>",
+    ] {
+        let Outcome::Unproved(gap) = library(body) else {
+            panic!("{body} is decided");
+        };
+        assert_eq!(gap.entry.as_deref(), Some("swap"), "{body}");
+    }
+}
+
+#[test]
+fn a_gap_names_the_instructions_that_differ() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let [old, new] = &pairs(
+        "frag",
+        FRAGMENT,
+        &["color = vec4(sqrt(<<sin ~ cos>>(uv.x)) * t);"],
+    )[0];
+    let Outcome::Unproved(gap) = prove(old, new) else {
+        panic!("a sine is a cosine");
+    };
+    assert_eq!(
+        gap.detail,
+        "a value that goes into the output `color` is computed differently"
+    );
+    for (words, ids, function) in [
+        (old, gap.old, spirv::GlslStd450Op::Sin),
+        (new, gap.new, spirv::GlslStd450Op::Cos),
+    ] {
+        let module = shaderpipe_spirv::module::Module::parse(words.clone()).unwrap();
+        assert_eq!(
+            module.operands(module.def(ids[0]).unwrap())[1],
+            function as u32
+        );
+    }
+}
