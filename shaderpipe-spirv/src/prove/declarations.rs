@@ -28,6 +28,8 @@ pub mod mark {
     pub const UNIFORM: u16 = 1 << 12;
 }
 
+pub const UNKNOWN_DECLARATION: &str = "unsupported declaration";
+
 /// The member of a decoration that is on the id itself.
 pub const WHOLE: u32 = u32::MAX;
 
@@ -68,7 +70,7 @@ pub struct Declarations {
     entries: Vec<Entry>,
     decorations: Vec<Decorated>,
     pub variables: Vec<Variable>,
-    /// Each specialization constant's symbol and default.
+    /// Each specialization constant's id and default.
     pub defaults: Vec<(Term, Term)>,
     /// The constant that is the `WorkgroupSize`, or zero.
     pub workgroup_size: Id,
@@ -277,6 +279,17 @@ impl Declarations {
     pub fn read(&mut self, terms: &mut Terms, module: &Module) {
         self.variables.clear();
         self.defaults.clear();
+        // Graphs come after the functions.
+        let end = module
+            .functions
+            .last()
+            .map_or(module.insts.len(), |it| it.last as usize + 1);
+        if !module.insts[end..]
+            .iter()
+            .all(|it| it.op == Op::ExtInst || is_known_statement(it.op))
+        {
+            terms.give_up(UNKNOWN_DECLARATION);
+        }
         for inst in module.globals() {
             match inst.op {
                 Op::TypeForwardPointer => {
@@ -285,7 +298,8 @@ impl Declarations {
                     let entry = &mut self.entries[operands[0] as usize];
                     (entry.term, entry.layout) = (POINTER, layout);
                 }
-                _ if inst.id == 0 => {}
+                _ if inst.id == 0 && is_known_statement(inst.op) => {}
+                _ if inst.id == 0 => _ = terms.give_up(UNKNOWN_DECLARATION),
                 Op::String | Op::ExtInstImport => {}
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::DecorationGroup => {}
                 Op::Variable | Op::UntypedVariableKHR => self.variable(terms, module, inst),
@@ -401,8 +415,9 @@ impl Declarations {
         }
         match self.find(module, inst.id, Decoration::SpecId) {
             Some(&[number]) => {
-                let symbol = terms.leaf(Kind::Symbol, number, 0, ty);
-                self.defaults.push((symbol, term));
+                self.defaults.push((terms.literal(number), term));
+                // Two constants with one id differ while they are not specialized, if their defaults do.
+                let symbol = terms.leaf(Kind::Symbol, number, !term.0, ty);
                 terms.as_value(symbol)
             }
             _ => term,
@@ -440,6 +455,18 @@ impl Declarations {
             key,
         });
     }
+}
+
+/// Whether `op`, which has no result and stands outside the functions, is compared elsewhere or means nothing.
+#[rustfmt::skip]
+fn is_known_statement(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        Name | MemberName | Decorate | MemberDecorate | Capability | Extension | MemoryModel | EntryPoint | ExecutionMode
+        | ExecutionModeId | Source | SourceContinued | SourceExtension | ModuleProcessed | Line | NoLine | DecorateId
+        | DecorateString | MemberDecorateString | MemberDecorateIdEXT | GroupDecorate | GroupMemberDecorate
+    )
 }
 
 /// The type that the pointer type `ty` leads to, or zero.

@@ -121,6 +121,13 @@ pub fn compare_modules([old, new]: [Side; 2]) -> Result<(), Gap> {
             return Err(gap("different interface", detail));
         }
     }
+    for words in preamble(new.0, Op::Extension) {
+        if !preamble(old.0, Op::Extension).any(|other| other == words) {
+            let name = binary::read_string(words).0;
+            let detail = format!("only the new module needs the extension {name}");
+            return Err(gap("different interface", detail));
+        }
+    }
     if new.1.all_marks & !old.1.all_marks & mark::RESTRICT != 0 {
         let detail = "only the new module promises that its pointers do not alias";
         return Err(gap("different aliasing", detail.into()));
@@ -217,13 +224,18 @@ pub fn compare_variables(
     let mut dropped = globals
         .iter()
         .filter(|global| global.ids[1] == 0 && is_visible(global, old, global.ids[0]));
-    let (added, dropped) = (added.next(), dropped.next());
+    // An initializer writes an output, and other modules may use what is exported.
+    let is_needed = |it: &&Global| !may_drop || it.initializer != NONE || is_internal(it);
+    let (added, dropped) = (
+        added.next(),
+        dropped.clone().find(is_needed).or(dropped.next()),
+    );
     let detail = match (added, dropped) {
         (Some(added), _) => {
             let name = shown(new.0, added.ids[1]);
             format!("the old module does not declare {name} as the new one does")
         }
-        (_, Some(dropped)) if !may_drop => {
+        (_, Some(dropped)) if is_needed(&dropped) => {
             format!("the new module lacks {}", shown(old.0, dropped.ids[0]))
         }
         _ => return Ok(()),

@@ -16,7 +16,7 @@ use spirv::{LoopControl, Op};
 pub use outcome::{Gap, Options, Outcome};
 
 use crate::module::Module;
-use declarations::{Declarations, mark};
+use declarations::{Declarations, UNKNOWN_DECLARATION, mark};
 use eval::{Behaviour, Loop, Unrolling};
 use interface::Global;
 use matcher::Mismatch;
@@ -70,6 +70,9 @@ fn excuse(cause: &'static str) -> Gap {
         }
         "unstructured loop" => "a function has a cycle that is not a structured loop",
         "nested too deeply" => "calls and loops are recursive, or nest too deeply",
+        UNKNOWN_DECLARATION => {
+            "a module has a graph, or another declaration that the prover does not know"
+        }
         "endless loop" => "a loop has no way out",
         "store to read-only memory" => "a module stores to memory that is read-only",
         _ => "a module uses a type, constant or operand that the prover does not know",

@@ -78,11 +78,11 @@ fn no_pair_that_differs_is_proved() {
 }
 
 #[test]
-fn each_preset_is_proved_in_each_stage() {
+fn what_each_preset_makes_is_proved() {
     if !require(&["glslc"]) {
         return;
     }
-    let paths = files("compare/cases");
+    let paths = files("prove/differ/old");
     for (words, path) in compile(&paths).iter().zip(&paths) {
         for preset in ["-O", "-Os", "--light"] {
             let optimized = optimize(

@@ -317,7 +317,11 @@ impl Evaluator<'_> {
         use StorageClass::{StorageBuffer, Uniform, UniformConstant};
         let (node, mut ty) = (self.terms.node(root), self.root_type(root));
         if matches!(node.kind, Kind::Deref) {
-            self.note_hazard(root, NONE, Uniformity::Free, id);
+            let uniformity = match declarations::class_of(self.module, operand) {
+                Some(Uniform | StorageBuffer | UniformConstant) => self.uniformity(operand, 0),
+                _ => Uniformity::Free,
+            };
+            self.note_hazard(root, NONE, uniformity, id);
         }
         let mut at = 0;
         while at < path.len() {

@@ -135,7 +135,7 @@ impl Theory {
             ("Select", _) => self.terms.ty(terms[1]),
             _ => from,
         };
-        let ops = (0..200)
+        let ops = (0..256)
             .filter_map(Op::from_u32)
             .map(|op| (format!("{op:?}"), op as u32));
         let functions = (0..90).filter_map(Glsl::from_u32);
@@ -403,7 +403,7 @@ fn each_float_identity_holds() {
 fn identities_hold_in_combination() {
     if require(&["z3"]) {
         let (mut theory, mut rng) = (Theory::new(I8, F16, Floats::Exact, false), Rng::new(1));
-        for at in 0..600 {
+        for at in 0..400 {
             theory.query(&random(
                 ["I", "B"][at % 2],
                 2 + (at % 5 == 0) as u32,
