@@ -45,7 +45,7 @@ pub use {
         compare_words as compare,
     },
     error::{Diagnostic, Error, ErrorKind, Result, Severity},
-    opt::{OptimizeOptions, Preset, optimize, optimize_with},
+    opt::{OptimizeOptions, Preset, SpecValue, Specializer, optimize, optimize_with},
     reflect::reflect,
     target::TargetEnv,
     text::{

@@ -112,6 +112,11 @@ impl PassManager {
         };
         self.cx.unrolling_budget = budget;
 
+        for &pass in self.phases.iter().flatten() {
+            self.instances[pass as usize]
+                .iter_mut()
+                .for_each(|instance| instance.begin(&mut self.cx));
+        }
         for at in self.graph.order.keys() {
             self.visit(self.graph.order[at])?;
         }

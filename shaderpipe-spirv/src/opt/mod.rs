@@ -12,6 +12,7 @@ mod plan;
 mod preset;
 mod script;
 mod semantics;
+mod specializer;
 
 pub use blame::blame;
 pub use flags::{Flags, ReadConfig, flag_help, pass_names};
@@ -19,6 +20,7 @@ pub use options::{OptimizeOptions, optimize_with};
 pub use plan::{Plan, Settings, SpecKey, Specialization, Stage};
 pub use preset::Preset;
 pub use script::{flag_takes_value, optimize, optimize_with_log};
+pub use specializer::{SpecValue, Specializer};
 
 use crate::edit::needs::Needs;
 use crate::error::Result;

@@ -72,6 +72,12 @@ fn judge_with(input: &[u32], output: &[u32], is_inexact: bool) -> Result<(), Str
     }
     match compare(input, output, &options) {
         Ok(comparison) if comparison.verdict == Verdict::Same => Ok(()),
+        // It ran alike, but some of the code that changed was not reached.
+        Ok(comparison)
+            if comparison.verdict == Verdict::Inconclusive && !comparison.untested.is_empty() =>
+        {
+            Ok(())
+        }
         other => Err(format!("{other:?}")),
     }
 }

@@ -266,7 +266,7 @@ fn own_modules() -> Vec<(String, Vec<u32>)> {
         ("scene.frag", include_str!("scene.frag")),
         (
             "layouts.comp",
-            include_str!("../../../tests/codegen/layouts.comp"),
+            include_str!("../../../src/codegen/tests/layouts.comp"),
         ),
         (
             "layouts.vert",

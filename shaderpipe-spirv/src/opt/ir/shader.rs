@@ -28,6 +28,8 @@ pub(in crate::opt) struct Features {
     pub workgroup_aliasing: bool,
     pub vulkan_memory_model: bool,
     pub maximal_reconvergence: bool,
+    /// Whether an instruction other than a call can run a function.
+    pub has_callbacks: bool,
     pub has_debug_info: bool,
     pub has_aggregate_loads: bool,
     pub has_volatile: bool,

@@ -61,6 +61,9 @@ impl Outcome {
 
 /// A pass over one function. One value serves every function and module, so it can keep its scratch memory.
 pub(in crate::opt) trait FunctionPass: Debug + Send + Sync {
+    /// Called once for each module, before any of its functions.
+    fn begin(&mut self, _cx: &mut Context) {}
+
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome;
 }
 

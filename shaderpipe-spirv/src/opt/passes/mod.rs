@@ -148,6 +148,9 @@ passes! {
             "--descriptor-scalar-replacement", "--descriptor-array-scalar-replacement",
             "--descriptor-composite-scalar-replacement"],
         presets [Light, Performance, Size, Legalization, Freezing], keeps [];
+    DeadSharedStores "dead-shared-stores": Run::Within(Pass::DeadCode),
+        flags ["--eliminate-dead-code-aggressive"],
+        presets [Light, Performance, Size], keeps [];
     IfConversion "if-conversion": function::<if_conversion::IfConversion>(Phase::Values),
         flags ["--if-conversion"],
         presets [Performance, Size], keeps [];

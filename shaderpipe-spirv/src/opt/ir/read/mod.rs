@@ -338,6 +338,7 @@ impl<'a> Reader<'a> {
             if s.is(s.get(operand), Op::Function) && !s[id].is_debug() {
                 let function = s.function_of(s.get(operand));
                 (s[function].is_root, s[function].is_entry_point) = (true, false);
+                s.features.has_callbacks = true;
             }
         }
     }

@@ -3,10 +3,11 @@
 
 mod parts;
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
-use super::{Context, FunctionPass, Outcome};
-use crate::opt::analysis::{Cfg, alias};
+use super::{Context, FunctionPass, Outcome, Pass};
+use crate::opt::analysis::Cfg;
+use crate::opt::analysis::alias::{self, Region};
 use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Composite, Conditional, Extract, Insert, Phi, Shuffle, Store};
 use crate::opt::ir::{Construct, Cursor, Func, List, Marks, Position, Shader, Table, Value, flag};
@@ -36,10 +37,17 @@ pub(super) struct DeadCode {
     /// For each variable, the head of its list in `stores`.
     first_store: Marks<Value>,
     stores: List<(Value, u32)>,
+    /// Whether workgroup variables count as the function's own.
+    owns_shared_memory: bool,
 }
 
 impl FunctionPass for DeadCode {
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
+        // Every invocation runs this same code, so if it is all that there is, it holds every read of shared memory.
+        self.owns_shared_memory = cx.runs(Pass::DeadSharedStores)
+            && cx.s[function].is_entry_point
+            && cx.s[function].callees.is_empty()
+            && !cx.s.features.has_callbacks;
         let Context { s, cfg, .. } = cx;
         self.needed.clear();
         self.first_store.clear();
@@ -72,7 +80,7 @@ impl DeadCode {
             s[inst].position = position;
             match s[inst].effect {
                 Effect::Store => match alias::root(s, Store(inst).pointer(s)) {
-                    root if s.is(root, Op::Variable) && !s.has(root, flag::GLOBAL) => {
+                    root if self.owns(s, root) => {
                         let link = self.stores.push((inst, self.first_store.get_or(root, END)));
                         self.first_store.set(root, link);
                     }
@@ -93,10 +101,20 @@ impl DeadCode {
         }
     }
 
+    /// Whether `root` is a variable that only this function can read.
+    #[inline(always)]
+    fn owns(&self, s: &Shader, root: Value) -> bool {
+        s.is(root, Op::Variable)
+            && (!s.has(root, flag::GLOBAL)
+                || self.owns_shared_memory
+                    && s.points_into(root, StorageClass::Workgroup)
+                    && matches!(alias::region(s, root), Region::Variable(_)))
+    }
+
     #[inline(always)]
     fn need(&mut self, s: &Shader, value: Value, parts: Parts) {
         let known = self.needed.get_or(value, 0);
-        if known | parts != known && !s.has(value, flag::GLOBAL) {
+        if known | parts != known && (!s.has(value, flag::GLOBAL) || self.first_store.has(value)) {
             self.needed.set(value, known | parts);
             self.values.push(value);
         }

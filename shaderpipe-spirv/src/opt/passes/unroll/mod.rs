@@ -208,6 +208,17 @@ fn choose(cx: &mut Context, header: Position) -> Option<Unrolling> {
         _ => 1,
     };
     let trips = trips::find(s, cfg, header, limit)?;
+    // Copies of a loop that stays only make the module larger: drivers emit the same code without them.
+    let stays = |inner: Position| {
+        cfg[inner].is_cycle
+            && !(s
+                .loop_control(cfg.block(inner))
+                .contains(LoopControl::UNROLL)
+                && trips::follow_from(s, cfg, inner, header))
+    };
+    if trips.count > 1 && !cx.runs(Pass::Legalize) && cfg.construct(header).skip(1).any(stays) {
+        return None;
+    }
     let continuing = if info.continue_target == header {
         &[]
     } else {

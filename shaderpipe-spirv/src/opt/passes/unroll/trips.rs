@@ -6,7 +6,7 @@ use crate::opt::analysis::Cfg;
 use crate::opt::fold;
 use crate::opt::ir::views::{Binary, Conditional, Phi, Unary};
 use crate::opt::ir::{Position, Shader, Value, flag};
-use crate::opt::semantics::Rewrites;
+use crate::opt::semantics::{Effect, Rewrites};
 
 /// The most phis that are followed round the loop.
 const MAX_COUNTERS: usize = 8;
@@ -81,6 +81,45 @@ pub(super) fn find(s: &Shader, cfg: &Cfg, header: Position, limit: u32) -> Optio
             }
         }
         None
+    })
+}
+
+/// Whether the loop at `inner` ends by a counter of the loop at `outer`, and otherwise by constants and counters alone.
+/// Its trips are then known once `outer` is unrolled.
+pub(super) fn follow_from(s: &Shader, cfg: &Cfg, inner: Position, outer: Position) -> bool {
+    let is_counter =
+        |value: Value, header: Position| s.phis(cfg.block(header)).any(|phi| phi == value);
+    let headers = || {
+        std::iter::successors(Some(inner), |&at| {
+            cfg[at].parent.expand().filter(|&parent| parent >= outer)
+        })
+    };
+    cfg.predecessors(cfg[inner].merge).any(|exit| {
+        let branch = Conditional(s.terminator(cfg.block(exit)));
+        let mut values = Vec::from_iter(
+            s.is(branch.0, Op::BranchConditional)
+                .then(|| branch.condition(s)),
+        );
+        let mut done = 0;
+        while let Some(&value) = values.get(done) {
+            let is_known = match s[value].effect {
+                _ if s.has(value, flag::GLOBAL) => s.has(value, flag::CONSTANT),
+                Effect::Phi => {
+                    headers().any(|header| cfg[header].is_cycle && is_counter(value, header))
+                }
+                effect => matches!(effect, Effect::Cheap | Effect::Pure),
+            };
+            if !is_known || done == MAX_STEPS as usize {
+                return false;
+            }
+            for operand in s.operands(value).filter(|&operand| s.ty(operand).is_some()) {
+                if !values.contains(&operand) {
+                    values.push(operand);
+                }
+            }
+            done += 1;
+        }
+        values.iter().any(|&value| is_counter(value, outer))
     })
 }
 
