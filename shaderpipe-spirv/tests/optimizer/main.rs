@@ -4,6 +4,7 @@ mod cases;
 mod flags;
 mod limits;
 mod traps;
+mod typed;
 
 use std::fs;
 use std::path::Path;

@@ -8,10 +8,11 @@ use crate::opt::ir::views::{Conditional, Phi};
 use crate::opt::ir::{Construct, Cursor, Form, Func, Position, Shader, Value, flag};
 use crate::opt::semantics::{Effect, Rewrites};
 
-/// The most instructions, over both arms, that may run without being needed. Moving components about is free.
-const MAX_COST: u32 = 6;
+/// The most scalar operations, over both arms, that may run without being needed. A GPU computes a vector one
+/// component at a time, and each result holds a register until it is selected. Moving components about is free.
+const MAX_COST: u32 = 12;
 /// And where the source asks for the branch to be flattened.
-const MAX_HINTED_COST: u32 = 32;
+const MAX_HINTED_COST: u32 = 64;
 /// The first version in which one condition can select whole vectors.
 const SCALAR_CONDITIONS: u32 = 0x0001_0400;
 
@@ -107,6 +108,9 @@ fn speculation_cost(s: &Shader, inst: Value) -> Option<u32> {
         | (_, Op::CompositeExtract | Op::CompositeConstruct | Op::VectorShuffle | Op::Bitcast) => {
             Some(0)
         }
-        _ => alias::can_speculate(s, inst).then_some(!s[inst].is_chain() as u32),
+        _ => alias::can_speculate(s, inst).then(|| match s[inst].effect {
+            Effect::Cheap => s.lanes(s.ty(inst)).max(2),
+            _ => 2 * !s[inst].is_chain() as u32,
+        }),
     }
 }
