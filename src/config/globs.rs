@@ -63,6 +63,15 @@ impl Glob {
         })
     }
 
+    /// A glob that matches this path from the top, whatever characters it has.
+    #[cfg(feature = "tools")]
+    pub fn literal(path: &str) -> Self {
+        Self {
+            text: path.to_owned(),
+            patterns: Pattern::new(&Pattern::escape(path)).into_iter().collect(),
+        }
+    }
+
     /// A glob that matches what any of `texts` does.
     pub fn any_of(texts: &[&str]) -> Result<Self> {
         let globs = texts

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{Builder, Settings, manifest};
+use crate::config::{Builder, Glob, Settings, manifest};
 use crate::error::Result;
+use crate::files;
 
 /// With the `tools` feature.
 impl Builder {
@@ -34,6 +35,47 @@ impl Builder {
     /// Adds a glob that narrows this build, and leaves the other shaders' outputs alone.
     pub fn only(self, glob: &str) -> Self {
         self.with_glob(glob, |options, glob| options.only.push(glob))
+    }
+
+    /// Builds just this file, and gives the folder that its path and its debug information start from. In one of the
+    /// shader folders it gets the settings that it has in a whole build, even if that leaves it out.
+    ///
+    /// # Errors
+    ///
+    /// If the settings are wrong.
+    pub fn only_file(self, file: &Path) -> Result<(Self, PathBuf)> {
+        let parent = file.parent().unwrap_or(Path::new(""));
+        let real = files::real_path(&Path::new(".").join(parent))
+            .join(file.file_name().unwrap_or_default());
+        let inputs = self.resolve()?.inputs;
+        let holder = inputs
+            .iter()
+            .filter(|input| input.is_dir() && file.is_file())
+            .find_map(|input| {
+                Some((
+                    input.clone(),
+                    real.strip_prefix(files::real_path(input)).ok()?,
+                ))
+            });
+        let Some((folder, below)) = holder else {
+            return Ok((self.input(file), parent.to_owned()));
+        };
+        let glob = Glob::literal(
+            &below
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/"),
+        );
+        // The folder as the caller wrote it, if the file's path goes through it.
+        let shown = file
+            .ancestors()
+            .nth(below.iter().count())
+            .filter(|_| file.ends_with(below));
+        let shown = shown.unwrap_or(&folder).to_owned();
+        let builder = self.with(move |options| {
+            (options.inputs, options.only) = (vec![folder.clone()], vec![glob.clone()]);
+            (options.include, options.exclude) = Default::default();
+        });
+        Ok((builder, shown))
     }
 
     /// Calls `done` with the path of each shader that is done, and with the number of shaders.

@@ -30,7 +30,7 @@ pub use opt_flags::OptFlags;
 pub use wrappers::WrapperTable;
 
 pub use crate::cache::Usage as CacheUsage;
-pub use crate::files::{read_file, write_atomically};
+pub use crate::files::{decode_text, read_file, write_atomically};
 pub use crate::report::one_line;
 
 /// The folder that this library was compiled from.

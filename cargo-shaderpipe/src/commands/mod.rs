@@ -11,6 +11,7 @@ mod init;
 mod opt;
 mod project;
 mod reflect;
+mod run;
 mod validate;
 mod watch;
 mod wrappers;
@@ -29,6 +30,8 @@ pub enum Command {
     Validate(validate::Args),
     /// Run two shaders, or two folders of them, on the same inputs and compare
     Diff(diff::Args),
+    /// Run one shader on given inputs, with no GPU
+    Run(run::Args),
     /// Inspect or remove a library's wrapper functions
     Wrappers(wrappers::Args),
     /// Print a shader's entry points, bindings and blocks
@@ -40,7 +43,7 @@ pub enum Command {
     Assemble(assemble::Args),
     /// Set up a package to build its shaders from build.rs
     Init(init::Args),
-    /// Rebuild shaders as they change
+    /// Rebuild shaders as they change, or run one again
     Watch(watch::Args),
     /// Inspect, shrink or clear the cache
     Cache(cache::Args),
@@ -56,6 +59,7 @@ impl Command {
             Self::Opt(args) => opt::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Diff(args) => diff::run(args),
+            Self::Run(args) => run::run(args),
             Self::Wrappers(args) => wrappers::run(args),
             Self::Reflect(args) => reflect::run(args),
             Self::Dis(args) => dis::run(args),

@@ -9,7 +9,8 @@ use shaderpipe::tools::one_line;
 use shaderpipe::{MessageFormat, Status, Update};
 
 use super::project::BuildArgs;
-use crate::failure::Outcome;
+use super::run::RunArgs;
+use crate::failure::{Failure, Outcome};
 use crate::files;
 
 /// Past this many modules, only their number is given.
@@ -23,12 +24,25 @@ pub struct Args {
     /// How to print errors and warnings: human, short, json or github
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: MessageFormat,
+    /// Run the one shader named after each change, as `run` does. --png implies it
+    #[arg(long = "run")]
+    runs: bool,
     #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten, next_help_heading = None)]
     build: BuildArgs,
 }
 
 /// Runs until it is interrupted, unless the settings are wrong from the start.
 pub fn run(args: Args) -> Outcome {
+    if args.runs || args.run.draws() {
+        return super::run::watch(&args.build, &args.run, args.out_dir);
+    }
+    if args.run != RunArgs::absent() {
+        return Err(Failure::Usage(
+            "the flags of `run` need --run or --png".into(),
+        ));
+    }
     let projects = args.build.projects()?;
     let are_several = projects.len() > 1;
     let (sender, updates) = mpsc::channel();

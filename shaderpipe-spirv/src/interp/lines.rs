@@ -56,6 +56,15 @@ impl Lines {
         Self { lines, files }
     }
 
+    /// Puts `folder` before each relative file name.
+    #[cfg(feature = "run")]
+    pub fn under(mut self, folder: &std::path::Path) -> Self {
+        for name in self.files.values_mut() {
+            *name = folder.join(&*name).display().to_string();
+        }
+        self
+    }
+
     /// The file and line of the instruction at this place in `Module::insts`. Takes any number.
     pub fn get(&self, inst: u32) -> Option<(&str, u32)> {
         let &(file, line) = self.lines.get(inst as usize).filter(|at| at.1 != 0)?;

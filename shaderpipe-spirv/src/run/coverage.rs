@@ -25,8 +25,8 @@ struct File {
 
 impl Coverage {
     /// `entries` counts the invocations that entered each block.
-    pub(super) fn new(module: &Module, entries: &[u64]) -> Self {
-        let (lines, info, mut coverage) = (Lines::new(module), module.info(), Self::default());
+    pub(super) fn new(module: &Module, lines: &Lines, entries: &[u64]) -> Self {
+        let (info, mut coverage) = (module.info(), Self::default());
         for function in &module.functions {
             let mut start = lines.get(function.first);
             for block in function.blocks.clone() {
@@ -64,20 +64,6 @@ impl Coverage {
             for (function, count) in &file.functions {
                 *own.functions.entry(function.clone()).or_default() += count;
             }
-        }
-    }
-
-    /// Puts `folder` before each relative file name. Modules name their sources from the shader folder.
-    #[must_use]
-    pub fn under(self, folder: impl AsRef<std::path::Path>) -> Self {
-        let moved = |(name, file)| {
-            (
-                folder.as_ref().join::<String>(name).display().to_string(),
-                file,
-            )
-        };
-        Self {
-            files: self.files.into_iter().map(moved).collect(),
         }
     }
 

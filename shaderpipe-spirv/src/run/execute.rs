@@ -337,7 +337,7 @@ fn run(shader: &Shader, entry: &EntryPoint, action: Action) -> Result<Results> {
         program: &program,
         resources: &resources,
         names: &Names::new(module, &program, &resources),
-        lines: &Lines::new(module),
+        lines: &Lines::new(module).under(&shader.source_folder),
         used: &used_ids(module, entry.function),
     };
     let grid = grid(action, &program)?;
@@ -381,12 +381,7 @@ fn run(shader: &Shader, entry: &EntryPoint, action: Action) -> Result<Results> {
     let outputs = outputs::collect(&target, &harvest.records, grid)?;
     let memories = std::mem::take(&mut harvest.memories);
     Ok(Results::new(
-        shader.module.clone(),
-        bound,
-        memories,
-        outputs,
-        findings,
-        harvest,
+        shader, bound, memories, outputs, findings, harvest,
     ))
 }
 

@@ -1,6 +1,7 @@
 //! What a run leaves.
 
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -11,9 +12,9 @@ use super::layout::Layout;
 use super::memory::{Memory, scalar_at};
 use super::outputs::{Named, Outputs};
 use super::schedule::Harvest;
-use super::{Coverage, Finding, Image, Location, Value, bad_input, unknown};
+use super::{Coverage, Finding, Image, Location, Shader, Value, bad_input, unknown};
 use crate::error::Result;
-use crate::interp::Num;
+use crate::interp::{Lines, Num};
 use crate::module::Module;
 
 /// A line from debug printf or from a trace. It prints as `FILE:LINE: TEXT`.
@@ -214,9 +215,10 @@ impl fmt::Debug for Resource {
     }
 }
 
-/// What a run left, and what it met on the way. Bindings are named as they are for a [`Shader`](super::Shader).
+/// What a run left, and what it met on the way. Bindings are named as they are for a [`Shader`].
 pub struct Results {
     module: Arc<Module>,
+    source_folder: PathBuf,
     resources: Vec<Resource>,
     outputs: Outputs,
     pictures: Named<Image>,
@@ -240,7 +242,7 @@ fn named<'a, T>(all: &'a Named<T>, key: impl Display) -> Result<&'a T> {
 
 impl Results {
     pub(super) fn new(
-        module: Arc<Module>,
+        shader: &Shader,
         bound: Vec<Bound>,
         memories: Vec<Option<Memory>>,
         outputs: Outputs,
@@ -256,7 +258,8 @@ impl Results {
         };
         let resources = bound.into_iter().zip(memories);
         Self {
-            module,
+            module: shader.module.clone(),
+            source_folder: shader.source_folder.clone(),
             resources: resources
                 .filter_map(|(bound, memory)| Some(Resource::new(bound, memory?)))
                 .collect(),
@@ -368,7 +371,7 @@ impl Results {
         &self.outputs.commands
     }
 
-    /// The faults met, all of kinds that were [allowed](super::Shader::allow).
+    /// The faults met, all of kinds that were [allowed](Shader::allow).
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
@@ -378,14 +381,15 @@ impl Results {
         &self.printed
     }
 
-    /// The values of the [traced](super::Shader::trace) invocation, in order.
+    /// The values of the [traced](Shader::trace) invocation, in order.
     pub fn trace(&self) -> &[Message] {
         &self.trace
     }
 
     /// How many invocations ran each source line.
     pub fn coverage(&self) -> Coverage {
-        Coverage::new(&self.module, &self.entries)
+        let lines = Lines::new(&self.module).under(&self.source_folder);
+        Coverage::new(&self.module, &lines, &self.entries)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A shader with its inputs.
 
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
@@ -64,6 +65,7 @@ pub(super) type Progress = dyn Fn(u64, u64) + Send + Sync;
 #[must_use]
 pub struct Shader {
     pub(super) module: Arc<Module>,
+    pub(super) source_folder: PathBuf,
     pub(super) entry_point: Option<String>,
     pub(super) bindings: Vec<(String, Given)>,
     pub(super) spec_constants: Vec<(String, Value)>,
@@ -95,6 +97,7 @@ impl Shader {
         Validator::default().check(&module, &options)?;
         Ok(Self {
             module: Arc::new(module),
+            source_folder: PathBuf::new(),
             entry_point: None,
             bindings: Vec::new(),
             spec_constants: Vec::new(),
@@ -118,6 +121,13 @@ impl Shader {
     /// Chooses the entry point, where several would do.
     pub fn entry_point(mut self, name: impl Into<String>) -> Self {
         self.entry_point = Some(name.into());
+        self
+    }
+
+    /// Says which folder the module names its sources from, for messages and coverage. In a build that is the shader
+    /// folder.
+    pub fn source_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.source_folder = folder.into();
         self
     }
 

@@ -98,13 +98,23 @@ fn storage_images_have_their_formats_and_bounds() {
         Some([1.5, 0.0, 64512.0, 1.0])
     );
     assert_eq!(results.buffer::<u32>("count").unwrap(), [6, 0, 0, 0, 0, 0]);
-    fails(
-        shader.dispatch([4, 1, 1]),
-        &[
-            "paint.comp:5: out-of-bounds",
-            "at texel (3, 0), and the image is 3x2",
-        ],
-    );
+
+    let shader = shader!("shift.comp", "layout(binding = 0, r32f) uniform image2D from; layout(binding = 1, r32f) uniform image2D to;
+        layout(push_constant) uniform Push { int shift; };
+        void main() { ivec2 at = ivec2(gl_GlobalInvocationID.xy); imageStore(to, at, imageLoad(from, at + ivec2(shift, 0))); }")
+    .image("from", ramp())
+    .blank_images(4, 1);
+    let results = shader
+        .clone()
+        .push_constants(&0)
+        .dispatch([6, 2, 1])
+        .unwrap();
+    assert_eq!(results.image("to").unwrap().bytes(), ramp().bytes());
+    let expected = [
+        "shift.comp:3: out-of-bounds",
+        "`from` is read at texel (4, 0), and the image is 4x1",
+    ];
+    fails(shader.push_constants(&1).dispatch([4, 1, 1]), &expected);
 }
 
 #[test]

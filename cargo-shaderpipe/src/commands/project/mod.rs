@@ -152,7 +152,8 @@ impl BuildArgs {
             .map_or(1, usize::from)
     }
 
-    fn apply(&self, builder: Builder) -> Builder {
+    /// Adds the flags' settings.
+    pub fn apply(&self, builder: Builder) -> Builder {
         let mut builder = self.cache.apply(self.settings.apply(builder));
         if let Some(jobs) = self.jobs {
             builder = builder.jobs(jobs.get());

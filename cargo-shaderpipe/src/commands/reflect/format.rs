@@ -9,7 +9,7 @@ pub enum Format {
     Json,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, PartialEq)]
 pub struct FormatArgs {
     /// How to print
     #[arg(long, value_enum, default_value = "text")]

@@ -283,6 +283,15 @@ impl Describer<'_> {
                     outside(Bounds::Array { index, length }, self.names)
                 ),
             ),
+            #[cfg(feature = "run")]
+            Cause::Outside(bounds) => (
+                FindingKind::OutOfBounds,
+                format!(
+                    "{} is read {}",
+                    self.target(source),
+                    outside(bounds, self.names)
+                ),
+            ),
             Cause::Operation => (FindingKind::Undefined, self.operation(source)),
             Cause::Discard => (
                 FindingKind::DivergentDerivative,

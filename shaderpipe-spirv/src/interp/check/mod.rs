@@ -27,6 +27,9 @@ pub(crate) enum Cause {
     Uninitialized,
     /// The length is zero for a runtime array.
     Index { index: i64, length: u32 },
+    /// It read a texel outside its image.
+    #[cfg(feature = "run")]
+    Outside(Bounds),
     /// SPIR-V does not define the operation for its operands.
     Operation,
     /// It needed the other fragments of its quad, and one had been discarded.
@@ -46,7 +49,7 @@ pub(crate) enum Sink {
 }
 
 /// What an access left the bounds of.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bounds {
     /// The length is zero for a runtime array.
     Array { index: i64, length: u32 },

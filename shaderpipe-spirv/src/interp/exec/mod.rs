@@ -22,7 +22,7 @@ use spirv::ExecutionModel;
 
 pub(crate) use symbolic::Tracer;
 
-use super::check::Checker;
+use super::check::{Cause, Checker};
 use super::code::{Family, Halt, Outcome, Program, Space, Step};
 use super::inputs::Inputs;
 use super::interface::Leaf;
@@ -257,7 +257,7 @@ impl Machine {
             machine: self,
             wave,
             step: 0,
-            is_reported: false,
+            known_cause: None,
         };
         let outcome = run.blocks();
         if let Err(halt) = &outcome {
@@ -301,8 +301,8 @@ pub(crate) struct Run<'a> {
     pub wave: Wave,
     /// The step that is running. Only a checker needs it.
     pub step: u32,
-    /// Whether that step has reported why its result is undefined.
-    pub is_reported: bool,
+    /// Why that step's result is undefined, if the host knows.
+    pub known_cause: Option<Cause>,
 }
 
 impl Run<'_> {
@@ -448,7 +448,7 @@ impl Run<'_> {
             registers.active.count_ones() as u64
         };
         registers.work += lanes * (4 + special.result.count.min(16) as u64);
-        self.is_reported = false;
+        self.known_cause = None;
         if let Some(host) = self.setting.given
             && host.special(self, special)?
         {

@@ -89,7 +89,7 @@ impl Run<'_> {
 
     /// Reports a slot that is undefined in any of `lanes`.
     #[inline(always)]
-    fn sink(&mut self, slot: u32, lanes: u64, sink: Sink) {
+    pub(crate) fn sink(&mut self, slot: u32, lanes: u64, sink: Sink) {
         let lanes = lanes & self.wave.registers.undefined(slot);
         if lanes != 0 {
             self.reach_sink(slot, lanes, sink);
@@ -281,7 +281,8 @@ impl Run<'_> {
             (Family::Image, op) => {
                 self.sink(special.arg(0).slot, lanes, Sink::Address);
                 self.watch_descriptor(special.arg(0).slot, !0);
-                (op == Op::ImageWrite).then_some((1, Sink::Memory))
+                // A host knows which channels count, and which writes fall outside.
+                (op == Op::ImageWrite && self.setting.given.is_none()).then_some((1, Sink::Memory))
             }
             (Family::Stage, Op::ExtInst | Op::Nop) => None,
             (Family::Stage, _) => Some((0, Sink::Command)),
@@ -381,6 +382,9 @@ impl Run<'_> {
     }
 
     fn special_cause(&self, special: &Special, lane: usize) -> Cause {
+        if let Some(cause) = self.known_cause {
+            return cause;
+        }
         let is_quad_cut = quads_of(!self.wave.alive & self.wave.registers.all()) >> lane & 1 != 0;
         match special.family {
             _ if needs_quad(special) && is_quad_cut => Cause::Discard,
@@ -394,7 +398,7 @@ impl Run<'_> {
             {
                 Cause::Reported
             }
-            Family::Image if self.setting.given.is_none() || self.is_reported => Cause::Reported,
+            Family::Image if self.setting.given.is_none() => Cause::Reported,
             _ => Cause::Operation,
         }
     }

@@ -7,7 +7,7 @@ use spirv::Op;
 
 use super::Worker;
 use crate::interp::Num;
-use crate::interp::check::{Bounds, Stamp, Touch, Trouble};
+use crate::interp::check::{Bounds, Cause, Stamp, Touch, Trouble};
 use crate::interp::code::{Access, Special};
 use crate::interp::exec::Run;
 use crate::interp::registers::{MAX_LANES, each_lane};
@@ -38,7 +38,7 @@ impl<'a> Worker<'a> {
 
     #[cold]
     pub(super) fn outside(&self, run: &mut Run, address: u64, size: u32, lane: usize) {
-        run.is_reported = true;
+        run.known_cause = Some(Cause::Reported);
         if run.wave.discarded >> lane & 1 != 0 {
             return;
         }

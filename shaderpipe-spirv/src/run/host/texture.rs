@@ -4,7 +4,7 @@ use spirv::{Dim, ImageOperands as Operands, Op};
 
 use super::Worker;
 use crate::interp::Num;
-use crate::interp::check::{Bounds, Spot, Touch, Trouble};
+use crate::interp::check::{Bounds, Cause, Sink, Spot, Touch};
 use crate::interp::code::{Outcome, Special, Val};
 use crate::interp::exec::{Lookup, Run, axes, compares};
 use crate::interp::registers::{Registers, each_lane};
@@ -259,7 +259,15 @@ impl Worker<'_> {
             | Op::ImageSparseRead
             | Op::ImageWrite
             | Op::ImageTexelPointer => {
-                let position = own.position(self.pixel(run, lane))?;
+                let Some(position) = own.position(self.pixel(run, lane)) else {
+                    let coordinate = special.arg(1);
+                    if special.op == Op::ImageWrite && run.wave.discarded >> lane & 1 == 0 {
+                        (0..coordinate.count).for_each(|at| {
+                            run.sink(coordinate.slot + at, 1 << lane, Sink::Address)
+                        });
+                    }
+                    return None;
+                };
                 self.access_texel(run, lookup, (at, image), position, num, lane)
             }
             _ => {
@@ -294,14 +302,10 @@ impl Worker<'_> {
         let (levels, size) = (image.levels.len() as u32, format.size() as u32);
         let [width, height, depth] = image.size_at(level.min(levels - 1) as usize);
         if x >= width || y >= height || z >= depth || level >= levels {
-            if !is_helper {
-                let size = [width, height, depth, levels];
-                run.report(
-                    Trouble::OutOfBounds(Bounds::Image { position, size }),
-                    1 << lane,
-                );
-            }
-            run.is_reported = true;
+            // Vulkan drops a write outside, and shaders count on that. A read gives an undefined value.
+            let size = [width, height, depth, levels];
+            let bounds = Bounds::Image { position, size };
+            run.known_cause = Some(Cause::Outside(bounds));
             return None;
         }
         let index = index([width, height, depth], [x, y, z]);
@@ -311,6 +315,9 @@ impl Worker<'_> {
         let bits = match &self.device.memories[at] {
             _ if op == Op::ImageTexelPointer => return Some([address; 4]),
             Some(Memory::Mutable(memory)) if op == Op::ImageWrite && !is_helper => {
+                for channel in 0..lookup.third.count.min(format.parts().1.len() as u32) {
+                    run.sink(lookup.third.slot + channel, 1 << lane, Sink::Memory);
+                }
                 let texel = encode(&run.wave.registers, lookup.third, image, lane);
                 run.touch(
                     Spot::Address(address),
@@ -336,7 +343,7 @@ impl Worker<'_> {
                 run.touch(Spot::Address(address), Touch::Read, Some(0), lane);
                 let visit = self.visit_of(run, Touch::Read);
                 if !self.visit(run, (memory, offset, size), visit, None, lane) {
-                    run.is_reported = true;
+                    run.known_cause = Some(Cause::Reported);
                     return None;
                 }
                 words
