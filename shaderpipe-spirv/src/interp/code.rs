@@ -7,7 +7,7 @@ use spirv::{ExecutionModel, Op};
 use super::interface::Leaf;
 use super::number::Num;
 use super::registers::Slot;
-use super::rows::RowFn;
+use super::row_forms::RowFn;
 use super::scalar::{Nums, ScalarFn};
 use super::types::Types;
 use crate::module::Id;

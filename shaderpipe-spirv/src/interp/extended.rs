@@ -11,7 +11,7 @@ const F_MIN: ScalarFn = float!(|x, y| if y < x { y } else { x }, if !unordered(x
 const F_MAX: ScalarFn = float!(|x, y| if x < y { y } else { x }, if !unordered(x, y));
 
 /// The operation of a GLSL.std.450 instruction, if it applies to each component of its operands.
-pub(super) fn glsl(op: Glsl) -> Option<ScalarFn> {
+pub(super) const fn glsl(op: Glsl) -> Option<ScalarFn> {
     Some(match op {
         // Which way a half goes is the device's choice.
         Glsl::Round => float!(|x| x.round(), if x.fract().abs() != 0.5),

@@ -19,6 +19,7 @@ mod names;
 mod number;
 pub(crate) mod registers;
 pub(crate) mod resources;
+mod row_forms;
 mod rows;
 mod scalar;
 pub(crate) mod survey;

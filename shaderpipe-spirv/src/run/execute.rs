@@ -186,6 +186,7 @@ fn lowered(
 ) -> Result<(Program, Resources)> {
     let purpose = Purpose {
         is_call: matches!(action, Action::Call(..)),
+        is_hot: true,
         is_traced: shader.traced.is_some(),
     };
     let settings = Settings {

@@ -346,7 +346,7 @@ impl Run<'_> {
                     return Err(Halt::OutOfSteps);
                 }
                 if registers.compute(step) {
-                    if watches {
+                    if watches && registers.tainted != 0 {
                         self.after(step);
                     }
                     continue;
@@ -364,6 +364,16 @@ impl Run<'_> {
                     Step::Jump(target) => break target,
                     Step::Branch { condition, yes, no } => match registers.uniform(condition) {
                         Some(holds) => break if holds != 0 { yes } else { no },
+                        None if registers.undefined(condition) & active == 0 => {
+                            registers.work += registers.active_count / 2;
+                            match registers.holding(condition) {
+                                0 => break no,
+                                holding if holding == active => break yes,
+                                holding => {
+                                    return Ok(self.fork([(yes, holding), (no, active & !holding)]));
+                                }
+                            }
+                        }
                         None => {
                             return self.part(condition, |holds| if holds != 0 { yes } else { no });
                         }
@@ -396,7 +406,7 @@ impl Run<'_> {
                     Step::Halt(index) => return Err(self.program.halts[index as usize].clone()),
                     _ => return Ok(Stop::End),
                 }
-                if watches {
+                if watches && self.wave.registers.tainted != 0 {
                     self.after(step);
                 }
             };
@@ -405,6 +415,18 @@ impl Run<'_> {
                 return Ok(Stop::End);
             }
         }
+    }
+
+    /// Sends two sets of lanes to their blocks.
+    fn fork(&mut self, [a, b]: [(u32, u64); 2]) -> Stop {
+        let (first, second) = if a.1.trailing_zeros() < b.1.trailing_zeros() {
+            (a, b)
+        } else {
+            (b, a)
+        };
+        self.wave.send(second.0, second.1);
+        self.wave.send(first.0, first.1);
+        Stop::End
     }
 
     /// Sends each active lane to the block that its value of `selector` chooses.

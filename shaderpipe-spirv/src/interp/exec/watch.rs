@@ -7,7 +7,7 @@ use crate::interp::check::{Bounds, Cause, Checker, Sink, Spot, Stamp, Touch, Tro
 use crate::interp::code::{Access, Family, Halt, Map, Output, Space, Special, Step, slots_at};
 use crate::interp::interface::{Leaf, Place};
 use crate::interp::number::Num;
-use crate::interp::registers::each_lane;
+use crate::interp::registers::{MAX_LANES, each_lane};
 use crate::interp::resources::Resource;
 use crate::interp::survey::has_implicit_lod;
 
@@ -175,13 +175,16 @@ impl Run<'_> {
     }
 
     fn watch_cells(&mut self, access: &Access, touch: Touch, lanes: u64) {
-        each_lane!(lane in lanes => {
-            if let Some(first) = self.pointee(access, lane, self.program.shared_cells as usize) {
-                for index in 0..access.count {
-                    self.touch_for(Spot::Cell(first + index), touch, access.value + index, lane);
-                }
-            }
-        });
+        let (mut addresses, size) = ([0; MAX_LANES], self.program.shared_cells as usize);
+        self.wave.registers.read_all(access.pointer, &mut addresses);
+        for index in 0..access.count {
+            let cell = |lane: usize| {
+                Some(Spot::Cell(
+                    slots_at(addresses[lane], access.count, size)? + index,
+                ))
+            };
+            self.touch_each(access, index, touch, lanes, cell);
+        }
     }
 
     fn watch_bytes(&mut self, access: &Access, touch: Touch, lanes: u64) {
@@ -205,53 +208,80 @@ impl Run<'_> {
             return;
         }
         let fields = &self.program.fields[access.fields as usize..][..access.count as usize];
-        each_lane!(lane in lanes => {
-            let address = self.wave.registers.get(access.pointer, lane).unwrap_or(0);
-            for (slot, field) in (access.value..).zip(fields) {
-                self.touch_for(Spot::Address(address.wrapping_add(field.0 as u64)), touch, slot, lane);
-            }
-        });
+        let mut addresses = [0; MAX_LANES];
+        self.wave.registers.read_all(access.pointer, &mut addresses);
+        for (index, field) in (0..).zip(fields) {
+            let scalar =
+                |lane: usize| Some(Spot::Address(addresses[lane].wrapping_add(field.0 as u64)));
+            self.touch_each(access, index, touch, lanes, scalar);
+        }
     }
 
-    /// Notes an access whose value, if it writes, is in `slot`.
+    /// Notes each lane's access to one scalar of a load or a store.
     #[inline(always)]
-    fn touch_for(&mut self, spot: Spot, touch: Touch, slot: u32, lane: usize) {
-        let written = match touch {
-            Touch::Write => self
-                .wave
-                .registers
-                .get(slot, lane)
-                .ok_or_else(|| self.blame(slot)),
-            _ => Ok(0),
-        };
-        self.note_access(spot, touch, written, lane);
+    fn touch_each(
+        &mut self,
+        access: &Access,
+        index: u32,
+        touch: Touch,
+        mut lanes: u64,
+        spot: impl Fn(usize) -> Option<Spot>,
+    ) {
+        let (slot, mut values, mut undefined, mut blame) =
+            (access.value + index, [0; MAX_LANES], 0, 0);
+        if touch == Touch::Write {
+            self.wave.registers.read_all(slot, &mut values);
+            undefined = self.undefined(slot);
+            blame = if undefined != 0 { self.blame(slot) } else { 0 };
+        } else if self.wave.registers.uniform(access.pointer).is_some() {
+            // Two readers of one scalar stand for all.
+            let rest = lanes & (lanes - 1);
+            lanes &= !(rest & rest.wrapping_sub(1));
+        }
+        let (step, invocations) = (
+            self.step,
+            &self.setting.launch.invocations[self.wave.first..],
+        );
+        let (races, mut found) = (&mut self.checker().races, None);
+        each_lane!(lane in lanes => {
+            let stamp = Stamp { time: 0, step, invocation: invocations[lane] as u16, touch };
+            let written = if undefined >> lane & 1 == 0 { Ok(values[lane]) } else { Err(blame) };
+            if let Some(spot) = spot(lane) && let Some(other) = races.access(spot, stamp, written) {
+                found = found.or(Some((lane, other)));
+            }
+        });
+        if let Some((lane, other)) = found {
+            self.report_race(touch, other, lane);
+        }
     }
 
     /// Notes an access of an atomic, an image or a cooperative matrix, if there is a checker.
     pub(crate) fn touch(&mut self, spot: Spot, touch: Touch, value: Option<u64>, lane: usize) {
         if self.machine.checker.is_some() && self.wave.discarded >> lane & 1 == 0 {
             let written = value.ok_or_else(|| self.cause(Cause::Reported));
-            self.note_access(spot, touch, written, lane);
+            let stamp = Stamp {
+                time: 0,
+                step: self.step,
+                invocation: self.invocation(lane) as u16,
+                touch,
+            };
+            if let Some(other) = self.checker().races.access(spot, stamp, written) {
+                self.report_race(touch, other, lane);
+            }
         }
     }
 
-    #[inline(always)]
-    fn note_access(&mut self, spot: Spot, touch: Touch, written: Result<u64, u32>, lane: usize) {
-        let stamp = Stamp {
-            time: 0,
-            step: self.step,
-            invocation: self.invocation(lane) as u16,
-            touch,
-        };
-        if let Some(other) = self.checker().races.access(spot, stamp, written) {
-            let other_group = self.checker().races.other_group(&other);
-            let race = Trouble::Race {
+    #[cold]
+    fn report_race(&mut self, touch: Touch, other: Stamp, lane: usize) {
+        let other_group = self.checker().races.other_group(&other);
+        self.report(
+            Trouble::Race {
                 touch,
                 other,
                 other_group,
-            };
-            self.report(race, 1 << lane);
-        }
+            },
+            1 << lane,
+        );
     }
 
     /// Reports lanes that differ in those bits of a pointer or a handle which name the descriptor.
@@ -301,9 +331,10 @@ impl Run<'_> {
         }
     }
 
-    /// Runs after each step that may write slots, and blames those that came out undefined.
-    #[inline(always)]
+    /// Runs after each step that has left slots undefined, and says what is to blame.
+    #[inline(never)]
     pub(super) fn after(&mut self, step: &Step) {
+        self.wave.registers.tainted = 0;
         let (to, count) = match *step {
             Step::Copy { to, count, .. } | Step::Select { to, count, .. } => (to, count),
             Step::Map(ref map) => (map.to, map.count),

@@ -5,6 +5,7 @@ use spirv::Op;
 use super::Lowering;
 use crate::interp::code::{Halt, Outcome, Val};
 use crate::interp::number::Num;
+use crate::interp::row_forms::row_fn;
 use crate::interp::scalar::{self, FLOAT_BITS, I_MUL, IDENTITY, OR, SIGN_EXTEND, ScalarFn};
 use crate::module::Id;
 
@@ -14,6 +15,7 @@ impl Lowering<'_> {
         let (from_bits, to_bits) = (value.num.bits(), to.bits());
         if value.num.is_float() && value.num != to {
             value = self.map(FLOAT_BITS, &[value])?;
+            self.quicken_floats(row_fn!(FLOAT_BITS, Num::F32, Num::F32));
         }
         if from_bits == to_bits {
             return Ok(value.read_as(to));

@@ -12,9 +12,8 @@ use crate::interp::extended::{
     self, CUBE, FREXP, LDEXP, MODF, PACK_SNORM, PACK_UNORM, SQRT, UNPACK_SNORM, UNPACK_UNORM,
 };
 use crate::interp::number::{Num, mix};
-use crate::interp::scalar::{
-    F_ADD, F_CONVERT, F_DIV, F_LESS, F_MUL, F_NEGATE, F_SUB, SIGN_EXTEND, ScalarFn, float,
-};
+use crate::interp::row_forms::glsl_row_form;
+use crate::interp::scalar::{F_CONVERT, F_LESS, SIGN_EXTEND, ScalarFn, float};
 use crate::module::{Id, Inst};
 
 impl Lowering<'_> {
@@ -47,7 +46,7 @@ impl Lowering<'_> {
                 .glsl(Glsl::InterpolateAtSample, inst.ty, args)
                 .and_then(|at_sample| {
                     let scale = self.number(at_sample.num, 0.75);
-                    self.map(F_MUL, &[at_sample, scale])
+                    self.map_op(Op::FMul, &[at_sample, scale])
                 })?,
             ExtSet::AmdBallot => {
                 self.extended_special(Family::Swizzle, inst.ty, literal(number), args)?
@@ -106,9 +105,7 @@ impl Lowering<'_> {
     fn glsl(&mut self, op: Glsl, ty: Id, args: &[Id]) -> Outcome<Val> {
         if let Some(function) = extended::glsl(op) {
             let result = self.apply(function, ty, args)?;
-            if op == Glsl::Fma {
-                self.quicken(Op::FmaKHR);
-            }
+            self.quicken_with(glsl_row_form(op, self.operand(args, 0)?.num, result.num));
             return Ok(result);
         }
         let (x, y, z) = (
@@ -119,23 +116,23 @@ impl Lowering<'_> {
         match op {
             Glsl::Length => self.length(x),
             Glsl::Distance => self
-                .map(F_SUB, &[x, y?])
+                .map_op(Op::FSub, &[x, y?])
                 .and_then(|difference| self.length(difference)),
             Glsl::Normalize => self
                 .length(x)
-                .and_then(|length| self.map(F_DIV, &[x, length])),
+                .and_then(|length| self.map_op(Op::FDiv, &[x, length])),
             Glsl::Cross => self.cross(x, y?),
             Glsl::FaceForward => {
-                let (facing, flipped) = (self.dot(z?, y?)?, self.map(F_NEGATE, &[x])?);
+                let (facing, flipped) = (self.dot(z?, y?)?, self.map_op(Op::FNegate, &[x])?);
                 let faces_away = self.map_to(Num::Bool, F_LESS, &[facing, ZERO])?;
                 self.select(faces_away, x, flipped)
             }
             Glsl::Reflect => {
                 let normal = y?;
                 let along = self.dot(normal, x)?;
-                let twice = self.map(F_ADD, &[along, along])?;
-                self.map(F_MUL, &[twice, normal])
-                    .and_then(|change| self.map(F_SUB, &[x, change]))
+                let twice = self.map_op(Op::FAdd, &[along, along])?;
+                self.map_op(Op::FMul, &[twice, normal])
+                    .and_then(|change| self.map_op(Op::FSub, &[x, change]))
             }
             Glsl::Refract => self.refract(x, y?, z?),
             Glsl::Determinant => self.determinant(self.matrix(x)?),
@@ -211,7 +208,9 @@ impl Lowering<'_> {
             return self.map(float!(|x| x.abs()), &[vector]);
         }
         let squared = self.dot(vector, vector)?;
-        self.map(SQRT, &[squared])
+        let length = self.map(SQRT, &[squared])?;
+        self.quicken_with(glsl_row_form(Glsl::Sqrt, squared.num, length.num));
+        Ok(length)
     }
 
     fn refract(&mut self, incident: Val, normal: Val, eta: Val) -> Outcome<Val> {
@@ -228,11 +227,11 @@ impl Lowering<'_> {
             &[cosine, eta, k],
         )?;
         let parts = [
-            self.map(F_MUL, &[eta, incident])?,
-            self.map(F_MUL, &[bend, normal])?,
+            self.map_op(Op::FMul, &[eta, incident])?,
+            self.map_op(Op::FMul, &[bend, normal])?,
         ];
         let (refracted, zeros) = (
-            self.map(F_SUB, &parts)?,
+            self.map_op(Op::FSub, &parts)?,
             self.repeat(ZERO.read_as(k.num), incident.count)?,
         );
         let is_reflected = self.map_to(Num::Bool, F_LESS, &[k, ZERO])?;

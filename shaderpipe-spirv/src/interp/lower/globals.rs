@@ -189,6 +189,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let storage = self.allocate(pointee)?;
+                self.variables.push(storage);
                 initializer
                     .map(|value| self.copy(storage, value))
                     .transpose()?;

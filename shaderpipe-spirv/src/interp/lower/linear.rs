@@ -6,7 +6,8 @@ use spirv::Op;
 use super::Lowering;
 use crate::interp::code::{Halt, Outcome, Val};
 use crate::interp::number::Num;
-use crate::interp::scalar::{F_ADD, F_DIV, F_MUL, F_NEGATE, F_SUB, I_ADD, ScalarFn};
+use crate::interp::row_forms::row_fn;
+use crate::interp::scalar::{F_ADD, F_DIV, F_MUL, F_SUB, I_ADD, ScalarFn};
 use crate::interp::types::Shape;
 use crate::module::Id;
 
@@ -53,7 +54,7 @@ impl Lowering<'_> {
             Op::OuterProduct => {
                 let (left, right) = (arg(self, 0)?, arg(self, 1)?);
                 for column in 0..right.count {
-                    parts.push(self.map(F_MUL, &[left, right.at(column)?])?);
+                    parts.push(self.map_op(Op::FMul, &[left, right.at(column)?])?);
                 }
             }
             Op::Transpose => {
@@ -98,20 +99,20 @@ impl Lowering<'_> {
     }
 
     pub(super) fn dot(&mut self, a: Val, b: Val) -> Outcome<Val> {
-        let products = self.map(F_MUL, &[a, b])?;
-        self.quicken(Op::FMul);
+        let products = self.map_op(Op::FMul, &[a, b])?;
         self.sum(products)
     }
 
     fn transform(&mut self, matrix: Matrix, vector: Val) -> Outcome<Val> {
-        let add_product: ScalarFn = |n, a, b, total| F_ADD(n, total, F_MUL(n, a, b, 0)?, 0);
-        let total = self.map(F_MUL, &[matrix.column(0)?, vector.at(0)?])?;
+        const ADD_PRODUCT: ScalarFn = |n, a, b, total| F_ADD(n, total, F_MUL(n, a, b, 0)?, 0);
+        let total = self.map_op(Op::FMul, &[matrix.column(0)?, vector.at(0)?])?;
         for column in 1..matrix.columns {
             self.map_into(
                 total,
-                add_product,
+                ADD_PRODUCT,
                 &[matrix.column(column)?, vector.at(column)?, total],
             )?;
+            self.quicken_floats(row_fn!(ADD_PRODUCT, Num::F32, Num::F32));
         }
         Ok(total)
     }
@@ -124,17 +125,15 @@ impl Lowering<'_> {
             &[self.operand(operands, 0)?, self.operand(operands, 1)?],
         )?;
         let total = self.sum(products)?;
-        self.map(F_ADD, &[total, self.operand(operands, 2)?])
+        self.map_op(Op::FAdd, &[total, self.operand(operands, 2)?])
     }
 
     /// `a * b - c * d`.
     fn cross_term(&mut self, [a, b, c, d]: [Val; 4]) -> Outcome<Val> {
-        let first = self.map(F_MUL, &[a, b])?;
-        self.map_into(
-            first,
-            |n, c, d, first| F_SUB(n, first, F_MUL(n, c, d, 0)?, 0),
-            &[c, d, first],
-        )?;
+        let first = self.map_op(Op::FMul, &[a, b])?;
+        const TAKE_PRODUCT: ScalarFn = |n, c, d, first| F_SUB(n, first, F_MUL(n, c, d, 0)?, 0);
+        self.map_into(first, TAKE_PRODUCT, &[c, d, first])?;
+        self.quicken_floats(row_fn!(TAKE_PRODUCT, Num::F32, Num::F32));
         Ok(first)
     }
 
@@ -161,7 +160,7 @@ impl Lowering<'_> {
             .enumerate()
         {
             let rest = self.minor(matrix, columns ^ 1 << column, rows ^ 1 << row)?;
-            let term = self.map(F_MUL, &[matrix.at(column, row)?, rest])?;
+            let term = self.map_op(Op::FMul, &[matrix.at(column, row)?, rest])?;
             total = Some(match total {
                 Some(total) => {
                     self.map(if order % 2 == 0 { F_ADD } else { F_SUB }, &[total, term])?
@@ -181,7 +180,7 @@ impl Lowering<'_> {
             cofactors.push(if (column + row) % 2 == 0 {
                 minor
             } else {
-                self.map(F_NEGATE, &[minor])?
+                self.map_op(Op::FNegate, &[minor])?
             });
         }
         let (adjugate, determinant) = (self.join(&cofactors)?, self.determinant(matrix)?);

@@ -11,6 +11,7 @@ mod flow;
 mod globals;
 mod linear;
 mod pointers;
+mod transient;
 mod values;
 
 use spirv::Op;
@@ -19,8 +20,8 @@ use super::code::{Halt, Map, Outcome, Program, Step, Val};
 use super::number::Num;
 use super::registers::{Registers, Slot};
 use super::resources::Resources;
-use super::rows::{RowFn, row_form};
-use super::scalar::{Nums, ScalarFn};
+use super::row_forms::{RowFn, row_fn, row_form};
+use super::scalar::{IDENTITY, Nums, ScalarFn, componentwise};
 use super::survey::Survey;
 use super::types::{MatrixLayout, Shape, Type, Types};
 use crate::module::{EntryPoint, Id, Module};
@@ -46,6 +47,8 @@ pub(crate) struct Purpose {
     pub is_call: bool,
     /// It tells its host each value that has a name.
     pub is_traced: bool,
+    /// It will run for long enough to repay a pass that speeds it up.
+    pub is_hot: bool,
 }
 
 pub(crate) fn lower(
@@ -102,6 +105,7 @@ pub(crate) fn lower_for(
         values: vec![Known::default(); module.bound() as usize],
         flow: flow::Flow::new(module),
         payloads: Vec::new(),
+        variables: Vec::new(),
         used: Vec::new(),
     };
     lowering.constants.reset(&[Slot::constant(0)], 1);
@@ -110,10 +114,14 @@ pub(crate) fn lower_for(
     lowering.program.prologue = lowering.new_block();
     lowering.globals(entry)?;
     lowering.functions(entry.function)?;
-    Ok(Program {
+    let mut program = Program {
         slots: lowering.constants.slots,
         ..lowering.program
-    })
+    };
+    if purpose.is_hot {
+        transient::mark(&mut program, &lowering.variables);
+    }
+    Ok(program)
 }
 
 /// What an id has been lowered to.
@@ -140,6 +148,8 @@ struct Lowering<'a> {
     evaluating: bool,
     values: Vec<Known>,
     flow: flow::Flow,
+    /// The slots that pointers reach.
+    variables: Vec<Val>,
     /// For each id, whether an instruction reads it. Empty until that is asked.
     used: Vec<bool>,
     /// Each outgoing payload's storage class and location, and the pointer to it.
@@ -364,6 +374,23 @@ impl Lowering<'_> {
         }
     }
 
+    /// Like `map`, with the operation of `op`, which must apply to each component.
+    fn map_op(&mut self, op: Op, args: &[Val]) -> Outcome<Val> {
+        let result = self.map(componentwise(op).ok_or(Halt::Invalid)?, args)?;
+        self.quicken(op);
+        Ok(result)
+    }
+
+    /// Gives the step just emitted a row form that takes 32-bit floats, if it takes those.
+    fn quicken_floats(&mut self, row_form: RowFn) {
+        if let Some(Step::Map(map)) = self.program.steps.last()
+            && map.nums.from == Num::F32
+            && map.nums.to.bits() == 32
+        {
+            self.quicken_with(Some(row_form));
+        }
+    }
+
     fn quicken_with(&mut self, row_form: Option<RowFn>) {
         if let (false, Some(Step::Map(map))) = (self.evaluating, self.program.steps.last_mut()) {
             map.row_form = row_form;
@@ -407,9 +434,13 @@ impl Lowering<'_> {
     fn repeat(&mut self, part: Val, count: u32) -> Outcome<Val> {
         let result = self.fresh(part.num, count)?;
         if part.count == 1 {
-            return self
-                .map_into(result, super::scalar::IDENTITY, &[part])
-                .map(|()| result);
+            self.map_into(result, IDENTITY, &[part])?;
+            self.quicken_with((part.num.bits() <= 32).then_some(row_fn!(
+                IDENTITY,
+                Num::U32,
+                Num::U32
+            )));
+            return Ok(result);
         }
         for start in (0..count).step_by(part.count.max(1) as usize) {
             self.copy(result.part(start, part.count)?, part)?;

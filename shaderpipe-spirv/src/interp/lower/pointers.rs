@@ -6,7 +6,7 @@ use super::{Lowering, MAX_SLOTS};
 use crate::interp::code::{Access, Halt, Outcome, Space, Step, Val, slots_at, variable_address};
 use crate::interp::number::Num;
 use crate::interp::resources::{MAX_DESCRIPTORS, element};
-use crate::interp::rows::{RowFn, row_fn};
+use crate::interp::row_forms::{RowFn, row_fn};
 use crate::interp::scalar::{I_ADD, Nums, ScalarFn};
 use crate::interp::types::{MatrixLayout, Shape, Type};
 use crate::module::{Id, Inst};
@@ -83,6 +83,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn address_of(&mut self, val: Val) -> Val {
+        self.variables.push(val);
         self.constant(Num::Address, variable_address(val.slot, val.count))
     }
 
