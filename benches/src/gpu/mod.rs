@@ -1,6 +1,7 @@
 //! A real driver. A GPU's machine may have no compiler, so `prepare` makes a folder that the other commands work from.
 
 mod creation;
+mod interpreter;
 mod jobs;
 mod programs;
 mod timing;
@@ -36,6 +37,8 @@ pub enum Command {
     Pipelines(creation::Args),
     /// Measures GPU time and cold pipeline creation of the heavy kernels in each form.
     Times(timing::Args),
+    /// Times the interpreter beside lavapipe on our own kernels, and compares their results. Needs glslang.
+    Interpreter(interpreter::Args),
     /// Creates one pipeline, and prints the seconds that it took.
     #[command(hide = true)]
     Create {
@@ -56,6 +59,7 @@ impl Command {
             Self::Programs(args) => args.run(),
             Self::Pipelines(args) => args.run(),
             Self::Times(args) => args.run(),
+            Self::Interpreter(args) => args.run(),
             Self::Create { folder, name, form } => creation::create(folder, name, form),
         }
     }

@@ -1,7 +1,8 @@
-//! Runs the instrumented, optimized shader on a Vulkan device.
+//! Runs the instrumented, optimized shader on the interpreter and on a Vulkan device.
 
 use std::mem::offset_of;
 
+use shaderpipe_spirv::run::Shader;
 use shaderpipe_testkit::tools::{to_bytes, to_words};
 use shaderpipe_testkit::vulkan::{self, Buffer, Job};
 
@@ -10,6 +11,20 @@ mod shaders {
 }
 
 use shaders::collatz_spvasm::{Calls, WORDS, binding};
+
+#[test]
+fn the_counters_need_no_gpu_and_add_no_race() -> shaderpipe_spirv::Result<()> {
+    let results = Shader::new(WORDS)?
+        .buffer(binding::NUMBERS, &[1u32, 6, 7, 27])
+        .buffer(binding::CALLS, &[0u8; size_of::<Calls>()])
+        .dispatch([1, 1, 1])?;
+    assert_eq!(results.buffer::<u32>(binding::NUMBERS)?, [0, 8, 16, 111]);
+    assert_eq!(
+        results.value(binding::CALLS)?["step"],
+        (8 + 16 + 111).into()
+    );
+    Ok(())
+}
 
 #[test]
 fn the_shader_counts_its_calls_and_still_does_its_job() {

@@ -2,6 +2,7 @@
 
 pub mod hostile;
 pub mod interpreter;
+pub mod kernels;
 pub mod mutants;
 pub mod proofs;
 pub mod stress;

@@ -1,5 +1,7 @@
 //! The interpreter against a real Vulkan driver.
 
 mod families;
+mod kernels;
 mod mutants;
+mod pictures;
 mod runner;

@@ -11,7 +11,7 @@ use super::{Device, Job, Output, Pipeline, failed};
 use crate::tools::to_bytes;
 
 /// What one submission owns.
-struct Resources<'a> {
+pub(super) struct Resources<'a> {
     device: &'a Device,
     buffers: Vec<vk::Buffer>,
     memories: Vec<vk::DeviceMemory>,
@@ -22,14 +22,25 @@ struct Resources<'a> {
 
 /// A buffer in the device's memory, and its mapped twin that the host fills and reads.
 #[derive(Clone, Copy)]
-struct Staged {
+pub(super) struct Staged {
     buffer: vk::Buffer,
-    twin: vk::Buffer,
-    mapped: *mut u8,
+    pub twin: vk::Buffer,
+    pub mapped: *mut u8,
     size: usize,
 }
 
-impl Resources<'_> {
+impl<'a> Resources<'a> {
+    pub fn new(device: &'a Device) -> Self {
+        Self {
+            device,
+            buffers: Vec::new(),
+            memories: Vec::new(),
+            descriptors: vk::DescriptorPool::null(),
+            commands: vk::CommandPool::null(),
+            timestamps: vk::QueryPool::null(),
+        }
+    }
+
     unsafe fn buffer(
         &mut self,
         size: usize,
@@ -67,7 +78,7 @@ impl Resources<'_> {
         }
     }
 
-    unsafe fn stage(&mut self, bytes: &[u8]) -> Result<Staged, String> {
+    pub unsafe fn stage(&mut self, bytes: &[u8]) -> Result<Staged, String> {
         if bytes.is_empty() {
             return Err("Vulkan has no empty buffers".into());
         }
@@ -161,7 +172,7 @@ impl Drop for Resources<'_> {
 }
 
 /// Makes all earlier work visible to all later work and to the host.
-unsafe fn barrier(raw: &ash::Device, commands: vk::CommandBuffer) {
+pub(super) unsafe fn barrier(raw: &ash::Device, commands: vk::CommandBuffer) {
     let barrier = vk::MemoryBarrier::default()
         .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
         .dst_access_mask(
@@ -182,14 +193,7 @@ impl Pipeline<'_> {
     /// that the pipeline was made for.
     pub fn dispatch(&self, job: &Job, repeats: u32) -> Result<Output, String> {
         let (device, raw) = (self.device, &self.device.raw);
-        let mut owned = Resources {
-            device,
-            buffers: Vec::new(),
-            memories: Vec::new(),
-            descriptors: vk::DescriptorPool::null(),
-            commands: vk::CommandPool::null(),
-            timestamps: vk::QueryPool::null(),
-        };
+        let mut owned = Resources::new(device);
         // SAFETY: every structure handed to the driver outlives its call, `owned` frees what was made, and mapped
         // memory is read only once the queue is idle.
         unsafe {

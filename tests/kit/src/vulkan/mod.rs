@@ -1,4 +1,4 @@
-//! Runs compute shaders on a Vulkan driver, which is loaded at run time.
+//! Runs compute shaders, and draws simple pictures, on a Vulkan driver, which is loaded at run time.
 //!
 //! ```no_run
 //! use shaderpipe_testkit::vulkan::{self, Buffer, Job};
@@ -10,13 +10,16 @@
 
 mod device;
 mod dispatch;
+mod draw;
 mod images;
 mod pipeline;
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub use ash::vk;
 pub use device::{Bounds, Device};
+pub use draw::{Sampling, Texture};
 pub use pipeline::Pipeline;
 
 /// A buffer and the place where a shader finds it.
