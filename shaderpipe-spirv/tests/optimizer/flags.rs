@@ -68,6 +68,15 @@ fn the_docs_list_each_unsupported_flag() {
 }
 
 #[test]
+fn the_docs_describe_each_pass() {
+    let docs = include_str!("../../../docs/optimizer.md");
+    let missing: Vec<_> = shaderpipe_spirv::opt::pass_names()
+        .filter(|name| !docs.contains(&format!("`{name}`")))
+        .collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
 fn the_target_must_take_the_module() {
     assert_refused(&module("", ""), &["--target-env=vulkan1.0", "-O"], "1.5");
     optimize(&module("", ""), &["--target-env", "vulkan1.2", "-O"]).unwrap();
