@@ -33,6 +33,7 @@ mod second_opinion;
 pub mod tools;
 
 pub use cargo::{build, try_build};
+pub use codegen::{Api, BindingOptions, MathTypes};
 pub use compile::{BoundsChecks, Emit, Target};
 pub use config::{Builder, Flag, Setting, Settings};
 pub use optimize::optimize;

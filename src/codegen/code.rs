@@ -6,7 +6,7 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Code {
     text: String,
     depth: usize,

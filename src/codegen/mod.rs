@@ -6,6 +6,8 @@
 mod code;
 mod constants;
 mod names;
+mod options;
+mod pipelines;
 mod shader;
 mod structs;
 #[cfg(test)]
@@ -16,10 +18,12 @@ mod variants;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::compile::facts::Facts;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::reflect::Reflection;
 use code::{Code, emit};
 use names::Scope;
+pub use options::{Api, BindingOptions, MathTypes, Options};
+use pipelines::{Pipeline, Pipelines};
 use structs::{Namespace, Origins, Structs};
 use tree::Folder;
 
@@ -55,52 +59,13 @@ pub struct Entry<'a> {
     pub facts: Option<&'a Facts>,
 }
 
-/// What the settings say about `shaders.rs`.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Whether blocks derive `Pod` and `Zeroable`.
-    pub bytemuck: bool,
-    /// The folder of the modules: absolute, or relative to `shaders.rs`.
-    pub folder: String,
-    /// The crate that pipelines are described for.
-    pub api: Option<Api>,
-    /// The types of vectors and matrices.
-    pub math_types: MathTypes,
-    /// Whether structs with one name and one layout are one Rust type even if they are not imported.
-    pub shared_structs: bool,
-    /// The names of the buffers that are bound with a dynamic offset.
-    pub dynamic_offsets: Vec<String>,
-    /// The names of the textures and samplers that do not filter.
-    pub unfiltered: Vec<String>,
-}
-
-/// A graphics crate that the generated Rust can describe pipelines for. The package depends on it, and we do not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Api {
-    /// wgpu 31.
-    Wgpu,
-    /// ash 0.38.
-    Ash,
-    /// vulkano 0.35.
-    Vulkano,
-}
-
-/// The types that generated structs use for vectors and matrices, where their layout is the shader's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum MathTypes {
-    /// Arrays, as in `[f32; 3]`.
-    #[default]
-    Arrays,
-    /// glam's, as in `Vec3`.
-    Glam,
-    /// mint's, as in `Vector3<f32>`.
-    Mint,
-}
-
-/// The text of `shaders.rs`. It fails, naming each pair of files, if two would have one Rust name.
+/// The text of `shaders.rs`. It fails if two files would have one Rust name, or if the API cannot run a shader.
 pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
+    if options.bytemuck && options.math_types == MathTypes::Mint {
+        let message =
+            "mint's types are not `Pod`, so `math-types = \"mint\"` cannot go with `bytemuck`";
+        return Err(Error::new(ErrorKind::Settings, message));
+    }
     let root = Folder::of(entries)?;
     let mut generator = Generator {
         options,
@@ -108,6 +73,7 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
         statics: Code::default(),
         paths: Vec::new(),
         shared: Namespace::default(),
+        pipelines: Pipelines::new(entries, options),
         imported: imported_structs(entries),
     };
     let mut code = Code::default();
@@ -135,6 +101,8 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
                 code.append(&generator.shared.code)
             });
         }
+        let paths = generator.paths.iter().map(|(_, path)| path);
+        generator.pipelines.write_support(paths, code);
         let plain = generator
             .paths
             .iter()
@@ -152,6 +120,7 @@ pub fn generate(entries: &[Entry], options: &Options) -> Result<String> {
     });
     emit!(code, "\n{ALLOW}");
     code.block("mod _words", |code| code.append(&generator.statics));
+    generator.pipelines.finish()?;
     Ok(code.finish())
 }
 
@@ -171,6 +140,7 @@ fn imported_structs<'a>(entries: &'a [Entry]) -> HashSet<(&'a str, &'a str)> {
 struct Types {
     structs: Code,
     constants: Code,
+    pipeline: Pipeline,
     /// Where the struct of its push constants ends.
     push_constants_end: u64,
 }
@@ -184,6 +154,7 @@ struct Generator<'a> {
     paths: Vec<(&'a Entry<'a>, String)>,
     /// The structs that several shaders may use.
     shared: Namespace,
+    pipelines: Pipelines<'a>,
     imported: HashSet<(&'a str, &'a str)>,
 }
 
@@ -206,17 +177,27 @@ impl<'a> Generator<'a> {
             code.block(&format!("pub mod {name}"), |code| match child.entries[..] {
                 [] => self.folder(child, path, code),
                 [entry] if entry.variant.is_empty() => {
-                    let reflection = shader::reflection(entry);
+                    let reflection = self.reflection(entry);
                     let types = self.types(entry, reflection.as_ref(), Scope::default());
                     self.shader(entry, reflection.as_ref(), &types, path, code);
                     code.append(&types.constants);
                     code.append(&types.structs);
+                    types.pipeline.write(code);
                 }
                 _ => self.variants(&child.entries, path, code),
             });
             path.pop();
             emit!(code, "");
         }
+    }
+
+    /// Only a pipeline needs to know what the code uses, and for wgpu the WGSL tells.
+    fn reflection(&self, entry: &Entry) -> Option<Reflection> {
+        let reads_code = self
+            .options
+            .api
+            .is_some_and(|api| api != Api::Wgpu || entry.facts.is_none());
+        shader::reflection(entry, reads_code)
     }
 
     /// `scope` holds the type names that are taken. The module that takes the result must import `_support` as `_s`.
@@ -239,6 +220,7 @@ impl<'a> Generator<'a> {
         );
         found.inspect(|found| structs.add_blocks(found));
         Types {
+            pipeline: self.pipelines.describe(entry, found, &mut structs),
             push_constants_end: structs.push_constants_end,
             structs: structs.namespace.code,
             constants: entry.facts.map(constants::module).unwrap_or_default(),

@@ -11,8 +11,17 @@ use crate::reflect::{
 };
 
 /// The interface of the module that ships, with the names that it had before stripping.
-pub(super) fn reflection(entry: &Entry) -> Option<Reflection> {
-    let shipped = reflect::reflect_declarations(entry.words).ok()?;
+pub(super) fn reflection(entry: &Entry, reads_code: bool) -> Option<Reflection> {
+    let read = if reads_code {
+        reflect::reflect
+    } else {
+        reflect::reflect_declarations
+    };
+    let mut shipped = read(entry.words).ok()?;
+    if !entry.emits_spirv {
+        // These stand for overrides, and nothing that ships has their ids.
+        shipped.spec_constants.clear();
+    }
     Some(match entry.named.map(reflect::reflect_declarations) {
         Some(Ok(named)) => shipped.with_names(named),
         _ => shipped,
@@ -193,7 +202,7 @@ fn resources(found: &Reflection, push_constants_end: u64, code: &mut Code) {
                 .iter()
                 .position(|other| place(other) == place(one) && other.sampler.is_some())?,
         };
-        Some((binding_name(one, names::screaming), index))
+        Some((binding_name(one), index))
     });
     by_name("binding", "Binding", "BINDINGS", bindings.collect(), code);
     let constants = found
@@ -209,16 +218,22 @@ fn resources(found: &Reflection, push_constants_end: u64, code: &mut Code) {
     );
 }
 
-/// A binding's name in this `style`. One with no name is named for its place.
-pub(super) fn binding_name(binding: &Binding, style: fn(&str, &str) -> String) -> String {
-    style(
+/// A binding with no name is named for its place.
+fn binding_name(binding: &Binding) -> String {
+    names::screaming(
         &binding.name,
         &format!("set{} binding{}", binding.set, binding.binding),
     )
 }
 
 /// A module with a constant for each name, which is the item of `list` at that index.
-fn by_name(module: &str, ty: &str, list: &str, names: Vec<(String, usize)>, code: &mut Code) {
+pub(super) fn by_name(
+    module: &str,
+    ty: &str,
+    list: &str,
+    names: Vec<(String, usize)>,
+    code: &mut Code,
+) {
     if names.is_empty() {
         return;
     }

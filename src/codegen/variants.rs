@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::code::{Code, emit};
 use super::names::{self, Scope};
-use super::{Entry, Generator, shader};
+use super::{Entry, Generator, Pipeline};
 
 /// A key, with the values that the variants give it. `None` is for a variant that lacks the key.
 struct Axis<'a> {
@@ -140,10 +140,7 @@ impl<'a> Generator<'a> {
             code,
         );
 
-        let reflections: Vec<_> = entries
-            .iter()
-            .map(|entry| shader::reflection(entry))
-            .collect();
+        let reflections: Vec<_> = entries.iter().map(|entry| self.reflection(entry)).collect();
         let types: Vec<_> = entries
             .iter()
             .zip(&reflections)
@@ -162,6 +159,17 @@ impl<'a> Generator<'a> {
         {
             code.append(&types[0].constants);
         }
+        let keys = entries.iter().map(|entry| key(entry, &axes));
+        let pipelines = types
+            .iter()
+            .zip(keys)
+            .zip(&modules)
+            .map(|((types, key), module)| (&types.pipeline, key, module.as_str()));
+        Pipeline::write_for_variants(
+            &Vec::from_iter(pipelines),
+            has_every_key(entries, &axes),
+            code,
+        );
         for (index, name) in modules.into_iter().enumerate() {
             let head = format!("/// A variant.\npub mod {name}");
             path.push(name);
@@ -177,24 +185,33 @@ impl<'a> Generator<'a> {
                 if !is_shared {
                     code.append(&types[index].structs);
                 }
+                types[index].pipeline.write(code);
             });
             path.pop();
         }
     }
 }
 
+/// The literal of a variant's `Key`.
+fn key(entry: &Entry, axes: &[Axis]) -> String {
+    let fields = axes.iter().map(|axis| {
+        format!(
+            "{}: {}",
+            axis.field,
+            axis.expressions[&value_of(entry, axis.key)]
+        )
+    });
+    format!("Key {{ {} }}", Vec::from_iter(fields).join(", "))
+}
+
+fn has_every_key(entries: &[&Entry], axes: &[Axis]) -> bool {
+    let counts = axes.iter().map(|axis| axis.values.len());
+    counts.fold(1, usize::saturating_mul) == entries.len()
+}
+
 /// `KEYS`, `get`, and `select` where every key has a variant.
 fn selectors(entries: &[&Entry], modules: &[String], axes: &[Axis], root: &str, code: &mut Code) {
-    let key = |entry: &&Entry| {
-        let fields = axes.iter().map(|axis| {
-            format!(
-                "{}: {}",
-                axis.field,
-                axis.expressions[&value_of(entry, axis.key)]
-            )
-        });
-        format!("Key {{ {} }}", Vec::from_iter(fields).join(", "))
-    };
+    let key = |entry: &&Entry| key(entry, axes);
     emit!(code, "/// The key of each variant.");
     code.list("pub const KEYS: &[Key]", entries.iter().map(key));
 
@@ -211,10 +228,7 @@ fn selectors(entries: &[&Entry], modules: &[String], axes: &[Axis], root: &str, 
             );
         }
     };
-    if axes.iter().fold(1, |count: usize, axis| {
-        count.saturating_mul(axis.values.len())
-    }) == entries.len()
-    {
+    if has_every_key(entries, axes) {
         let select = format!(
             "/// The variant with this key.\n#[must_use]\npub const fn select(key: Key) -> {shader}"
         );

@@ -2,6 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::needs::Needs;
+
 /// Empty for a module that has no WGSL form.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
@@ -11,6 +13,7 @@ pub struct Facts {
     pub structs: Vec<StructOrigin>,
     /// The names of the `wgpu::Features` constants that the shader needs, sorted.
     pub features: Vec<String>,
+    pub needs: Needs,
     /// Whether naga could not write the code as SPIR-V, so that the module has the interface alone.
     pub has_no_code: bool,
 }
@@ -83,6 +86,15 @@ impl Scalar {
 }
 
 impl Facts {
+    /// Sets `needs`, and adds the features that its layout needs beyond those of the code.
+    #[cfg(feature = "wgsl")]
+    pub(super) fn set_needs(&mut self, needs: Needs) {
+        self.features.extend(needs.features().map(String::from));
+        self.features.sort();
+        self.features.dedup();
+        self.needs = needs;
+    }
+
     /// For the cache.
     pub fn to_json(&self) -> Json {
         let constant = |it: &Constant| json!([it.name, it.scalar.name(), it.shape, it.values]);
@@ -104,12 +116,19 @@ impl Facts {
             Json::from_iter(self.structs.iter().map(origin)),
             self.features,
             self.has_no_code,
+            self.needs.to_json(),
         ])
     }
 
     pub fn from_json(json: Json) -> Option<Self> {
-        let (constants, overrides, structs, features, has_no_code): (Vec<_>, Vec<_>, Vec<_>, _, _) =
-            serde_json::from_value(json).ok()?;
+        let (constants, overrides, structs, features, has_no_code, needs): (
+            Vec<_>,
+            Vec<_>,
+            Vec<_>,
+            _,
+            _,
+            _,
+        ) = serde_json::from_value(json).ok()?;
         let constant = |(name, scalar, shape, values): (_, String, _, _)| {
             Some(Constant {
                 name,
@@ -142,6 +161,7 @@ impl Facts {
                 .collect::<Option<_>>()?,
             structs: structs.into_iter().map(origin).collect(),
             features,
+            needs: Needs::from_json(needs)?,
             has_no_code,
         })
     }

@@ -21,6 +21,7 @@ mod job;
 mod language;
 mod logs;
 mod message;
+pub(crate) mod needs;
 mod output;
 mod packages;
 mod paths;

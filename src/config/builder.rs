@@ -136,6 +136,28 @@ impl Builder {
         self.set(on, |options| &mut options.bytemuck)
     }
 
+    /// Generates typed pipelines for a graphics crate that the package depends on.
+    pub fn api(self, api: crate::Api) -> Self {
+        self.set(Some(api), |options| &mut options.rust.api)
+    }
+
+    /// Says how pipeline layouts take the bindings with this name.
+    #[doc(alias = "bindings")]
+    pub fn binding(self, name: impl Into<String>, binding: crate::BindingOptions) -> Self {
+        let name = name.into();
+        self.with(move |options| options.rust.bindings.push((name.clone(), binding)))
+    }
+
+    /// Chooses the types of vectors and matrices in the generated structs.
+    pub fn math_types(self, types: crate::MathTypes) -> Self {
+        self.set(types, |options| &mut options.rust.math_types)
+    }
+
+    /// Makes generated structs with one name and one layout one type. It is on by default if an API is chosen.
+    pub fn shared_structs(self, on: bool) -> Self {
+        self.set(Some(on), |options| &mut options.rust.shared_structs)
+    }
+
     /// Adds a report to write, in the format that its extension names. A failed build writes it too.
     pub fn report(self, file: impl Into<PathBuf>) -> Self {
         let file = file.into();

@@ -45,6 +45,8 @@ pub(crate) struct Options {
     pub code_file: Option<PathBuf>,
     pub no_code: bool,
     pub bytemuck: bool,
+    /// The other settings of the generated Rust.
+    pub rust: crate::codegen::Options,
     pub reports: Vec<PathBuf>,
     pub keep_modules: bool,
     /// Whether the caller writes a report of its own, so that none need be left in the cache's folder.

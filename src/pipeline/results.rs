@@ -69,12 +69,15 @@ impl<'a> Results<'a> {
                     .as_ref()
                     .and(unit.outputs().last())
                     .map(String::from),
-                facts: Some(&built.linked.facts),
+                facts: Some(&built.linked.facts)
+                    .filter(|facts| !facts.needs.entry_points.is_empty()),
             });
         let options = codegen::Options {
             bytemuck: self.options.bytemuck,
             folder,
-            ..Default::default()
+            pairs: self.options.checking.pairs.clone(),
+            is_partial: self.options.is_partial(),
+            ..self.options.rust.clone()
         };
         let code = codegen::generate(&entries.collect::<Vec<_>>(), &options)?;
         if self.options.checking.is_on {

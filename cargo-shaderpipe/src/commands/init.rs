@@ -3,6 +3,7 @@
 mod manifest;
 mod origin;
 mod script;
+mod stack;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,6 +15,7 @@ use toml_edit::InlineTable;
 use super::project::{Package, PackageArgs};
 use crate::failure::{Failure, Outcome};
 use manifest::Manifest;
+use stack::Stack;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,6 +85,7 @@ impl Changes {
             ));
         }
 
+        let stack = Stack::of(&manifest, &workspace);
         let crate_name = match manifest.build_dependency(&workspace) {
             Some(name) => name,
             None => {
@@ -96,13 +99,14 @@ impl Changes {
                     .shared_dependency()
                     .filter(|_| source.contains_key("workspace"));
                 let name = name.unwrap_or_else(|| "shaderpipe".into());
-                manifest.add_build_dependency(&name, source, wants_wgsl(&shaders))?;
+                manifest.add_build_dependency(&name, source, &stack.features(&shaders))?;
                 self.say(&package.manifest, "added the build dependency");
                 name
             }
         };
-        if manifest.add_settings(workspace.has_shared_settings())? {
+        if manifest.add_settings(workspace.has_shared_settings(), &stack.settings)? {
             self.say(&package.manifest, "added [package.metadata.shaderpipe]");
+            stack.note.inspect(|note| self.say(&package.manifest, note));
             if !shaders.exists() && !workspace.has_shared_settings() {
                 self.say(&shaders, "created");
                 self.folders.push(shaders);
@@ -191,25 +195,6 @@ fn source(args: &Args, package_folder: &Path) -> Outcome<InlineTable> {
         (None, None) => return Ok(origin::dependency()),
     };
     Ok(InlineTable::from_iter([(key, value)]))
-}
-
-/// naga takes long to build, so a package that has shaders and no WGSL goes without.
-fn wants_wgsl(shaders: &Path) -> bool {
-    let (mut folders, mut has_files) = (vec![shaders.to_owned()], false);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (path, is_folder) = (
-                entry.path(),
-                entry.file_type().is_ok_and(|kind| kind.is_dir()),
-            );
-            match path.extension() {
-                _ if is_folder => folders.push(path),
-                Some(extension) if extension.eq_ignore_ascii_case("wgsl") => return true,
-                extension => has_files |= extension.is_some_and(|extension| extension != "md"),
-            }
-        }
-    }
-    !has_files
 }
 
 fn fault(path: &Path, cause: &str) -> Failure {

@@ -3,4 +3,6 @@
 mod judges;
 mod layouts;
 mod lock;
+mod pipelines;
+mod sharing;
 mod support;

@@ -49,11 +49,24 @@ impl Project {
     /// Runs the plugin, which must exit with `status`, and gives all that it printed.
     #[track_caller]
     pub fn run(&self, arguments: &str, status: i32) -> String {
+        self.finish(&mut self.plugin(arguments), status)
+    }
+
+    /// Runs the plugin, which must fail, and gives its messages.
+    #[track_caller]
+    pub fn fail(&self, arguments: &str) -> String {
+        let mut command = self.plugin(arguments);
+        let output = command.current_dir(self.0.path()).output().unwrap();
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    fn plugin(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-shaderpipe"));
         command
             .args(arguments.split_whitespace())
             .env("SHADERPIPE_CACHE_DIR", self.path("cache"));
-        self.finish(&mut command, status)
+        command
     }
 
     #[track_caller]

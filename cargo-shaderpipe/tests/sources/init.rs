@@ -58,6 +58,72 @@ fn a_new_package_gets_everything() {
 }
 
 #[test]
+fn the_graphics_crate_and_the_shaders_choose_the_settings_and_features() {
+    let all = "api = \"wgpu\"\nemit = [\"wgsl\"]\nbytemuck = true\n";
+    let bytemuck = "wgpu = '31.0.1'\nbytemuck = { version = '1', features = ['derive'] }";
+    for (dependencies, shaders, settings, features, note) in [
+        (
+            bytemuck,
+            "",
+            all,
+            r#"["wgsl"]"#,
+            "pipelines are generated for wgpu",
+        ),
+        (
+            bytemuck,
+            "a.wgsl b.wesl c.frag",
+            all,
+            r#"["translate", "wesl"]"#,
+            "for wgpu",
+        ),
+        (
+            "ash = '0.38'\nvulkano = '0.35.1'",
+            "a.wesl",
+            "api = \"vulkano\"\n",
+            r#"["wesl"]"#,
+            "for vulkano",
+        ),
+        (
+            "ash = { version = '0.38.0', features = ['linked'] }",
+            "a.wgsl c.frag",
+            "api = \"ash\"\n",
+            r#"["wgsl"]"#,
+            "for ash",
+        ),
+        (
+            "wgpu = '27'",
+            "",
+            "emit = [\"wgsl\"]\n",
+            r#"["wgsl"]"#,
+            "it depends on 27, and the code is for 31",
+        ),
+        (
+            "vk = { package = 'ash', version = '0.38' }",
+            "",
+            "",
+            r#"["wgsl"]"#,
+            "needs `ash` by that name",
+        ),
+    ] {
+        let project = package(&format!("{PACKAGE}\n[dependencies]\n{dependencies}\n"));
+        for name in shaders.split_whitespace() {
+            project.write(&format!("shaders/{name}"), "");
+        }
+        let (status, printed) = init(&project, &[]);
+        assert!(status == 0 && printed.contains(note), "{printed}");
+        let manifest = project.read("Cargo.toml");
+        assert!(
+            manifest.contains(&format!("features = {features} }}")),
+            "{manifest}"
+        );
+        assert!(
+            manifest.contains(&format!("\"performance\"\n{settings}\n#")),
+            "{manifest}"
+        );
+    }
+}
+
+#[test]
 fn what_is_there_keeps_its_form() {
     let before = format!(
         "\u{feff}# mine\n{PACKAGE}build   =  'tools/make.rs' # odd\n\n[profile.dev.package.shaderpipe-spirv]\nopt-level = 1\n\n\

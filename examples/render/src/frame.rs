@@ -5,7 +5,7 @@ use bytemuck::{bytes_of, cast_slice};
 
 use crate::Result;
 use crate::gpu::Gpu;
-use crate::pipeline::{Pipeline, STAGES};
+use crate::pipeline::Pipeline;
 use crate::scene::{BACKGROUND, HEIGHT, Scene, WIDTH};
 use crate::shaders::Shader;
 use crate::shaders::scene_wgsl::binding;
@@ -100,7 +100,13 @@ pub fn draw(gpu: &Gpu, shader: &Shader, scene: &Scene) -> Result<Vec<u8>> {
         );
         device.cmd_bind_vertex_buffers(commands, 0, &[vertices.handle], &[0]);
         for (constants, range) in &scene.draws {
-            device.cmd_push_constants(commands, pipeline.layout, STAGES, 0, bytes_of(constants));
+            device.cmd_push_constants(
+                commands,
+                pipeline.layout,
+                pipeline.push_stages,
+                0,
+                bytes_of(constants),
+            );
             device.cmd_draw(commands, range.end - range.start, 1, range.start, 0);
         }
         device.cmd_end_render_pass(commands);

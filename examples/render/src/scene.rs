@@ -3,15 +3,12 @@
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
-use crate::shaders::scene_wgsl::{Ball, Camera, Draw};
+use crate::shaders::scene_wgsl::{Ball, Camera, Draw, Vertex};
 
 pub const WIDTH: u32 = 800;
 pub const HEIGHT: u32 = 450;
 /// The shader's fog has this colour too, so that the floor fades into it.
 pub const BACKGROUND: [f32; 4] = [0.62, 0.72, 0.85, 1.0];
-
-/// A position and a normal.
-pub type Vertex = [[f32; 3]; 2];
 
 pub struct Scene {
     pub camera: Camera,
@@ -51,17 +48,22 @@ pub fn build() -> Scene {
         }
     }));
 
-    let mut vertices = grid(1, |u, v| {
-        [[80.0 * u - 40.0, 0.0, 80.0 * v - 40.0], [0.0, 1.0, 0.0]]
+    let mut vertices = grid(1, |u, v| Vertex {
+        position: [80.0 * u - 40.0, 0.0, 80.0 * v - 40.0],
+        normal: [0.0, 1.0, 0.0],
     });
     let floor = 0..vertices.len() as u32;
     vertices.extend(grid(64, |u, v| {
         let ring = (PI * v).sin();
-        [[
+        let normal = [
             ring * (TAU * u).cos(),
             (PI * v).cos(),
             ring * (TAU * u).sin(),
-        ]; 2]
+        ];
+        Vertex {
+            position: normal,
+            normal,
+        }
     }));
     let sphere = floor.end..vertices.len() as u32;
     let mut draws = vec![(Draw { ball: -1 }, floor)];

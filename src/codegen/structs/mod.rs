@@ -40,8 +40,6 @@ pub(super) struct Structs<'a> {
     origins: &'a Origins<'a>,
     pool: Pool<'a>,
     layouts: Layouts,
-    /// Each struct in a buffer, by its name in the module.
-    in_buffers: HashMap<String, Struct>,
 }
 
 impl<'a> Structs<'a> {
@@ -61,10 +59,9 @@ impl<'a> Structs<'a> {
             origins,
             pool: Pool {
                 namespace: shared,
-                takes_all: options.shared_structs,
+                takes_all: options.shares_structs(),
             },
             layouts,
-            in_buffers: HashMap::new(),
         }
     }
 
@@ -117,17 +114,10 @@ impl<'a> Structs<'a> {
         self.namespace.name_layouts();
     }
 
-    /// The struct that a buffer holds under this name in the source.
-    pub fn in_buffer(&self, name: &str) -> Option<&Struct> {
-        self.in_buffers.get(name)
-    }
-
     /// Declares the struct of a vertex, `size` bytes long, and gives its name.
     pub fn add_vertex(&mut self, mut layout: Struct, size: u64) -> Option<String> {
-        if layout.id == 0 {
-            // Past any module's ids.
-            layout.id = u32::MAX - self.layouts.files.len() as u32;
-        }
+        // Past any module's ids.
+        layout.id = u32::MAX - self.layouts.files.len() as u32;
         self.adopt(&mut layout);
         let root = Root {
             layout,
@@ -168,15 +158,9 @@ impl<'a> Structs<'a> {
         if self.layouts.files.contains_key(&layout.id) {
             return;
         }
-        let name = layout.name.clone();
-        if let Some(&(file, written)) = self.origins.get(name.as_str()) {
+        if let Some(&(file, written)) = self.origins.get(layout.name.as_str()) {
             self.layouts.files.insert(layout.id, file.into());
             layout.name = written.into();
-        }
-        if self.options.api.is_some() {
-            self.in_buffers
-                .entry(name)
-                .or_insert_with(|| layout.clone());
         }
     }
 }

@@ -8,6 +8,7 @@ mod layouts;
 #[cfg(feature = "translate")]
 mod limits;
 mod linked;
+mod needs;
 mod open;
 mod outline;
 mod overrides;
@@ -107,6 +108,8 @@ impl Request {
             None => whole,
         };
         facts.features = features::names(shipped.needs);
+        let written_name = |name: &str| linked.written_name(name).to_owned();
+        facts.set_needs(needs::of(&shipped.module, &shipped.info, &written_name));
 
         let mut compiled = Compiled {
             facts,

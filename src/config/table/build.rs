@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Flag, Setting};
 use crate::cache;
+use crate::codegen::{Api, BindingOptions, MathTypes};
 use crate::config::document::Node;
 use crate::config::{Glob, Options, manifest};
 use crate::error::Result;
@@ -47,6 +48,40 @@ pub(super) const BUILD: &[Setting] = &[
     })
     .by_default("`false`")
     .doc("Derive `Pod` and `Zeroable` for the generated structs"),
+    Setting::build("api", r#""wgpu""#, |options, node| {
+        let choices = [("wgpu", Api::Wgpu), ("ash", Api::Ash), ("vulkano", Api::Vulkano)];
+        set(&mut options.rust.api, Some(node.one_of(&choices)?))
+    })
+    .with_flag(Flag::Value("CRATE"))
+    .doc("Generate typed pipelines for [`wgpu`](wgpu.md), [`ash` or `vulkano`](vulkan.md), which the package depends on"),
+    Setting::build("bindings", "{ object = { dynamic-offset = true } }", |options, node| {
+        for entry in node.entries()? {
+            let entry = entry.with_keys(&["dynamic-offset", "filter", "count"])?;
+            let count = |node: Node| match node.count()? {
+                0 => Err(node.expected("a length of at least 1")),
+                count => Ok(count),
+            };
+            let binding = BindingOptions {
+                has_dynamic_offset: entry.optional("dynamic-offset", Node::boolean)?.unwrap_or(false),
+                filters: entry.optional("filter", Node::boolean)?,
+                count: entry.optional("count", count)?,
+            };
+            options.rust.bindings.push((entry.key.into(), binding));
+        }
+        Ok(())
+    })
+    .doc("What a [pipeline layout](wgpu.md#what-the-shader-cannot-say) says of the bindings with these names. The keys are `dynamic-offset`, `filter` and `count`"),
+    Setting::build("math-types", r#""glam""#, |options, node| {
+        let choices = [("arrays", MathTypes::Arrays), ("glam", MathTypes::Glam), ("mint", MathTypes::Mint)];
+        set(&mut options.rust.math_types, node.one_of(&choices)?)
+    })
+    .by_default("`\"arrays\"`")
+    .doc("`glam` or `mint`: use that crate's vectors and matrices in the generated structs, [where their layout is right](generated-code.md#glam-and-mint)"),
+    Setting::build("shared-structs", "true", |options, node| {
+        set(&mut options.rust.shared_structs, Some(node.boolean()?))
+    })
+    .by_default("on with `api`")
+    .doc("Make structs with one name and one layout [one Rust type](generated-code.md#shared-structs), in any language"),
     Setting::build("report", r#"["report.html"]"#, |options, node| {
         let paths = node.each(|item| own_path(options, item))?;
         paths

@@ -3,9 +3,10 @@
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
 use super::fault;
+use super::stack::Dependency;
 use crate::failure::Outcome;
 
 const NAME: &str = "shaderpipe";
@@ -90,14 +91,44 @@ impl Manifest {
         found.map(|(name, _)| name.to_owned())
     }
 
+    /// How the package's own code depends on a crate.
+    pub fn dependency<'a>(&'a self, package: &str, workspace: &'a Self) -> Option<Dependency<'a>> {
+        let targets = self.get(&["target"]).and_then(Item::as_table_like);
+        let targets = targets.into_iter().flat_map(|targets| targets.iter());
+        let mut scopes = [(true, self.document.as_item())]
+            .into_iter()
+            .chain(targets.map(|(_, target)| (false, target)));
+        scopes.find_map(|(is_everywhere, scope)| {
+            scope
+                .get("dependencies")?
+                .as_table_like()?
+                .iter()
+                .find_map(|(name, entry)| {
+                    let is_set = |key| entry.get(key).and_then(Item::as_bool) == Some(true);
+                    let inherited = workspace
+                        .get(&["workspace", "dependencies", name])
+                        .filter(|_| is_set("workspace"));
+                    let entries = Vec::from_iter([entry].into_iter().chain(inherited));
+                    let renamed = entries
+                        .iter()
+                        .find_map(|entry| entry.get("package")?.as_str());
+                    let is_plain = is_everywhere && name == package && !is_set("optional");
+                    (renamed.unwrap_or(name) == package).then_some(Dependency { entries, is_plain })
+                })
+        })
+    }
+
     pub fn add_build_dependency(
         &mut self,
         name: &str,
         mut source: InlineTable,
-        wgsl: bool,
+        features: &[&str],
     ) -> Outcome {
-        if wgsl {
-            source.insert("features", Array::from_iter(["wgsl"]).into());
+        if !features.is_empty() {
+            source.insert(
+                "features",
+                Array::from_iter(features.iter().copied()).into(),
+            );
         }
         let entry = source
             .get("version")
@@ -113,14 +144,18 @@ impl Manifest {
         Ok(())
     }
 
-    /// Whether they were missing. Where the workspace has defaults, the new table is empty so that they apply.
-    pub fn add_settings(&mut self, inherits: bool) -> Outcome<bool> {
+    /// Whether they were missing. Where the workspace has defaults, the new table has only `own`, so that they
+    /// apply.
+    pub fn add_settings(&mut self, inherits: bool, own: &[(&str, Value)]) -> Outcome<bool> {
         let keys = ["package", "metadata", NAME];
         let missing = self.get(&keys).is_none();
         if missing {
             let settings = self.table(&keys, "")?;
             if !inherits {
                 settings.insert("preset", value("performance"));
+            }
+            for (key, setting) in own {
+                settings.insert(key, value(setting.clone()));
             }
         }
         Ok(missing)

@@ -132,6 +132,15 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Transl
     };
     translated.facts.overrides = describe::overrides(&back.module, &values);
     translated.facts.features = features::names(back.needs);
+    // The names and the vertex structs are naga's own, so the module's are used in their place.
+    translated
+        .facts
+        .set_needs(super::needs::of(&back.module, &back.info, &|_| {
+            String::new()
+        }));
+    for entry in &mut translated.facts.needs.entry_points {
+        entry.vertex_inputs.clear();
+    }
     let mut options = super::spirv::options(TargetEnv::Vulkan1_2);
     // Only what the WGSL itself says is compared.
     options
