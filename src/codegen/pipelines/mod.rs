@@ -1,6 +1,7 @@
 //! Describes each shader's pipeline in the terms of wgpu, ash or vulkano.
 
 mod groups;
+mod program;
 mod translate;
 mod vertices;
 mod vulkan;
@@ -27,7 +28,7 @@ pub(super) struct Pipeline {
     common: Vec<(&'static str, Code)>,
     /// Items that name the shader's own module.
     own: Code,
-    program: Option<wgpu::Program>,
+    program: Option<program::Program>,
 }
 
 impl Pipeline {
@@ -57,7 +58,7 @@ impl Pipeline {
             Some((pipeline.program.as_ref()?, key.as_str(), *module))
         });
         if let Some(programs) = programs.collect::<Option<Vec<_>>>() {
-            wgpu::Program::write_for_variants(&programs, has_every_key, code);
+            program::Program::write_for_variants(&programs, has_every_key, code);
         }
     }
 }

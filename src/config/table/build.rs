@@ -53,7 +53,7 @@ pub(super) const BUILD: &[Setting] = &[
         set(&mut options.rust.api, Some(node.one_of(&choices)?))
     })
     .with_flag(Flag::Value("CRATE"))
-    .doc("Generate typed pipelines for [`wgpu`](wgpu.md), [`ash` or `vulkano`](vulkan.md), which the package depends on"),
+    .doc("Generate typed pipelines for `wgpu`, `ash` or `vulkano`, which the package depends on. See [wgpu](wgpu.md), or [ash and vulkano](vulkan.md)"),
     Setting::build("bindings", "{ object = { dynamic-offset = true } }", |options, node| {
         for entry in node.entries()? {
             let entry = entry.with_keys(&["dynamic-offset", "filter", "count"])?;
@@ -70,18 +70,18 @@ pub(super) const BUILD: &[Setting] = &[
         }
         Ok(())
     })
-    .doc("What a [pipeline layout](wgpu.md#what-the-shader-cannot-say) says of the bindings with these names. The keys are `dynamic-offset`, `filter` and `count`"),
+    .doc("What a pipeline layout says of the bindings with these names. [The keys](wgpu.md#what-the-shader-cannot-say) are `dynamic-offset`, `filter` and `count`"),
     Setting::build("math-types", r#""glam""#, |options, node| {
         let choices = [("arrays", MathTypes::Arrays), ("glam", MathTypes::Glam), ("mint", MathTypes::Mint)];
         set(&mut options.rust.math_types, node.one_of(&choices)?)
     })
     .by_default("`\"arrays\"`")
-    .doc("`glam` or `mint`: use that crate's vectors and matrices in the generated structs, [where their layout is right](generated-code.md#glam-and-mint)"),
+    .doc("`glam` or `mint`: use that crate's vectors and matrices in the generated structs. The rest [stay arrays](generated-code.md#glam-and-mint)"),
     Setting::build("shared-structs", "true", |options, node| {
         set(&mut options.rust.shared_structs, Some(node.boolean()?))
     })
     .by_default("on with `api`")
-    .doc("Make structs with one name and one layout [one Rust type](generated-code.md#shared-structs), in any language"),
+    .doc("Make structs with one name and one layout one Rust type, in any language. See [shared structs](generated-code.md#shared-structs)"),
     Setting::build("report", r#"["report.html"]"#, |options, node| {
         let paths = node.each(|item| own_path(options, item))?;
         paths
