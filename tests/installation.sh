@@ -17,7 +17,8 @@ main_job() {
   local game=$work/$1/game
   mkdir -p "$game"
   cp -R "$checkout"/examples/game/{build.rs,shaders,src} "$game"
-  cp "$checkout/Cargo.lock" "$game"
+  # The version of naga is in the cache's keys, so the game takes the lock only where the plugin did.
+  if [ "$1" = git ]; then cp "$checkout/Cargo.lock" "$game"; fi
   sed -e '/\.workspace = true/d' -e "s|path = \"../..\"|$2|" -e 's/^publish = .*/edition = "2024"/' \
     "$checkout/examples/game/Cargo.toml" >"$game/Cargo.toml"
   (

@@ -4,6 +4,7 @@ mod manifest;
 mod origin;
 mod script;
 mod stack;
+mod weight;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Depend on the shaderpipe in this git repository
     #[arg(long, value_name = "URL", conflicts_with = "path")]
     git: Option<String>,
+    /// Have Cargo compile the optimizer optimized [default: only if there is much shader code]
+    #[arg(long)]
+    optimize: bool,
     #[command(flatten)]
     packages: PackageArgs,
 }
@@ -112,12 +116,22 @@ impl Changes {
                 self.folders.push(shaders);
             }
         }
+        let inputs = manifest
+            .dirs("package")
+            .or_else(|| workspace.dirs("workspace"));
+        let inputs = inputs.unwrap_or_else(|| vec!["shaders"]).into_iter();
+        let is_heavy = weight::is_heavy(inputs.map(|input| folder.join(input)).collect());
         self.keep(manifest);
 
         // Cargo reads profiles only from the workspace's root, which may be the manifest above.
         let mut workspace = self.manifest(&package.workspace_manifest)?;
-        if workspace.add_profile_overrides()? {
+        let has_old = workspace.has_old_override();
+        if (args.optimize || is_heavy || has_old) && workspace.add_profile_overrides()? {
             self.say(&package.workspace_manifest, "added the profile override");
+            if has_old {
+                let note = "the override for `shaderpipe` itself no longer covers the optimizer, and can go";
+                self.say(&package.workspace_manifest, note);
+            }
         }
         self.keep(workspace);
 

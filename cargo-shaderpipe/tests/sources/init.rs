@@ -2,7 +2,7 @@ use crate::project::{Project, assert_has, plugin};
 
 const PACKAGE: &str = "[package]\nname = \"game\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 const OVERRIDES: &str = "\n# Cargo leaves build dependencies unoptimized, in release builds too.\n\
-    [profile.dev.package.shaderpipe-spirv]\nopt-level = 3\n\n[profile.release.package.shaderpipe-spirv]\nopt-level = 3\n";
+    [profile.dev.package.shaderpipe-spirv]\nopt-level = 2\n\n[profile.release.package.shaderpipe-spirv]\nopt-level = 2\n";
 
 fn package(manifest: &str) -> Project {
     let project = Project::empty();
@@ -49,7 +49,7 @@ fn a_new_package_gets_everything() {
     let added = format!(
         "\n[build-dependencies]\n{dependency}\n\n[package.metadata.shaderpipe]\npreset = \"performance\"\n"
     );
-    assert_eq!(project.read("Cargo.toml"), before + &added + OVERRIDES);
+    assert_eq!(project.read("Cargo.toml"), before + &added);
     assert_eq!(
         project.read("build.rs"),
         "fn main() {\n    shaderpipe::build();\n}\n"
@@ -135,7 +135,7 @@ fn what_is_there_keeps_its_form() {
         "// fn main() {\r\nfn main() {\r\n\tcompile_c();\r\n}\r\n",
     );
     project.write("shaders/a.frag", "");
-    init_twice(&project, &["--git", "file:///shaderpipe"]);
+    init_twice(&project, &["--git", "file:///shaderpipe", "--optimize"]);
     let after = project.read("Cargo.toml");
     assert!(
         after.starts_with(
@@ -145,7 +145,7 @@ fn what_is_there_keeps_its_form() {
         "{after}"
     );
     assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
-    assert_eq!(after.matches("opt-level = 3").count(), 1);
+    assert_eq!(after.matches("opt-level = 2").count(), 1);
     assert_eq!(
         project.read("tools/make.rs"),
         "// fn main() {\r\nfn main() {\r\n\tshaderpipe::build();\r\n\tcompile_c();\r\n}\r\n"
@@ -171,11 +171,11 @@ fn every_way_to_write_a_table_is_extended() {
         ),
     ] {
         let project = package(&format!("{top}{PACKAGE}{bottom}"));
-        init_twice(&project, &[]);
+        init_twice(&project, &["--optimize"]);
         let manifest: toml_edit::DocumentMut = project.read("Cargo.toml").parse().unwrap();
         assert_eq!(
             manifest["profile"]["release"]["package"]["shaderpipe-spirv"]["opt-level"].as_integer(),
-            Some(3)
+            Some(2)
         );
         assert_eq!(
             manifest["package"]["metadata"]["shaderpipe"]["preset"].as_str(),
@@ -193,6 +193,7 @@ fn a_member_inherits_and_the_root_gets_the_override() {
         project.write(&format!("{name}/Cargo.toml"), PACKAGE.replace("game", name));
         project.write(&format!("{name}/src/lib.rs"), "");
     }
+    project.write("game/shaders/deep/large.frag", " ".repeat(1 << 20));
     assert_eq!(init(&project, &[]).0, 2);
     init_twice(&project, &["-p", "game"]);
     assert_eq!(project.read("Cargo.toml"), format!("{root}{OVERRIDES}"));
@@ -204,6 +205,28 @@ fn a_member_inherits_and_the_root_gets_the_override() {
     );
     assert_has(&project.read("game/build.rs"), &[" pipe::build();"]);
     assert!(!project.path("tool/build.rs").exists());
+}
+
+#[test]
+fn the_override_goes_only_where_it_is_needed() {
+    let old = "[profile.dev.package.shaderpipe]\nopt-level = 3\n";
+    let dirs = "[package.metadata.shaderpipe]\ndirs = ['gpu']\n";
+    for (rest, file, is_added) in [
+        ("", "shaders/a.spv", true),
+        ("", "shaders/a.png", false),
+        ("", "gpu/a.spv", false),
+        (dirs, "gpu/a.spv", true),
+        (old, "notes.txt", true),
+    ] {
+        let project = package(&format!("{PACKAGE}{rest}"));
+        project.write(file, " ".repeat(3 << 20));
+        init_twice(&project, &[]);
+        assert_eq!(
+            project.read("Cargo.toml").ends_with(OVERRIDES),
+            is_added,
+            "{rest}{file}"
+        );
+    }
 }
 
 #[test]

@@ -161,6 +161,29 @@ impl Manifest {
         Ok(missing)
     }
 
+    /// The `dirs` setting in `[SECTION.metadata.shaderpipe]`.
+    pub fn dirs(&self, section: &str) -> Option<Vec<&str>> {
+        let dirs = self.get(&[section, "metadata", NAME, "dirs"])?;
+        let list = || {
+            Some(
+                dirs.as_array()?
+                    .iter()
+                    .filter_map(|dir| dir.as_str())
+                    .collect(),
+            )
+        };
+        dirs.as_str().map(|dir| vec![dir]).or_else(list)
+    }
+
+    /// Whether it has the override of release 1, where the optimizer was part of `shaderpipe`.
+    pub fn has_old_override(&self) -> bool {
+        let level = |profile| self.get(&["profile", profile, "package", NAME, "opt-level"]);
+        ["dev", "release"]
+            .into_iter()
+            .filter_map(level)
+            .any(|level| level.as_integer() != Some(0))
+    }
+
     /// Whether any was missing. A level that the user chose for shaderpipe stays.
     pub fn add_profile_overrides(&mut self) -> Outcome<bool> {
         let mut comment = "# Cargo leaves build dependencies unoptimized, in release builds too.\n";
@@ -173,7 +196,7 @@ impl Manifest {
                     &["profile", profile, "package", ENGINE],
                     mem::take(&mut comment),
                 )?
-                .insert("opt-level", value(3));
+                .insert("opt-level", value(2));
             }
         }
         Ok(comment.is_empty())
