@@ -41,7 +41,7 @@ pub struct Prover {
 impl From<Gap> for Mismatch {
     fn from(gap: Gap) -> Self {
         Self {
-            gap,
+            gap: Box::new(gap),
             is_refuted: false,
             is_of_loops: false,
             terms: [NONE; 2],
@@ -91,42 +91,41 @@ impl Prover {
             return Outcome::Proved { is_inexact: false };
         }
         let modules = [old, new];
+        let marked = modules.map(marked_loops);
         // Running loops out is most of the work, and is needless if the new module kept them.
-        let is_kept = new.words.len() <= old.words.len() && marked_loops(old) == marked_loops(new);
-        let mut unrolling = if is_kept && marked_loops(old) != 0 {
-            Unrolling::None
-        } else {
-            Unrolling::Marked
+        let is_kept = new.words.len() <= old.words.len() && marked[0] == marked[1];
+        let order: &[Unrolling] = match marked {
+            [0, 0] => &[Unrolling::None],
+            _ if is_kept => &[Unrolling::None, Unrolling::Innermost, Unrolling::Marked],
+            [_, 0] => &[Unrolling::Marked],
+            _ => &[Unrolling::Innermost, Unrolling::Marked],
         };
-        let (mut is_inexact, mut first, mut tried) = (false, None, Vec::new());
-        loop {
-            let Err(mismatch) = self.attempt(modules, options, unrolling, is_inexact) else {
-                return Outcome::Proved { is_inexact };
-            };
-            if mismatch.is_refuted {
-                return Outcome::Refuted(mismatch.gap);
+        let (mut gap, mut is_of_loops) = (None, false);
+        for &unrolling in order.iter().chain(&[Unrolling::Short]) {
+            if unrolling == Unrolling::Short && !is_of_loops {
+                break;
             }
-            tried.push((unrolling, is_inexact));
-            let (is_of_terms, cause) = (mismatch.terms != [NONE; 2], mismatch.gap.cause);
-            let next = [
-                (is_of_terms && options.inexact_floats).then_some((unrolling, true)),
-                (unrolling == Unrolling::None && (is_of_terms || mismatch.is_of_loops))
-                    .then_some((Unrolling::Marked, is_inexact)),
-                (cause == OVER_BUDGET && marked_loops(new) != 0)
-                    .then_some((Unrolling::None, is_inexact)),
-                mismatch
-                    .is_of_loops
-                    .then_some((Unrolling::Short, is_inexact)),
-            ];
-            // The attempt that went by the optimizer's own choices says most of the cause.
-            if first.is_none() || unrolling == Unrolling::Marked {
-                first = Some(mismatch.gap);
-            }
-            match next.into_iter().flatten().find(|it| !tried.contains(it)) {
-                Some(next) => (unrolling, is_inexact) = next,
-                None => return Outcome::Unproved(first.unwrap_or_default()),
+            for is_inexact in [false, true] {
+                let Err(mismatch) = self.attempt(modules, options, unrolling, is_inexact) else {
+                    return Outcome::Proved { is_inexact };
+                };
+                if mismatch.is_refuted {
+                    return Outcome::Refuted(*mismatch.gap);
+                }
+                let is_of_code = mismatch.is_of_loops || mismatch.terms != [NONE; 2];
+                if !is_of_code && mismatch.gap.cause != OVER_BUDGET {
+                    return Outcome::Unproved(gap.unwrap_or(*mismatch.gap));
+                }
+                // Where the loops did not pair up, the cause may only be how they were run out.
+                if gap.is_none() || (is_of_loops && is_of_code && unrolling != Unrolling::Short) {
+                    (gap, is_of_loops) = (Some(*mismatch.gap), mismatch.is_of_loops);
+                }
+                if !is_of_code || !options.inexact_floats {
+                    break;
+                }
             }
         }
+        Outcome::Unproved(gap.unwrap_or_default())
     }
 
     /// The deepest terms that do not match, as text down to `depth`, for those who work on the prover.

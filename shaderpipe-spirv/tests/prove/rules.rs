@@ -93,7 +93,9 @@ fn memory_may_alias_and_effects_keep_their_order() {
             "proved | shared uint s[64]; @ uint v = a[0]; s[I] = 1; b[0] = <<a[0] ~ v>>; barrier(); b[1] = s[n];",
             "proved | shared uint s[64]; @ <<s[I] = 1; ~ >> s[I] = 2; barrier(); b[1] = s[n];",
             "unproved | shared uint s[64]; @ <<s[I] = 1; ~ >> barrier(); b[0] = s[m]; barrier(); s[I] = 2;",
-            "unproved | shared uint s[64]; @ s[I] = m; barrier(); b[0] = <<s[I] ~ m>>;",
+            "proved | <<shared uint s[64]; ~ >> @ <<s[I] = m; b[I] = s[I]; ~ b[I] = m;>> barrier();",
+            "unproved | <<shared uint s[64]; ~ >> @ <<s[I] = m; ~ >> barrier(); b[I] = <<s[I] ~ m>>;",
+            "unproved | shared uint s[64]; @ s[I] = m; barrier(); b[I] = <<s[I] ~ m>>;",
             "unproved | uint v = a[0]; atomicAdd(b[n], 1); b[0] = <<a[0] ~ v>>;",
             "unproved | layout(binding = 3) volatile buffer V { uint v; }; @ uint w = v; a[0] = w + <<v ~ w>>;",
             // Another invocation may own that word.

@@ -115,13 +115,13 @@ impl Evaluator<'_> {
         // The slots that it can reach.
         let mut slots: Vec<usize> = Vec::new();
         self.push_place();
-        for at in 0..operands.len() {
+        for (at, &word) in operands.iter().enumerate() {
             let operand = self.operand(inst, at);
             if inst.ids.has(at) {
-                self.note_resource(operand, operands[at], inst.id);
+                self.note_resource(operand, word, inst.id);
             }
             if self.terms.ty(operand) == POINTER {
-                self.push_pointer(operand, operands[at], &mut slots);
+                self.push_pointer(operand, word, &mut slots);
             } else {
                 self.check_escape(operand);
                 self.terms.push(operand);

@@ -268,13 +268,13 @@ impl Evaluator<'_> {
         if is_placed {
             self.push_place();
         }
-        for at in 0..operands.len() {
+        for (at, &word) in operands.iter().enumerate() {
             let operand = self.operand(inst, at);
             if self.terms.ty(operand) == POINTER || self.terms.has(operand, LOCAL) {
                 self.check_pointer(operand);
             }
             if inst.ids.has(at) && !matches!(inst.op, SampledImage | Image) {
-                self.note_resource(operand, operands[at], inst.id);
+                self.note_resource(operand, word, inst.id);
             }
             self.terms.push(operand);
         }

@@ -3,13 +3,12 @@
 //! Memory that only this invocation can see is a value in a slot of the state. Any other memory has a history: the last
 //! effect that orders accesses, and the writes made since.
 
-use spirv::{Capability, ExecutionModel, MemoryAccess, Op, StorageClass};
+use spirv::{MemoryAccess, StorageClass};
 
 use super::Evaluator;
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
-use crate::prove::interface::has_capability;
-use crate::prove::terms::{EMPTY, Kind, LOCAL, NONE, POINTER, STATE, Term, tag};
+use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, STATE, Term, tag};
 
 /// The slot of the last effect that orders accesses, such as a barrier, an atomic or an unknown instruction.
 pub const EPOCH: usize = 0;
@@ -34,123 +33,7 @@ pub enum Home {
     Ordered,
 }
 
-/// How much an access says of a descriptor's index. The more it says, the less it asks of that index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Uniformity {
-    /// The index must be dynamically uniform.
-    Required,
-    /// `NonUniform` is on something that the resource came from, which most drivers accept.
-    Inherited,
-    /// `NonUniform` is on the resource, or no descriptor is indexed.
-    Free,
-}
-
-/// Something that is undefined behaviour for some values, so that the new module may do it only where the old one does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Hazard {
-    /// An index, a divisor, an address or a descriptor.
-    pub subject: Term,
-    /// What bounds the subject.
-    pub limit: Term,
-    pub scope: u32,
-    pub guard: Term,
-    pub uniformity: Uniformity,
-    /// How many loops had begun.
-    pub time: u32,
-    /// The result, or else the block.
-    pub id: Id,
-}
-
 impl Evaluator<'_> {
-    /// Lays out the state that a root of this model starts with. Both modules get the same layout.
-    pub(super) fn place_globals(&mut self, model: Option<ExecutionModel>) {
-        use ExecutionModel::*;
-        use StorageClass::*;
-        let is_linked = model.is_none() || has_capability(self.module, Capability::Linkage);
-        let owns_outputs =
-            !is_linked && matches!(model, Some(Vertex | Fragment | TessellationEvaluation));
-        let migrates = model.is_none_or(|model| {
-            (RayGenerationKHR as u32..=CallableKHR as u32).contains(&(model as u32))
-        });
-        let changes = mark::CHANGES | mark::ALIASED | if migrates { mark::MIGRATES } else { 0 };
-        let start = self.terms.leaf(Kind::Symbol, 0, 2, STATE);
-        self.state.extend([start, EMPTY, EMPTY]);
-        self.scratch.homes.clear();
-        self.terms
-            .spend(self.globals.len() + self.module.functions.len() / 16);
-        for (global, number) in self.globals.iter().zip(0..) {
-            let is_own = match global.class {
-                Some(Private) => !is_linked,
-                Some(Output) => owns_outputs,
-                _ => false,
-            };
-            let home = match global.class {
-                Some(UniformConstant) => Home::Fixed(self.contents_at_start(number)),
-                _ if global.marks & mark::ORDERED != 0 || global.ty == NONE => Home::Ordered,
-                _ if is_own => Home::Own(0),
-                Some(Input | PushConstant | ShaderRecordBufferKHR | Uniform)
-                    if global.marks & (changes | mark::BUFFER_BLOCK) == 0 =>
-                {
-                    Home::Fixed(self.contents_at_start(number))
-                }
-                // Blocks of workgroup memory overlap.
-                Some(Workgroup) if global.marks & (mark::ALIASED | mark::BLOCK) != 0 => {
-                    Home::Shared(WORLD)
-                }
-                Some(Workgroup | Output | Private) => {
-                    self.state.push(EMPTY);
-                    Home::Shared(self.state.len() - 1)
-                }
-                Some(Input | PushConstant | ShaderRecordBufferKHR | Uniform | StorageBuffer)
-                | Some(CrossWorkgroup | TaskPayloadWorkgroupEXT | HitAttributeKHR)
-                | Some(RayPayloadKHR | IncomingRayPayloadKHR)
-                | Some(CallableDataKHR | IncomingCallableDataKHR) => Home::Shared(WORLD),
-                _ => Home::Ordered,
-            };
-            self.scratch.homes.push(home);
-        }
-        self.histories = self.state.len();
-        for (global, number) in self.globals.iter().zip(0..) {
-            if self.scratch.homes[number as usize] == Home::Own(0) {
-                self.scratch.homes[number as usize] = Home::Own(self.state.len());
-                let value = match global.class {
-                    _ if global.initializer != NONE => global.initializer,
-                    // Whether an output is written at all can matter, as for the depth.
-                    Some(Output) => self.contents_at_start(number),
-                    _ => self.terms.undef(global.ty),
-                };
-                self.state.push(value);
-            }
-        }
-    }
-
-    fn contents_at_start(&mut self, number: u32) -> Term {
-        let variable = self.terms.leaf(Kind::Variable, number, 0, POINTER);
-        let ty = self.globals[number as usize].ty;
-        self.terms.value(Kind::Op, tag::CONTENTS, ty, &[variable])
-    }
-
-    /// Adds each output that is a value to the list being gathered, after its variable.
-    pub(super) fn push_outputs(&mut self) {
-        for (global, number) in self.globals.iter().zip(0..) {
-            if let Home::Own(slot) = self.scratch.homes[number as usize]
-                && global.class == Some(StorageClass::Output)
-            {
-                let variable = self.terms.leaf(Kind::Variable, number, 0, POINTER);
-                self.terms.push(variable);
-                self.terms.push(self.state[slot]);
-            }
-        }
-    }
-
-    /// Adds the histories to the list being gathered, the oldest part last.
-    pub(super) fn push_histories(&mut self) {
-        for slot in (0..self.histories).rev() {
-            let history = self.terms.peel(self.state[slot], self.guard);
-            self.terms.push(history);
-        }
-    }
-
     pub(super) fn local_variable(&mut self, inst: &Inst) -> Term {
         if self.declared.entry(inst.id).marks & mark::OTHER != 0 {
             self.check_local_decorations(inst.id);
@@ -270,7 +153,7 @@ impl Evaluator<'_> {
     }
 
     /// The type of what a pointer without indices leads to.
-    fn root_type(&self, root: Term) -> Term {
+    pub(super) fn root_type(&self, root: Term) -> Term {
         let node = self.terms.node(root);
         match node.kind {
             Kind::Local => self.terms.ty(self.state[node.tag as usize]),
@@ -287,101 +170,6 @@ impl Evaluator<'_> {
         match node.kind {
             Kind::Local => node.start != 0,
             _ => self.globals[node.tag as usize].marks & mark::RELAXED != 0,
-        }
-    }
-
-    pub(super) fn note_hazard(
-        &mut self,
-        subject: Term,
-        limit: Term,
-        uniformity: Uniformity,
-        id: Id,
-    ) {
-        let hazard = Hazard {
-            subject,
-            limit,
-            scope: self.scope,
-            guard: self.guard,
-            uniformity,
-            time: self.loops.len() as u32,
-            id,
-        };
-        let is_repeat = |other: &Hazard| Hazard { id, ..*other } == hazard;
-        if !self.out.hazards.iter().rev().take(4).any(is_repeat) {
-            self.out.hazards.push(hazard);
-        }
-    }
-
-    /// Notes the indices of an access, through the pointer `operand`, that may be out of bounds or not uniform.
-    pub(super) fn note_indices(&mut self, root: Term, path: &[Term], operand: Id, id: Id) {
-        use StorageClass::{StorageBuffer, Uniform, UniformConstant};
-        let (node, mut ty) = (self.terms.node(root), self.root_type(root));
-        if matches!(node.kind, Kind::Deref) {
-            let uniformity = match declarations::class_of(self.module, operand) {
-                Some(Uniform | StorageBuffer | UniformConstant) => self.uniformity(operand, 0),
-                _ => Uniformity::Free,
-            };
-            self.note_hazard(root, NONE, uniformity, id);
-        }
-        let mut at = 0;
-        while at < path.len() {
-            let index = path[at];
-            let class = match node.kind {
-                Kind::Variable if at == 0 && !self.terms.is_type(ty, Op::TypeStruct) => {
-                    self.globals[node.tag as usize].class
-                }
-                _ => None,
-            };
-            if matches!(class, Some(Uniform | StorageBuffer | UniformConstant)) {
-                // An image or a sampler is accessed where it is used, not where it is loaded.
-                let uniformity =
-                    if class == Some(UniformConstant) || self.terms.bits(index).is_some() {
-                        Uniformity::Free
-                    } else {
-                        self.uniformity(operand, 0)
-                    };
-                self.note_hazard(index, root, uniformity, id);
-            } else if self.terms.position(ty, index).is_none() {
-                let mut limit = self.terms.length(ty);
-                if limit == NONE {
-                    limit = root;
-                    for &outer in &path[..at] {
-                        limit = self.terms.make(Kind::At, 0, POINTER, &[limit, outer]);
-                    }
-                }
-                self.note_hazard(index, limit, Uniformity::Free, id);
-            }
-            ty = self.terms.part_type(ty, index);
-            at += 1;
-        }
-    }
-
-    /// How `NonUniform` reaches the resource `id`.
-    pub(super) fn uniformity(&self, id: Id, depth: u32) -> Uniformity {
-        use Op::*;
-        if self.declared.entry(id).marks & mark::NON_UNIFORM != 0 {
-            return Uniformity::Free;
-        } else if self.declared.all_marks & mark::NON_UNIFORM == 0 || depth == 8 {
-            return Uniformity::Required;
-        }
-        let Some(def) = self.module.def(id) else {
-            return Uniformity::Required;
-        };
-        let operands = self.module.operands(def);
-        let sources = match def.op {
-            AccessChain | InBoundsAccessChain | SampledImage => &operands[..operands.len().min(2)],
-            CopyObject | Load | Image | ImageTexelPointer | Bitcast => &operands[..1],
-            FunctionParameter => match self.scratch.arguments.iter().rfind(|it| it.0 == id) {
-                Some(argument) => std::slice::from_ref(&argument.1),
-                None => &[],
-            },
-            _ => &[],
-        };
-        let is_marked = |&id: &Id| self.uniformity(id, depth + 1) != Uniformity::Required;
-        if sources.iter().any(is_marked) {
-            Uniformity::Inherited
-        } else {
-            Uniformity::Required
         }
     }
 
@@ -519,7 +307,7 @@ impl Evaluator<'_> {
             }
             Home::Shared(slot) => {
                 self.check_escape(value);
-                self.write_shared(slot, root, [pointer, value, access]);
+                self.write_shared(slot, [pointer, value, access]);
             }
             Home::Fixed(_) => _ = self.terms.give_up("store to read-only memory"),
             Home::Ordered => {}
@@ -531,15 +319,7 @@ impl Evaluator<'_> {
         home != Home::Ordered
     }
 
-    fn write_shared(&mut self, slot: usize, root: Term, [pointer, value, access]: [Term; 3]) {
-        // Nothing reads workgroup memory that the new module lacks. If the old one does, that read matches nothing.
-        if slot != WORLD
-            && let global = &self.globals[self.terms.node(root).tag as usize]
-            && global.ids[1] == 0
-            && global.class == Some(StorageClass::Workgroup)
-        {
-            return;
-        }
+    fn write_shared(&mut self, slot: usize, [pointer, value, access]: [Term; 3]) {
         let mut writes = self.terms.peel(self.state[slot], self.guard);
         // Without an effect in between, nothing else may see a write that a later one hides.
         let (mut later, mut count, mut earlier) = ([NONE; MAX_HIDDEN_DISTANCE], 0, writes);

@@ -4,8 +4,11 @@
 //! meet their values are gated.
 
 mod effects;
+mod globals;
+mod hazards;
 mod instructions;
 mod loops;
+mod masks;
 mod memory;
 mod order;
 mod trips;
@@ -14,8 +17,8 @@ use std::ops::Range;
 
 use spirv::{Decoration, Op};
 
+pub use hazards::{Hazard, Uniformity};
 pub use loops::{Loop, Unrolling};
-pub use memory::{Hazard, Uniformity};
 
 use super::declarations::{Declarations, mark};
 use super::interface::{Global, Root};
@@ -60,8 +63,10 @@ pub struct Scratch {
     pending: Vec<Option<Edge>>,
     spare: Vec<Vec<Term>>,
     homes: Vec<Home>,
+    /// The slots of the histories that no other invocation sees, in order.
+    unread: Vec<usize>,
     path: Vec<Term>,
-    guesses: loops::Guesses,
+    guesses: masks::Guesses,
     /// The parameters of the calls under way, each with its argument.
     arguments: Vec<(Id, Id)>,
 }

@@ -5,6 +5,7 @@ use spirv::{GlslStd450Op as Glsl, Op};
 use super::{Failure, Matcher, Mismatch, Promise};
 use crate::module::Id;
 use crate::prove::Gap;
+use crate::prove::eval::TOP;
 use crate::prove::interface::{Global, Side, shown};
 use crate::prove::terms::{BOOL, Kind, NONE, STATE, TRUE, Term, Terms, tag};
 
@@ -194,6 +195,17 @@ impl Matcher<'_> {
             }
             Failure::Loop(number) => {
                 new.push(label(number));
+                let found = &self.loops[number as usize];
+                let parent = self.old_scope(found.parent);
+                let mut others = self.behaviours[0]
+                    .loops
+                    .clone()
+                    .filter(|&it| self.loop_partners[it] == TOP);
+                let next =
+                    others.find(|&it| self.loops[it].is_kept && self.loops[it].parent == parent);
+                if let Some(next) = next {
+                    path = self.descend([self.loops[next].entry, found.entry]);
+                }
                 let detail = "a loop of the new module matches none of the old";
                 ("different loops", detail.into())
             }
@@ -213,13 +225,13 @@ impl Matcher<'_> {
         let is_carried =
             |pair: &[Term; 2]| pair.iter().any(|&it| self.terms.kind(it) == Kind::Carried);
         Mismatch {
-            gap: Gap {
+            gap: Box::new(Gap {
                 cause,
                 detail,
                 entry: None,
                 old: [self.origins(&path, 0), old].concat(),
                 new: [self.origins(&path, 1), new].concat(),
-            },
+            }),
             is_refuted: false,
             is_of_loops: cause == "different loops" || path.last().is_some_and(is_carried),
             terms: path.last().copied().unwrap_or([NONE; 2]),
@@ -263,13 +275,13 @@ impl Matcher<'_> {
             ids
         };
         Mismatch {
-            gap: Gap {
+            gap: Box::new(Gap {
                 cause,
                 detail,
                 entry: None,
                 old: ids(0),
                 new: ids(1),
-            },
+            }),
             is_refuted: true,
             is_of_loops: false,
             terms: pair,

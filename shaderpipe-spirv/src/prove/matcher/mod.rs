@@ -49,7 +49,7 @@ pub enum Failure {
 
 /// How a comparison ended, if not with a proof.
 pub struct Mismatch {
-    pub gap: Gap,
+    pub gap: Box<Gap>,
     pub is_refuted: bool,
     /// Whether the loops could not be paired, so that running more of them out may help.
     pub is_of_loops: bool,
