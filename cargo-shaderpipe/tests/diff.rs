@@ -387,3 +387,56 @@ fn a_library_that_is_not_proved_is_inconclusive() {
         &["inconclusive", "no entry point"],
     );
 }
+
+/// Each entry point multiplies a shared buffer's word by a constant of its own, through a shared function.
+fn entry_points(count: u32, factor: &dyn Fn(u32) -> u32) -> Vec<u32> {
+    let each = |text: &dyn Fn(u32) -> String| (0..count).map(text).collect::<String>();
+    let entries = each(&|i| format!("OpEntryPoint GLCompute %m{i} \"m{i}\" %data\n"));
+    let modes = each(&|i| format!("OpExecutionMode %m{i} LocalSize 1 1 1\n"));
+    let constants = each(&|i| format!("%c{i} = OpConstant %uint {}\n", factor(i)));
+    let functions = each(&|i| {
+        format!(
+            "%m{i} = OpFunction %void None %action %l{i} = OpLabel %r{i} = OpFunctionCall %void %scale %c{i} OpReturn OpFunctionEnd\n"
+        )
+    });
+    let text = format!(
+            "OpCapability Shader OpMemoryModel Logical GLSL450 {entries} {modes}
+            OpDecorate %block Block OpMemberDecorate %block 0 Offset 0
+            OpDecorate %data DescriptorSet 0 OpDecorate %data Binding 0
+            %void = OpTypeVoid %uint = OpTypeInt 32 0 %action = OpTypeFunction %void
+            %takes = OpTypeFunction %void %uint %block = OpTypeStruct %uint %zero = OpConstant %uint 0
+            %to_block = OpTypePointer StorageBuffer %block %to_word = OpTypePointer StorageBuffer %uint
+            %data = OpVariable %to_block StorageBuffer {constants} {functions}
+            %scale = OpFunction %void None %takes %by = OpFunctionParameter %uint %start = OpLabel
+            %at = OpAccessChain %to_word %data %zero %old = OpLoad %uint %at %new = OpIMul %uint %old %by
+            OpStore %at %new OpReturn OpFunctionEnd"
+        );
+    shaderpipe::assemble(&text).unwrap()
+}
+
+#[test]
+fn each_of_many_entry_points_is_tested() {
+    use shaderpipe::{CompareOptions, Verdict, compare};
+    let mut options = CompareOptions::default();
+    (options.prove, options.seeds) = (false, 2);
+    let old = entry_points(40, &|i| i + 2);
+    let same = compare(&old, &old, &options).unwrap();
+    // They are tested in three parts, and the shared function counts in each.
+    assert_eq!(
+        (same.verdict, same.blocks_run, same.blocks_total),
+        (Verdict::Same, 43, 43)
+    );
+    for changed in [0, 25, 9] {
+        let new = entry_points(40, &|i| i + 2 + u32::from(i == changed));
+        let found = compare(&old, &new, &options).unwrap().counterexample;
+        assert_eq!(found.unwrap().entry_point, format!("m{changed}"));
+    }
+    options.prove = true;
+    let optimized = shaderpipe::optimize(&old, &["-O"]).unwrap();
+    assert!(compare(&old, &optimized, &options).unwrap().is_proved());
+    let new = entry_points(40, &|i| i + 2 + u32::from(i == 9));
+    assert_eq!(
+        compare(&old, &new, &options).unwrap().verdict,
+        Verdict::Different
+    );
+}

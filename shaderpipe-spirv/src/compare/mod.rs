@@ -11,6 +11,7 @@ mod influence;
 mod options;
 mod ordering;
 mod outputs;
+mod parts;
 mod qualifiers;
 mod rounding;
 mod search;
@@ -43,6 +44,10 @@ pub struct Comparer {
 impl Comparer {
     /// Both modules must be valid, if a proof is asked for.
     pub fn compare(&mut self, old: &Module, new: &Module, options: &Options) -> Comparison {
+        let mut compare_part = |old: &Module, new: &Module| self.compare(old, new, options);
+        if let Some(comparison) = parts::compare(old, new, &mut compare_part) {
+            return comparison;
+        }
         if !options.prove {
             return test(old, new, &Gap::default(), options);
         }
