@@ -117,7 +117,7 @@ fn the_graphics_crate_and_the_shaders_choose_the_settings_and_features() {
             "{manifest}"
         );
         assert!(
-            manifest.contains(&format!("\"performance\"\n{settings}\n#")),
+            manifest.ends_with(&format!("\"performance\"\n{settings}")),
             "{manifest}"
         );
     }
