@@ -4,7 +4,7 @@ use spirv::FunctionControl;
 
 use crate::opt::analysis::Calls;
 use crate::opt::ir::{Block, Func, Shader, flag};
-use crate::opt::passes::{Context, Pass};
+use crate::opt::passes::{Context, Pass, legalize};
 
 /// What is known of whether a function is to be inlined, before it is optimized.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub(in crate::opt) fn decide(cx: &Context, function: Func, calls: Calls) -> Deci
     let is_needed = (legalizes || cx.runs(Pass::InlineOpaque)) && has_opaque_signature(s, function);
     if s.function_control(function)
         .contains(FunctionControl::DONT_INLINE)
-        && !(is_needed && legalizes)
+        && !(legalizes && (is_needed || legalize::calls::needs_its_caller(s, function)))
     {
         return Decision::Never;
     }

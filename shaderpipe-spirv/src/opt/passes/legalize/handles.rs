@@ -77,22 +77,21 @@ fn sole_descriptor(s: &Shader, choice: Value) -> Option<Value> {
     let mut loads = s.operands(choice).filter(is_handle);
     let first = loads.next()?;
     let path = descriptor_path(s, first)?;
-    loads
-        .all(|load| descriptor_path(s, load).as_ref() == Some(&path))
+    // An index dominates the choice only if it is used on every way there.
+    let is_in_reach = path.iter().all(|&step| s.has(step, flag::GLOBAL))
+        || !s.operands(choice).any(|value| s.is(value, Op::Undef));
+    (is_in_reach && loads.all(|load| descriptor_path(s, load).as_ref() == Some(&path)))
         .then_some(first)
 }
 
-/// The variable and the constant indices that a handle is loaded from.
+/// The variable and the indices that a handle is loaded from.
 fn descriptor_path(s: &Shader, load: Value) -> Option<Vec<Value>> {
     let pointer = reads_descriptor(s, load).then(|| Access(load).pointer(s))?;
-    let path: Vec<Value> = if s[pointer].is_chain() {
+    Some(if s[pointer].is_chain() {
         s.operands(pointer).collect()
     } else {
         vec![pointer]
-    };
-    path.iter()
-        .all(|&step| s.has(step, flag::GLOBAL))
-        .then_some(path)
+    })
 }
 
 fn load_again(s: &mut Shader, at: Cursor, load: Value) -> Value {
@@ -107,6 +106,9 @@ fn load_again(s: &mut Shader, at: Cursor, load: Value) -> Value {
                 indices: &indices,
             },
         );
+        s.inherit(pointer, Access(load).pointer(s), flag::NON_UNIFORM);
     }
-    at.insert(s, s.ty(load), Form::Load { pointer })
+    let again = at.insert(s, s.ty(load), Form::Load { pointer });
+    s.inherit(again, load, flag::NON_UNIFORM);
+    again
 }

@@ -3,8 +3,8 @@
 use spirv::{GlslStd450Op as Glsl, Op, StorageClass};
 
 use crate::opt::analysis::alias;
-use crate::opt::ir::views::{Access, ExtInst, Extract};
-use crate::opt::ir::{Cursor, Form, Func, Shader, Value};
+use crate::opt::ir::views::{Access, ExtInst, Extract, Shuffle};
+use crate::opt::ir::{Cursor, Form, Func, Shader, Value, flag};
 use crate::opt::passes::{Context, FunctionPass, Outcome, Pass};
 
 #[derive(Debug, Default)]
@@ -26,6 +26,14 @@ impl FunctionPass for FixInterpolants {
                 return;
             };
             let interpolant = ExtInst(inst).argument(s);
+            if matches!(
+                s.op(interpolant),
+                Op::VectorShuffle | Op::CompositeConstruct
+            ) {
+                interpolate_parts(s, inst, interpolant);
+                outcome = Outcome::Again;
+                return;
+            }
             let better = if s.is_local_pointer(interpolant) {
                 // As a value it no longer keeps its variable from being promoted, and then its origin shows.
                 promotes.then(|| {
@@ -46,6 +54,38 @@ impl FunctionPass for FixInterpolants {
             }
         });
         outcome
+    }
+}
+
+/// No pointer leads to a swizzle. So this interpolates what `vector` is made of, and makes it of the results.
+fn interpolate_parts(s: &mut Shader, inst: Value, vector: Value) {
+    let (old, mut new): (Vec<Value>, Vec<Value>) = (s.operands(vector).collect(), Vec::new());
+    for (at, &part) in old.iter().enumerate() {
+        new.push(match old[..at].iter().position(|&other| other == part) {
+            Some(earlier) => new[earlier],
+            // A constant is the same everywhere.
+            None if s.has(part, flag::GLOBAL) => part,
+            None => {
+                let copy = s.duplicate(inst);
+                s[copy].ty = s.ty(part);
+                ExtInst(copy).set_argument(s, part);
+                Cursor::before(inst).place(s, copy);
+                copy
+            }
+        });
+    }
+    if s.is(vector, Op::VectorShuffle) {
+        let picks = &Shuffle(vector).picks(s).to_vec();
+        s.rewrite(
+            inst,
+            Form::Shuffle {
+                first: new[0],
+                second: new[1],
+                picks,
+            },
+        );
+    } else {
+        s.rewrite(inst, Form::Construct(&new));
     }
 }
 

@@ -3,6 +3,7 @@
 //! Other passes ask whether this one runs. If it does, they inline every function that passes a handle, and promote
 //! variables that hold handles and pointers.
 
+pub(super) mod calls;
 mod handles;
 pub(super) mod interlocks;
 pub(super) mod interpolants;
