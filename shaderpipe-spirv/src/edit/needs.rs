@@ -77,6 +77,16 @@ const ALWAYS: [C; 9] = [
     C::CooperativeMatrixConversionsNV,
 ];
 
+/// Capabilities that stand among an instruction's choices, but that something else asks for by name whenever they
+/// matter: an execution mode, a group operation or a ray query. dxc declares them all, and few devices have them all.
+const NAMED_ELSEWHERE: [C; 5] = [
+    C::FragmentShaderSampleInterlockEXT,
+    C::FragmentShaderPixelInterlockEXT,
+    C::FragmentShaderShadingRateInterlockEXT,
+    C::GroupNonUniformPartitionedEXT,
+    C::RayQueryKHR,
+];
+
 /// The extensions that each minor version of SPIR-V took in.
 #[rustfmt::skip]
 const CORE_SINCE: [(u32, &[&str]); 4] = [
@@ -125,10 +135,12 @@ impl Needs {
             .iter()
             .flat_map(|&capability| implied(capability))
             .collect();
+        let mut last_resorts = Vec::new();
         for choices in uses.choices() {
             // Which of several will do can depend on operand types, so all that are declared stay.
-            let listed: Vec<_> = choices
+            let listed: Vec<u32> = choices
                 .iter()
+                .copied()
                 .filter(|choice| declared.contains(choice))
                 .collect();
             if listed.is_empty() && !choices.iter().any(|choice| given.contains(choice)) {
@@ -141,8 +153,16 @@ impl Needs {
                     .capabilities
                     .extend(declared.iter().filter(implies_one));
             }
-            needs.capabilities.extend(listed);
+            let is_spare = |capability: &u32| {
+                listed.len() > 1 && NAMED_ELSEWHERE.iter().any(|&one| one as u32 == *capability)
+            };
+            needs
+                .capabilities
+                .extend(listed.iter().filter(|capability| !is_spare(capability)));
+            last_resorts.push(listed);
         }
+        last_resorts.retain(|listed| !listed.iter().any(|&choice| needs.capability(choice)));
+        needs.capabilities.extend(last_resorts.concat());
 
         let enabled = needs
             .capabilities
