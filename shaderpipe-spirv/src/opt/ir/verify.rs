@@ -236,3 +236,6 @@ impl Verifier<'_> {
         require(agrees, "has an operand of the wrong type")
     }
 }
+
+#[cfg(test)]
+mod tests;
