@@ -32,10 +32,16 @@ pub fn encode_module(words: &[u32], big_endian: bool) -> Vec<u8> {
     )
 }
 
-/// Reads a file's bytes as far as the validator needs them read, and writes them again.
+/// Parses a file's bytes, without validating them, and gives the module's words.
+pub fn parse_module(bytes: &[u8]) -> Result<Vec<u32>> {
+    Ok(Module::parse(binary::decode(bytes)?.0)?.words)
+}
+
+/// Takes a file's bytes into the optimizer's IR and out again, with no pass between. Both ends are validated.
 pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
     let (words, order) = binary::decode(bytes)?;
-    Ok(binary::encode(&Module::parse(words)?.words, order))
+    let written = crate::optimize(&words, &["--passes=rewrite", "--scalar-block-layout"])?;
+    Ok(binary::encode(&written, order))
 }
 
 /// A module's interface, in the form that is stored and compared.

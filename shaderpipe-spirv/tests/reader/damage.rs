@@ -1,12 +1,12 @@
 //! The files that real repositories hold in place of a module.
 
 use shaderpipe_spirv::ErrorKind;
-use shaderpipe_spirv::internal::{encode_module, read_and_write};
+use shaderpipe_spirv::internal::{encode_module, parse_module};
 
 use super::shader;
 
 fn cause(bytes: &[u8]) -> String {
-    let error = read_and_write(bytes).unwrap_err();
+    let error = parse_module(bytes).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Malformed, "{error}");
     error.message().to_owned()
 }
@@ -72,7 +72,7 @@ fn conversions_of_line_endings_are_named() {
 fn a_file_cut_anywhere_is_truncated_and_not_blamed_on_line_endings() {
     for bytes in modules().step_by(5) {
         // A cut between global instructions leaves a module that only the validator can refuse.
-        let refused = (1..bytes.len()).filter_map(|length| read_and_write(&bytes[..length]).err());
+        let refused = (1..bytes.len()).filter_map(|length| parse_module(&bytes[..length]).err());
         let causes: Vec<_> = refused.map(|error| error.message().to_owned()).collect();
         assert!(causes.len() > bytes.len() - 16);
         causes.iter().for_each(|cause| {

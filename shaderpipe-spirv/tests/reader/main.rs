@@ -2,8 +2,8 @@
 
 mod damage;
 
-use shaderpipe_spirv::internal::{decode_module, encode_module, read_and_write};
-use shaderpipe_spirv::{Error, ErrorKind, assemble};
+use shaderpipe_spirv::internal::{decode_module, encode_module, parse_module};
+use shaderpipe_spirv::{Error, ErrorKind, assemble, disassemble};
 
 const HEAD: &str = r#"
     OpCapability Shader OpMemoryModel Logical GLSL450
@@ -19,7 +19,7 @@ fn shader(globals: &str, body: &str) -> Vec<u32> {
 }
 
 fn refusal(words: &[u32]) -> Error {
-    read_and_write(&encode_module(words, false)).unwrap_err()
+    parse_module(&encode_module(words, false)).unwrap_err()
 }
 
 #[track_caller]
@@ -48,12 +48,12 @@ fn a_string_ends_at_its_first_zero_byte() {
         ErrorKind::Malformed,
         "more operands than it takes",
     );
-    let untidy = encode_module(&with_name([b"lett", b"e\0rs"]), false);
-    assert_eq!(read_and_write(&untidy).unwrap(), untidy);
+    let untidy = disassemble(&with_name([b"lett", b"e\0rs"])).unwrap();
+    assert!(untidy.contains("OpName %lette "), "{untidy}");
 }
 
 #[test]
-fn every_version_in_both_byte_orders_is_written_back_exactly() {
+fn every_version_in_both_byte_orders_parses_to_the_same_words() {
     let mut words = shader(
         "OpName %main \"an odd length\"",
         "%sum = OpIAdd %int %ten %ten",
@@ -70,7 +70,7 @@ fn every_version_in_both_byte_orders_is_written_back_exactly() {
             }
         );
         assert_eq!(decode_module(&bytes).unwrap(), (words.clone(), big_endian));
-        assert_eq!(read_and_write(&bytes).unwrap(), bytes);
+        assert_eq!(parse_module(&bytes).unwrap(), words);
     }
 }
 
@@ -80,8 +80,7 @@ fn non_semantic_sets_need_no_grammar() {
         "%set = OpExtInstImport \"NonSemantic.Unheard.Of\"",
         "%r = OpExtInst %void %set 77 %ten %main",
     );
-    let bytes = encode_module(&words, false);
-    assert_eq!(read_and_write(&bytes).unwrap(), bytes);
+    parse_module(&encode_module(&words, false)).unwrap();
 }
 
 #[test]

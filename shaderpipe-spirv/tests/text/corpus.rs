@@ -1,9 +1,9 @@
 //! Whole modules, as compilers write them, through the reader and both ways through text.
 
-use shaderpipe_spirv::internal::read_and_write;
+use shaderpipe_spirv::internal::parse_module;
 use shaderpipe_spirv::{assemble, disassemble};
 use shaderpipe_testkit::corpus;
-use shaderpipe_testkit::tools::{glslang, require, spirv_dis, to_bytes};
+use shaderpipe_testkit::tools::{glslang, require, spirv_dis};
 
 use crate::{raw_text, renumbered};
 
@@ -26,20 +26,12 @@ fn modules_come_back_byte_for_byte() {
     }
     let (modules, mut faults) = (corpus::modules().unwrap_or_else(own_modules), Vec::new());
     for (name, words) in &modules {
-        let (bytes, ours, theirs) = (
-            to_bytes(words),
-            disassemble(words).unwrap(),
-            spirv_dis(words, &[]).unwrap(),
-        );
+        let (ours, theirs) = (disassemble(words).unwrap(), spirv_dis(words, &[]).unwrap());
         let swapped: Vec<u8> = words.iter().flat_map(|word| word.to_be_bytes()).collect();
         let checks = [
             (
-                "reading and writing",
-                read_and_write(&bytes).is_ok_and(|written| written == bytes),
-            ),
-            (
-                "the same, big-endian",
-                read_and_write(&swapped).is_ok_and(|written| written == swapped),
+                "parsing it big-endian",
+                parse_module(&swapped).is_ok_and(|parsed| parsed == *words),
             ),
             (
                 "dis --raw-id, then as",

@@ -21,9 +21,7 @@ pub fn module(bytes: &[u8]) -> bool {
         return false;
     };
     // These take modules that nothing has validated.
-    if let Ok(written) = internal::read_and_write(bytes) {
-        assert!(written == bytes, "reading and writing changes the module");
-    }
+    internal::parse_module(bytes).ok();
     shaderpipe::disassemble(&words).ok();
     internal::reflection_json(&words).ok();
     Editor::new(&words).and_then(Editor::into_words).ok();
@@ -31,6 +29,13 @@ pub fn module(bytes: &[u8]) -> bool {
     let options = ValidateOptions::default();
     if shaderpipe::validate(&words, &options).is_err() {
         return false;
+    }
+    match internal::read_and_write(bytes) {
+        Ok(written) => assert!(
+            internal::read_and_write(&written).is_ok_and(|again| again == written),
+            "a second trip through the optimizer's reader and writer changes the module"
+        ),
+        Err(error) => assert_eq!(error.kind(), ErrorKind::Limit, "{error}"),
     }
     let input = scratch_file("x.spv", bytes);
     let builder = Builder::new()
