@@ -19,7 +19,7 @@ main_job() {
   cp -R "$checkout"/examples/game/{build.rs,shaders,src} "$game"
   # The version of naga is in the cache's keys, so the game takes the lock only where the plugin did.
   if [ "$1" = git ]; then cp "$checkout/Cargo.lock" "$game"; fi
-  sed -e '/\.workspace = true/d' -e "s|path = \"../..\"|$2|" -e 's/^publish = .*/edition = "2024"/' \
+  sed -e '/\.workspace = true/d' -e '/^\[dev-dependencies\]/,/^$/d' -e "s|path = \"../..\"|$2|" -e 's/^publish = .*/edition = "2024"/' \
     "$checkout/examples/game/Cargo.toml" >"$game/Cargo.toml"
   (
     cd "$game"
