@@ -190,6 +190,12 @@ fn inputs_that_are_missing_short_or_wrong_are_named() {
         1,
         &["no picture to save"],
     );
+    run(
+        &folder,
+        &format!("{SCALE_ARGS} --constant gian=1"),
+        1,
+        &["no override `gian`"],
+    );
     run(&folder, "gone.wgsl", 1, &["gone.wgsl"]);
 }
 

@@ -90,6 +90,8 @@ pub struct BuiltModule {
     pub(super) words: Vec<u32>,
     pub(super) wgsl: Option<String>,
     pub(super) sources: Vec<PathBuf>,
+    #[cfg(feature = "tools")]
+    pub(super) lacks: Vec<String>,
 }
 
 impl BuiltModule {
@@ -112,6 +114,14 @@ impl BuiltModule {
     /// are for reflection alone.
     pub fn wgsl(&self) -> Option<&str> {
         self.wgsl.as_deref()
+    }
+
+    /// Whether the settings give a value to this constant or override, and the shader has none of that name or id.
+    /// With the `tools` feature.
+    #[cfg(feature = "tools")]
+    pub fn lacks_constant(&self, constant: &str) -> bool {
+        self.lacks
+            .contains(&crate::opt::SpecKey::from(constant).to_string())
     }
 
     /// The files that it was made from: its input, its includes and its wrapper table.

@@ -109,6 +109,8 @@ impl<'a> Results<'a> {
                 words,
                 wgsl: built.linked.wgsl.clone(),
                 sources,
+                #[cfg(feature = "tools")]
+                lacks: built.lacks.clone(),
             }
         });
         modules.collect()

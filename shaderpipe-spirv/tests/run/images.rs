@@ -112,7 +112,7 @@ fn storage_images_have_their_formats_and_bounds() {
     assert_eq!(results.image("to").unwrap().bytes(), ramp().bytes());
     let expected = [
         "shift.comp:3: out-of-bounds",
-        "`from` is read at texel (4, 0), and the image is 4x1",
+        "`from` is read outside its texels (as at texel (4, 0), and the image is 4x1",
     ];
     fails(shader.push_constants(&1).dispatch([4, 1, 1]), &expected);
 }

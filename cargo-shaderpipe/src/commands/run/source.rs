@@ -69,6 +69,15 @@ impl Source {
                 Shader::new(module.words()).map_err(|error| self.blame(error))?,
             ));
         }
+        let is_stray = |name: &&String| {
+            !modules.is_empty() && modules.iter().all(|it| it.lacks_constant(name))
+        };
+        if let Some(name) = args.inputs.constant.iter().map(|it| &it.0).find(is_stray) {
+            return Err(Failure::Fault(format!(
+                "{}: it has no override `{name}`",
+                self.file.display()
+            )));
+        }
         let has_entry = |(_, shader): &(_, Shader)| {
             shader
                 .entry_points()

@@ -287,7 +287,7 @@ impl Describer<'_> {
             Cause::Outside(bounds) => (
                 FindingKind::OutOfBounds,
                 format!(
-                    "{} is read {}",
+                    "{} is read outside its texels (as {})",
                     self.target(source),
                     outside(bounds, self.names)
                 ),
