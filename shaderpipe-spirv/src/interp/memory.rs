@@ -196,7 +196,13 @@ impl Memory {
     /// A shared variable's scalar as a lane sees it.
     #[inline(always)]
     pub(super) fn read_whole(&self, cell: u32, lane: usize) -> Option<u64> {
-        let bytes = self.read(cell, lane);
+        let cells: &[Cell] = &self.cells;
+        let own = &cells[cell as usize];
+        let bytes = if own.pending == 0 {
+            own.bytes
+        } else {
+            self.read(cell, lane)
+        };
         if bytes.undefined & 0xFF == 0 {
             Some(bytes.bits)
         } else {
@@ -222,6 +228,12 @@ impl Memory {
                 self.cells[cell as usize].pending = self.pending.len() as u32;
             }
         }
+    }
+
+    /// Writes a shared variable's scalar, where writes are immediate.
+    #[inline(always)]
+    pub(super) fn replace(&mut self, cell: u32, value: Option<u64>) {
+        self.cells[cell as usize].bytes = Bytes::whole(value);
     }
 
     /// Makes the wave's writes visible to all.

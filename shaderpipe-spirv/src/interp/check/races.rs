@@ -166,9 +166,40 @@ impl Races {
         mut stamp: Stamp,
         written: Result<u64, u32>,
     ) -> Option<Stamp> {
+        let Order {
+            now, phase_start, ..
+        } = self.order;
+        let is_first_group = matches!(spot, Spot::Cell(_)) || self.groups.len() == 1;
+        let shadow = self.shadow(spot);
+        stamp.time = now;
+        // Most accesses are the first to their scalar since the last barrier.
+        if is_first_group && shadow.write.time < phase_start {
+            let first = &shadow.reads[0];
+            if !stamp.touch.writes() {
+                let is_second = first.invocation != stamp.invocation && first.time >= phase_start;
+                shadow.reads[is_second as usize] = stamp;
+                return None;
+            }
+            if (first.time < phase_start || first.invocation == stamp.invocation)
+                && shadow.reads[1].time < phase_start
+            {
+                (shadow.write, shadow.agreed) = (stamp, false);
+                (shadow.value, shadow.blame) = digest(written);
+                return None;
+            }
+        }
+        self.access_again(spot, stamp, written)
+    }
+
+    #[inline(never)]
+    fn access_again(
+        &mut self,
+        spot: Spot,
+        stamp: Stamp,
+        written: Result<u64, u32>,
+    ) -> Option<Stamp> {
         let order = self.order;
         let shadow = self.shadow(spot);
-        stamp.time = order.now;
         let after_write = order.races(&shadow.write, &stamp);
         if !stamp.touch.writes() {
             let first = shadow.reads[0];
@@ -176,10 +207,7 @@ impl Races {
             shadow.reads[is_second as usize] = stamp;
             return (after_write && !shadow.agreed).then_some(shadow.write);
         }
-        let (value, blame) = match written {
-            Ok(bits) => ((bits ^ bits >> 32) as u32, 0),
-            Err(blame) => (0, blame),
-        };
+        let (value, blame) = digest(written);
         let agrees = (value, blame) == (shadow.value, shadow.blame)
             && stamp.touch == Touch::Write
             && shadow.write.touch == Touch::Write;
@@ -203,6 +231,15 @@ impl Races {
         }
         (shadow.value, shadow.blame) = (value, blame);
         earlier
+    }
+}
+
+/// A write's `Shadow::value` and `Shadow::blame`.
+#[inline(always)]
+fn digest(written: Result<u64, u32>) -> (u32, u32) {
+    match written {
+        Ok(bits) => ((bits ^ bits >> 32) as u32, 0),
+        Err(blame) => (0, blame),
     }
 }
 

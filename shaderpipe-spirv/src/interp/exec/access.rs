@@ -5,7 +5,7 @@ use crate::interp::check::{Spot, Touch};
 use crate::interp::code::{Access, Halt, Outcome, Space, slots_at};
 use crate::interp::memory::{Bytes, Memory};
 use crate::interp::number::Num;
-use crate::interp::registers::each_lane;
+use crate::interp::registers::{MAX_LANES, each_lane};
 use crate::interp::resources::{Resource, Resources};
 
 pub(super) const WILD_STORE: Halt =
@@ -228,6 +228,19 @@ impl Run<'_> {
             * lanes.count_ones() as u64;
         if registers.work > self.setting.budget {
             return Err(Halt::OutOfSteps);
+        }
+        if matches!(access.space, Space::Shared) && memory.is_immediate {
+            let (mut addresses, mut values) = ([0; MAX_LANES], [0; MAX_LANES]);
+            registers.read_all(pointer, &mut addresses);
+            for index in 0..count {
+                let undefined = registers.undefined(value + index);
+                registers.read_all(value + index, &mut values);
+                each_lane!(lane in lanes & !wild => {
+                    let cell = slots_at(addresses[lane], count, size).ok_or(WILD_STORE)? + index;
+                    memory.replace(cell, (undefined >> lane & 1 == 0).then_some(values[lane]));
+                });
+            }
+            return Ok(());
         }
         each_lane!(lane in lanes & !wild => {
             memory.has_room(count)?;

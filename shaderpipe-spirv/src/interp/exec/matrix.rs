@@ -202,44 +202,78 @@ impl Run<'_> {
         if registers.work > self.setting.budget {
             return Err(Halt::OutOfSteps);
         }
-        for element in 0..result.count {
-            let terms = (0..depth).map(|k| {
-                (
-                    (element / columns).wrapping_mul(depth).wrapping_add(k),
-                    k.wrapping_mul(columns).wrapping_add(element % columns),
-                )
-            });
-            let integer = |val: Val, index, signed| {
-                let bits = registers.component(val, index, lane)?;
-                Some(if flags.contains(signed) {
-                    val.num.signed(bits) as i128
-                } else {
-                    bits as i128
-                })
+        let rows = result.count.checked_div(columns).unwrap_or(0) as usize;
+        let (depth, columns) = (depth as usize, columns as usize);
+        if a.count as usize != rows * depth
+            || b.count as usize != depth * columns
+            || c.count != result.count
+        {
+            return Err(Halt::Invalid);
+        }
+        let scalars = |val: Val| {
+            (0..val.count)
+                .map(|at| registers.get(val.slot + at, lane))
+                .collect::<Vec<_>>()
+        };
+        let (left, right, mut sums) = (scalars(a), scalars(b), scalars(c));
+        let is_row_defined: Vec<bool> = left
+            .chunks(depth.max(1))
+            .map(|row| !row.contains(&None))
+            .collect();
+        let is_defined = |column: usize| {
+            right
+                .iter()
+                .skip(column)
+                .step_by(columns)
+                .all(Option::is_some)
+        };
+        let is_column_defined: Vec<bool> = (0..columns).map(is_defined).collect();
+        // Decodes each operand once, and adds up with `$add`.
+        macro_rules! multiply {
+            ($decode:expr, $zero:expr, |$sum:ident, $x:ident, $y:ident| $add:expr, $encode:expr) => {{
+                let decoded = |bits: &[Option<u64>], val, signed| -> Vec<_> {
+                    bits.iter()
+                        .map(|bits| $decode(bits.unwrap_or(0), val, signed))
+                        .collect()
+                };
+                let left = &decoded(&left, a, Operands::MATRIX_A_SIGNED_COMPONENTS_KHR)[..];
+                let right = &decoded(&right, b, Operands::MATRIX_B_SIGNED_COMPONENTS_KHR)[..];
+                for (element, total) in sums.iter_mut().enumerate() {
+                    let (row, column) = (element / columns, element % columns);
+                    let (mut $sum, mut k) = ($zero, 0);
+                    while k < depth {
+                        let ($x, $y) = (left[row * depth + k], right[k * columns + column]);
+                        ($sum, k) = ($add, k + 1);
+                    }
+                    let start = total.filter(|_| is_row_defined[row] && is_column_defined[column]);
+                    *total = start.map(|bits| {
+                        $encode(
+                            $sum,
+                            $decode(bits, c, Operands::MATRIX_C_SIGNED_COMPONENTS_KHR),
+                        )
+                    });
+                }
+            }};
+        }
+        if result.num.is_float() {
+            let float = |bits, val: Val, _| val.num.decode(bits);
+            let round = |sum: f64, start: f64| result.num.encode(sum + start);
+            multiply!(float, -0.0, |sum, x, y| sum + x * y, round);
+        } else {
+            let integer = |bits, val: Val, signed| match flags.contains(signed) {
+                true => val.num.signed(bits) as i128,
+                false => bits as i128,
             };
-            let value = if result.num.is_float() {
-                let products = terms.map(|(i, j)| {
-                    Some(registers.number(a, i, lane)? * registers.number(b, j, lane)?)
-                });
-                products
-                    .chain([registers.number(c, element, lane)])
-                    .sum::<Option<f64>>()
-                    .map(|sum| result.num.encode(sum))
-            } else {
-                let start = integer(c, element, Operands::MATRIX_C_SIGNED_COMPONENTS_KHR);
-                let sum = start.and_then(|start| {
-                    terms.into_iter().try_fold(start, |sum, (i, j)| {
-                        let left = integer(a, i, Operands::MATRIX_A_SIGNED_COMPONENTS_KHR)?;
-                        Some(sum.wrapping_add(left.wrapping_mul(integer(
-                            b,
-                            j,
-                            Operands::MATRIX_B_SIGNED_COMPONENTS_KHR,
-                        )?)))
-                    })
-                });
-                sum.map(|sum| narrow(sum, result.num, flags))
-            };
-            registers.set_uniform(result.slot + element, value);
+            let fit = |sum: i128, start| narrow(sum.wrapping_add(start), result.num, flags);
+            multiply!(
+                integer,
+                0i128,
+                |sum, x, y| sum.wrapping_add(x.wrapping_mul(y)),
+                fit
+            );
+        }
+        for (slot, value) in (result.slot..).zip(sums) {
+            registers.set_uniform(slot, value);
         }
         Ok(())
     }
