@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use shaderpipe_spirv::run::{FindingKind, Shader};
+use shaderpipe_spirv::run::{FindingKind, Shader, Value};
 
 use crate::{fails, shader};
 
@@ -155,4 +155,25 @@ fn the_subgroup_size_can_be_chosen() {
         shader.subgroup_size(3).dispatch([1, 1, 1]),
         &["power of two"],
     );
+}
+
+#[test]
+fn cooperative_matrices_multiply_and_add() {
+    for scalar in ["float", "int"] {
+        let source = format!(
+            "#extension GL_KHR_cooperative_matrix : require\n#extension GL_KHR_memory_scope_semantics : require
+            layout(local_size_x = 32) in; layout(binding = 0) buffer B {{ {scalar} d[]; }};
+            void main() {{
+                coopmat<{scalar}, gl_ScopeSubgroup, 2, 3, gl_MatrixUseA> a; coopMatLoad(a, d, 0, 3, 0);
+                coopmat<{scalar}, gl_ScopeSubgroup, 3, 2, gl_MatrixUseB> b; coopMatLoad(b, d, 0, 2, 0);
+                coopMatStore(coopMatMulAdd(a, b, coopmat<{scalar}, gl_ScopeSubgroup, 2, 2, gl_MatrixUseAccumulator>(100)), d, 0, 2, 0);
+            }}"
+        );
+        let shader = shader!("product.comp", &source).buffer("B", Value::from([1, 2, 3, 4, 5, -6]));
+        let results = shader.dispatch([1, 1, 1]).unwrap();
+        assert_eq!(
+            results.value("B").unwrap()["d"],
+            [122, 92, 89, 164, 5, -6].into()
+        );
+    }
 }
