@@ -109,20 +109,18 @@ fn entry_point<'a>(shader: &'a Shader, action: Action) -> Result<EntryPoint<'a>>
             .map(|it| format!("`{}` ({:?})", it.name.escape_debug(), it.model));
         shown.collect::<Vec<_>>().join(", ")
     };
-    let (all, (wanted, fits)): (_, (_, fn(Model) -> bool)) = (
-        listed(&entries),
-        match action {
-            Action::Draw(_) => ("a fragment shader to draw", |model| {
-                model == Model::Fragment
-            }),
-            Action::Shade => ("a stage without workgroups to shade", |model| {
-                !has_workgroups(model)
-            }),
-            _ => ("a compute, task or mesh shader to dispatch", |model| {
-                has_workgroups(model) && model != Model::Kernel
-            }),
-        },
-    );
+    let all = listed(&entries);
+    let (wanted, fits): (_, fn(Model) -> bool) = match action {
+        Action::Draw(_) => ("a fragment shader to draw", |model| {
+            model == Model::Fragment
+        }),
+        Action::Shade => ("a stage without workgroups to shade", |model| {
+            !has_workgroups(model)
+        }),
+        _ => ("a compute, task or mesh shader to dispatch", |model| {
+            has_workgroups(model) && model != Model::Kernel
+        }),
+    };
     entries.retain(|entry| fits(entry.model));
     match entries.len() {
         1 => Ok(entries.remove(0)),

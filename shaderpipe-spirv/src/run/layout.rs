@@ -14,6 +14,9 @@ const MAX_PARTS: usize = 1 << 18;
 /// Gives the scalar at an offset, unless it is undefined.
 pub(super) type Source<'a> = &'a dyn Fn(u64, Num) -> Option<u64>;
 
+/// Takes a scalar's offset, kind, bits and path.
+pub(super) type Sink<'a> = dyn FnMut(u64, Num, Option<u64>, &str) -> Result<()> + 'a;
+
 /// Offsets and strides count bytes in a buffer, and scalars elsewhere.
 #[derive(Clone, Debug)]
 pub(super) enum Layout {
@@ -179,7 +182,7 @@ impl Layout {
         value: &Value,
         at: u64,
         path: &mut String,
-        put: &mut dyn FnMut(u64, Num, Option<u64>, &str) -> Result<()>,
+        put: &mut Sink<'_>,
     ) -> Result<()> {
         let length = path.len();
         match (self, value) {

@@ -228,7 +228,7 @@ pub struct Results {
     entries: Vec<u64>,
 }
 
-fn named<'a, T>(all: &'a Named<T>, key: impl Display) -> Result<&'a T> {
+fn named<T>(all: &Named<T>, key: impl Display) -> Result<&T> {
     let key = key.to_string();
     match all.iter().find(|it| it.0.contains(&key)) {
         Some(found) => Ok(&found.1),
