@@ -46,6 +46,8 @@ pub enum ExtSet {
     PlainDebugInfo,
     /// `OpenCL.DebugInfo.100`, which has literal operands.
     OpenClDebugInfo,
+    /// Any other set of the grammar, such as TOSA, by its place there.
+    Other(u8),
 }
 
 const NAMED: [(&str, ExtSet); 10] = [
@@ -71,15 +73,20 @@ impl ExtSet {
             None if name.starts_with("NonSemantic.Shader.DebugInfo.") => {
                 Some(Self::ShaderDebugInfo)
             }
-            None => name
-                .starts_with("NonSemantic.")
-                .then_some(Self::NonSemantic),
+            None if name.starts_with("NonSemantic.") => Some(Self::NonSemantic),
+            None => SETS
+                .iter()
+                .position(|set| set.is_imported_as(name))
+                .map(|place| Self::Other(place as u8)),
         }
     }
 
     /// The set's instructions, unless it is one of several that `NonSemantic` stands for.
     pub fn table(self) -> Option<&'static ExtTable> {
-        ExtTable::of(NAMED.iter().find(|row| row.1 == self)?.0)
+        match self {
+            Self::Other(place) => SETS.get(place as usize),
+            _ => ExtTable::of(NAMED.iter().find(|row| row.1 == self)?.0),
+        }
     }
 
     pub fn is_non_semantic(self) -> bool {
@@ -99,9 +106,12 @@ impl ExtSet {
 
     /// Whether some of the set's operands are not ids.
     pub fn has_literals(self) -> bool {
-        matches!(
-            self,
-            Self::OpenCl | Self::PlainDebugInfo | Self::OpenClDebugInfo
-        )
+        match self {
+            Self::Other(place) => SETS[place as usize].has_literals,
+            _ => matches!(
+                self,
+                Self::OpenCl | Self::PlainDebugInfo | Self::OpenClDebugInfo
+            ),
+        }
     }
 }
