@@ -6,7 +6,7 @@ use shaderpipe_testkit::{tools, vulkan};
 
 const TOOLS: &[&str] = &["glslc", "glslangValidator", "spirv-val"];
 
-fn check(seeds: impl IntoIterator<Item = u64>) {
+fn check(programs: impl Iterator<Item = Program>) {
     let (true, device @ Some(_)) = (tools::require(TOOLS), vulkan::device()) else {
         return;
     };
@@ -17,7 +17,7 @@ fn check(seeds: impl IntoIterator<Item = u64>) {
         drives_input: false,
         progress: &|_| {},
     };
-    let programs: Vec<_> = seeds.into_iter().map(Program::new).collect();
+    let programs: Vec<_> = programs.collect();
     let mut tally = Tally::default();
     for (program, module) in programs.iter().zip(compile(&programs)) {
         if let Some(failure) = harness.check(program, &module, &mut tally) {
@@ -34,12 +34,17 @@ fn check(seeds: impl IntoIterator<Item = u64>) {
 
 #[test]
 fn first_programs_keep_their_behaviour() {
-    check(0..20);
+    check((0..20).map(Program::new));
 }
 
 #[test]
 fn further_programs_keep_their_behaviour() {
-    check(20..40);
+    check((20..40).map(Program::new));
+}
+
+#[test]
+fn programs_with_resources_keep_their_behaviour() {
+    check((0..20).map(Program::with_resources));
 }
 
 #[test]
