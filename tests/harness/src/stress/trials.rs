@@ -24,7 +24,9 @@ static PASSES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.trim().split_once("  "))
     {
-        if !flag.contains('=') {
+        // These change what is bound where, so a program's job would no longer fit.
+        let rebinds = passes.contains("split-descriptor") || passes.contains("split-samplers");
+        if !flag.contains('=') && !rebinds {
             groups
                 .entry(if flag == FREEZE { flag } else { passes.trim() })
                 .or_default()
