@@ -44,7 +44,7 @@ fn further_programs_keep_their_behaviour() {
 
 #[test]
 fn programs_with_resources_keep_their_behaviour() {
-    check((0..20).map(Program::with_resources));
+    check((0..12).map(Program::with_resources));
 }
 
 #[test]

@@ -72,19 +72,19 @@ impl Program {
     /// A compute program that also has descriptor arrays, aliased buffers, subgroup operations in divergent loops and,
     /// for one seed in three, images.
     pub fn with_resources(seed: u64) -> Self {
-        program::generate(
-            seed,
-            if seed % 3 == 2 {
-                Resources::BuffersAndImages
-            } else {
-                Resources::Buffers
-            },
-        )
+        let kinds = [
+            Resources::BuffersAndViews,
+            Resources::Buffers,
+            Resources::BuffersAndImages,
+        ];
+        program::generate(seed, kinds[(seed % 3) as usize])
     }
 
-    /// Lavapipe miscounts the trips of a loop that ends when its unsigned counter wraps around.
+    /// Lavapipe miscounts the trips of a loop that ends when its unsigned counter wraps around. It also takes a
+    /// uniform buffer never to change, even one marked `Aliased`.
     pub fn misleads_lavapipe(&self) -> bool {
-        self.source().contains(loops::UNSIGNED_WRAP)
+        let source = self.source();
+        source.contains(loops::UNSIGNED_WRAP) || source.contains("= views[")
     }
 
     pub fn source(&self) -> String {

@@ -54,6 +54,8 @@ return texel;
 pub enum Resources {
     None,
     Buffers,
+    /// Those, and reads through the uniform buffers that alias them.
+    BuffersAndViews,
     BuffersAndImages,
 }
 
@@ -62,7 +64,7 @@ impl Resources {
         let buffers = || BUFFERS.to_owned() + &BUFFER_HELPERS.map(optional).concat();
         match self {
             Self::None => String::new(),
-            Self::Buffers => buffers(),
+            Self::Buffers | Self::BuffersAndViews => buffers(),
             Self::BuffersAndImages => buffers() + IMAGES + &optional(IMAGE_HELPER),
         }
     }
@@ -239,12 +241,18 @@ impl Writer {
     /// A read through one binding, and a store through another that names the same memory.
     pub fn aliased_bindings(&mut self) -> String {
         let (name, element) = (self.name("v"), self.rng.below(2));
-        let (reader, writer) = self.rng.pick(&[
-            ("views", "stores"),
-            ("views", "twins"),
+        let pairs = [
             ("twins", "stores"),
             ("stores", "twins"),
-        ]);
+            ("views", "stores"),
+            ("views", "twins"),
+        ];
+        let first = if self.resources == Resources::BuffersAndViews {
+            2
+        } else {
+            0
+        };
+        let (reader, writer) = self.rng.pick(&pairs[first..first + 2]);
         let (read, written) = (
             format!("{reader}[{element}].rows[me]"),
             format!("{writer}[{element}].rows[me]"),
