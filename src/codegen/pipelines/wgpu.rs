@@ -298,6 +298,12 @@ impl Pipelines<'_> {
             entries.resize(index as usize, "&[]".to_owned());
             entries.push(format!("{path}::Group{index}::ENTRIES"));
         }
+        let label = entry
+            .variant
+            .iter()
+            .fold(entry.source.clone(), |label, (key, value)| {
+                format!("{label} {key}={value}")
+            });
         let source = match entry.wgsl {
             Some(_) => format!("Wgsl(::std::borrow::Cow::Borrowed({shader}::WGSL))"),
             None => format!("SpirV(::std::borrow::Cow::Borrowed({shader}::WORDS))"),
@@ -314,7 +320,7 @@ impl Pipelines<'_> {
         emit!(
             code,
             "    label: {:?},\n    source: || ::wgpu::ShaderSource::{source},",
-            entry.output.trim_end_matches(".spv")
+            label
         );
         emit!(
             code,
