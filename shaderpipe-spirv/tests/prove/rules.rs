@@ -112,6 +112,7 @@ fn the_new_module_may_be_more_defined_and_never_less() {
         &[
             "proved | uint v <<  ~ = 5>>; if (n > 0) v = m; a[0] = v;",
             "unproved | uint v << = 5 ~ >>; if (n > 0) v = m; a[0] = v;",
+            "unproved: less defined | uint v << = n ~ >>, w; if (v > 3) w = 1; a[0] = m;",
             "unproved | uint u, v; a[0] = <<0 ~ u - v>>;",
             "proved | <<uint v = b[n]; a[0] = n < 4 ? v : 0; ~ uint v = 0; if (n < 4) v = b[n]; a[0] = v;>>",
             "unproved: less defined | <<uint v = 0; if (n < 4) v = b[n]; a[0] = v; ~ uint v = b[n]; a[0] = n < 4 ? v : 0;>>",

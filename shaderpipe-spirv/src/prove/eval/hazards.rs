@@ -35,6 +35,13 @@ pub struct Hazard {
 }
 
 impl Evaluator<'_> {
+    #[inline(always)]
+    pub(super) fn note_branch(&mut self, condition: Term, label: Id) {
+        if matches!(self.terms.kind(condition), Kind::Branch) {
+            self.out.branches.push((condition, self.guard, label));
+        }
+    }
+
     pub(super) fn note_hazard(
         &mut self,
         subject: Term,

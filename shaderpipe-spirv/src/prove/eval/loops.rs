@@ -58,6 +58,7 @@ pub(super) struct Trial {
 struct Checkpoint {
     loops: usize,
     hazards: usize,
+    branches: usize,
 }
 
 impl Evaluator<'_> {
@@ -79,6 +80,7 @@ impl Evaluator<'_> {
         let checkpoint = Checkpoint {
             loops: self.loops.len(),
             hazards: self.out.hazards.len(),
+            branches: self.out.branches.len(),
         };
         let is_marked = place.is_marked && self.unrolling != Unrolling::None;
         let limit = match self.unrolling {
@@ -131,6 +133,7 @@ impl Evaluator<'_> {
         }
         (self.returned, self.ended, self.trial) = (None, None, Trial::default());
         self.out.hazards.truncate(checkpoint.hazards);
+        self.out.branches.truncate(checkpoint.branches);
         for abandoned in &mut self.loops[checkpoint.loops..] {
             abandoned.is_kept = false;
         }
@@ -270,6 +273,7 @@ impl Evaluator<'_> {
             let checkpoint = Checkpoint {
                 loops: self.loops.len(),
                 hazards: self.out.hazards.len(),
+                branches: self.out.branches.len(),
             };
             let number = self.loops.len() as u32;
             let (mut edge, mut carried) = (self.copy(entry), Vec::new());

@@ -43,6 +43,8 @@ pub struct Behaviour {
     /// Its part of the list of loops.
     pub loops: Range<usize>,
     pub hazards: Vec<Hazard>,
+    /// Each condition that it branches on, with the guard and the label of its block.
+    pub branches: Vec<(Term, Term, Id)>,
     /// The first term that each result made, and its id.
     pub origins: Vec<(Term, Id)>,
 }
@@ -121,6 +123,7 @@ struct Evaluator<'a> {
 /// Evaluates `root`. The result means nothing if the terms have failed.
 pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
     out.hazards.clear();
+    out.branches.clear();
     out.origins.clear();
     let (first, function) = (context.loops.len(), root.functions[context.side]);
     context.scratch.guesses.reset(context.module);
@@ -364,6 +367,7 @@ impl<'a> Evaluator<'a> {
             Op::Branch => self.jump(label, operands[0], guard, true),
             Op::BranchConditional => {
                 let condition = self.value(operands[0]);
+                self.note_branch(condition, label);
                 let (yes, no) = (
                     self.terms.and(guard, condition),
                     self.terms.without(guard, condition),
@@ -407,6 +411,7 @@ impl<'a> Evaluator<'a> {
             if target != operands[1] {
                 let literal = self.terms.constant(ty, bits);
                 let is_equal = (self.terms).scalar(Op::IEqual as u32, BOOL, &[selector, literal]);
+                self.note_branch(is_equal, label);
                 let taken = self.terms.and(rest, is_equal);
                 rest = self.terms.without(rest, is_equal);
                 self.jump(label, target, taken, false);

@@ -214,6 +214,14 @@ impl Matcher<'_> {
                 path = self.descend([a, b].map(|it| self.loops[it as usize].stays));
                 ("different loops", "a loop may leave on another trip".into())
             }
+            Failure::Branch(label, atom) => {
+                new.push(label);
+                path.push([NONE, atom]);
+                (
+                    "less defined",
+                    "the new module may branch on an undefined value".into(),
+                )
+            }
             Failure::Hazard(at) => {
                 let hazard = self.behaviours[1].hazards[at];
                 new.push(hazard.id);

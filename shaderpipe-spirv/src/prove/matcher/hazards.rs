@@ -1,9 +1,9 @@
-//! Shows that the new module is no less defined than the old: it indexes, divides and picks descriptors only where and
+//! Shows that the new module is no less defined than the old: it branches, indexes, divides and picks descriptors only where and
 //! as the old one does.
 
 use super::{Failure, Matcher, Promise};
 use crate::prove::eval::{Hazard, TOP, Uniformity};
-use crate::prove::terms::{FALSE, Term};
+use crate::prove::terms::{FALSE, Kind, NONE, STATE, TRUE, Term};
 
 impl Matcher<'_> {
     pub(super) fn check_hazards(&mut self) -> Result<(), Failure> {
@@ -43,6 +43,70 @@ impl Matcher<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A branch on an undefined value is undefined behaviour, even if nothing depends on the way that it takes.
+    pub(super) fn check_branches(&mut self) -> Result<(), Failure> {
+        let (before, now) = (&self.behaviours[0].branches, &self.behaviours[1].branches);
+        let mut conditions: Vec<Term> = before.iter().map(|it| it.0).collect();
+        conditions.sort_unstable();
+        let (mut old_atoms, mut defined) = (None, Vec::new());
+        for &(condition, guard, label) in now {
+            let translated = self.translate(condition);
+            if conditions.binary_search(&translated).is_ok() {
+                continue;
+            }
+            let condition = self.terms.restrict(condition, guard);
+            for atom in self.atoms(condition) {
+                if self.is_defined(atom, &mut defined) {
+                    continue;
+                }
+                let old_atoms: &Vec<Term> = old_atoms.get_or_insert_with(|| {
+                    let mut atoms: Vec<Term> =
+                        conditions.iter().flat_map(|&it| self.atoms(it)).collect();
+                    atoms.sort_unstable();
+                    atoms.dedup();
+                    atoms
+                });
+                let partner = if atom.0 < self.first_new {
+                    atom
+                } else {
+                    self.partner(atom)
+                };
+                let is_matched = (partner != NONE && old_atoms.binary_search(&partner).is_ok())
+                    || old_atoms.iter().any(|&old| self.solve(old, atom) == TRUE);
+                self.terms.spend(1 + old_atoms.len() / 16);
+                if !is_matched {
+                    return Err(Failure::Branch(label, atom));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether nothing undefined goes into `term`. `defined` marks the terms for which that is known.
+    fn is_defined(&mut self, term: Term, defined: &mut Vec<bool>) -> bool {
+        let (mut pending, mut met) = (vec![term], Vec::new());
+        while let Some(term) = pending.pop() {
+            defined.resize(self.terms.count() as usize, false);
+            if self.terms.ty(term) == STATE
+                || std::mem::replace(&mut defined[term.0 as usize], true)
+            {
+                continue;
+            }
+            met.push(term);
+            self.terms.spend(1);
+            match self.terms.kind(term) {
+                Kind::Undef => {
+                    met.iter().for_each(|it| defined[it.0 as usize] = false);
+                    return false;
+                }
+                _ if self.terms.has_failed() => break,
+                Kind::Carried if self.is_of_kept_loop(term) => pending.extend(self.course(term)),
+                _ => pending.extend_from_slice(self.terms.args(term)),
+            }
+        }
+        true
     }
 
     /// Adds to `covered` where `old` stands for `new`. Says whether that is now everywhere that `new` happens.

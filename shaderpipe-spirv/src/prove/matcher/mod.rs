@@ -18,6 +18,7 @@ use super::Gap;
 use super::eval::{Behaviour, Loop, TOP};
 use super::interface::Global;
 use super::terms::{TRUE, Term, Terms};
+use crate::module::Id;
 use memo::Memo;
 
 /// How often the comparison may start again.
@@ -45,6 +46,8 @@ pub enum Failure {
     Trips(u32, u32),
     /// The new module's hazard at this place is not covered.
     Hazard(usize),
+    /// This block of the new module may branch on this undefined atom.
+    Branch(Id, Term),
 }
 
 /// How a comparison ended, if not with a proof.
@@ -161,6 +164,7 @@ impl Matcher<'_> {
             if has_hazards {
                 self.check_trips()?;
                 self.check_hazards()?;
+                self.check_branches()?;
             }
             match self.check_assumptions() {
                 Ok(()) => return Ok(()),
