@@ -1,6 +1,7 @@
 //! From sources to modules, through the real compilers.
 
 mod arguments;
+mod cases;
 mod compilers;
 mod glsl;
 mod hlsl;
