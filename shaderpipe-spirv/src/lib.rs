@@ -26,6 +26,8 @@ pub mod grammar;
 #[doc(hidden)]
 pub mod internal;
 #[doc(hidden)]
+pub mod lint;
+#[doc(hidden)]
 pub mod module;
 #[doc(hidden)]
 pub mod opt;

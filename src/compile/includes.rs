@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 const MAX_INCLUDED_FILES: usize = 10_000;
 
 /// A source, which is the first file, and all that it can include.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Closure {
     pub files: Vec<Arc<File>>,
     /// Each directive that leads to a file, as the includer's index, the directive's and the file's. Sorted.

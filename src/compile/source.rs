@@ -7,11 +7,13 @@ use std::sync::atomic::Ordering;
 
 use super::graph::{File, Syntax, folder_place};
 use super::includes::{Closure, Includes};
+use super::message::Message;
 use super::scan::Signs;
 use super::{Language, Settings, Stage, Variant, entry_points, language, paths, variants};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A source with everything that it can include.
+#[derive(Clone)]
 pub(crate) struct Source {
     pub(super) language: Language,
     pub(super) settings: Arc<Settings>,
@@ -126,6 +128,28 @@ impl Source {
     /// A file's path from the shader folder.
     pub(super) fn name_of(&self, file: &File) -> String {
         paths::relative(&file.place, &self.root)
+    }
+
+    /// The same source, to be compiled to SPIR-V that has its lines.
+    pub fn with_lines(&self) -> Self {
+        let mut source = self.clone();
+        let settings = Arc::make_mut(&mut source.settings);
+        (settings.debug_info, settings.emit, settings.targets) =
+            (true, Default::default(), Vec::new());
+        source
+    }
+
+    /// A warning about a line of the file that a module's debug information calls `name`, if that is one of its own.
+    pub fn warning_at(&self, name: &str, line: u32, text: &str) -> Option<Message> {
+        let file = self
+            .files()
+            .iter()
+            .position(|file| self.name_of(file) == name.trim_start_matches("./"))?;
+        Some(Message {
+            file,
+            line: line as usize,
+            ..Message::warning(text)
+        })
     }
 
     /// Whether it is compiled, and not only for including. Ask once all of the build's sources are loaded.

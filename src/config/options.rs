@@ -190,5 +190,7 @@ pub(crate) struct ShaderOptions {
     /// `None` leaves it to the command.
     pub seeds: Option<u32>,
     pub strict: bool,
+    pub lint: bool,
+    pub allowed_lints: Vec<crate::lint::FindingKind>,
     pub budget_percent: Option<f64>,
 }

@@ -151,6 +151,21 @@ shader_settings! {
         self.set(on, |shader| &mut shader.strict)
     }
 
+    /// Warns of faults in a shader itself, such as races and reads of uninitialized variables.
+    fn lint(self, on: bool) {
+        self.set(on, |shader| &mut shader.lint)
+    }
+
+    /// Leaves out the warnings of one lint, by its code, such as `race`.
+    fn allow(self, code: impl Into<String>) {
+        let code = code.into();
+        let kind = crate::lint::LINTS.into_iter().find(|kind| kind.code() == code);
+        self.checked(move |shader| {
+            shader.allowed_lints.extend(kind);
+            require(kind.is_some(), || format!("`{code}` is no lint"))
+        })
+    }
+
     /// On how many seeds to test an optimized module that is not proved. Zero turns off both proofs and tests.
     fn verify(self, seeds: u32) {
         self.checked(move |shader| {

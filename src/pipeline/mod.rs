@@ -6,6 +6,7 @@ mod edits;
 mod guard;
 mod ledger;
 mod linked;
+mod lints;
 pub(crate) mod module_files;
 mod output;
 mod outputs;

@@ -154,6 +154,14 @@ impl Stages {
         Linked::unpack(entry).ok_or_else(|| vec![Refusal::new(unusable().to_string())])
     }
 
+    /// What `lints::find` gives.
+    pub fn lint(&self, module: &[u8], shader: &mut ShaderReport) -> Result<Entry> {
+        let recipe = Recipe::new("lint").content("the module", module);
+        self.result(&self.refined, &recipe, shader, || {
+            Ok((super::lints::find(module), true))
+        })
+    }
+
     /// The result of `recipe`: from the cache, from another thread, or from `make`, which says if it is fit to store.
     fn result<E: Clone>(
         &self,

@@ -216,6 +216,9 @@ impl Context<'_> {
             shader.diagnostics.push(fault);
             return Err(Stop::Reported);
         }
+        if profile.options.lint {
+            self.lint(&bytes, source.zip(unit.variant.as_deref()), profile, shader)?;
+        }
         if !is_wgsl && settings.translates() {
             linked = self.translate(&refined.bytes, source, profile, shader)?;
         }

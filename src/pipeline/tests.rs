@@ -168,3 +168,38 @@ fn verification_catches_what_an_unverified_build_cached() {
         [Status::Optimized, Status::Reverted, Status::Reverted]
     );
 }
+
+#[test]
+fn strict_fails_on_a_change_that_no_test_reaches_even_from_the_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("x.spvasm");
+    let never = "OpStore %out %x %square = OpFMul %float %x %x %raised = OpExtInst %float %glsl Exp %square
+        %is_low = OpFOrdLessThan %bool %raised %half OpSelectionMerge %end None OpBranchConditional %is_low %rare %end
+        %rare = OpLabel %sum =";
+    let shader = SHADER
+        .replace(
+            "OpMemoryModel",
+            "%glsl = OpExtInstImport \"GLSL.std.450\" OpMemoryModel",
+        )
+        .replace("%half =", "%bool = OpTypeBool %half =")
+        .replace("%sum =", never)
+        .replace("OpReturn", "OpBranch %end %end = OpLabel OpReturn");
+    fs::write(&file, shader).unwrap();
+    let builder = Builder::new()
+        .input(&file)
+        .cache_dir(folder.path().join("cache"))
+        .jobs(1);
+    BUG.set(Some(Bug::Opcode(Op::FSub)));
+    let [first, second] = [(); 2].map(|()| builder.run().unwrap());
+    let [first, second] = [&first, &second].map(|built| &built.report().shaders()[0]);
+    assert_eq!(first.verification().unwrap().verdict, Verdict::Inconclusive);
+    assert!(second.is_cache_hit() && second.verification() == first.verification());
+
+    let strict = builder.strict(true).run().unwrap();
+    assert_eq!(strict.report().shaders()[0].status(), Status::Failed);
+    assert!(
+        messages(&strict).contains("changed code never ran"),
+        "{}",
+        messages(&strict)
+    );
+}

@@ -9,6 +9,7 @@ mod imports;
 mod includes;
 mod init;
 mod linked;
+mod lints;
 mod naga_accepts;
 mod project;
 mod slang;

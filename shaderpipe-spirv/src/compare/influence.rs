@@ -63,6 +63,9 @@ fn matters(module: &Module, trace: &Trace, term: &Term, index: usize) -> bool {
             let (num, bits) = (nums.from, [a, b, c][index]);
             let others = if num.is_float() {
                 let x = num.decode(bits);
+                if !x.is_finite() {
+                    return false;
+                }
                 let step = x.abs() / 64.0 + 1e-6;
                 [x + step, x - step, x + 1.5, x - 1.5, 0.5].map(|other| num.encode(other))
             } else {

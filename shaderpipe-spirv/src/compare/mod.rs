@@ -24,6 +24,7 @@ mod trial;
 pub use align::align;
 pub use comparison::{Comparison, Counterexample, Evidence, Unproved, Verdict};
 pub use options::Options;
+pub(crate) use {qualifiers::Path, specialization::Specializations, trial::Case};
 
 use crate::error::Result;
 use crate::interp::Hints;
@@ -31,7 +32,6 @@ use crate::module::{EntryPoint, Module};
 use crate::prove::{self, Gap, Outcome, Prover};
 use crate::validate::{self, Validator};
 use search::Search;
-use specialization::Specializations;
 use subject::Subjects;
 use trial::Pair;
 
@@ -164,6 +164,38 @@ fn test(old: &Module, new: &Module, gap: &Gap, options: &Options) -> Comparison 
         }
     }
     search.finish()
+}
+
+/// For each entry point, inputs of the kinds that applications give, and others that reach the rest of its code.
+pub(crate) fn covering_cases(module: &Module) -> Vec<Vec<Case>> {
+    const USUAL_SEEDS: [u64; 8] = [0, 3, 1, 5, 6, 7, 4, 13];
+    let options = &Options::for_build(3, false);
+    let subjects = Subjects::new([module; 2], &Gap::default(), options);
+    let surveys = [&subjects.sides[0].survey; 2];
+    let (hints, specializations) = (
+        Hints::new(surveys, true),
+        Specializations::new(surveys).without_changes(),
+    );
+    let cover = |entry: EntryPoint| {
+        let mut search = Search::new(&subjects, [&[entry.function]; 2], options);
+        search.explore(&mut Pair::new(
+            &subjects,
+            [&entry; 2],
+            &hints,
+            &specializations,
+            options,
+        ));
+        let further = search
+            .take_novel()
+            .into_iter()
+            .filter(|case| !case.pins.is_empty() || !USUAL_SEEDS.contains(&case.seed));
+        USUAL_SEEDS
+            .into_iter()
+            .map(Case::plain)
+            .chain(further)
+            .collect()
+    };
+    module.entry_points().map(cover).collect()
 }
 
 /// The new entry point with the same stage and name, or the stage's only one if it was the only one before.

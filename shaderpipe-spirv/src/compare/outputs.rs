@@ -7,7 +7,7 @@ use spirv::BuiltIn;
 
 use super::Options;
 use super::qualifiers::Breach;
-use super::rounding::Slack;
+use super::rounding::{Slack, distance};
 use super::trial::{Pair, Trial};
 use crate::interp::{Machine, Num, Place, Record, Resource, Resources, Setting};
 
@@ -92,7 +92,7 @@ impl Judge<'_> {
             return old.is_none();
         };
         if !old_num.is_float() || !new_num.is_float() {
-            return old == new;
+            return old == new || distance(old_num, old, new) <= slack && slack > 0.0;
         }
         let (x, y, tolerance) = (
             old_num.decode(old),

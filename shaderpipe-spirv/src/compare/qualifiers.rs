@@ -44,7 +44,7 @@ pub(super) fn add_tags(module: &Module, tags: &mut [u16]) {
 }
 
 fn access_tags(module: &Module, inst: &Inst) -> u16 {
-    let (operands, opcode) = (module.operands(inst), inst.op as u32);
+    let operands = module.operands(inst);
     let memory_operands = |at: usize| {
         let mask = MemoryAccess::from_bits_truncate(operands.get(at).copied().unwrap_or(0));
         let is_coherent = mask
@@ -53,27 +53,12 @@ fn access_tags(module: &Module, inst: &Inst) -> u16 {
             | (mask.contains(MemoryAccess::VOLATILE) as u16 * tag::VOLATILE)
     };
     let own = match inst.op {
-        Op::Load
-            if module
-                .info()
-                .ty(inst.ty)
-                .holds(holds::TEXTURE | holds::ACCELERATION_STRUCTURE) =>
-        {
-            return 0;
-        }
         Op::Load => memory_operands(1),
         Op::Store => memory_operands(2),
-        Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => tag::ATOMIC,
-        _ if (Op::AtomicExchange as u32..=Op::AtomicXor as u32).contains(&opcode) => tag::ATOMIC,
-        Op::Image => return 0,
-        _ if (Op::ImageSampleImplicitLod as u32..=Op::ImageQuerySamples as u32)
-            .contains(&opcode) =>
-        {
-            0
-        }
-        _ => return 0,
+        op if updates_atomically(op) => tag::ATOMIC,
+        _ => 0,
     };
-    let Some(path) = operands.first().and_then(|&id| Path::to(module, id)) else {
+    let Some(path) = Path::of_access(module, inst) else {
         return own;
     };
     let uniformity = match path.descriptor_index {
@@ -90,6 +75,14 @@ fn access_tags(module: &Module, inst: &Inst) -> u16 {
     own | uniformity | (is_aliased as u16 * tag::ALIASED)
 }
 
+fn updates_atomically(op: Op) -> bool {
+    (Op::AtomicExchange as u32..=Op::AtomicXor as u32).contains(&(op as u32))
+        || matches!(
+            op,
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+        )
+}
+
 /// How a pointer or a descriptor comes from a resource variable.
 pub(crate) struct Path {
     pub variable: Id,
@@ -100,8 +93,29 @@ pub(crate) struct Path {
 }
 
 impl Path {
+    /// The way to what `inst` reads, writes or queries. Loading a descriptor is no access yet.
+    pub fn of_access(module: &Module, inst: &Inst) -> Option<Self> {
+        let is_access = match inst.op {
+            Op::Load => !module
+                .info()
+                .ty(inst.ty)
+                .holds(holds::TEXTURE | holds::ACCELERATION_STRUCTURE),
+            Op::Store | Op::AtomicLoad | Op::AtomicStore => true,
+            Op::Image => false,
+            op => {
+                updates_atomically(op)
+                    || (Op::ImageSampleImplicitLod as u32..=Op::ImageQuerySamples as u32)
+                        .contains(&(op as u32))
+            }
+        };
+        Self::to(
+            module,
+            *module.operands(inst).first().filter(|_| is_access)?,
+        )
+    }
+
     /// Nothing for any other variable, or if the way leads through a call or a phi.
-    pub fn to(module: &Module, mut id: Id) -> Option<Self> {
+    fn to(module: &Module, mut id: Id) -> Option<Self> {
         let info = module.info();
         let (mut first_index, mut is_non_uniform) = (None, false);
         for _ in 0..MAX_CHAIN {
@@ -116,8 +130,8 @@ impl Path {
                         .then_some(())?;
                     let descriptor_index =
                         first_index.filter(|_| info.element(pointer).is(kind::ARRAYS));
-                    is_non_uniform |= descriptor_index
-                        .is_some_and(|index| info.has(index, Decoration::NonUniform));
+                    is_non_uniform |=
+                        descriptor_index.is_some_and(|index| is_marked(module, index));
                     return Some(Self {
                         variable: id,
                         descriptor_index,
@@ -139,6 +153,22 @@ impl Path {
         }
         None
     }
+}
+
+/// Whether an index is `NonUniform`, or comes by a conversion or a sum from one that is.
+fn is_marked(module: &Module, index: Id) -> bool {
+    let is_marked = |&id: &Id| module.info().has(id, Decoration::NonUniform);
+    let passes_on = |inst: &&Inst| {
+        matches!(
+            inst.op,
+            Op::Bitcast | Op::CopyObject | Op::IAdd | Op::UConvert | Op::SConvert
+        )
+    };
+    is_marked(&index)
+        || module
+            .def(index)
+            .filter(passes_on)
+            .is_some_and(|inst| module.operands(inst).iter().any(is_marked))
 }
 
 /// A promise that the old module's trace keeps and the new one's does not.

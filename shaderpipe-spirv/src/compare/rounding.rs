@@ -42,11 +42,14 @@ impl Slack {
     }
 }
 
-/// An integer that rounding can change at all can be anything, as a hash or a float's bits are.
-fn distance(num: Num, a: u64, b: u64) -> f64 {
-    let distance = (num.decode(a) - num.decode(b)).abs();
-    if num.is_float() && distance.is_finite() {
-        distance
+/// How far apart two values are. Integers wrap.
+pub(super) fn distance(num: Num, a: u64, b: u64) -> f64 {
+    let distance = match num.is_float() {
+        true => num.decode(a) - num.decode(b),
+        false => num.signed(a.wrapping_sub(b)) as f64,
+    };
+    if distance.is_finite() {
+        distance.abs()
     } else {
         f64::INFINITY
     }

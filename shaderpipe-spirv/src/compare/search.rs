@@ -31,6 +31,9 @@ const FAVOUR: u64 = 6;
 /// On how many seeds to look for a race that only the new module has.
 const RACE_SEEDS: u64 = 4;
 
+/// With this many novel cases, those that go wrong are no longer kept.
+const MOST_NOVEL: usize = 32;
+
 const NO_OUTPUT: &str = "the old module gave no defined output";
 const ROUNDING: &str = "the outputs differ by no more than rounding explains";
 
@@ -82,6 +85,8 @@ struct Progress {
     runnable: [Vec<u32>; 2],
     /// The seeds that were compared: those that showed something new, and the others.
     seeds: [Vec<u64>; 2],
+    /// The cases that showed something new.
+    novel: Vec<Case>,
     steering: Steering,
     skipped: Skipped,
 }
@@ -211,6 +216,11 @@ impl<'a> Search<'a> {
             && self.coverage.iter().all(|side| side.masked().is_empty())
     }
 
+    /// The cases that between them cover as much of the last entry point as all did.
+    pub fn take_novel(&mut self) -> Vec<Case> {
+        mem::take(&mut self.progress.novel)
+    }
+
     pub fn is_edit(&self) -> bool {
         self.subjects.is_edit
     }
@@ -250,6 +260,9 @@ impl<'a> Search<'a> {
                     }
                     _ => {}
                 }
+                if matches!(halt, Halt::Undefined(_)) {
+                    self.note_misbehaviour(pair, case);
+                }
                 if role == Role::Required {
                     self.note(format!("the old module {halt}"));
                 }
@@ -283,7 +296,20 @@ impl<'a> Search<'a> {
         if is_seeded && outcome != Outcome::Lost {
             self.progress.seeds[(outcome == Outcome::Known) as usize].push(case.seed);
         }
+        if outcome == Outcome::Novel {
+            self.progress.novel.push(case.clone());
+        } else if given == Yield::Undefined {
+            self.note_misbehaviour(pair, case);
+        }
         (Some(given), outcome)
+    }
+
+    /// Keeps a case that went wrong in a block which no sound one has run.
+    fn note_misbehaviour(&mut self, pair: &Pair, case: &Case) {
+        let mut blocks = pair.old.machine.covered.iter().zip(&self.coverage[0].ran);
+        if self.progress.novel.len() < MOST_NOVEL && blocks.any(|(&now, &before)| now && !before) {
+            self.progress.novel.push(case.clone());
+        }
     }
 
     /// Runs the new module on a trial, and judges the two runs.

@@ -12,7 +12,7 @@ const LARGEST_HINT: u64 = 1024;
 const WORKGROUP_SIZES: (u64, u64) = (32, 256);
 
 /// Values for the spec constants that both modules have, as ids with bits.
-pub(super) struct Specializations {
+pub(crate) struct Specializations {
     /// What takes the place of placeholders. Sorted.
     usual: Vec<(u32, u64)>,
     /// Each constant's likeliest other value, then each one's second likeliest, and so on.
@@ -71,6 +71,20 @@ impl Specializations {
                 .into_iter()
                 .map(|(.., id, value)| (id, value))
                 .collect(),
+        }
+    }
+
+    /// What takes the place of defaults that are placeholders, sorted by id.
+    pub fn usual(&self) -> &[(u32, u64)] {
+        &self.usual
+    }
+
+    /// Keeps to the usual values.
+    pub fn without_changes(self) -> Self {
+        Self {
+            changes: Vec::new(),
+            constants: 0,
+            ..self
         }
     }
 

@@ -24,7 +24,7 @@ const KEPT_PROGRAMS: usize = 6;
 
 /// A set of inputs: those of a seed, with a few pinned to other values.
 #[derive(Clone, Debug)]
-pub(super) struct Case {
+pub(crate) struct Case {
     pub seed: u64,
     pub pins: Pins,
 }

@@ -138,6 +138,12 @@ impl Launch {
         Ok(launch)
     }
 
+    /// Goes on to the next workgroup of the dispatch.
+    pub fn advance(&mut self) {
+        self.workgroup[0] += 1;
+        self.workgroups[0] = self.workgroups[0].max(self.workgroup[0] + 1);
+    }
+
     /// The index in its group of the invocation that a tracer follows.
     pub fn focused(&self) -> u32 {
         self.invocations[self.focus]

@@ -8,6 +8,10 @@ use shaderpipe_testkit::tools::{require, to_words};
 
 /// Compiles sources of the stage that `name` ends in. One process serves all, as starting it takes most of the time.
 pub fn compile(name: &str, sources: &[String]) -> Option<Vec<Vec<u32>>> {
+    compile_with(name, sources, &[])
+}
+
+pub fn compile_with(name: &str, sources: &[String], more_flags: &[&str]) -> Option<Vec<Vec<u32>>> {
     require(&["glslc"]).then_some(())?;
     let folder = tempfile::tempdir().unwrap();
     let files: Vec<_> = (0..sources.len())
@@ -20,6 +24,7 @@ pub fn compile(name: &str, sources: &[String]) -> Option<Vec<Vec<u32>>> {
     let output = Command::new("glslc")
         .current_dir(&folder)
         .args(flags)
+        .args(more_flags)
         .args(&files)
         .output()
         .unwrap();

@@ -24,6 +24,16 @@ pub(super) const OPTIMIZING: &[Setting] = &[
         .by_default("`false`")
         .with_flag(Flag::Switch)
         .doc("Fail on a shader whose verification is inconclusive"),
+    Setting::shader("lint", "true", Cached::ByEffect, |settings, node| Ok(settings.lint(node.boolean()?)))
+        .by_default("`false`")
+        .with_flag(Flag::Switch)
+        .doc("Warn of races, stray accesses and other faults in the shaders themselves. See [lints](lints.md)"),
+    Setting::shader("allow", r#"["race"]"#, Cached::ByEffect, |settings, node| {
+        let codes = node.each(|item| item.one_of(&crate::lint::LINTS.map(|kind| (kind.code(), kind.code()))))?;
+        Ok(codes.into_iter().fold(settings, Settings::allow))
+    })
+    .with_flag(Flag::List("LINTS"))
+    .doc("The lints not to warn of. An override adds to the list"),
     switch!("strip-debug", optimizer.strip_debug, Optimize)
         .with_flag(Flag::Switch)
         .doc("Remove names and source lines. Generated Rust keeps its names"),

@@ -1,0 +1,77 @@
+//! Warns of faults in a shader itself, where the `lint` setting asks for that.
+
+use super::profile::Profile;
+use super::task::Context;
+use crate::binary::{self, ByteOrder};
+use crate::cache::Entry;
+use crate::compile::{Source, Variant};
+use crate::error::Result;
+use crate::report::{self, Diagnostic, ShaderReport};
+use crate::{compare, lint};
+
+/// A module's findings: for each a line, and as texts its code, its message and its file. The line is zero if unknown.
+pub(super) fn find(module: &[u8]) -> Entry {
+    let module = report::parse(module)
+        .ok()
+        .filter(|module| compare::check_comparable(module).is_ok());
+    let mut entry = Entry::default();
+    for finding in module.iter().flat_map(lint::lint) {
+        let (file, line) = finding
+            .location
+            .map(|at| (at.file, at.line))
+            .unwrap_or_default();
+        entry.numbers.push(line);
+        entry
+            .texts
+            .extend([finding.kind.code().into(), finding.message, file]);
+    }
+    entry
+}
+
+impl Context<'_> {
+    /// Lints `module`, as it was read or compiled. A source is compiled once more, for its lines.
+    pub(super) fn lint(
+        &self,
+        module: &[u8],
+        source: Option<(&Source, &Variant)>,
+        profile: &Profile,
+        shader: &mut ShaderReport,
+    ) -> Result<()> {
+        let source = source.map(|(source, variant)| (source.with_lines(), variant));
+        let job = source
+            .as_ref()
+            .map(|(source, variant)| self.compilers.job(source, variant))
+            .transpose()?;
+        let compiled = job
+            .as_ref()
+            .map(|job| self.stages.compile(job, profile, false, shader))
+            .transpose()?;
+        let with_lines = compiled
+            .and_then(Result::ok)
+            .map(|it| binary::encode(&it.words, ByteOrder::Little));
+        let found = self
+            .stages
+            .lint(with_lines.as_deref().unwrap_or(module), shader)?;
+        for (&line, [code, message, file]) in found.numbers.iter().zip(found.texts.as_chunks().0) {
+            if profile
+                .options
+                .allowed_lints
+                .iter()
+                .any(|allowed| allowed.code() == code)
+            {
+                continue;
+            }
+            let text = format!("{code}: {message}");
+            let placed = source
+                .as_ref()
+                .and_then(|(source, _)| source.warning_at(file, line, &text));
+            shader.diagnostics.push(match (placed, &job) {
+                (Some(message), Some(job)) => job.locate(&message),
+                // The module's own sources need not be on this machine.
+                _ if line > 0 => Diagnostic::warning(format!("{text} (at {file}:{line})")),
+                _ => Diagnostic::warning(text),
+            });
+        }
+        Ok(())
+    }
+}
