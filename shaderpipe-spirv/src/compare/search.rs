@@ -16,14 +16,36 @@ use super::{
 };
 use crate::interp::{BASE_SEEDS, Halt, Num, Record, Sink, Target, Trace, is_favourite};
 
-/// For each seed asked for, how many more to try while blocks remain that have not run.
-const TRIES_PER_SEED: u64 = 12;
-/// The work that those tries may take is counted in shares of one seed's budget: one for each seed asked for, and some
-/// besides, of which there are more while little has been shown.
+/// What may follow the seeds that were asked for. Work is counted in shares of one seed's budget.
+struct Allowance {
+    /// For each seed asked for, how many more to try while changed blocks have not run.
+    tries: u64,
+    /// Those get a share for each seed asked for, and these besides: as a rule, and while little has been shown.
+    spare_shares: u64,
+    thin_shares: u64,
+    /// For how many of every three seeds asked for there must be evidence.
+    thirds: u64,
+    /// The steps that steering may take in any case, and the aimed search too.
+    least_steps: u64,
+}
+
+const IN_DIFF: Allowance = Allowance {
+    tries: 12,
+    spare_shares: 12,
+    thin_shares: 128,
+    thirds: 3,
+    least_steps: 300_000,
+};
+const IN_BUILD: Allowance = Allowance {
+    tries: 6,
+    spare_shares: 4,
+    thin_shares: 64,
+    thirds: 2,
+    least_steps: 100_000,
+};
 const SHARES_PER_BUDGET: u64 = 32;
-const SPARE_SHARES: u64 = 12;
-const THIN_SHARES: u64 = 128;
-const LEAST_STEERING_STEPS: u64 = 300_000;
+/// The aimed search's shares for each seed asked for.
+const AIMED_SHARES: u64 = 2;
 /// The smallest budget that `Options::effort` may lead to.
 const LEAST_STEPS: u64 = 150_000;
 /// How many times that budget the seeds have that are likeliest to give evidence, until there is some.
@@ -146,7 +168,7 @@ impl<'a> Search<'a> {
                 self.steer(pair, seeds);
                 let (parents, work) = (
                     self.progress.seeds.concat(),
-                    self.allowance(seeds + SPARE_SHARES),
+                    self.steps_for(AIMED_SHARES * seeds),
                 );
                 Aiming::run(
                     self,
@@ -165,14 +187,22 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn allowance(&self, shares: u64) -> u64 {
-        (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(LEAST_STEERING_STEPS)
+    fn allowance(&self) -> &'static Allowance {
+        if self.options.is_build {
+            &IN_BUILD
+        } else {
+            &IN_DIFF
+        }
     }
 
-    /// Tries further seeds until all changed code has run and as many seeds as were asked for have given evidence.
+    fn steps_for(&self, shares: u64) -> u64 {
+        (self.budget.saturating_mul(shares) / SHARES_PER_BUDGET).max(self.allowance().least_steps)
+    }
+
+    /// Tries further seeds until all changed code has run and enough have given evidence.
     fn steer(&mut self, pair: &mut Pair, seeds: u64) {
-        let mut spent = 0;
-        for _ in 0..seeds * TRIES_PER_SEED {
+        let (mut spent, allowance) = (0, self.allowance());
+        for _ in 0..seeds * allowance.tries {
             let Progress {
                 evidence, runnable, ..
             } = &self.progress;
@@ -181,8 +211,18 @@ impl<'a> Search<'a> {
                 .filter(|&&at| self.confirmed[at as usize])
                 .count();
             let is_thin = *evidence == 0 || confirmed < runnable[0].len() / 3;
-            let allowed = self.allowance(seeds + if is_thin { THIN_SHARES } else { SPARE_SHARES });
-            if *evidence >= seeds && !self.lacks_blocks() || self.is_over() || spent > allowed {
+            let allowed = self.steps_for(
+                seeds
+                    + if is_thin {
+                        allowance.thin_shares
+                    } else {
+                        allowance.spare_shares
+                    },
+            );
+            if 3 * evidence >= allowance.thirds * seeds && !self.lacks_blocks()
+                || self.is_over()
+                || spent > allowed
+            {
                 return;
             }
             let has_evidence = *evidence > 0;

@@ -266,6 +266,12 @@ impl<'m> Dependence<'m> {
                 Op::Phi => self.phi(operands, block),
                 _ => self.operation(inst, block),
             };
+            // A struct's members are not told apart, but an integer among a shader's inputs is flat.
+            let taint = if self.takes_integer_member(inst) {
+                taint.only(!on::FRAGMENT)
+            } else {
+                taint
+            };
             if inst.id != 0 {
                 Self::grow(
                     &mut self.has_changed,
@@ -274,6 +280,18 @@ impl<'m> Dependence<'m> {
                 );
             }
         }
+    }
+
+    fn takes_integer_member(&self, inst: &Inst) -> bool {
+        let info = self.module.info();
+        let whole = match (inst.op, self.module.operands(inst)) {
+            (Op::CompositeExtract, &[whole, ..]) => info.type_of(whole),
+            (Op::Load, &[pointer, ..]) if info.type_of(pointer).points_into(Class::Function) => {
+                info.element(info.type_of(self.root(pointer)))
+            }
+            _ => return false,
+        };
+        whole.is(kind::STRUCT) && info.ty(inst.ty).is(kind::INTS)
     }
 
     /// Whether `value` is what `pointer` held, stepped on.

@@ -113,7 +113,7 @@ impl Writes<'_> {
                 written[node as usize] | self.in_block(block, depth),
                 module.blocks[block].last,
             );
-            let fallout = paths::fallout(module, function, block);
+            let fallout = paths::fallout(module, self.dependence, function, block);
             for &next in cfg
                 .successors
                 .edges(node)

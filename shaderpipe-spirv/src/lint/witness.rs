@@ -3,18 +3,18 @@
 
 use std::collections::HashMap;
 
-use spirv::{BuiltIn, Op, StorageClass};
+use spirv::{BuiltIn, ExecutionModel, Op, StorageClass};
 
 use super::dependence::{Dependence, on};
 use super::{Finding, FindingKind, paths};
 use crate::compare::{Case, Specializations};
-use crate::interp::check::{Cause, Checker, Describer, Fault, Trouble};
+use crate::interp::check::{Cause, Checker, Describer, Fault, Sink, Trouble};
 use crate::interp::launch::has_workgroups;
 use crate::interp::{
     Halt, Hints, Inputs, Launch, Lines, Machine, Names, Place, Program, Resources, Setting,
     Settings, Survey, lower,
 };
-use crate::module::{EntryPoint, Id, Module};
+use crate::module::{EntryPoint, Id, Module, kind};
 
 /// The most steps of one run, and of all an entry point's.
 const RUN_STEPS: u64 = 2_000_000;
@@ -77,17 +77,29 @@ impl Witnesses {
             ) else {
                 continue;
             };
-            if !paths::falls_out(module, &dependence.functions, &checker.entries) {
-                own.runs
-                    .iter_mut()
-                    .zip(&checker.entries)
-                    .for_each(|(runs, &entries)| *runs += (entries > 0) as u32);
-                for fault in checker.faults {
-                    let place = *places.entry(fault.key()).or_insert(faults.len());
-                    match faults.get_mut(place) {
-                        Some(known) => known.1 += 1,
-                        None => faults.push((fault, 1)),
-                    }
+            let fell_out = paths::falls_out(module, dependence, &checker.entries);
+            for (runs, &entries) in own.runs.iter_mut().zip(&checker.entries) {
+                *runs += (entries > 0) as u32;
+            }
+            let is_omission = |fault: &Fault| {
+                matches!(
+                    fault.trouble,
+                    Trouble::Unwritten(_)
+                        | Trouble::Undefined {
+                            cause: Cause::Uninitialized,
+                            ..
+                        }
+                )
+            };
+            for fault in checker
+                .faults
+                .into_iter()
+                .filter(|fault| !fell_out || !is_omission(fault))
+            {
+                let place = *places.entry(fault.key()).or_insert(faults.len());
+                match faults.get_mut(place) {
+                    Some(known) => known.1 += 1,
+                    None => faults.push((fault, 1)),
                 }
             }
             if work > TOTAL_STEPS {
@@ -144,6 +156,11 @@ impl Witnesses {
                     && blame.is_fixed(other.step, excuses(other.touch.writes()));
             }
             _ if blame.is_guessed => {}
+            Trouble::Undefined {
+                source,
+                cause: Cause::Uninitialized,
+                sink: Sink::Output(leaf),
+            } if blame.leaves_out(source, leaf.place) => {}
             Trouble::OutOfBounds(_) => return blame.is_fixed(fault.step, on::COUNT),
             Trouble::Undefined {
                 source,
@@ -252,6 +269,26 @@ impl Blame<'_> {
                 .type_of(id)
                 .points_into(StorageClass::Workgroup)
         })
+    }
+
+    /// Whether a step only passes on a struct of outputs that lacks one, or a colour that lacks its alpha. The pipeline
+    /// may have no use for either.
+    fn leaves_out(&self, step: u32, output: Place) -> bool {
+        let Some(inst) = self
+            .origin(step)
+            .map(|place| &self.module.insts[place as usize])
+        else {
+            return false;
+        };
+        let (info, pointer) = (self.module.info(), self.module.operands(inst).first());
+        // Slang splits such a struct into variables without names.
+        let is_split = self.program.model != ExecutionModel::Fragment
+            && inst.op == Op::Load
+            && pointer.is_some_and(|&id| info.name(self.dependence.root(id)).is_none());
+        let ty = info.ty(inst.ty);
+        is_split
+            || ty.is(kind::STRUCT)
+            || ty.lanes == 4 && matches!(output, Place::Location { component: 3, .. })
     }
 
     /// Whether no data goes into the place that a step accesses, and its block has none of the `excuses`.

@@ -72,6 +72,7 @@ fn races() {
         "if (i < n)\n d[i] = d[i + 1]; // race",
         "if (l == 0)\n d[0] += d[i + 1]; // race",
         "atomicAdd(u[0], 1);",
+        "if (mode == 1) u[i] = 1; if (mode == 2) u[i] = 2;\n d[0] = l; // race",
         // The application's data may keep these apart.
         "d[u[i]] = l;",
         "d[i * n] += l;",
@@ -104,6 +105,8 @@ fn uninitialized_reads() {
             "float x; if (uv.x > 0.5) x = 1;\n color = vec4(x); // uninitialized",
             "float x; if (uv.x > 0.5) x = 1; color = vec4(0); if (uv.x > 0.75) color.x = x;",
             "float x; switch (mode) { case 1: x = 1; break; case 2: x = 2; } color = vec4(x);",
+            "vec4 c; c.rgb = uv.xyx; color = c;",
+            "float alpha;\n color = vec4(uv, 0, alpha); // uninitialized",
             "float x; if (mode == 1) x = 1; else if (mode == 2) x = 2; color = vec4(x);",
         ],
     );
@@ -169,6 +172,7 @@ fn unwritten_outputs() {
             "color = vec4(1); if (mode == 3)\n gl_FragDepth = 0; // unwritten-output",
             "if (uv.x > 0.5) paint(); else discard;",
             "if (uv.x > 0.5) color = vec4(1); if (uv.x <= 0.5) color = vec4(0);",
+            "if (mode == 0) color = vec4(1); if (mode == 1) paint();",
             "switch (mode) { case 1: color = vec4(1); break; case 2: paint(); }",
         ],
     );
