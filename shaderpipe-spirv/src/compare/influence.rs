@@ -63,7 +63,8 @@ fn matters(module: &Module, trace: &Trace, term: &Term, index: usize) -> bool {
             let (num, bits) = (nums.from, [a, b, c][index]);
             let others = if num.is_float() {
                 let x = num.decode(bits);
-                if !x.is_finite() {
+                // Zero times an infinity is not zero, but that is no say in the result.
+                if !num.decode(num.encode(x.abs() + x.abs() / 32.0)).is_finite() {
                     return false;
                 }
                 let step = x.abs() / 64.0 + 1e-6;

@@ -12,6 +12,7 @@ mod options;
 mod ordering;
 mod outputs;
 mod parts;
+mod progress;
 mod qualifiers;
 mod rounding;
 mod search;

@@ -6,50 +6,17 @@ use super::aim::Aiming;
 use super::coverage::{Coverage, Demands};
 use super::influence::live_terms;
 use super::outputs::Difference;
+use super::progress::{
+    AIMED_SHARES, Allowance, IN_BUILD, IN_DIFF, LEAST_STEPS, Progress, Role, SHARES_PER_BUDGET,
+};
 use super::rounding::Slack;
-use super::skipped::Skipped;
-use super::steering::Steering;
 use super::subject::Subjects;
 use super::trial::{Case, Pair, Trial, Yield};
 use super::{
     Comparison, Counterexample, Evidence, Options, Verdict, counterexample, ordering, qualifiers,
 };
-use crate::interp::{BASE_SEEDS, Halt, Num, Record, Sink, Target, Trace, is_favourite};
+use crate::interp::{BASE_SEEDS, Halt, Num, Record, Sink, Target, Trace};
 
-/// What may follow the seeds that were asked for. Work is counted in shares of one seed's budget.
-struct Allowance {
-    /// For each seed asked for, how many more to try while changed blocks have not run.
-    tries: u64,
-    /// Those get a share for each seed asked for, and these besides: as a rule, and while little has been shown.
-    spare_shares: u64,
-    thin_shares: u64,
-    /// For how many of every three seeds asked for there must be evidence.
-    thirds: u64,
-    /// The steps that steering may take in any case, and the aimed search too.
-    least_steps: u64,
-}
-
-const IN_DIFF: Allowance = Allowance {
-    tries: 12,
-    spare_shares: 12,
-    thin_shares: 128,
-    thirds: 3,
-    least_steps: 300_000,
-};
-const IN_BUILD: Allowance = Allowance {
-    tries: 6,
-    spare_shares: 4,
-    thin_shares: 64,
-    thirds: 2,
-    least_steps: 100_000,
-};
-const SHARES_PER_BUDGET: u64 = 32;
-/// The aimed search's shares for each seed asked for.
-const AIMED_SHARES: u64 = 2;
-/// The smallest budget that `Options::effort` may lead to.
-const LEAST_STEPS: u64 = 150_000;
-/// How many times that budget the seeds have that are likeliest to give evidence, until there is some.
-const FAVOUR: u64 = 6;
 /// On how many seeds to look for a race that only the new module has.
 const RACE_SEEDS: u64 = 4;
 
@@ -58,16 +25,6 @@ const MOST_NOVEL: usize = 32;
 
 const NO_OUTPUT: &str = "the old module gave no defined output";
 const ROUNDING: &str = "the outputs differ by no more than rounding explains";
-
-/// Why a case runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    /// It is one of the seeds asked for, so its failure is reported.
-    Required,
-    /// It may reach blocks that have not run. The new module runs only if there is something to learn.
-    Steered,
-    Aimed,
-}
 
 /// What came of a case.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,45 +46,6 @@ pub(super) struct Search<'a> {
     budget: u64,
     progress: Progress,
     comparison: Comparison,
-}
-
-/// How far the search of one entry point has come.
-#[derive(Default)]
-struct Progress {
-    /// How many cases were compared that had a defined output.
-    evidence: u64,
-    /// How many of the seeds asked for gave nothing out.
-    silent: u32,
-    /// How many seeds ran out of steps.
-    exhausted: u32,
-    /// The most steps that another seed took, and those that the first evidence took.
-    longest: u64,
-    typical: u64,
-    /// The blocks of each module that the entry point may run. Empty until a seed has run to its end.
-    runnable: [Vec<u32>; 2],
-    /// The seeds that were compared: those that showed something new, and the others.
-    seeds: [Vec<u64>; 2],
-    /// The cases that showed something new.
-    novel: Vec<Case>,
-    steering: Steering,
-    skipped: Skipped,
-}
-
-impl Progress {
-    /// The steps that a seed may take, where the usual budget is `full`.
-    fn budget(&self, seed: u64, role: Role, full: u64) -> u64 {
-        if self.evidence == 0 && is_favourite(seed) && role != Role::Aimed {
-            return full.saturating_mul(FAVOUR);
-        }
-        // It shrinks once seeds keep running out of it, as they do where an input bounds a loop.
-        let shrunk = full >> (2 * self.exhausted.saturating_sub(1).min(3));
-        let budget = shrunk.max(self.longest.saturating_mul(4)).min(full);
-        match role {
-            Role::Aimed => (full / 8).max(self.typical * 3 / 2),
-            Role::Steered if self.evidence > 0 => budget.min((full / 8).max(self.typical * 3 / 2)),
-            _ => budget,
-        }
-    }
 }
 
 impl<'a> Search<'a> {

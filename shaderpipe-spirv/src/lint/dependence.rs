@@ -4,11 +4,9 @@
 //! code after one is not divergent on that account. A variable depends on all that is ever stored to it, and a
 //! parameter on all its arguments.
 
-use std::collections::HashMap;
-
 use spirv::{BuiltIn, Decoration, ExecutionModel, GroupOperation, Op, StorageClass as Class};
 
-use crate::analysis::{Dominators, Graph, NONE};
+use super::control;
 use crate::module::{Id, Inst, Module, kind};
 
 /// Sets only grow, so few modules need more than a few passes. Stopping early loses warnings and adds none.
@@ -102,8 +100,8 @@ impl<'m> Dependence<'m> {
             has_changed: true,
         };
         for &function in &functions {
-            own.find_dependents(function);
-            own.find_heads(function);
+            control::find_dependents(module, function, &mut own.dependents);
+            control::find_heads(module, function, &mut own.heads);
         }
         for _ in 0..MAX_PASSES {
             if !std::mem::take(&mut own.has_changed) {
@@ -148,67 +146,6 @@ impl<'m> Dependence<'m> {
     /// The divergence of `control` that has ended by `block`.
     fn left_behind(&self, control: Taint, block: usize) -> Taint {
         control.only(on::DIVERGENT & !self.control[block].bits)
-    }
-
-    fn find_dependents(&mut self, function: usize) {
-        let (blocks, cfg) = (
-            self.module.functions[function].blocks.clone(),
-            self.module.info().cfg(function),
-        );
-        let exit = blocks.len() as u32;
-        let (mut forward, mut backward, mut tree) =
-            (Graph::default(), Graph::default(), Dominators::default());
-        for (node, block) in (0..).zip(&self.module.blocks[blocks.clone()]) {
-            cfg.successors
-                .edges(node)
-                .iter()
-                .for_each(|&next| forward.push_edge(next));
-            if matches!(
-                self.module.insts[block.last as usize].op,
-                Op::Return | Op::ReturnValue | Op::EmitMeshTasksEXT
-            ) {
-                forward.push_edge(exit);
-            }
-            forward.close_node();
-        }
-        forward.close_node();
-        backward.reverse_of(&forward);
-        tree.compute(&backward, &forward, exit);
-        for node in 0..exit {
-            let meeting = tree.idom(node);
-            for &next in forward
-                .edges(node)
-                .iter()
-                .filter(|_| forward.edges(node).len() > 1)
-            {
-                let mut at = next;
-                while at != meeting && at != exit && at != NONE {
-                    self.dependents[blocks.start + node as usize].push(blocks.start as u32 + at);
-                    at = tree.idom(at);
-                }
-            }
-        }
-    }
-
-    fn find_heads(&mut self, function: usize) {
-        let (module, blocks) = (self.module, self.module.functions[function].blocks.clone());
-        let (tree, mut loop_ended) = (module.info().cfg(function).dominators(), HashMap::new());
-        self.heads[blocks.clone()].fill(blocks.start);
-        for &node in tree.postorder().iter().rev().skip(1) {
-            let (block, above) = (
-                blocks.start + node as usize,
-                blocks.start + tree.idom(node) as usize,
-            );
-            let merge = module
-                .merge_of(&module.blocks[above])
-                .filter(|merge| merge.op == Op::LoopMerge);
-            loop_ended.extend(merge.map(|merge| (module.operands(merge)[0], above)));
-            self.heads[block] = match loop_ended.get(&module.blocks[block].label) {
-                Some(&header) => self.heads[header],
-                None if merge.is_some() => above,
-                None => self.heads[above],
-            };
-        }
     }
 
     fn grow(has_changed: &mut bool, taint: &mut Taint, more: Taint) {

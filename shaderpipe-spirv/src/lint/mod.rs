@@ -1,5 +1,6 @@
 //! Finds faults in a shader itself. Each finding has a witness, which is a run that shows it, or a static argument.
 
+mod control;
 mod dependence;
 mod divergence;
 mod paths;

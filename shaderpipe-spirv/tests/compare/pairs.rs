@@ -194,12 +194,12 @@ fn modes_and_qualifiers() {
          for (;;) { first = subgroupBroadcastFirst(l); if (first == l) { [[x = all[first].row; | ]] break; } } v[i] = [[x | all[first].row]];",
     ]);
     let aliased = "#extension GL_EXT_spirv_intrinsics : require\n spirv_decorate(20) layout(binding = 0) buffer B { uint d[]; } b;
-                   spirv_decorate(20) layout(binding = 1) uniform M { uint row; } m; HEAD void main() { BODY }";
+                   spirv_decorate(20) layout(binding = 1) uniform M { uvec4 row; } m; HEAD void main() { BODY }";
     check(
         "x.comp",
         aliased,
         Different,
-        &["uint x = m.row; b.d[256] = 7; b.d[0] = [[x | m.row]];"],
+        &["uvec4 x = m.row; b.d[256] = 7; b.d[0] = [[x | m.row]].z;"],
     );
 }
 

@@ -14,13 +14,14 @@ mod stage;
 mod stage_inputs;
 mod subgroup;
 mod symbolic;
+mod tracer;
 mod watch;
 
 use std::mem;
 
 use spirv::ExecutionModel;
 
-pub(crate) use symbolic::Tracer;
+pub(crate) use tracer::Tracer;
 
 use super::check::{Cause, Checker};
 use super::code::{Family, Halt, Outcome, Program, Space, Step};
