@@ -41,6 +41,8 @@ def main() -> None:
     failed = False
     with tempfile.TemporaryDirectory() as folder:
         assemble(sources(Path(sys.argv[2]), Path(sys.argv[3])), Path(folder))
+        for number, path in enumerate(Path(sys.argv[3]).glob("**/*.spv")):
+            Path(folder, f"binary-{number}.spv").write_bytes(path.read_bytes())
         for target in TARGETS:
             flags = ["--target-env", target]
             status = {
