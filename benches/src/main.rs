@@ -7,6 +7,7 @@ mod mutants;
 mod peer;
 mod proofs;
 mod scaling;
+mod specialize;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ static HEAP: Meter = Meter::with_limit(4 << 30);
 enum Command {
     Peer(peer::Args),
     Scaling(scaling::Args),
+    Specialize(specialize::Args),
     Generated(generated::Args),
     Mutants(mutants::Args),
     Proofs(proofs::Share),
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Peer(args) => args.run(),
         Command::Scaling(args) => args.run(),
+        Command::Specialize(args) => args.run(),
         Command::Generated(args) => args.run(),
         Command::Mutants(args) => args.run(),
         Command::Proofs(args) => args.run(),

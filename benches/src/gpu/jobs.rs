@@ -4,7 +4,7 @@ use shaderpipe_testkit::mutate::{instructions, opcode};
 use shaderpipe_testkit::random::Rng;
 use shaderpipe_testkit::tools::to_bytes;
 use shaderpipe_testkit::vulkan::{Buffer, Job};
-use spirv::{Decoration, Op};
+use spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 /// Our own heavy kernels.
 pub const SOURCES: &[(&str, &str)] = &[
@@ -18,6 +18,9 @@ pub const SOURCES: &[(&str, &str)] = &[
 const TABLE: &str = include_str!("../../gpu/jobs.tsv");
 /// The most that Vulkan 1.3 promises is 128 bytes, but desktop drivers and their kernels have this much.
 const PUSH_WORDS: usize = 64;
+
+/// The workgroup width of a kernel that leaves it to the application.
+const WIDTH: u32 = 64;
 
 fn rows() -> impl Iterator<Item = Vec<&'static str>> {
     TABLE
@@ -44,6 +47,34 @@ fn numbers(text: &str) -> Vec<u32> {
     words
         .map(|word| word.parse().expect("the table holds numbers"))
         .collect()
+}
+
+/// The id of the spec constant that sets the workgroup's width, if its default is the placeholder 1. No application
+/// runs a kernel that way, and drivers take far longer to compile it so.
+fn placeholder_width(words: &[u32]) -> Option<u32> {
+    let insts: Vec<&[u32]> = instructions(words)
+        .into_iter()
+        .map(|range| &words[range])
+        .collect();
+    let find = |op: Op, wanted: &dyn Fn(&[u32]) -> bool| {
+        insts
+            .iter()
+            .find(|inst| opcode(inst[0]) == Some(op) && wanted(inst))
+    };
+    let is_size =
+        |inst: &[u32]| inst[2..] == [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32];
+    let width = match find(Op::Decorate, &is_size) {
+        Some(size) => find(Op::SpecConstantComposite, &|inst| inst[2] == size[1])?[3],
+        None => find(Op::ExecutionModeId, &|inst| {
+            inst[2] == ExecutionMode::LocalSizeId as u32
+        })?[3],
+    };
+    find(Op::SpecConstant, &|inst| inst[2..] == [width, 1])?;
+    Some(
+        find(Op::Decorate, &|inst| {
+            inst[1..3] == [width, Decoration::SpecId as u32]
+        })?[3],
+    )
 }
 
 /// Whether a job is to be dispatched, or only to shape a pipeline.
@@ -83,6 +114,9 @@ pub fn job(name: &str, words: &[u32], data: Data) -> Job {
                     .collect::<Vec<_>>(),
             );
         }
+    } else {
+        job.spec_constants
+            .extend(placeholder_width(words).map(|id| (id, to_bytes(&[WIDTH]))));
     }
     pushed.resize(PUSH_WORDS, 0);
     job.push_constants = to_bytes(&pushed);
