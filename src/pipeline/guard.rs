@@ -8,7 +8,7 @@ use super::compare_paths::replay_command;
 use crate::binary::{self, ByteOrder};
 use crate::cache::Recipe;
 use crate::compare::{self, Comparer, Comparison, Verdict};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::module::{Id, Module};
 use crate::opt::{self, Optimizer, Plan};
@@ -129,6 +129,22 @@ impl Guard {
     /// The new ids of the last plan's `keep_functions`.
     pub fn kept(&self) -> Vec<Id> {
         self.optimizer.kept().to_vec()
+    }
+
+    /// What only raw HLSL may hold, if a refused output of a raw input holds that and is otherwise valid.
+    #[cold]
+    pub fn still_illegal(
+        &mut self,
+        input: &Module,
+        standard: Standard,
+        output: &mut Module,
+    ) -> Option<Error> {
+        let (strict, mut lenient) = (standard.validation, standard.validation);
+        lenient.before_legalization = true;
+        self.validator.check(input, &strict).err()?;
+        output.reparse().ok()?;
+        self.validator.check(output, &lenient).ok()?;
+        self.validator.check(output, &strict).err()
     }
 
     /// Says which pass of a refused plan is at fault, and what it did.

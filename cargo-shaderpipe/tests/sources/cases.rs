@@ -128,7 +128,9 @@ fn a_constant_that_picks_a_texture_is_frozen_before_legalization() {
         ["0", "1"]
     );
 
-    project("").build().fails_with(&["pick_spec.spvasm"]);
+    project("")
+        .build()
+        .fails_with(&["pick_spec.spvasm", "cannot legalize: a phi", "set `freeze`"]);
 }
 
 #[test]

@@ -165,7 +165,9 @@ pub(super) fn run(
         let illegal = |error: Error| {
             Error::new(
                 ErrorKind::Invalid,
-                format!("legalization cannot mend this: {error}"),
+                format!(
+                    "legalization cannot mend this: {error}\nif a specialization constant decides it, put --freeze-spec-const first"
+                ),
             )
         };
         check(&module, &options).map_err(illegal)?;

@@ -165,10 +165,7 @@ impl VariableUses {
                 local.has_dynamic_member |= is_first;
                 local.has_dynamic_index |= !s.is_vector(ty) || s.has(index, flag::CONSTANT);
             }
-            (ty, is_first) = (
-                s.member_type(ty, if let Some(known) = known { known } else { 0 }),
-                false,
-            );
+            (ty, is_first) = (s.member_type(ty, known.unwrap_or(0)), false);
         }
     }
 }

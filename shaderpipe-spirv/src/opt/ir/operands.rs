@@ -72,7 +72,7 @@ pub(in crate::opt) struct Values<'a> {
 impl Iterator for Values<'_> {
     type Item = Value;
 
-    #[expect(clippy::manual_map, reason = "`map` is a call at opt-level 0")]
+    // Not `map`, which is a call at opt-level 0.
     #[inline(always)]
     fn next(&mut self) -> Option<Value> {
         match self.uses.next() {
