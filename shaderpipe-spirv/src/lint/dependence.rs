@@ -82,7 +82,13 @@ pub(super) struct Dependence<'m> {
 }
 
 impl<'m> Dependence<'m> {
-    pub fn of(module: &'m Module, root: usize, model: ExecutionModel) -> Self {
+    /// With `is_unspecialized`, the defaults of spec constants are placeholders, and they count as data.
+    pub fn of(
+        module: &'m Module,
+        root: usize,
+        model: ExecutionModel,
+        is_unspecialized: bool,
+    ) -> Self {
         let (ids, blocks) = (module.bound() as usize, module.blocks.len());
         let mut functions = module.info().reachable_functions(root);
         functions.retain(|&function| !module.functions[function].blocks.is_empty());
@@ -99,6 +105,15 @@ impl<'m> Dependence<'m> {
             heads: vec![0; blocks],
             has_changed: true,
         };
+        let is_spec_constant = |inst: &&Inst| {
+            matches!(
+                inst.op,
+                Op::SpecConstant | Op::SpecConstantOp | Op::SpecConstantComposite
+            )
+        };
+        for inst in module.globals().iter().filter(is_spec_constant) {
+            own.values[inst.id as usize].bits = if is_unspecialized { on::DATA } else { 0 };
+        }
         for &function in &functions {
             control::find_dependents(module, function, &mut own.dependents);
             control::find_heads(module, function, &mut own.heads);

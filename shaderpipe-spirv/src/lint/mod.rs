@@ -7,6 +7,7 @@ mod paths;
 mod unwritten;
 mod witness;
 
+use crate::compare::{Specializations, covering_cases};
 use crate::interp::{Lines, Survey};
 use crate::module::Module;
 use dependence::Dependence;
@@ -32,12 +33,13 @@ pub fn lint(module: &Module) -> Vec<Finding> {
         Lines::new(module),
         Vec::<Finding>::new(),
     );
-    let cases = crate::compare::covering_cases(module);
+    let is_unspecialized = !Specializations::new([&survey; 2]).usual().is_empty();
+    let cases = covering_cases(module);
     for (entry, cases) in module.entry_points().zip(cases) {
         let Some(root) = module.info().function(entry.function) else {
             continue;
         };
-        let dependence = Dependence::of(module, root, entry.model);
+        let dependence = Dependence::of(module, root, entry.model, is_unspecialized);
         let witnesses = Witnesses::find(&survey, &entry, &cases, &dependence, &lines);
         let mut found = divergence::findings(module, &entry, &dependence, &witnesses, &lines);
         found.extend(unwritten::findings(

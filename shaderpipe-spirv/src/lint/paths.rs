@@ -22,10 +22,8 @@ pub(super) fn fallout(
         .merge_of(&module.blocks[block])
         .filter(|merge| merge.op == Op::SelectionMerge)?;
     let operands = module.operands(ending(block));
-    dependence
-        .used(*operands.first()?, block)
-        .has(on::DATA)
-        .then_some(())?;
+    let datum = dependence.used(*operands.first()?, block);
+    (datum.has(on::DATA) || !datum.has(on::LOCAL_ID | on::WORKGROUP_ID)).then_some(())?;
     let tested = |block: usize| {
         let branch = Some(ending(block)).filter(|branch| branch.op == Op::BranchConditional)?;
         let test = module

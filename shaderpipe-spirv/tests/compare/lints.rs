@@ -81,6 +81,28 @@ fn races() {
 }
 
 #[test]
+fn spec_constants_are_the_applications_to_choose() {
+    let chosen = FRAGMENT.replace(
+        "void paint",
+        "layout(constant_id = 1) const int MODE = 0; void paint",
+    );
+    check(
+        "x.frag",
+        &chosen,
+        &["switch (MODE) { case 0: color = vec4(1); break; case 1: paint(); }"],
+    );
+    let sized = COMPUTE.replace(
+        "local_size_x = 64) in;",
+        "local_size_x_id = 0) in; layout(constant_id = 1) const uint STEP = 2;",
+    );
+    let bodies = [
+        "tile[l / STEP] = d[i];",
+        "tile[l] = 1;\n d[i] = tile[l ^ 1]; // race",
+    ];
+    check("x.comp", &sized.replace("BARRIER", ""), &bodies);
+}
+
+#[test]
 fn accesses_out_of_bounds() {
     kernels(&[
         "if (i >= n) return;\n tile[l + 1] = 1; // out-of-bounds",
