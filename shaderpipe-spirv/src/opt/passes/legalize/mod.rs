@@ -13,7 +13,7 @@ pub(super) mod volatile;
 use spirv::Op;
 
 use super::{Context, FunctionPass, Outcome};
-use crate::opt::ir::views::Imaging;
+use crate::opt::ir::views::{Extract, Imaging};
 use crate::opt::ir::{Func, flag};
 
 #[derive(Debug, Default)]
@@ -29,6 +29,16 @@ impl FunctionPass for Legalize {
                 .is_some_and(|offset| s.has(offset, flag::CONSTANT))
             {
                 Imaging(inst).make_offset_constant(s);
+            }
+            // A struct that is returned from a loop is undefined on the way that does not return. Once its handle is
+            // undefined too, a phi has only the other to choose.
+            if s.is(inst, Op::CompositeExtract)
+                && s.has(s.ty(inst), flag::OPAQUE)
+                && s.is(Extract(inst).composite(s), Op::Undef)
+            {
+                let undefined = s.undef(s.ty(inst));
+                s.replace(inst, undefined);
+                outcome = Outcome::Again;
             }
         });
         for position in cx.cfg.positions() {
