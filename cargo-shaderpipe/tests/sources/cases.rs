@@ -141,7 +141,7 @@ fn what_glslang_leaves_raw_is_legalized() {
             "compiler = 'glslangValidator'",
             |_| true,
         );
-        assert_builds(&project, "vulkan1.2", 5);
+        assert_builds(&project, "vulkan1.2", 6);
         assert_eq!(
             project
                 .listing("offset_loop.frag.hlsl.spv")
