@@ -168,7 +168,7 @@ pub(super) fn stack_for(operators: u64, statements: u64) -> usize {
     } else {
         256 << 20
     };
-    MOST.min(LEAST + (operators << 16) + (statements << 12)) as usize
+    MOST.min(LEAST + (operators << 16) + (statements << 14)) as usize
 }
 
 fn timed_out(program: &str, limit: Duration) -> String {

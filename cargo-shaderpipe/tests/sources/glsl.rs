@@ -232,3 +232,39 @@ fn debug_information_names_files_from_the_shader_folder() {
         );
     }
 }
+
+#[test]
+fn combined_samplers_split_through_arrays_and_calls() {
+    let head = "#extension GL_EXT_nonuniform_qualifier : require\n\
+                layout(binding = 0) uniform sampler2D many[];\nlayout(binding = 1) uniform sampler2DShadow shadow;\n\
+                layout(binding = 101) uniform sampler plain; layout(binding = 3) uniform texture2D bare;\n\
+                layout(binding = 4) uniform samplerBuffer texels;\nlayout(location = 0) flat in int index;\n\
+                float fetch(sampler2D image) { return texelFetch(image, ivec2(0), 0).r + texture(image, vec2(0)).r; }";
+    let value = "fetch(many[1]) + texture(many[nonuniformEXT(index)], vec2(0)).r + texture(shadow, vec3(0)) + \
+                 texture(sampler2D(bare, plain), vec2(0)).r + texelFetch(texels, 0).r";
+    let Some(compiler) = glsl_compilers().pop() else {
+        return;
+    };
+    let has_peer = shaderpipe_testkit::tools::require(&["spirv-val"]);
+    let settings = format!("spirv-val = {has_peer}");
+    let project =
+        Project::with_compiler(compiler, &settings, &[("a.frag", &fragment(head, value))]);
+    for (preset, target) in [("none", "vulkan1.0"), ("performance", "vulkan1.2")] {
+        let flags = [
+            "--split-combined-image-sampler",
+            "--preset",
+            preset,
+            "--target-env",
+            target,
+        ];
+        project.build_with(|command| command.args(flags)).ok();
+        let reflection = shaderpipe::reflect(&project.words("a.frag.spv")).unwrap();
+        let bindings = reflection.bindings.iter();
+        let bindings: Vec<_> = bindings
+            .map(|it| format!("{} {} {}", it.binding, it.name, it.kind.name()))
+            .collect();
+        let expected = "0 many sampled-image, 1 shadow sampled-image, 3 bare sampled-image, 4 texels uniform-texel-buffer, \
+                        100 many_sampler sampler, 101 plain sampler, 102 shadow_sampler sampler";
+        assert_eq!(bindings.join(", "), expected);
+    }
+}
