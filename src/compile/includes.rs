@@ -17,12 +17,14 @@ use crate::error::{Error, ErrorKind, Result};
 /// The most files that one source may include, directly or not.
 const MAX_INCLUDED_FILES: usize = 10_000;
 
+type Links = Arc<[[u32; 3]]>;
+
 /// A source, which is the first file, and all that it can include.
 #[derive(Clone, Default)]
 pub(super) struct Closure {
     pub files: Vec<Arc<File>>,
     /// Each directive that leads to a file, as the includer's index, the directive's and the file's. Sorted.
-    links: Vec<[u32; 3]>,
+    links: Links,
     /// Stands for the included files and the links, and holds no path.
     pub digest: [u8; 32],
     /// The most `..` in a name that the compiler follows as it is written.
@@ -100,7 +102,7 @@ struct Shared {
     reached: Vec<(usize, usize)>,
     walks: usize,
     /// By the included nodes and the links. Sources tend to include the same files.
-    digests: HashMap<Vec<u32>, [u8; 32]>,
+    digests: HashMap<Vec<u32>, ([u8; 32], Links)>,
 }
 
 /// The includes of all of a build's sources.
@@ -153,6 +155,7 @@ impl Includes {
         let mut walk = Walk {
             shared: &mut graphs[at],
             nodes: Vec::new(),
+            links: Vec::new(),
             closure: Closure::default(),
         };
         let walked = text.and_then(|text| walk.start(path, root, text));
@@ -187,6 +190,7 @@ struct Walk<'a> {
     shared: &'a mut Shared,
     /// The node of each file in the closure.
     nodes: Vec<u32>,
+    links: Vec<[u32; 3]>,
     closure: Closure,
 }
 
@@ -238,7 +242,7 @@ impl Walk<'_> {
 
     fn link(&mut self, from: usize, at: usize, node: usize, verbatim: Option<&str>) -> Result<()> {
         let to = self.reach(node, verbatim.is_some())?;
-        self.closure.links.push([from as u32, at as u32, to as u32]);
+        self.links.push([from as u32, at as u32, to as u32]);
         if let Some(name) = verbatim {
             self.closure.climb = self.closure.climb.max(name.matches("..").count());
         }
@@ -333,22 +337,23 @@ impl Walk<'_> {
 
     fn finish(mut self) -> Closure {
         let closure = &mut self.closure;
-        closure.links.sort_by_key(|link| [link[0], link[1]]);
-        let links: &[u32] = closure.links.as_flattened();
-        // The source itself is no part of the digest, and its place in the key holds the number of files.
+        self.links.sort_by_key(|link| [link[0], link[1]]);
+        let links: &[u32] = self.links.as_flattened();
+        // The source is no part of the digest, so the number of files takes its place in the key.
         if let Some(first) = self.nodes.first_mut() {
             *first = closure.files.len() as u32;
         }
         self.nodes.extend_from_slice(links);
-        let digest = self.shared.digests.entry(self.nodes).or_insert_with(|| {
+        let known = self.shared.digests.entry(self.nodes).or_insert_with(|| {
             let mut bytes = (closure.files.len() as u32).to_le_bytes().to_vec();
             for file in closure.files.iter().skip(1) {
                 bytes.extend_from_slice(&file.text.digest);
             }
             bytes.extend(links.iter().flat_map(|number| number.to_le_bytes()));
-            Sha256::digest(bytes).into()
+            (Sha256::digest(bytes).into(), self.links[..].into())
         });
-        closure.digest = *digest;
+        (closure.digest, closure.links) = known.clone();
+        closure.files.shrink_to_fit();
         self.closure
     }
 }
