@@ -59,7 +59,8 @@ from_package() {
   # Stands in for the registry, for the plugin and for each crate below this folder.
   mkdir package/.cargo
   echo "patch.crates-io.shaderpipe-spirv.path='$work/package/shaderpipe-spirv'" >package/.cargo/config.toml
-  cargo install --quiet --debug --root package --path package/cargo-shaderpipe \
+  # The default features take minutes to compile, and the installation from git has them.
+  cargo install --quiet --debug --no-default-features --root package --path package/cargo-shaderpipe \
     --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
   main_job package "path = \"$work/package/shaderpipe\""
 }

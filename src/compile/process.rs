@@ -1,7 +1,7 @@
 //! Runs a compiler under a time limit.
 
 use std::io::{self, Read};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -37,7 +37,7 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
         }
     })?;
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
+    let group = Group::for_command(command)?;
     let spawned = command
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -52,7 +52,14 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
             break status;
         }
         if started.elapsed() >= limit {
-            kill_with_children(&mut child)?;
+            // A compiler is often a script that starts the real one, so its children end too.
+            #[cfg(unix)]
+            group.kill()?;
+            #[cfg(windows)]
+            let _ = Command::new("taskkill")
+                .args(["/T", "/F", "/PID", &child.id().to_string()])
+                .output();
+            child.kill()?;
             child.wait()?;
             return Ok(None);
         }
@@ -68,22 +75,41 @@ fn supervise(command: &mut Command, limit: Duration) -> io::Result<Option<(ExitS
     Ok(Some((status, printed)))
 }
 
-/// A compiler is often a script that starts the real one.
-fn kill_with_children(child: &mut Child) -> io::Result<()> {
-    // SAFETY: the call takes two integers. The child is not yet waited for, so its group's number is still its own.
-    #[cfg(unix)]
-    #[expect(
-        unsafe_code,
-        reason = "the standard library cannot signal a process group"
-    )]
-    unsafe {
-        libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
+/// A process group that dies with this process. Ctrl-C reaches only the terminal's group, so the leader is a shell that
+/// kills its own group once its input closes.
+#[cfg(unix)]
+struct Group {
+    leader: std::process::Child,
+}
+
+#[cfg(unix)]
+impl Group {
+    fn for_command(command: &mut Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "read line; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        command.process_group(leader.id() as i32);
+        Ok(Self { leader })
     }
-    #[cfg(windows)]
-    let _ = Command::new("taskkill")
-        .args(["/T", "/F", "/PID", &child.id().to_string()])
-        .output();
-    child.kill()
+
+    fn kill(mut self) -> io::Result<()> {
+        // Waiting closes the input.
+        self.leader.wait().map(drop)
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Group {
+    /// Ends the leader alone: a compiler that finished may leave a server behind on purpose.
+    fn drop(&mut self) {
+        let _ = self.leader.kill();
+        let _ = self.leader.wait();
+    }
 }
 
 /// Runs an in-process compiler over `files` on a thread of its own. A thread cannot be killed, so at `limit` it is left

@@ -185,29 +185,41 @@ mod scripted {
         );
     }
 
-    #[test]
-    fn a_compilers_children_end_with_it() {
+    /// The compiler's child holds a pipe, which reads to its end only once that child is gone.
+    fn with_a_lingering_child(settings: &str) -> Project {
         let project = Project::new(
-            "compiler-paths.glslc = 'tools/cc'\ntime-limit = 1",
+            &format!("compiler-paths.glslc = 'tools/cc'\n{settings}"),
             &[("a.vert", "void main() {}")],
         );
-        // The pipe reads to its end only once no process holds it open.
-        assert!(
-            std::process::Command::new("mkfifo")
-                .arg(project.path("pipe"))
-                .status()
-                .unwrap()
-                .success()
-        );
+        let made = std::process::Command::new("mkfifo")
+            .arg(project.path("pipe"))
+            .status();
+        assert!(made.unwrap().success());
         install(
             &project,
             "tools/cc",
             "1",
             "(sleep 20; echo survived) > \"$here/pipe\" & wait",
         );
+        project
+    }
+
+    #[test]
+    fn a_compilers_children_end_with_it() {
+        let project = with_a_lingering_child("time-limit = 1");
         std::thread::scope(|scope| {
             scope.spawn(|| project.build().fails_with(&["time limit"]));
             assert_eq!(project.read("pipe"), "");
         });
+    }
+
+    #[test]
+    fn a_compiler_ends_with_an_interrupted_build() {
+        let project = with_a_lingering_child("");
+        let mut build = project.command("build").spawn().unwrap();
+        let pipe = std::fs::File::open(project.path("pipe")).unwrap();
+        build.kill().unwrap();
+        build.wait().unwrap();
+        assert_eq!(std::io::read_to_string(pipe).unwrap(), "");
     }
 }

@@ -52,9 +52,10 @@ impl Comparer {
         if !options.prove {
             return test(old, new, &Gap::default(), options);
         }
-        let mut assumed = prove::Options::default();
-        assumed.inexact_floats = options.fast_math;
-        assumed.may_drop_unused = options.may_drop_unused;
+        let assumed = prove::Options {
+            inexact_floats: options.fast_math,
+            may_drop_unused: options.may_drop_unused,
+        };
         let (gap, is_refuted) = match self.prover.prove(old, new, assumed) {
             Outcome::Proved { is_inexact } => return proved(is_inexact),
             Outcome::Refuted(gap) => (gap, true),
@@ -97,12 +98,14 @@ fn proved(is_inexact: bool) -> Comparison {
 
 /// Fails unless a module is sound enough to compare. It may break rules that only Vulkan has.
 pub fn check_comparable(module: &Module) -> Result<()> {
-    let mut lenient = validate::Options::default();
-    lenient.workgroup_scalar_block_layout = true;
-    lenient.relax_struct_store = true;
-    lenient.allow_offset_texture_operand = true;
-    lenient.before_legalization = true;
-    lenient.vulkan_rules_warn = true;
+    let lenient = validate::Options {
+        workgroup_scalar_block_layout: true,
+        relax_struct_store: true,
+        allow_offset_texture_operand: true,
+        before_legalization: true,
+        vulkan_rules_warn: true,
+        ..validate::Options::default()
+    };
     Validator::default().check(module, &lenient).map(drop)
 }
 
