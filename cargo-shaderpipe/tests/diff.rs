@@ -70,6 +70,7 @@ fn report(folder: impl AsRef<Path>) -> Value {
 #[test]
 fn a_binary_and_assembly_that_agree_pass() {
     let folder = folder(&[("a.spv", shader(SUM)), ("b.spvasm", shader(DOUBLE))]);
+    let mut before = u64::MAX;
     for (flags, seeds) in [("", 32), ("--seeds 5", 5)] {
         diff(
             &folder,
@@ -77,7 +78,12 @@ fn a_binary_and_assembly_that_agree_pass() {
             0,
             &["same", "1 of 1 blocks run"],
         );
-        assert_eq!(report(&folder)["shaders"][0]["seeds_compared"], seeds);
+        // The search adds cases of its own to those that were asked for.
+        let compared = report(&folder)["shaders"][0]["seeds_compared"]
+            .as_u64()
+            .unwrap();
+        assert!(compared >= seeds && compared < before, "{compared}");
+        before = compared;
         assert_eq!(report(&folder)["shaders"][0]["evidence"], "tests");
     }
 }

@@ -217,7 +217,7 @@ fn an_undefined_result_is_an_error_and_is_not_written() {
     assert!(!written.exists());
     run(
         &folder,
-        "x.comp --buffer B=[2,0] --out-dir . --allow undefined",
+        "x.comp --buffer B=[2,0] --out-dir . --ignore undefined",
         0,
         &[],
     );
@@ -231,7 +231,7 @@ fn an_undefined_result_is_an_error_and_is_not_written() {
     run(&folder, "x.comp --buffer B=[2,1] --deny-warnings", 1, &[]);
     run(
         &folder,
-        "x.comp --buffer B=[2,1] --deny-warnings --allow race",
+        "x.comp --buffer B=[2,1] --deny-warnings --ignore race",
         0,
         &[],
     );

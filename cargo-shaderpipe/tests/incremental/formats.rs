@@ -54,11 +54,12 @@ fn the_json_report_keeps_the_fields_of_version_1() {
     let project = Project::with_shaders(1);
     project.write("shaders/empty.spv", "");
     let run = project.build("--verify 2");
-    assert_holds(
-        &run.exits(1).report,
-        &serde_json::from_str(include_str!("data/version-1.json")).unwrap(),
-        "report",
-    );
+    let mut expected: Value = serde_json::from_str(include_str!("data/version-1.json")).unwrap();
+    // The shader is proved, so no test runs.
+    for count in ["blocks_run", "blocks_total", "seeds_compared"] {
+        expected["shaders"][1][count] = 0.into();
+    }
+    assert_holds(&run.exits(1).report, &expected, "report");
 }
 
 #[test]
@@ -174,7 +175,7 @@ fn names_and_source_text_stay_text() {
     project.write(&format!("shaders/{name}.spv"), unknown_module());
     project.write(
         "shaders/b.wgsl",
-        "fn f() { let a = b\n::error::x ```\u{1b}[2J; }",
+        "@fragment fn f() { let a = b\n::error::x ```\u{1b}[2J; }",
     );
     for format in ["human", "short", "json", "github"] {
         let text = project

@@ -15,20 +15,27 @@ fn fragment(location: u32) -> String {
 #[test]
 fn it_verifies_on_more_seeds_than_a_build_and_writes_no_shaders() {
     let project = Project::new();
+    // Calls this deep are past the prover's limit, so the shader is tested.
+    let calls: String = (0..140)
+        .map(|at| format!("fn f{at}(x: u32) -> u32 {{ return f{}(x); }}\n", at + 1))
+        .collect();
+    let main = "fn f140(x: u32) -> u32 { return x * 3; }
+        @group(0) @binding(0) var<storage, read_write> n: u32;
+        @compute @workgroup_size(1) fn main() { n = f0(n); }";
     project
         .package(".", "game", "")
-        .write("shaders/a.spv", module(1));
-    assert_eq!(
-        project.run(&["check"]).succeeds().shader("a.spv")["seeds_compared"],
-        32
-    );
+        .write("shaders/a.wgsl", calls + main);
+    let seeds_of = |command| {
+        let run = project.run(&[command]).succeeds();
+        assert_eq!(run.shader("a.wgsl")["evidence"], "tests");
+        run.shader("a.wgsl")["seeds_compared"].as_u64().unwrap()
+    };
+    assert!(seeds_of("check") >= 32);
     assert!(
         !project.path("target/shaderpipe/game/shaders").exists()
             && !project.path("shaders.lock").exists()
     );
-    assert!(
-        project.run(&["build"]).succeeds().shader("a.spv")["seeds_compared"].as_u64() < Some(32)
-    );
+    assert!(seeds_of("build") < 32);
     project
         .write("shaders/b.spv", "")
         .run(&["check", "--message-format", "github"])

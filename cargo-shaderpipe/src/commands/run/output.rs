@@ -38,7 +38,7 @@ pub struct OutputArgs {
     format: FormatArgs,
     /// Pass over faults of this kind
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = kinds())]
-    allow: Vec<FindingKind>,
+    ignore: Vec<FindingKind>,
     /// Fail on any fault
     #[arg(long)]
     deny_warnings: bool,
@@ -61,7 +61,7 @@ impl OutputArgs {
     ) -> Outcome {
         let findings = results.findings().iter();
         let findings: Vec<_> = findings
-            .filter(|it| !self.allow.contains(&it.kind))
+            .filter(|it| !self.ignore.contains(&it.kind))
             .collect();
         let text = match self.format.get() {
             Style::Text => self.text(results, is_call),
@@ -90,7 +90,7 @@ impl OutputArgs {
             };
             report(is_error, format!("{place}{finding}"));
         }
-        let takes_undefined = self.allow.contains(&FindingKind::Undefined);
+        let takes_undefined = self.ignore.contains(&FindingKind::Undefined);
         let pictures = results.pictures();
         let pictures = pictures
             .filter_map(|(name, picture)| Some(format!("in `{name}`, {}", picture.undefined()?)));
@@ -113,7 +113,7 @@ impl OutputArgs {
                 if takes_undefined || resource.undefined().is_none() {
                     write(&path, resource.bytes())?;
                 } else {
-                    let advice = "`--allow undefined` writes zeros for the undefined bytes";
+                    let advice = "`--ignore undefined` writes zeros for the undefined bytes";
                     files::tell(&format!(
                         "note: {} is not written; {advice}\n",
                         path.display()
