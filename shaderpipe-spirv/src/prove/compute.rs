@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::declarations::{Declarations, mark};
+use super::declarations::{Declarations, computed, held, mark};
 use super::terms::{BOOL, FALSE, Kind, NONE, PARTIAL, POINTER, TRUE, Term, Terms, tag};
 use crate::module::Id;
 
@@ -117,7 +117,7 @@ impl Declarations {
             _ => return self.arithmetic(terms, guard, op, ty, operands, marks),
         };
         Some(if marks & mark::RELAXED != 0 {
-            terms.relax(moved, false)
+            terms.relax(moved, held(marks))
         } else {
             moved
         })
@@ -173,11 +173,8 @@ impl Declarations {
                 let count = terms.part_count(terms.ty(vector));
                 for at in 0..count {
                     let lane = terms.part(vector, at);
-                    result = if op == All {
-                        terms.and(result, lane)
-                    } else {
-                        terms.or(result, lane)
-                    };
+                    result =
+                        terms.boolean(if op == All { LogicalAnd } else { LogicalOr }, result, lane);
                 }
                 return (count != 0).then_some(result);
             }
@@ -185,7 +182,7 @@ impl Declarations {
                 let (a, b) = (value(terms, 0), value(terms, operands.len() - 1));
                 let product = terms.linear(op, precision(marks), ty, a, b);
                 return Some(if marks & mark::RELAXED != 0 {
-                    terms.relax(product, true)
+                    terms.relax(product, computed(marks))
                 } else {
                     product
                 });
@@ -215,9 +212,8 @@ impl Declarations {
             args[at] = self.value(terms, guard, operands[at]);
             at += 1;
         }
-        let is_relaxed = marks & mark::RELAXED != 0;
         let name = name | precision(marks);
-        Some(apply(terms, name, ty, args, count, is_relaxed))
+        Some(apply(terms, name, ty, args, count, marks))
     }
 }
 
@@ -245,7 +241,7 @@ fn apply(
     ty: Term,
     args: [Term; 4],
     count: usize,
-    is_relaxed: bool,
+    marks: u16,
 ) -> Term {
     if terms.part_count(ty) != 0 {
         let part_type = terms.part_type(ty, NONE);
@@ -257,14 +253,28 @@ fn apply(
                 }
                 at += 1;
             }
-            apply(terms, name, part_type, parts, count, is_relaxed)
+            apply(terms, name, part_type, parts, count, marks)
         });
-    } else if !is_relaxed || ty == BOOL {
+    } else if marks & mark::RELAXED == 0 {
+        return terms.scalar(name, ty, &args[..count]);
+    } else if ty == BOOL {
+        let args = args.map(|arg| terms.relax(arg, held(marks)));
         return terms.scalar(name, ty, &args[..count]);
     }
-    let args = args.map(|arg| terms.unheld(arg));
+    let args = args.map(|arg| terms.unheld(arg, held(marks)));
     let result = terms.scalar(name, ty, &args[..count]);
-    // An identity may leave nothing to compute.
-    let is_computed = !args[..count].contains(&result) || terms.kind(result) == Kind::Constant;
-    terms.relax(result, is_computed)
+    let is_constant = terms.kind(result) == Kind::Constant;
+    if is_constant
+        && args
+            .iter()
+            .any(|&arg| terms.is_wide_constant(arg, held(marks)))
+    {
+        // The result may fit, but it comes from an operand that does not.
+        terms.make(Kind::Relaxed, computed(marks), ty, &[result])
+    } else if is_constant || !args[..count].contains(&result) {
+        terms.relax(result, computed(marks))
+    } else {
+        // An identity left nothing to compute.
+        terms.relax(result, held(marks))
+    }
 }

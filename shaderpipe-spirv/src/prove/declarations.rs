@@ -2,7 +2,7 @@
 
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::terms::{BOOL, FALSE, Kind, NONE, POINTER, TRUE, Term, Terms};
+use super::terms::{BOOL, FALSE, Kind, NONE, POINTER, TRUE, Term, Terms, relaxed};
 use crate::module::{Id, Inst, Module};
 
 /// What an id's decorations say, as far as evaluation asks.
@@ -26,6 +26,52 @@ pub mod mark {
     pub const OTHER: u16 = 1 << 11;
     /// An input that neighbouring invocations may well share.
     pub const UNIFORM: u16 = 1 << 12;
+    /// An input that turns sample shading on by being there.
+    pub const PER_SAMPLE: u16 = 1 << 13;
+    /// With `RELAXED`: what is relaxed is signed integers.
+    pub const SIGNED: u16 = 1 << 14;
+    /// Of a type: some member has relaxed precision, at any depth.
+    pub const RELAXED_MEMBER: u16 = 1 << 15;
+}
+
+/// How an id with these marks, `RELAXED` among them, holds its value.
+pub fn held(marks: u16) -> u32 {
+    if marks & mark::SIGNED != 0 {
+        relaxed::SIGNED
+    } else {
+        0
+    }
+}
+
+/// And how it computes it.
+pub fn computed(marks: u16) -> u32 {
+    held(marks) | relaxed::COMPUTED
+}
+
+/// `mark::SIGNED` if the type `ty` is made of signed integers or points to them, and otherwise zero.
+pub fn sign_of(module: &Module, mut ty: Id) -> u16 {
+    let mut is_behind_pointer = false;
+    while let Some(def) = module.def(ty) {
+        ty = match (def.op, module.operands(def)) {
+            (Op::TypeInt, &[_, 1]) => return mark::SIGNED,
+            (Op::TypeVector | Op::TypeVectorIdEXT | Op::TypeArray, &[element, _]) => element,
+            (Op::TypePointer, &[_, pointee]) if !is_behind_pointer => {
+                is_behind_pointer = true;
+                pointee
+            }
+            _ => break,
+        };
+    }
+    0
+}
+
+/// The type of what `RelaxedPrecision` on `id` relaxes. For a comparison, that is its operands.
+fn relaxed_type(module: &Module, id: Id) -> Id {
+    let comparisons = Op::IEqual as u16..=Op::SLessThanEqual as u16;
+    match module.def(id) {
+        Some(def) if comparisons.contains(&def.opcode) => module.type_of(module.operands(def)[0]),
+        def => def.map_or(0, |def| def.ty),
+    }
 }
 
 pub const UNKNOWN_DECLARATION: &str = "unsupported declaration";
@@ -150,7 +196,11 @@ impl Declarations {
             Some(UserSemantic | UserTypeGOOGLE | CounterBuffer) => return,
             Some(Volatile | Coherent) => mark::ORDERED | mark::OTHER,
             Some(Invariant) => mark::INVARIANT | mark::OTHER,
-            Some(RelaxedPrecision) if decoration.member == WHOLE => mark::RELAXED,
+            Some(RelaxedPrecision) if decoration.member == WHOLE => {
+                mark::RELAXED | sign_of(module, relaxed_type(module, target))
+            }
+            Some(RelaxedPrecision) => mark::RELAXED_MEMBER | mark::OTHER,
+            Some(Sample) => mark::PER_SAMPLE | mark::OTHER,
             Some(NoContraction) => mark::PRECISE,
             Some(Flat | Patch) => mark::UNIFORM | mark::OTHER,
             Some(NonUniform) => mark::NON_UNIFORM,
@@ -182,6 +232,7 @@ impl Declarations {
                 WorkgroupId | NumWorkgroups | NumSubgroups | SubgroupId | FrontFacing | DrawIndex
                 | BaseVertex | BaseInstance | ViewIndex | DeviceIndex,
             ) => mark::UNIFORM,
+            Some(SampleId | SamplePosition) => mark::PER_SAMPLE,
             Some(SubgroupSize) => mark::UNIFORM | mark::MIGRATES,
             Some(HelperInvocation | RayTmaxKHR) => mark::CHANGES,
             Some(
@@ -220,6 +271,29 @@ impl Declarations {
         self.decorations(module, id)
             .find(|&(member, words)| member == WHOLE && words[0] == wanted as u32)
             .map(|(_, words)| &words[1..])
+    }
+
+    /// How the member `at` of the struct `ty` holds its value, if that is at relaxed precision.
+    pub fn relaxed_member(&self, module: &Module, ty: Id, at: u32) -> Option<u32> {
+        let wanted = (at, &[Decoration::RelaxedPrecision as u32][..]);
+        self.decorations(module, ty).find(|&it| it == wanted)?;
+        Some(held(sign_of(module, part_of(module, ty, at))))
+    }
+
+    /// `value` as the members of its type `ty` hold it.
+    pub fn relax_members(&self, terms: &mut Terms, module: &Module, ty: Id, value: Term) -> Term {
+        if self.entry(ty).marks & mark::RELAXED_MEMBER == 0 || terms.kind(value) == Kind::Undef {
+            return value;
+        } else if !terms.is_small(terms.ty(value)) {
+            return terms.give_up("unsupported decoration");
+        }
+        terms.tabulate(terms.ty(value), |terms, at| {
+            let part = terms.part(value, at);
+            match self.relaxed_member(module, ty, at) {
+                Some(how) => terms.relax(part, how),
+                None => self.relax_members(terms, module, part_of(module, ty, at), part),
+            }
+        })
     }
 
     /// The words gathered so far and the decorations of `id`, in one order, as a term.
@@ -366,6 +440,7 @@ impl Declarations {
         };
         let entry = &mut self.entries[inst.id as usize];
         (entry.term, entry.layout) = (term, layout);
+        entry.marks |= inherited & (mark::PER_SAMPLE | mark::RELAXED_MEMBER);
         entry.marks |= inherited
             & match inst.op {
                 Op::TypeStruct => mark::ORDERED | mark::INVARIANT,
@@ -403,7 +478,13 @@ impl Declarations {
                 if !(0..inst.len as usize).all(is_known) {
                     return NONE;
                 }
-                match self.compute(terms, TRUE, op, ty, operands, 0) {
+                let marks = match inst.op {
+                    Op::SpecConstantOp => {
+                        self.entry(inst.id).marks & (mark::RELAXED | mark::SIGNED)
+                    }
+                    _ => 0,
+                };
+                match self.compute(terms, TRUE, op, ty, operands, marks) {
                     Some(term) => term,
                     None if inst.op == Op::SpecConstantOp => NONE,
                     None => self.opaque_constant(terms, module, inst),
@@ -475,6 +556,15 @@ pub fn pointee(module: &Module, ty: Id) -> Id {
         Some(def) if def.op == Op::TypePointer => module.operands(def)[1],
         _ => 0,
     }
+}
+
+/// The type of the part `at` of the aggregate type `ty`, or zero.
+pub fn part_of(module: &Module, ty: Id, at: u32) -> Id {
+    let part = |def: &Inst| {
+        let at = if def.op == Op::TypeStruct { at } else { 0 };
+        module.operands(def).get(at as usize).copied()
+    };
+    module.def(ty).and_then(part).unwrap_or(0)
 }
 
 /// The storage class of the pointer `id`.

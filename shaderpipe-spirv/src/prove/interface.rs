@@ -209,6 +209,13 @@ pub fn pair_variables(
     }
 }
 
+/// Whether the variable `id` turns sample shading on, even if nothing reads it.
+fn shades_samples((module, declared): Side, id: Id) -> bool {
+    let pointee = super::declarations::pointee(module, module.type_of(id));
+    (declared.entry(id).marks | declared.entry(pointee).marks) & mark::PER_SAMPLE != 0
+        && super::declarations::class_of(module, id) == Some(StorageClass::Input)
+}
+
 /// Checks that the outside sees the same variables.
 pub fn compare_variables(
     [old, new]: [Side; 2],
@@ -225,7 +232,9 @@ pub fn compare_variables(
         .iter()
         .filter(|global| global.ids[1] == 0 && is_visible(global, old, global.ids[0]));
     // An initializer writes an output, and other modules may use what is exported.
-    let is_needed = |it: &&Global| !may_drop || it.initializer != NONE || is_internal(it);
+    let is_needed = |it: &&Global| {
+        !may_drop || it.initializer != NONE || is_internal(it) || shades_samples(old, it.ids[0])
+    };
     let (added, dropped) = (
         added.next(),
         dropped.clone().find(is_needed).or(dropped.next()),
@@ -371,6 +380,8 @@ pub fn pair_roots(
             stage_variables(old, entry.interface),
             stage_variables(new, other.interface),
         );
+        let is_missed = |&id: &Id| shades_samples(old, id) && !now.contains(&old.1.term(id));
+        let may_drop = may_drop && !entry.interface.iter().any(is_missed);
         if before != now && !(may_drop && now.iter().all(|it| before.binary_search(it).is_ok())) {
             let detail = "the entry point lists other inputs or outputs".into();
             return Err(differs("different interface", detail));

@@ -176,6 +176,123 @@ fn what_no_run_shows_is_refuted() {
 }
 
 #[test]
+fn invocations_need_not_meet_in_a_case() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "unproved | uint v = n; <<if (I == 0) v = m; if (I == 0 || I == 1) ~ switch (I) { case 0: v = m; case 1:>> a[I] = subgroupAdd(v); << ~ }>>",
+            "unproved | <<if (I == 0 || I == 1) { ~ switch (I) { case 0: case 1:>> a[I] = subgroupAdd(n); }",
+            "proved | switch (I) { case 0: case 1: a[I] = subgroupAdd(<<n + m ~ m + n>>); }",
+            "proved | <<if (I == 0) a[0] = 1; ~ switch (I) { case 0: a[0] = 1; }>> b[I] = subgroupAdd(n);",
+        ],
+    );
+    check(
+        "frag",
+        FRAGMENT,
+        &[
+            "unproved | float v = uv.x; <<if (which == 0) v = t; { ~ switch (which) { case 0: v = t; default:>> color = vec4(dFdx(v)); }",
+        ],
+    );
+}
+
+#[test]
+fn each_descriptor_keeps_its_non_uniform() {
+    check(
+        "frag",
+        &format!("#extension GL_EXT_ray_query : enable\n{FRAGMENT}"),
+        &[
+            "refuted: lost | layout(binding = 1) uniform texture2D i[4]; layout(binding = 2) uniform sampler s[4]; @ color = texture(sampler2D(i[nonuniformEXT(which)], s[<<nonuniformEXT ~ >>(which)]), uv);",
+            "refuted: lost | layout(binding = 1) uniform accelerationStructureEXT s[4]; @ rayQueryEXT q; rayQueryInitializeEXT(q, s[<<nonuniformEXT ~ >>(which)], 0, 255, uv.xxy, 0, uv.xyy, t);",
+        ],
+    );
+}
+
+#[test]
+fn undefined_conditions_do_not_cancel() {
+    check(
+        "comp",
+        COMPUTE,
+        &[
+            "unproved | bool p, q; a[0] = <<0 ~ uint(p != q)>>;",
+            "unproved | bool p, q; a[0] = <<0 ~ uint(all(bvec2(p, !q)))>>;",
+            "unproved | bool p, q; a[0] = <<0 ~ uint(mix(false, !q, p))>>;",
+            "unproved | uint u, v; a[0] = <<0 ~ uint((u < n) != (v < n))>>;",
+        ],
+    );
+}
+
+#[test]
+fn precision_falls_nowhere() {
+    check(
+        "frag",
+        FRAGMENT,
+        &[
+            "refuted: spread | <<highp ~ mediump>> float v = 4097.0; color = vec4(v);",
+            "proved | <<highp ~ mediump>> float v = 0.5; color = vec4(v);",
+            "refuted: spread | float p[2] = float[2](uv.x, t); <<highp ~ mediump>> float q[2] = p; float r[2] = q; color = vec4(r[0]);",
+            "refuted: spread | struct S { <<highp ~ mediump>> float v; }; @ S s; s.v = t; S r = s; color = vec4(r.v);",
+            "proved | struct S { <<mediump ~ highp>> float v; }; @ S s; s.v = t; S r = s; color = vec4(r.v);",
+            "refuted: spread | uint u = which; <<mediump uint v = u; uint r = v; ~ int s = int(u); mediump int v = s; int w = v; uint r = w;>> color = vec4(r);",
+        ],
+    );
+}
+
+#[test]
+fn comparisons_and_members_keep_their_precision() {
+    for target in [
+        "OpDecorate %less",
+        "OpMemberDecorate %box 0",
+        "OpDecorate %square",
+    ] {
+        let text = format!(
+            r#"OpCapability Shader
+            OpCapability Linkage
+            OpMemoryModel Logical GLSL450
+            OpDecorate %f LinkageAttributes "f" Export
+            OpDecorate %k SpecId 0
+            << ~ {target} RelaxedPrecision>>
+            %bool = OpTypeBool
+            %int = OpTypeInt 32 1
+            %box = OpTypeStruct %int
+            %k = OpSpecConstant %int 1
+            %square = OpSpecConstantOp %int IMul %k %k
+            %test = OpTypeFunction %bool %int
+            %f = OpFunction %bool None %test
+            %x = OpFunctionParameter %int
+            %start = OpLabel
+            %boxed = OpCompositeConstruct %box %x
+            %y = OpCompositeExtract %int %boxed 0
+            %less = OpSLessThan %bool %y %square
+            OpReturnValue %less
+            OpFunctionEnd"#
+        );
+        let [old, new] = [0, 1].map(|which| assemble(&side(&text, which)).unwrap());
+        assert_ne!(prove(&old, &new), PROVED, "{target}");
+    }
+}
+
+#[test]
+fn an_unread_input_that_turns_sample_shading_on_stays() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let mut options = Options::default();
+    options.may_drop_unused = true;
+    let lines = [
+        "<<int s = gl_SampleID; ~ >> color = vec4(t);",
+        "<<vec2 s = gl_SamplePosition; ~ >> color = vec4(t);",
+        "<<layout(location = 2) sample in float s; ~ >> @ color = vec4(t);",
+    ];
+    for [old, new] in pairs("frag", FRAGMENT, &lines) {
+        assert_eq!(
+            summary(&prove_with(&old, &new, options)),
+            "unproved: different interface"
+        );
+    }
+}
+
+#[test]
 fn inexact_identities_apply_only_where_allowed() {
     if !require(&["glslc"]) {
         return;

@@ -15,6 +15,9 @@ impl Evaluator<'_> {
         let scope = self.terms.leaf(Kind::Scope, self.scope, 0, NONE);
         self.terms.push(self.guard);
         self.terms.push(scope);
+        if self.selectors != NONE {
+            self.terms.push(self.selectors);
+        }
     }
 
     /// Adds the exact types that an instruction of unknown meaning may depend on.
@@ -92,15 +95,30 @@ impl Evaluator<'_> {
     /// Notes what an instruction asks of `resource`, its operand `operand`, if that is a handle or a pointer.
     pub(super) fn note_resource(&mut self, resource: Term, operand: Id, id: Id) {
         let ty = self.terms.ty(resource);
-        let is_handle = [Op::TypeImage, Op::TypeSampledImage, Op::TypeSampler]
-            .iter()
-            .any(|&op| self.terms.is_type(ty, op));
-        if is_handle && self.is_indexed(resource) {
-            self.note_hazard(resource, NONE, self.uniformity(operand, 0), id);
+        let is_handle = [
+            Op::TypeImage,
+            Op::TypeSampledImage,
+            Op::TypeSampler,
+            Op::TypeAccelerationStructureKHR,
+        ]
+        .iter()
+        .any(|&op| self.terms.is_type(ty, op));
+        if self.terms.is_op(resource, Op::SampledImage as u32) {
+            for half in 0..2 {
+                let handle = self.terms.arg(resource, half);
+                if self.is_indexed(handle) {
+                    let uniformity = self.uniformity(operand, half);
+                    self.note_hazard(handle, NONE, uniformity, id);
+                }
+            }
+        } else if is_handle && self.is_indexed(resource) {
+            let uniformity = self.uniformity(operand, 0);
+            self.note_hazard(resource, NONE, uniformity, id);
         } else if self.terms.is_op(resource, Op::ImageTexelPointer as u32) {
             let image = self.terms.arg(resource, 0);
             if self.terms.kind(image) == Kind::At {
-                self.note_hazard(image, NONE, self.uniformity(operand, 0), id);
+                let uniformity = self.uniformity(operand, 0);
+                self.note_hazard(image, NONE, uniformity, id);
             }
         } else if self.terms.kind(resource) == Kind::At {
             let mut path = Vec::new();
@@ -149,7 +167,9 @@ impl Evaluator<'_> {
             self.state[slot] = self.result(effect, number, self.terms.ty(self.state[slot]));
         }
         match self.result(effect, 0, ty) {
-            result if marks & mark::RELAXED != 0 => self.terms.relax(result, true),
+            result if marks & mark::RELAXED != 0 => {
+                self.terms.relax(result, declarations::computed(marks))
+            }
             result => result,
         }
     }

@@ -108,32 +108,40 @@ impl Evaluator<'_> {
         }
     }
 
-    /// How `NonUniform` reaches the resource `id`.
-    pub(super) fn uniformity(&self, id: Id, depth: u32) -> Uniformity {
+    /// How `NonUniform` reaches the resource `id`. Of an `OpSampledImage`, only the operand `half` counts.
+    pub(super) fn uniformity(&mut self, id: Id, half: usize) -> Uniformity {
         use Op::*;
-        if self.declared.entry(id).marks & mark::NON_UNIFORM != 0 {
+        let is_marked = |id: Id| self.declared.entry(id).marks & mark::NON_UNIFORM != 0;
+        if is_marked(id) {
             return Uniformity::Free;
-        } else if self.declared.all_marks & mark::NON_UNIFORM == 0 || depth == 8 {
+        } else if self.declared.all_marks & mark::NON_UNIFORM == 0 {
             return Uniformity::Required;
         }
-        let Some(def) = self.module.def(id) else {
-            return Uniformity::Required;
-        };
-        let operands = self.module.operands(def);
-        let sources = match def.op {
-            AccessChain | InBoundsAccessChain | SampledImage => &operands[..operands.len().min(2)],
-            CopyObject | Load | Image | ImageTexelPointer | Bitcast => &operands[..1],
-            FunctionParameter => match self.scratch.arguments.iter().rfind(|it| it.0 == id) {
-                Some(argument) => std::slice::from_ref(&argument.1),
-                None => &[],
-            },
-            _ => &[],
-        };
-        let is_marked = |&id: &Id| self.uniformity(id, depth + 1) != Uniformity::Required;
-        if sources.iter().any(is_marked) {
-            Uniformity::Inherited
-        } else {
-            Uniformity::Required
+        let mut pending = vec![(id, half)];
+        while let Some((id, half)) = pending.pop()
+            && !self.terms.has_failed()
+        {
+            self.terms.spend(1);
+            if is_marked(id) {
+                return Uniformity::Inherited;
+            }
+            let Some(def) = self.module.def(id) else {
+                continue;
+            };
+            let operands = self.module.operands(def);
+            let sources = match def.op {
+                AccessChain | InBoundsAccessChain => &operands[..operands.len().min(2)],
+                SampledImage => &operands[half..=half],
+                CopyObject | Load | Image | ImageTexelPointer | Bitcast => &operands[..1],
+                FunctionParameter => match self.scratch.arguments.iter().rfind(|it| it.0 == id) {
+                    Some(argument) => std::slice::from_ref(&argument.1),
+                    None => &[],
+                },
+                _ => &[],
+            };
+            let half = if def.op == SampledImage { 0 } else { half };
+            pending.extend(sources.iter().map(|&source| (source, half)));
         }
+        Uniformity::Required
     }
 }

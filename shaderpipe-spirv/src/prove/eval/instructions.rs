@@ -7,7 +7,7 @@ use super::{Evaluator, Uniformity};
 use crate::grammar::ExtSet;
 use crate::module::{Id, Inst};
 use crate::prove::compute::{is_lanewise, precision};
-use crate::prove::declarations::mark;
+use crate::prove::declarations::{computed, held, mark};
 use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, Term, tag};
 
 /// What an instruction's result depends on besides its operands.
@@ -109,6 +109,10 @@ impl Evaluator<'_> {
                 let result = self.decorated(inst, result);
                 return self.declared.set(inst.id, result);
             }
+            Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical => {
+                let value = self.operation(inst, label);
+                (self.declared).relax_members(self.terms, self.module, inst.ty, value)
+            }
             _ => self.operation(inst, label),
         };
         if inst.id != 0 {
@@ -125,7 +129,7 @@ impl Evaluator<'_> {
         if marks & (mark::RELAXED | mark::OTHER) == 0 {
             value
         } else if marks & mark::OTHER == 0 {
-            self.terms.relax(value, false)
+            self.terms.relax(value, held(marks))
         } else if self.terms.ty(value) == POINTER {
             self.terms.give_up("unsupported decoration")
         } else {
@@ -303,7 +307,7 @@ impl Evaluator<'_> {
             value = self.decorated(inst, value);
         }
         if marks & mark::RELAXED != 0 {
-            value = self.terms.relax(value, true);
+            value = self.terms.relax(value, computed(marks));
         }
         value
     }

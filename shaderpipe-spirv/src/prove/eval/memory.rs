@@ -38,18 +38,20 @@ impl Evaluator<'_> {
         if self.declared.entry(inst.id).marks & mark::OTHER != 0 {
             self.check_local_decorations(inst.id);
         }
+        let pointee = self
+            .declared
+            .entry(declarations::pointee(self.module, inst.ty));
         let value = match self.module.operands(inst).get(1) {
             Some(&initializer) => self.value(initializer),
-            None => {
-                let pointee = declarations::pointee(self.module, inst.ty);
-                self.terms.undef(self.declared.term(pointee))
-            }
+            None => self.terms.undef(pointee.term),
         };
-        let is_relaxed = self.declared.entry(inst.id).marks & mark::RELAXED != 0;
+        let is_relaxed = self.declared.entry(inst.id).marks & mark::RELAXED != 0
+            || pointee.marks & mark::RELAXED_MEMBER != 0;
+        // The pointer names its variable only if accesses must look up the precision.
+        let variable = if is_relaxed { inst.id } else { 0 };
         self.state.push(value);
         let slot = self.state.len() as u32 - 1;
-        self.terms
-            .leaf(Kind::Local, slot, is_relaxed as u32, POINTER)
+        self.terms.leaf(Kind::Local, slot, variable, POINTER)
     }
 
     /// The pointer `id`, in the form that can be indexed and accessed.
@@ -163,14 +165,29 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Whether a variable that is kept as a value holds it at relaxed precision.
+    /// `value` at the precision with which a variable that is kept as a value holds it at `path`.
     #[inline(always)]
-    fn is_relaxed(&self, root: Term) -> bool {
+    fn as_held(&mut self, root: Term, path: &[Term], value: Term) -> Term {
         let node = self.terms.node(root);
-        match node.kind {
-            Kind::Local => node.start != 0,
-            _ => self.globals[node.tag as usize].marks & mark::RELAXED != 0,
+        let variable = match node.kind {
+            Kind::Local => node.start,
+            _ => self.globals[node.tag as usize].ids[self.side],
+        };
+        let marks = self.declared.entry(variable).marks;
+        if marks & mark::RELAXED != 0 {
+            return self.terms.relax(value, declarations::held(marks));
+        } else if variable == 0 || self.declared.all_marks & mark::RELAXED_MEMBER == 0 {
+            return value;
         }
+        let mut ty = declarations::pointee(self.module, self.module.type_of(variable));
+        for &index in path {
+            let at = self.terms.bits(index).unwrap_or(0) as u32;
+            if let Some(how) = self.declared.relaxed_member(self.module, ty, at) {
+                return self.terms.relax(value, how);
+            }
+            ty = declarations::part_of(self.module, ty, at);
+        }
+        (self.declared).relax_members(self.terms, self.module, ty, value)
     }
 
     /// The memory operands of an access, as a term. `None` if they make it an effect.
@@ -216,11 +233,7 @@ impl Evaluator<'_> {
             Home::Fixed(whole) => Some(self.follow(whole, &path)),
             Home::Own(slot) => {
                 let value = self.follow(self.state[slot], &path);
-                Some(if self.is_relaxed(root) {
-                    self.terms.relax(value, false)
-                } else {
-                    value
-                })
+                Some(self.as_held(root, &path, value))
             }
             Home::Shared(slot) => Some(self.read_shared(slot, root, &path, access)),
             Home::Ordered => None,
@@ -298,11 +311,7 @@ impl Evaluator<'_> {
         let home = self.home(root);
         match home {
             Home::Own(slot) => {
-                let value = if self.is_relaxed(root) {
-                    self.terms.relax(value, false)
-                } else {
-                    value
-                };
+                let value = self.as_held(root, &path, value);
                 self.state[slot] = self.terms.insert(self.state[slot], &path, value);
             }
             Home::Shared(slot) => {

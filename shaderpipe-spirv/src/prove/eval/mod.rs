@@ -20,14 +20,14 @@ use spirv::{Decoration, Op};
 pub use hazards::{Hazard, Uniformity};
 pub use loops::{Loop, Unrolling};
 
-use super::declarations::{Declarations, mark};
+use super::declarations::{Declarations, held, mark};
 use super::interface::{Global, Root};
 use super::terms::{BOOL, FALSE, Kind, NONE, STATE, TRUE, Term, Terms, tag};
 use crate::module::{Block, Id, Inst, Module};
 use memory::Home;
 use order::Order;
 
-/// How deeply calls and loops may nest, which bounds the recursion.
+/// How deeply calls, loops and switches may nest, which bounds the recursion.
 const MAX_NESTING: u32 = 128;
 
 /// The scope of what is in no loop.
@@ -108,6 +108,10 @@ struct Evaluator<'a> {
     guard: Term,
     /// The innermost loop that is not unrolled, or `TOP`.
     scope: u32,
+    /// The selectors of the switches that the block at hand is in, or `NONE`.
+    selectors: Term,
+    /// 0 for the old module, and 1 for the new.
+    side: usize,
     /// The history of effects, then the global variables, then the variables of each call under way.
     state: Vec<Term>,
     /// How many slots at the start of the state are histories.
@@ -139,6 +143,8 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
         unrolling: context.unrolling,
         guard: TRUE,
         scope: TOP,
+        selectors: NONE,
+        side: context.side,
         histories: 0,
         returned: None,
         ended: None,
@@ -223,15 +229,16 @@ impl<'a> Evaluator<'a> {
                 self.check_local_decorations(parameter.id);
             }
             if marks & mark::RELAXED != 0 {
-                value = self.terms.relax(value, false);
+                value = self.terms.relax(value, held(marks));
             }
             self.declared.set(parameter.id, value);
             self.scratch.arguments.push((parameter.id, argument));
         }
         let mut result = self.run_function(number);
         self.scratch.arguments.truncate(outer);
-        if self.declared.entry(operands[0]).marks & mark::RELAXED != 0 {
-            result = self.terms.relax(result, false);
+        let marks = self.declared.entry(operands[0]).marks;
+        if marks & mark::RELAXED != 0 {
+            result = self.terms.relax(result, held(marks));
         }
         result
     }
@@ -418,6 +425,30 @@ impl<'a> Evaluator<'a> {
             }
         }
         self.jump(label, operands[1], rest, true);
+        if self.terms.bits(selector).is_none() {
+            self.run_cases(label, selector);
+        }
+    }
+
+    /// Runs the cases of the switch that ends the block `label`. Invocations with different selectors need not run a
+    /// case together, even if they all reach it, so the guard alone does not say which are active.
+    fn run_cases(&mut self, label: Id, selector: Term) {
+        let header = self.scratch.order.position(label);
+        let Some(merge) = self
+            .module
+            .merge_of(&self.scratch.order.place(header).block)
+        else {
+            return;
+        };
+        if self.nesting == MAX_NESTING {
+            self.terms.give_up("nested too deeply");
+            return;
+        }
+        let (outer, merge) = (self.selectors, self.module.operands(merge)[0]);
+        self.selectors = (self.terms).make(Kind::Op, tag::SELECTORS, NONE, &[selector, outer]);
+        self.nesting += 1;
+        self.run_places(header + 1..self.scratch.order.position(merge));
+        (self.selectors, self.nesting) = (outer, self.nesting - 1);
     }
 
     /// Ends the invocation where the guard holds.

@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::{Matcher, Promise};
-use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, TRUE, Term, Terms, tag};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, TRUE, Term, Terms, relaxed, tag};
 
 /// How deep the recursion goes before a pair is postponed.
 const MAX_DEPTH: u32 = 96;
@@ -46,10 +46,14 @@ impl Matcher<'_> {
         match (a.kind, b.kind) {
             (Branch, _) | (_, Branch) => self.same_conditions(old, new),
             (Undef, _) => TRUE,
-            (Relaxed, Relaxed) if b.tag <= a.tag => {
+            (Relaxed, Relaxed) if b.tag == a.tag || b.tag | relaxed::COMPUTED == a.tag => {
                 self.refines(self.terms.operand(&a, 0), self.terms.operand(&b, 0))
             }
-            (Relaxed, _) if b.kind != Gate && b.kind != Relaxed => {
+            (Relaxed, _)
+                if b.kind != Gate
+                    && (b.kind != Relaxed
+                        || self.terms.kind(self.terms.operand(&a, 0)) == Relaxed) =>
+            {
                 self.refines(self.terms.operand(&a, 0), new)
             }
             (Gate, _) | (_, Gate) => self.by_cases(old, new),

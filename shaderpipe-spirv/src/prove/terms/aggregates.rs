@@ -2,10 +2,19 @@
 
 use spirv::Op;
 
-use super::{BOOL, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms};
+use super::constants::{encode_exactly, signed};
+use super::{BOOL, F16, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms, VAGUE};
 
 /// How many updates at other constant indices a read looks past.
 const MAX_SKIPPED: u32 = 1024;
+
+/// The bits of the tag of a value at relaxed precision.
+pub mod relaxed {
+    /// It is computed at that precision, and not only held.
+    pub const COMPUTED: u32 = 1;
+    /// It is an integer that is widened again by its sign.
+    pub const SIGNED: u32 = 2;
+}
 
 impl Terms {
     pub fn undef(&mut self, ty: Term) -> Term {
@@ -221,36 +230,67 @@ impl Terms {
     /// `OpSelect` on one condition, where `guard` holds.
     pub fn select(&mut self, guard: Term, condition: Term, yes: Term, no: Term) -> Term {
         let condition = self.restrict(condition, guard);
+        if self.has(condition, VAGUE) && (self.has(yes, VAGUE) || self.has(no, VAGUE)) {
+            return self.value(
+                Kind::Op,
+                Op::Select as u32,
+                self.ty(yes),
+                &[condition, yes, no],
+            );
+        }
         let guards = [self.and(guard, condition), self.without(guard, condition)];
         self.gate(condition, guards, yes, no)
     }
 
-    /// `value` as `RelaxedPrecision` lets it be.
-    pub fn relax(&mut self, value: Term, is_computed: bool) -> Term {
+    /// Whether `value` is a constant that 16 bits cannot hold.
+    pub fn is_wide_constant(&self, value: Term, how: u32) -> bool {
+        let ty = self.ty(value);
+        match self.bits(value) {
+            Some(_) if ty.is_float() => (self.number(value))
+                .and_then(|it| encode_exactly(F16, it))
+                .is_none(),
+            Some(bits) if how & relaxed::SIGNED != 0 => i16::try_from(signed(ty, bits)).is_err(),
+            Some(bits) => u16::try_from(bits).is_err(),
+            None => false,
+        }
+    }
+
+    /// `value` as `RelaxedPrecision` lets it be. `how` has the bits of `relaxed`.
+    pub fn relax(&mut self, value: Term, how: u32) -> Term {
         let node = self.node(value);
         match node.kind {
-            Kind::Constant | Kind::Undef => value,
-            Kind::Relaxed if node.tag >= is_computed as u32 => value,
-            Kind::Relaxed => self.relax(self.operand(&node, 0), is_computed),
-            _ if node.ty.is_float() || node.ty.is_integer() => {
-                self.make(Kind::Relaxed, is_computed as u32, node.ty, &[value])
+            Kind::Undef | Kind::Null => value,
+            Kind::Constant if !self.is_wide_constant(value, how) => value,
+            Kind::Relaxed if node.tag == how | relaxed::COMPUTED => value,
+            Kind::Relaxed if node.tag == how & !relaxed::COMPUTED => {
+                self.make(Kind::Relaxed, how, node.ty, &[self.operand(&node, 0)])
             }
-            _ if self.is_small(node.ty) && !self.is_type(node.ty, Op::TypeArray) => {
-                self.tabulate(node.ty, |terms, at| {
-                    let part = terms.part(value, at);
-                    terms.relax(part, is_computed)
-                })
+            _ if self.is_small(node.ty) => self.tabulate(node.ty, |terms, at| {
+                let part = terms.part(value, at);
+                terms.relax(part, how)
+            }),
+            _ if node.ty.is_float()
+                || node.ty.is_integer()
+                || self.is_type(node.ty, Op::TypeArray) =>
+            {
+                self.make(Kind::Relaxed, how, node.ty, &[value])
             }
-            // An array's elements are relaxed as they are read.
             _ => value,
         }
     }
 
-    /// The operand of an instruction that may itself drop its operands' precision.
+    /// The operand of an instruction that may itself drop its operands' precision, as `how` says.
     #[inline(always)]
-    pub fn unheld(&self, value: Term) -> Term {
+    pub fn unheld(&self, value: Term, how: u32) -> Term {
         let node = self.node(value);
-        if matches!(node.kind, Kind::Relaxed) && (node.tag == 0 || node.ty.is_integer()) {
+        let is_same_sign = (node.tag ^ how) & relaxed::SIGNED == 0;
+        if matches!(node.kind, Kind::Relaxed)
+            && if node.ty.is_integer() {
+                is_same_sign
+            } else {
+                node.tag == 0
+            }
+        {
             self.operand(&node, 0)
         } else {
             value

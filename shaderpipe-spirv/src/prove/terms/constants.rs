@@ -47,7 +47,7 @@ pub fn encode(ty: Term, number: f64) -> Option<u64> {
     }
 }
 
-fn encode_exactly(ty: Term, number: f64) -> Option<u64> {
+pub(super) fn encode_exactly(ty: Term, number: f64) -> Option<u64> {
     encode(ty, number).filter(|&bits| decode(ty, bits) == Some(number))
 }
 

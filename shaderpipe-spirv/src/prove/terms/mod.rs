@@ -11,6 +11,7 @@ mod scalars;
 mod tests;
 mod types;
 
+pub use aggregates::relaxed;
 pub use scalars::tag;
 
 /// A node of the graph. Its operands are older than it is.
@@ -65,7 +66,7 @@ pub enum Kind {
     /// A constant, then pairs of a constant factor and a term.
     Sum,
     Product,
-    /// Its operand at relaxed precision: only held so if the tag is 0, and computed so if it is 1.
+    /// Its operand at relaxed precision. Its tag has the bits of `relaxed`.
     Relaxed,
     Tuple,
     /// An aggregate and an index.
@@ -91,6 +92,8 @@ pub const UNDEFINED: u8 = 1;
 pub const PARTIAL: u8 = 2;
 /// The value holds a pointer into the evaluator's state.
 pub const LOCAL: u8 = 4;
+/// A condition in the value is computed from an undefined one.
+const VAGUE: u8 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
@@ -383,10 +386,11 @@ impl Terms {
             Kind::Local => return LOCAL,
             // What a loop will put in it is not known yet.
             Kind::Carried if ty == POINTER => return LOCAL,
-            Kind::Op | Kind::Sum | Kind::Product => UNDEFINED | LOCAL,
-            Kind::Tuple => PARTIAL | LOCAL,
-            Kind::Gate => UNDEFINED | PARTIAL | LOCAL,
-            Kind::At | Kind::Index | Kind::Update | Kind::Relaxed => LOCAL,
+            Kind::Op | Kind::Sum | Kind::Product | Kind::Relaxed => UNDEFINED | LOCAL | VAGUE,
+            Kind::Branch => UNDEFINED | VAGUE,
+            Kind::Tuple => PARTIAL | LOCAL | VAGUE,
+            Kind::Gate => UNDEFINED | PARTIAL | LOCAL | VAGUE,
+            Kind::At | Kind::Index | Kind::Update => LOCAL,
             _ => return 0,
         };
         let (mut flags, mut at) = (0, 0);
@@ -396,6 +400,7 @@ impl Terms {
         }
         match kind {
             Kind::Gate if flags & UNDEFINED != 0 => flags & !UNDEFINED | PARTIAL,
+            Kind::Branch if flags != 0 => VAGUE,
             _ => flags,
         }
     }

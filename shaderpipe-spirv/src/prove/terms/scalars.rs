@@ -2,7 +2,7 @@
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use super::{BOOL, Floats, Kind, TRUE, Term, Terms, UNDEFINED};
+use super::{BOOL, Floats, Kind, TRUE, Term, Terms, UNDEFINED, VAGUE};
 
 /// The names of functions. A core instruction's is its opcode.
 pub mod tag {
@@ -20,6 +20,8 @@ pub mod tag {
     pub const END: u32 = 0x3_0002;
     /// A value with decorations that we do not know.
     pub const DECORATED: u32 = 0x3_0003;
+    /// The selector of a switch that an instruction is in, and those of the switches around it.
+    pub const SELECTORS: u32 = 0x3_0004;
     /// Set under `NoContraction`.
     pub const PRECISE: u32 = 1 << 31;
 
@@ -115,9 +117,13 @@ impl Terms {
         if is_negated { self.not(result) } else { result }
     }
 
-    fn boolean(&mut self, op: Op, a: Term, b: Term) -> Term {
+    pub fn boolean(&mut self, op: Op, a: Term, b: Term) -> Term {
         match op {
             Op::LogicalNot => self.not(a),
+            // Two undefined conditions need not be equal, though they are one atom.
+            _ if self.has(a, VAGUE) && self.has(b, VAGUE) => {
+                self.value(Kind::Op, op as u32, BOOL, &[a, b])
+            }
             Op::LogicalAnd => self.and(a, b),
             Op::LogicalOr => self.or(a, b),
             Op::LogicalEqual => self.iff(a, b),
