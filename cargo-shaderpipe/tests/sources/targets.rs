@@ -114,6 +114,103 @@ fn an_error_names_the_target_the_feature_and_the_line() {
 }
 
 #[test]
+fn the_web_has_no_native_only_bindings() {
+    let vertex = "\n@group(0) @binding(0) var<storage, read_write> u: vec4f;\n\
+                  @vertex fn main() -> @builtin(position) vec4f { return u; }";
+    let image = |format: &str| {
+        let head =
+            format!("\n@group(0) @binding(1) var t: texture_storage_2d<{format}, read_write>;");
+        kernel(&head, "textureLoad(t, vec2i(0)).x")
+    };
+    let project = Project::new(
+        "emit = 'wgsl'",
+        &[
+            ("vertex.wgsl", vertex),
+            ("reads.wgsl", &vertex.replace("read_write", "read")),
+            ("rgba.wgsl", &image("rgba8unorm")),
+            ("red.wgsl", &image("r32float")),
+        ],
+    );
+    let build = |target: &str| project.build_with(|command| command.args(["--targets", target]));
+    assert_eq!(
+        build("webgpu").failed(),
+        ["rgba.wgsl.wgsl", "vertex.wgsl.wgsl"]
+    );
+    for target in ["webgpu", "webgl2"] {
+        let lack = format!("on the target {target}, there is no feature");
+        build(target).fails_with(&[
+            &format!("{lack} VERTEX_WRITABLE_STORAGE, which `u` needs"),
+            "vertex.wgsl:2:",
+            &format!("{lack} TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES, which `t` needs"),
+            "rgba.wgsl:2:",
+        ]);
+    }
+    build("vulkan").ok();
+}
+
+#[test]
+fn webgl2_has_nothing_from_es_310() {
+    let head = "@group(0) @binding(0) var t: texture_2d<f32>; @group(0) @binding(1) var s: sampler; \
+                @group(0) @binding(2) var d: texture_depth_2d; @group(0) @binding(3) var c: sampler_comparison; \
+                @group(0) @binding(4) var m: texture_multisampled_2d<f32>;";
+    let calls = [
+        ("textureGather", "(0, t, s, uv).x"),
+        ("textureGatherCompare", "(d, c, uv, 0.5).x"),
+        ("countOneBits", "(u32(uv.x))"),
+        ("countTrailingZeros", "(u32(uv.x))"),
+        ("reverseBits", "(u32(uv.x))"),
+        ("extractBits", "(u32(uv.x), 1, 2)"),
+        ("insertBits", "(u32(uv.x), 1u, 1, 2)"),
+        ("firstLeadingBit", "(u32(uv.x))"),
+        ("firstTrailingBit", "(u32(uv.x))"),
+        ("dot4I8Packed", "(u32(uv.x), 1u)"),
+        ("dot4U8Packed", "(u32(uv.x), 1u)"),
+        ("unpack4xI8", "(u32(uv.x)).x"),
+        ("unpack4xU8", "(u32(uv.x)).x"),
+        ("ldexp", "(uv.x, 2)"),
+    ];
+    let project = Project::new("emit = 'wgsl'", &[]);
+    let write = |name: &str, value: &str| {
+        let text = pixel(head, &format!("vec4f(f32({value}))"));
+        project.write(&format!("shaders/{name}.wgsl"), text)
+    };
+    let build = |target: &str| project.build_with(|command| command.args(["--targets", target]));
+    write("fallback", "countLeadingZeros(u32(uv.x))");
+    build("webgl2").ok();
+
+    write("multi", "textureLoad(m, vec2i(0), 0).x");
+    for (name, rest) in calls {
+        write(name, &format!("{name}{rest}"));
+    }
+    build("webgpu").ok();
+    let refused = build("webgl2");
+    assert_has(
+        &refused.stderr,
+        &[
+            "multi.wgsl:1:",
+            "no multisampled texture binding, which `m` needs",
+        ],
+    );
+    for (name, _) in calls {
+        assert_has(
+            &refused.stderr,
+            &[
+                &format!("on the target webgl2, there is no `{name}`"),
+                &format!("{name}.wgsl:3:"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_result_with_no_name_is_placed_at_its_entry_point() {
+    let text = "\n@fragment fn paint() -> @location(9) vec4f { return vec4f(1); }";
+    Project::new("emit = 'wgsl'\ntargets = 'webgpu'", &[("a.wgsl", text)])
+        .build()
+        .fails_with(&["`paint` needs color attachments", "a.wgsl:2:"]);
+}
+
+#[test]
 fn glsl_and_hlsl_become_wgsl_with_their_samplers_split() {
     if !require(&["glslc"]) {
         return;

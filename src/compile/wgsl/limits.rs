@@ -179,12 +179,12 @@ impl Check<'_> {
         }
         match entry.model {
             ExecutionModel::Vertex => {
-                self.locations(&entry.inputs, &ATTRIBUTES, "vertex attributes");
-                self.locations(&entry.outputs, &VARYINGS, "inter-stage locations");
+                self.locations(name, &entry.inputs, &ATTRIBUTES, "vertex attributes");
+                self.locations(name, &entry.outputs, &VARYINGS, "inter-stage locations");
             }
             ExecutionModel::Fragment => {
-                self.locations(&entry.inputs, &VARYINGS, "inter-stage locations");
-                self.locations(&entry.outputs, &ATTACHMENTS, "color attachments");
+                self.locations(name, &entry.inputs, &VARYINGS, "inter-stage locations");
+                self.locations(name, &entry.outputs, &ATTACHMENTS, "color attachments");
             }
             ExecutionModel::GLCompute => {
                 let sizes = entry.workgroup_size.iter().flatten().map(default_of);
@@ -207,12 +207,18 @@ impl Check<'_> {
         }
     }
 
-    fn locations(&mut self, variables: &[StageVariable], limit: &Limit, what: &str) {
+    fn locations(&mut self, entry: &str, variables: &[StageVariable], limit: &Limit, what: &str) {
         if let Some(last) = variables.last() {
+            // A result that is not a struct has no name.
+            let name = if last.name.is_empty() {
+                entry
+            } else {
+                &last.name
+            };
             self.hold(
                 limit,
                 u64::from(last.location).saturating_add(last.ty.locations().into()),
-                &last.name,
+                name,
                 what,
             );
         }

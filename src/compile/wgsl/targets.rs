@@ -2,12 +2,13 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use naga::Span;
 use naga::back::{PipelineConstants, glsl, hlsl, msl, pipeline_constants, spv};
 use naga::valid::Capabilities as C;
+use naga::{Expression, MathFunction, Span};
 
 use super::features::{self, CORE, Checked, FEATURES};
-use super::{limits, with_causes};
+use super::{limits, needs, with_causes};
+use crate::compile::needs::ResourceKind;
 use crate::compile::{Target, process};
 use crate::module::Module;
 use crate::reflect::Reflection;
@@ -21,6 +22,12 @@ const WEBGPU: C = CORE
     .union(C::SUBGROUP)
     .union(C::TEXTURE_EXTERNAL)
     .union(C::IMMEDIATES);
+
+/// The features that a binding can need, and that wgpu has only outside a browser.
+const NATIVE_ONLY: [&str; 2] = [
+    "VERTEX_WRITABLE_STORAGE",
+    "TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES",
+];
 
 /// Why a shader cannot run on a target.
 pub(super) struct Fault {
@@ -48,6 +55,14 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
     let mut faults = shader
         .map(|shader| missing_features(target, shader))
         .unwrap_or_default();
+    if let Some(Shader { checked, .. }) = shader {
+        if matches!(target, Target::WebGpu | Target::WebGl2) {
+            faults.extend(bindings_not_on_the_web(target, checked));
+        }
+        if target == Target::WebGl2 {
+            faults.extend(functions_not_in_webgl2(&checked.module));
+        }
+    }
     let reflected = Module::parse(words.to_vec()).and_then(|it| Ok((Reflection::of(&it)?, it)));
     match reflected {
         Ok((reflection, module)) => faults.extend(
@@ -131,6 +146,90 @@ fn missing_features(target: Target, shader: &Shader) -> Vec<Fault> {
         .iter()
         .filter_map(fault)
         .collect()
+}
+
+/// naga's capabilities do not cover these.
+fn bindings_not_on_the_web(target: Target, checked: &Checked) -> Vec<Fault> {
+    let mut needs = needs::of(&checked.module, &checked.info, &str::to_owned);
+    let mut faults = Vec::new();
+    for resource in std::mem::take(&mut needs.resources) {
+        let Some(&user) = resource.used_by.first() else {
+            continue;
+        };
+        let name = if resource.name.is_empty() {
+            needs.entry_points[user].name.clone()
+        } else {
+            resource.name.clone()
+        };
+        let mut refuse = |lack: &str| {
+            faults.push(Fault {
+                text: format!("there is no {lack}, which `{name}` needs"),
+                place: Place::Name(name.clone()),
+            })
+        };
+        let is_multisampled = matches!(
+            resource.kind,
+            ResourceKind::Texture {
+                is_multisampled: true,
+                ..
+            }
+        );
+        if target == Target::WebGl2 && is_multisampled {
+            refuse("multisampled texture binding");
+        }
+        // With one resource at a time, each feature is traced to its declaration.
+        needs.resources = vec![resource];
+        for feature in needs.features().filter(|it| NATIVE_ONLY.contains(it)) {
+            refuse(&format!("feature {feature}"));
+        }
+    }
+    faults
+}
+
+fn functions_not_in_webgl2(module: &naga::Module) -> Vec<Fault> {
+    let helpers = module.functions.iter().map(|it| it.1);
+    let entries = module.entry_points.iter().map(|it| &it.function);
+    let mut faults = Vec::new();
+    for function in helpers.chain(entries) {
+        for (handle, expression) in function.expressions.iter() {
+            faults.extend(needs_es_310(expression).map(|name| Fault {
+                text: format!("there is no `{name}`: it needs GLSL ES 3.10"),
+                place: Place::Span(function.expressions.get_span(handle)),
+            }));
+        }
+    }
+    faults
+}
+
+/// The WGSL name of a function that naga writes with a built-in of GLSL ES 3.10, whatever the version asked for.
+/// It has fallbacks for others, such as `countLeadingZeros`, `frexp` and `fma`.
+fn needs_es_310(expression: &Expression) -> Option<&'static str> {
+    Some(match expression {
+        Expression::ImageSample {
+            gather: Some(_),
+            depth_ref: None,
+            ..
+        } => "textureGather",
+        Expression::ImageSample {
+            gather: Some(_), ..
+        } => "textureGatherCompare",
+        Expression::Math { fun, .. } => match fun {
+            MathFunction::CountOneBits => "countOneBits",
+            MathFunction::CountTrailingZeros => "countTrailingZeros",
+            MathFunction::ReverseBits => "reverseBits",
+            MathFunction::ExtractBits => "extractBits",
+            MathFunction::InsertBits => "insertBits",
+            MathFunction::FirstLeadingBit => "firstLeadingBit",
+            MathFunction::FirstTrailingBit => "firstTrailingBit",
+            MathFunction::Dot4I8Packed => "dot4I8Packed",
+            MathFunction::Dot4U8Packed => "dot4U8Packed",
+            MathFunction::Unpack4xI8 => "unpack4xI8",
+            MathFunction::Unpack4xU8 => "unpack4xU8",
+            MathFunction::Ldexp => "ldexp",
+            _ => return None,
+        },
+        _ => return None,
+    })
 }
 
 /// Runs the back end that wgpu would, at the newest language version that wgpu uses.
