@@ -48,7 +48,8 @@ pub(super) struct Node {
 struct Folder {
     path: PathBuf,
     place: PathBuf,
-    found: HashMap<String, Option<Found>>,
+    /// By name, and by whether it was sought as a package's own module: `lib.wesl` is that and `package::lib` too.
+    found: HashMap<(String, bool), Option<Found>>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +58,9 @@ struct Found {
     /// Whether the name has a `..` that leads elsewhere than it seems to, because it follows a link.
     is_misleading: bool,
 }
+
+/// A WESL package's root, and a path in the package.
+type ModuleKey = (PathBuf, Vec<String>);
 
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
@@ -68,8 +72,8 @@ pub(super) struct Graph {
     include_dirs: Vec<usize>,
     folders: Vec<Folder>,
     folder_at: HashMap<PathBuf, usize>,
-    /// By place, and by the root of the WESL package that it was found in.
-    node_at: HashMap<(PathBuf, Option<PathBuf>), usize>,
+    /// By place, and by the WESL module that it was found as.
+    node_at: HashMap<(PathBuf, Option<ModuleKey>), usize>,
     identities: HashMap<(usize, PathBuf), usize>,
 }
 
@@ -181,7 +185,8 @@ impl Graph {
         name: &str,
         module: Option<&Module>,
     ) -> Result<Option<Found>> {
-        if let Some(&known) = self.folders[folder].found.get(name) {
+        let key = (name.to_owned(), module.is_some_and(|it| it.path.is_empty()));
+        if let Some(&known) = self.folders[folder].found.get(&key) {
             return Ok(known);
         }
         let path = self.folders[folder].path.join(name);
@@ -199,7 +204,7 @@ impl Graph {
                 None
             }
         };
-        self.folders[folder].found.insert(name.to_owned(), found);
+        self.folders[folder].found.insert(key, found);
         Ok(found)
     }
 
@@ -218,9 +223,11 @@ impl Graph {
         let real = self.texts.identify(path).unwrap_or_else(|| seeming.clone());
         let is_misleading = self.texts.identify(&seeming).as_ref() != Some(&real);
         let place = if is_misleading { real.clone() } else { seeming };
-        let package = module.as_ref().map(|module| module.package.root.clone());
+        let key = module
+            .as_ref()
+            .map(|it| (it.package.root.clone(), it.path.clone()));
         let next = self.nodes.len();
-        let node = *self.node_at.entry((place.clone(), package)).or_insert(next);
+        let node = *self.node_at.entry((place.clone(), key)).or_insert(next);
         if node == next {
             let identity = match self.syntax {
                 Syntax::C | Syntax::Slang => (0, real),

@@ -131,17 +131,17 @@ impl Guard {
         self.optimizer.kept().to_vec()
     }
 
-    /// What only raw HLSL may hold, if a refused output of a raw input holds that and is otherwise valid.
+    /// What only raw HLSL may hold, if a refused output of legalization holds that and is otherwise valid.
     #[cold]
     pub fn still_illegal(
         &mut self,
-        input: &Module,
+        plan: &Plan,
         standard: Standard,
         output: &mut Module,
     ) -> Option<Error> {
         let (strict, mut lenient) = (standard.validation, standard.validation);
         lenient.before_legalization = true;
-        self.validator.check(input, &strict).err()?;
+        plan.stages.iter().find(|stage| stage.name == "legalize")?;
         output.reparse().ok()?;
         self.validator.check(output, &lenient).ok()?;
         self.validator.check(output, &strict).err()

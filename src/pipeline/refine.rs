@@ -356,8 +356,8 @@ fn run_required(
     match guard.run(input, plan, standard, output) {
         Ok(_) => Ok(()),
         Err(refusal) if refusal.is_bad_request => Err(Error::new(ErrorKind::Edit, refusal.fault)),
-        // No pass is at fault for what was illegal before and still is.
-        Err(_) if let Some(illegal) = guard.still_illegal(input, standard, output) => {
+        // No pass is at fault for what legalization cannot mend.
+        Err(_) if let Some(illegal) = guard.still_illegal(plan, standard, output) => {
             let advice = "if a specialization constant decides it, set `freeze` or `variants`";
             Err(Error::new(
                 ErrorKind::Invalid,

@@ -105,6 +105,21 @@ fn a_conditional_block_opens_no_scope() {
     project.build().fails_with(&["`typo`", "a.wesl:3:50"]);
 }
 
+#[test]
+fn lib_is_a_module_and_the_package_whichever_is_reached_first() {
+    let project = Project::new(
+        "",
+        &[
+            ("a.wesl", &kernel("import package::Z;", "Z")),
+            ("lib.wesl", "const Z = 0.5;"),
+            ("z.wesl", &kernel("import package::lib::Z;", "Z")),
+        ],
+    );
+    project.build_with(|command| command.arg("-j1")).ok();
+    project.assert_holds("a.wesl.spv", &["0.5"]);
+    project.assert_holds("z.wesl.spv", &["0.5"]);
+}
+
 /// A name keeps its meaning though its module's is left off.
 #[test]
 fn names_are_not_captured() {

@@ -126,7 +126,7 @@ impl Witnesses {
                 format!("invocation {invocation}")
             }
             (Some(invocation), 1..) => format!("invocation {invocation} of the next workgroup"),
-            (Some(_), _) => "some invocations".into(),
+            (Some(_), _) => "an invocation".into(),
             (None, _) => "the workgroup before".into(),
         };
         let names = &Names::new(module, &program, &resources);

@@ -136,6 +136,17 @@ impl Shader {
         })
     }
 
+    /// Whether an input makes its fragment shader run for each sample, which it does even if unread.
+    pub fn shades_each_sample(&self, variable: Value) -> bool {
+        const PER_SAMPLE: [u32; 2] = [
+            spirv::BuiltIn::SampleId as u32,
+            spirv::BuiltIn::SamplePosition as u32,
+        ];
+        let built_in = self.decoration(variable, Decoration::BuiltIn);
+        matches!(built_in, Some([which]) if PER_SAMPLE.contains(which))
+            || self.decoration(variable, Decoration::Sample).is_some()
+    }
+
     /// Builds a new list, because copies of the node share the old one.
     fn retain_annotations(&mut self, target: Value, keeps: impl Fn(&Annotation, &[u32]) -> bool) {
         let kept: Vec<_> = self

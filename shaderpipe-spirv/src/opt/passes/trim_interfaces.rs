@@ -1,5 +1,5 @@
 //! Takes out of each entry point's interface the variables that none of its code names. An output
-//! with an initializer is written all the same, and stays.
+//! with an initializer is written all the same, and stays, as does an input that turns on sample shading.
 
 use std::collections::BTreeSet;
 
@@ -40,6 +40,7 @@ pub(super) fn run(cx: &mut Context) -> Result<()> {
         }
         s.retain_interface(entry_point, |s, variable| {
             used.contains(&variable)
+                || s.shades_each_sample(variable)
                 || (s.points_into(variable, StorageClass::Output)
                     && initializer(s, variable).is_some())
                 || (preserves_stage_io

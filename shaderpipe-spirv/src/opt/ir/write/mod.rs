@@ -283,7 +283,7 @@ fn is_visible(s: &Shader, variable: Value, plan: &Plan) -> bool {
     s.has(variable, flag::EXPORTED)
         || match s.class_of(variable) {
             Private | Workgroup => false,
-            Input => plan.preserve_interface,
+            Input => plan.preserve_interface || s.shades_each_sample(variable),
             Output => !plan.drop_outputs || Variable(variable).initializer(s).is_some(),
             UniformConstant | Uniform | StorageBuffer | PushConstant => plan.preserve_bindings,
             // Ray payloads and the like are matched by their place, or named by a number.
