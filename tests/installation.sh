@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs shaderpipe as a user would, outside the checkout: from what `cargo package` makes, and from a git URL. Each
 # time, the plugin and a dependency on the library must both build the example's shaders, to the same bytes.
+# The plugin's default features are left off: they take minutes to compile, and the workspace's tests cover them.
 #
 # Usage: tests/installation.sh [package] [git]
 set -euo pipefail
@@ -59,7 +60,6 @@ from_package() {
   # Stands in for the registry, for the plugin and for each crate below this folder.
   mkdir package/.cargo
   echo "patch.crates-io.shaderpipe-spirv.path='$work/package/shaderpipe-spirv'" >package/.cargo/config.toml
-  # The default features take minutes to compile, and the installation from git has them.
   cargo install --quiet --debug --no-default-features --root package --path package/cargo-shaderpipe \
     --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
   main_job package "path = \"$work/package/shaderpipe\""
@@ -72,7 +72,7 @@ from_git() {
   git -C git/repository init --quiet
   git -C git/repository add --all
   git -C git/repository -c user.name=test -c user.email=test@localhost commit --quiet --message snapshot
-  cargo install --quiet --debug --locked --root git --git "file://$work/git/repository" cargo-shaderpipe
+  cargo install --quiet --debug --no-default-features --locked --root git --git "file://$work/git/repository" cargo-shaderpipe
   main_job git "git = \"file://$work/git/repository\""
 }
 
