@@ -11,7 +11,7 @@ use crate::opt::{self, Flags};
 ///
 /// The module is validated before and after. It is not run against its original, as it is in a build: call
 /// [`compare`](crate::compare()) for that. A module that holds something newer than this release is an error of kind
-/// [`Unknown`](ErrorKind::Unknown).
+/// [`Unknown`](crate::ErrorKind::Unknown).
 ///
 /// ```
 /// let words = shaderpipe::assemble(

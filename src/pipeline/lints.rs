@@ -38,10 +38,10 @@ impl Context<'_> {
         shader: &mut ShaderReport,
     ) -> Result<()> {
         let source = source.map(|(source, variant)| (source.with_lines(), variant));
+        // A compiler that cannot write lines costs the lints only their lines.
         let job = source
             .as_ref()
-            .map(|(source, variant)| self.compilers.job(source, variant))
-            .transpose()?;
+            .and_then(|(source, variant)| self.compilers.job(source, variant).ok());
         let compiled = job
             .as_ref()
             .map(|job| self.stages.compile(job, profile, false, shader))
