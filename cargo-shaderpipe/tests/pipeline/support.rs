@@ -162,7 +162,8 @@ pub fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
                     .into_iter()
                     .map(|(below, bytes)| (format!("{name}/{below}"), bytes)),
             );
-        } else {
+        } else if entry.path().exists() {
+            // A build script leaves links to files that may never come.
             files.insert(name, fs::read(entry.path()).unwrap());
         }
     }
