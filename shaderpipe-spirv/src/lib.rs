@@ -13,6 +13,7 @@ mod interp;
 pub mod reflect;
 #[cfg(feature = "run")]
 pub mod run;
+mod table;
 
 // The hidden modules are for the `shaderpipe` crate, which pins our version. They change in any release.
 #[doc(hidden)]

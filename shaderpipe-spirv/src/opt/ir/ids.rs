@@ -3,28 +3,11 @@
 //! Comparisons are written out because derived ones are calls at opt-level 0.
 
 use std::cmp::Ordering;
-use std::marker::PhantomData;
 
-/// What a table can be indexed by.
-pub(in crate::opt) trait Key: Copy {
-    fn raw(self) -> u32;
-    fn from_raw(raw: u32) -> Self;
-}
+use crate::table::Key;
 
 /// An id that SPIR-V has too, and so names a node.
 pub(in crate::opt) trait NodeId: Key {}
-
-impl Key for u32 {
-    #[inline(always)]
-    fn raw(self) -> u32 {
-        self
-    }
-
-    #[inline(always)]
-    fn from_raw(raw: u32) -> Self {
-        raw
-    }
-}
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident, none = $none:expr;)*) => {$(
@@ -145,48 +128,5 @@ impl Position {
     #[inline(always)]
     pub fn plus(self, count: u32) -> Self {
         Self(self.0 + count)
-    }
-}
-
-/// A run of consecutive keys. Unlike a `Range`, it iterates without calls at opt-level 0.
-#[derive(Clone, Debug)]
-pub(in crate::opt) struct Span<K> {
-    start: u32,
-    end: u32,
-    key: PhantomData<K>,
-}
-
-impl<K: Key> Span<K> {
-    #[inline(always)]
-    pub fn new(start: K, end: K) -> Self {
-        Self {
-            start: start.raw(),
-            end: end.raw(),
-            key: PhantomData,
-        }
-    }
-}
-
-impl<K: Key> Iterator for Span<K> {
-    type Item = K;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<K> {
-        if self.start >= self.end {
-            return None;
-        }
-        self.start += 1;
-        Some(K::from_raw(self.start - 1))
-    }
-}
-
-impl<K: Key> DoubleEndedIterator for Span<K> {
-    #[inline(always)]
-    fn next_back(&mut self) -> Option<K> {
-        if self.start >= self.end {
-            return None;
-        }
-        self.end -= 1;
-        Some(K::from_raw(self.end))
     }
 }

@@ -1,4 +1,4 @@
-//! The containers that the passes are built on.
+//! The containers that the optimizer and the prover are built on.
 //!
 //! Cargo compiles build dependencies at opt-level 0, where every method of `Vec` is a call. These hold boxed slices,
 //! which the compiler indexes itself, and their accessors are always inlined.
@@ -6,11 +6,27 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use super::{Key, Span, Value};
+/// What a table can be indexed by.
+pub trait Key: Copy {
+    fn raw(self) -> u32;
+    fn from_raw(raw: u32) -> Self;
+}
+
+impl Key for u32 {
+    #[inline(always)]
+    fn raw(self) -> u32 {
+        self
+    }
+
+    #[inline(always)]
+    fn from_raw(raw: u32) -> Self {
+        raw
+    }
+}
 
 /// A growable array indexed by one kind of id.
 #[derive(Clone, Debug)]
-pub(in crate::opt) struct Table<K, T> {
+pub struct Table<K, T> {
     /// Past `len` lies spare room.
     items: Box<[T]>,
     len: u32,
@@ -18,7 +34,7 @@ pub(in crate::opt) struct Table<K, T> {
 }
 
 /// A table whose indices mean nothing elsewhere.
-pub(in crate::opt) type List<T> = Table<u32, T>;
+pub type List<T> = Table<u32, T>;
 
 impl<K, T> Default for Table<K, T> {
     fn default() -> Self {
@@ -199,7 +215,7 @@ impl<K: Key, T> IndexMut<K> for Table<K, T> {
 
 /// Some of a table's items.
 #[derive(Clone, Debug)]
-pub(in crate::opt) struct Items<'a, T> {
+pub struct Items<'a, T> {
     items: &'a [T],
     at: usize,
     end: usize,
@@ -244,7 +260,7 @@ impl<T: Copy> DoubleEndedIterator for Items<'_, T> {
 
 /// A sparse map from ids to ids or numbers that is emptied in constant time.
 #[derive(Debug)]
-pub(in crate::opt) struct Marks<K, V = u32> {
+pub struct Marks<K, V = u32> {
     /// The epoch in which each entry was set, and its value.
     entries: Box<[[u32; 2]]>,
     epoch: u32,
@@ -314,74 +330,45 @@ impl<K: Key, V: Key> Marks<K, V> {
     }
 }
 
-/// Folds `word` into a hash.
-#[expect(
-    clippy::manual_rotate,
-    reason = "`rotate_left` is a call at opt-level 0"
-)]
-#[inline(always)]
-pub(in crate::opt) fn mix(hash: u32, word: u32) -> u32 {
-    // Widened, because `wrapping_mul` is a call too.
-    (((hash << 7 | hash >> 25) ^ word) as u64 * 0x9E37_79B1) as u32
+/// A run of consecutive keys. Unlike a `Range`, it iterates without calls at opt-level 0.
+#[derive(Clone, Debug)]
+pub struct Span<K> {
+    start: u32,
+    end: u32,
+    key: PhantomData<K>,
 }
 
-/// A hash table of values, whose user says what is equal.
-#[derive(Debug, Default)]
-pub(in crate::opt) struct HashIndex {
-    /// Each entry's hash and value. The length is a power of two.
-    slots: List<(u32, Value)>,
-    shift: u32,
-    filled: u32,
-}
-
-/// Where an entry of a `HashIndex` is, or would go.
-#[derive(Clone, Copy)]
-pub(in crate::opt) struct Slot {
-    at: u32,
-    hash: u32,
-}
-
-impl HashIndex {
-    /// Empties the table, and makes room for about `expected` entries.
-    pub fn reset(&mut self, expected: u32) {
-        let size = (expected.clamp(16, 1 << 24) * 2).next_power_of_two();
-        self.slots.reset(size, (0, Value::NONE));
-        (self.shift, self.filled) = (32 - size.trailing_zeros(), 0);
-    }
-
-    /// The entry with this hash that `equal` accepts, or `NONE`; and its slot.
+impl<K: Key> Span<K> {
     #[inline(always)]
-    pub fn find(&self, hash: u32, mut equal: impl FnMut(Value) -> bool) -> (Value, Slot) {
-        let mut at = hash >> self.shift;
-        loop {
-            let (found, value) = self.slots[at];
-            if value.is_none() || (found == hash && equal(value)) {
-                return (value, Slot { at, hash });
-            }
-            at = (at + 1) & (self.slots.len() - 1);
+    pub fn new(start: K, end: K) -> Self {
+        Self {
+            start: start.raw(),
+            end: end.raw(),
+            key: PhantomData,
         }
     }
+}
 
-    /// Puts `value` in a slot that `find` just gave.
+impl<K: Key> Iterator for Span<K> {
+    type Item = K;
+
     #[inline(always)]
-    pub fn put(&mut self, slot: Slot, value: Value) {
-        self.filled += self.slots[slot.at].1.is_none() as u32;
-        self.slots[slot.at] = (slot.hash, value);
-        if self.filled * 8 > self.slots.len() * 5 {
-            self.grow();
+    fn next(&mut self) -> Option<K> {
+        if self.start >= self.end {
+            return None;
         }
+        self.start += 1;
+        Some(K::from_raw(self.start - 1))
     }
+}
 
-    #[cold]
-    fn grow(&mut self) {
-        let old = std::mem::take(&mut self.slots);
-        self.slots.reset(old.len() * 4, (0, Value::NONE));
-        self.shift -= 2;
-        for (hash, value) in old.iter() {
-            if value.is_some() {
-                let slot = self.find(hash, |_| false).1;
-                self.slots[slot.at] = (hash, value);
-            }
+impl<K: Key> DoubleEndedIterator for Span<K> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<K> {
+        if self.start >= self.end {
+            return None;
         }
+        self.end -= 1;
+        Some(K::from_raw(self.end))
     }
 }
