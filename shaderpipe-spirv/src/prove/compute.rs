@@ -32,6 +32,8 @@ impl Declarations {
         let term = self.term(id);
         if term == NONE {
             terms.give_up("unsupported operand")
+        } else if terms.is_new && self.entry(id).marks & mark::UNDEFINED != 0 {
+            terms.renewed(term)
         } else if terms.has(term, PARTIAL) {
             terms.peel_undefined(term, guard)
         } else {
@@ -47,7 +49,7 @@ impl Declarations {
         op: Op,
         ty: Term,
         operands: &[u32],
-        marks: u16,
+        marks: u32,
     ) -> Option<Term> {
         let value = |terms: &mut Terms, at: usize| self.value(terms, guard, operands[at]);
         let moved = match op {
@@ -150,7 +152,7 @@ impl Declarations {
         op: Op,
         ty: Term,
         operands: &[u32],
-        marks: u16,
+        marks: u32,
     ) -> Option<Term> {
         use Op::*;
         let value = |terms: &mut Terms, at: usize| self.value(terms, guard, operands[at]);
@@ -201,7 +203,7 @@ impl Declarations {
         name: u32,
         ty: Term,
         operands: &[Id],
-        marks: u16,
+        marks: u32,
     ) -> Option<Term> {
         let (mut args, count) = ([NONE; 4], operands.len());
         if count == 0 || count > args.len() || !has_lanes(terms, ty) {
@@ -218,7 +220,7 @@ impl Declarations {
 }
 
 #[inline(always)]
-pub fn precision(marks: u16) -> u32 {
+pub fn precision(marks: u32) -> u32 {
     if marks & mark::PRECISE != 0 {
         tag::PRECISE
     } else {
@@ -241,7 +243,7 @@ fn apply(
     ty: Term,
     args: [Term; 4],
     count: usize,
-    marks: u16,
+    marks: u32,
 ) -> Term {
     if terms.part_count(ty) != 0 {
         let part_type = terms.part_type(ty, NONE);

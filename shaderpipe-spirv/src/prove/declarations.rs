@@ -7,35 +7,39 @@ use crate::module::{Id, Inst, Module};
 
 /// What an id's decorations say, as far as evaluation asks.
 pub mod mark {
-    pub const RELAXED: u16 = 1;
-    pub const PRECISE: u16 = 1 << 1;
-    pub const NON_UNIFORM: u16 = 1 << 2;
+    pub const RELAXED: u32 = 1;
+    pub const PRECISE: u32 = 1 << 1;
+    pub const NON_UNIFORM: u32 = 1 << 2;
     /// Volatile or coherent. Of a type: some member is, at any depth.
-    pub const ORDERED: u16 = 1 << 3;
-    pub const ALIASED: u16 = 1 << 4;
-    pub const RESTRICT: u16 = 1 << 5;
+    pub const ORDERED: u32 = 1 << 3;
+    pub const ALIASED: u32 = 1 << 4;
+    pub const RESTRICT: u32 = 1 << 5;
     /// Of a type: it is a block, or an array of them.
-    pub const BLOCK: u16 = 1 << 6;
-    pub const BUFFER_BLOCK: u16 = 1 << 7;
-    pub const INVARIANT: u16 = 1 << 8;
+    pub const BLOCK: u32 = 1 << 6;
+    pub const BUFFER_BLOCK: u32 = 1 << 7;
+    pub const INVARIANT: u32 = 1 << 8;
     /// A built-in that an effect may change.
-    pub const CHANGES: u16 = 1 << 9;
+    pub const CHANGES: u32 = 1 << 9;
     /// A built-in that may change when a ray tracing stage is resumed in another subgroup.
-    pub const MIGRATES: u16 = 1 << 10;
+    pub const MIGRATES: u32 = 1 << 10;
     /// Any decoration that the other marks do not tell in full.
-    pub const OTHER: u16 = 1 << 11;
+    pub const OTHER: u32 = 1 << 11;
     /// An input that neighbouring invocations may well share.
-    pub const UNIFORM: u16 = 1 << 12;
+    pub const UNIFORM: u32 = 1 << 12;
     /// An input that turns sample shading on by being there.
-    pub const PER_SAMPLE: u16 = 1 << 13;
+    pub const PER_SAMPLE: u32 = 1 << 13;
     /// With `RELAXED`: what is relaxed is signed integers.
-    pub const SIGNED: u16 = 1 << 14;
+    pub const SIGNED: u32 = 1 << 14;
     /// Of a type: some member has relaxed precision, at any depth.
-    pub const RELAXED_MEMBER: u16 = 1 << 15;
+    pub const RELAXED_MEMBER: u32 = 1 << 15;
+    /// An `OpUndef`, or a constant that is made of one, so that each use may find another value.
+    pub const UNDEFINED: u32 = 1 << 16;
+    /// A promise that a value does not wrap or is uniform, which need not hold on another path.
+    pub const PROMISE: u32 = 1 << 17;
 }
 
 /// How an id with these marks, `RELAXED` among them, holds its value.
-pub fn held(marks: u16) -> u32 {
+pub fn held(marks: u32) -> u32 {
     if marks & mark::SIGNED != 0 {
         relaxed::SIGNED
     } else {
@@ -44,17 +48,18 @@ pub fn held(marks: u16) -> u32 {
 }
 
 /// And how it computes it.
-pub fn computed(marks: u16) -> u32 {
+pub fn computed(marks: u32) -> u32 {
     held(marks) | relaxed::COMPUTED
 }
 
 /// `mark::SIGNED` if the type `ty` is made of signed integers or points to them, and otherwise zero.
-pub fn sign_of(module: &Module, mut ty: Id) -> u16 {
+pub fn sign_of(module: &Module, mut ty: Id) -> u32 {
     let mut is_behind_pointer = false;
     while let Some(def) = module.def(ty) {
         ty = match (def.op, module.operands(def)) {
             (Op::TypeInt, &[_, 1]) => return mark::SIGNED,
             (Op::TypeVector | Op::TypeVectorIdEXT | Op::TypeArray, &[element, _]) => element,
+            (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, &[element, ..]) => element,
             (Op::TypePointer, &[_, pointee]) if !is_behind_pointer => {
                 is_behind_pointer = true;
                 pointee
@@ -87,7 +92,7 @@ pub struct Entry {
     pub layout: Term,
     /// One more than the place of its first decoration.
     first: u32,
-    pub marks: u16,
+    pub marks: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -121,7 +126,7 @@ pub struct Declarations {
     /// The constant that is the `WorkgroupSize`, or zero.
     pub workgroup_size: Id,
     /// The marks of all ids together.
-    pub all_marks: u16,
+    pub all_marks: u32,
     sorted: Vec<Decorated>,
     words: Vec<u32>,
 }
@@ -142,6 +147,10 @@ impl Declarations {
     pub fn set(&mut self, id: Id, term: Term) {
         let entries: &mut [Entry] = &mut self.entries;
         entries[id as usize].term = term;
+    }
+
+    pub fn mark(&mut self, id: Id, marks: u32) {
+        self.entries[id as usize].marks |= marks;
     }
 
     /// Reads the decorations, which say how the rest must be read.
@@ -203,6 +212,9 @@ impl Declarations {
             Some(Sample) => mark::PER_SAMPLE | mark::OTHER,
             Some(NoContraction) => mark::PRECISE,
             Some(Flat | Patch) => mark::UNIFORM | mark::OTHER,
+            Some(NoSignedWrap | NoUnsignedWrap | Uniform | UniformId) => {
+                mark::PROMISE | mark::OTHER
+            }
             Some(NonUniform) => mark::NON_UNIFORM,
             Some(Aliased | AliasedPointer) => mark::ALIASED,
             Some(Restrict | RestrictPointer) => mark::RESTRICT,
@@ -221,7 +233,7 @@ impl Declarations {
         self.all_marks |= marks;
     }
 
-    fn built_in(&mut self, target: Id, built_in: u32) -> u16 {
+    fn built_in(&mut self, target: Id, built_in: u32) -> u32 {
         use BuiltIn::*;
         match BuiltIn::from_u32(built_in) {
             Some(WorkgroupSize) => {
@@ -458,7 +470,10 @@ impl Declarations {
                 terms.constant(ty, low as u64 | (high as u64) << 32)
             }
             (Op::ConstantNull, _) => terms.null(ty),
-            (Op::Undef, _) => terms.undef(ty),
+            (Op::Undef, _) => {
+                self.mark(inst.id, mark::UNDEFINED);
+                terms.undef(ty)
+            }
             _ => {
                 let (op, operands) = match inst.op {
                     Op::ConstantComposite | Op::SpecConstantComposite => {
@@ -475,8 +490,18 @@ impl Declarations {
                 // What is not known is left without a term, which matters only if it is used.
                 let is_known =
                     |at: usize| !inst.ids.has(at) || self.term(module.operands(inst)[at]) != NONE;
-                if !(0..inst.len as usize).all(is_known) {
+                let is_plain = match inst.op {
+                    Op::SpecConstantOp => self.entry(inst.id).marks & mark::OTHER == 0,
+                    _ => inst.is_constant(),
+                };
+                if !is_plain || !(0..inst.len as usize).all(is_known) {
                     return NONE;
+                }
+                for at in (0..inst.len as usize).filter(|&at| inst.ids.has(at)) {
+                    self.mark(
+                        inst.id,
+                        self.entry(module.operands(inst)[at]).marks & mark::UNDEFINED,
+                    );
                 }
                 let marks = match inst.op {
                     Op::SpecConstantOp => {
@@ -485,7 +510,7 @@ impl Declarations {
                     _ => 0,
                 };
                 match self.compute(terms, TRUE, op, ty, operands, marks) {
-                    Some(term) => term,
+                    Some(term) => self.relax_members(terms, module, inst.ty, term),
                     None if inst.op == Op::SpecConstantOp => NONE,
                     None => self.opaque_constant(terms, module, inst),
                 }
@@ -494,13 +519,17 @@ impl Declarations {
         if self.entry(inst.id).first == 0 {
             return term;
         }
-        match self.find(module, inst.id, Decoration::SpecId) {
+        let term = match self.find(module, inst.id, Decoration::SpecId) {
             Some(&[number]) => {
                 self.defaults.push((terms.literal(number), term));
                 // Two constants with one id differ while they are not specialized, if their defaults do.
                 let symbol = terms.leaf(Kind::Symbol, number, !term.0, ty);
                 terms.as_value(symbol)
             }
+            _ => term,
+        };
+        match self.entry(inst.id).marks {
+            marks if marks & mark::RELAXED != 0 => terms.relax(term, held(marks)),
             _ => term,
         }
     }
@@ -521,7 +550,11 @@ impl Declarations {
         let operands = module.operands(inst);
         let (pointee, initializer) = match inst.op {
             Op::Variable => (pointee(module, inst.ty), operands.get(1)),
-            _ => (operands.get(1).copied().unwrap_or(0), operands.get(2)),
+            _ => {
+                // Each access brings a layout of its own.
+                self.mark(inst.id, mark::ORDERED);
+                (operands.get(1).copied().unwrap_or(0), operands.get(2))
+            }
         };
         let initializer = initializer.map_or(NONE, |&id| self.known(terms, id));
         let (class, layout) = (operands[0], self.entry(pointee).layout);

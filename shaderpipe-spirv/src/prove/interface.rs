@@ -23,7 +23,7 @@ pub struct Global {
     pub ty: Term,
     pub initializer: Term,
     /// Its own marks, and those of its type.
-    pub marks: u16,
+    pub marks: u32,
 }
 
 /// A function that the outside can call.
@@ -83,11 +83,11 @@ pub fn has_capability(module: &Module, capability: Capability) -> bool {
 /// The most that the module's execution modes and decorations let the float identities assume.
 pub fn floats((module, declared): Side) -> Floats {
     use ExecutionMode::*;
-    let mut floats = if declared.all_marks & mark::INVARIANT != 0 {
-        Floats::Exact
-    } else {
-        Floats::Inexact
-    };
+    // Even a product by one may change what a driver fuses.
+    if declared.all_marks & mark::INVARIANT != 0 {
+        return Floats::Opaque;
+    }
+    let mut floats = Floats::Inexact;
     for words in preamble(module, Op::ExecutionMode).chain(preamble(module, Op::ExecutionModeId)) {
         match ExecutionMode::from_u32(words[1]) {
             Some(
@@ -105,6 +105,37 @@ pub fn floats((module, declared): Side) -> Floats {
         }
     }
     floats
+}
+
+/// The capabilities that a module needs for what its operands hold at run time, so that no validator misses them.
+#[rustfmt::skip]
+const UNCHECKED_CAPABILITIES: &[Capability] = {
+    use Capability::*;
+    &[
+        UniformBufferArrayDynamicIndexing, SampledImageArrayDynamicIndexing, StorageBufferArrayDynamicIndexing,
+        StorageImageArrayDynamicIndexing, InputAttachmentArrayDynamicIndexing, UniformTexelBufferArrayDynamicIndexing,
+        StorageTexelBufferArrayDynamicIndexing, StorageTensorArrayDynamicIndexingARM,
+        UniformBufferArrayNonUniformIndexing, SampledImageArrayNonUniformIndexing, StorageBufferArrayNonUniformIndexing,
+        StorageImageArrayNonUniformIndexing, InputAttachmentArrayNonUniformIndexing,
+        UniformTexelBufferArrayNonUniformIndexing, StorageTexelBufferArrayNonUniformIndexing,
+        StorageTensorArrayNonUniformIndexingARM, RayTraversalPrimitiveCullingKHR, RayTracingOpacityMicromapEXT,
+    ]
+};
+
+/// Checks that the new module keeps those.
+pub fn compare_capabilities([old, new]: [Side; 2]) -> Result<(), Gap> {
+    for words in preamble(old.0, Op::Capability) {
+        if !preamble(new.0, Op::Capability).any(|other| other == words)
+            && UNCHECKED_CAPABILITIES
+                .iter()
+                .any(|&it| it as u32 == words[0])
+        {
+            let name = enumerant(OperandKind::Capability, words[0]);
+            let detail = format!("the new module lacks the capability {name}");
+            return Err(gap("different interface", detail));
+        }
+    }
+    Ok(())
 }
 
 /// Checks what holds of each module as a whole.
@@ -312,7 +343,10 @@ fn modes(terms: &mut Terms, (module, declared): Side, function: Id) -> Vec<Vec<u
             modes.push(mode);
         }
     }
-    let size = declared.term(declared.workgroup_size);
+    let size = match declared.workgroup_size {
+        0 => NONE,
+        id => declared.known(terms, id),
+    };
     if size != NONE && terms.ty(size) != POINTER {
         modes.retain(|mode| mode[0] != SIZE);
         let lanes = [0, 1, 2].map(|at| terms.part(size, at).0);
@@ -384,6 +418,18 @@ pub fn pair_roots(
         let may_drop = may_drop && !entry.interface.iter().any(is_missed);
         if before != now && !(may_drop && now.iter().all(|it| before.binary_search(it).is_ok())) {
             let detail = "the entry point lists other inputs or outputs".into();
+            return Err(differs("different interface", detail));
+        }
+        let is_added = |&id: &Id| {
+            let class = super::declarations::class_of(new.0, id);
+            !matches!(class, Some(StorageClass::Private | StorageClass::Workgroup))
+                && !entry
+                    .interface
+                    .iter()
+                    .any(|&it| old.1.term(it) == new.1.term(id))
+        };
+        if other.interface.iter().any(is_added) {
+            let detail = "only the new entry point lists a resource".into();
             return Err(differs("different interface", detail));
         }
         roots.push(Root {

@@ -66,7 +66,7 @@ fn excuse(cause: &'static str) -> Gap {
             "a pointer to a local variable is chosen, stored or converted at run time"
         }
         "unsupported decoration" => {
-            "a variable, parameter or pointer has a decoration that the prover does not know"
+            "a function, variable, parameter or pointer has a decoration that the prover does not know"
         }
         "unstructured loop" => "a function has a cycle that is not a structured loop",
         "nested too deeply" => "calls and loops are recursive, or nest too deeply",
@@ -176,6 +176,7 @@ impl Prover {
         terms.keeps_order = declared[0].all_marks & mark::INVARIANT != 0;
         terms.may_refine = false;
         for side in 0..2 {
+            terms.is_new = side == 1;
             declared[side].read(terms, modules[side]);
             self.evaluation[side].reset(modules[side]);
         }
@@ -198,7 +199,7 @@ impl Prover {
         for root in interface::pair_roots(terms, sides, options.may_drop_unused)? {
             let mut first_new = 0;
             for side in 0..2 {
-                (first_new, terms.may_refine) = (terms.count(), true);
+                (first_new, terms.may_refine, terms.is_new) = (terms.count(), true, side == 1);
                 let context = eval::Context {
                     terms,
                     module: modules[side],
@@ -214,7 +215,7 @@ impl Prover {
                     return Ok(());
                 }
             }
-            terms.may_refine = false;
+            (terms.may_refine, terms.is_new) = (false, false);
             let problem = matcher::Problem {
                 terms,
                 loops: &self.loops,
@@ -230,7 +231,10 @@ impl Prover {
                 mismatch
             })?;
         }
-        Ok(())
+        // This comes last, since a lost `NonUniform` takes its capability along, and says more.
+        Ok(interface::compare_capabilities(
+            [0, 1].map(|side| (modules[side], &declared[side])),
+        )?)
     }
 }
 

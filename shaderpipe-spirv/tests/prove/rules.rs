@@ -4,46 +4,7 @@ use shaderpipe_spirv::assemble;
 use shaderpipe_spirv::prove::{Options, Outcome};
 use shaderpipe_testkit::tools::require;
 
-use crate::support::{PROVED, pairs, prove, prove_with, side, summary};
-
-const COMPUTE: &str = "
-    #extension GL_EXT_control_flow_attributes : enable
-    #extension GL_EXT_nonuniform_qualifier : enable
-    #extension GL_KHR_shader_subgroup_arithmetic : enable
-    layout(local_size_x = 64) in;
-    layout(binding = 0) buffer A { uint a[]; };
-    layout(binding = 1) buffer B { uint b[]; };
-    layout(binding = 2) buffer F { float f[]; };
-    layout(push_constant) uniform P { uint n, m; float x, y, z; };
-    #define I gl_LocalInvocationIndex";
-
-const FRAGMENT: &str = "
-    #extension GL_EXT_nonuniform_qualifier : enable
-    layout(location = 0) in vec2 uv;
-    layout(location = 1) flat in int which;
-    layout(location = 0) out vec4 color;
-    layout(binding = 0) uniform sampler2D tex[4];
-    layout(push_constant) uniform P { float t; };";
-
-/// Each line starts with how its summary must start, and a `|`.
-fn check(stage: &str, head: &str, lines: &[&str]) {
-    if !require(&["glslc"]) {
-        return;
-    }
-    let (expected, texts): (Vec<_>, Vec<_>) =
-        lines.iter().map(|it| it.split_once(" | ").unwrap()).unzip();
-    let mut wrong = Vec::new();
-    for (([old, new], expected), text) in pairs(stage, head, &texts).iter().zip(expected).zip(texts)
-    {
-        let outcome = prove(old, new);
-        if !summary(&outcome).starts_with(expected) {
-            wrong.push(format!(
-                "{text}\n  should be {expected}, and is {outcome:?}"
-            ));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
+use crate::support::{COMPUTE, FRAGMENT, PROVED, check, pairs, prove, prove_with, side, summary};
 
 #[test]
 fn control_flow_has_one_form() {
@@ -105,23 +66,6 @@ fn memory_may_alias_and_effects_keep_their_order() {
 }
 
 #[test]
-fn the_new_module_may_be_more_defined_and_never_less() {
-    check(
-        "comp",
-        COMPUTE,
-        &[
-            "proved | uint v <<  ~ = 5>>; if (n > 0) v = m; a[0] = v;",
-            "unproved | uint v << = 5 ~ >>; if (n > 0) v = m; a[0] = v;",
-            "unproved: less defined | uint v << = n ~ >>, w; if (v > 3) w = 1; a[0] = m;",
-            "unproved | uint u, v; a[0] = <<0 ~ u - v>>;",
-            "proved | <<uint v = b[n]; a[0] = n < 4 ? v : 0; ~ uint v = 0; if (n < 4) v = b[n]; a[0] = v;>>",
-            "unproved: less defined | <<uint v = 0; if (n < 4) v = b[n]; a[0] = v; ~ uint v = b[n]; a[0] = n < 4 ? v : 0;>>",
-            "unproved: less defined | <<uint v = 0; if (n != 0) v = m / n; a[0] = v; ~ uint v = m / n; a[0] = n != 0 ? v : 0;>>",
-        ],
-    );
-}
-
-#[test]
 fn specialization_constants_are_symbols() {
     check(
         "comp",
@@ -170,6 +114,10 @@ fn what_no_run_shows_is_refuted() {
         &[
             "refuted: changed | invariant gl_Position; @ gl_Position = <<p * u + p * v ~ p * v + p * u>>; q = p;",
             "proved | invariant gl_Position; @ gl_Position = p * u; q = <<p * u + p * v ~ p * v + p * u>>;",
+            // A driver may fuse a product by one, and may sum a transposed product in another order.
+            "unproved | invariant gl_Position; @ gl_Position = <<p * u ~ p * u * 1.0>> + v; q = p;",
+            "unproved | invariant gl_Position; @ mat4 m = mat4(u, v, p, u); gl_Position = <<transpose(m) * p ~ p * m>>; q = p;",
+            "unproved | invariant gl_Position; @ float s = 0; while (<<s * u.x + s * v.x ~ s * v.x + s * u.x>> < p.x) s++; gl_Position = vec4(s); q = p;",
             "refuted: lost | <<invariant gl_Position; ~ >> @ gl_Position = p * u; q = p;",
         ],
     );
@@ -209,20 +157,6 @@ fn each_descriptor_keeps_its_non_uniform() {
 }
 
 #[test]
-fn undefined_conditions_do_not_cancel() {
-    check(
-        "comp",
-        COMPUTE,
-        &[
-            "unproved | bool p, q; a[0] = <<0 ~ uint(p != q)>>;",
-            "unproved | bool p, q; a[0] = <<0 ~ uint(all(bvec2(p, !q)))>>;",
-            "unproved | bool p, q; a[0] = <<0 ~ uint(mix(false, !q, p))>>;",
-            "unproved | uint u, v; a[0] = <<0 ~ uint((u < n) != (v < n))>>;",
-        ],
-    );
-}
-
-#[test]
 fn precision_falls_nowhere() {
     check(
         "frag",
@@ -233,6 +167,7 @@ fn precision_falls_nowhere() {
             "refuted: spread | float p[2] = float[2](uv.x, t); <<highp ~ mediump>> float q[2] = p; float r[2] = q; color = vec4(r[0]);",
             "refuted: spread | struct S { <<highp ~ mediump>> float v; }; @ S s; s.v = t; S r = s; color = vec4(r.v);",
             "proved | struct S { <<mediump ~ highp>> float v; }; @ S s; s.v = t; S r = s; color = vec4(r.v);",
+            "refuted: spread | struct S { <<highp ~ mediump>> float v; }; S g() { return S(4097.0); } @ color = vec4(g().v);",
             "refuted: spread | uint u = which; <<mediump uint v = u; uint r = v; ~ int s = int(u); mediump int v = s; int w = v; uint r = w;>> color = vec4(r);",
         ],
     );

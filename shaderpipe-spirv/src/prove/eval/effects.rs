@@ -59,7 +59,7 @@ impl Evaluator<'_> {
             Some(def) if def.op == Op::Function && self.is_import(word) => {
                 let name = self.declared.decoration_term(self.terms, self.module, word);
                 let ty = self.declared.entry(self.module.operands(def)[1]).layout;
-                let mut signature = vec![name.0, ty.0];
+                let mut signature = vec![name.0, ty.0, self.purity(word)];
                 for parameter in self.parameters(self.scratch.order.position(word)) {
                     let id = parameter.id;
                     signature.push(self.declared.decoration_term(self.terms, self.module, id).0);
@@ -84,7 +84,7 @@ impl Evaluator<'_> {
             Kind::Op if node.tag == Op::SampledImage as u32 => {
                 (0..2).any(|at| self.is_indexed(self.terms.operand(&node, at)))
             }
-            Kind::Op if node.tag == Op::Image as u32 => {
+            Kind::Op if node.tag == Op::Image as u32 || node.tag == tag::DECORATED => {
                 self.is_indexed(self.terms.operand(&node, 0))
             }
             Kind::Op => false,
@@ -143,6 +143,11 @@ impl Evaluator<'_> {
             } else {
                 self.check_escape(operand);
                 self.terms.push(operand);
+                // A store through an untyped pointer lays its value out by the value's type.
+                if inst.op == Op::Store && at == 1 {
+                    self.terms
+                        .push(self.declared.entry(self.module.type_of(word)).layout);
+                }
             }
         }
         let ty = self.declared.term(inst.ty);

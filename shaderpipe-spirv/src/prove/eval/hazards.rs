@@ -1,11 +1,12 @@
 //! What is undefined behaviour for some operands, noted wherever it happens, whether its result is used or not.
 
-use spirv::{Op, StorageClass};
+use spirv::{Decoration, FunctionControl, LoopControl, Op, StorageClass};
 
 use super::Evaluator;
-use crate::module::Id;
+use super::memory::{EPOCH, WORLD};
+use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
-use crate::prove::terms::{Kind, NONE, POINTER, Term};
+use crate::prove::terms::{FALSE, Kind, NONE, POINTER, Term, tag};
 
 /// How much an access says of a descriptor's index. The more it says, the less it asks of that index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +22,7 @@ pub enum Uniformity {
 /// Something that is undefined behaviour for some values, so that the new module may do it only where the old one does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hazard {
-    /// An index, a divisor, an address or a descriptor.
+    /// An index, a divisor, an address, a descriptor, or a promise to the driver.
     pub subject: Term,
     /// What bounds the subject.
     pub limit: Term,
@@ -34,12 +35,79 @@ pub struct Hazard {
     pub id: Id,
 }
 
+/// A branch, which is undefined behaviour if its condition is undefined.
+#[derive(Clone, Copy)]
+pub struct Decision {
+    pub condition: Term,
+    pub guard: Term,
+    pub scope: u32,
+    pub label: Id,
+}
+
 impl Evaluator<'_> {
     #[inline(always)]
     pub(super) fn note_branch(&mut self, condition: Term, label: Id) {
         if matches!(self.terms.kind(condition), Kind::Branch) {
-            self.out.branches.push((condition, self.guard, label));
+            self.out.branches.push(Decision {
+                condition,
+                guard: self.guard,
+                scope: self.scope,
+                label,
+            });
         }
+    }
+
+    /// What an `OpLoopMerge` asserts of the trips of its loop, or `NONE`.
+    pub(super) fn assertions(&mut self, merge: &Inst) -> Term {
+        const HINTS: u32 = LoopControl::UNROLL.bits() | LoopControl::DONT_UNROLL.bits();
+        match self.module.operands(merge) {
+            [_, _, control, numbers @ ..] if control & !HINTS != 0 => {
+                self.terms.words(&[&[control & !HINTS], numbers].concat())
+            }
+            _ => NONE,
+        }
+    }
+
+    pub(super) fn note_assertions(&mut self, merge: &Inst, label: Id) {
+        let assertions = self.assertions(merge);
+        if assertions != NONE {
+            self.note_hazard(assertions, NONE, Uniformity::Free, label);
+        }
+    }
+
+    /// The bits with which `function` promises not to write or read memory.
+    pub(super) fn purity(&self, function: Id) -> u32 {
+        const PURITY: u32 = FunctionControl::PURE.bits() | FunctionControl::CONST.bits();
+        self.module
+            .def(function)
+            .map_or(0, |def| self.module.operands(def)[0] & PURITY)
+    }
+
+    /// Notes that a call of `function` has returned `result`, if that function promises anything.
+    pub(super) fn note_purity(&mut self, function: Id, result: Term, id: Id) {
+        let purity = self.purity(function);
+        if purity != 0 && self.guard != FALSE {
+            let parts = [
+                self.terms.literal(purity),
+                result,
+                self.state[EPOCH],
+                self.state[WORLD],
+            ];
+            let promise = self.terms.make(Kind::Op, tag::PROMISE, NONE, &parts);
+            self.note_hazard(promise, NONE, Uniformity::Free, id);
+        }
+    }
+
+    /// Notes that a variable or a parameter promises that nothing else reaches the memory behind `pointer`.
+    pub(super) fn note_restricted(&mut self, mut pointer: Term, id: Id) {
+        if self.terms.kind(pointer) == Kind::Local {
+            pointer = self.state[self.terms.node(pointer).tag as usize];
+            if self.terms.ty(pointer) != POINTER {
+                return;
+            }
+        }
+        let limit = self.terms.literal(Decoration::Restrict as u32);
+        self.note_hazard(pointer, limit, Uniformity::Free, id);
     }
 
     pub(super) fn note_hazard(

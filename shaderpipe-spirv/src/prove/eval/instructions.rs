@@ -102,7 +102,8 @@ impl Evaluator<'_> {
                 let pointer = self.access_chain(self.module.operands(inst));
                 self.decorated(inst, pointer)
             }
-            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return,
+            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge => return,
+            Op::LoopMerge => return self.note_assertions(inst, label),
             Op::Variable => self.local_variable(inst),
             Op::FunctionCall => {
                 let result = self.call(inst);
@@ -135,7 +136,11 @@ impl Evaluator<'_> {
         } else {
             let decorations = (self.declared).decoration_term(self.terms, self.module, inst.id);
             let ty = self.terms.ty(value);
-            (self.terms).value(Kind::Op, tag::DECORATED, ty, &[value, decorations])
+            let value = (self.terms).value(Kind::Op, tag::DECORATED, ty, &[value, decorations]);
+            if marks & mark::PROMISE != 0 {
+                self.note_hazard(value, NONE, Uniformity::Free, inst.id);
+            }
+            value
         }
     }
 
@@ -162,7 +167,10 @@ impl Evaluator<'_> {
                     self.note_hazard(index, self.terms.length(ty), Uniformity::Free, inst.id);
                 }
             }
-            Undef => return self.terms.undef(ty),
+            Undef => {
+                self.declared.mark(inst.id, mark::UNDEFINED);
+                return self.terms.undef(ty);
+            }
             Nop if inst.opcode == 0 => return NONE,
             CopyMemory => {
                 self.copy_memory(inst, label);
@@ -192,7 +200,7 @@ impl Evaluator<'_> {
         self.opaque(inst, class)
     }
 
-    fn extended(&mut self, inst: &Inst, ty: Term, marks: u16) -> Term {
+    fn extended(&mut self, inst: &Inst, ty: Term, marks: u32) -> Term {
         let operands = self.module.operands(inst);
         let (name, class) = match self.module.ext_set(operands[0]) {
             Some(ExtSet::Glsl) => (tag::GLSL, classify_glsl(operands[1])),
@@ -229,6 +237,17 @@ impl Evaluator<'_> {
             let is_shift = inst.opcode >= Op::ShiftRightLogical as u16;
             let is_safe = |bits: u64| is_shift || (bits != 0 && bits != self.terms.ty(lane).ones());
             if !self.terms.bits(lane).is_some_and(is_safe) {
+                let mut limit = limit;
+                // The least number has no quotient by -1.
+                if matches!(inst.op, Op::SDiv | Op::SRem | Op::SMod) {
+                    let mut dividend = self.value(self.module.operands(inst)[0]);
+                    if self.terms.part_count(ty) != 0 {
+                        dividend = self.terms.part(dividend, at);
+                    }
+                    limit = self
+                        .terms
+                        .make(Kind::Op, tag::PROMISE, NONE, &[limit, dividend]);
+                }
                 self.note_hazard(lane, limit, Uniformity::Free, inst.id);
             }
         }

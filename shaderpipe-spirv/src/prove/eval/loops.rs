@@ -35,6 +35,8 @@ pub struct Loop {
     pub label: Id,
     /// False if it was evaluated again, so that no term in use speaks of it.
     pub is_kept: bool,
+    /// What it asserts of its trips, or `NONE`.
+    pub assertions: Term,
     /// When it is entered.
     pub entry: Term,
     /// When it goes round again. This implies `entry`.
@@ -269,6 +271,7 @@ impl Evaluator<'_> {
         let parent = self.scope;
         let mut masks = self.guess_masks(header, entry);
         let mut narrowings = 0;
+        let assertions = self.assertions(&self.module.insts[place.block.last as usize - 1]);
         loop {
             let checkpoint = Checkpoint {
                 loops: self.loops.len(),
@@ -292,6 +295,7 @@ impl Evaluator<'_> {
                 parent,
                 label: place.block.label,
                 is_kept: true,
+                assertions,
                 entry: entry.guard,
                 stays: FALSE,
                 carried: Vec::new(),

@@ -5,7 +5,7 @@
 
 use spirv::{MemoryAccess, StorageClass};
 
-use super::Evaluator;
+use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
 use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, STATE, Term, tag};
@@ -19,6 +19,15 @@ pub const LOG: usize = 2;
 
 /// How many writes back a write looks for one that it hides.
 const MAX_HIDDEN_DISTANCE: usize = 32;
+
+/// The tags of a pointer of unknown origin.
+mod deref {
+    pub const PLAIN: u32 = 0;
+    /// Each access is an effect.
+    pub const ORDERED: u32 = 1;
+    /// A member may not hold all of what is stored to it.
+    pub const RELAXED: u32 = 2;
+}
 
 /// Where a pointer's memory is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,10 +54,11 @@ impl Evaluator<'_> {
             Some(&initializer) => self.value(initializer),
             None => self.terms.undef(pointee.term),
         };
-        let is_relaxed = self.declared.entry(inst.id).marks & mark::RELAXED != 0
+        let is_qualified = self.declared.entry(inst.id).marks & (mark::RELAXED | mark::RESTRICT)
+            != 0
             || pointee.marks & mark::RELAXED_MEMBER != 0;
-        // The pointer names its variable only if accesses must look up the precision.
-        let variable = if is_relaxed { inst.id } else { 0 };
+        // The pointer names its variable only if accesses must look up its qualifiers.
+        let variable = if is_qualified { inst.id } else { 0 };
         self.state.push(value);
         let slot = self.state.len() as u32 - 1;
         self.terms.leaf(Kind::Local, slot, variable, POINTER)
@@ -99,9 +109,11 @@ impl Evaluator<'_> {
                     | StorageClass::Function
             )
         );
-        // A pointer into a buffer could come from a variable that is volatile.
+        // A pointer into a buffer could come from a variable that is volatile, and a chosen one from such a member.
+        let is_chosen = matches!(self.terms.kind(pointer), Kind::Gate | Kind::Carried)
+            && pointee.marks & mark::BLOCK == 0;
         let may_be_ordered = match class {
-            Some(StorageClass::PhysicalStorageBuffer) => pointee.marks,
+            Some(StorageClass::PhysicalStorageBuffer) if !is_chosen => pointee.marks,
             _ => self.declared.all_marks,
         };
         let is_ordered = !is_plain || pointee.term == NONE || may_be_ordered & mark::ORDERED != 0;
@@ -111,8 +123,12 @@ impl Evaluator<'_> {
             pointee.layout,
             self.declared.entry(ty).layout,
         ];
-        self.terms
-            .make(Kind::Deref, is_ordered as u32, POINTER, &args)
+        let tag = match is_ordered {
+            true => deref::ORDERED,
+            false if pointee.marks & mark::RELAXED_MEMBER != 0 => deref::RELAXED,
+            false => deref::PLAIN,
+        };
+        self.terms.make(Kind::Deref, tag, POINTER, &args)
     }
 
     pub(super) fn access_chain(&mut self, operands: &[Id]) -> Term {
@@ -149,7 +165,7 @@ impl Evaluator<'_> {
         match node.kind {
             Kind::Local => Home::Own(node.tag as usize),
             Kind::Variable => self.scratch.homes[node.tag as usize],
-            Kind::Deref if node.tag == 0 => Home::Shared(WORLD),
+            Kind::Deref if node.tag != deref::ORDERED => Home::Shared(WORLD),
             _ => Home::Ordered,
         }
     }
@@ -165,14 +181,21 @@ impl Evaluator<'_> {
         }
     }
 
-    /// `value` at the precision with which a variable that is kept as a value holds it at `path`.
+    /// The variable that `root` points to, or zero if it has no qualifier that matters.
+    #[inline(always)]
+    fn variable_of(&self, root: Term) -> Id {
+        let node = self.terms.node(root);
+        match node.kind {
+            Kind::Local => node.start,
+            Kind::Variable => self.globals[node.tag as usize].ids[self.side],
+            _ => 0,
+        }
+    }
+
+    /// `value` at the precision with which the variable `root` holds it at `path`.
     #[inline(always)]
     fn as_held(&mut self, root: Term, path: &[Term], value: Term) -> Term {
-        let node = self.terms.node(root);
-        let variable = match node.kind {
-            Kind::Local => node.start,
-            _ => self.globals[node.tag as usize].ids[self.side],
-        };
+        let variable = self.variable_of(root);
         let marks = self.declared.entry(variable).marks;
         if marks & mark::RELAXED != 0 {
             return self.terms.relax(value, declarations::held(marks));
@@ -200,6 +223,15 @@ impl Evaluator<'_> {
             [] | [0] => Some(NONE),
             [flags, ..] if flags & !PLAIN == 0 => Some(self.terms.words(words)),
             _ => None,
+        }
+    }
+
+    /// Notes what an access promises of its address, which a load that is known from a store would otherwise lose.
+    #[inline(always)]
+    fn note_alignment(&mut self, pointer: Term, access: Term, id: Id) {
+        if access != NONE && self.terms.arg(access, 0).0 & MemoryAccess::ALIGNED.bits() != 0 {
+            let alignment = self.terms.literal(self.terms.arg(access, 1).0);
+            self.note_hazard(pointer, alignment, Uniformity::Free, id);
         }
     }
 
@@ -235,7 +267,10 @@ impl Evaluator<'_> {
                 let value = self.follow(self.state[slot], &path);
                 Some(self.as_held(root, &path, value))
             }
-            Home::Shared(slot) => Some(self.read_shared(slot, root, &path, access)),
+            Home::Shared(slot) => {
+                self.note_alignment(pointer, access, id);
+                Some(self.read_shared(slot, root, &path, access))
+            }
             Home::Ordered => None,
         };
         if value.is_some() {
@@ -265,9 +300,13 @@ impl Evaluator<'_> {
                 pointer = self.terms.arg(pointer, 0);
             }
             // A conversion that says how it rounds does so on its way into memory.
-            if pointer == root && !self.terms.is_op(value, tag::DECORATED) {
+            if pointer == root
+                && !self.terms.is_op(value, tag::DECORATED)
+                && !(self.terms.kind(root) == Kind::Deref
+                    && self.terms.node(root).tag == deref::RELAXED)
+            {
                 self.split(self.terms.arg(writes, 1), &mut written);
-                last = value;
+                last = self.as_held(root, &written, value);
             }
         }
         if last != NONE && path.starts_with(&written) {
@@ -311,11 +350,15 @@ impl Evaluator<'_> {
         let home = self.home(root);
         match home {
             Home::Own(slot) => {
+                if self.declared.entry(self.variable_of(root)).marks & mark::RESTRICT != 0 {
+                    self.note_restricted(value, id);
+                }
                 let value = self.as_held(root, &path, value);
                 self.state[slot] = self.terms.insert(self.state[slot], &path, value);
             }
             Home::Shared(slot) => {
                 self.check_escape(value);
+                self.note_alignment(pointer, access, id);
                 self.write_shared(slot, [pointer, value, access]);
             }
             Home::Fixed(_) => _ = self.terms.give_up("store to read-only memory"),

@@ -17,7 +17,7 @@ use std::ops::Range;
 
 use spirv::{Decoration, Op};
 
-pub use hazards::{Hazard, Uniformity};
+pub use hazards::{Decision, Hazard, Uniformity};
 pub use loops::{Loop, Unrolling};
 
 use super::declarations::{Declarations, held, mark};
@@ -43,8 +43,7 @@ pub struct Behaviour {
     /// Its part of the list of loops.
     pub loops: Range<usize>,
     pub hazards: Vec<Hazard>,
-    /// Each condition that it branches on, with the guard and the label of its block.
-    pub branches: Vec<(Term, Term, Id)>,
+    pub branches: Vec<Decision>,
     /// The first term that each result made, and its id.
     pub origins: Vec<(Term, Id)>,
 }
@@ -178,6 +177,7 @@ impl<'a> Evaluator<'a> {
         }
         if is_exported {
             signature.push((self.declared.decoration_term(self.terms, module, function)).0);
+            signature.push(self.purity(function));
         }
         let signature = self.terms.words(&signature);
         let result = self.run_function(number);
@@ -228,6 +228,9 @@ impl<'a> Evaluator<'a> {
             if marks & mark::OTHER != 0 {
                 self.check_local_decorations(parameter.id);
             }
+            if marks & mark::RESTRICT != 0 {
+                self.note_restricted(value, inst.id);
+            }
             if marks & mark::RELAXED != 0 {
                 value = self.terms.relax(value, held(marks));
             }
@@ -236,6 +239,7 @@ impl<'a> Evaluator<'a> {
         }
         let mut result = self.run_function(number);
         self.scratch.arguments.truncate(outer);
+        self.note_purity(operands[0], result, inst.id);
         let marks = self.declared.entry(operands[0]).marks;
         if marks & mark::RELAXED != 0 {
             result = self.terms.relax(result, held(marks));
@@ -243,25 +247,27 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// Gives up on a local variable or a parameter with a decoration that could change what it does.
+    /// Gives up on a function, a local variable or a parameter with a decoration that could change what it does.
     fn check_local_decorations(&mut self, id: Id) {
         use Decoration::*;
+        let is_function = self.module.def(id).is_some_and(|it| it.op == Op::Function);
         let is_harmless = |(_, words): (u32, &[u32])| {
-            matches!(
-                Decoration::from_u32(words[0]),
-                Some(
-                    RelaxedPrecision
-                        | NoContraction
-                        | NonUniform
-                        | NonWritable
-                        | NonReadable
-                        | Aliased
-                        | AliasedPointer
-                        | Restrict
-                        | RestrictPointer
-                        | Alignment
+            (is_function && [LinkageAttributes as u32, FuncParamAttr as u32].contains(&words[0]))
+                || matches!(
+                    Decoration::from_u32(words[0]),
+                    Some(
+                        RelaxedPrecision
+                            | NoContraction
+                            | NonUniform
+                            | NonWritable
+                            | NonReadable
+                            | Aliased
+                            | AliasedPointer
+                            | Restrict
+                            | RestrictPointer
+                            | Alignment
+                    )
                 )
-            )
         };
         if !self.declared.decorations(self.module, id).all(is_harmless) {
             self.terms.give_up("unsupported decoration");
@@ -276,6 +282,10 @@ impl<'a> Evaluator<'a> {
         // Recursion ends here too, since nothing else bounds it.
         if self.nesting == MAX_NESTING || self.scratch.guesses.is_running(number) {
             return self.terms.give_up("nested too deeply");
+        }
+        let id = self.module.functions[number as usize].id;
+        if self.declared.entry(id).marks & mark::OTHER != 0 {
+            self.check_local_decorations(id);
         }
         self.nesting += 1;
         self.scratch.guesses.set_running(number, true);
@@ -306,6 +316,13 @@ impl<'a> Evaluator<'a> {
                 continue;
             };
             let place = self.scratch.order.place(at);
+            let selectors = self.selectors;
+            if place.is_scattered {
+                // Nothing says which invocations are active here, so this matches no place of the other module.
+                self.selectors = self
+                    .terms
+                    .leaf(Kind::Symbol, at, 3 + self.side as u32, NONE);
+            }
             if place.merge != 0 {
                 self.run_loop(at, edge);
                 at = place.merge;
@@ -313,6 +330,7 @@ impl<'a> Evaluator<'a> {
                 self.enter(place.block, edge);
                 at += 1;
             }
+            self.selectors = selectors;
         }
         self.terms.spend(places.len() / 8);
     }

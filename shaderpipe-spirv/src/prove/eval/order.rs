@@ -17,7 +17,13 @@ pub struct Place {
     pub merge: u32,
     /// Whether that loop is marked `Unroll`.
     pub is_marked: bool,
-    pub is_reachable: bool,
+    /// Whether paths have met since the construct around it began, although invocations need not.
+    pub is_scattered: bool,
+    /// Whether it is a merge block or a continue target.
+    reconverges: bool,
+    /// How many forward edges lead to it, other than from a switch.
+    entries: u8,
+    is_reachable: bool,
 }
 
 #[derive(Default)]
@@ -110,6 +116,9 @@ impl Order {
                     block,
                     merge: 0,
                     is_marked: false,
+                    is_scattered: false,
+                    reconverges: false,
+                    entries: 0,
                     is_reachable: false,
                 });
             } else if self.position(block.label) == UNSEEN {
@@ -134,10 +143,35 @@ impl Order {
         }
     }
 
+    /// Marks the places from `join` to the end of the innermost construct around it.
+    fn scatter(&mut self, module: &Module, join: u32, function: Range<u32>) {
+        if self.place(join).is_scattered {
+            return;
+        }
+        let merges = (function.start..join)
+            .rev()
+            .filter_map(|at| module.merge_of(&self.place(at).block));
+        let mut ends = merges.map(|merge| self.position(module.operands(merge)[0]));
+        let end = ends.find(|&end| end > join).unwrap_or(function.end);
+        for place in &mut self.places[join as usize..end as usize] {
+            place.is_scattered = true;
+        }
+    }
+
     fn find_loops(&mut self, module: &Module, range: Range<u32>) -> Option<()> {
         self.places[range.start as usize].is_reachable = true;
-        for at in range {
+        for at in range.clone() {
             let place = self.place(at);
+            if place.entries > 1 && !place.reconverges {
+                self.scatter(module, at, range.clone());
+            }
+            if let Some(merge) = module.merge_of(&place.block) {
+                let count = 1 + matches!(merge.op, Op::LoopMerge) as usize;
+                for &label in &module.operands(merge)[..count] {
+                    self.places[self.positions[label as usize] as usize].reconverges = true;
+                }
+            }
+            let is_switch = matches!(module.insts[place.block.last as usize].op, Op::Switch);
             if place.is_reachable {
                 push_targets(module, &place.block, &mut self.targets);
             }
@@ -145,7 +179,9 @@ impl Order {
                 let to = self.position(label);
                 let target = &mut self.places[to as usize];
                 target.is_reachable = true;
-                if to <= at {
+                if to > at {
+                    target.entries = target.entries.saturating_add(!is_switch as u8);
+                } else {
                     let merge = module.merge_of(&target.block);
                     let Some(merge) = merge.filter(|merge| merge.op == Op::LoopMerge) else {
                         self.targets.clear();

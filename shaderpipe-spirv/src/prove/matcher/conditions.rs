@@ -134,20 +134,33 @@ impl Matcher<'_> {
         self.terms.spend(1);
         // An old atom that is partly undefined may match two that differ from each other, so it gets one partner.
         let is_free = |matcher: &Self| matcher.partner(old) == NONE && matcher.partner(new) == NONE;
-        if !is_free(self) || self.terms.kind(old) == Kind::Undef {
+        let is_undefined = |atom: Term| self.terms.kind(atom) == Kind::Undef;
+        if !is_free(self) || is_undefined(old) != is_undefined(new) {
             return;
         }
         let is_first = self.scratch.memo.get(old, new) == NONE;
         let condition = self.refines(old, new);
+        if condition == FALSE {
+            return;
+        }
+        self.terms.spend(self.lemmas.len() / 16);
+        let is_taken = self.partner(old) != NONE
+            || self
+                .lemmas
+                .iter()
+                .any(|it| it.0[0] == old && it.0[1] != new);
+        if is_taken && !self.is_defined(old) {
+            return;
+        }
         if condition == TRUE && is_free(self) && old.0 < self.first_new {
             self.set_partner(new, old);
             self.set_partner(old, new);
             self.paired_atoms += 1;
-        } else if condition != FALSE && is_first {
+        } else if is_first {
             let [a, b] = [old, new].map(|it| self.terms.as_value(it));
             let same = self.terms.iff(a, b);
             let lemma = self.terms.decide(condition, same, TRUE);
-            self.lemmas.push((new, lemma));
+            self.lemmas.push(([old, new], lemma));
         }
     }
 
@@ -180,6 +193,7 @@ impl Matcher<'_> {
                 self.old_scope(node.tag) as u64
             }
             Kind::Carried => node.tag as u64,
+            Kind::Undef => 0,
             _ if args.is_empty() => term.0 as u64,
             _ if depth == 0 => return 0,
             _ => args
@@ -208,7 +222,7 @@ impl Matcher<'_> {
             facts.extend(
                 self.lemmas
                     .iter()
-                    .filter(|it| is_there(it.0))
+                    .filter(|it| is_there(it.0[1]))
                     .map(|it| it.1),
             );
             self.push_exclusions(&atoms, &mut facts);

@@ -2,8 +2,8 @@
 //! as the old one does.
 
 use super::{Failure, Matcher, Promise};
-use crate::prove::eval::{Hazard, TOP, Uniformity};
-use crate::prove::terms::{FALSE, Kind, NONE, STATE, TRUE, Term};
+use crate::prove::eval::{Decision, Hazard, TOP, Uniformity};
+use crate::prove::terms::{FALSE, Kind, STATE, TRUE, Term};
 
 impl Matcher<'_> {
     pub(super) fn check_hazards(&mut self) -> Result<(), Failure> {
@@ -47,58 +47,66 @@ impl Matcher<'_> {
 
     /// A branch on an undefined value is undefined behaviour, even if nothing depends on the way that it takes.
     pub(super) fn check_branches(&mut self) -> Result<(), Failure> {
-        let (before, now) = (&self.behaviours[0].branches, &self.behaviours[1].branches);
-        let mut conditions: Vec<Term> = before.iter().map(|it| it.0).collect();
-        conditions.sort_unstable();
-        let (mut old_atoms, mut defined) = (None, Vec::new());
-        for &(condition, guard, label) in now {
-            let translated = self.translate(condition);
-            if conditions.binary_search(&translated).is_ok() {
+        for branch in &self.behaviours[1].branches {
+            if self.is_defined(branch.condition) {
                 continue;
             }
-            let condition = self.terms.restrict(condition, guard);
+            let condition = self.terms.restrict(branch.condition, branch.guard);
             for atom in self.atoms(condition) {
-                if self.is_defined(atom, &mut defined) {
-                    continue;
-                }
-                let old_atoms: &Vec<Term> = old_atoms.get_or_insert_with(|| {
-                    let mut atoms: Vec<Term> =
-                        conditions.iter().flat_map(|&it| self.atoms(it)).collect();
-                    atoms.sort_unstable();
-                    atoms.dedup();
-                    atoms
-                });
-                let partner = if atom.0 < self.first_new {
-                    atom
-                } else {
-                    self.partner(atom)
-                };
-                let is_matched = (partner != NONE && old_atoms.binary_search(&partner).is_ok())
-                    || old_atoms.iter().any(|&old| self.solve(old, atom) == TRUE);
-                self.terms.spend(1 + old_atoms.len() / 16);
-                if !is_matched {
-                    return Err(Failure::Branch(label, atom));
+                if !self.is_defined(atom) && !self.is_decided_alike(branch, atom) {
+                    return Err(Failure::Branch(branch.label, atom));
                 }
             }
         }
         Ok(())
     }
 
-    /// Whether nothing undefined goes into `term`. `defined` marks the terms for which that is known.
-    fn is_defined(&mut self, term: Term, defined: &mut Vec<bool>) -> bool {
+    /// Where the way that `branch` takes depends on `atom`.
+    fn hinges(&mut self, branch: &Decision, atom: Term) -> Term {
+        let test = self.terms.as_value(atom);
+        let cases = [test, self.terms.not(test)];
+        let [yes, no] = cases.map(|case| self.terms.restrict(branch.condition, case));
+        let same = self.terms.iff(yes, no);
+        self.terms.without(branch.guard, same)
+    }
+
+    /// Whether a branch of the old module hinges on a match of `atom` wherever the branch `new` hinges on it.
+    fn is_decided_alike(&mut self, new: &Decision, atom: Term) -> bool {
+        let (scope, needed) = (self.old_scope(new.scope), self.hinges(new, atom));
+        let (before, mut covered) = (&self.behaviours[0].branches, FALSE);
+        self.terms.spend(before.len() / 16);
+        for old in before.iter().filter(|old| old.scope == scope) {
+            for other in self.atoms(old.condition) {
+                if self.solve(other, atom) == TRUE {
+                    self.solve(old.guard, new.guard);
+                    self.solve(old.condition, new.condition);
+                    let here = self.hinges(old, other);
+                    covered = self.terms.or(covered, here);
+                    if self.implies(needed, covered, scope) {
+                        return true;
+                    }
+                }
+            }
+            if self.terms.has_failed() {
+                break;
+            }
+        }
+        false
+    }
+
+    /// Whether nothing undefined goes into `term`.
+    pub(super) fn is_defined(&mut self, term: Term) -> bool {
         let (mut pending, mut met) = (vec![term], Vec::new());
         while let Some(term) = pending.pop() {
-            defined.resize(self.terms.count() as usize, false);
-            if self.terms.ty(term) == STATE
-                || std::mem::replace(&mut defined[term.0 as usize], true)
-            {
+            if self.terms.ty(term) == STATE || self.scratch.defined.get_or(term, 0) != 0 {
                 continue;
             }
+            self.scratch.defined.set(term, 1);
             met.push(term);
             self.terms.spend(1);
             match self.terms.kind(term) {
                 Kind::Undef => {
-                    met.iter().for_each(|it| defined[it.0 as usize] = false);
+                    met.iter().for_each(|&it| self.scratch.defined.set(it, 0));
                     return false;
                 }
                 _ if self.terms.has_failed() => break,

@@ -2,7 +2,7 @@
 
 use spirv::{Decoration, StorageClass};
 
-use super::{Matcher, Mismatch, Promise, Sources};
+use super::{Failure, Matcher, Mismatch, Promise, Sources};
 use crate::prove::declarations::{self, WHOLE, mark};
 use crate::prove::terms::{Kind, NONE, STATE, TRUE, Term, tag};
 
@@ -17,12 +17,14 @@ impl Matcher<'_> {
         let is_apart = !outputs.contains(&NONE);
         self.is_ordered = true;
         self.broken.clear();
-        let Err(failure) = self.run(&[if is_apart { outputs } else { ends }], false) else {
+        let Err(failure) = self.run(if is_apart { outputs } else { ends }, false) else {
             return Ok(());
         };
         let broken = self.broken.iter().find(|it| it.0 == Promise::Invariance);
+        // A loop that leaves on another trip may have no bearing on the outputs.
+        let is_certain = is_apart && matches!(failure, Failure::Terms(..));
         Err(match broken {
-            Some(&(promise, pair)) if is_apart => self.refutation(promise, pair),
+            Some(&(promise, pair)) if is_certain => self.refutation(promise, pair),
             _ => self.explain(failure, sources),
         })
     }

@@ -2,7 +2,7 @@
 
 use super::{Failure, Matcher};
 use crate::prove::eval::TOP;
-use crate::prove::terms::{BOOL, FALSE, Kind, TRUE, Term};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term};
 
 impl Matcher<'_> {
     fn kept_loops(&self, side: usize) -> Vec<u32> {
@@ -38,6 +38,7 @@ impl Matcher<'_> {
                     let (a, b) = (&self.loops[old as usize], &self.loops[new as usize]);
                     self.terms.spend(1);
                     a.parent == parent
+                        && (b.assertions == NONE || b.assertions == a.assertions)
                         && (live[old as usize] == live[new as usize]) == is_alike
                         && self.always_refines(a.entry, b.entry, guard, parent)
                 })

@@ -19,6 +19,7 @@ use super::eval::{Behaviour, Loop, TOP};
 use super::interface::Global;
 use super::terms::{TRUE, Term, Terms};
 use crate::module::Id;
+use crate::table::Marks;
 use memo::Memo;
 
 /// How often the comparison may start again.
@@ -71,6 +72,8 @@ pub struct Scratch {
     translations: Vec<(Term, u32)>,
     /// For a term, the last walk that met it.
     visits: Vec<u32>,
+    /// The terms into which nothing undefined is known to go.
+    defined: Marks<Term>,
 }
 
 struct Matcher<'a> {
@@ -86,8 +89,8 @@ struct Matcher<'a> {
     /// The carried values that were taken to match, and those that were found not to.
     assumed: Vec<(Term, Term)>,
     ruled_out: Vec<(Term, Term)>,
-    /// Atoms of the new module, each with something that is known of it.
-    lemmas: Vec<(Term, Term)>,
+    /// Pairs of an old atom and a new one, each with something that is known of them.
+    lemmas: Vec<([Term; 2], Term)>,
     paired_atoms: u32,
     /// The old module's atoms by their shapes, once those are needed.
     shapes: Vec<(u64, Term)>,
@@ -114,6 +117,7 @@ pub struct Problem<'a> {
 
 /// Shows that the second behaviour refines the first. The result means nothing if the terms have failed.
 pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> {
+    scratch.defined.clear();
     let mut matcher = Matcher {
         terms: problem.terms,
         loops: problem.loops,
@@ -135,14 +139,14 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
         broken: Vec::new(),
     };
     let ends = [&problem.behaviours[0], &problem.behaviours[1]].map(|it| it.end);
-    let Err(failure) = matcher.run(&[ends], true) else {
+    let Err(failure) = matcher.run(ends, true) else {
         return matcher.check_invariance(&problem.sources);
     };
     let mismatch = matcher.explain(failure, &problem.sources);
     // If all else matches, then a promise is what was broken.
     for (promise, pair) in matcher.broken.clone() {
         matcher.waived = Some(promise);
-        if matcher.run(&[ends], true).is_ok() && !matcher.terms.has_failed() {
+        if matcher.run(ends, true).is_ok() && !matcher.terms.has_failed() {
             return Err(matcher.refutation(promise, pair));
         }
     }
@@ -150,19 +154,17 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
 }
 
 impl Matcher<'_> {
-    fn run(&mut self, goals: &[[Term; 2]], has_hazards: bool) -> Result<(), Failure> {
+    fn run(&mut self, [old, new]: [Term; 2], has_hazards: bool) -> Result<(), Failure> {
         self.ruled_out.clear();
         let mut round = 1;
         loop {
             self.begin_round();
             self.pair_loops()?;
-            for &[old, new] in goals {
-                if !self.always_refines(old, new, TRUE, TOP) {
-                    return Err(Failure::Terms(old, new));
-                }
+            if !self.always_refines(old, new, TRUE, TOP) {
+                return Err(Failure::Terms(old, new));
             }
+            self.check_trips()?;
             if has_hazards {
-                self.check_trips()?;
                 self.check_hazards()?;
                 self.check_branches()?;
             }

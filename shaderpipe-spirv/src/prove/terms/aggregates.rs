@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::constants::{encode_exactly, signed};
-use super::{BOOL, F16, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms, VAGUE};
+use super::{BOOL, F16, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms, UNDEFINED, VAGUE};
 
 /// How many updates at other constant indices a read looks past.
 const MAX_SKIPPED: u32 = 1024;
@@ -18,7 +18,25 @@ pub mod relaxed {
 
 impl Terms {
     pub fn undef(&mut self, ty: Term) -> Term {
-        self.value(Kind::Undef, 0, ty, &[])
+        self.undefined(self.is_new as u32, ty)
+    }
+
+    /// The undefined value of `ty` that the old module shares, if `tag` is zero, and otherwise one like no other.
+    fn undefined(&mut self, tag: u32, ty: Term) -> Term {
+        let atom = self.leaf(Kind::Undef, tag, tag * self.count(), ty);
+        self.as_value(atom)
+    }
+
+    /// The constant `value` as one more use finds it: with other undefined parts.
+    pub fn renewed(&mut self, value: Term) -> Term {
+        let node = self.node(value);
+        match node.kind {
+            Kind::Tuple => self.tabulate(node.ty, |terms, at| {
+                terms.renewed(terms.arg(value, at as usize))
+            }),
+            _ if node.flags & (UNDEFINED | PARTIAL | VAGUE) != 0 => self.undef(node.ty),
+            _ => value,
+        }
     }
 
     pub fn null(&mut self, ty: Term) -> Term {
@@ -71,7 +89,7 @@ impl Terms {
                 }
             }
             Kind::Undef if parts.iter().all(|&part| self.kind(part) == Kind::Undef) => {
-                return self.undef(ty);
+                return self.undefined(first.tag, ty);
             }
             _ => {}
         }
@@ -130,7 +148,7 @@ impl Terms {
         let (node, ty) = (self.node(whole), self.part_type(outer, index));
         match (node.kind, position) {
             (Kind::Tuple, Some(at)) => self.operand(&node, at as usize),
-            (Kind::Undef, _) => self.undef(ty),
+            (Kind::Undef, _) => self.undefined(node.tag, ty),
             (Kind::Null, _) => self.null(ty),
             (Kind::Carried, Some(_)) => self.value(Kind::Carried, node.tag, ty, &[whole, index]),
             _ => self.value(Kind::Index, 0, ty, &[whole, index]),
@@ -210,6 +228,8 @@ impl Terms {
         let is_whole = |value: Term| matches!(self.kind(value), Kind::Update | Kind::Gate);
         if yes == no {
             yes
+        } else if matches!((self.kind(yes), self.kind(no)), (Kind::Undef, Kind::Undef)) {
+            self.undefined(self.node(yes).tag, ty)
         } else if ty == BOOL {
             self.decide(condition, yes, no)
         } else if self.is_small(ty)
@@ -269,10 +289,7 @@ impl Terms {
                 let part = terms.part(value, at);
                 terms.relax(part, how)
             }),
-            _ if node.ty.is_float()
-                || node.ty.is_integer()
-                || self.is_type(node.ty, Op::TypeArray) =>
-            {
+            _ if node.ty.is_float() || node.ty.is_integer() || self.is_large(node.ty) => {
                 self.make(Kind::Relaxed, how, node.ty, &[value])
             }
             _ => value,

@@ -221,7 +221,11 @@ fn float(op: Op, to: Term, [x, y, _]: [f64; 3]) -> Option<u64> {
 
 fn float_function(function: Glsl, [x, y, z]: [f64; 3]) -> Option<f64> {
     let raised = if x < y { y } else { x };
+    let is_tie = |a: f64, b: f64| a == b && a.to_bits() != b.to_bits();
     Some(match function {
+        // Which of two zeros is the lesser depends on the device.
+        Glsl::FMin | Glsl::NMin | Glsl::FMax | Glsl::NMax if is_tie(x, y) => return None,
+        Glsl::FClamp | Glsl::NClamp if is_tie(x, y) || is_tie(raised, z) => return None,
         Glsl::FAbs => x.abs(),
         Glsl::FSign if x != 0.0 => 1f64.copysign(x),
         Glsl::Floor => x.floor(),

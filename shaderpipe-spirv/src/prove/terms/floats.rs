@@ -151,6 +151,8 @@ impl Terms {
         let (op, args) = match op {
             Op::Transpose if first != NONE => return first,
             Op::Transpose => return self.make(Kind::Op, op as u32, ty, &[a]),
+            // A driver may sum the two forms in different orders.
+            Op::MatrixTimesVector | Op::VectorTimesMatrix if self.keeps_order => (op, [a, b]),
             Op::MatrixTimesVector if first != NONE => (Op::VectorTimesMatrix, [b, first]),
             Op::VectorTimesMatrix if second != NONE => (Op::MatrixTimesVector, [second, a]),
             Op::Dot => (op, self.ordered(a, b)),

@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::{FALSE, Kind, NONE, Node, TRUE, Term, Terms};
+use super::{FALSE, Kind, NONE, Node, PARTIAL, TRUE, Term, Terms, UNDEFINED};
 
 /// The most monomials of a polynomial, and the most factors of a monomial. Past these an instruction stays as it is.
 const MAX_MONOMIALS: usize = 24;
@@ -273,7 +273,11 @@ impl Terms {
             let degrees = monomials.iter().map(|(term, _)| self.factors(term).len());
             degrees.max().unwrap_or(0)
         };
-        if middle * (end - middle) > MAX_MONOMIALS
+        // Multiplying out would make two uses of an undefined value, which could then be chosen apart.
+        let is_copied = (self.has(a, UNDEFINED | PARTIAL) && end - middle > 1)
+            || (self.has(b, UNDEFINED | PARTIAL) && middle > 1);
+        if is_copied
+            || middle * (end - middle) > MAX_MONOMIALS
             || degree(&list[..middle]) + degree(&list[middle..]) > MAX_DEGREE
         {
             list.clear();

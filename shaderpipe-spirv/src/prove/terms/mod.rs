@@ -14,9 +14,23 @@ mod types;
 pub use aggregates::relaxed;
 pub use scalars::tag;
 
+use crate::table::Key;
+
 /// A node of the graph. Its operands are older than it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Term(pub u32);
+
+impl Key for Term {
+    #[inline(always)]
+    fn raw(self) -> u32 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn from_raw(raw: u32) -> Self {
+        Self(raw)
+    }
+}
 
 pub const NONE: Term = Term(0);
 pub const FALSE: Term = Term(1);
@@ -109,7 +123,7 @@ pub struct Node {
 /// Which float identities hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Floats {
-    /// None, because the module chooses how to round or flush.
+    /// None, because the module chooses how to round or flush, or has an `Invariant` output.
     Opaque,
     #[default]
     Exact,
@@ -141,6 +155,8 @@ pub struct Terms {
     pub keeps_order: bool,
     /// Whether a result that is undefined for some operands may be given a value. Whoever sets this notes hazards.
     pub may_refine: bool,
+    /// Whether undefined values are told apart. Those of the old module need not be, since they may be chosen equal.
+    pub is_new: bool,
 }
 
 #[inline(always)]

@@ -22,6 +22,8 @@ pub mod tag {
     pub const DECORATED: u32 = 0x3_0003;
     /// The selector of a switch that an instruction is in, and those of the switches around it.
     pub const SELECTORS: u32 = 0x3_0004;
+    /// A promise to the driver, and what it is made of.
+    pub const PROMISE: u32 = 0x3_0005;
     /// Set under `NoContraction`.
     pub const PRECISE: u32 = 1 << 31;
 

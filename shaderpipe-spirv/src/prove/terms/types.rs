@@ -82,6 +82,18 @@ impl Terms {
         count != 0 && (count <= MAX_PARTS || !self.is_type(ty, Op::TypeArray))
     }
 
+    /// Whether `ty` is an array, a vector or a matrix whose elements are not kept apart.
+    pub fn is_large(&self, ty: Term) -> bool {
+        use Op::*;
+        let kinds = [
+            TypeArray,
+            TypeVectorIdEXT,
+            TypeCooperativeMatrixKHR,
+            TypeCooperativeMatrixNV,
+        ];
+        !self.is_small(ty) && kinds.iter().any(|&op| self.is_type(ty, op))
+    }
+
     /// The type of the part at `index`, or `NONE`.
     pub fn part_type(&self, ty: Term, index: Term) -> Term {
         let node = self.node(ty);
