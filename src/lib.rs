@@ -55,6 +55,6 @@ pub use shaderpipe_spirv::{
 use shaderpipe_spirv::{
     binary,
     compare::{self},
-    error, grammar, lint, module, opt, target, text,
+    error, grammar, json, lint, module, opt, target, text,
     validate::{self},
 };

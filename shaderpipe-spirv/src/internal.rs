@@ -48,8 +48,3 @@ pub fn read_and_write(bytes: &[u8]) -> Result<Vec<u8>> {
 pub fn interface_of(words: &[u32]) -> Result<Interface> {
     Ok(Interface::of(&reflect(words)?))
 }
-
-/// A module's reflection as JSON.
-pub fn reflection_json(words: &[u32]) -> Result<serde_json::Value> {
-    Ok(reflect(words)?.to_json_value())
-}

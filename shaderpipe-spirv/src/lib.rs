@@ -27,6 +27,8 @@ pub mod grammar;
 #[doc(hidden)]
 pub mod internal;
 #[doc(hidden)]
+pub mod json;
+#[doc(hidden)]
 pub mod lint;
 #[doc(hidden)]
 pub mod module;

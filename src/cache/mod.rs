@@ -13,6 +13,7 @@ mod recipe;
 #[cfg_attr(not(feature = "remote-cache"), path = "no_remote.rs")]
 mod remote;
 mod store;
+mod stored;
 mod wire;
 
 use std::io;
@@ -28,7 +29,8 @@ pub use store::Store;
 #[cfg(feature = "tools")]
 pub use store::Usage;
 pub(crate) use store::{REPORT_FILE, VERSIONS_FOLDER};
-pub(crate) use wire::checksum;
+pub(crate) use stored::{Stored, stored};
+pub(crate) use wire::{Reader, checksum};
 
 use history::{History, Lookup};
 use remote::Remote;

@@ -1,8 +1,7 @@
 //! What a WGSL source says that its SPIR-V does not.
 
-use serde_json::{Value as Json, json};
-
 use super::needs::Needs;
+use crate::cache::stored;
 
 /// Empty for a module that has no WGSL form.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,20 +67,11 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    const ALL: [Self; 10] = {
-        use Scalar::*;
-        [Bool, I16, U16, I32, U32, I64, U64, F16, F32, F64]
-    };
-
     /// Its name in WGSL, which is also Rust's.
     pub fn name(self) -> &'static str {
         [
             "bool", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64",
         ][self as usize]
-    }
-
-    fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|scalar| scalar.name() == name)
     }
 }
 
@@ -94,75 +84,15 @@ impl Facts {
         self.features.dedup();
         self.needs = needs;
     }
+}
 
-    /// For the cache.
-    pub fn to_json(&self) -> Json {
-        let constant = |it: &Constant| json!([it.name, it.scalar.name(), it.shape, it.values]);
-        let overridable = |it: &Override| {
-            let scalar = it.scalar.name();
-            json!([
-                it.name,
-                it.id,
-                scalar,
-                it.has_default,
-                it.default,
-                it.is_frozen
-            ])
-        };
-        let origin = |it: &StructOrigin| json!([it.name, it.written_name, it.file]);
-        json!([
-            Json::from_iter(self.constants.iter().map(constant)),
-            Json::from_iter(self.overrides.iter().map(overridable)),
-            Json::from_iter(self.structs.iter().map(origin)),
-            self.features,
-            self.has_no_code,
-            self.needs.to_json(),
-        ])
-    }
-
-    pub fn from_json(json: Json) -> Option<Self> {
-        let (constants, overrides, structs, features, has_no_code, needs): (
-            Vec<_>,
-            Vec<_>,
-            Vec<_>,
-            _,
-            _,
-            _,
-        ) = serde_json::from_value(json).ok()?;
-        let constant = |(name, scalar, shape, values): (_, String, _, _)| {
-            Some(Constant {
-                name,
-                scalar: Scalar::named(&scalar)?,
-                shape,
-                values,
-            })
-        };
-        let overridable =
-            |(name, id, scalar, has_default, default, is_frozen): (_, _, String, _, _, _)| {
-                Some(Override {
-                    name,
-                    id,
-                    scalar: Scalar::named(&scalar)?,
-                    has_default,
-                    default,
-                    is_frozen,
-                })
-            };
-        let origin = |(name, written_name, file)| StructOrigin {
-            name,
-            written_name,
-            file,
-        };
-        Some(Self {
-            constants: constants.into_iter().map(constant).collect::<Option<_>>()?,
-            overrides: overrides
-                .into_iter()
-                .map(overridable)
-                .collect::<Option<_>>()?,
-            structs: structs.into_iter().map(origin).collect(),
-            features,
-            needs: Needs::from_json(needs)?,
-            has_no_code,
-        })
+stored! { Facts { constants, overrides, structs, features, needs, has_no_code } }
+stored! { Constant { name, scalar, shape, values } }
+stored! { Override { name, id, scalar, has_default, default, is_frozen } }
+stored! { StructOrigin { name, written_name, file } }
+stored! {
+    enum Scalar {
+        0 => Bool {}, 1 => I16 {}, 2 => U16 {}, 3 => I32 {}, 4 => U32 {},
+        5 => I64 {}, 6 => U64 {}, 7 => F16 {}, 8 => F32 {}, 9 => F64 {},
     }
 }

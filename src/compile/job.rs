@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::facts::Facts;
 use super::graph::File;
 use super::programs::Program;
@@ -18,6 +16,7 @@ use super::{
     process, versions,
 };
 use crate::binary::{self, ByteOrder};
+use crate::cache::{Reader, Stored};
 use crate::edit;
 use crate::error::Result;
 use crate::files;
@@ -69,7 +68,7 @@ impl<'a> Job<'a> {
 
     /// Whether the output may keep opaque types where Vulkan allows none.
     pub fn needs_legalization(&self) -> bool {
-        self.source.language == Language::Hlsl
+        self.source.language == Language::Hlsl && self.tool != Tool::Slangc
     }
 
     /// Whether dxc is to leave the module as its front end makes it. Ray tracing stages are compiled as a library
@@ -182,7 +181,7 @@ impl<'a> Job<'a> {
 
     /// Mends what an HLSL compiler wrote, and warns of registers that collide.
     fn finish_hlsl(&self, mut words: Vec<u32>, messages: &mut Vec<Message>) -> Vec<u32> {
-        if self.tool != Tool::Dxc {
+        if self.tool.is_glslang() {
             words = counters::unbind_unused(words);
         } else if self.is_raw_library() {
             // dxc declares a dozen capabilities in every module, and trims them only when it legalizes.
@@ -191,7 +190,7 @@ impl<'a> Job<'a> {
         let Some(mut registers) = Registers::of(&words, &self.source.closure) else {
             return words;
         };
-        if self.tool != Tool::Dxc {
+        if self.tool.is_glslang() {
             let shifts = self.source.settings.register_shifts;
             words = registers.unshift_explicit(shifts).unwrap_or(words);
         }
@@ -210,7 +209,7 @@ impl<'a> Job<'a> {
                 .chain(&mut message.notes)
                 .for_each(|text| *text = staged.hide_in(text));
         }
-        let stands_in_for_dxc = self.source.language == Language::Hlsl && self.tool != Tool::Dxc;
+        let stands_in_for_dxc = self.source.language == Language::Hlsl && self.tool.is_glslang();
         if stands_in_for_dxc {
             suggest_dxc(&mut messages, name);
         }
@@ -324,39 +323,22 @@ pub(super) fn failure(text: String) -> Vec<Message> {
 }
 
 impl Compiled {
-    /// For the cache: a line of JSON, then the module.
+    /// For the cache. The module comes last.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let rows = self
-            .warnings
-            .iter()
-            .map(|it| json!([it.text, it.file, it.line, it.column, it.width, it.notes]));
-        let line = json!([
-            serde_json::Value::from_iter(rows),
-            self.wgsl,
-            self.facts.to_json()
-        ]);
-        let mut bytes = format!("{line}\n").into_bytes();
+        let mut bytes = self.warnings.to_bytes();
+        self.wgsl.put(&mut bytes);
+        self.facts.put(&mut bytes);
         bytes.extend_from_slice(&binary::encode(&self.words, ByteOrder::Little));
         bytes
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (line, module) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
-        let (rows, wgsl, facts): (Vec<_>, _, _) = serde_json::from_slice(line).ok()?;
-        let warning = |(text, file, line, column, width, notes)| Message {
-            error: false,
-            text,
-            file,
-            line,
-            column,
-            width,
-            notes,
-        };
+        let reader = &mut Reader(bytes);
         Some(Self {
-            words: binary::decode(module).ok()?.0,
-            wgsl,
-            facts: Facts::from_json(facts)?,
-            warnings: rows.into_iter().map(warning).collect(),
+            warnings: Stored::take(reader)?,
+            wgsl: Stored::take(reader)?,
+            facts: Stored::take(reader)?,
+            words: binary::decode(reader.0).ok()?.0,
         })
     }
 }

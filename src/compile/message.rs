@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::includes::Closure;
 use super::paths::normalize;
+use crate::cache::stored;
 use crate::error::{Diagnostic, Severity};
 
 /// How many characters of a source line are shown.
@@ -25,6 +26,8 @@ pub(crate) struct Message {
     pub(super) width: usize,
     pub(super) notes: Vec<String>,
 }
+
+stored! { Message { error, text, file, line, column, width, notes } }
 
 impl From<Message> for Vec<Message> {
     fn from(message: Message) -> Self {

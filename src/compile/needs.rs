@@ -1,6 +1,6 @@
 //! What a shader needs of a wgpu pipeline. Dimensions, formats and the like have the names that wgpu gives them.
 
-use serde_json::{Value as Json, json};
+use crate::cache::stored;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Needs {
@@ -119,125 +119,26 @@ impl Needs {
             .flatten()
     }
 
-    /// For the cache.
-    pub fn to_json(&self) -> Json {
-        let resource = |it: &Resource| {
-            json!([
-                it.name,
-                it.group,
-                it.binding,
-                it.count,
-                it.kind.to_json(),
-                it.used_by
-            ])
-        };
-        let attribute =
-            |it: &Attribute| json!([it.name, it.location, it.letter, it.bits, it.components]);
-        let inputs = |it: &VertexStruct| {
-            json!([
-                it.name,
-                Json::from_iter(it.attributes.iter().map(attribute))
-            ])
-        };
-        let entry = |it: &EntryNeeds| {
-            let inputs = Json::from_iter(it.vertex_inputs.iter().map(inputs));
-            json!([it.name, it.stage, inputs, it.color_targets])
-        };
-        json!([
-            Json::from_iter(self.resources.iter().map(resource)),
-            Json::from_iter(self.entry_points.iter().map(entry)),
-            self.immediate_size
-        ])
-    }
-
-    pub fn from_json(json: Json) -> Option<Self> {
-        let (resources, entries, immediate_size): (Vec<_>, Vec<_>, _) =
-            serde_json::from_value(json).ok()?;
-        let resource =
-            |(name, group, binding, count, kind, used_by): (_, _, _, _, Json, Vec<usize>)| {
-                let kind = ResourceKind::from_json(&kind)?;
-                let is_sound = used_by.iter().all(|&index| index < entries.len());
-                is_sound.then_some(Resource {
-                    name,
-                    group,
-                    binding,
-                    count,
-                    kind,
-                    used_by,
-                })
-            };
-        let resources = resources.into_iter().map(resource).collect::<Option<_>>()?;
-        let attribute = |(name, location, letter, bits, components)| Attribute {
-            name,
-            location,
-            letter,
-            bits,
-            components,
-        };
-        let inputs = |(name, attributes): (_, Vec<_>)| VertexStruct {
-            name,
-            attributes: attributes.into_iter().map(attribute).collect(),
-        };
-        let entry = |(name, stage, structs, color_targets): (_, _, Vec<_>, _)| EntryNeeds {
-            name,
-            stage,
-            vertex_inputs: structs.into_iter().map(inputs).collect(),
-            color_targets,
-        };
-        Some(Self {
-            resources,
-            entry_points: entries.into_iter().map(entry).collect(),
-            immediate_size,
-        })
+    fn has_every_user(&self) -> bool {
+        let is_known = |user: &usize| *user < self.entry_points.len();
+        self.resources
+            .iter()
+            .all(|it| it.used_by.iter().all(is_known))
     }
 }
 
-impl ResourceKind {
-    fn to_json(&self) -> Json {
-        match self {
-            Self::Buffer {
-                min_size,
-                is_read_only,
-            } => json!(["buffer", min_size, is_read_only]),
-            Self::Sampler { ty } => json!(["sampler", ty]),
-            Self::Texture {
-                dimension,
-                sample_type,
-                is_multisampled,
-            } => json!(["texture", dimension, sample_type, is_multisampled]),
-            Self::StorageTexture {
-                dimension,
-                format,
-                access,
-            } => json!(["storage", dimension, format, access]),
-            Self::ExternalTexture => json!(["external"]),
-            Self::AccelerationStructure { returns_vertices } => json!(["scene", returns_vertices]),
-        }
-    }
-
-    fn from_json(json: &Json) -> Option<Self> {
-        let text = |at: usize| json[at].as_str().map(String::from);
-        Some(match json[0].as_str()? {
-            "buffer" => Self::Buffer {
-                min_size: json[1].as_u64()?,
-                is_read_only: json[2].as_bool(),
-            },
-            "sampler" => Self::Sampler { ty: text(1)? },
-            "texture" => Self::Texture {
-                dimension: text(1)?,
-                sample_type: text(2)?,
-                is_multisampled: json[3].as_bool()?,
-            },
-            "storage" => Self::StorageTexture {
-                dimension: text(1)?,
-                format: text(2)?,
-                access: text(3)?,
-            },
-            "external" => Self::ExternalTexture,
-            "scene" => Self::AccelerationStructure {
-                returns_vertices: json[1].as_bool()?,
-            },
-            _ => return None,
-        })
+stored! { Needs { resources, entry_points, immediate_size } if Needs::has_every_user }
+stored! { Resource { name, group, binding, count, kind, used_by } }
+stored! {
+    enum ResourceKind {
+        0 => Buffer { min_size, is_read_only },
+        1 => Sampler { ty },
+        2 => Texture { dimension, sample_type, is_multisampled },
+        3 => StorageTexture { dimension, format, access },
+        4 => ExternalTexture {},
+        5 => AccelerationStructure { returns_vertices },
     }
 }
+stored! { EntryNeeds { name, stage, vertex_inputs, color_targets } }
+stored! { VertexStruct { name, attributes } }
+stored! { Attribute { name, location, letter, bits, components } }

@@ -1,7 +1,7 @@
 //! A shader's WGSL output, and the check of its targets, for the languages that reach them through SPIR-V.
 
 use super::profile::Profile;
-use crate::cache::{Entry, Recipe};
+use crate::cache::{Entry, Recipe, Stored, stored};
 use crate::compare::{self, Verdict};
 use crate::compile::facts::Facts;
 use crate::compile::translate::{self, Refusal};
@@ -17,6 +17,8 @@ pub(super) struct Linked {
     pub wgsl: Option<String>,
     pub facts: Facts,
 }
+
+stored! { Linked { wgsl, facts } }
 
 /// What is known of the WGSL that was translated from a module.
 pub(super) struct RoundTrip {
@@ -35,12 +37,8 @@ impl Linked {
     }
 
     pub fn unpack(entry: Entry) -> Option<(Self, Option<RoundTrip>)> {
-        let (&[has_wgsl, is_same], [facts, text]) =
-            (entry.numbers.as_array()?, entry.texts.as_array()?);
-        let linked = Self {
-            wgsl: Some(String::from_utf8(entry.bytes).ok()?).filter(|_| has_wgsl == 1),
-            facts: Facts::from_json(serde_json::from_str(facts).ok()?)?,
-        };
+        let (&[is_same], [text]) = (entry.numbers.as_array()?, entry.texts.as_array()?);
+        let linked = Self::from_bytes(&entry.bytes)?;
         let (is_same, text) = (is_same == 1, text.clone());
         Some((
             linked,
@@ -108,9 +106,10 @@ pub(super) fn translate(
         };
         verdict = format!("the round trip through WGSL: {verdict}");
     }
+    let (wgsl, facts) = (translated.wgsl, translated.facts);
     Ok(Entry {
-        numbers: vec![translated.wgsl.is_some().into(), is_same.into()],
-        texts: vec![translated.facts.to_json().to_string(), verdict],
-        bytes: translated.wgsl.unwrap_or_default().into_bytes(),
+        numbers: vec![is_same.into()],
+        texts: vec![verdict],
+        bytes: Linked { wgsl, facts }.to_bytes(),
     })
 }

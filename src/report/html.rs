@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use super::json_writer::Json;
 use super::{Change, Report, json, listing};
+use crate::json::Json;
 
 /// Past this much disassembly the shaders of least concern go without, so that a browser still opens the page.
 const MAX_LISTING_BYTES: usize = 48 << 20;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::json_writer::Json;
 use super::{Diagnostic, Kind, Measure, Report, ShaderReport, Stats, Status};
 use crate::compare::{Comparison, Evidence};
+use crate::json::Json;
 
 const VERSION: u32 = 1;
 

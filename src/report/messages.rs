@@ -6,10 +6,10 @@ use std::path::{Component, Path};
 use std::str::FromStr;
 
 use super::escape::{for_terminal, github_message, github_property, one_line};
-use super::json_writer::Json;
 use super::{Diagnostic, Report, ShaderReport, json};
 use crate::error::{Error, ErrorKind, did_you_mean};
 use crate::files;
+use crate::json::Json;
 
 /// How diagnostics are printed.
 ///

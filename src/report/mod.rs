@@ -4,7 +4,6 @@ mod compare;
 mod escape;
 mod html;
 mod json;
-mod json_writer;
 mod listing;
 mod markdown;
 mod messages;

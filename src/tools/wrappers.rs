@@ -28,7 +28,7 @@ impl WrapperTable {
 
     /// The same, as JSON.
     pub fn survey_json(&self, words: &[u32]) -> Result<String> {
-        wrappers::stats(words, &self.0).map(|stats| stats.to_json().to_string())
+        wrappers::stats(words, &self.0).map(|stats| stats.to_json())
     }
 
     /// Removes the wrappers, and names their callees. If any cannot be removed, the error names them all.

@@ -1,50 +1,52 @@
 //! Reflection as JSON.
 
-use serde_json::{Value, json};
-
 use super::interface::{modes, qualifiers};
 use super::{
     Binding, BindingKind, Block, EntryPoint, Length, Reflection, SpecConstant, StageVariable,
     Struct, Type,
 };
+use crate::json::Json;
 
 impl Reflection {
     /// The text of the object that `cargo shaderpipe reflect --json` prints for one shader.
     pub fn to_json(&self) -> String {
-        self.to_json_value().to_string()
+        let mut json = Json::with_capacity(4096);
+        json.open(b'{');
+        json.objects("entry_points", &self.entry_points, entry_point);
+        json.objects("bindings", &self.bindings, |json, one| {
+            binding(json, one);
+            self.users(json, &one.used_by);
+        });
+        json.key("push_constant_range");
+        match self.push_constant_range() {
+            Some((offset, size)) => {
+                json.open(b'{').field("offset", offset).field("size", size);
+                json.close(b'}');
+            }
+            None => json.raw("null"),
+        }
+        json.objects("push_constants", &self.push_constants, |json, one| {
+            block(json, one);
+            self.users(json, &one.used_by);
+        });
+        json.objects("shader_records", &self.shader_records, block);
+        json.objects("buffer_references", &self.referenced, block);
+        json.objects("spec_constants", &self.spec_constants, spec_constant);
+        json.close(b'}');
+        json.finish()
     }
 
-    pub(crate) fn to_json_value(&self) -> Value {
-        let with_users = |mut object: Value, used_by: &[usize]| {
-            let users = || {
-                used_by
-                    .iter()
-                    .filter_map(|&index| self.entry_points.get(index))
-            };
-            let mut stages: Vec<_> = users().map(EntryPoint::stage).collect();
-            stages.sort_unstable();
-            stages.dedup();
-            object["stages"] = stages.into();
-            object["entry_points"] = users().map(|entry| entry.name.as_str()).collect();
-            object
-        };
-        let range = self
-            .push_constant_range()
-            .map(|(offset, size)| json!({ "offset": offset, "size": size }));
-        json!({
-            "entry_points": list(&self.entry_points, entry_point),
-            "bindings": list(&self.bindings, |one| with_users(binding(one), &one.used_by)),
-            "push_constant_range": range,
-            "push_constants": list(&self.push_constants, |one| with_users(block(one), &one.used_by)),
-            "shader_records": list(&self.shader_records, block),
-            "buffer_references": list(&self.referenced, block),
-            "spec_constants": list(&self.spec_constants, spec_constant),
-        })
+    fn users(&self, json: &mut Json, used_by: &[usize]) {
+        let (mut names, mut stages) = (Vec::new(), Vec::new());
+        for entry in used_by.iter().filter_map(|&at| self.entry_points.get(at)) {
+            names.push(entry.name.clone());
+            stages.push(entry.stage().to_owned());
+        }
+        stages.sort();
+        stages.dedup();
+        json.key("stages").texts(&stages);
+        json.key("entry_points").texts(&names);
     }
-}
-
-fn list<T>(items: &[T], each: impl Fn(&T) -> Value) -> Value {
-    items.iter().map(each).collect()
 }
 
 fn spec_id(length: Length) -> Option<u32> {
@@ -55,36 +57,25 @@ fn spec_id(length: Length) -> Option<u32> {
     }
 }
 
-fn entry_point(entry: &EntryPoint) -> Value {
-    json!({
-        "name": entry.name,
-        "stage": entry.stage(),
-        "workgroup_size": entry.workgroup_size.map(|size| size.map(Length::value)),
-        "workgroup_size_spec_ids": entry.workgroup_size.map(|size| size.map(spec_id)),
-        "modes": properties(modes(entry)),
-        "inputs": list(&entry.inputs, stage_variable),
-        "outputs": list(&entry.outputs, stage_variable),
-    })
+fn entry_point(json: &mut Json, entry: &EntryPoint) {
+    let sizes = |part: fn(Length) -> Option<u32>| entry.workgroup_size.map(|size| size.map(part));
+    json.field("name", &*entry.name)
+        .field("stage", entry.stage())
+        .field("workgroup_size", sizes(Length::value))
+        .field("workgroup_size_spec_ids", sizes(spec_id));
+    json.key("modes").texts(&properties(modes(entry)));
+    json.objects("inputs", &entry.inputs, stage_variable);
+    json.objects("outputs", &entry.outputs, stage_variable);
 }
 
-fn stage_variable(variable: &StageVariable) -> Value {
-    let StageVariable {
-        name,
-        location,
-        component,
-        index,
-        ty,
-        ..
-    } = variable;
-    let qualifiers = properties(qualifiers(variable));
-    json!({
-        "name": name,
-        "location": location,
-        "component": component,
-        "index": index,
-        "type": ty.to_string(),
-        "qualifiers": qualifiers,
-    })
+fn stage_variable(json: &mut Json, variable: &StageVariable) {
+    json.field("name", &*variable.name)
+        .field("location", variable.location)
+        .field("component", variable.component)
+        .field("index", variable.index)
+        .field("type", &*variable.ty.to_string());
+    json.key("qualifiers")
+        .texts(&properties(qualifiers(variable)));
 }
 
 /// As in `["spacing=equal", "winding=cw"]`.
@@ -94,83 +85,93 @@ fn properties(pairs: impl Iterator<Item = (String, String)>) -> Vec<String> {
     properties
 }
 
-fn binding(binding: &Binding) -> Value {
-    let mut object = json!({
-        "name": binding.name,
-        "set": binding.set,
-        "binding": binding.binding,
-        "kind": binding.kind.name(),
-        "count": binding.count.value(),
-        "count_spec_id": spec_id(binding.count),
-        "access": binding.access.name(),
-        "input_attachment_index": binding.attachment,
-        "type": binding.ty.to_string(),
-    });
+fn binding(json: &mut Json, binding: &Binding) {
+    json.field("name", &*binding.name)
+        .field("set", binding.set)
+        .field("binding", binding.binding)
+        .field("kind", binding.kind.name())
+        .field("count", binding.count.value())
+        .field("count_spec_id", spec_id(binding.count))
+        .field("access", binding.access.name())
+        .field("input_attachment_index", binding.attachment)
+        .field("type", &*binding.ty.to_string());
     if let Type::Struct(layout) = &binding.ty {
-        add_layout(&mut object, layout);
-        object["min_size"] = layout.min_size().into();
+        json.field("size", layout.size())
+            .field("min_size", layout.min_size());
+        members(json, layout);
     }
     if let Some(image) = binding.image {
         let lower = |name: String| name.trim_start_matches("Dim").to_lowercase();
-        object["image"] = json!({
-            "dimension": lower(format!("{:?}", image.dim)),
-            "arrayed": image.is_arrayed,
-            "multisampled": image.is_multisampled,
-            "depth": image.is_depth || binding.compares,
-            "sample_type": image.texel.map(|texel| texel.to_string()),
-            "format": lower(format!("{:?}", image.format)),
-        });
+        let texel = image.texel.map(|texel| texel.to_string());
+        json.key("image")
+            .open(b'{')
+            .field("dimension", &*lower(format!("{:?}", image.dim)))
+            .field("arrayed", image.is_arrayed)
+            .field("multisampled", image.is_multisampled)
+            .field("depth", image.is_depth || binding.compares)
+            .field("sample_type", texel.as_deref())
+            .field("format", &*lower(format!("{:?}", image.format)))
+            .close(b'}');
     }
     if matches!(
         binding.kind,
         BindingKind::Sampler | BindingKind::CombinedImageSampler
     ) {
-        object["sampler"] = json!({
-            "name": binding.sampler.as_ref().unwrap_or(&binding.name),
-            "kind": if binding.compares { "comparison" } else { "filtering" },
-        });
+        let kind = if binding.compares {
+            "comparison"
+        } else {
+            "filtering"
+        };
+        json.key("sampler")
+            .open(b'{')
+            .field("name", binding.sampler.as_deref().unwrap_or(&binding.name))
+            .field("kind", kind)
+            .close(b'}');
     }
-    object
 }
 
-fn block(block: &Block) -> Value {
-    let mut object = json!({ "name": block.name });
-    add_layout(&mut object, &block.layout);
-    object
+fn block(json: &mut Json, block: &Block) {
+    json.field("name", &*block.name)
+        .field("size", block.layout.size());
+    members(json, &block.layout);
 }
 
-fn add_layout(object: &mut Value, layout: &Struct) {
-    object["struct"] = layout.name.as_str().into();
-    object["size"] = layout.size().into();
-    let members = layout.members.iter().map(|member| {
-        let mut object =
-            json!({ "name": member.name, "offset": member.offset, "type": member.ty.to_string() });
+fn members(json: &mut Json, layout: &Struct) {
+    json.field("struct", &*layout.name);
+    json.objects("members", &layout.members, |json, member| {
+        json.field("name", &*member.name)
+            .field("offset", member.offset)
+            .field("size", member.ty.size())
+            .field("type", &*member.ty.to_string());
         let (inner, arrays) = member.ty.peeled();
         match inner {
-            Type::Struct(inner) => add_layout(&mut object, inner),
+            Type::Struct(inner) => members(json, inner),
             Type::Matrix {
                 stride, row_major, ..
             } => {
-                object["matrix_stride"] = (*stride).into();
-                object["row_major"] = (*row_major).into();
+                json.field("matrix_stride", *stride)
+                    .field("row_major", *row_major);
             }
             _ => {}
         }
         if !arrays.is_empty() {
-            object["array"] = list(
-                &arrays,
-                |(length, stride)| json!({ "length": length.value(), "stride": stride }),
-            );
+            json.objects("array", &arrays, |json, &(length, stride)| {
+                json.field("length", length.value()).field("stride", stride);
+            });
         }
-        object["size"] = member.ty.size().into();
-        object
     });
-    object["members"] = members.collect();
 }
 
-fn spec_constant(constant: &SpecConstant) -> Value {
+fn spec_constant(json: &mut Json, constant: &SpecConstant) {
+    json.field("name", &*constant.name)
+        .field("id", constant.id)
+        .field("type", &*constant.scalar.to_string())
+        .key("default");
     // JSON has no number for a NaN, an infinity or the bits of a narrow float, so those stay strings.
     let text = constant.scalar.show(constant.default);
-    let default = text.parse::<Value>().unwrap_or(Value::String(text));
-    json!({ "name": constant.name, "id": constant.id, "type": constant.scalar.to_string(), "default": default })
+    if text.parse::<f64>().is_ok_and(f64::is_finite) || text.parse::<bool>().is_ok() {
+        json.raw(&text);
+    } else {
+        json.text(&text);
+    }
 }

@@ -22,6 +22,8 @@ fn figures(library: &str, table: &str) -> Value {
     stats(&assemble(library).unwrap(), &Table::parse(table).unwrap())
         .unwrap()
         .to_json()
+        .parse()
+        .unwrap()
 }
 
 /// The library, with both float wrappers calling one function.

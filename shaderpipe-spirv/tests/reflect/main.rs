@@ -4,7 +4,7 @@ mod compare;
 mod peer;
 
 use serde_json::json;
-use shaderpipe_spirv::internal::{Interface, interface_of, reflection_json};
+use shaderpipe_spirv::internal::{Interface, interface_of};
 use shaderpipe_spirv::{ErrorKind, assemble};
 use shaderpipe_testkit::random::Rng;
 use shaderpipe_testkit::tools::{glslang, require, spirv_opt};
@@ -30,6 +30,10 @@ fn every_kind_of_resource_is_found() {
         Interface::parse(SCENE.lines().map(str::trim)).unwrap(),
         interface
     );
+}
+
+fn reflection_json(words: &[u32]) -> shaderpipe_spirv::Result<serde_json::Value> {
+    Ok(shaderpipe_spirv::reflect(words)?.to_json().parse().unwrap())
 }
 
 #[test]

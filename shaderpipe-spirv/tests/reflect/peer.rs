@@ -5,7 +5,6 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::Value;
-use shaderpipe_spirv::internal::reflection_json;
 use shaderpipe_testkit::corpus;
 use shaderpipe_testkit::tools::{glslang, require, to_bytes};
 
@@ -294,7 +293,7 @@ fn spirv_cross_finds_the_same() {
     let modules = corpus::modules().unwrap_or_else(own_modules);
     let (mut compared, mut agreed, mut differences) = (0, 0, Vec::new());
     for (name, words) in &modules {
-        let found = reflection_json(words).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let found = super::reflection_json(words).unwrap_or_else(|error| panic!("{name}: {error}"));
         let Some(peer) = spirv_cross(words) else {
             continue;
         };

@@ -23,7 +23,7 @@ pub fn module(bytes: &[u8]) -> bool {
     // These take modules that nothing has validated.
     internal::parse_module(bytes).ok();
     shaderpipe::disassemble(&words).ok();
-    internal::reflection_json(&words).ok();
+    shaderpipe::reflect(&words).map(|it| it.to_json()).ok();
     Editor::new(&words).and_then(Editor::into_words).ok();
 
     let options = ValidateOptions::default();

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde_json::{Map, Value, json};
-
 use super::Table;
 use super::survey::{Survey, Wrapper};
 use crate::edit::Editor;
 use crate::error::Result;
+use crate::json::Json;
 
 /// Counts, and the names behind each problem.
 #[derive(Clone, Debug)]
@@ -20,7 +19,7 @@ struct Figure {
     label: &'static str,
     count: usize,
     /// For a problem: each case in words, and as JSON.
-    cases: Option<Vec<(String, Value)>>,
+    cases: Option<Vec<(String, String)>>,
 }
 
 /// Surveys a module. A problem with a wrapper is a finding here, not an error.
@@ -40,7 +39,7 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
     };
     let rows = |rows: &[&super::table::Row]| {
         rows.iter()
-            .map(|row| (row.to_string(), json!(row.wrapper)))
+            .map(|row| (row.to_string(), json(|json| json.text(&row.wrapper))))
             .collect()
     };
     let with_calls = |wanted: fn(usize) -> bool| {
@@ -60,7 +59,11 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
         .map(|(Wrapper { row, .. }, callers)| {
             (
                 format!("{row}, by `{}`", callers.join("`, `")),
-                json!({ "wrapper": row.wrapper, "callers": callers }),
+                object(|json| {
+                    json.field("wrapper", &*row.wrapper)
+                        .key("callers")
+                        .texts(&callers)
+                }),
             )
         });
     let shared = survey
@@ -71,7 +74,11 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
             let (callee, wrappers) = (survey.shown(callee), names(wrappers));
             (
                 format!("`{callee}`, by `{}`", wrappers.join("`, `")),
-                json!({ "callee": callee, "wrappers": wrappers }),
+                object(|json| {
+                    json.field("callee", &*callee)
+                        .key("wrappers")
+                        .texts(&wrappers)
+                }),
             )
         });
     let misnamed = survey.callees.iter().filter_map(|(callee, wrappers)| {
@@ -87,7 +94,11 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
         );
         Some((
             words,
-            json!({ "name": name, "source_name": row.source, "wrapper": row.wrapper }),
+            object(|json| {
+                json.field("name", name.map(String::as_str))
+                    .field("source_name", &*row.source)
+                    .field("wrapper", &*row.wrapper);
+            }),
         ))
     });
     let wrappers: BTreeSet<_> = survey.found.iter().map(|wrapper| wrapper.id).collect();
@@ -138,25 +149,35 @@ pub fn stats(words: &[u32], table: &Table) -> Result<Stats> {
 
 impl Stats {
     /// Each count under its key, and the cases of each problem under the same key in `problems`.
-    pub fn to_json(&self) -> Value {
-        let cases = |figure: &Figure| {
-            Some((
-                figure.key.into(),
-                figure
-                    .cases
-                    .as_ref()?
-                    .iter()
-                    .map(|case| case.1.clone())
-                    .collect(),
-            ))
-        };
-        let problems: Map<_, _> = self.0.iter().filter_map(cases).collect();
-        let mut object = json!({ "version": 1, "problems": problems });
-        self.0
-            .iter()
-            .for_each(|figure| object[figure.key] = figure.count.into());
-        object
+    pub fn to_json(&self) -> String {
+        object(|json| {
+            json.field("version", 1_u32);
+            for figure in &self.0 {
+                json.field(figure.key, figure.count as u64);
+            }
+            json.key("problems").open(b'{');
+            for figure in &self.0 {
+                if let Some(cases) = &figure.cases {
+                    json.key(figure.key)
+                        .list(cases, |json, case| json.raw(&case.1));
+                }
+            }
+            json.close(b'}');
+        })
     }
+}
+
+fn json(write: impl FnOnce(&mut Json)) -> String {
+    let mut json = Json::with_capacity(64);
+    write(&mut json);
+    json.finish()
+}
+
+fn object(fields: impl FnOnce(&mut Json)) -> String {
+    json(|json| {
+        fields(json.open(b'{'));
+        json.close(b'}');
+    })
 }
 
 impl fmt::Display for Stats {

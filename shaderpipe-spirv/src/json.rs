@@ -1,4 +1,5 @@
 //! Streams JSON into a buffer. A report of a thousand shaders is written by every build, so no tree is built.
+//! serde_json would add a twentieth to each user's first build.
 
 const IS_ESCAPED: &[bool; 256] = &{
     let (mut table, mut byte) = ([false; 256], 0);
@@ -10,7 +11,7 @@ const IS_ESCAPED: &[bool; 256] = &{
 };
 
 /// JSON text under construction. Commas place themselves.
-pub(super) struct Json(Vec<u8>);
+pub struct Json(Vec<u8>);
 
 impl Json {
     pub fn with_capacity(bytes: usize) -> Self {
@@ -45,12 +46,14 @@ impl Json {
         self
     }
 
+    #[inline]
     pub fn open(&mut self, bracket: u8) -> &mut Self {
         self.separate();
         self.0.push(bracket);
         self
     }
 
+    #[inline]
     pub fn close(&mut self, bracket: u8) {
         self.0.push(bracket);
     }
@@ -108,7 +111,70 @@ impl Json {
         self.close(b']');
     }
 
+    /// Writes what is JSON already.
+    pub fn raw(&mut self, json: &str) {
+        self.separate();
+        self.0.extend_from_slice(json.as_bytes());
+    }
+
+    pub(crate) fn field(&mut self, name: &str, value: impl Value) -> &mut Self {
+        value.write(self.key(name));
+        self
+    }
+
+    /// A field that is a list of objects.
+    pub(crate) fn objects<T>(&mut self, name: &str, items: &[T], fields: impl Fn(&mut Self, &T)) {
+        self.key(name).list(items, |json, item| {
+            fields(json.open(b'{'), item);
+            json.close(b'}');
+        });
+    }
+
     pub fn texts(&mut self, texts: &[String]) {
         self.list(texts, |json, text| json.text(text));
+    }
+}
+
+/// What a field can hold.
+pub(crate) trait Value {
+    fn write(&self, json: &mut Json);
+}
+
+impl Value for &str {
+    fn write(&self, json: &mut Json) {
+        json.text(self);
+    }
+}
+
+impl Value for bool {
+    fn write(&self, json: &mut Json) {
+        json.raw(if *self { "true" } else { "false" });
+    }
+}
+
+impl Value for u32 {
+    fn write(&self, json: &mut Json) {
+        json.number(*self);
+    }
+}
+
+impl Value for u64 {
+    fn write(&self, json: &mut Json) {
+        json.number(*self);
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn write(&self, json: &mut Json) {
+        match self {
+            Some(value) => value.write(json),
+            None => json.raw("null"),
+        }
+    }
+}
+
+impl<T: Value, const N: usize> Value for [T; N] {
+    fn write(&self, json: &mut Json) {
+        json.list(self, |json, item| item.write(json));
     }
 }
