@@ -92,7 +92,10 @@ impl Programs {
                 .rfind(|row| row.0 == tool)
                 .map(|row| row.1.as_path())
         };
-        let readers = if is_library {
+        let readers = if language == Language::Hlsl && settings.compiler == Some(Tool::Slangc) {
+            // Its HLSL differs from the others' in details, so it is never chosen unasked.
+            &[Tool::Slangc]
+        } else if is_library {
             &[Tool::Dxc]
         } else {
             Tool::for_language(language)

@@ -28,7 +28,7 @@ pub(super) fn shift_arguments(tool: Tool, shifts: RegisterShifts) -> Vec<String>
             _ => format!("-fvk-{}-shift", REGISTER_KINDS[kind]),
         };
         arguments.extend([flag, shift.to_string()]);
-        arguments.extend((tool == Tool::Dxc).then(|| "all".to_owned()));
+        arguments.extend((!tool.is_glslang()).then(|| "all".to_owned()));
     }
     arguments
 }

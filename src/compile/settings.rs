@@ -105,6 +105,14 @@ impl Tool {
         TOOLS[self as usize].1
     }
 
+    /// Whether its front end is glslang's.
+    pub(super) fn is_glslang(self) -> bool {
+        matches!(
+            self,
+            Self::GlslangInProcess | Self::Glslc | Self::GlslangValidator
+        )
+    }
+
     pub(super) fn is_in_process(self) -> bool {
         matches!(self, Self::Naga | Self::GlslangInProcess)
     }

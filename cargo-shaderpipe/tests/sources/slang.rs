@@ -83,3 +83,22 @@ fn debug_information_is_the_same_in_every_checkout() {
         checkouts[1].words("scene.slang.spv")
     );
 }
+
+#[test]
+fn hlsl_goes_to_slangc_when_that_is_asked_for() {
+    if !require(&["slangc"]) {
+        return;
+    }
+    let source = "#ifndef __SLANG__\n#error another compiler\n#endif\n\
+        Texture2D albedo : register(t1); SamplerState nearest : register(s1);\n\
+        float4 VSMain(float4 at : POSITION) : SV_Position { return at; }\n\
+        float4 PSMain(float2 uv : TEXCOORD0) : SV_Target { return albedo.Sample(nearest, uv); }\n";
+    let shifts = "register-shifts = { t = 16, s = 32 }";
+    let project = Project::with_compiler("slangc", shifts, &[("x.hlsl", source)]);
+    project.build().ok();
+    project.assert_holds("x.hlsl.VSMain.spv", &["OpEntryPoint Vertex", "\"VSMain\""]);
+    project.assert_holds(
+        "x.hlsl.PSMain.spv",
+        &["%albedo Binding 17", "%nearest Binding 33"],
+    );
+}
