@@ -203,3 +203,22 @@ fn timed_out(program: &str, limit: Duration) -> String {
         limit.as_secs_f64()
     )
 }
+
+#[cfg(all(test, feature = "wgsl"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_process_becomes_an_error_with_its_message() {
+        let run =
+            |work: fn()| run_with_stack("naga", "x.wgsl", 1 << 20, Duration::from_secs(60), work);
+        let crashed = |cause: &str| Err(format!("naga crashed on this source: {cause}"));
+        assert_eq!(run(|| panic!("no such type")), crashed("no such type"));
+        assert_eq!(
+            run(|| panic!("in {}", thread::current().name().unwrap())),
+            crashed("in naga on x.wgsl")
+        );
+        assert_eq!(run(|| std::panic::panic_any(7)), crashed("it panicked"));
+        assert_eq!(run(|| ()), Ok(()));
+    }
+}
