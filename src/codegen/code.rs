@@ -6,17 +6,19 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
+const STEP: &str = "    ";
+
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Code {
     text: String,
-    depth: usize,
+    indent: String,
 }
 
 impl Code {
     pub fn lines(&mut self, lines: &str) {
         for line in lines.split('\n') {
             if !line.is_empty() {
-                self.text.push_str(&"    ".repeat(self.depth));
+                self.text.push_str(&self.indent);
             }
             self.text.push_str(line);
             self.text.push('\n');
@@ -34,9 +36,9 @@ impl Code {
     /// `head { ... }`.
     pub fn block(&mut self, head: &str, body: impl FnOnce(&mut Self)) {
         emit!(self, "{head} {{");
-        self.depth += 1;
+        self.indent.push_str(STEP);
         body(self);
-        self.depth -= 1;
+        self.indent.truncate(self.indent.len() - STEP.len());
         self.lines("}");
     }
 

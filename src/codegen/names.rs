@@ -2,10 +2,14 @@
 
 use std::collections::HashMap;
 
-/// The keywords of every edition, reserved ones included.
-const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
-    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct \
-    super trait true try type typeof unsafe unsized use virtual where while yield";
+/// The keywords of every edition, reserved ones included. Sorted.
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "crate", "do", "dyn", "else",
+    "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let", "loop", "macro", "match",
+    "mod", "move", "mut", "override", "priv", "pub", "ref", "return", "self", "static", "struct", "super", "trait",
+    "true", "try", "type", "typeof", "unsafe", "unsized", "use", "virtual", "where", "while", "yield",
+];
 
 /// The lower-case words of a name in any style. A letter outside ASCII is a word of its own, as in `u00e9`.
 fn words(name: &str) -> Vec<String> {
@@ -50,7 +54,7 @@ pub(super) fn snake(name: &str, fallback: &str) -> String {
     match words_or(name, fallback).join("_") {
         name if name.bytes().all(|byte| byte.is_ascii_digit()) => format!("n{name}"),
         name if starts_with_digit(&name) => format!("_{name}"),
-        name if KEYWORDS.split(' ').any(|keyword| keyword == name) => format!("{name}_"),
+        name if KEYWORDS.binary_search(&&*name).is_ok() => format!("{name}_"),
         name => name,
     }
 }

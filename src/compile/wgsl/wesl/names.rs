@@ -30,7 +30,7 @@ impl<'a> Sources<'a> {
             mangled += &format!("{}\n\n", declaration.node());
         }
         let outline = Outline::of(&mangled);
-        let (names, text) = self.restore_names(&outline);
+        let (names, text, new_starts) = self.restore_names(&outline);
         let mut linked = Linked {
             text,
             closure: self.closure,
@@ -38,8 +38,7 @@ impl<'a> Sources<'a> {
             is_reprinted: true,
             written_names: HashMap::new(),
         };
-        let renamed = Outline::of(&linked.text);
-        for ((old, new), name) in outline.items.iter().zip(&renamed.items).zip(&names) {
+        for ((old, start), name) in outline.items.iter().zip(new_starts).zip(&names) {
             let declared = starts
                 .partition_point(|it| it.0 <= outline.span(old).start)
                 .checked_sub(1);
@@ -48,7 +47,6 @@ impl<'a> Sources<'a> {
                 (Some(file), Some(at)) => (file, self.written(file, starts[at].1.clone())),
                 _ => self.find_unnamed(&outline, old, declared.map(|at| starts[at].1.clone())),
             };
-            let start = renamed.span(new).start;
             linked.parts.push(Part { start, file, span });
             if item != name {
                 linked.written_names.insert(name.clone(), item.to_owned());
@@ -96,8 +94,8 @@ impl<'a> Sources<'a> {
             .unwrap_or((0, 0..0))
     }
 
-    /// Each item's final name, and the text with those names.
-    fn restore_names(&self, outline: &Outline) -> (Vec<String>, String) {
+    /// Each item's final name, the text with those names, and where each item starts in it.
+    fn restore_names(&self, outline: &Outline) -> (Vec<String>, String, Vec<usize>) {
         let mut captured = HashSet::new();
         loop {
             let names = self.choose_names(outline, &captured);
@@ -108,14 +106,19 @@ impl<'a> Sources<'a> {
             });
             let text = text::replace(outline.text, renames);
             // An item that was imported under another name may now be hidden by a local that has its own.
-            let count = captured.len();
-            for ((_, old), new) in words().zip(Outline::of(&text).roles) {
+            let (count, renamed) = (captured.len(), Outline::of(&text));
+            for ((_, old), &new) in words().zip(&renamed.roles) {
                 if let (Role::Global(item), Role::Local) = (*old, new) {
                     captured.insert((item, names[item].clone()));
                 }
             }
             if captured.len() == count {
-                return (names, text);
+                let starts = renamed
+                    .items
+                    .iter()
+                    .map(|it| renamed.span(it).start)
+                    .collect();
+                return (names, text, starts);
             }
         }
     }
