@@ -15,6 +15,8 @@ mod project;
 mod slang;
 #[cfg(feature = "translate")]
 mod targets;
+#[cfg(feature = "translate")]
+mod uniformity;
 mod variants;
 mod watch;
 #[cfg(feature = "wesl")]

@@ -19,6 +19,8 @@ mod spirv;
 #[cfg(feature = "translate")]
 mod targets;
 mod text;
+#[cfg(feature = "translate")]
+mod uniformity;
 #[cfg(feature = "wesl")]
 mod wesl;
 
@@ -149,13 +151,21 @@ impl Request {
             checked,
             text: &linked.text,
             constants: &values.constants(Some(1.0)),
+            uniformity: &uniformity::Rule::ALL,
         };
         let place = |fault: targets::Fault| {
             let span = match fault.place {
                 targets::Place::Span(span) => span,
                 targets::Place::Name(name) => linked.span_of(&name).unwrap_or_default(),
             };
-            linked.place(Message::error(fault.text), span)
+            let mut message = Message::error(fault.text);
+            for (span, note) in fault.notes {
+                message.notes.extend(match span {
+                    Some(span) => linked.note(span, &note),
+                    None => Some(note),
+                });
+            }
+            linked.place(message, span)
         };
         let faults = self
             .settings

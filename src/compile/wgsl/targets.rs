@@ -7,6 +7,7 @@ use naga::valid::Capabilities as C;
 use naga::{Expression, MathFunction, Span};
 
 use super::features::{self, CORE, Checked, FEATURES};
+use super::uniformity::{self, Rule, Violation};
 use super::{limits, needs, with_causes};
 use crate::compile::needs::ResourceKind;
 use crate::compile::{Target, process};
@@ -33,6 +34,15 @@ const NATIVE_ONLY: [&str; 2] = [
 pub(super) struct Fault {
     pub text: String,
     pub place: Place,
+    /// Each on a second place, or on the fault as a whole.
+    pub notes: Vec<(Option<Span>, String)>,
+}
+
+impl Fault {
+    fn new(text: String, place: Place) -> Self {
+        let notes = Vec::new();
+        Self { text, place, notes }
+    }
 }
 
 pub(super) enum Place {
@@ -48,6 +58,8 @@ pub(super) struct Shader<'a> {
     /// The WGSL that it was parsed from, if any.
     pub text: &'a str,
     pub constants: &'a PipelineConstants,
+    /// The rules that a browser will hold it to.
+    pub uniformity: &'a [Rule],
 }
 
 /// With no `shader`, only the limits are checked.
@@ -55,7 +67,16 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
     let mut faults = shader
         .map(|shader| missing_features(target, shader))
         .unwrap_or_default();
-    if let Some(Shader { checked, .. }) = shader {
+    if let Some(Shader {
+        checked,
+        uniformity,
+        ..
+    }) = shader
+    {
+        for &rule in uniformity.iter().filter(|_| target == Target::WebGpu) {
+            let violations = uniformity::violations(&checked.module, &checked.info, rule);
+            faults.extend(violations.into_iter().map(|it| not_uniform(it, rule)));
+        }
         if matches!(target, Target::WebGpu | Target::WebGl2) {
             faults.extend(bindings_not_on_the_web(target, checked));
         }
@@ -68,15 +89,12 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
         Ok((reflection, module)) => faults.extend(
             limits::check(&module, &reflection, target)
                 .into_iter()
-                .map(|it| Fault {
-                    text: it.text,
-                    place: Place::Name(it.name),
-                }),
+                .map(|it| Fault::new(it.text, Place::Name(it.name))),
         ),
-        Err(error) => faults.push(Fault {
-            text: format!("its limits cannot be checked: {error}"),
-            place: Place::Span(Span::UNDEFINED),
-        }),
+        Err(error) => faults.push(Fault::new(
+            format!("its limits cannot be checked: {error}"),
+            Place::Span(Span::UNDEFINED),
+        )),
     }
     if let Some(shader) = shader.filter(|_| faults.is_empty()) {
         for entry in &shader.checked.module.entry_points {
@@ -84,9 +102,11 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
                 panic::catch_unwind(AssertUnwindSafe(|| translate(target, shader, entry)));
             let translated =
                 translated.unwrap_or_else(|panic| Err(process::crashed("naga", &*panic)));
-            faults.extend(translated.err().map(|cause| Fault {
-                text: format!("`{}` cannot be translated: {cause}", entry.name),
-                place: Place::Name(entry.name.clone()),
+            faults.extend(translated.err().map(|cause| {
+                Fault::new(
+                    format!("`{}` cannot be translated: {cause}", entry.name),
+                    Place::Name(entry.name.clone()),
+                )
             }));
         }
     }
@@ -94,6 +114,39 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
         .iter_mut()
         .for_each(|it| it.text = format!("on the target {target}, {}", it.text));
     faults
+}
+
+fn not_uniform(violation: Violation, rule: Rule) -> Fault {
+    let Violation {
+        operation,
+        call,
+        cause,
+    } = violation;
+    let text = match operation.is_of_argument {
+        true => format!("the last argument of {} must be uniform", operation.name),
+        false => format!("{} must be in uniform control flow", operation.name),
+    };
+    let mut notes = vec![
+        (Some(call), "it is reached through this call".into()),
+        (
+            Some(cause.branch),
+            "invocations may part at this branch".into(),
+        ),
+        (
+            Some(cause.span),
+            format!("{} may differ between invocations", cause.source),
+        ),
+    ];
+    notes.extend(rule.filter().map(|filter| {
+        (
+            None,
+            format!("if they never do part, say so with `diagnostic(off, {filter});`"),
+        )
+    }));
+    Fault {
+        notes,
+        ..Fault::new(text, Place::Span(operation.span))
+    }
 }
 
 fn capabilities(target: Target) -> C {
@@ -133,13 +186,13 @@ fn missing_features(target: Target, shader: &Shader) -> Vec<Fault> {
             .map(|it| features::innermost(&it))
             .filter(Span::is_defined)
             .or(directive);
-        Some(Fault {
-            text: format!("there is no feature {name}{}", cause.unwrap_or_default()),
-            place: match span {
+        Some(Fault::new(
+            format!("there is no feature {name}{}", cause.unwrap_or_default()),
+            match span {
                 Some(span) => Place::Span(span),
                 None => Place::Name(checked.module.entry_points.first()?.name.clone()),
             },
-        })
+        ))
     };
     (checked.needs | CORE)
         .difference(capabilities(target))
@@ -162,10 +215,10 @@ fn bindings_not_on_the_web(target: Target, checked: &Checked) -> Vec<Fault> {
             resource.name.clone()
         };
         let mut refuse = |lack: &str| {
-            faults.push(Fault {
-                text: format!("there is no {lack}, which `{name}` needs"),
-                place: Place::Name(name.clone()),
-            })
+            faults.push(Fault::new(
+                format!("there is no {lack}, which `{name}` needs"),
+                Place::Name(name.clone()),
+            ))
         };
         let is_multisampled = matches!(
             resource.kind,
@@ -192,9 +245,11 @@ fn functions_not_in_webgl2(module: &naga::Module) -> Vec<Fault> {
     let mut faults = Vec::new();
     for function in helpers.chain(entries) {
         for (handle, expression) in function.expressions.iter() {
-            faults.extend(needs_es_310(expression).map(|name| Fault {
-                text: format!("there is no `{name}`: it needs GLSL ES 3.10"),
-                place: Place::Span(function.expressions.get_span(handle)),
+            faults.extend(needs_es_310(expression).map(|name| {
+                Fault::new(
+                    format!("there is no `{name}`: it needs GLSL ES 3.10"),
+                    Place::Span(function.expressions.get_span(handle)),
+                )
             }));
         }
     }

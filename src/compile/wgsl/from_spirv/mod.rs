@@ -11,6 +11,7 @@ use super::features::{self, Checked};
 use super::outline::{Outline, Role};
 use super::overrides::Values;
 use super::targets::{self, Place, Shader};
+use super::uniformity::{self, Rule};
 use super::{describe, text, with_causes};
 use crate::binary;
 use crate::compile::translate::{Refusal, Translated, Whereabouts};
@@ -50,6 +51,10 @@ pub(in crate::compile) fn translate(
             checked,
             text: "",
             constants: &constants,
+            uniformity: match settings.emit.wgsl {
+                true => &[Rule::Barrier],
+                false => &Rule::ALL,
+            },
         });
         refusals.extend(
             targets::check(target, shader.as_ref(), words)
@@ -103,6 +108,14 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Transl
         &written.map_err(|error| with_causes(&error))?,
         &checked.module,
     )?;
+    // The other languages have no such rules, so the shader must not be refused for them.
+    for rule in Rule::ALL {
+        if let Some(filter) = rule.filter()
+            && !uniformity::violations(&checked.module, &checked.info, rule).is_empty()
+        {
+            text.insert_str(0, &format!("diagnostic(off, {filter});\n"));
+        }
+    }
     let invalid = |cause: String| format!("the WGSL that it writes is invalid: {cause}");
     let parse = |text: &str| {
         naga::front::wgsl::parse_str(text).map_err(|error| invalid(error.message().into()))
