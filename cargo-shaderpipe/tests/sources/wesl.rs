@@ -186,3 +186,36 @@ fn errors_point_to_the_users_file_and_line() {
         project.build().fails_with(parts);
     }
 }
+
+#[test]
+fn linking_changes_no_expression() {
+    let values = [
+        "0x1p4",
+        "0x1.8p-1f",
+        "0X1P+4",
+        "3.402823466e38f",
+        "f32(0xFF00u)",
+        "1.e+3",
+        "- -result",
+        "- - -result",
+        "select(0.0, 1.0, all(vec2(0x10 < result, result > 2)))",
+    ];
+    let project = Project::new("emit = ['wgsl']\ndefines.TINY = '0x1p-20'", &[]);
+    for (number, value) in values.iter().enumerate() {
+        project.write(&format!("shaders/{number}.wesl"), kernel("", value));
+    }
+    let counting = "fn f() -> f32 { var n = 9; for (; n > 5; n--) { n--; } return f32(n); }";
+    project.write("shaders/x.wesl", kernel(counting, "f() * constants::TINY"));
+    project.build().ok();
+    for (number, value) in values.iter().enumerate() {
+        let linked = project.read(&format!("out/{number}.wesl.wgsl"));
+        assert_has(&linked, &[&format!("result = {value};")]);
+    }
+    assert_has(
+        &project.read("out/x.wesl.wgsl"),
+        &["n--)", "n--;", "TINY = 0x1p-20;"],
+    );
+
+    project.write("shaders/x.wesl", kernel("", "0x1p4 + 1.5e3 + missing"));
+    project.build().fails_with(&["x.wesl:3:66"]);
+}

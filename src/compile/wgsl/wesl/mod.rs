@@ -6,6 +6,7 @@
 mod blocks;
 mod faults;
 mod names;
+mod spelling;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -89,7 +90,8 @@ impl<'a> Sources<'a> {
         // A define that is meant for another language may be no expression in this one.
         let declarations = defines
             .iter()
-            .map(|(name, value)| format!("const {name} = {value};\n"));
+            .map(|(name, value)| format!("const {name} = {value};\n"))
+            .map(|text| text::replace(&text, spelling::disguises(&text)));
         let is_on =
             |define: &&(String, Value)| !matches!(define.1.to_string().as_str(), "false" | "0");
         let mut sources = Self {
@@ -153,19 +155,21 @@ impl<'a> Sources<'a> {
             let text = &self.closure.files[file].text;
             let mut edits =
                 blocks::flatten(&text.text, &|name| self.flags.contains(name)).unwrap_or_default();
-            let flattened = edits.len();
+            let mut others = spelling::disguises(&text.text);
             for head in &text.imports().heads {
-                let next = edits[..flattened].partition_point(|edit| edit.0.end <= head.span.start);
-                if next < flattened && edits[next].0.start <= head.span.start {
-                    continue;
-                }
                 let new = match &text.text[head.span.clone()] {
                     "" => " package::".into(),
                     word if head.is_listed => self.head(file, word),
                     word => format!("package::{}", self.head(file, word)),
                 };
-                edits.push((head.span.clone(), new));
+                others.push((head.span.clone(), new));
             }
+            // Those in a block that is left out go with it.
+            others.retain(|(span, _)| {
+                let next = edits.partition_point(|edit| edit.0.end <= span.start);
+                edits.get(next).is_none_or(|edit| edit.0.start > span.start)
+            });
+            edits.append(&mut others);
             edits.sort_by_key(|edit| edit.0.start);
             edits
         })

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use wesl::syntax::TranslationUnit;
 
-use super::{MARK, Sources};
+use super::{MARK, Sources, spelling};
 use crate::compile::imports::Command;
 use crate::compile::settings::is_identifier;
 use crate::compile::wgsl::linked::{Linked, Part};
@@ -27,7 +27,7 @@ impl<'a> Sources<'a> {
         let mut starts = Vec::new();
         for declaration in &unit.global_declarations {
             starts.push((mangled.len(), declaration.span().range()));
-            mangled += &format!("{}\n\n", declaration.node());
+            mangled += &spelling::restore(&format!("{}\n\n", declaration.node()));
         }
         let outline = Outline::of(&mangled);
         let (names, text, new_starts) = self.restore_names(&outline);
