@@ -200,3 +200,38 @@ fn settings_for_raw_vulkan() {
         assert_eq!(found, Vec::from_iter(expected), "{settings}\n{listing}");
     }
 }
+
+#[test]
+fn the_directive_for_subgroups_is_left_to_the_web() {
+    let project = Project::new(
+        "emit = ['wgsl']\napi = 'wgpu'",
+        &[("lib.wgsl", "enable subgroups;\nfn f() {}")],
+    );
+    let heads = [
+        "#import lib",
+        "enable subgroups,;",
+        "enable f16, subgroups;",
+        "enable subgroups, f16;",
+    ];
+    for (number, head) in heads.iter().enumerate() {
+        project.write(
+            &format!("shaders/{number}.wgsl"),
+            kernel(head, "subgroupAdd(1.0)"),
+        );
+    }
+    project
+        .build_with(|command| command.args(["--code", "shaders.rs"]))
+        .ok();
+    for (number, head) in heads.iter().enumerate() {
+        let linked = project.read(&format!("out/{number}.wgsl.wgsl"));
+        parse_wgsl(&linked);
+        assert_eq!(linked.contains("f16"), head.contains("f16"));
+    }
+    assert_eq!(
+        project
+            .read("shaders.rs")
+            .matches("_s::with_subgroups(")
+            .count(),
+        heads.len()
+    );
+}

@@ -19,7 +19,7 @@ fn an_error_names_the_target_the_feature_and_the_line() {
         .collect();
     let two_samplers = "@group(0) @binding(0) var t: texture_2d<f32>;\n\
                         @group(0) @binding(1) var a: sampler; @group(0) @binding(2) var b: sampler;";
-    let cases: [(&str, String, &[&str], &[&str]); 11] = [
+    let cases: [(&str, String, &[&str], &[&str]); 13] = [
         (
             "plain",
             pixel("fn unused(x: i64) {}", "vec4f(uv, uv)"),
@@ -37,6 +37,21 @@ fn an_error_names_the_target_the_feature_and_the_line() {
             pixel("\n@group(0) @binding(0) var<storage> s: vec4f;", "s"),
             &["webgl2"],
             &["storage.wgsl:2:", "storage buffers"],
+        ),
+        (
+            "small",
+            pixel(
+                "@group(0) @binding(0) var<uniform> u: vec2f;",
+                "vec4f(u, u)",
+            ),
+            &["webgl2"],
+            &["small.wgsl:1:", "8 bytes"],
+        ),
+        (
+            "mask",
+            pixel("", "vec4f(f32(m))").replace("main(", "main(@builtin(sample_mask) m: u32, "),
+            &["webgl2"],
+            &["mask.wgsl:2:", "sample_mask"],
         ),
         (
             "half",

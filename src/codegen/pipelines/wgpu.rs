@@ -304,7 +304,11 @@ impl Pipelines<'_> {
             .fold(entry.source.clone(), |label, (key, value)| {
                 format!("{label} {key}={value}")
             });
+        let uses_subgroups = entry
+            .facts
+            .is_some_and(|it| it.features.iter().any(|name| name == "SUBGROUP"));
         let source = match entry.wgsl {
+            Some(_) if uses_subgroups => format!("Wgsl(_s::with_subgroups({shader}::WGSL))"),
             Some(_) => format!("Wgsl(::std::borrow::Cow::Borrowed({shader}::WGSL))"),
             None => format!("SpirV(::std::borrow::Cow::Borrowed({shader}::WORDS))"),
         };

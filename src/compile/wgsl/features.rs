@@ -7,7 +7,7 @@ use naga::{Module, Span, WithSpan};
 use super::linked::Linked;
 use super::with_causes;
 use crate::compile::Message;
-use crate::compile::tokens::{Token, tokens};
+use crate::compile::tokens::{Kind, Token, tokens};
 
 /// What every WebGPU device can do.
 pub(super) const CORE: C = C::MULTISAMPLED_SHADING
@@ -150,6 +150,30 @@ pub(super) fn enabled(text: &str) -> Vec<(Token<'_>, C)> {
         .flatten()
         .filter_map(|token| Some((*token, capabilities(token.text)?)))
         .collect()
+}
+
+/// Browsers need `enable subgroups;`, and naga, and so wgpu elsewhere, refuses it. Blanks take its place, so that spans
+/// still hold.
+pub(super) fn without_subgroups_directive(text: String) -> String {
+    const NAME: &str = "subgroups";
+    if !text.contains(NAME) {
+        return text;
+    }
+    let (tokens, mut edits) = (tokens(&text), Vec::new());
+    for statement in tokens.split_inclusive(|token| token.text == ";") {
+        let at = statement.iter().position(|token| token.text == NAME);
+        let Some(at) = at.filter(|_| statement[0].text == "enable") else {
+            continue;
+        };
+        let words = statement.iter().filter(|token| token.kind == Kind::Word);
+        let gone = match statement.get(at + 1) {
+            _ if words.count() == 2 => statement,
+            Some(next) if next.text == "," => &statement[at..at + 2],
+            _ => &statement[at..=at],
+        };
+        edits.extend(gone.iter().map(|it| (it.span(), " ".repeat(it.text.len()))));
+    }
+    super::text::replace(&text, edits)
 }
 
 /// The features, sorted.

@@ -53,7 +53,12 @@ struct Request {
 /// Whether a file with no entry point is more than a library, which may use names that its importers declare.
 pub(super) fn is_broken(file: &File) -> bool {
     let (files, text) = ([Arc::new(file.clone())], Arc::clone(&file.text));
-    let fault = move || naga::front::wgsl::parse_str(&text.text).err();
+    let fault = move || {
+        naga::front::wgsl::parse_str(&features::without_subgroups_directive(
+            text.text.to_string(),
+        ))
+        .err()
+    };
     match process::run_here("naga", &files, DEFAULT_TIME_LIMIT, fault) {
         Ok(fault) => fault.is_some_and(|it| !it.message().starts_with("no definition in scope")),
         Err(_) => true,
@@ -85,7 +90,9 @@ impl Request {
             Language::Wesl => wesl::link(&self.closure, &self.defines),
             _ => preprocess::link(&self.closure, &self.defines),
         };
-        self.translate(&linked?)
+        let mut linked = linked?;
+        linked.text = features::without_subgroups_directive(linked.text);
+        self.translate(&linked)
     }
 
     fn translate(&self, linked: &Linked) -> Outcome {

@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use naga::back::{PipelineConstants, glsl, hlsl, msl, pipeline_constants, spv};
 use naga::valid::Capabilities as C;
-use naga::{Expression, MathFunction, Span};
+use naga::{Binding, BuiltIn, Expression, MathFunction, Span, TypeInner};
 
 use super::features::{self, CORE, Checked, FEATURES};
 use super::uniformity::{self, Rule, Violation};
@@ -82,6 +82,7 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
         }
         if target == Target::WebGl2 {
             faults.extend(functions_not_in_webgl2(&checked.module));
+            faults.extend(sample_masks(&checked.module));
         }
     }
     let reflected = Module::parse(words.to_vec()).and_then(|it| Ok((Reflection::of(&it)?, it)));
@@ -230,6 +231,17 @@ fn bindings_not_on_the_web(target: Target, checked: &Checked) -> Vec<Fault> {
         if target == Target::WebGl2 && is_multisampled {
             refuse("multisampled texture binding");
         }
+        if let ResourceKind::Buffer {
+            min_size,
+            is_read_only: None,
+        } = resource.kind
+            && target == Target::WebGl2
+            && min_size % 16 != 0
+        {
+            refuse(&format!(
+                "uniform buffer of {min_size} bytes (pad it to a multiple of 16)"
+            ));
+        }
         // With one resource at a time, each feature is traced to its declaration.
         needs.resources = vec![resource];
         for feature in needs.features().filter(|it| NATIVE_ONLY.contains(it)) {
@@ -254,6 +266,26 @@ fn functions_not_in_webgl2(module: &naga::Module) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// naga writes `gl_SampleMask` whatever the version asked for.
+fn sample_masks(module: &naga::Module) -> Vec<Fault> {
+    let mask = Some(Binding::BuiltIn(BuiltIn::SampleMask));
+    let has_mask =
+        |binding: &Option<Binding>, ty| match &module.types.get_handle(ty).map(|it| &it.inner) {
+            Ok(TypeInner::Struct { members, .. }) => members.iter().any(|it| it.binding == mask),
+            _ => *binding == mask,
+        };
+    let users = module.entry_points.iter().filter(|entry| {
+        let (inputs, output) = (&entry.function.arguments, entry.function.result.as_ref());
+        inputs.iter().any(|it| has_mask(&it.binding, it.ty))
+            || output.is_some_and(|it| has_mask(&it.binding, it.ty))
+    });
+    let fault = |entry: &naga::EntryPoint| {
+        let text = format!("there is no `sample_mask`, which `{}` needs", entry.name);
+        Fault::new(text, Place::Name(entry.name.clone()))
+    };
+    users.map(fault).collect()
 }
 
 /// The WGSL name of a function that naga writes with a built-in of GLSL ES 3.10, whatever the version asked for.
