@@ -5,17 +5,21 @@
 
 FOLDER holds WESL. Each .wesl file at its top is a shader. Both crates link every shader and generate wgpu code for it,
 in Cargo's default profile. Neither compiles that code, so wgpu itself is left out of both. Times are CPU seconds.
+A rebuild also pays for Cargo's own checks and for rustc, so the build script is timed alone as well.
 """
 
 import argparse
+import os
 import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 PROJECT: Path = Path(__file__).resolve().parents[2]
+ROUNDS: int = 3
 
 OURS: tuple[str, str] = (
     """shaderpipe = { path = "PROJECT", features = ["wesl"] }
@@ -52,30 +56,38 @@ fn main() {
 )
 
 
-def cargo(crate: Path, *arguments: str) -> float:
-    """The CPU seconds that Cargo and all its children take."""
+def timed(crate: Path, *command: str | Path, **variables: str) -> float:
+    """The CPU seconds that a command and all its children take."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(["cargo", *arguments, "--quiet"], cwd=crate, check=True)
+    subprocess.run(command, cwd=crate, env=os.environ | variables, stdout=subprocess.DEVNULL, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(crate: Path, sources: tuple[str, str], shaders: Path) -> tuple[float, list[float]]:
-    """The cold build, and the rebuild after an edit to each shader in turn."""
+def after_edits(crate: Path, rebuild: Callable[[], float]) -> float:
+    """The mean time of a rebuild, after an edit to each shader in turn."""
+    times: list[float] = []
+    for shader in sorted((crate / "shaders").glob("*.wesl")) * ROUNDS:
+        text = shader.read_text()
+        shader.write_text(f"{text}\n@compute @workgroup_size(1) fn added_at_{len(text)}() {{}}\n")
+        times.append(rebuild())
+    return statistics.mean(times)
+
+
+def measure(crate: Path, sources: tuple[str, str], shaders: Path) -> tuple[float, float, float]:
+    """The cold build, the rebuild after an edit, and the build script's part of that."""
     (crate / "src").mkdir(parents=True)
     shutil.copytree(shaders, crate / "shaders")
     head = f'[package]\nname = "{crate.name}"\nversion = "0.0.0"\nedition = "2024"\n[workspace]\n[build-dependencies]\n'
     (crate / "Cargo.toml").write_text(head + sources[0].replace("PROJECT", PROJECT.as_posix()))
     (crate / "build.rs").write_text(sources[1])
     (crate / "src/lib.rs").write_text("")
-    cargo(crate, "fetch")
-    build = ("build", "--offline", "--target-dir", "target")
-    cold, edits = cargo(crate, *build), []
-    for shader in sorted((crate / "shaders").glob("*.wesl")):
-        with shader.open("a") as file:
-            file.write("\n@compute @workgroup_size(1) fn added_by_an_edit() {}\n")
-        edits.append(cargo(crate, *build))
-    return cold, edits
+    timed(crate, "cargo", "fetch", "--quiet")
+    build = ("cargo", "build", "--quiet", "--offline", "--target-dir", "target")
+    cold, rebuild = timed(crate, *build), after_edits(crate, lambda: timed(crate, *build))
+    (script,) = crate.glob(f"target/debug/build/{crate.name}-*/build-script-build")
+    (out,) = crate.glob(f"target/debug/build/{crate.name}-*/out")
+    return cold, rebuild, after_edits(crate, lambda: timed(crate, script, OUT_DIR=str(out), CARGO_MANIFEST_DIR=str(crate)))
 
 
 def main() -> None:
@@ -83,12 +95,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--keep", type=Path, help="a new folder to leave the two crates in")
     arguments = parser.parse_args()
-    print("| Build script | Cold | After one edit: mean | least | most |\n|---|--:|--:|--:|--:|")
+    print("| Build script | Cold | After one edit | The script alone |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for name, title, sources in [("peer", "wesl and wgsl_to_wgpu", PEER), ("ours", "shaderpipe", OURS)]:
-            cold, edits = measure((arguments.keep or Path(scratch)) / name, sources, arguments.folder)
-            figures = " | ".join(f"{figure(edits):.2f}" for figure in (statistics.mean, min, max))
-            print(f"| {title} | {cold:.0f} | {figures} |", flush=True)
+            crate = (arguments.keep or Path(scratch)).resolve() / name
+            cold, rebuild, script = measure(crate, sources, arguments.folder)
+            print(f"| {title} | {cold:.0f} | {rebuild:.2f} | {script:.3f} |", flush=True)
 
 
 if __name__ == "__main__":
