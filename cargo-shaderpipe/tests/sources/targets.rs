@@ -338,3 +338,62 @@ fn translation_keeps_offsets_layers_and_interpolation() {
         .build()
         .fails_with(&["a.frag", "`weights` has a stride of 16, and in WGSL of 4"]);
 }
+
+#[test]
+fn idioms_of_glsl_that_wgsl_lacks_are_respelled() {
+    if !require(&["glslc"]) {
+        return;
+    }
+    let vertex = "#version 450\nlayout(location = 0) in vec3 at; layout(location = 1) in mat4 model;\n\
+        layout(location = 0) out mat3 frame; layout(location = 3) flat out int ids[2];\n\
+        void main() { gl_Position = model * vec4(at, 1); frame = mat3(model); ids = int[](3, 4);\n\
+        if (at.x > 0) return; frame[1].y = model[3][2]; }";
+    let pixel = "#version 450\nlayout(location = 0) in mat3 frame; layout(location = 3) flat in int ids[2];\n\
+        layout(location = 0) out vec4 colors[2];\n\
+        void main() { colors[0] = vec4(frame[ids[1] & 1], isnan(frame[2].x));\n\
+        colors[1] = vec4(isinf(frame[2] * 2), isnan(frame[2].y * 2)); }";
+    let kernel = "#version 450\nlayout(local_size_x = 2) in; shared uint tile[2];\n\
+        layout(binding = 0) writeonly buffer B { uint sums[]; };\n\
+        void main() { if (gl_WorkGroupID.x + 1 == gl_NumWorkGroups.y) return;\n\
+        tile[gl_LocalInvocationIndex] = gl_WorkGroupID.x; barrier(); sums[gl_GlobalInvocationID.x] = tile[0] + tile[1]; }";
+    let files = [("x.vert", vertex), ("x.frag", pixel), ("x.comp", kernel)];
+    let project = Project::new("emit = ['wgsl']\ntargets = ['webgpu']", &files);
+    project.build().ok();
+
+    // The round trip starts from the respelled module, so these hold the WGSL to the source.
+    let run = |file: &str, inputs: &[&str]| {
+        let mut command = crate::project::plugin();
+        command
+            .args(["run", "--no-cache", "--json"])
+            .arg(project.path(file));
+        inputs
+            .iter()
+            .for_each(|input| _ = command.args(["--input", input]));
+        let output = command.output().unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let printed: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        printed["outputs"].to_string()
+    };
+    let columns = [
+        "1=[1,2,3,4]",
+        "2=[5,6,7,8]",
+        "3=[9,10,11,12]",
+        "4=[13,14,15,16]",
+    ];
+    for (at, middle) in [
+        ("0=[1,0,0]", "[5.0,6.0,7.0]"),
+        ("0=[0,0,0]", "[5.0,15.0,7.0]"),
+    ] {
+        let outputs = run("out/x.vert.wgsl", &[&columns[..], &[at]].concat());
+        assert_has(&outputs, &["[1.0,2.0,3.0]", middle, "[9.0,10.0,11.0]"]);
+    }
+    let outputs = run(
+        "out/x.frag.wgsl",
+        &["0=[1,2,3]", "1=[4,5,6]", "2=[1,-3e38,1e38]", "3=0", "4=1"],
+    );
+    assert_has(&outputs, &["[4.0,5.0,6.0,0.0]", "[0.0,1.0,0.0,0.0]"]);
+}

@@ -2,10 +2,12 @@
 
 mod offsets;
 mod prepare;
+mod varyings;
+mod workgroups;
 
 use naga::Span;
 use naga::back::{PipelineConstants, wgsl};
-use spirv::Op;
+use spirv::{Capability, Op};
 
 use super::features::{self, Checked};
 use super::outline::{Outline, Role};
@@ -43,6 +45,17 @@ pub(in crate::compile) fn translate(
     let checked = needs_naga.then(|| read(words)).transpose();
     let checked = checked.map_err(|(cause, span)| refuse(cause, line_of(words, span)))?;
 
+    let written = checked.as_ref().filter(|_| settings.emit.wgsl);
+    let written = written.map(|checked| write(checked, words, settings));
+    // The WGSL gets round most of the rules. What is left is reported from the module, which has the lines.
+    let uniformity: &[Rule] = match written {
+        None => &Rule::ALL,
+        Some(Ok(Written {
+            has_divergent_barrier: true,
+            ..
+        })) => &[Rule::Barrier],
+        Some(_) => &[],
+    };
     let (constants, mut refusals) = (PipelineConstants::default(), Vec::new());
     for &target in &settings.targets {
         // Vulkan takes the module as it is.
@@ -51,10 +64,7 @@ pub(in crate::compile) fn translate(
             checked,
             text: "",
             constants: &constants,
-            uniformity: match settings.emit.wgsl {
-                true => &[Rule::Barrier],
-                false => &Rule::ALL,
-            },
+            uniformity,
         });
         refusals.extend(
             targets::check(target, shader.as_ref(), words)
@@ -68,13 +78,17 @@ pub(in crate::compile) fn translate(
                 }),
         );
     }
-    match checked {
+    match written {
         _ if !refusals.is_empty() => Err(refusals),
-        Some(checked) if settings.emit.wgsl => {
-            write(&checked, words, settings).map_err(|it| refuse(it, Whereabouts::Unknown))
-        }
-        _ => Ok(Translated::default()),
+        Some(Ok(written)) => Ok(written.translated),
+        Some(Err(cause)) => Err(refuse(cause, Whereabouts::Unknown)),
+        None => Ok(Translated::default()),
     }
+}
+
+struct Written {
+    translated: Translated,
+    has_divergent_barrier: bool,
 }
 
 fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
@@ -91,6 +105,9 @@ fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
                 spirv::ExecutionModel::from_u32(model)
                     .map(|stage| format!("it has no {stage:?} stage"))
             }
+            naga::front::spv::Error::UnsupportedCapability(capability) => {
+                remedy(capability).map(|remedy| format!("{error}; {remedy}"))
+            }
             _ => None,
         };
         (
@@ -102,7 +119,20 @@ fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
         .map_err(|error| (with_causes(error.as_inner()), features::innermost(&error)))
 }
 
-fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Translated, String> {
+/// For the capabilities that a compiler asks for although the shader's author did not.
+fn remedy(capability: Capability) -> Option<&'static str> {
+    Some(match capability {
+        Capability::DrawParameters => {
+            "WGSL has no base vertex or instance, so in Slang use `SV_VulkanVertexID` and `SV_VulkanInstanceID`"
+        }
+        Capability::StorageImageReadWithoutFormat | Capability::StorageImageWriteWithoutFormat => {
+            "give each storage image a format, as in `layout(rgba8)` or `[[vk::image_format(\"rgba8\")]]`"
+        }
+        _ => return None,
+    })
+}
+
+fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Written, String> {
     let written = wgsl::write_string(&checked.module, &checked.info, wgsl::WriterFlags::empty());
     let mut text = restore_names(
         &written.map_err(|error| with_causes(&error))?,
@@ -130,6 +160,12 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Transl
             .mismatch
             .map(unfit)
             .map_or(Ok(()), Err)?;
+    }
+    let diverges =
+        |it: &Checked| !uniformity::violations(&it.module, &it.info, Rule::Barrier).is_empty();
+    if diverges(checked) {
+        text = workgroups::pass_as_parameters(&text, &back);
+        back = parse(&text)?;
     }
     if settings.for_wgsl.strip_debug {
         text = text::minify(&text);
@@ -162,7 +198,10 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Transl
     let round_trip = super::spirv::with_open_overrides(&back, &text, &values, &options);
     translated.round_trip = round_trip.unwrap_or_default();
     translated.wgsl = Some(text);
-    Ok(translated)
+    Ok(Written {
+        translated,
+        has_divergent_barrier: diverges(&back),
+    })
 }
 
 /// naga's writer renames what ends in a digit, but a pipeline asks for an entry point by its own name.
