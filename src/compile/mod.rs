@@ -109,7 +109,7 @@ impl Compilers {
 pub(crate) fn needs_feature(subject: &str, feature: &str) -> Error {
     let message = format!(
         "{subject} needs shaderpipe's `{feature}` feature: add `features = [\"{feature}\"]` to the shaderpipe build \
-         dependency"
+         dependency, or run `cargo shaderpipe init`"
     );
     Error::new(ErrorKind::Compile, message)
 }

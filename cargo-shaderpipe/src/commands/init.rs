@@ -4,7 +4,7 @@ mod manifest;
 mod origin;
 mod script;
 mod stack;
-mod weight;
+mod survey;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,6 +17,7 @@ use super::project::{Package, PackageArgs};
 use crate::failure::{Failure, Outcome};
 use manifest::Manifest;
 use stack::Stack;
+use survey::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +91,9 @@ impl Changes {
         }
 
         let stack = Stack::of(&manifest, &workspace);
-        let crate_name = match manifest.build_dependency(&workspace) {
+        let known = manifest.build_dependency(&workspace);
+        let is_new = known.is_none();
+        let crate_name = match known {
             Some(name) => name,
             None => {
                 let source = match workspace.shared_dependency() {
@@ -103,7 +106,7 @@ impl Changes {
                     .shared_dependency()
                     .filter(|_| source.contains_key("workspace"));
                 let name = name.unwrap_or_else(|| "shaderpipe".into());
-                manifest.add_build_dependency(&name, source, &stack.features(&shaders))?;
+                manifest.add_build_dependency(&name, source)?;
                 self.say(&package.manifest, "added the build dependency");
                 name
             }
@@ -116,17 +119,32 @@ impl Changes {
                 self.folders.push(shaders);
             }
         }
-        let inputs = manifest
-            .dirs("package")
-            .or_else(|| workspace.dirs("workspace"));
-        let inputs = inputs.unwrap_or_else(|| vec!["shaders"]).into_iter();
-        let is_heavy = weight::is_heavy(inputs.map(|input| folder.join(input)).collect());
+        let setting = |key| {
+            manifest
+                .setting("package", key)
+                .or_else(|| workspace.setting("workspace", key))
+        };
+        let inputs = setting("dirs").unwrap_or_else(|| vec!["shaders"]);
+        let survey = Survey::of(inputs.iter().map(|input| folder.join(input)).collect());
+        let mut features = survey.features(
+            setting("emit").is_some_and(|forms| forms.contains(&"wgsl")),
+            setting("targets").is_some_and(|targets| !targets.is_empty()),
+        );
+        if is_new && features.is_empty() && survey.is_empty() {
+            features.push("wgsl");
+        }
+        for feature in manifest.add_features(&crate_name, features, &workspace) {
+            self.say(
+                &package.manifest,
+                &format!("turned on the feature `{feature}`"),
+            );
+        }
         self.keep(manifest);
 
         // Cargo reads profiles only from the workspace's root, which may be the manifest above.
         let mut workspace = self.manifest(&package.workspace_manifest)?;
         let has_old = workspace.has_old_override();
-        if (args.optimize || is_heavy || has_old) && workspace.add_profile_overrides()? {
+        if (args.optimize || survey.is_heavy() || has_old) && workspace.add_profile_overrides()? {
             self.say(&package.workspace_manifest, "added the profile override");
             if has_old {
                 let note = "the override for `shaderpipe` itself no longer covers the optimizer, and can go";

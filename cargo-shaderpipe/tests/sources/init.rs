@@ -242,3 +242,38 @@ fn a_refusal_changes_nothing() {
         assert!(!project.path("shaders").exists());
     }
 }
+
+#[test]
+fn a_later_run_turns_on_the_features_that_are_missing() {
+    let settings = "[package.metadata.shaderpipe]\ndirs = ['gpu']\nemit = ['wgsl']\n";
+    for (before, file, after) in [
+        (
+            "shaderpipe = '0.1' # mine",
+            "a.wesl",
+            r#"{ version = "0.1", features = ["wesl"] } # mine"#,
+        ),
+        (
+            "shaderpipe = { version = '0.1' }",
+            "a.frag",
+            r#"{ version = '0.1', features = ["translate"] }"#,
+        ),
+        (
+            "shaderpipe = { version = '0.1', features = ['wgsl'] }",
+            "a.wgsl",
+            r#"['wgsl', "wesl"] }"#,
+        ),
+        (
+            "shaderpipe.version = '0.1'",
+            "a.wesl",
+            r#"shaderpipe.features = ["wesl"]"#,
+        ),
+        ("shaderpipe = '0.1'", "a.png", "shaderpipe = '0.1'\n"),
+    ] {
+        let project = package(&format!(
+            "{PACKAGE}{settings}[build-dependencies]\n{before}\n"
+        ));
+        project.write(&format!("gpu/{file}"), "import package::b::c;\n");
+        init_twice(&project, &[]);
+        assert_has(&project.read("Cargo.toml"), &[after]);
+    }
+}

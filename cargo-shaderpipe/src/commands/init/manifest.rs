@@ -118,30 +118,68 @@ impl Manifest {
         })
     }
 
-    pub fn add_build_dependency(
-        &mut self,
-        name: &str,
-        mut source: InlineTable,
-        features: &[&str],
-    ) -> Outcome {
-        if !features.is_empty() {
-            source.insert(
-                "features",
-                Array::from_iter(features.iter().copied()).into(),
-            );
-        }
+    pub fn add_build_dependency(&mut self, name: &str, source: InlineTable) -> Outcome {
         let entry = source
             .get("version")
             .filter(|_| source.len() == 1)
             .cloned()
             .unwrap_or(source.into());
-        let key = if self.get(&["build_dependencies"]).is_some() {
-            "build_dependencies"
-        } else {
-            "build-dependencies"
-        };
-        self.table(&[key], "")?.insert(name, value(entry));
+        self.table(&[self.build_key()], "")?
+            .insert(name, value(entry));
         Ok(())
+    }
+
+    fn build_key(&self) -> &'static str {
+        match self.get(&["build_dependencies"]) {
+            Some(_) => "build_dependencies",
+            None => "build-dependencies",
+        }
+    }
+
+    /// Gives the build dependency those of `wanted` that it lacks, and names them. One that is only for some targets
+    /// stays as it is.
+    pub fn add_features<'a>(
+        &mut self,
+        name: &str,
+        mut wanted: Vec<&'a str>,
+        workspace: &Self,
+    ) -> Vec<&'a str> {
+        let key = self.build_key();
+        let Some(own) = self.get(&[key, name]) else {
+            return Vec::new();
+        };
+        let inherited =
+            own.get("workspace")
+                .and(workspace.get(&["workspace", "dependencies", name]));
+        let known = Dependency {
+            entries: Vec::from_iter([own].into_iter().chain(inherited)),
+            is_plain: true,
+        };
+        let implies_wgsl = known.has_feature("wesl") || known.has_feature("translate");
+        wanted
+            .retain(|&feature| !(known.has_feature(feature) || feature == "wgsl" && implies_wgsl));
+        if wanted.is_empty() {
+            return wanted;
+        }
+        let entry = &mut self.document[key][name];
+        if let Some(Value::String(version)) = entry.as_value() {
+            let mut table = InlineTable::from_iter([("version", version.value().as_str())]);
+            *table.decor_mut() = version.decor().clone();
+            *entry = Item::Value(table.into());
+        }
+        let is_new = entry.get("features").is_none();
+        let features = entry
+            .as_table_like_mut()
+            .map(|it| it.entry("features").or_insert(value(Array::new())));
+        let Some(features) = features.and_then(Item::as_array_mut) else {
+            return Vec::new();
+        };
+        wanted.iter().for_each(|&feature| features.push(feature));
+        if let Some(table) = entry.as_inline_table_mut().filter(|_| is_new) {
+            table.fmt();
+        }
+        self.changed = true;
+        wanted
     }
 
     /// Whether they were missing. Where the workspace has defaults, the new table has only `own`, so that they
@@ -161,18 +199,19 @@ impl Manifest {
         Ok(missing)
     }
 
-    /// The `dirs` setting in `[SECTION.metadata.shaderpipe]`.
-    pub fn dirs(&self, section: &str) -> Option<Vec<&str>> {
-        let dirs = self.get(&[section, "metadata", NAME, "dirs"])?;
+    /// A list of strings in `[SECTION.metadata.shaderpipe]`.
+    pub fn setting(&self, section: &str, key: &str) -> Option<Vec<&str>> {
+        let setting = self.get(&[section, "metadata", NAME, key])?;
         let list = || {
             Some(
-                dirs.as_array()?
+                setting
+                    .as_array()?
                     .iter()
-                    .filter_map(|dir| dir.as_str())
+                    .filter_map(|item| item.as_str())
                     .collect(),
             )
         };
-        dirs.as_str().map(|dir| vec![dir]).or_else(list)
+        setting.as_str().map(|item| vec![item]).or_else(list)
     }
 
     /// Whether it has the override of release 1, where the optimizer was part of `shaderpipe`.

@@ -1,7 +1,4 @@
-//! The settings and features that suit a package's graphics crate and its shaders.
-
-use std::fs;
-use std::path::Path;
+//! The settings that suit a package's graphics crate.
 
 use cargo_metadata::semver::{Version, VersionReq};
 use toml_edit::{Array, Item, Value};
@@ -17,7 +14,6 @@ pub struct Stack {
     pub settings: Vec<(&'static str, Value)>,
     /// What the user should know of that choice.
     pub note: Option<String>,
-    emits_wgsl: bool,
 }
 
 impl Stack {
@@ -63,7 +59,6 @@ impl Stack {
             }
         });
         if name == "wgpu" {
-            stack.emits_wgsl = true;
             stack
                 .settings
                 .push(("emit", Array::from_iter(["wgsl"]).into()));
@@ -77,38 +72,6 @@ impl Stack {
             stack.settings.push(("bytemuck", true.into()));
         }
         stack
-    }
-
-    /// The features of shaderpipe for the files in `shaders`. Each takes long to build, so a package that has shaders
-    /// gets only those that they need.
-    pub fn features(&self, shaders: &Path) -> Vec<&'static str> {
-        let (mut folders, mut features, mut has_files) =
-            (vec![shaders.to_owned()], Vec::new(), false);
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                let path = entry.path();
-                let extension = path
-                    .extension()
-                    .map(|it| it.to_string_lossy().to_lowercase());
-                match extension.as_deref() {
-                    _ if entry.file_type().is_ok_and(|kind| kind.is_dir()) => folders.push(path),
-                    Some("wgsl") => features.push("wgsl"),
-                    Some("wesl") => features.push("wesl"),
-                    None | Some("md" | "toml" | "txt") => {}
-                    Some(_) if self.emits_wgsl => features.push("translate"),
-                    Some(_) => has_files = true,
-                }
-            }
-        }
-        features.sort_unstable();
-        features.dedup();
-        if features.len() > 1 {
-            // The others imply it.
-            features.retain(|&feature| feature != "wgsl");
-        } else if features.is_empty() && !has_files {
-            features.push("wgsl");
-        }
-        features
     }
 }
 
@@ -127,7 +90,7 @@ impl Dependency<'_> {
             .find_map(|entry| entry.get("version").unwrap_or(entry).as_str())
     }
 
-    fn has_feature(&self, name: &str) -> bool {
+    pub fn has_feature(&self, name: &str) -> bool {
         let lists = self
             .entries
             .iter()
