@@ -355,3 +355,56 @@ fn watch_redraws_when_the_shader_or_a_texture_changes() {
     ];
     assert_eq!(seen, expected.map(|pixel| Some(pixel.to_vec())));
 }
+
+#[test]
+fn lines_are_those_of_the_files_that_were_linked() {
+    let library = b"// Arithmetic.\nfn unused() {}\n\nfn third(x: u32) -> u32 { var y = x;\ny /= 3u; return y; }";
+    let shader = |import: &str, skipped: &str| {
+        format!(
+            "{import}\noverride start = 3u;\n@group(0) @binding(0) var<storage, read_write> o: array<u32>;\n\
+             @compute @workgroup_size(1) fn main() {{\n{skipped}\no[0] = third(start);\n\no[1] = 7u; }}"
+        )
+    };
+    let wgsl = shader("#import lib", "#ifdef A\no[0] = 1u;\n#endif");
+    let wesl = shader("import package::lib::third;", "@if(A)\no[0] = 1u;\n");
+    let files: [(&str, &[u8]); 4] = [
+        ("lib.wgsl", library),
+        ("x.wgsl", wgsl.as_bytes()),
+        ("x.wesl", wesl.as_bytes()),
+        ("web.toml", b"emit = ['wgsl']"),
+    ];
+    let folder = folder(&files);
+    for file in ["x.wgsl"]
+        .into_iter()
+        .chain(cfg!(feature = "wesl").then_some("x.wesl"))
+    {
+        let said = [
+            "lib.wgsl:5: y = 1",
+            &format!("{file}:8: o[0] = 1"),
+            &format!("{file}:10: out-of-bounds"),
+        ];
+        run(
+            &folder,
+            &format!("{file} --config web.toml --buffer o=zeros:4 --trace 0"),
+            1,
+            &said,
+        );
+    }
+}
+
+#[test]
+fn a_trace_has_the_authors_names_in_hlsl_and_slang() {
+    let source = b"RWStructuredBuffer<uint> o;\nuint twice(uint x) { return x * 2; }\n\
+        [shader(\"compute\")] [numthreads(2, 1, 1)] void main(uint i : SV_GroupIndex) {\n\
+        uint sum = twice(i + 1);\no[i] = sum;\n}\n";
+    let folder = folder(&[("x.hlsl", source), ("x.slang", source)]);
+    for (file, compiler, local) in [
+        ("x.hlsl", "glslangValidator", ":2: %"),
+        ("x.slang", "slangc", ":2: x = 2"),
+    ] {
+        if require(&[compiler]) {
+            let args = format!("{file} --set compiler='{compiler}' --buffer 0:0=zeros:8 --trace 1");
+            run(&folder, &args, 0, &[local, ":5: o[1] = 4"]);
+        }
+    }
+}

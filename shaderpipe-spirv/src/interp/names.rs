@@ -34,7 +34,8 @@ impl<'a> Names<'a> {
 
     /// The name of an id, if it has one.
     pub fn id(&self, id: Id) -> Option<String> {
-        printable(self.info.name(id))
+        // Slang keeps a local's value for debuggers in a variable of its own.
+        printable(self.info.name(id)).map(|name| name.trim_start_matches("_dbgvar_").into())
     }
 
     pub fn member(&self, id: Id, index: u32) -> Option<String> {
@@ -54,7 +55,9 @@ impl<'a> Names<'a> {
         let ty = types.get(id);
         _ = match (ty.shape, index) {
             (Shape::Struct, Some(index)) => {
-                match self.member(id, index) {
+                // These are glslang's and Slang's names for the elements of a structured buffer.
+                let is_written = |name: &String| !matches!(&**name, "@data" | "__member0");
+                match self.member(id, index).filter(is_written) {
                     Some(name) => _ = write!(path, "{dot}{name}"),
                     // Compilers wrap a buffer's one value in a block that its author never sees.
                     None if ty.count == 1 && ty.blocks == 1 && !path.is_empty() => {}

@@ -89,18 +89,10 @@ impl Linked<'_> {
                 moved(span.start)..moved(span.end.max(span.start)),
             ));
         }
-        let end = self
-            .parts
-            .get(at + 1)
-            .map_or(self.text.len(), |next| next.start);
-        let written = self.closure.files[part.file]
-            .text
-            .text
-            .get(part.span.clone())?;
-        let (printed, written) = (comparable(&self.text[part.start..end]), comparable(written));
+        let (printed, written) = self.tokens_of(at);
         let find_again = |offset: usize| {
             let own = printed.partition_point(|token| part.start + token.end() <= offset);
-            self.counterpart(&printed, own, &written)
+            self.counterpart(&printed, own, &written, false)
         };
         let Some(first) = find_again(span.start) else {
             return Some((part.file, part.span.clone()));
@@ -113,13 +105,48 @@ impl Linked<'_> {
         ))
     }
 
+    /// The file and the offset there of each of many offsets.
+    pub fn origins(&self, offsets: &[usize]) -> Vec<(usize, usize)> {
+        let mut tokens = vec![None; self.parts.len()];
+        let origin = |&offset: &usize| {
+            let at = self.part_at(offset)?;
+            let part = &self.parts[at];
+            let mut inside = offset - part.start;
+            if self.is_reprinted {
+                let (printed, written) = tokens[at].get_or_insert_with(|| self.tokens_of(at));
+                let own = printed.partition_point(|token| token.end() <= inside);
+                let find = |must_match| self.counterpart(printed, own, written, must_match);
+                inside = find(true).or_else(|| find(false)).map_or(0, |it| it.start);
+            }
+            Some((part.file, part.span.end.min(part.span.start + inside)))
+        };
+        offsets
+            .iter()
+            .map(origin)
+            .map(Option::unwrap_or_default)
+            .collect()
+    }
+
+    /// A part as it was printed, and as it was written.
+    fn tokens_of(&self, at: usize) -> (Vec<Token<'_>>, Vec<Token<'_>>) {
+        let (part, next) = (&self.parts[at], self.parts.get(at + 1));
+        let printed = &self.text[part.start..next.map_or(self.text.len(), |it| it.start)];
+        let written = self.closure.files[part.file]
+            .text
+            .text
+            .get(part.span.clone());
+        (comparable(printed), comparable(written.unwrap_or_default()))
+    }
+
     /// The written token that has the most neighbours in common with a printed one. The branches that `@if` left out
-    /// and the other names that an import gave keep the two from matching one for one.
+    /// and the other names that an import gave keep the two from matching one for one. `must_match` passes over
+    /// all other words, which is much quicker.
     fn counterpart<'a>(
         &self,
         printed: &[Token],
         own: usize,
         written: &[Token<'a>],
+        must_match: bool,
     ) -> Option<Token<'a>> {
         let is_same = |(new, old): (&Token, &Token)| {
             (new.kind, old.kind) == (Kind::Number, Kind::Number)
@@ -145,7 +172,11 @@ impl Linked<'_> {
             };
             (run + weight, std::cmp::Reverse(distance))
         };
-        let candidates = (0..written.len()).filter(|&at| written[at].kind == token.kind);
+        let name = self.written_name(token.text);
+        let candidates = (0..written.len()).filter(|&at| match must_match {
+            true => written[at].text == name,
+            false => written[at].kind == token.kind,
+        });
         candidates.max_by_key(score).map(|at| written[at])
     }
 }

@@ -7,6 +7,7 @@ pub(super) mod from_spirv;
 mod layouts;
 #[cfg(feature = "translate")]
 mod limits;
+mod lines;
 mod linked;
 mod needs;
 mod open;
@@ -46,8 +47,8 @@ struct Request {
     language: Language,
     defines: Vec<(String, Value)>,
     target: TargetEnv,
-    /// The source's name for debug information.
-    name: String,
+    /// Each file's name, if there is to be debug information.
+    names: Vec<String>,
 }
 
 /// Whether a file with no entry point is more than a library, which may use names that its importers declare.
@@ -75,7 +76,12 @@ pub(super) fn compile(job: &Job) -> Outcome {
         language: source.language,
         defines: defines.map(|it| (it.0.to_owned(), it.1.clone())).collect(),
         target: job.target(),
-        name: source.name_of(&source.files()[0]),
+        names: source
+            .files()
+            .iter()
+            .filter(|_| source.settings.debug_info)
+            .map(|file| source.name_of(file))
+            .collect(),
     };
     process::run_here("naga", source.files(), job.time_limit(), move || {
         request.run()
@@ -137,6 +143,10 @@ impl Request {
         }
         let text = blanked.as_ref().unwrap_or(&linked.text);
         compiled.words = spirv::write(self, &shipped, text, &values, &mut compiled.facts)?;
+        if settings.debug_info {
+            let relocated = lines::relocate(compiled.words, text, linked, &self.names);
+            compiled.words = relocated.map_err(|error| Message::error(error.message()))?;
+        }
         if compiled.facts.has_no_code {
             let warning = "naga cannot write this shader as SPIR-V, so `diff` sees its interface and not its code";
             compiled.warnings.push(Message::warning(warning));

@@ -41,9 +41,9 @@ pub(super) fn write(
         image_load: policy,
         binding_array: BoundsCheckPolicy::Unchecked,
     };
-    options.debug_info = settings.debug_info.then_some(spv::DebugInfo {
+    options.debug_info = request.names.first().map(|file_name| spv::DebugInfo {
         source_code: text,
-        file_name: &request.name,
+        file_name,
         language: spv::SourceLanguage::WGSL,
     });
     if settings.emit.spirv {
@@ -78,6 +78,11 @@ pub(super) fn with_open_overrides(
     let constants = values.constants(Some(1.0));
     let Some(text) = open::through_variables(text, values) else {
         return translate(&checked.module, &checked.info, &constants, options).ok();
+    };
+    // The lines would be those of another text.
+    let options = &spv::Options {
+        debug_info: None,
+        ..options.clone()
     };
     let mut module = naga::front::wgsl::parse_str(&text).ok()?;
     let is_chosen = |name: &str| checked.module.entry_points.iter().any(|it| it.name == name);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use shaderpipe::{Builder, BuiltModule, Error, Preset, Settings};
+use shaderpipe::{Builder, BuiltModule, Emit, Error, Preset, Settings};
 use shaderpipe_spirv::run::Shader;
 
 use super::RunArgs;
@@ -38,6 +38,7 @@ impl Source {
             .debug_info(true)
             .strip_debug(false);
         if has_extension(&file, &["wgsl", "wesl"]) {
+            settings = settings.emit([Emit::Spirv]);
             for (name, value) in &args.inputs.constant {
                 settings = settings.spec_default(name, value);
             }

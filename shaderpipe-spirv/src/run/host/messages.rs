@@ -96,9 +96,9 @@ impl<'a> Worker<'a> {
                         found.map(|pair| format!("{:?}", self.value(run, pair[1], lane))).unwrap_or_default()
                     };
                     let target = self.job.target;
-                    let name = match self.inst(run).map(|inst| inst.op) {
-                        Some(Op::Store) => target.describer(&who).path(id, MAX_PATH, &index).0,
-                        Some(Op::FunctionCall) => {
+                    let name = match self.inst(run).map(|inst| (inst.op, inst.id)) {
+                        Some((Op::Store, _)) => target.describer(&who).path(id, MAX_PATH, &index).0,
+                        Some((Op::FunctionCall, result)) if result != id => {
                             let name = target.names.id(id).unwrap_or_default();
                             format!("{}(...)", name.split('(').next().unwrap_or_default())
                         }
