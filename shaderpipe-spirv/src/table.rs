@@ -73,6 +73,12 @@ impl<K: Key, T: Copy> Table<K, T> {
         self.len = 0;
     }
 
+    /// Keeps the first `count` items, of which there must be that many.
+    #[inline(always)]
+    pub fn truncate(&mut self, count: u32) {
+        self.len = count;
+    }
+
     /// Appends `item`, and gives its key.
     #[inline(always)]
     pub fn push(&mut self, item: T) -> K {
@@ -164,6 +170,11 @@ impl<K: Key, T: Copy> Table<K, T> {
         &mut self.items[..self.len as usize]
     }
 
+    /// The items, and any spare room after them.
+    pub fn into_boxed_slice(self) -> Box<[T]> {
+        self.items
+    }
+
     /// The `len` items from `start`.
     #[inline(always)]
     pub fn run(&self, start: u32, len: u32) -> &[T] {
@@ -194,6 +205,25 @@ impl<K: Key, T: Copy> Table<K, T> {
             at += 1;
         }
         self.len = kept as u32;
+    }
+}
+
+impl<K: Key> Table<K, u64> {
+    /// Sorts the items. A few that are nearly in order take no call.
+    pub fn sort(&mut self) {
+        if self.len > 48 {
+            return self.as_mut_slice().sort_unstable();
+        }
+        let mut at = 1;
+        while at < self.len as usize {
+            let (moved, mut to) = (self.items[at], at);
+            while to > 0 && self.items[to - 1] > moved {
+                self.items[to] = self.items[to - 1];
+                to -= 1;
+            }
+            self.items[to] = moved;
+            at += 1;
+        }
     }
 }
 

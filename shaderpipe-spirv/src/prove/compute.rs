@@ -2,57 +2,74 @@
 
 use spirv::Op;
 
-use super::declarations::{Declarations, computed, held, mark};
-use super::terms::{BOOL, FALSE, Kind, NONE, PARTIAL, POINTER, TRUE, Term, Terms, tag};
+use super::declarations::{Declarations, Entry, computed, held, mark};
+use super::terms::{BOOL, FALSE, Kind, NONE, Operator, PARTIAL, POINTER, TRUE, Term, Terms, tag};
 use crate::module::Id;
+use crate::table::Span;
 
 /// Whether `op` works on each component of its operands apart, and reads nothing else.
-#[rustfmt::skip]
+#[inline(always)]
 pub fn is_lanewise(op: Op) -> bool {
     use Op::*;
-    matches!(
-        op,
-        ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | QuantizeToF16
-        | SNegate | FNegate | IAdd | FAdd | ISub | FSub | IMul | FMul | UDiv | SDiv | FDiv | UMod | SRem | SMod | FRem
-        | FMod | IsNan | IsInf | IsFinite | IsNormal | SignBitSet | LessOrGreater | Ordered | Unordered | LogicalEqual
-        | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot | IEqual | INotEqual | UGreaterThan | SGreaterThan
-        | UGreaterThanEqual | SGreaterThanEqual | ULessThan | SLessThan | ULessThanEqual | SLessThanEqual | FOrdEqual
-        | FUnordEqual | FOrdNotEqual | FUnordNotEqual | FOrdLessThan | FUnordLessThan | FOrdGreaterThan
-        | FUnordGreaterThan | FOrdLessThanEqual | FUnordLessThanEqual | FOrdGreaterThanEqual | FUnordGreaterThanEqual
-        | ShiftRightLogical | ShiftRightArithmetic | ShiftLeftLogical | BitwiseOr | BitwiseXor | BitwiseAnd | Not
-        | BitFieldInsert | BitFieldSExtract | BitFieldUExtract | BitReverse | BitCount | SatConvertSToU
-        | SatConvertUToS | FmaKHR
-    )
+    let opcode = op as u32;
+    (opcode >= SNegate as u32 && opcode <= FMod as u32)
+        || (opcode >= IsNan as u32
+            && opcode <= FUnordGreaterThanEqual as u32
+            && opcode != Select as u32)
+        || (opcode >= ShiftRightLogical as u32 && opcode <= BitCount as u32)
+        || (opcode >= ConvertFToU as u32 && opcode <= QuantizeToF16 as u32)
+        || matches!(op, SatConvertSToU | SatConvertUToS | FmaKHR)
+}
+
+/// An instruction to compute.
+pub struct Operation<'a> {
+    pub op: Op,
+    /// The type of its result.
+    pub ty: Term,
+    pub operands: &'a [Id],
+    pub marks: u32,
+    /// When it runs.
+    pub guard: Term,
 }
 
 impl Declarations {
     /// The value of `id` where `guard` holds.
     #[inline(always)]
     pub fn value(&self, terms: &mut Terms, guard: Term, id: Id) -> Term {
-        let term = self.term(id);
-        if term == NONE {
-            terms.give_up("unsupported operand")
-        } else if terms.is_new && self.entry(id).marks & mark::UNDEFINED != 0 {
-            terms.renewed(term)
-        } else if terms.has(term, PARTIAL) {
-            terms.peel_undefined(term, guard)
-        } else {
+        let Entry { term, marks, .. } = *self.entry(id);
+        if term.0 != NONE.0 && marks & mark::UNDEFINED == 0 && !terms.has(term, PARTIAL) {
             term
+        } else {
+            unsettled(terms, guard, term, marks)
         }
     }
 
-    /// The result, of type `ty`, of an instruction with these marks. `None` if the instruction is of another kind.
-    pub fn compute(
-        &self,
-        terms: &mut Terms,
-        guard: Term,
-        op: Op,
-        ty: Term,
-        operands: &[u32],
-        marks: u32,
-    ) -> Option<Term> {
+    /// The result of `it`, or `None` if it is an instruction of another kind.
+    #[inline(always)]
+    pub fn compute(&self, terms: &mut Terms, it: &Operation) -> Option<Term> {
+        if is_lanewise(it.op) {
+            return self.lanewise(terms, it, Operator::core(it.op));
+        }
+        match self.moved(terms, it) {
+            Some(value) if it.marks & mark::RELAXED != 0 => {
+                Some(terms.relax(value, held(it.marks)))
+            }
+            Some(value) => Some(value),
+            None => self.across_lanes(terms, it),
+        }
+    }
+
+    /// An instruction that only takes values apart, puts them together or chooses between them.
+    fn moved(&self, terms: &mut Terms, it: &Operation) -> Option<Term> {
+        let Operation {
+            op,
+            ty,
+            operands,
+            guard,
+            ..
+        } = *it;
         let value = |terms: &mut Terms, at: usize| self.value(terms, guard, operands[at]);
-        let moved = match op {
+        Some(match op {
             Op::CompositeExtract => {
                 let (mut part, mut at) = (value(terms, 0), 1);
                 while at < operands.len() {
@@ -116,25 +133,20 @@ impl Declarations {
                     return None;
                 }
             }
-            _ => return self.arithmetic(terms, guard, op, ty, operands, marks),
-        };
-        Some(if marks & mark::RELAXED != 0 {
-            terms.relax(moved, held(marks))
-        } else {
-            moved
+            _ => return None,
         })
     }
 
     fn construct(&self, terms: &mut Terms, guard: Term, ty: Term, operands: &[Id]) -> Term {
         let (mark, is_vector) = (terms.mark(), terms.is_type(ty, Op::TypeVector));
-        for &id in operands {
-            let part = self.value(terms, guard, id);
+        for at in Span::new(0, operands.len() as u32) {
+            let part = self.value(terms, guard, operands[at as usize]);
             let lanes = if is_vector {
                 terms.part_count(terms.ty(part))
             } else {
                 0
             };
-            for at in 0..lanes {
+            for at in Span::new(0, lanes) {
                 let lane = terms.part(part, at);
                 terms.push(lane);
             }
@@ -142,80 +154,103 @@ impl Declarations {
                 terms.push(part);
             }
         }
-        terms.gathered(mark, |terms, parts| terms.tuple(ty, parts))
+        terms.tuple(ty, mark)
     }
 
-    fn arithmetic(
-        &self,
-        terms: &mut Terms,
-        guard: Term,
-        op: Op,
-        ty: Term,
-        operands: &[u32],
-        marks: u32,
-    ) -> Option<Term> {
+    /// An instruction whose operands may have another shape than its result.
+    fn across_lanes(&self, terms: &mut Terms, it: &Operation) -> Option<Term> {
         use Op::*;
-        let value = |terms: &mut Terms, at: usize| self.value(terms, guard, operands[at]);
-        let name = match op {
-            VectorTimesScalar | MatrixTimesScalar => FMul,
+        let Operation {
+            op,
+            ty,
+            operands,
+            marks,
+            guard,
+        } = *it;
+        match op {
+            VectorTimesScalar | MatrixTimesScalar => self.lanewise(terms, it, Operator::core(FMul)),
             Bitcast => {
-                let source = value(terms, 0);
+                let source = self.value(terms, guard, operands[0]);
                 let from = terms.ty(source);
                 if from == POINTER || ty == POINTER {
-                    return None;
-                } else if from == ty && marks == 0 && terms.is_small(ty) {
-                    return Some(source);
+                    None
+                } else if from == ty && marks == 0 && (ty.is_number() || terms.is_small(ty)) {
+                    Some(source)
                 } else if terms.part_count(from) != terms.part_count(ty) {
-                    return (marks & mark::RELAXED == 0).then(|| terms.bitcast(ty, source));
+                    (marks & mark::RELAXED == 0).then(|| terms.bitcast(ty, source))
+                } else {
+                    self.lanewise(terms, it, Operator::core(op))
                 }
-                op
             }
             Any | All => {
-                let (vector, mut result) = (value(terms, 0), if op == All { TRUE } else { FALSE });
+                let vector = self.value(terms, guard, operands[0]);
+                let (join, mut result) = if op == All {
+                    (LogicalAnd, TRUE)
+                } else {
+                    (LogicalOr, FALSE)
+                };
                 let count = terms.part_count(terms.ty(vector));
                 for at in 0..count {
                     let lane = terms.part(vector, at);
-                    result =
-                        terms.boolean(if op == All { LogicalAnd } else { LogicalOr }, result, lane);
+                    result = terms.boolean(join, result, lane);
                 }
-                return (count != 0).then_some(result);
+                (count != 0).then_some(result)
             }
             Dot | MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix | Transpose => {
-                let (a, b) = (value(terms, 0), value(terms, operands.len() - 1));
+                let a = self.value(terms, guard, operands[0]);
+                let b = self.value(terms, guard, operands[operands.len() - 1]);
                 let product = terms.linear(op, precision(marks), ty, a, b);
-                return Some(if marks & mark::RELAXED != 0 {
+                Some(if marks & mark::RELAXED != 0 {
                     terms.relax(product, computed(marks))
                 } else {
                     product
-                });
+                })
             }
-            _ if is_lanewise(op) => op,
-            _ => return None,
-        };
-        self.lanewise(terms, guard, name as u32, ty, operands, marks)
+            _ => None,
+        }
     }
 
-    /// Applies the function `name` to each component. A scalar operand goes to all of them.
+    /// Applies `function` to each component of the operands of `it`. A scalar operand goes to all of them.
     pub fn lanewise(
         &self,
         terms: &mut Terms,
-        guard: Term,
-        name: u32,
-        ty: Term,
-        operands: &[Id],
-        marks: u32,
+        it: &Operation,
+        mut function: Operator,
     ) -> Option<Term> {
-        let (mut args, count) = ([NONE; 4], operands.len());
-        if count == 0 || count > args.len() || !has_lanes(terms, ty) {
+        let (mut args, count) = ([NONE; 4], it.operands.len());
+        if count == 0 || count > 4 || !has_lanes(terms, it.ty) {
             return None;
         }
         let mut at = 0;
         while at < count {
-            args[at] = self.value(terms, guard, operands[at]);
+            args[at] = self.value(terms, it.guard, it.operands[at]);
             at += 1;
         }
-        let name = name | precision(marks);
-        Some(apply(terms, name, ty, args, count, marks))
+        function.name |= precision(it.marks);
+        Some(apply(terms, function, it.ty, first(&args, count), it.marks))
+    }
+}
+
+/// The value of an operand that has no term, or may be undefined.
+#[cold]
+fn unsettled(terms: &mut Terms, guard: Term, term: Term, marks: u32) -> Term {
+    if term == NONE {
+        terms.give_up("unsupported operand")
+    } else if terms.is_new && marks & mark::UNDEFINED != 0 {
+        terms.renewed(term)
+    } else {
+        terms.peel_undefined(term, guard)
+    }
+}
+
+/// `&args[..count]`, which is a call at opt-level 0.
+#[inline(always)]
+fn first(args: &[Term; 4], count: usize) -> &[Term] {
+    match (count, args) {
+        (2, [two @ .., _, _]) => two,
+        (1, [one @ .., _, _, _]) => one,
+        (3, [three @ .., _]) => three,
+        _ => args,
     }
 }
 
@@ -237,43 +272,70 @@ fn has_lanes(terms: &Terms, ty: Term) -> bool {
         || terms.is_type(ty, Op::TypeFloat)
 }
 
-fn apply(
+#[inline(always)]
+fn apply(terms: &mut Terms, function: Operator, ty: Term, args: &[Term], marks: u32) -> Term {
+    if ty.0 > POINTER.0 && terms.part_count(ty) != 0 {
+        apply_to_parts(terms, function, ty, args, marks)
+    } else if marks & mark::RELAXED == 0 {
+        terms.scalar(function, ty, args)
+    } else {
+        apply_relaxed(terms, function, ty, args, marks)
+    }
+}
+
+fn apply_to_parts(
     terms: &mut Terms,
-    name: u32,
+    function: Operator,
     ty: Term,
-    args: [Term; 4],
-    count: usize,
+    args: &[Term],
     marks: u32,
 ) -> Term {
-    if terms.part_count(ty) != 0 {
-        let part_type = terms.part_type(ty, NONE);
-        return terms.tabulate(ty, |terms, lane| {
-            let (mut parts, mut at) = (args, 0);
-            while at < count {
-                if terms.part_count(terms.ty(args[at])) != 0 {
-                    parts[at] = terms.part(args[at], lane);
-                }
-                at += 1;
-            }
-            apply(terms, name, part_type, parts, count, marks)
-        });
-    } else if marks & mark::RELAXED == 0 {
-        return terms.scalar(name, ty, &args[..count]);
-    } else if ty == BOOL {
-        let args = args.map(|arg| terms.relax(arg, held(marks)));
-        return terms.scalar(name, ty, &args[..count]);
+    let (part_type, mark) = (terms.part_type(ty, NONE), terms.mark());
+    for lane in Span::new(0, terms.part_count(ty)) {
+        let (mut parts, mut at) = ([NONE; 4], 0);
+        while at < args.len() {
+            parts[at] = match terms.part_count(terms.ty(args[at])) {
+                0 => args[at],
+                _ => terms.part(args[at], lane),
+            };
+            at += 1;
+        }
+        let part = apply(terms, function, part_type, first(&parts, at), marks);
+        terms.push(part);
+        if terms.has_failed() {
+            break;
+        }
     }
-    let args = args.map(|arg| terms.unheld(arg, held(marks)));
-    let result = terms.scalar(name, ty, &args[..count]);
-    let is_constant = terms.kind(result) == Kind::Constant;
-    if is_constant
+    terms.tuple(ty, mark)
+}
+
+fn apply_relaxed(
+    terms: &mut Terms,
+    function: Operator,
+    ty: Term,
+    args: &[Term],
+    marks: u32,
+) -> Term {
+    let mut narrow = [NONE; 4];
+    for (to, &arg) in narrow.iter_mut().zip(args) {
+        *to = match ty == BOOL {
+            true => terms.relax(arg, held(marks)),
+            false => terms.unheld(arg, held(marks)),
+        };
+    }
+    let args = first(&narrow, args.len());
+    let result = terms.scalar(function, ty, args);
+    let is_constant = terms.is(result, Kind::Constant);
+    if ty == BOOL {
+        result
+    } else if is_constant
         && args
             .iter()
             .any(|&arg| terms.is_wide_constant(arg, held(marks)))
     {
         // The result may fit, but it comes from an operand that does not.
         terms.make(Kind::Relaxed, computed(marks), ty, &[result])
-    } else if is_constant || !args[..count].contains(&result) {
+    } else if is_constant || !args.contains(&result) {
         terms.relax(result, computed(marks))
     } else {
         // An identity left nothing to compute.

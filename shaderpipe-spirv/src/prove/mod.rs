@@ -16,9 +16,10 @@ use spirv::{LoopControl, Op};
 pub use outcome::{Gap, Options, Outcome};
 
 use crate::module::Module;
+use crate::table::Span;
 use declarations::{Declarations, UNKNOWN_DECLARATION, mark};
-use eval::{Behaviour, Loop, Unrolling};
-use interface::Global;
+use eval::{Behaviour, Loops, Unrolling};
+use interface::{Pairing, Root};
 use matcher::Mismatch;
 use terms::{Floats, NONE, OVER_BUDGET, Terms};
 
@@ -33,8 +34,8 @@ pub struct Prover {
     declared: [Declarations; 2],
     evaluation: [eval::Scratch; 2],
     behaviours: [Behaviour; 2],
-    globals: Vec<Global>,
-    loops: Vec<Loop>,
+    pairing: Pairing,
+    loops: Loops,
     matching: matcher::Scratch,
 }
 
@@ -50,12 +51,16 @@ impl From<Gap> for Mismatch {
 }
 
 fn marked_loops(module: &Module) -> usize {
-    let merges = module.blocks.iter().filter_map(|it| module.merge_of(it));
-    merges
-        .filter(|it| {
-            it.op == Op::LoopMerge && module.operands(it)[2] & LoopControl::UNROLL.bits() != 0
-        })
-        .count()
+    let (blocks, insts, mut count) = (&*module.blocks, &*module.insts, 0);
+    for at in Span::new(0, blocks.len() as u32) {
+        let merge = &insts[blocks[at as usize].last as usize - 1];
+        if matches!(merge.op, Op::LoopMerge)
+            && module.operands(merge)[2] & LoopControl::UNROLL.bits() != 0
+        {
+            count += 1;
+        }
+    }
+    count
 }
 
 /// Why the evaluation gave up, in a user's words.
@@ -91,7 +96,7 @@ impl Prover {
             return Outcome::Proved { is_inexact: false };
         }
         let modules = [old, new];
-        let marked = modules.map(marked_loops);
+        let marked = [marked_loops(old), marked_loops(new)];
         // Running loops out is most of the work, and is needless if the new module kept them.
         let is_kept = new.words.len() <= old.words.len() && marked[0] == marked[1];
         let order: &[Unrolling] = match marked {
@@ -148,7 +153,7 @@ impl Prover {
         is_inexact: bool,
     ) -> Result<(), Mismatch> {
         let words = modules[0].words.len() + modules[1].words.len();
-        (self.terms).reset(words / 4, BASE_STEPS + STEPS_PER_WORD * words as i64);
+        (self.terms).reset(words / 3, BASE_STEPS + STEPS_PER_WORD * words as i64);
         let result = self.compare(modules, options, unrolling, is_inexact);
         match (self.terms.failure(), result) {
             (None, result) => result,
@@ -163,14 +168,16 @@ impl Prover {
         unrolling: Unrolling,
         is_inexact: bool,
     ) -> Result<(), Mismatch> {
-        let (terms, declared) = (&mut self.terms, &mut self.declared);
-        for side in 0..2 {
-            declared[side].read_decorations(modules[side]);
-        }
-        let allowed = [0, 1].map(|side| interface::floats((modules[side], &declared[side])));
-        terms.floats = match allowed {
-            [Floats::Opaque, _] | [_, Floats::Opaque] => Floats::Opaque,
-            [Floats::Inexact, Floats::Inexact] if is_inexact => Floats::Inexact,
+        let (terms, declared, pairing) = (&mut self.terms, &mut self.declared, &mut self.pairing);
+        let [old, new] = modules;
+        declared[0].read_preamble(terms, old);
+        declared[1].read_preamble(terms, new);
+        terms.floats = match (
+            interface::floats((old, &declared[0])),
+            interface::floats((new, &declared[1])),
+        ) {
+            (Floats::Opaque, _) | (_, Floats::Opaque) => Floats::Opaque,
+            (Floats::Inexact, Floats::Inexact) if is_inexact => Floats::Inexact,
             _ => Floats::Exact,
         };
         terms.keeps_order = declared[0].all_marks & mark::INVARIANT != 0;
@@ -183,58 +190,71 @@ impl Prover {
         if terms.has_failed() {
             return Ok(());
         }
-        interface::pair_variables(terms, modules, declared, &mut self.globals);
-        let sides = [0, 1].map(|side| (modules[side], &declared[side]));
+        pairing.pair_variables(terms, modules, declared);
+        let sides = [(old, &declared[0]), (new, &declared[1])];
         if let Err(gap) =
-            interface::compare_variables(sides, &self.globals, options.may_drop_unused)
+            interface::compare_variables(sides, &pairing.globals, options.may_drop_unused)
         {
-            let lost = interface::lost_decoration(sides, &self.globals);
+            let lost = interface::lost_decoration(sides, pairing.globals.as_slice());
             return Err(Mismatch {
                 is_refuted: lost.is_some(),
                 ..lost.unwrap_or(gap).into()
             });
         }
-        interface::compare_modules(sides)?;
+        pairing.compare_modules(terms, sides)?;
+        pairing.pair_roots(terms, sides, options.may_drop_unused)?;
         self.loops.clear();
-        for root in interface::pair_roots(terms, sides, options.may_drop_unused)? {
-            let mut first_new = 0;
-            for side in 0..2 {
-                (first_new, terms.may_refine, terms.is_new) = (terms.count(), true, side == 1);
-                let context = eval::Context {
-                    terms,
-                    module: modules[side],
-                    declared: &mut declared[side],
-                    globals: &self.globals,
-                    loops: &mut self.loops,
-                    scratch: &mut self.evaluation[side],
-                    unrolling,
-                    side,
-                };
-                eval::evaluate(context, &root, &mut self.behaviours[side]);
-                if terms.has_failed() {
-                    return Ok(());
-                }
+        for number in self.pairing.roots.keys() {
+            let root = self.pairing.roots[number];
+            if let Err(mut mismatch) = self.compare_root(modules, &root, unrolling) {
+                mismatch.gap.entry = Some(root.name(&self.terms));
+                return Err(mismatch);
+            } else if self.terms.has_failed() {
+                return Ok(());
             }
-            (terms.may_refine, terms.is_new) = (false, false);
-            let problem = matcher::Problem {
-                terms,
-                loops: &self.loops,
-                behaviours: &self.behaviours,
-                first_new,
-                sources: matcher::Sources {
-                    sides: [0, 1].map(|side| (modules[side], &declared[side])),
-                    globals: &self.globals,
-                },
-            };
-            matcher::compare(problem, &mut self.matching).map_err(|mut mismatch| {
-                mismatch.gap.entry = Some(root.name);
-                mismatch
-            })?;
         }
         // This comes last, since a lost `NonUniform` takes its capability along, and says more.
-        Ok(interface::compare_capabilities(
-            [0, 1].map(|side| (modules[side], &declared[side])),
-        )?)
+        let sides = [(old, &self.declared[0]), (new, &self.declared[1])];
+        Ok(self.pairing.compare_capabilities(&self.terms, sides)?)
+    }
+
+    fn compare_root(
+        &mut self,
+        modules: [&Module; 2],
+        root: &Root,
+        unrolling: Unrolling,
+    ) -> Result<(), Mismatch> {
+        let (terms, globals, mut first_new) = (&mut self.terms, self.pairing.globals.as_slice(), 0);
+        for side in 0..2 {
+            (first_new, terms.may_refine, terms.is_new) = (terms.count(), true, side == 1);
+            let context = eval::Context {
+                terms,
+                module: modules[side],
+                declared: &mut self.declared[side],
+                globals,
+                loops: &mut self.loops,
+                scratch: &mut self.evaluation[side],
+                unrolling,
+                side,
+            };
+            eval::evaluate(context, root, &mut self.behaviours[side]);
+            if terms.has_failed() {
+                return Ok(());
+            }
+        }
+        (terms.may_refine, terms.is_new) = (false, false);
+        let sides = [
+            (modules[0], &self.declared[0]),
+            (modules[1], &self.declared[1]),
+        ];
+        let problem = matcher::Problem {
+            terms,
+            loops: &self.loops,
+            behaviours: &self.behaviours,
+            first_new,
+            sources: matcher::Sources { sides, globals },
+        };
+        matcher::compare(problem, &mut self.matching)
     }
 }
 

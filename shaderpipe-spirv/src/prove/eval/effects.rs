@@ -1,13 +1,13 @@
 //! Instructions that must run as they are, in their order: barriers, atomics, discards, and all that we do not know.
 
-use spirv::{Capability, Decoration, Op};
+use spirv::{Decoration, Op};
 
 use super::Evaluator;
-use super::memory::{EPOCH, Home, LOG};
+use super::memory::{EPOCH, Home, LOG, split};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
-use crate::prove::interface::has_capability;
 use crate::prove::terms::{EMPTY, Kind, NONE, POINTER, STATE, Term, tag};
+use crate::table::Span;
 
 impl Evaluator<'_> {
     /// Adds what decides which invocations run the instruction at hand together.
@@ -27,30 +27,31 @@ impl Evaluator<'_> {
             return;
         }
         // A pointer's type says how far a step goes.
-        for (at, &id) in self.module.operands(inst).iter().enumerate().take(1) {
-            let ty = if inst.ids.has(at) {
-                self.module.type_of(id)
-            } else {
-                0
-            };
-            if self.declared.term(ty) == POINTER {
-                let pointee = declarations::pointee(self.module, ty);
-                self.terms.push(self.declared.entry(ty).layout);
-                self.terms.push(self.declared.entry(pointee).layout);
-            }
+        let ty = if inst.len != 0 && inst.ids.has(0) {
+            self.module.type_of(self.word(inst, 0))
+        } else {
+            0
+        };
+        if self.declared.term(ty) == POINTER {
+            let pointee = declarations::pointee(self.module, ty);
+            self.terms.push(self.declared.entry(ty).layout);
+            self.terms.push(self.declared.entry(pointee).layout);
         }
     }
 
     /// Operand word `at` of an instruction of unknown meaning.
-    pub(super) fn operand(&mut self, inst: &Inst, at: usize) -> Term {
-        let word = self.module.operands(inst)[at];
-        if !inst.ids.has(at) {
+    pub(super) fn operand(&mut self, inst: &Inst, at: u32) -> Term {
+        let word = self.word(inst, at);
+        if !inst.ids.has(at as usize) {
             return self.terms.literal(word);
         }
         let entry = self.declared.entry(word);
+        if entry.layout != NONE {
+            return entry.layout;
+        } else if entry.term != NONE {
+            return self.value(word);
+        }
         match self.module.def(word) {
-            _ if entry.layout != NONE => entry.layout,
-            _ if entry.term != NONE => self.value(word),
             Some(def) if matches!(def.op, Op::String | Op::ExtInstImport) => {
                 let text = self.terms.words(self.module.operands(def));
                 self.declared.set(word, text);
@@ -60,8 +61,14 @@ impl Evaluator<'_> {
                 let name = self.declared.decoration_term(self.terms, self.module, word);
                 let ty = self.declared.entry(self.module.operands(def)[1]).layout;
                 let mut signature = vec![name.0, ty.0, self.purity(word)];
-                for parameter in self.parameters(self.scratch.order.position(word)) {
-                    let id = parameter.id;
+                let (insts, parameters) = (
+                    self.insts,
+                    self.parameters(self.scratch.order.position(word)),
+                );
+                for id in parameters
+                    .map(|at| insts[at as usize].id)
+                    .filter(|&id| id != 0)
+                {
                     signature.push(self.declared.decoration_term(self.terms, self.module, id).0);
                 }
                 self.terms.words(&signature)
@@ -95,14 +102,13 @@ impl Evaluator<'_> {
     /// Notes what an instruction asks of `resource`, its operand `operand`, if that is a handle or a pointer.
     pub(super) fn note_resource(&mut self, resource: Term, operand: Id, id: Id) {
         let ty = self.terms.ty(resource);
-        let is_handle = [
-            Op::TypeImage,
-            Op::TypeSampledImage,
-            Op::TypeSampler,
-            Op::TypeAccelerationStructureKHR,
-        ]
-        .iter()
-        .any(|&op| self.terms.is_type(ty, op));
+        if ty.0 < POINTER.0 {
+            return;
+        }
+        let is_handle = self.terms.is_type(ty, Op::TypeImage)
+            || self.terms.is_type(ty, Op::TypeSampledImage)
+            || self.terms.is_type(ty, Op::TypeSampler)
+            || self.terms.is_type(ty, Op::TypeAccelerationStructureKHR);
         if self.terms.is_op(resource, Op::SampledImage as u32) {
             for half in 0..2 {
                 let handle = self.terms.arg(resource, half);
@@ -121,21 +127,20 @@ impl Evaluator<'_> {
                 self.note_hazard(image, NONE, uniformity, id);
             }
         } else if self.terms.kind(resource) == Kind::At {
-            let mut path = Vec::new();
-            let root = self.split(resource, &mut path);
-            self.note_indices(root, &path, operand, id);
+            let root = split(self.terms, resource, &mut self.scratch.path);
+            self.note_indices(root, operand, id);
         }
     }
 
     /// Runs an instruction that may read and write all memory that others can see, and any that it has a pointer to.
     pub(super) fn effect(&mut self, inst: &Inst) -> Term {
-        let (operands, mark) = (self.module.operands(inst), self.terms.mark());
+        let mark = self.terms.mark();
         // The slots that it can reach.
-        let mut slots: Vec<usize> = Vec::new();
+        let mut slots: Vec<u32> = Vec::new();
         self.push_place();
-        for (at, &word) in operands.iter().enumerate() {
-            let operand = self.operand(inst, at);
-            if inst.ids.has(at) {
+        for at in Span::new(0, inst.len as u32) {
+            let (operand, word) = (self.operand(inst, at), self.word(inst, at));
+            if inst.ids.has(at as usize) {
                 self.note_resource(operand, word, inst.id);
             }
             if self.terms.ty(operand) == POINTER {
@@ -144,16 +149,14 @@ impl Evaluator<'_> {
                 self.check_escape(operand);
                 self.terms.push(operand);
                 // A store through an untyped pointer lays its value out by the value's type.
-                if inst.op == Op::Store && at == 1 {
+                if matches!(inst.op, Op::Store) && at == 1 {
                     self.terms
                         .push(self.declared.entry(self.module.type_of(word)).layout);
                 }
             }
         }
         let ty = self.declared.term(inst.ty);
-        if !slots.is_empty()
-            && (ty == POINTER || has_capability(self.module, Capability::Addresses))
-        {
+        if !slots.is_empty() && (ty == POINTER || self.declared.has_addresses) {
             self.terms.give_up("variable pointer");
         }
         self.terms.push(self.declared.entry(inst.ty).layout);
@@ -163,10 +166,12 @@ impl Evaluator<'_> {
             self.terms.push(decorations);
         }
         self.push_histories();
-        let effect = self.terms.gathered(mark, |terms, args| {
-            terms.make(Kind::Placed, inst.opcode as u32, STATE, args)
-        });
-        self.state[..self.histories].fill(EMPTY);
+        let effect = self
+            .terms
+            .finish(Kind::Placed, inst.opcode as u32, STATE, mark);
+        for slot in Span::new(0, self.histories) {
+            self.state[slot] = EMPTY;
+        }
         self.state[EPOCH] = effect;
         for (&slot, number) in slots.iter().zip(1..) {
             self.state[slot] = self.result(effect, number, self.terms.ty(self.state[slot]));
@@ -186,9 +191,8 @@ impl Evaluator<'_> {
     }
 
     /// Adds a pointer. One into a slot stands as the slot's value and the indices, since slots differ between modules.
-    fn push_pointer(&mut self, pointer: Term, operand: Id, slots: &mut Vec<usize>) {
-        let mut path = Vec::new();
-        let root = self.split(pointer, &mut path);
+    fn push_pointer(&mut self, pointer: Term, operand: Id, slots: &mut Vec<u32>) {
+        let root = split(self.terms, pointer, &mut self.scratch.path);
         let Home::Own(slot) = self.home(root) else {
             if !matches!(self.terms.kind(root), Kind::Variable | Kind::Deref) {
                 let address = self.unknown_address(operand);
@@ -200,9 +204,12 @@ impl Evaluator<'_> {
             slots.push(slot);
         }
         let number = slots.iter().position(|&other| other == slot).unwrap_or(0);
-        let shape = self.terms.words(&[number as u32, path.len() as u32]);
+        let shape = self.terms.words(&[number as u32, self.scratch.path.len()]);
         self.check_escape(self.state[slot]);
-        for term in [shape, self.state[slot]].into_iter().chain(path) {
+        for term in [shape, self.state[slot]]
+            .into_iter()
+            .chain(self.scratch.path.iter())
+        {
             self.terms.push(term);
         }
     }
@@ -211,14 +218,12 @@ impl Evaluator<'_> {
     pub(super) fn print(&mut self, inst: &Inst) -> Term {
         let mark = self.terms.mark();
         let earlier = self.terms.peel(self.state[LOG], self.guard);
-        for at in 0..inst.len as usize {
+        for at in 0..inst.len as u32 {
             let operand = self.operand(inst, at);
             self.terms.push(operand);
         }
         self.terms.push(earlier);
-        self.state[LOG] = self.terms.gathered(mark, |terms, args| {
-            terms.make(Kind::Op, inst.opcode as u32, STATE, args)
-        });
+        self.state[LOG] = self.terms.finish(Kind::Op, inst.opcode as u32, STATE, mark);
         NONE
     }
 }

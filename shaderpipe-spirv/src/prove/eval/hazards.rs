@@ -7,6 +7,7 @@ use super::memory::{EPOCH, WORLD};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
 use crate::prove::terms::{FALSE, Kind, NONE, POINTER, Term, tag};
+use crate::table::Span;
 
 /// How much an access says of a descriptor's index. The more it says, the less it asks of that index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +21,7 @@ pub enum Uniformity {
 }
 
 /// Something that is undefined behaviour for some values, so that the new module may do it only where the old one does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct Hazard {
     /// An index, a divisor, an address, a descriptor, or a promise to the driver.
     pub subject: Term,
@@ -60,7 +61,7 @@ impl Evaluator<'_> {
     /// What an `OpLoopMerge` asserts of the trips of its loop, or `NONE`.
     pub(super) fn assertions(&mut self, merge: &Inst) -> Term {
         const HINTS: u32 = LoopControl::UNROLL.bits() | LoopControl::DONT_UNROLL.bits();
-        match self.module.operands(merge) {
+        match self.operands(merge) {
             [_, _, control, numbers @ ..] if control & !HINTS != 0 => {
                 self.terms.words(&[&[control & !HINTS], numbers].concat())
             }
@@ -78,9 +79,10 @@ impl Evaluator<'_> {
     /// The bits with which `function` promises not to write or read memory.
     pub(super) fn purity(&self, function: Id) -> u32 {
         const PURITY: u32 = FunctionControl::PURE.bits() | FunctionControl::CONST.bits();
-        self.module
-            .def(function)
-            .map_or(0, |def| self.module.operands(def)[0] & PURITY)
+        match self.module.def(function) {
+            Some(def) => self.word(def, 0) & PURITY,
+            None => 0,
+        }
     }
 
     /// Notes that a call of `function` has returned `result`, if that function promises anything.
@@ -101,7 +103,7 @@ impl Evaluator<'_> {
     /// Notes that a variable or a parameter promises that nothing else reaches the memory behind `pointer`.
     pub(super) fn note_restricted(&mut self, mut pointer: Term, id: Id) {
         if self.terms.kind(pointer) == Kind::Local {
-            pointer = self.state[self.terms.node(pointer).tag as usize];
+            pointer = self.state[self.terms.tag(pointer)];
             if self.terms.ty(pointer) != POINTER {
                 return;
             }
@@ -117,23 +119,36 @@ impl Evaluator<'_> {
         uniformity: Uniformity,
         id: Id,
     ) {
-        let hazard = Hazard {
+        let (guard, scope, time, hazards) = (
+            self.guard,
+            self.scope,
+            self.loops.len(),
+            &mut self.out.hazards,
+        );
+        let count = hazards.len();
+        for at in Span::new(if count > 4 { count - 4 } else { 0 }, count) {
+            let other = &hazards[at];
+            if other.subject.0 == subject.0
+                && other.limit == limit
+                && other.guard == guard
+                && (other.scope, other.time, other.uniformity) == (scope, time, uniformity)
+            {
+                return;
+            }
+        }
+        hazards.push(Hazard {
             subject,
             limit,
-            scope: self.scope,
-            guard: self.guard,
+            scope,
+            guard,
             uniformity,
-            time: self.loops.len() as u32,
+            time,
             id,
-        };
-        let is_repeat = |other: &Hazard| Hazard { id, ..*other } == hazard;
-        if !self.out.hazards.iter().rev().take(4).any(is_repeat) {
-            self.out.hazards.push(hazard);
-        }
+        });
     }
 
-    /// Notes the indices of an access, through the pointer `operand`, that may be out of bounds or not uniform.
-    pub(super) fn note_indices(&mut self, root: Term, path: &[Term], operand: Id, id: Id) {
+    /// Notes the indices of the access at hand, through the pointer `operand`, that may be out of bounds or not uniform.
+    pub(super) fn note_indices(&mut self, root: Term, operand: Id, id: Id) {
         use StorageClass::{StorageBuffer, Uniform, UniformConstant};
         let (node, mut ty) = (self.terms.node(root), self.root_type(root));
         if matches!(node.kind, Kind::Deref) {
@@ -144,8 +159,8 @@ impl Evaluator<'_> {
             self.note_hazard(root, NONE, uniformity, id);
         }
         let mut at = 0;
-        while at < path.len() {
-            let index = path[at];
+        while at < self.scratch.path.len() {
+            let index = self.scratch.path[at];
             let class = match node.kind {
                 Kind::Variable if at == 0 && !self.terms.is_type(ty, Op::TypeStruct) => {
                     self.globals[node.tag as usize].class
@@ -154,25 +169,28 @@ impl Evaluator<'_> {
             };
             if matches!(class, Some(Uniform | StorageBuffer | UniformConstant)) {
                 // An image or a sampler is accessed where it is used, not where it is loaded.
-                let uniformity =
-                    if class == Some(UniformConstant) || self.terms.bits(index).is_some() {
-                        Uniformity::Free
-                    } else {
-                        self.uniformity(operand, 0)
-                    };
+                let uniformity = if matches!(class, Some(UniformConstant))
+                    || self.terms.is(index, Kind::Constant)
+                {
+                    Uniformity::Free
+                } else {
+                    self.uniformity(operand, 0)
+                };
                 self.note_hazard(index, root, uniformity, id);
-            } else if self.terms.position(ty, index).is_none() {
+            } else if !self.terms.is_in_bounds(ty, index) {
                 let mut limit = self.terms.length(ty);
                 if limit == NONE {
                     limit = root;
-                    for &outer in &path[..at] {
-                        limit = self.terms.make(Kind::At, 0, POINTER, &[limit, outer]);
+                    for outer in self.scratch.path.iter_run(0, at) {
+                        limit = self.terms.pair(Kind::At, 0, POINTER, limit, outer);
                     }
                 }
                 self.note_hazard(index, limit, Uniformity::Free, id);
             }
-            ty = self.terms.part_type(ty, index);
             at += 1;
+            if at < self.scratch.path.len() {
+                ty = self.terms.part_type(ty, index);
+            }
         }
     }
 
@@ -201,7 +219,13 @@ impl Evaluator<'_> {
                 AccessChain | InBoundsAccessChain => &operands[..operands.len().min(2)],
                 SampledImage => &operands[half..=half],
                 CopyObject | Load | Image | ImageTexelPointer | Bitcast => &operands[..1],
-                FunctionParameter => match self.scratch.arguments.iter().rfind(|it| it.0 == id) {
+                FunctionParameter => match self
+                    .scratch
+                    .arguments
+                    .as_slice()
+                    .iter()
+                    .rfind(|it| it.0 == id)
+                {
                     Some(argument) => std::slice::from_ref(&argument.1),
                     None => &[],
                 },

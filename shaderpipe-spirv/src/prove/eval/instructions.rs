@@ -6,9 +6,10 @@ use super::memory::{EPOCH, Home, WORLD};
 use super::{Evaluator, Uniformity};
 use crate::grammar::ExtSet;
 use crate::module::{Id, Inst};
-use crate::prove::compute::{is_lanewise, precision};
+use crate::prove::compute::{Operation, is_lanewise, precision};
 use crate::prove::declarations::{computed, held, mark};
-use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, Term, tag};
+use crate::prove::terms::{Kind, LOCAL, NONE, Operator, POINTER, Term, tag};
+use crate::table::Span;
 
 /// What an instruction's result depends on besides its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,11 +79,10 @@ fn classify_glsl(number: u32) -> Option<Class> {
 
 impl Evaluator<'_> {
     /// Whether `inst` may be an effect that orders accesses. It is a guess, made without evaluating.
+    #[inline(always)]
     pub(super) fn may_order(inst: &Inst) -> bool {
-        matches!(
-            inst.op,
-            Op::ControlBarrier | Op::MemoryBarrier | Op::ImageWrite
-        ) || (Op::AtomicLoad as u16..=Op::AtomicXor as u16).contains(&inst.opcode)
+        (inst.opcode >= Op::ControlBarrier as u16 && inst.opcode <= Op::AtomicXor as u16)
+            || matches!(inst.op, Op::ImageWrite)
             || (inst.opcode >= 4096 && classify(inst.op) == Class::Effect)
     }
 
@@ -91,7 +91,7 @@ impl Evaluator<'_> {
         let before = self.terms.count();
         let value = match inst.op {
             Op::Load => {
-                let value = self.load(inst, inst.id);
+                let value = self.load(inst);
                 self.decorated(inst, value)
             }
             Op::Store => {
@@ -99,7 +99,7 @@ impl Evaluator<'_> {
                 return self.note_origin(label, before);
             }
             Op::AccessChain | Op::InBoundsAccessChain => {
-                let pointer = self.access_chain(self.module.operands(inst));
+                let pointer = self.access_chain(inst);
                 self.decorated(inst, pointer)
             }
             Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge => return,
@@ -110,7 +110,9 @@ impl Evaluator<'_> {
                 let result = self.decorated(inst, result);
                 return self.declared.set(inst.id, result);
             }
-            Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical => {
+            Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical
+                if self.declared.all_marks & mark::RELAXED_MEMBER != 0 =>
+            {
                 let value = self.operation(inst, label);
                 (self.declared).relax_members(self.terms, self.module, inst.ty, value)
             }
@@ -146,15 +148,26 @@ impl Evaluator<'_> {
 
     fn operation(&mut self, inst: &Inst, label: Id) -> Term {
         use Op::*;
-        let (operands, ty) = (self.module.operands(inst), self.declared.term(inst.ty));
-        let marks = self.declared.entry(inst.id).marks;
+        let it = &Operation {
+            op: inst.op,
+            ty: self.declared.term(inst.ty),
+            operands: self.operands(inst),
+            marks: self.declared.entry(inst.id).marks,
+            guard: self.guard,
+        };
+        let Operation {
+            ty,
+            operands,
+            marks,
+            ..
+        } = *it;
         match inst.op {
             UDiv | SDiv | UMod | SRem | SMod => self.note_divisor(inst),
             // Shifting zero gives zero, but only by a count that is in range.
             ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => {
                 let base = self.value(operands[0]);
-                let is_zero = |&lane: &Term| self.terms.bits(lane) == Some(0);
-                let is_tuple = self.terms.kind(base) == Kind::Tuple;
+                let is_zero = |&lane: &Term| matches!(self.terms.bits(lane), Some(0));
+                let is_tuple = self.terms.is(base, Kind::Tuple);
                 if is_zero(&base) || (is_tuple && self.terms.args(base).iter().any(is_zero)) {
                     self.note_divisor(inst);
                 }
@@ -163,7 +176,7 @@ impl Evaluator<'_> {
                 let (vector, index) = (self.value(operands[0]), operands[operands.len() - 1]);
                 let (ty, index) = (self.terms.ty(vector), self.value(index));
                 let index = self.terms.as_index(index);
-                if self.terms.position(ty, index).is_none() {
+                if !self.terms.is_in_bounds(ty, index) {
                     self.note_hazard(index, self.terms.length(ty), Uniformity::Free, inst.id);
                 }
             }
@@ -176,7 +189,7 @@ impl Evaluator<'_> {
                 self.copy_memory(inst, label);
                 return NONE;
             }
-            ExtInst | ExtInstWithForwardRefsKHR => return self.extended(inst, ty, marks),
+            ExtInst | ExtInstWithForwardRefsKHR => return self.extended(inst, it),
             Image => {
                 let sampled = self.value(operands[0]);
                 if self.terms.is_op(sampled, SampledImage as u32) {
@@ -185,11 +198,9 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        let class = classify(inst.op);
         // A decoration that we do not know may change what is computed, so then no identity applies.
-        if (marks & mark::OTHER == 0 || class == Class::Effect)
-            && let Some(value) =
-                (self.declared).compute(self.terms, self.guard, inst.op, ty, operands, marks)
+        if (marks & mark::OTHER == 0 || classify(inst.op) == Class::Effect)
+            && let Some(value) = self.declared.compute(self.terms, it)
         {
             return if marks & mark::OTHER == 0 {
                 value
@@ -197,13 +208,15 @@ impl Evaluator<'_> {
                 self.decorated(inst, value)
             };
         }
-        self.opaque(inst, class)
+        self.opaque(inst, classify(inst.op))
     }
 
-    fn extended(&mut self, inst: &Inst, ty: Term, marks: u32) -> Term {
-        let operands = self.module.operands(inst);
-        let (name, class) = match self.module.ext_set(operands[0]) {
-            Some(ExtSet::Glsl) => (tag::GLSL, classify_glsl(operands[1])),
+    fn extended(&mut self, inst: &Inst, it: &Operation) -> Term {
+        let &[set, number, ref operands @ ..] = it.operands else {
+            return self.terms.give_up("malformed module");
+        };
+        let (name, class) = match self.module.ext_set(set) {
+            Some(ExtSet::Glsl) => (tag::GLSL, classify_glsl(number)),
             Some(ExtSet::AmdTrinaryMinMax) => (tag::TRINARY, None),
             Some(ExtSet::AmdExplicitVertex) => (0, Some(Class::Convergent)),
             Some(ExtSet::DebugPrintf) => return self.print(inst),
@@ -211,10 +224,14 @@ impl Evaluator<'_> {
             Some(set) if set.is_debug_info() || set.is_non_semantic() => return NONE,
             _ => (0, Some(Class::Effect)),
         };
-        if class.is_none() && marks & mark::OTHER == 0 && operands[1] < 1 << 16 {
-            let (name, args) = (name + operands[1], &operands[2..]);
+        if class.is_none() && it.marks & mark::OTHER == 0 && number < 1 << 16 {
+            let function = Operator {
+                op: Op::ExtInst,
+                name: name + number,
+            };
             if let Some(value) =
-                (self.declared).lanewise(self.terms, self.guard, name, ty, args, marks)
+                self.declared
+                    .lanewise(self.terms, &Operation { operands, ..*it }, function)
             {
                 return value;
             }
@@ -224,33 +241,35 @@ impl Evaluator<'_> {
 
     /// Notes the second operand of a division or a shift, unless it is a constant that is safe.
     fn note_divisor(&mut self, inst: &Inst) {
-        let divisor = self.value(self.module.operands(inst)[1]);
-        let (ty, limit) = (
-            self.terms.ty(divisor),
-            self.terms.literal(inst.opcode as u32),
-        );
-        for at in 0..self.terms.part_count(ty).max(1) {
-            let lane = match self.terms.part_count(ty) {
-                0 => divisor,
-                _ => self.terms.part(divisor, at),
-            };
-            let is_shift = inst.opcode >= Op::ShiftRightLogical as u16;
-            let is_safe = |bits: u64| is_shift || (bits != 0 && bits != self.terms.ty(lane).ones());
-            if !self.terms.bits(lane).is_some_and(is_safe) {
-                let mut limit = limit;
-                // The least number has no quotient by -1.
-                if matches!(inst.op, Op::SDiv | Op::SRem | Op::SMod) {
-                    let mut dividend = self.value(self.module.operands(inst)[0]);
-                    if self.terms.part_count(ty) != 0 {
-                        dividend = self.terms.part(dividend, at);
-                    }
-                    limit = self
-                        .terms
-                        .make(Kind::Op, tag::PROMISE, NONE, &[limit, dividend]);
+        let divisor = self.value(self.word(inst, 1));
+        match self.terms.part_count(self.terms.ty(divisor)) {
+            0 => self.note_divisor_lane(inst, divisor, None),
+            count => {
+                for at in Span::new(0, count) {
+                    let lane = self.terms.part(divisor, at);
+                    self.note_divisor_lane(inst, lane, Some(at));
                 }
-                self.note_hazard(lane, limit, Uniformity::Free, inst.id);
             }
         }
+    }
+
+    fn note_divisor_lane(&mut self, inst: &Inst, divisor: Term, lane: Option<u32>) {
+        let is_shift = inst.opcode >= Op::ShiftRightLogical as u16;
+        if let Some(bits) = self.terms.bits(divisor)
+            && (is_shift || (bits != 0 && bits != self.terms.ty(divisor).ones()))
+        {
+            return;
+        }
+        let mut limit = self.terms.literal(inst.opcode as u32);
+        // The least number has no quotient by -1.
+        if matches!(inst.op, Op::SDiv | Op::SRem | Op::SMod) {
+            let dividend = self.value(self.word(inst, 0));
+            let dividend = lane.map_or(dividend, |at| self.terms.part(dividend, at));
+            limit = self
+                .terms
+                .pair(Kind::Op, tag::PROMISE, NONE, limit, dividend);
+        }
+        self.note_hazard(divisor, limit, Uniformity::Free, inst.id);
     }
 
     /// Whether reading through the handle `image` may see what others write.
@@ -274,12 +293,12 @@ impl Evaluator<'_> {
         use Op::*;
         const ORDERING: u32 =
             ImageOperands::MAKE_TEXEL_VISIBLE.bits() | ImageOperands::VOLATILE_TEXEL.bits();
-        let operands = self.module.operands(inst);
+        let operands = self.operands(inst);
         let is_read = matches!(
             inst.op,
             ImageRead | ImageSparseRead | ImageFetch | ImageSparseFetch
         );
-        if class == Class::Effect
+        if matches!(class, Class::Effect)
             || (is_read
                 && (operands.get(2).is_some_and(|&mask| mask & ORDERING != 0)
                     || self.is_ordered(self.declared.term(operands[0]))))
@@ -291,18 +310,18 @@ impl Evaluator<'_> {
         if is_placed {
             self.push_place();
         }
-        for (at, &word) in operands.iter().enumerate() {
-            let operand = self.operand(inst, at);
+        for at in Span::new(0, inst.len as u32) {
+            let (operand, word) = (self.operand(inst, at), self.word(inst, at));
             if self.terms.ty(operand) == POINTER || self.terms.has(operand, LOCAL) {
                 self.check_pointer(operand);
             }
-            if inst.ids.has(at) && !matches!(inst.op, SampledImage | Image) {
+            if inst.ids.has(at as usize) && !matches!(inst.op, SampledImage | Image) {
                 self.note_resource(operand, word, inst.id);
             }
             self.terms.push(operand);
         }
         self.push_signature(inst);
-        let history: &[usize] = match class {
+        let history: &[u32] = match class {
             Class::Reads | Class::ConvergentReads => &[WORLD, EPOCH],
             Class::Subgroup => &[EPOCH],
             _ => &[],
@@ -317,8 +336,8 @@ impl Evaluator<'_> {
         );
         let kind = if is_placed { Kind::Placed } else { Kind::Op };
         let name = inst.opcode as u32 | precision(marks);
-        let mut value =
-            (self.terms).gathered(mark, |terms, args| terms.value(kind, name, ty, args));
+        let value = self.terms.finish(kind, name, ty, mark);
+        let mut value = self.terms.as_value(value);
         if is_read {
             self.note_hazard(value, NONE, Uniformity::Free, inst.id);
         }

@@ -4,134 +4,174 @@ use spirv::Op;
 
 use super::memory::{EPOCH, Home, WORLD};
 use super::{Edge, Evaluator, MAX_NESTING};
-use crate::module::{Id, Inst, Module};
+use crate::module::{Id, Module};
 use crate::prove::terms::{FALSE, Kind, POINTER, TRUE, Term, Terms};
+use crate::table::{List, Span};
 
 /// Which parts of a slot a loop changes: `FALSE` for none, `TRUE` for all, or a tuple with a mask for each part.
-type Mask = Term;
+pub(super) type Mask = Term;
 
 /// What is likely to be true of a module's loops. A wrong guess costs another evaluation.
 #[derive(Default)]
 pub(super) struct Guesses {
-    /// For each header, what its loop carried last time.
-    pub masks: Vec<Vec<Mask>>,
-    /// For each function, the slots of global memory that it seems to change.
-    written: Vec<Option<Vec<usize>>>,
-    running: Vec<bool>,
+    /// For each header, where in `masks` those of its loop's last evaluation start and end.
+    known: List<(u32, u32)>,
+    masks: List<Mask>,
+    /// For each function, where in `written` the slots of global memory that it seems to change start, and how many they are.
+    functions: List<Option<(u32, u32)>>,
+    written: List<u32>,
+    /// The slots that are being gathered.
+    slots: List<u32>,
+    /// For each function, whether a call of it is under way.
+    pub running: List<bool>,
 }
 
 impl Guesses {
     pub fn reset(&mut self, module: &Module) {
-        self.masks.iter_mut().for_each(Vec::clear);
+        self.known.clear();
+        self.masks.clear();
         self.written.clear();
-        self.written.resize(module.functions.len(), None);
-        self.running.clear();
-        self.running.resize(module.functions.len(), false);
+        self.functions.reset(module.functions.len() as u32, None);
+        self.running.reset(module.functions.len() as u32, false);
     }
 
-    pub fn is_running(&self, function: u32) -> bool {
-        self.running[function as usize]
-    }
-
-    pub fn set_running(&mut self, function: u32, is_running: bool) {
-        self.running[function as usize] = is_running;
+    /// Notes what the loop at `header` turned out to carry.
+    pub fn learn(&mut self, header: u32, masks: &List<Mask>) {
+        let (mut start, end) = self.known[header];
+        if end - start != masks.len() {
+            start = self.masks.len();
+            self.masks.grow_to(start + masks.len(), FALSE);
+            self.known[header] = (start, self.masks.len());
+        }
+        self.masks.as_mut_slice()[start as usize..][..masks.len() as usize]
+            .copy_from_slice(masks.as_slice());
     }
 }
 
 impl Evaluator<'_> {
-    pub(super) fn guess_masks(&mut self, header: u32, entry: &Edge) -> Vec<Mask> {
-        let (place, guesses) = (self.scratch.order.place(header), &mut self.scratch.guesses);
-        if guesses.masks.len() <= header as usize {
-            guesses.masks.resize(header as usize + 1, Vec::new());
-        }
-        let mut masks = std::mem::take(&mut guesses.masks[header as usize]);
-        let fits = |(&mask, &value): (&Mask, &Term)| {
-            mask.0 <= TRUE.0 || self.terms.ty(mask) == self.terms.ty(value)
-        };
-        if masks.len() == entry.values.len() && masks.iter().zip(&entry.values).all(fits) {
-            return masks;
-        }
-        masks.clear();
-        masks.resize(entry.values.len(), FALSE);
-        let mut slots = Vec::new();
-        for at in header..place.merge {
-            let block = self.scratch.order.place(at).block;
-            let insts = &self.module.insts[block.first as usize..block.last as usize];
-            self.guess_writes(insts, true, &mut slots);
-        }
-        // An effect empties the histories, so that they are most likely empty on every trip.
-        let is_ordered = slots.contains(&EPOCH);
-        for slot in slots {
-            let is_emptied = is_ordered && slot != EPOCH && slot < self.histories;
-            if slot < masks.len()
-                && !(is_emptied && self.terms.kind(entry.values[slot]) == Kind::Null)
+    pub(super) fn guess_masks(&mut self, header: u32, entry: &Edge) -> List<Mask> {
+        let (place, guesses) = (*self.scratch.order.place(header), &mut self.scratch.guesses);
+        let (mut masks, count) = (
+            self.scratch.spare.pop().unwrap_or_default(),
+            entry.values.len(),
+        );
+        guesses.known.grow_to(header + 1, (0, 0));
+        let (start, end) = guesses.known[header];
+        if end - start == count {
+            masks.extend(guesses.masks.run(start, count));
+            let mut at = 0;
+            while at < count
+                && (masks[at].0 <= TRUE.0
+                    || self.terms.ty(masks[at]) == self.terms.ty(entry.values[at]))
             {
+                at += 1;
+            }
+            if at == count {
+                return masks;
+            }
+        }
+        masks.reset(count, FALSE);
+        guesses.slots.clear();
+        for at in Span::new(header, place.merge) {
+            let block = self.scratch.order.place(at).block;
+            self.guess_writes(Span::new(block.first, block.last), true);
+        }
+        for slot in self.scratch.guesses.slots.iter() {
+            if slot < count {
                 masks[slot] = TRUE;
             }
         }
-        let phis = self.phis(&place.block).iter().filter(|it| it.op == Op::Phi);
-        masks[entry.values.len() - phis.count()..].fill(TRUE);
+        // An effect empties the histories, so that they are most likely empty on every trip.
+        if masks[EPOCH] == TRUE {
+            for slot in Span::new(EPOCH + 1, self.histories) {
+                if self.terms.is(entry.values[slot], Kind::Null) {
+                    masks[slot] = FALSE;
+                }
+            }
+        }
+        let mut slot = count;
+        for at in Span::new(place.block.first + 1, place.phis_end) {
+            if matches!(self.insts[at as usize].op, Op::Phi) {
+                slot -= 1;
+                masks[slot] = TRUE;
+            }
+        }
         masks
     }
 
-    /// Adds the slots that `insts` seem to write. Their own variables count only if they are of the call at hand.
-    fn guess_writes(&mut self, insts: &[Inst], is_current: bool, slots: &mut Vec<usize>) {
-        self.terms.spend(insts.len() / 4);
-        for inst in insts {
-            let operands = self.module.operands(inst);
+    /// Gathers the slots that `insts` seem to write. Their own variables count only if they are of the call at hand.
+    fn guess_writes(&mut self, insts: Span<u32>, is_current: bool) {
+        for at in insts {
+            let inst = &self.insts[at as usize];
+            self.terms.spend((at & 3 == 0) as usize);
             let pointers = match inst.op {
-                Op::Store | Op::CopyMemory => &operands[..1],
+                Op::Store | Op::CopyMemory => Span::new(0, 1),
                 Op::FunctionCall => {
-                    let number = self.scratch.order.position(operands[0]) as usize;
-                    if self.scratch.guesses.written[number].is_none() && self.nesting < MAX_NESTING
-                    {
-                        let (function, mut found) = (&self.module.functions[number], Vec::new());
-                        self.scratch.guesses.written[number] = Some(Vec::new());
-                        let body =
-                            &self.module.insts[function.first as usize..function.last as usize];
-                        self.nesting += 1;
-                        self.guess_writes(body, false, &mut found);
-                        self.nesting -= 1;
-                        found.sort_unstable();
-                        found.dedup();
-                        self.scratch.guesses.written[number] = Some(found);
-                    }
-                    slots.extend(self.scratch.guesses.written[number].iter().flatten());
-                    &operands[1..]
+                    self.guess_call(self.scratch.order.position(self.word(inst, 0)));
+                    Span::new(1, inst.len as u32)
                 }
-                _ if Self::may_order(inst) => {
-                    slots.push(EPOCH);
+                _ => {
+                    if Self::may_order(inst) {
+                        self.scratch.guesses.slots.push(EPOCH);
+                    }
                     continue;
                 }
-                _ => continue,
             };
-            slots.extend(
-                pointers
-                    .iter()
-                    .filter_map(|&id| self.guess_slot(id, is_current)),
-            );
+            for at in pointers {
+                if let Some(slot) = self.guess_slot(self.word(inst, at), is_current) {
+                    self.scratch.guesses.slots.push(slot);
+                }
+            }
         }
     }
 
-    fn guess_slot(&self, mut pointer: Id, is_current: bool) -> Option<usize> {
-        let mut def = self.module.def(pointer)?;
-        while matches!(def.op, Op::AccessChain | Op::InBoundsAccessChain) {
-            pointer = self.module.operands(def)[0];
-            def = self.module.def(pointer)?;
+    fn guess_call(&mut self, number: u32) {
+        if self.scratch.guesses.functions[number].is_none() && self.nesting < MAX_NESTING {
+            let (function, mark) = (
+                &self.module.functions[number as usize],
+                self.scratch.guesses.slots.len(),
+            );
+            self.scratch.guesses.functions[number] = Some((0, 0));
+            self.nesting += 1;
+            self.guess_writes(Span::new(function.first, function.last), false);
+            self.nesting -= 1;
+            let guesses = &mut self.scratch.guesses;
+            let mut found: Vec<u32> = guesses.slots.iter_run(mark, guesses.slots.len()).collect();
+            found.sort_unstable();
+            found.dedup();
+            guesses.slots.truncate(mark);
+            guesses.functions[number] = Some((guesses.written.len(), found.len() as u32));
+            guesses.written.extend(&found);
         }
+        let guesses = &mut self.scratch.guesses;
+        if let Some((start, len)) = guesses.functions[number] {
+            guesses.slots.extend(guesses.written.run(start, len));
+        }
+    }
+
+    fn guess_slot(&self, mut pointer: Id, is_current: bool) -> Option<u32> {
+        let def = loop {
+            match self.module.def(pointer) {
+                Some(def) if matches!(def.op, Op::AccessChain | Op::InBoundsAccessChain) => {
+                    pointer = self.word(def, 0)
+                }
+                Some(def) => break def,
+                None => return None,
+            }
+        };
         let mut root = self.declared.term(pointer);
         if !matches!(def.op, Op::Variable | Op::FunctionParameter) {
             let is_pointer = self.declared.term(def.ty) == POINTER;
             return is_pointer.then_some(WORLD);
-        } else if !is_current && self.terms.kind(root) != Kind::Variable {
+        } else if !is_current && !self.terms.is(root, Kind::Variable) {
             return None;
         }
-        while self.terms.kind(root) == Kind::At {
+        while self.terms.is(root, Kind::At) {
             root = self.terms.arg(root, 0);
         }
         match self.home(root) {
             Home::Own(slot) | Home::Shared(slot) => Some(slot),
-            Home::Ordered if self.terms.kind(root) == Kind::Variable => Some(EPOCH),
+            Home::Ordered if self.terms.is(root, Kind::Variable) => Some(EPOCH),
             _ => None,
         }
     }
@@ -139,27 +179,29 @@ impl Evaluator<'_> {
 
 /// `symbol` in the parts that `mask` has, and `first` in the others.
 pub(super) fn masked(terms: &mut Terms, mask: Mask, symbol: Term, first: Term) -> Term {
-    match mask {
-        FALSE => first,
-        TRUE => symbol,
-        _ => terms.tabulate(terms.ty(first), |terms, at| {
-            let (symbol, first) = (terms.part(symbol, at), terms.part(first, at));
-            masked(terms, terms.arg(mask, at as usize), symbol, first)
-        }),
+    if mask.0 <= TRUE.0 {
+        return if mask == TRUE { symbol } else { first };
     }
+    terms.tabulate(terms.ty(first), |terms, at| {
+        let (symbol, first) = (terms.part(symbol, at), terms.part(first, at));
+        masked(terms, terms.arg(mask, at as usize), symbol, first)
+    })
 }
 
 /// The mask of type `ty` whose parts `part` gives.
 fn mask_of(terms: &mut Terms, ty: Term, mut part: impl FnMut(&mut Terms, u32) -> Mask) -> Mask {
-    let mark = terms.mark();
-    for at in 0..terms.part_count(ty) {
+    let (mark, mut is_even) = (terms.mark(), true);
+    for at in Span::new(0, terms.part_count(ty)) {
         let mask = part(terms, at);
         terms.push(mask);
+        is_even &= mask.0 <= TRUE.0 && mask == terms.pushed(mark);
     }
-    terms.gathered(mark, |terms, parts| match parts[0] {
-        all @ (TRUE | FALSE) if parts.iter().all(|&part| part == all) => all,
-        _ => terms.make(Kind::Tuple, 0, ty, parts),
-    })
+    if !is_even {
+        return terms.finish(Kind::Tuple, 0, ty, mark);
+    }
+    let all = terms.pushed(mark);
+    terms.abandon(mark);
+    all
 }
 
 /// The parts in which the value that a trip leaves is neither the one that it found nor the first.
@@ -167,25 +209,28 @@ pub(super) fn changed(terms: &mut Terms, current: Term, first: Term, next: Term)
     let ty = terms.ty(next);
     if next == current || next == first {
         FALSE
-    } else if terms.kind(next) != Kind::Tuple
-        || terms.kind(first) == Kind::Undef
-        || !terms.is_small(ty)
-    {
+    } else if !terms.is(next, Kind::Tuple) || terms.is(first, Kind::Undef) || !terms.is_small(ty) {
         TRUE
     } else {
         mask_of(terms, ty, |terms, at| {
-            let [current, first, next] = [current, first, next].map(|it| terms.part(it, at));
+            let (current, first, next) = (
+                terms.part(current, at),
+                terms.part(first, at),
+                terms.part(next, at),
+            );
             changed(terms, current, first, next)
         })
     }
 }
 
 pub(super) fn union(terms: &mut Terms, a: Mask, b: Mask) -> Mask {
-    match (a, b) {
-        (TRUE, _) | (_, FALSE) => a,
-        (_, TRUE) | (FALSE, _) => b,
-        _ => mask_of(terms, terms.ty(a), |terms, at| {
+    if a == TRUE || b == FALSE {
+        a
+    } else if b == TRUE || a == FALSE {
+        b
+    } else {
+        mask_of(terms, terms.ty(a), |terms, at| {
             union(terms, terms.arg(a, at as usize), terms.arg(b, at as usize))
-        }),
+        })
     }
 }

@@ -8,17 +8,18 @@ use spirv::{MemoryAccess, StorageClass};
 use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
-use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, STATE, Term, tag};
+use crate::prove::terms::{Kind, LOCAL, NONE, POINTER, STATE, Term, Terms, tag};
+use crate::table::{List, Span};
 
 /// The slot of the last effect that orders accesses, such as a barrier, an atomic or an unknown instruction.
-pub const EPOCH: usize = 0;
+pub const EPOCH: u32 = 0;
 /// The slot of the writes to buffers and images, any two of which may be the same memory.
-pub const WORLD: usize = 1;
+pub const WORLD: u32 = 1;
 /// The slot of the debug prints.
-pub const LOG: usize = 2;
+pub const LOG: u32 = 2;
 
 /// How many writes back a write looks for one that it hides.
-const MAX_HIDDEN_DISTANCE: usize = 32;
+const MAX_HIDDEN_DISTANCE: u32 = 32;
 
 /// The tags of a pointer of unknown origin.
 mod deref {
@@ -30,16 +31,32 @@ mod deref {
 }
 
 /// Where a pointer's memory is kept.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Home {
     /// Nothing writes it, so it has this one value.
     Fixed(Term),
     /// The slot holds its value.
-    Own(usize),
+    Own(u32),
     /// The slot holds the writes to it.
-    Shared(usize),
+    Shared(u32),
     /// Each access is an effect.
     Ordered,
+}
+
+/// What `pointer` starts from. Its indices are left in `path`.
+pub(super) fn split(terms: &Terms, mut pointer: Term, path: &mut List<Term>) -> Term {
+    path.clear();
+    while terms.is(pointer, Kind::At) {
+        path.push(terms.arg(pointer, 1));
+        pointer = terms.arg(pointer, 0);
+    }
+    let (mut first, mut last) = (0, path.len());
+    while first + 1 < last {
+        last -= 1;
+        (path[first], path[last]) = (path[last], path[first]);
+        first += 1;
+    }
+    pointer
 }
 
 impl Evaluator<'_> {
@@ -47,20 +64,19 @@ impl Evaluator<'_> {
         if self.declared.entry(inst.id).marks & mark::OTHER != 0 {
             self.check_local_decorations(inst.id);
         }
-        let pointee = self
+        let pointee = *self
             .declared
             .entry(declarations::pointee(self.module, inst.ty));
-        let value = match self.module.operands(inst).get(1) {
-            Some(&initializer) => self.value(initializer),
-            None => self.terms.undef(pointee.term),
+        let value = match inst.len {
+            1 => self.terms.undef(pointee.term),
+            _ => self.value(self.word(inst, 1)),
         };
         let is_qualified = self.declared.entry(inst.id).marks & (mark::RELAXED | mark::RESTRICT)
             != 0
             || pointee.marks & mark::RELAXED_MEMBER != 0;
         // The pointer names its variable only if accesses must look up its qualifiers.
         let variable = if is_qualified { inst.id } else { 0 };
-        self.state.push(value);
-        let slot = self.state.len() as u32 - 1;
+        let slot = self.state.push(value);
         self.terms.leaf(Kind::Local, slot, variable, POINTER)
     }
 
@@ -90,7 +106,7 @@ impl Evaluator<'_> {
             _ => false,
         };
         let has_slots = |wanted| {
-            let mut globals = self.globals.iter().zip(&self.scratch.homes);
+            let mut globals = self.globals.iter().zip(self.scratch.homes.iter());
             globals.any(|(it, home)| it.class == wanted && matches!(home, Home::Own(_)))
         };
         if may_be_own || has_slots(class) {
@@ -131,30 +147,16 @@ impl Evaluator<'_> {
         self.terms.make(Kind::Deref, tag, POINTER, &args)
     }
 
-    pub(super) fn access_chain(&mut self, operands: &[Id]) -> Term {
-        if operands.len() == 1 {
-            return self.value(operands[0]);
+    pub(super) fn access_chain(&mut self, inst: &Inst) -> Term {
+        if inst.len == 1 {
+            return self.value(self.word(inst, 0));
         }
-        let (mut pointer, mut at) = (self.address(operands[0]), 1);
-        while at < operands.len() {
-            let index = self.value(operands[at]);
+        let (mut pointer, mut at) = (self.address(self.word(inst, 0)), 1);
+        while at < inst.len as u32 {
+            let index = self.value(self.word(inst, at));
             let index = self.terms.as_index(index);
-            pointer = self.terms.make(Kind::At, 0, POINTER, &[pointer, index]);
+            pointer = self.terms.pair(Kind::At, 0, POINTER, pointer, index);
             at += 1;
-        }
-        pointer
-    }
-
-    /// What `pointer` starts from. Its indices are left in `path`.
-    #[inline(always)]
-    pub(super) fn split(&self, mut pointer: Term, path: &mut Vec<Term>) -> Term {
-        path.clear();
-        while matches!(self.terms.kind(pointer), Kind::At) {
-            path.push(self.terms.arg(pointer, 1));
-            pointer = self.terms.arg(pointer, 0);
-        }
-        if path.len() > 1 {
-            path.reverse();
         }
         pointer
     }
@@ -163,8 +165,8 @@ impl Evaluator<'_> {
     pub(super) fn home(&self, root: Term) -> Home {
         let node = self.terms.node(root);
         match node.kind {
-            Kind::Local => Home::Own(node.tag as usize),
-            Kind::Variable => self.scratch.homes[node.tag as usize],
+            Kind::Local => Home::Own(node.tag),
+            Kind::Variable => self.scratch.homes[node.tag],
             Kind::Deref if node.tag != deref::ORDERED => Home::Shared(WORLD),
             _ => Home::Ordered,
         }
@@ -174,7 +176,7 @@ impl Evaluator<'_> {
     pub(super) fn root_type(&self, root: Term) -> Term {
         let node = self.terms.node(root);
         match node.kind {
-            Kind::Local => self.terms.ty(self.state[node.tag as usize]),
+            Kind::Local => self.terms.ty(self.state[node.tag]),
             Kind::Variable => self.globals[node.tag as usize].ty,
             Kind::Deref => self.terms.operand(&node, 1),
             _ => NONE,
@@ -186,15 +188,22 @@ impl Evaluator<'_> {
     fn variable_of(&self, root: Term) -> Id {
         let node = self.terms.node(root);
         match node.kind {
-            Kind::Local => node.start,
+            Kind::Local => node.word(),
             Kind::Variable => self.globals[node.tag as usize].ids[self.side],
             _ => 0,
         }
     }
 
-    /// `value` at the precision with which the variable `root` holds it at `path`.
+    /// `value` at the precision with which the variable `root` holds it at the path at hand.
     #[inline(always)]
-    fn as_held(&mut self, root: Term, path: &[Term], value: Term) -> Term {
+    fn as_held(&mut self, root: Term, value: Term) -> Term {
+        if self.declared.all_marks & (mark::RELAXED | mark::RELAXED_MEMBER) == 0 {
+            return value;
+        }
+        self.relax_as_held(root, value)
+    }
+
+    fn relax_as_held(&mut self, root: Term, value: Term) -> Term {
         let variable = self.variable_of(root);
         let marks = self.declared.entry(variable).marks;
         if marks & mark::RELAXED != 0 {
@@ -203,7 +212,7 @@ impl Evaluator<'_> {
             return value;
         }
         let mut ty = declarations::pointee(self.module, self.module.type_of(variable));
-        for &index in path {
+        for index in self.scratch.path.iter() {
             let at = self.terms.bits(index).unwrap_or(0) as u32;
             if let Some(how) = self.declared.relaxed_member(self.module, ty, at) {
                 return self.terms.relax(value, how);
@@ -213,15 +222,21 @@ impl Evaluator<'_> {
         (self.declared).relax_members(self.terms, self.module, ty, value)
     }
 
-    /// The memory operands of an access, as a term. `None` if they make it an effect.
+    /// The memory operands of an access, from its operand `first` on, as a term. `None` if they make it an effect.
     #[inline(always)]
-    fn access(&mut self, words: &[u32]) -> Option<Term> {
+    fn access(&mut self, inst: &Inst, first: u16) -> Option<Term> {
         const PLAIN: u32 = MemoryAccess::ALIGNED.bits()
             | MemoryAccess::NONTEMPORAL.bits()
             | MemoryAccess::NON_PRIVATE_POINTER.bits();
-        match *words {
-            [] | [0] => Some(NONE),
-            [flags, ..] if flags & !PLAIN == 0 => Some(self.terms.words(words)),
+        match if inst.len == first {
+            0
+        } else {
+            self.word(inst, first as u32)
+        } {
+            0 => Some(NONE),
+            flags if flags & !PLAIN == 0 => {
+                Some(self.terms.words(&self.operands(inst)[first as usize..]))
+            }
             _ => None,
         }
     }
@@ -235,16 +250,29 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, inst: &Inst, id: Id) -> Term {
-        let operands = self.module.operands(inst);
-        let pointer = self.address(operands[0]);
-        let node = self.terms.node(pointer);
-        if matches!(node.kind, Kind::Local) && node.start == 0 && operands.len() == 1 {
-            let state: &[Term] = &self.state;
-            return state[node.tag as usize];
+    /// The slot that `pointer` leads to, if that is all of a local variable without qualifiers.
+    #[inline(always)]
+    fn plain_slot(&self, pointer: Term) -> Option<u32> {
+        if self.terms.is(pointer, Kind::Local) && self.terms.arg(pointer, 0).0 == 0 {
+            Some(self.terms.tag(pointer))
+        } else {
+            None
         }
-        let loaded = match self.access(&operands[1..]) {
-            Some(access) => self.read(pointer, access, operands[0], id),
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&mut self, inst: &Inst) -> Term {
+        match self.plain_slot(self.declared.term(self.word(inst, 0))) {
+            Some(slot) if inst.len == 1 => self.state[slot],
+            _ => self.load_memory(inst),
+        }
+    }
+
+    fn load_memory(&mut self, inst: &Inst) -> Term {
+        let operand = self.word(inst, 0);
+        let pointer = self.address(operand);
+        let loaded = match self.access(inst, 1) {
+            Some(access) => self.read(pointer, access, operand, inst.id),
             None => None,
         };
         match loaded {
@@ -259,83 +287,84 @@ impl Evaluator<'_> {
 
     /// What `pointer` leads to. `None` if reading it is an effect.
     fn read(&mut self, pointer: Term, access: Term, operand: Id, id: Id) -> Option<Term> {
-        let mut path = std::mem::take(&mut self.scratch.path);
-        let root = self.split(pointer, &mut path);
+        let root = split(self.terms, pointer, &mut self.scratch.path);
         let value = match self.home(root) {
-            Home::Fixed(whole) => Some(self.follow(whole, &path)),
+            Home::Fixed(whole) => self.follow(whole, 0),
             Home::Own(slot) => {
-                let value = self.follow(self.state[slot], &path);
-                Some(self.as_held(root, &path, value))
+                let value = self.follow(self.state[slot], 0);
+                self.as_held(root, value)
             }
             Home::Shared(slot) => {
                 self.note_alignment(pointer, access, id);
-                Some(self.read_shared(slot, root, &path, access))
+                let value = self.read_shared(slot, root, access);
+                self.as_held(root, value)
             }
-            Home::Ordered => None,
+            Home::Ordered => return None,
         };
-        if value.is_some() {
-            self.note_indices(root, &path, operand, id);
+        if root != pointer || self.terms.is(root, Kind::Deref) {
+            self.note_indices(root, operand, id);
         }
-        self.scratch.path = path;
-        value
+        Some(value)
     }
 
+    /// The part of `value` at the path at hand, from its index `at` on.
     #[inline(always)]
-    fn follow(&mut self, mut value: Term, path: &[Term]) -> Term {
-        let mut at = 0;
-        while at < path.len() {
-            value = self.terms.index(value, path[at]);
+    fn follow(&mut self, mut value: Term, mut at: u32) -> Term {
+        while at < self.scratch.path.len() {
+            value = self.terms.index(value, self.scratch.path[at]);
             at += 1;
         }
         value
     }
 
-    fn read_shared(&mut self, slot: usize, root: Term, path: &[Term], access: Term) -> Term {
+    /// What the last of `writes` stored, if that was to `root` and can be read back, or else `NONE`. Its indices are
+    /// left in `written`.
+    fn last_written(&mut self, writes: Term, root: Term) -> Term {
+        let [_, pointer, value] = self.terms.first_args(writes);
+        // A conversion that says how it rounds does so on its way into memory.
+        let is_known = self.terms.is(writes, Kind::Write)
+            && split(self.terms, pointer, &mut self.scratch.written) == root
+            && !self.terms.is_op(value, tag::DECORATED)
+            && !(self.terms.is(root, Kind::Deref) && self.terms.tag(root) == deref::RELAXED);
+        if is_known { value } else { NONE }
+    }
+
+    fn read_shared(&mut self, slot: u32, root: Term, access: Term) -> Term {
         let writes = self.terms.peel(self.state[slot], self.guard);
-        let mut written = Vec::new();
-        let mut last = NONE;
-        if matches!(self.terms.kind(writes), Kind::Write) {
-            let (mut pointer, value) = (self.terms.arg(writes, 1), self.terms.arg(writes, 2));
-            while matches!(self.terms.kind(pointer), Kind::At) {
-                pointer = self.terms.arg(pointer, 0);
-            }
-            // A conversion that says how it rounds does so on its way into memory.
-            if pointer == root
-                && !self.terms.is_op(value, tag::DECORATED)
-                && !(self.terms.kind(root) == Kind::Deref
-                    && self.terms.node(root).tag == deref::RELAXED)
-            {
-                self.split(self.terms.arg(writes, 1), &mut written);
-                last = self.as_held(root, &written, value);
-            }
-        }
-        if last != NONE && path.starts_with(&written) {
-            return self.follow(last, &path[written.len()..]);
+        let last = self.last_written(writes, root);
+        let (path, written) = (&self.scratch.path, &self.scratch.written);
+        if last != NONE && path.as_slice().starts_with(written.as_slice()) {
+            return self.follow(last, written.len());
         }
         let epoch = self.terms.peel(self.state[EPOCH], self.guard);
         let args = [root, access, writes, epoch];
         let whole = (self.terms).value(Kind::Op, tag::CONTENTS, self.root_type(root), &args);
-        let value = self.follow(whole, path);
+        let value = self.follow(whole, 0);
         // Reading all of what was written in part must agree with reading that part.
-        match written.strip_prefix(path) {
-            Some(rest) if last != NONE && rest.iter().all(|&it| self.terms.bits(it).is_some()) => {
-                self.terms.insert(value, rest, last)
-            }
-            _ => value,
+        if last != NONE
+            && let Some(rest) =
+                (self.scratch.written.as_slice()).strip_prefix(self.scratch.path.as_slice())
+            && rest.iter().all(|&it| self.terms.is(it, Kind::Constant))
+        {
+            return self.terms.insert(value, rest, last);
+        }
+        value
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, inst: &Inst, label: Id) {
+        let (operand, value) = (self.word(inst, 0), self.value(self.word(inst, 1)));
+        match self.plain_slot(self.declared.term(operand)) {
+            Some(slot) if inst.len == 2 => self.state[slot] = value,
+            _ => self.store_memory(inst, value, label),
         }
     }
 
-    pub(super) fn store(&mut self, inst: &Inst, label: Id) {
-        let operands = self.module.operands(inst);
-        let (pointer, value) = (self.address(operands[0]), self.value(operands[1]));
-        let node = self.terms.node(pointer);
-        if matches!(node.kind, Kind::Local) && node.start == 0 && operands.len() == 2 {
-            let state: &mut [Term] = &mut self.state;
-            state[node.tag as usize] = value;
-            return;
-        }
-        let is_written = match self.access(&operands[2..]) {
-            Some(access) => self.write(pointer, value, access, operands[0], label),
+    fn store_memory(&mut self, inst: &Inst, value: Term, label: Id) {
+        let operand = self.word(inst, 0);
+        let pointer = self.address(operand);
+        let is_written = match self.access(inst, 2) {
+            Some(access) => self.write(pointer, value, access, operand, label),
             None => false,
         };
         if !is_written {
@@ -345,51 +374,57 @@ impl Evaluator<'_> {
 
     /// Says whether it wrote, which it does not where that is an effect.
     fn write(&mut self, pointer: Term, value: Term, access: Term, operand: Id, id: Id) -> bool {
-        let mut path = std::mem::take(&mut self.scratch.path);
-        let root = self.split(pointer, &mut path);
-        let home = self.home(root);
-        match home {
+        let root = split(self.terms, pointer, &mut self.scratch.path);
+        match self.home(root) {
             Home::Own(slot) => {
                 if self.declared.entry(self.variable_of(root)).marks & mark::RESTRICT != 0 {
                     self.note_restricted(value, id);
                 }
-                let value = self.as_held(root, &path, value);
-                self.state[slot] = self.terms.insert(self.state[slot], &path, value);
+                let value = self.as_held(root, value);
+                self.state[slot] =
+                    self.terms
+                        .insert(self.state[slot], self.scratch.path.as_slice(), value);
             }
             Home::Shared(slot) => {
                 self.check_escape(value);
                 self.note_alignment(pointer, access, id);
-                self.write_shared(slot, [pointer, value, access]);
+                let writes = self.terms.peel(self.state[slot], self.guard);
+                let writes = self.without_hidden(writes, pointer, access);
+                self.state[slot] =
+                    self.terms
+                        .make(Kind::Write, 0, STATE, &[writes, pointer, value, access]);
             }
             Home::Fixed(_) => _ = self.terms.give_up("store to read-only memory"),
-            Home::Ordered => {}
+            Home::Ordered => return false,
         }
-        if home != Home::Ordered {
-            self.note_indices(root, &path, operand, id);
-        }
-        self.scratch.path = path;
-        home != Home::Ordered
+        self.note_indices(root, operand, id);
+        true
     }
 
-    fn write_shared(&mut self, slot: usize, [pointer, value, access]: [Term; 3]) {
-        let mut writes = self.terms.peel(self.state[slot], self.guard);
-        // Without an effect in between, nothing else may see a write that a later one hides.
-        let (mut later, mut count, mut earlier) = ([NONE; MAX_HIDDEN_DISTANCE], 0, writes);
-        while count < MAX_HIDDEN_DISTANCE && matches!(self.terms.kind(earlier), Kind::Write) {
-            let node = self.terms.node(earlier);
-            if self.terms.operand(&node, 1) == pointer && self.terms.operand(&node, 3) == access {
-                writes = self.terms.operand(&node, 0);
-                for &write in later[..count].iter().rev() {
-                    let args = [0, 1, 2, 3].map(|at| self.terms.arg(write, at));
-                    let args = [writes, args[1], args[2], args[3]];
-                    writes = self.terms.make(Kind::Write, 0, STATE, &args);
+    /// `writes` without one that a write to `pointer` hides. With no effect in between, nothing else may see it.
+    fn without_hidden(&mut self, writes: Term, pointer: Term, access: Term) -> Term {
+        let (mut hidden, mark) = (writes, self.terms.mark());
+        while self.terms.is(hidden, Kind::Write) && self.terms.mark() - mark < MAX_HIDDEN_DISTANCE {
+            let [mut earlier, target, _] = self.terms.first_args(hidden);
+            if target.0 == pointer.0 && self.terms.arg(hidden, 3) == access {
+                for at in Span::new(mark, self.terms.mark()).rev() {
+                    let later = self.terms.pushed(at);
+                    let [_, target, value] = self.terms.first_args(later);
+                    earlier = self.terms.make(
+                        Kind::Write,
+                        0,
+                        STATE,
+                        &[earlier, target, value, self.terms.arg(later, 3)],
+                    );
                 }
-                break;
+                self.terms.abandon(mark);
+                return earlier;
             }
-            (later[count], count, earlier) = (earlier, count + 1, self.terms.operand(&node, 0));
+            self.terms.push(hidden);
+            hidden = earlier;
         }
-        let args = [writes, pointer, value, access];
-        self.state[slot] = self.terms.make(Kind::Write, 0, STATE, &args);
+        self.terms.abandon(mark);
+        writes
     }
 
     pub(super) fn copy_memory(&mut self, inst: &Inst, label: Id) {

@@ -5,6 +5,7 @@ use spirv::Op;
 use super::Matcher;
 use crate::prove::eval::TOP;
 use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, UNDEFINED, tag};
+use crate::table::{List, Span};
 
 /// How far down the shape of an atom looks.
 const SHAPE_DEPTH: u32 = 4;
@@ -12,52 +13,55 @@ const SHAPE_DEPTH: u32 = 4;
 impl Matcher<'_> {
     #[inline(always)]
     pub(super) fn partner(&self, term: Term) -> Term {
-        let (partners, at): (&[Term], usize) = (&self.scratch.partners, term.0 as usize);
-        if at < partners.len() {
-            partners[at]
-        } else {
-            NONE
-        }
+        self.scratch.partners.get_or(term, NONE)
     }
 
     #[inline(always)]
     pub(super) fn set_partner(&mut self, term: Term, partner: Term) {
-        if self.scratch.partners.len() <= term.0 as usize {
-            (self.scratch.partners).resize(self.terms.count() as usize, NONE);
-        }
-        self.scratch.partners[term.0 as usize] = partner;
+        self.scratch.partners.set(term, partner);
     }
 
     /// Starts a walk, in which `visit` is true of each term once.
+    #[inline(always)]
     pub(super) fn begin_walk(&mut self) {
-        self.walk += 1;
-        self.scratch.visits.resize(self.terms.count() as usize, 0);
+        self.scratch.visits.clear();
     }
 
+    #[inline(always)]
     pub(super) fn visit(&mut self, term: Term) -> bool {
-        if self.scratch.visits.len() <= term.0 as usize {
-            self.scratch.visits.resize(self.terms.count() as usize, 0);
-        }
-        std::mem::replace(&mut self.scratch.visits[term.0 as usize], self.walk) != self.walk
+        let is_first = !self.scratch.visits.has(term);
+        self.scratch.visits.set(term, 0);
+        is_first
     }
 
-    /// The atoms of `f`, the newest first.
-    pub(super) fn atoms(&mut self, f: Term) -> Vec<Term> {
+    /// The atoms of `f`, the newest first. Until the next walk, they are the atoms that have been visited.
+    pub(super) fn atoms(&mut self, f: Term) -> List<Term> {
         self.begin_walk();
-        let (mut atoms, mut pending) = (Vec::new(), vec![f]);
-        while let Some(f) = pending.pop() {
-            let node = self.terms.node(f);
-            if matches!(node.kind, Kind::Branch) && self.visit(f) {
-                let atom = self.terms.operand(&node, 0);
+        self.scratch.atoms.clear();
+        self.scratch.pending.clear();
+        self.scratch.pending.push(f);
+        while let Some(f) = self.scratch.pending.pop() {
+            if self.terms.is(f, Kind::Branch) && self.visit(f) {
+                let [atom, yes, no] = self.terms.first_args(f);
                 if self.visit(atom) {
-                    atoms.push(atom);
+                    self.scratch.atoms.push(!atom.0 as u64);
                 }
-                pending.extend([1, 2].map(|at| self.terms.operand(&node, at)));
+                self.scratch.pending.push(yes);
+                self.scratch.pending.push(no);
                 self.terms.spend(1);
             }
         }
-        atoms.sort_unstable_by(|a, b| b.cmp(a));
+        self.scratch.atoms.sort();
+        let mut atoms = self.scratch.spare.pop().unwrap_or_default();
+        for key in self.scratch.atoms.iter() {
+            atoms.push(Term(!(key as u32)));
+        }
         atoms
+    }
+
+    pub(super) fn recycle(&mut self, mut list: List<Term>) {
+        list.clear();
+        self.scratch.spare.push(list);
     }
 
     /// `f` with each atom of the new module that has a partner replaced by it.
@@ -66,9 +70,10 @@ impl Matcher<'_> {
         if atom.0 < self.first_new {
             return f;
         }
-        if let Some(&(known, paired)) = self.scratch.translations.get(f.0 as usize)
-            && known != NONE
-            && (paired == self.paired_atoms || self.terms.top(known).0 < self.first_new)
+        let known = self.scratch.translations.get_or(f, NONE);
+        if known != NONE
+            && (self.terms.top(known).0 < self.first_new
+                || self.scratch.translated_at.get_or(f, 0) == self.paired_atoms)
         {
             return known;
         }
@@ -78,15 +83,13 @@ impl Matcher<'_> {
         let (yes, no) = self.terms.cofactors(f, atom);
         let (yes, no) = (self.translate(yes), self.translate(no));
         self.terms.leave();
-        let test = match self.partner(atom) {
-            NONE => self.terms.as_value(atom),
-            partner => self.terms.as_value(partner),
-        };
+        let partner = self.partner(atom);
+        let test = self
+            .terms
+            .as_value(if partner == NONE { atom } else { partner });
         let result = self.terms.decide(test, yes, no);
-        if self.scratch.translations.len() <= f.0 as usize {
-            (self.scratch.translations).resize(self.terms.count() as usize, (NONE, 0));
-        }
-        self.scratch.translations[f.0 as usize] = (result, self.paired_atoms);
+        self.scratch.translations.set(f, result);
+        self.scratch.translated_at.set(f, self.paired_atoms);
         result
     }
 
@@ -113,29 +116,30 @@ impl Matcher<'_> {
 
     /// Looks for a partner for each atom of `new` that has none: first among those of `old`, then among all.
     pub(super) fn pair_atoms(&mut self, old: Term, new: Term) {
-        let (mut candidates, mut atoms) = (self.atoms(old), self.atoms(new));
-        let all = atoms.clone();
-        let has = |list: &[Term], atom: &Term| list.binary_search_by(|it| atom.cmp(it)).is_ok();
-        atoms.retain(|atom| atom.0 >= self.first_new && !has(&candidates, atom));
-        candidates.retain(|atom| !has(&all, atom));
-        for &atom in &atoms {
-            for &candidate in &candidates {
+        let (mut atoms, mut candidates) = (self.atoms(new), self.atoms(old));
+        atoms.retain(|atom| atom.0 >= self.first_new && !self.scratch.visits.has(atom));
+        let all = self.atoms(new);
+        candidates.retain(|atom| !self.scratch.visits.has(atom));
+        for atom in atoms.iter() {
+            for candidate in candidates.iter() {
                 self.try_atoms(candidate, atom);
             }
             if self.partner(atom) == NONE {
-                for candidate in self.alike(atom) {
-                    self.try_atoms(candidate, atom);
+                for at in self.alike(atom) {
+                    self.try_atoms(Term(self.scratch.shapes[at] as u32), atom);
                 }
             }
         }
+        self.recycle(atoms);
+        self.recycle(candidates);
+        self.recycle(all);
     }
 
     fn try_atoms(&mut self, old: Term, new: Term) {
         self.terms.spend(1);
         // An old atom that is partly undefined may match two that differ from each other, so it gets one partner.
         let is_free = |matcher: &Self| matcher.partner(old) == NONE && matcher.partner(new) == NONE;
-        let is_undefined = |atom: Term| self.terms.kind(atom) == Kind::Undef;
-        if !is_free(self) || is_undefined(old) != is_undefined(new) {
+        if !is_free(self) || self.terms.is(old, Kind::Undef) != self.terms.is(new, Kind::Undef) {
             return;
         }
         let is_first = self.scratch.memo.get(old, new) == NONE;
@@ -164,44 +168,53 @@ impl Matcher<'_> {
         }
     }
 
-    /// The old atoms that have the shape of `atom`.
-    fn alike(&mut self, atom: Term) -> Vec<Term> {
-        if self.shapes.is_empty() {
+    /// The places in `shapes` of the old atoms that have the shape of `atom`.
+    fn alike(&mut self, atom: Term) -> Span<u32> {
+        if self.scratch.shapes.is_empty() {
             self.terms.spend(self.first_new as usize / 8);
-            for term in (TRUE.0 + 1..self.first_new).map(Term) {
-                if self.terms.ty(term) == BOOL && self.terms.kind(term) != Kind::Branch {
-                    self.shapes.push((self.shape(term, SHAPE_DEPTH), term));
+            for term in Span::new(Term(TRUE.0 + 1), Term(self.first_new)) {
+                if self.terms.ty(term).0 == BOOL.0 && !self.terms.is(term, Kind::Branch) {
+                    let shape = self.shape(term, SHAPE_DEPTH);
+                    self.scratch.shapes.push(shape << 32 | term.0 as u64);
                 }
             }
-            self.shapes.push((u64::MAX, NONE));
-            self.shapes.sort_unstable();
+            self.scratch.shapes.push(u64::MAX << 32);
+            self.scratch.shapes.sort();
         }
-        let shape = self.shape(atom, SHAPE_DEPTH);
-        let first = self.shapes.partition_point(|it| it.0 < shape);
-        let same = self.shapes[first..].iter().take_while(|it| it.0 == shape);
-        same.map(|it| it.1).collect()
+        let (shape, shapes) = (
+            self.shape(atom, SHAPE_DEPTH) << 32,
+            self.scratch.shapes.as_slice(),
+        );
+        let first = shapes.partition_point(|&it| it < shape);
+        let count = shapes[first..]
+            .iter()
+            .take_while(|&&it| it >> 32 == shape >> 32)
+            .count();
+        Span::new(first as u32, (first + count) as u32)
     }
 
     /// A hash that terms which match are likely to share.
     fn shape(&self, term: Term, depth: u32) -> u64 {
-        let (node, args) = (self.terms.node(term), self.terms.args(term));
+        let node = self.terms.node(term);
         let own = match node.kind {
-            Kind::Relaxed => return self.shape(args[0], depth),
+            Kind::Relaxed => return self.shape(self.terms.operand(&node, 0), depth),
             // What these choose between may be undefined on one side.
-            Kind::Gate | Kind::Branch | Kind::Placed => return 0,
-            Kind::Carried if self.behaviours[1].loops.contains(&(node.tag as usize)) => {
+            Kind::Gate | Kind::Branch | Kind::Placed | Kind::Undef => return 0,
+            Kind::Carried if node.tag >= self.behaviours[1].first_loop => {
                 self.old_scope(node.tag) as u64
             }
             Kind::Carried => node.tag as u64,
-            Kind::Undef => 0,
-            _ if args.is_empty() => term.0 as u64,
+            Kind::Words | Kind::Type => term.0 as u64,
+            _ if node.len == 0 => term.0 as u64,
             _ if depth == 0 => return 0,
-            _ => args
-                .iter()
-                .take(8)
-                .fold((node.tag & !tag::PRECISE) as u64, |sum, &arg| {
-                    sum.wrapping_add(self.shape(arg, depth - 1))
-                }),
+            _ => {
+                let (mut sum, mut at) = ((node.tag & !tag::PRECISE) as u64, 0);
+                while at < node.len as usize && at < 8 {
+                    sum = sum.wrapping_add(self.shape(self.terms.operand(&node, at), depth - 1));
+                    at += 1;
+                }
+                sum
+            }
         };
         let mixed = (own ^ (node.kind as u64) << 40).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         mixed ^ mixed >> 32
@@ -216,28 +229,8 @@ impl Matcher<'_> {
         let mut doubt = self.terms.without(guard, condition);
         let mut used = Vec::new();
         while doubt != FALSE && doubt != TRUE && !self.terms.has_failed() {
-            let (atoms, count) = (self.atoms(doubt), used.len());
-            let is_there = |atom: Term| atoms.binary_search_by(|it| atom.cmp(it)).is_ok();
-            let mut facts = Vec::new();
-            facts.extend(
-                self.lemmas
-                    .iter()
-                    .filter(|it| is_there(it.0[1]))
-                    .map(|it| it.1),
-            );
-            self.push_exclusions(&atoms, &mut facts);
-            // Outside a loop its atoms speak of the last trip, which did not stay.
-            for number in self.behaviours[0].loops.clone() {
-                let found = &self.loops[number];
-                if found.is_kept
-                    && is_there(self.terms.top(found.stays))
-                    && !self.encloses(number as u32, scope)
-                {
-                    facts.push(self.terms.not(found.stays));
-                }
-            }
-            self.terms.spend((self.lemmas.len() + self.loops.len()) / 4);
-            for fact in facts {
+            let count = used.len();
+            for fact in self.facts_about(doubt, scope) {
                 if !used.contains(&fact) {
                     used.push(fact);
                     let fact = self.translate(fact);
@@ -251,17 +244,43 @@ impl Matcher<'_> {
         doubt == FALSE
     }
 
+    /// What is known of the atoms of `f` in the old module's loop `scope`.
+    fn facts_about(&mut self, f: Term, scope: u32) -> Vec<Term> {
+        let (atoms, mut facts) = (self.atoms(f), Vec::new());
+        for &([_, atom], lemma) in &self.lemmas {
+            if self.scratch.visits.has(atom) {
+                facts.push(lemma);
+            }
+        }
+        self.push_exclusions(&atoms, &mut facts);
+        self.recycle(atoms);
+        // Outside a loop its atoms speak of the last trip, which did not stay.
+        for number in self.behaviours[0].loops.iter() {
+            let stays = self.loops[number].stays;
+            if self.scratch.visits.has(self.terms.top(stays)) && !self.encloses(number, scope) {
+                facts.push(self.terms.not(stays));
+            }
+        }
+        self.terms
+            .spend((self.lemmas.len() + self.behaviours[0].loops.len() as usize) / 4);
+        facts
+    }
+
     /// Adds that a value equals at most one constant, as the cases of a switch rely on.
-    fn push_exclusions(&mut self, atoms: &[Term], facts: &mut Vec<Term>) {
+    fn push_exclusions(&mut self, atoms: &List<Term>, facts: &mut Vec<Term>) {
         let mut cases = Vec::new();
-        for &atom in atoms.iter().rev() {
-            if let [selector, literal] = *self.terms.args(atom)
-                && self.terms.is_op(atom, Op::IEqual as u32)
-                && self.terms.bits(literal).is_some()
+        for atom in atoms.iter().rev() {
+            let [selector, literal, _] = self.terms.first_args(atom);
+            if self.terms.is_op(atom, Op::IEqual as u32)
+                && self.terms.node(atom).len == 2
+                && self.terms.is(literal, Kind::Constant)
                 && !self.terms.has(selector, UNDEFINED)
             {
                 cases.push((selector, atom));
             }
+        }
+        if cases.len() < 2 {
+            return;
         }
         cases.sort_unstable();
         for switch in cases.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
@@ -278,7 +297,7 @@ impl Matcher<'_> {
     /// Whether the loop `outer` is `scope` or lies around it.
     pub(super) fn encloses(&self, outer: u32, mut scope: u32) -> bool {
         while scope != outer && scope != TOP {
-            scope = self.loops[scope as usize].parent;
+            scope = self.loops[scope].parent;
         }
         scope == outer
     }

@@ -12,15 +12,12 @@ impl Matcher<'_> {
     /// match wherever it runs.
     pub(super) fn placed(&mut self, old: Term, new: Term) -> Term {
         let (a, b) = (self.terms.node(old), self.terms.node(new));
-        let [scope, other] = [a, b].map(|it| self.terms.node(self.terms.operand(&it, 1)).tag);
+        let (scope, other) = (
+            self.terms.tag(self.terms.operand(&a, 1)),
+            self.terms.tag(self.terms.operand(&b, 1)),
+        );
         let (guard, new_guard) = (self.terms.operand(&a, 0), self.terms.operand(&b, 0));
-        let is_same_loop = scope
-            == if other == TOP {
-                TOP
-            } else {
-                self.loop_partners[other as usize]
-            }
-            && (scope == TOP) == (other == TOP);
+        let is_same_loop = scope == self.old_scope(other) && (scope == TOP) == (other == TOP);
         if a.ty == STATE && !is_same_loop {
             return FALSE;
         }
@@ -39,7 +36,7 @@ impl Matcher<'_> {
     /// move that is sure to be wrong, so that waiving it amounts to a refutation.
     fn may_move(&mut self, old: Term, new: Term, is_same_loop: bool) -> bool {
         use Op::*;
-        let is_derivative = match spirv::Op::from_u32(self.terms.node(old).tag & !tag::PRECISE) {
+        let is_derivative = match spirv::Op::from_u32(self.terms.tag(old) & !tag::PRECISE) {
             // These may not depend on other invocations at all.
             Some(
                 ExtInst | ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather,
@@ -57,10 +54,10 @@ impl Matcher<'_> {
             self.terms.without(now, before),
         );
         let is_discarded = self.implies(lost, self.behaviours[1].discarded, TOP);
-        let mut deciding = match (is_derivative, lost, gained) {
-            (true, _, FALSE) if !is_discarded => vec![self.terms.restrict(now, before)],
-            (false, _, FALSE) => vec![self.terms.restrict(now, before)],
-            (false, FALSE, _) => vec![self.terms.restrict(before, now)],
+        let mut deciding = match (is_derivative, lost == FALSE, gained == FALSE) {
+            (true, _, true) if !is_discarded => vec![self.terms.restrict(now, before)],
+            (false, _, true) => vec![self.terms.restrict(now, before)],
+            (false, true, _) => vec![self.terms.restrict(before, now)],
             _ => Vec::new(),
         };
         if !is_same_loop && !is_derivative {
@@ -68,7 +65,8 @@ impl Matcher<'_> {
             deciding.extend(
                 scopes
                     .iter()
-                    .filter_map(|&it| Some(self.loops.get(it as usize)?.stays)),
+                    .filter(|&&it| it != TOP)
+                    .map(|&it| self.loops[it].stays),
             );
         }
         self.is_varying(deciding) && self.may_break(Promise::Convergence, [old, new])

@@ -67,14 +67,15 @@ impl Matcher<'_> {
                         .filter(|it| !other.contains(it))
                         .collect()
                 };
-                zipped(&only(&before, &now), &only(&now, &before))
+                let (before, now) = (before.as_slice(), now.as_slice());
+                zipped(&only(before, now), &only(now, before))
             }
             (Kind::Relaxed, Kind::Relaxed) => zipped(&left, &right),
             (Kind::Relaxed, _) => vec![[left[0], new]],
             (Kind::Tuple, _) | (_, Kind::Tuple) if a.ty == b.ty => (0..self.terms.part_count(a.ty))
                 .map(|at| [self.terms.part(old, at), self.terms.part(new, at)])
                 .collect(),
-            (Kind::Carried, Kind::Carried) if self.loop_partners[a.tag as usize] == b.tag => {
+            (Kind::Carried, Kind::Carried) if self.scratch.loop_partners[a.tag] == b.tag => {
                 zipped(&self.course(old), &self.course(new))
             }
             _ if a.kind != b.kind || a.tag != b.tag || a.len != b.len => Vec::new(),
@@ -124,7 +125,7 @@ impl Matcher<'_> {
 
     /// The instructions of one module that made the terms on `path`, the deepest first.
     fn origins(&self, path: &[[Term; 2]], side: usize) -> Vec<Id> {
-        let (origins, mut ids) = (&self.behaviours[side].origins, Vec::new());
+        let (origins, mut ids) = (self.behaviours[side].origins.as_slice(), Vec::new());
         for pair in path.iter().rev() {
             let at = origins.partition_point(|origin| origin.0 <= pair[side]);
             let is_own = (pair[side].0 >= self.first_new) == (side == 1);
@@ -136,7 +137,7 @@ impl Matcher<'_> {
     }
 
     fn variable(&self, mut pointer: Term, sources: &Sources) -> String {
-        while self.terms.kind(pointer) == Kind::At {
+        while self.terms.is(pointer, Kind::At) {
             pointer = self.terms.arg(pointer, 0);
         }
         let node = self.terms.node(pointer);
@@ -186,7 +187,7 @@ impl Matcher<'_> {
     }
 
     pub(super) fn explain(&mut self, failure: Failure, sources: &Sources) -> Mismatch {
-        let label = |number: u32| self.loops[number as usize].label;
+        let label = |number: u32| self.loops[number].label;
         let (mut old, mut new, mut path) = (Vec::new(), Vec::new(), Vec::new());
         let (cause, detail) = match failure {
             Failure::Terms(a, b) => {
@@ -195,12 +196,12 @@ impl Matcher<'_> {
             }
             Failure::Loop(number) => {
                 new.push(label(number));
-                let found = &self.loops[number as usize];
+                let found = &self.loops[number];
                 let parent = self.old_scope(found.parent);
                 let mut others = self.behaviours[0]
                     .loops
-                    .clone()
-                    .filter(|&it| self.loop_partners[it] == TOP);
+                    .iter()
+                    .filter(|&it| self.scratch.loop_partners[it] == TOP);
                 let next =
                     others.find(|&it| self.loops[it].is_kept && self.loops[it].parent == parent);
                 if let Some(next) = next {
@@ -211,7 +212,7 @@ impl Matcher<'_> {
             }
             Failure::Trips(a, b) => {
                 (old, new) = (vec![label(a)], vec![label(b)]);
-                path = self.descend([a, b].map(|it| self.loops[it as usize].stays));
+                path = self.descend([a, b].map(|it| self.loops[it].stays));
                 ("different loops", "a loop may leave on another trip".into())
             }
             Failure::Branch(label, atom) => {
@@ -230,8 +231,7 @@ impl Matcher<'_> {
                 ("less defined", detail.into())
             }
         };
-        let is_carried =
-            |pair: &[Term; 2]| pair.iter().any(|&it| self.terms.kind(it) == Kind::Carried);
+        let is_carried = |pair: &[Term; 2]| pair.iter().any(|&it| self.terms.is(it, Kind::Carried));
         Mismatch {
             gap: Box::new(Gap {
                 cause,

@@ -4,6 +4,10 @@
 use super::{Failure, Matcher, Promise};
 use crate::prove::eval::{Decision, Hazard, TOP, Uniformity};
 use crate::prove::terms::{FALSE, Kind, STATE, TRUE, Term};
+use crate::table::Span;
+
+/// Ends a list of hazards.
+const LAST: u32 = u32::MAX;
 
 impl Matcher<'_> {
     pub(super) fn check_hazards(&mut self) -> Result<(), Failure> {
@@ -11,48 +15,59 @@ impl Matcher<'_> {
         if now.is_empty() {
             return Ok(());
         }
-        // Each subject's hazards as a list, the earliest first. A link is one more than a place.
-        let mut heads = vec![0u32; self.first_new as usize];
-        let mut links = vec![0u32; before.len()];
-        for at in (0..before.len()).rev() {
-            links[at] = std::mem::replace(&mut heads[before[at].subject.0 as usize], at as u32 + 1);
+        self.scratch.first_hazards.clear();
+        self.scratch.next_hazards.grow_to(before.len(), LAST);
+        for at in before.keys().rev() {
+            self.scratch.next_hazards[at] =
+                self.scratch.first_hazards.get_or(before[at].subject, LAST);
+            self.scratch.first_hazards.set(before[at].subject, at);
         }
         let mut last = 0;
-        for (place, new) in now.iter().enumerate() {
-            let subject = if new.subject.0 < self.first_new {
-                new.subject
-            } else {
-                self.partner(new.subject)
-            };
-            let head = heads.get_mut(subject.0 as usize);
-            let first = head.as_ref().map_or(0, |head| **head);
-            let listed = std::iter::successors(first.checked_sub(1), |&at| {
-                links[at as usize].checked_sub(1)
-            });
-            // The two modules mostly keep one order, so the search goes on from the last match.
-            let others = (last..before.len()).chain(0..last);
-            let mut covered = FALSE;
-            let mut candidates = listed.map(|at| at as usize).chain(others);
-            last = candidates
-                .find(|&at| self.covers(&before[at], new, &mut covered) || self.terms.has_failed())
-                .ok_or(Failure::Hazard(place))?;
-            if let Some(head) = head
-                && before[last].subject == subject
-            {
-                *head = last as u32 + 1;
+        for place in now.keys() {
+            match self.find_cover(&now[place], last) {
+                LAST => return Err(Failure::Hazard(place)),
+                found => last = found,
             }
         }
         Ok(())
     }
 
+    /// The hazard of the old module with which all of `new` is covered, or `LAST`. The one before was at `last`.
+    fn find_cover(&mut self, new: &Hazard, last: u32) -> u32 {
+        let (before, mut covered) = (&self.behaviours[0].hazards, FALSE);
+        let subject = if new.subject.0 < self.first_new {
+            new.subject
+        } else {
+            self.partner(new.subject)
+        };
+        let mut at = self.scratch.first_hazards.get_or(subject, LAST);
+        while at != LAST {
+            if self.covers(&before[at], new, &mut covered) || self.terms.has_failed() {
+                self.scratch.first_hazards.set(subject, at);
+                return at;
+            }
+            at = self.scratch.next_hazards[at];
+        }
+        // The two modules mostly keep one order, so the search goes on from the last match.
+        for step in before.keys() {
+            let at = (last + step) % before.len();
+            if self.covers(&before[at], new, &mut covered) || self.terms.has_failed() {
+                return at;
+            }
+        }
+        LAST
+    }
+
     /// A branch on an undefined value is undefined behaviour, even if nothing depends on the way that it takes.
     pub(super) fn check_branches(&mut self) -> Result<(), Failure> {
-        for branch in &self.behaviours[1].branches {
+        let branches = &self.behaviours[1].branches;
+        for at in branches.keys() {
+            let branch = &branches[at];
             if self.is_defined(branch.condition) {
                 continue;
             }
             let condition = self.terms.restrict(branch.condition, branch.guard);
-            for atom in self.atoms(condition) {
+            for atom in self.atoms(condition).iter() {
                 if !self.is_defined(atom) && !self.is_decided_alike(branch, atom) {
                     return Err(Failure::Branch(branch.label, atom));
                 }
@@ -74,19 +89,21 @@ impl Matcher<'_> {
     fn is_decided_alike(&mut self, new: &Decision, atom: Term) -> bool {
         let (scope, needed) = (self.old_scope(new.scope), self.hinges(new, atom));
         let (before, mut covered) = (&self.behaviours[0].branches, FALSE);
-        self.terms.spend(before.len() / 16);
+        self.terms.spend(before.len() as usize / 16);
         for old in before.iter().filter(|old| old.scope == scope) {
-            for other in self.atoms(old.condition) {
+            let atoms = self.atoms(old.condition);
+            for other in atoms.iter() {
                 if self.solve(other, atom) == TRUE {
                     self.solve(old.guard, new.guard);
                     self.solve(old.condition, new.condition);
-                    let here = self.hinges(old, other);
+                    let here = self.hinges(&old, other);
                     covered = self.terms.or(covered, here);
                     if self.implies(needed, covered, scope) {
                         return true;
                     }
                 }
             }
+            self.recycle(atoms);
             if self.terms.has_failed() {
                 break;
             }
@@ -96,25 +113,43 @@ impl Matcher<'_> {
 
     /// Whether nothing undefined goes into `term`.
     pub(super) fn is_defined(&mut self, term: Term) -> bool {
-        let (mut pending, mut met) = (vec![term], Vec::new());
-        while let Some(term) = pending.pop() {
-            if self.terms.ty(term) == STATE || self.scratch.defined.get_or(term, 0) != 0 {
-                continue;
-            }
-            self.scratch.defined.set(term, 1);
-            met.push(term);
+        // What has been met stays listed, since it is defined only if all the rest is.
+        let mut at = 0;
+        self.scratch.pending.clear();
+        self.meet(term);
+        while at < self.scratch.pending.len() && !self.terms.has_failed() {
+            let term = self.scratch.pending[at];
+            let node = self.terms.node(term);
             self.terms.spend(1);
-            match self.terms.kind(term) {
+            match node.kind {
                 Kind::Undef => {
-                    met.iter().for_each(|&it| self.scratch.defined.set(it, 0));
+                    for met in self.scratch.pending.iter() {
+                        self.scratch.defined.set(met, 0);
+                    }
                     return false;
                 }
-                _ if self.terms.has_failed() => break,
-                Kind::Carried if self.is_of_kept_loop(term) => pending.extend(self.course(term)),
-                _ => pending.extend_from_slice(self.terms.args(term)),
+                Kind::Words | Kind::Type => {}
+                _ if let Some([first, next]) = self.course_if_any(term) => {
+                    self.meet(first);
+                    self.meet(next);
+                }
+                _ => {
+                    for at in Span::new(0, node.len as u32) {
+                        self.meet(self.terms.operand(&node, at as usize));
+                    }
+                }
             }
+            at += 1;
         }
         true
+    }
+
+    #[inline(always)]
+    fn meet(&mut self, term: Term) {
+        if self.scratch.defined.get_or(term, 0) == 0 && self.terms.ty(term) != STATE {
+            self.scratch.defined.set(term, 1);
+            self.scratch.pending.push(term);
+        }
     }
 
     /// Adds to `covered` where `old` stands for `new`. Says whether that is now everywhere that `new` happens.
@@ -127,7 +162,7 @@ impl Matcher<'_> {
             if inner < old.time {
                 return false;
             }
-            inner = self.loops[inner as usize].parent;
+            inner = self.loops[inner].parent;
         }
         let same_limit = self.solve(old.limit, new.limit);
         if same_limit == FALSE {
@@ -142,7 +177,7 @@ impl Matcher<'_> {
         }
         let same = self.terms.and(same, same_limit);
         let here = self.terms.and(old.guard, same);
-        if new.uniformity == Uniformity::Free {
+        if matches!(new.uniformity, Uniformity::Free) {
             *covered = self.terms.or(*covered, here);
             return self.implies(new.guard, *covered, scope);
         }

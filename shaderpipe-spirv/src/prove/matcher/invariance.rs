@@ -32,9 +32,9 @@ impl Matcher<'_> {
     /// `end` with nothing in it but the invariant outputs, or `NONE` if those cannot be told apart.
     fn invariant_outputs(&mut self, end: Term, sources: &Sources, depth: u32) -> Term {
         let args = self.terms.args(end).to_vec();
-        if self.terms.kind(end) == Kind::Gate && depth < 8 {
+        if self.terms.is(end, Kind::Gate) && depth < 8 {
             return match [1, 2].map(|at| self.invariant_outputs(args[at], sources, depth + 1)) {
-                [NONE, _] | [_, NONE] => NONE,
+                arms if arms.contains(&NONE) => NONE,
                 [yes, no] => self.terms.gate(args[0], [TRUE, TRUE], yes, no),
             };
         } else if !self.terms.is_op(end, tag::END) {
@@ -45,9 +45,8 @@ impl Matcher<'_> {
             if global.marks & mark::INVARIANT == 0 || global.class != Some(StorageClass::Output) {
                 continue;
             }
-            let is_variable = |&arg: &Term| {
-                self.terms.kind(arg) == Kind::Variable && self.terms.node(arg).tag == number
-            };
+            let is_variable =
+                |&arg: &Term| self.terms.is(arg, Kind::Variable) && self.terms.tag(arg) == number;
             let Some(at) = args.iter().position(is_variable) else {
                 return NONE;
             };

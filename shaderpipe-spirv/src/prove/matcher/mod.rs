@@ -15,11 +15,11 @@ mod values;
 pub use explain::{Sources, show};
 
 use super::Gap;
-use super::eval::{Behaviour, Loop, TOP};
+use super::eval::{Behaviour, Loops, TOP};
 use super::interface::Global;
 use super::terms::{TRUE, Term, Terms};
 use crate::module::Id;
-use crate::table::Marks;
+use crate::table::{List, Marks};
 use memo::Memo;
 
 /// How often the comparison may start again.
@@ -46,7 +46,7 @@ pub enum Failure {
     /// These loops may not leave on the same trip.
     Trips(u32, u32),
     /// The new module's hazard at this place is not covered.
-    Hazard(usize),
+    Hazard(u32),
     /// This block of the new module may branch on this undefined atom.
     Branch(Id, Term),
 }
@@ -67,34 +67,42 @@ pub struct Scratch {
     /// For a pair of terms, when the second refines the first.
     memo: Memo,
     /// For a term of the new module, one of the old that it always refines; and for an old atom, the reverse.
-    partners: Vec<Term>,
+    partners: Marks<Term, Term>,
     /// For a diagram, the same with old atoms for new ones, and how many atoms had partners at the time.
-    translations: Vec<(Term, u32)>,
-    /// For a term, the last walk that met it.
-    visits: Vec<u32>,
+    translations: Marks<Term, Term>,
+    translated_at: Marks<Term>,
+    /// The terms that the walk at hand has met, and those that it has yet to.
+    visits: Marks<Term>,
+    pending: List<Term>,
+    /// The atoms that it has found, as keys to sort.
+    atoms: List<u64>,
+    spare: Vec<List<Term>>,
+    /// The old module's atoms, each after its shape, once those are needed.
+    shapes: List<u64>,
+    /// For each loop, the other module's, or `TOP`.
+    loop_partners: List<u32>,
+    /// The carried values that were taken to match.
+    assumed: List<(Term, Term)>,
+    /// For a subject, the first hazard of the old module that has it; and for a hazard, the next.
+    first_hazards: Marks<Term>,
+    next_hazards: List<u32>,
     /// The terms into which nothing undefined is known to go.
     defined: Marks<Term>,
 }
 
 struct Matcher<'a> {
     terms: &'a mut Terms,
-    loops: &'a [Loop],
+    loops: &'a Loops,
     behaviours: &'a [Behaviour; 2],
     globals: &'a [Global],
     scratch: &'a mut Scratch,
     /// The first term that the old module did not make.
     first_new: u32,
-    /// For each loop, the other module's, or `TOP`.
-    loop_partners: Vec<u32>,
-    /// The carried values that were taken to match, and those that were found not to.
-    assumed: Vec<(Term, Term)>,
+    /// The carried values that were found not to match.
     ruled_out: Vec<(Term, Term)>,
     /// Pairs of an old atom and a new one, each with something that is known of them.
     lemmas: Vec<([Term; 2], Term)>,
     paired_atoms: u32,
-    /// The old module's atoms by their shapes, once those are needed.
-    shapes: Vec<(u64, Term)>,
-    walk: u32,
     depth: u32,
     /// The pair at which the recursion grew too deep. Until it is taken, nothing is concluded.
     postponed: Option<(Term, Term)>,
@@ -109,7 +117,7 @@ struct Matcher<'a> {
 /// What is compared.
 pub struct Problem<'a> {
     pub terms: &'a mut Terms,
-    pub loops: &'a [Loop],
+    pub loops: &'a Loops,
     pub behaviours: &'a [Behaviour; 2],
     pub first_new: u32,
     pub sources: Sources<'a>,
@@ -118,6 +126,7 @@ pub struct Problem<'a> {
 /// Shows that the second behaviour refines the first. The result means nothing if the terms have failed.
 pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> {
     scratch.defined.clear();
+    scratch.shapes.clear();
     let mut matcher = Matcher {
         terms: problem.terms,
         loops: problem.loops,
@@ -125,20 +134,16 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
         globals: problem.sources.globals,
         scratch,
         first_new: problem.first_new,
-        loop_partners: Vec::new(),
-        assumed: Vec::new(),
         ruled_out: Vec::new(),
         lemmas: Vec::new(),
         paired_atoms: 0,
-        shapes: Vec::new(),
-        walk: 0,
         depth: 0,
         postponed: None,
         is_ordered: false,
         waived: None,
         broken: Vec::new(),
     };
-    let ends = [&problem.behaviours[0], &problem.behaviours[1]].map(|it| it.end);
+    let ends = [problem.behaviours[0].end, problem.behaviours[1].end];
     let Err(failure) = matcher.run(ends, true) else {
         return matcher.check_invariance(&problem.sources);
     };
@@ -180,23 +185,23 @@ impl Matcher<'_> {
 
     fn begin_round(&mut self) {
         let scratch = &mut *self.scratch;
-        let new_terms = (self.terms.count() - self.first_new) as usize;
+        let new_terms = self.terms.count() - self.first_new;
         scratch.memo.reset(new_terms * 2);
         scratch.partners.clear();
         scratch.translations.clear();
-        scratch.visits.clear();
-        self.assumed.clear();
+        scratch.assumed.clear();
         self.lemmas.clear();
-        self.terms
-            .spend(new_terms / 4 + self.first_new as usize / 64);
+        self.terms.spend(new_terms as usize / 4);
     }
 
     /// When `new` refines `old`. Pairs that lie too deep are compared first, so that the recursion is bounded.
     fn solve(&mut self, old: Term, new: Term) -> Term {
-        let mut waiting = Vec::new();
-        let mut pair = (old, new);
+        let mut condition = self.refines(old, new);
+        if !self.is_postponing() {
+            return condition;
+        }
+        let (mut waiting, mut pair) = (Vec::new(), (old, new));
         loop {
-            let condition = self.refines(pair.0, pair.1);
             pair = match self.postponed.take() {
                 Some(deeper) => {
                     waiting.push(pair);
@@ -207,7 +212,17 @@ impl Matcher<'_> {
                     None => return condition,
                 },
             };
+            condition = self.refines(pair.0, pair.1);
         }
+    }
+
+    #[inline(always)]
+    #[expect(
+        clippy::redundant_pattern_matching,
+        reason = "`is_some` is a call at opt-level 0"
+    )]
+    fn is_postponing(&self) -> bool {
+        matches!(self.postponed, Some(_))
     }
 
     /// Whether `new` refines `old` wherever `guard` holds in the old module's loop `scope`.

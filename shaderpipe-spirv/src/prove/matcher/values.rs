@@ -4,16 +4,24 @@ use spirv::Op;
 
 use super::{Matcher, Promise};
 use crate::prove::terms::{BOOL, FALSE, Kind, NONE, Node, TRUE, Term, Terms, relaxed, tag};
+use crate::table::Span;
 
 /// How deep the recursion goes before a pair is postponed.
 const MAX_DEPTH: u32 = 96;
 
 impl Matcher<'_> {
     /// A condition under which `new` is a value that `old` may have.
+    #[inline(always)]
     pub(super) fn refines(&mut self, old: Term, new: Term) -> Term {
-        if old == new {
-            return TRUE;
-        } else if self.terms.ty(old) != self.terms.ty(new) || self.postponed.is_some() {
+        if old.0 == new.0 {
+            TRUE
+        } else {
+            self.compare_terms(old, new)
+        }
+    }
+
+    fn compare_terms(&mut self, old: Term, new: Term) -> Term {
+        if self.terms.ty(old) != self.terms.ty(new) || self.is_postponing() {
             return FALSE;
         }
         let known = self.scratch.memo.get(old, new);
@@ -30,7 +38,7 @@ impl Matcher<'_> {
         self.depth += 1;
         let condition = self.by_structure(old, new);
         self.depth -= 1;
-        if self.postponed.is_some() {
+        if self.is_postponing() {
             return FALSE;
         }
         self.scratch.memo.set(old, new, condition);
@@ -68,7 +76,8 @@ impl Matcher<'_> {
                 all
             }
             (Carried, _) | (_, Carried) => self.carried(old, new),
-            _ if a.kind != b.kind || a.len != b.len || self.terms.args(old).is_empty() => FALSE,
+            (Words | Type, _) => FALSE,
+            _ if a.kind as u8 != b.kind as u8 || a.len != b.len || a.len == 0 => FALSE,
             _ if (a.tag ^ b.tag) & !tag::PRECISE != 0 => FALSE,
             _ => {
                 let condition = match a.kind {
@@ -93,8 +102,12 @@ impl Matcher<'_> {
         if old == new || all == FALSE {
             return all;
         }
-        let condition = self.refines(old, new);
-        self.terms.and(all, condition)
+        let condition = self.compare_terms(old, new);
+        if all.0 == TRUE.0 {
+            condition
+        } else {
+            self.terms.and(all, condition)
+        }
     }
 
     /// Compares the operands from `first` on, and then those from `least` up to `first`.
@@ -139,7 +152,7 @@ impl Matcher<'_> {
         } & ((1 << len) - 1);
         let (mut left, mut right) = (places, places);
         // First the same nodes, then those that always match, then those that may.
-        for pass in 0..3 {
+        for pass in Span::new(0, 3) {
             let mut x = if is_sum { 2 } else { 0 };
             while x < len && left != 0 {
                 let mut others = if left >> x & 1 != 0 { right } else { 0 };
@@ -156,7 +169,9 @@ impl Matcher<'_> {
                     };
                     if condition == TRUE || (pass == 2 && condition != FALSE) {
                         (left, right) = (left & !(1 << x), right & !(1 << y));
-                        all = self.terms.and(all, condition);
+                        if condition != TRUE {
+                            all = self.terms.and(all, condition);
+                        }
                         break;
                     }
                 }
@@ -184,10 +199,8 @@ impl Matcher<'_> {
 
     /// Splits on the condition of a gate. At least one of the two is a gate.
     fn by_cases(&mut self, old: Term, new: Term) -> Term {
-        let gate = |term: Term| match *self.terms.args(term) {
-            [condition, yes, no] if matches!(self.terms.kind(term), Kind::Gate) => {
-                [condition, yes, no]
-            }
+        let gate = |term: Term| match self.terms.kind(term) {
+            Kind::Gate => self.terms.first_args(term),
             _ => [NONE; 3],
         };
         let ([c, a, b], [d, x, y]) = (gate(old), gate(new));
@@ -226,11 +239,11 @@ impl Matcher<'_> {
 
     /// Takes off the gates of the new module that `care` decides.
     fn peel_new(&mut self, mut value: Term, care: Term) -> Term {
-        while self.terms.kind(value) == Kind::Gate {
+        while self.terms.is(value, Kind::Gate) {
             let condition = self.translate(self.terms.arg(value, 0));
             value = match self.terms.restrict(condition, care) {
-                TRUE => self.terms.arg(value, 1),
-                FALSE => self.terms.arg(value, 2),
+                known if known == TRUE => self.terms.arg(value, 1),
+                known if known == FALSE => self.terms.arg(value, 2),
                 _ => break,
             };
         }

@@ -4,6 +4,7 @@ use spirv::Op;
 
 use super::constants::{encode_exactly, signed};
 use super::{BOOL, F16, FALSE, I32, Kind, NONE, PARTIAL, TRUE, Term, Terms, UNDEFINED, VAGUE};
+use crate::table::Span;
 
 /// How many updates at other constant indices a read looks past.
 const MAX_SKIPPED: u32 = 1024;
@@ -40,7 +41,7 @@ impl Terms {
     }
 
     pub fn null(&mut self, ty: Term) -> Term {
-        if ty == BOOL || ty.is_integer() || ty.is_float() {
+        if ty == BOOL || ty.is_number() {
             self.constant(ty, 0)
         } else if self.is_small(ty) {
             self.tabulate(ty, |terms, at| {
@@ -65,35 +66,49 @@ impl Terms {
             at += 1;
         }
         self.leave();
-        self.gathered(mark, |terms, parts| terms.tuple(ty, parts))
+        self.tuple(ty, mark)
+    }
+
+    /// The aggregate whose parts are the list that began at `mark`.
+    pub fn tuple(&mut self, ty: Term, mark: u32) -> Term {
+        let count = self.mark() - mark;
+        let simpler = if count != self.part_count(ty) || count == 0 {
+            self.give_up("malformed module")
+        } else {
+            match self.whole_of(ty, mark, count) {
+                Some(whole) => whole,
+                None => return self.finish(Kind::Tuple, 0, ty, mark),
+            }
+        };
+        self.abandon(mark);
+        simpler
     }
 
     /// All the parts of one value, in their order, are that value.
-    pub fn tuple(&mut self, ty: Term, parts: &[Term]) -> Term {
-        if parts.len() != self.part_count(ty) as usize || parts.is_empty() {
-            return self.give_up("malformed module");
-        }
-        let first = self.node(parts[0]);
+    #[inline(always)]
+    fn whole_of(&mut self, ty: Term, mark: u32, count: u32) -> Option<Term> {
+        let first = self.node(self.pushed(mark));
+        let whole = self.operand(&first, 0);
         match first.kind {
-            Kind::Index | Kind::Carried if first.len == 2 => {
-                let whole = self.operand(&first, 0);
-                let is_in_place = |at: usize| {
-                    let part = self.node(parts[at]);
-                    part.kind as u8 == first.kind as u8
+            Kind::Index | Kind::Carried if first.len == 2 && self.ty(whole) == ty => {
+                for at in Span::new(0, count) {
+                    let part = self.node(self.pushed(mark + at));
+                    let is_in_place = part.kind as u8 == first.kind as u8
                         && part.len == 2
                         && self.operand(&part, 0) == whole
-                        && self.bits(self.operand(&part, 1)) == Some(at as u64)
-                };
-                if self.ty(whole) == ty && (0..parts.len()).all(is_in_place) {
-                    return whole;
+                        && self.is_fixed(self.operand(&part, 1))
+                        && self.tag(self.operand(&part, 1)) == at;
+                    if !is_in_place {
+                        return None;
+                    }
                 }
+                Some(whole)
             }
-            Kind::Undef if parts.iter().all(|&part| self.kind(part) == Kind::Undef) => {
-                return self.undefined(first.tag, ty);
+            Kind::Undef if (mark..mark + count).all(|at| self.is(self.pushed(at), Kind::Undef)) => {
+                Some(self.undefined(first.tag, ty))
             }
-            _ => {}
+            _ => None,
         }
-        self.make(Kind::Tuple, 0, ty, parts)
     }
 
     #[inline(always)]
@@ -110,49 +125,55 @@ impl Terms {
     #[inline(always)]
     pub fn as_index(&mut self, index: Term) -> Term {
         let ty = self.ty(index);
+        if ty.0 == I32.0 {
+            return index;
+        }
         match self.bits(index) {
-            Some(bits) if ty != I32 && bits <= ty.ones() >> 1 && bits < 1 << 31 => {
-                self.integer(bits as u32)
-            }
+            Some(bits) if bits <= ty.ones() >> 1 && bits < 1 << 31 => self.integer(bits as u32),
             _ => index,
         }
     }
 
-    /// The index, if it is a constant within the known bounds of `ty`.
+    /// Whether `index` is a constant within the known bounds of `ty`. Its tag is then its value.
     #[inline(always)]
-    pub fn position(&self, ty: Term, index: Term) -> Option<u32> {
-        let node = self.node(index);
-        if matches!(node.kind, Kind::Constant) && node.ty == I32 && node.tag < self.part_count(ty) {
-            Some(node.tag)
-        } else {
-            None
-        }
+    pub fn is_in_bounds(&self, ty: Term, index: Term) -> bool {
+        self.is_fixed(index) && self.tag(index) < self.part_count(ty)
     }
 
     pub fn index(&mut self, mut whole: Term, index: Term) -> Term {
-        let outer = self.ty(whole);
-        let (position, mut skipped) = (self.position(outer, index), 0);
-        while matches!(self.kind(whole), Kind::Update) {
-            let written = self.arg(whole, 1);
+        let (outer, mut skipped) = (self.ty(whole), 0);
+        while self.is(whole, Kind::Update) {
+            let [earlier, written, part] = self.first_args(whole);
             if written == index {
-                return self.arg(whole, 2);
-            }
-            let is_fixed =
-                |index: Term| self.kind(index) == Kind::Constant && self.ty(index) == I32;
-            if !is_fixed(index) || !is_fixed(written) || skipped == MAX_SKIPPED {
+                return part;
+            } else if !self.is_fixed(index) || !self.is_fixed(written) || skipped == MAX_SKIPPED {
                 break;
             }
-            (whole, skipped) = (self.arg(whole, 0), skipped + 1);
+            (whole, skipped) = (earlier, skipped + 1);
         }
         self.spend(skipped as usize / 4);
-        let (node, ty) = (self.node(whole), self.part_type(outer, index));
-        match (node.kind, position) {
-            (Kind::Tuple, Some(at)) => self.operand(&node, at as usize),
-            (Kind::Undef, _) => self.undefined(node.tag, ty),
-            (Kind::Null, _) => self.null(ty),
-            (Kind::Carried, Some(_)) => self.value(Kind::Carried, node.tag, ty, &[whole, index]),
-            _ => self.value(Kind::Index, 0, ty, &[whole, index]),
+        let (kind, ty) = (self.kind(whole), self.part_type(outer, index));
+        let part = match kind {
+            Kind::Tuple if self.is_in_bounds(outer, index) => {
+                return self.arg(whole, self.tag(index) as usize);
+            }
+            Kind::Undef => return self.undefined(self.tag(whole), ty),
+            Kind::Null => return self.null(ty),
+            Kind::Carried if self.is_in_bounds(outer, index) => {
+                self.pair(kind, self.tag(whole), ty, whole, index)
+            }
+            _ => self.pair(Kind::Index, 0, ty, whole, index),
+        };
+        if ty.0 == BOOL.0 {
+            self.as_value(part)
+        } else {
+            part
         }
+    }
+
+    #[inline(always)]
+    fn is_fixed(&self, index: Term) -> bool {
+        self.is(index, Kind::Constant) && self.ty(index).0 == I32.0
     }
 
     /// `whole` with `value` at the end of `path`.
@@ -161,15 +182,14 @@ impl Terms {
             return value;
         };
         let (ty, mut base) = (self.ty(whole), whole);
-        let part = if rest.is_empty() {
+        let part = if let [] = rest {
             value
         } else {
             let inner = self.index(whole, index);
             self.insert(inner, rest, value)
         };
-        if let Some(position) = self.position(ty, index)
-            && self.is_small(ty)
-        {
+        if self.is_in_bounds(ty, index) && self.is_small(ty) {
+            let position = self.tag(index);
             return self.tabulate(ty, |terms, at| {
                 if at == position {
                     part
@@ -181,7 +201,7 @@ impl Terms {
         if matches!(self.kind(base), Kind::Update) && self.arg(base, 1) == index {
             base = self.arg(base, 0);
         }
-        if matches!(self.kind(part), Kind::Index) && self.args(part) == [base, index] {
+        if self.is(part, Kind::Index) && self.arg(part, 0) == base && self.arg(part, 1) == index {
             return base;
         }
         self.make(Kind::Update, 0, ty, &[base, index, part])
@@ -229,7 +249,7 @@ impl Terms {
         if yes == no {
             yes
         } else if matches!((self.kind(yes), self.kind(no)), (Kind::Undef, Kind::Undef)) {
-            self.undefined(self.node(yes).tag, ty)
+            self.undefined(self.tag(yes), ty)
         } else if ty == BOOL {
             self.decide(condition, yes, no)
         } else if self.is_small(ty)
@@ -289,7 +309,7 @@ impl Terms {
                 let part = terms.part(value, at);
                 terms.relax(part, how)
             }),
-            _ if node.ty.is_float() || node.ty.is_integer() || self.is_large(node.ty) => {
+            _ if node.ty.is_number() || self.is_large(node.ty) => {
                 self.make(Kind::Relaxed, how, node.ty, &[value])
             }
             _ => value,

@@ -2,7 +2,7 @@
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use super::{F16, F32, Floats, I32, Kind, NONE, Term, Terms, tag};
+use super::{F16, F32, Floats, I32, Kind, NONE, Operator, Term, Terms, tag};
 
 /// The number that a float's bits stand for, if it is zero or normal.
 pub fn decode(ty: Term, bits: u64) -> Option<f64> {
@@ -59,10 +59,10 @@ pub fn signed(ty: Term, bits: u64) -> i64 {
 impl Terms {
     #[inline(always)]
     pub fn constant(&mut self, ty: Term, bits: u64) -> Term {
-        let bits = bits & ty.ones();
-        if ty == I32 {
+        if ty.0 == I32.0 {
             self.integer(bits as u32)
         } else {
+            let bits = bits & ty.ones();
             self.leaf(Kind::Constant, bits as u32, (bits >> 32) as u32, ty)
         }
     }
@@ -70,13 +70,13 @@ impl Terms {
     /// A 32-bit integer.
     #[inline(always)]
     pub fn integer(&mut self, value: u32) -> Term {
-        let (small, at): (&[Term], usize) = (&self.small_integers, value as usize);
-        if at < small.len() && small[at] != NONE {
-            return small[at];
+        let is_small = value < self.small_integers.len();
+        if is_small && self.small_integers[value].0 != NONE.0 {
+            return self.small_integers[value];
         }
         let term = self.leaf(Kind::Constant, value, 0, I32);
-        if let Some(entry) = self.small_integers.get_mut(at) {
-            *entry = term;
+        if is_small {
+            self.small_integers[value] = term;
         }
         term
     }
@@ -88,9 +88,9 @@ impl Terms {
     /// The bits of a constant.
     #[inline(always)]
     pub fn bits(&self, term: Term) -> Option<u64> {
-        let node = self.node(term);
-        if matches!(node.kind, Kind::Constant) {
-            Some(node.tag as u64 | (node.start as u64) << 32)
+        if self.is(term, Kind::Constant) {
+            let node = self.node(term);
+            Some(node.tag as u64 | (node.word() as u64) << 32)
         } else {
             None
         }
@@ -105,40 +105,43 @@ impl Terms {
         }
     }
 
-    /// The constant of type `ty` that the function `name` gives on the constants `args`.
-    pub(super) fn fold(&mut self, name: u32, ty: Term, args: &[Term]) -> Option<Term> {
-        let (from, mut bits) = (self.ty(args[0]), [0; 3]);
-        for (at, &arg) in args.iter().enumerate() {
-            *bits.get_mut(at)? = self.bits(arg)?;
+    /// The constant of type `ty` that `function` gives on the constants `args`.
+    pub(super) fn fold(&mut self, function: Operator, ty: Term, args: &[Term]) -> Option<Term> {
+        let (from, mut bits, mut at, mut is_mixed) = (self.ty(args[0]), [0; 3], 0, false);
+        while at < args.len() {
+            match self.bits(args[at]) {
+                Some(found) if at < 3 => bits[at] = found,
+                _ => return None,
+            }
+            is_mixed |= self.ty(args[at]) != from;
+            at += 1;
         }
-        let is_known = |ty: Term| ty.is_integer() || ty.is_float();
-        let has_floats = from.is_float() || ty.is_float();
-        let op = Op::from_u32(name & !tag::PRECISE);
-        let result = if !is_known(from) || !(is_known(ty) || ty == super::BOOL) {
+        let (Operator { op, name }, has_floats) = (function, from.is_float() || ty.is_float());
+        let result = if !from.is_number() || !(ty.is_number() || ty == super::BOOL) {
             return None;
-        } else if op == Some(Op::Bitcast) {
+        } else if matches!(op, Op::Bitcast) {
             bits[0]
-        } else if has_floats && self.floats == Floats::Opaque {
+        } else if has_floats && matches!(self.floats, Floats::Opaque) {
             return None;
         } else if from.is_integer() {
             match op {
-                Some(op) => integer(op, from, ty, bits)?,
-                None => integer_function(tag::as_glsl(name)?, from, bits)?,
+                Op::ExtInst => integer_function(tag::as_glsl(name)?, from, bits)?,
+                _ => integer(op, from, ty, bits)?,
             }
-        } else if args.iter().all(|&arg| self.ty(arg) == from) {
+        } else if !is_mixed {
             let numbers = [
                 decode(from, bits[0])?,
                 decode(from, bits[1])?,
                 decode(from, bits[2])?,
             ];
             match op {
-                Some(op) => float(op, ty, numbers)?,
-                None => {
+                Op::ExtInst => {
                     let function = tag::as_glsl(name)?;
                     let is_loose = self.floats == Floats::Inexact && name & tag::PRECISE == 0;
                     let loose = || approximate(function, numbers).filter(|_| is_loose);
                     encode(ty, float_function(function, numbers).or_else(loose)?)?
                 }
+                _ => float(op, ty, numbers)?,
             }
         } else {
             return None;

@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::constants::encode;
-use super::{Floats, Kind, NONE, Term, Terms, tag};
+use super::{Floats, Kind, NONE, Operator, Term, Terms, tag};
 
 impl Terms {
     pub(super) fn negate(&mut self, value: Term) -> Term {
@@ -72,7 +72,7 @@ impl Terms {
         };
         Some(match found {
             Some(term) => term,
-            None => self.make(Kind::Op, op as u32 | precise, ty, &[a, b]),
+            None => self.pair(Kind::Op, op as u32 | precise, ty, a, b),
         })
     }
 
@@ -87,27 +87,29 @@ impl Terms {
         precise == 0 || (node.kind == Kind::Op && node.tag & tag::PRECISE != 0)
     }
 
-    /// The operands of `value`, if it is `op` with a constant and is not precise.
-    fn with_number(&self, op: Op, value: Term) -> Option<(Term, f64)> {
-        match *self.args(value) {
-            [x, constant] if self.kind(value) == Kind::Op && self.node(value).tag == op as u32 => {
-                Some((x, self.number(constant)?))
-            }
-            _ => None,
+    /// The operands of `value`, if it is `op` with a constant, and neither it nor its user is precise.
+    fn with_number(&self, op: Op, value: Term, is_loose: bool) -> Option<(Term, f64)> {
+        let node = self.node(value);
+        if is_loose && matches!(node.kind, Kind::Op) && node.tag == op as u32 && node.len == 2 {
+            Some((self.operand(&node, 0), self.number(self.operand(&node, 1))?))
+        } else {
+            None
         }
     }
 
     fn float_sum(&mut self, precise: u32, ty: Term, a: Term, b: Term) -> Option<Term> {
         let is_loose = self.is_loose(precise);
         let Some(number) = self.number(b) else {
+            if !is_loose {
+                return None;
+            }
             let cancels = |x: Term, y: Term| self.is_negation(x) && self.arg(x, 0) == y;
-            let is_zero = is_loose && (cancels(a, b) || cancels(b, a));
-            return is_zero.then(|| self.constant(ty, 0));
+            return (cancels(a, b) || cancels(b, a)).then(|| self.constant(ty, 0));
         };
         if number == 0.0 && (is_loose || number.is_sign_negative()) {
             return self.is_removable(precise, a).then_some(a);
         }
-        let (x, first) = self.with_number(Op::FAdd, a).filter(|_| is_loose)?;
+        let (x, first) = self.with_number(Op::FAdd, a, is_loose)?;
         let both = self.make_number(ty, first + number)?;
         Some(self.normal(Op::FAdd, 0, ty, &[x, both]))
     }
@@ -127,7 +129,9 @@ impl Terms {
                 self.negate(product)
             });
         }
-        let number = self.number(b)?;
+        let Some(number) = self.number(b) else {
+            return None;
+        };
         if op == Op::FDiv {
             let is_power_of_two = number.to_bits() & ((1 << 52) - 1) == 0;
             let reciprocal = self.make_number(ty, 1.0 / number)?;
@@ -136,15 +140,15 @@ impl Terms {
         } else if number == 1.0 {
             return self.is_removable(precise, a).then_some(a);
         }
-        let (x, first) = self.with_number(Op::FMul, a).filter(|_| is_loose)?;
+        let (x, first) = self.with_number(Op::FMul, a, is_loose)?;
         let both = self.make_number(ty, first * number)?;
         Some(self.normal(Op::FMul, 0, ty, &[x, both]))
     }
 
     /// A product of vectors and matrices, or a transpose, whose one operand is given twice.
     pub fn linear(&mut self, op: Op, precise: u32, ty: Term, a: Term, b: Term) -> Term {
-        let source = |value: Term| match *self.args(value) {
-            [matrix] if self.is_op(value, Op::Transpose as u32) => matrix,
+        let source = |value: Term| match self.node(value).len {
+            1 if self.is_op(value, Op::Transpose as u32) => self.arg(value, 0),
             _ => NONE,
         };
         let (first, second) = (source(a), source(b));
@@ -170,7 +174,7 @@ impl Terms {
     fn is_constant(&self, value: Term) -> bool {
         match self.kind(value) {
             Kind::Tuple => self.args(value).iter().all(|&part| self.is_constant(part)),
-            kind => kind == Kind::Constant,
+            kind => matches!(kind, Kind::Constant),
         }
     }
 
@@ -189,7 +193,7 @@ impl Terms {
             _ => self.constant_product(Op::MatrixTimesVector, part_type, a, right[at]),
         };
         let parts: Vec<Term> = (0..count).map(part).collect::<Option<_>>()?;
-        Some(self.tuple(ty, &parts))
+        Some(self.tabulate(ty, |_, at| parts[at as usize]))
     }
 
     /// Sums in the order of the components, and rounds at every step.
@@ -199,9 +203,9 @@ impl Terms {
             if self.ty(x) != ty {
                 return None;
             }
-            let product = self.fold(Op::FMul as u32, ty, &[x, y])?;
+            let product = self.fold(Operator::core(Op::FMul), ty, &[x, y])?;
             sum = Some(match sum {
-                Some(sum) => self.fold(Op::FAdd as u32, ty, &[sum, product])?,
+                Some(sum) => self.fold(Operator::core(Op::FAdd), ty, &[sum, product])?,
                 None => product,
             });
         }

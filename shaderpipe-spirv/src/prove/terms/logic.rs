@@ -1,27 +1,22 @@
 //! Booleans, as reduced and ordered decision diagrams. Newer atoms come first, so that adding a branch's condition to
 //! a guard takes one step.
 
-use super::{BOOL, FALSE, Kind, NONE, OVER_BUDGET, TRUE, Term, Terms, mix};
+use super::{FALSE, Kind, NONE, OVER_BUDGET, TRUE, Term, Terms};
 
 /// The most atoms on one path of a diagram, which bounds the recursion.
 const MAX_DEPTH: u32 = 1500;
 
-impl Terms {
-    #[inline(always)]
-    pub fn branch(&mut self, atom: Term, yes: Term, no: Term) -> Term {
-        if yes == no {
-            yes
-        } else {
-            self.make(Kind::Branch, 0, BOOL, &[atom, yes, no])
-        }
-    }
+#[inline(always)]
+fn newer(a: Term, b: Term) -> Term {
+    if a.0 > b.0 { a } else { b }
+}
 
+impl Terms {
     /// The newest atom of a diagram, or `NONE` for a constant.
     #[inline(always)]
     pub fn top(&self, f: Term) -> Term {
-        let node = self.node(f);
-        if matches!(node.kind, Kind::Branch) {
-            self.operand(&node, 0)
+        if self.is(f, Kind::Branch) {
+            self.arg(f, 0)
         } else {
             NONE
         }
@@ -30,9 +25,9 @@ impl Terms {
     /// What `f` is when `atom` holds, and when it does not. No atom of `f` is newer.
     #[inline(always)]
     pub fn cofactors(&self, f: Term, atom: Term) -> (Term, Term) {
-        let node = self.node(f);
-        if matches!(node.kind, Kind::Branch) && self.operand(&node, 0) == atom {
-            (self.operand(&node, 1), self.operand(&node, 2))
+        let [top, yes, no] = self.first_args(f);
+        if top.0 == atom.0 && self.is(f, Kind::Branch) {
+            (yes, no)
         } else {
             (f, f)
         }
@@ -64,23 +59,6 @@ impl Terms {
         self.decide(f, g, opposite)
     }
 
-    #[inline(always)]
-    fn cache_slot(&self, key: [Term; 3]) -> usize {
-        let hash = mix(mix(mix(0, key[0].0), key[1].0), key[2].0);
-        (hash >> 32) as usize & (self.computed.len() - 1)
-    }
-
-    #[inline(always)]
-    fn recall(&self, slot: usize, key: [Term; 3]) -> Term {
-        let computed: &[[u32; 4]] = &self.computed;
-        let entry = &computed[slot];
-        if entry[0] == key[0].0 && entry[1] == key[1].0 && entry[2] == key[2].0 {
-            Term(entry[3])
-        } else {
-            NONE
-        }
-    }
-
     /// Goes one level down a recursion. If it says so, the caller must come back up with `leave`.
     #[inline(always)]
     pub fn enter(&mut self) -> bool {
@@ -100,22 +78,22 @@ impl Terms {
     /// `g` where `f` holds, and `h` elsewhere.
     pub fn decide(&mut self, f: Term, g: Term, h: Term) -> Term {
         let (g, h) = (
-            if g == f { TRUE } else { g },
-            if h == f { FALSE } else { h },
+            if g.0 == f.0 { TRUE } else { g },
+            if h.0 == f.0 { FALSE } else { h },
         );
-        if f == TRUE || g == h {
+        if f.0 == TRUE.0 || g.0 == h.0 {
             return g;
-        } else if f == FALSE {
+        } else if f.0 == FALSE.0 {
             return h;
-        } else if g == TRUE && h == FALSE {
+        } else if g.0 == TRUE.0 && h.0 == FALSE.0 {
             return f;
         }
-        let slot = self.cache_slot([f, g, h]);
-        let known = self.recall(slot, [f, g, h]);
+        let key = &[f.0, g.0, h.0];
+        let (known, slot) = self.recall(key);
         if known != NONE {
             return known;
         }
-        let atom = Term(self.top(f).0.max(self.top(g).0).max(self.top(h).0));
+        let atom = newer(newer(self.top(f), self.top(g)), self.top(h));
         if atom == NONE {
             self.give_up("malformed module");
         }
@@ -130,7 +108,7 @@ impl Terms {
         let (yes, no) = (self.decide(f1, g1, h1), self.decide(f0, g0, h0));
         let result = self.branch(atom, yes, no);
         self.leave();
-        self.computed[slot] = [f.0, g.0, h.0, result.0];
+        self.remember(slot, key, result);
         result
     }
 
@@ -141,15 +119,15 @@ impl Terms {
         } else if f == care {
             return TRUE;
         }
-        let slot = self.cache_slot([f, care, NONE]);
-        let known = self.recall(slot, [f, care, NONE]);
+        let key = &[f.0, care.0, NONE.0];
+        let (known, slot) = self.recall(key);
         if known != NONE {
             return known;
         }
         if !self.enter() {
             return FALSE;
         }
-        let atom = Term(self.top(f).0.max(self.top(care).0));
+        let atom = newer(self.top(f), self.top(care));
         let ((f1, f0), (care1, care0)) = (self.cofactors(f, atom), self.cofactors(care, atom));
         let result = if care1 == FALSE {
             self.restrict(f0, care0)
@@ -163,7 +141,7 @@ impl Terms {
             self.branch(atom, yes, no)
         };
         self.leave();
-        self.computed[slot] = [f.0, care.0, NONE.0, result.0];
+        self.remember(slot, key, result);
         result
     }
 

@@ -4,21 +4,39 @@
 mod aggregates;
 mod constants;
 mod floats;
+mod graph;
 mod integers;
 mod logic;
+mod polynomials;
 mod scalars;
 #[cfg(test)]
 mod tests;
 mod types;
 
 pub use aggregates::relaxed;
-pub use scalars::tag;
+pub use graph::Node;
+pub use scalars::{Operator, tag};
 
-use crate::table::Key;
+use crate::table::{Key, List, Span};
+use graph::Graph;
 
 /// A node of the graph. Its operands are older than it is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialOrd, Ord)]
 pub struct Term(pub u32);
+
+// A derived comparison is a call at opt-level 0.
+#[allow(clippy::partialeq_ne_impl)]
+impl PartialEq for Term {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+
+    #[inline(always)]
+    fn ne(&self, other: &Self) -> bool {
+        self.0 != other.0
+    }
+}
 
 impl Key for Term {
     #[inline(always)]
@@ -109,17 +127,6 @@ pub const LOCAL: u8 = 4;
 /// A condition in the value is computed from an undefined one.
 const VAGUE: u8 = 8;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Node {
-    pub kind: Kind,
-    pub flags: u8,
-    pub len: u16,
-    pub tag: u32,
-    pub ty: Term,
-    /// Where the operands start. A node without any keeps a second word of its own here.
-    pub start: u32,
-}
-
 /// Which float identities hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Floats {
@@ -135,18 +142,10 @@ pub const OVER_BUDGET: &str = "over budget";
 
 #[derive(Default)]
 pub struct Terms {
-    nodes: Vec<Node>,
-    operands: Vec<Term>,
-    /// For an integer, the bits that may be set. For a type, how many parts it has, or zero if that is not known.
-    facts: Vec<u64>,
-    /// Open addressing. An entry has a hash in its upper half and a term in its lower.
-    table: Vec<u64>,
-    /// Recent operations on decision diagrams: three operands and the result.
-    computed: Vec<[u32; 4]>,
-    small_integers: Vec<Term>,
-    /// Operands that are being gathered. Each user leaves it as it found it.
-    stack: Vec<Term>,
-    monomials: Vec<(Term, u64)>,
+    graph: Graph,
+    /// The small 32-bit integers that have been made.
+    small_integers: List<Term>,
+    monomials: List<(Term, u64)>,
     fuel: i64,
     depth: u32,
     failure: Option<&'static str>,
@@ -159,39 +158,16 @@ pub struct Terms {
     pub is_new: bool,
 }
 
-#[inline(always)]
-fn mix(hash: u64, word: u32) -> u64 {
-    (hash ^ (hash >> 29) ^ word as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
 impl Terms {
     /// Empties the graph, makes room for about `size` nodes, and allows `fuel` steps of work.
     pub fn reset(&mut self, size: usize, fuel: i64) {
-        let size = size.next_power_of_two().max(256);
-        self.nodes.clear();
-        self.operands.clear();
-        self.facts.clear();
-        self.stack.clear();
-        self.table.clear();
-        self.table.resize(size * 2, 0);
-        self.computed.clear();
-        self.computed.resize((size / 2).min(1 << 14), [0; 4]);
-        self.small_integers.clear();
-        self.small_integers.resize(64, NONE);
+        self.graph.reset(size);
+        self.small_integers.reset(64, NONE);
         (self.fuel, self.depth, self.failure) = (fuel, 0, None);
-        self.nodes.push(Node {
-            kind: Kind::Words,
-            flags: 0,
-            len: 0,
-            tag: 0,
-            ty: NONE,
-            start: 0,
-        });
-        self.facts.push(0);
         self.leaf(Kind::Constant, 0, 0, BOOL);
         self.leaf(Kind::Constant, 1, 0, BOOL);
         self.leaf(Kind::Null, 0, 0, STATE);
-        for ty in BOOL.0..=STATE.0 {
+        for ty in Span::new(BOOL.0, STATE.0 + 1) {
             self.leaf(Kind::Type, 0, ty, NONE);
         }
     }
@@ -217,82 +193,27 @@ impl Terms {
         self.fuel -= steps as i64;
     }
 
-    #[inline(always)]
-    pub fn count(&self) -> u32 {
-        self.nodes.len() as u32
-    }
-
-    #[inline(always)]
-    pub fn node(&self, term: Term) -> Node {
-        let nodes: &[Node] = &self.nodes;
-        nodes[term.0 as usize]
-    }
-
-    #[inline(always)]
-    pub fn kind(&self, term: Term) -> Kind {
-        self.node(term).kind
-    }
-
-    #[inline(always)]
-    pub fn ty(&self, term: Term) -> Term {
-        self.node(term).ty
-    }
-
-    #[inline(always)]
-    pub fn has(&self, term: Term, flags: u8) -> bool {
-        self.node(term).flags & flags != 0
-    }
-
-    #[inline(always)]
-    pub fn operand(&self, node: &Node, at: usize) -> Term {
-        let operands: &[Term] = &self.operands;
-        operands[node.start as usize + at]
-    }
-
-    #[inline(always)]
-    pub fn arg(&self, term: Term, at: usize) -> Term {
-        self.operand(&self.node(term), at)
-    }
-
-    /// The operands that are terms.
-    pub fn args(&self, term: Term) -> &[Term] {
-        let node = self.node(term);
-        match node.kind {
-            Kind::Words | Kind::Type => &[],
-            _ if node.len == 0 => &[],
-            _ => &self.operands[node.start as usize..][..node.len as usize],
-        }
-    }
-
     /// Whether `term` applies the function `tag`, precisely or not.
     #[inline(always)]
     pub fn is_op(&self, term: Term, tag: u32) -> bool {
-        let node = self.node(term);
-        matches!(node.kind, Kind::Op) && node.tag & !tag::PRECISE == tag
-    }
-
-    /// The node without operands that has these two words.
-    pub fn leaf(&mut self, kind: Kind, tag: u32, word: u32, ty: Term) -> Term {
-        self.intern(kind, tag, word, ty, &[])
-    }
-
-    /// The node with these operands, as it is.
-    #[inline(always)]
-    pub fn make(&mut self, kind: Kind, tag: u32, ty: Term, args: &[Term]) -> Term {
-        self.intern(kind, tag, 0, ty, args)
+        self.is(term, Kind::Op) && self.tag(term) & !tag::PRECISE == tag
     }
 
     /// Like `make`, for a node that stands for a value, and so may be a boolean.
     #[inline(always)]
     pub fn value(&mut self, kind: Kind, tag: u32, ty: Term, args: &[Term]) -> Term {
-        let term = self.intern(kind, tag, 0, ty, args);
-        self.as_value(term)
+        let term = self.make(kind, tag, ty, args);
+        if ty.0 == BOOL.0 {
+            self.as_value(term)
+        } else {
+            term
+        }
     }
 
     /// Turns an atom into its diagram, and leaves other nodes alone.
     #[inline(always)]
     pub fn as_value(&mut self, term: Term) -> Term {
-        if self.ty(term) == BOOL {
+        if self.ty(term).0 == BOOL.0 {
             self.branch(term, TRUE, FALSE)
         } else {
             term
@@ -301,137 +222,23 @@ impl Terms {
 
     pub fn words(&mut self, words: &[u32]) -> Term {
         let mark = self.mark();
-        self.stack.extend(words.iter().map(|&word| Term(word)));
-        self.gathered(mark, |terms, words| terms.make(Kind::Words, 0, NONE, words))
-    }
-
-    /// Starts a list of operands, which `push` adds to and `gathered` ends. Lists may nest.
-    #[inline(always)]
-    pub fn mark(&self) -> usize {
-        self.stack.len()
+        self.push_words(words);
+        self.finish(Kind::Words, 0, NONE, mark)
     }
 
     #[inline(always)]
-    pub fn push(&mut self, term: Term) {
-        self.stack.push(term);
-    }
-
-    /// Ends the list that began at `mark`, and hands it to `finish`.
-    #[inline(always)]
-    pub fn gathered(
-        &mut self,
-        mark: usize,
-        finish: impl FnOnce(&mut Self, &[Term]) -> Term,
-    ) -> Term {
-        let mut stack = std::mem::take(&mut self.stack);
-        let term = finish(self, &stack[mark..]);
-        stack.truncate(mark);
-        self.stack = stack;
-        term
-    }
-
-    fn intern(&mut self, kind: Kind, tag: u32, word: u32, ty: Term, args: &[Term]) -> Term {
-        let len = args.len();
-        if len > u16::MAX as usize {
-            return self.give_up(OVER_BUDGET);
-        }
-        self.fuel -= 1 + (len >> 3) as i64;
-        let mut hash = mix((tag as u64) << 32 | word as u64, ty.0 << 5 | kind as u32);
+    pub fn push_words(&mut self, words: &[u32]) {
         let mut at = 0;
-        while at < len {
-            hash = mix(hash, args[at].0);
+        while at < words.len() {
+            self.push(Term(words[at]));
             at += 1;
-        }
-        let hash = hash >> 32;
-        let (table, nodes, operands): (&[u64], &[Node], &[Term]) =
-            (&self.table, &self.nodes, &self.operands);
-        let mask = table.len() - 1;
-        let mut slot = hash as usize & mask;
-        while table[slot] != 0 {
-            if table[slot] >> 32 == hash {
-                let node = &nodes[table[slot] as u32 as usize];
-                if node.kind as u8 == kind as u8
-                    && node.tag == tag
-                    && node.ty == ty
-                    && node.len as usize == len
-                    && (len != 0 || node.start == word)
-                {
-                    at = 0;
-                    while at < len && operands[node.start as usize + at] == args[at] {
-                        at += 1;
-                    }
-                    if at == len {
-                        return Term(table[slot] as u32);
-                    }
-                }
-            }
-            slot = (slot + 1) & mask;
-        }
-        let term = Term(nodes.len() as u32);
-        let node = Node {
-            kind,
-            flags: self.flags_of(kind, ty, args),
-            len: len as u16,
-            tag,
-            ty,
-            start: if len == 0 {
-                word
-            } else {
-                operands.len() as u32
-            },
-        };
-        self.operands.extend_from_slice(args);
-        self.nodes.push(node);
-        let fact = if ty.is_integer() {
-            self.bits_of(&node)
-        } else {
-            0
-        };
-        self.facts.push(fact);
-        self.table[slot] = hash << 32 | term.0 as u64;
-        if term.0 as usize * 2 > mask {
-            self.grow();
-        }
-        term
-    }
-
-    #[inline(always)]
-    fn flags_of(&self, kind: Kind, ty: Term, args: &[Term]) -> u8 {
-        let inherited = match kind {
-            Kind::Undef => return UNDEFINED,
-            Kind::Local => return LOCAL,
-            // What a loop will put in it is not known yet.
-            Kind::Carried if ty == POINTER => return LOCAL,
-            Kind::Op | Kind::Sum | Kind::Product | Kind::Relaxed => UNDEFINED | LOCAL | VAGUE,
-            Kind::Branch => UNDEFINED | VAGUE,
-            Kind::Tuple => PARTIAL | LOCAL | VAGUE,
-            Kind::Gate => UNDEFINED | PARTIAL | LOCAL | VAGUE,
-            Kind::At | Kind::Index | Kind::Update => LOCAL,
-            _ => return 0,
-        };
-        let (mut flags, mut at) = (0, 0);
-        while at < args.len() {
-            flags |= self.node(args[at]).flags & inherited;
-            at += 1;
-        }
-        match kind {
-            Kind::Gate if flags & UNDEFINED != 0 => flags & !UNDEFINED | PARTIAL,
-            Kind::Branch if flags != 0 => VAGUE,
-            _ => flags,
         }
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let mut table = vec![0; self.table.len() * 4];
-        let mask = table.len() - 1;
-        for &entry in self.table.iter().filter(|&&entry| entry != 0) {
-            let mut slot = (entry >> 32) as usize & mask;
-            while table[slot] != 0 {
-                slot = (slot + 1) & mask;
-            }
-            table[slot] = entry;
-        }
-        self.table = table;
+    /// What `words` was given.
+    pub fn spelling(&self, term: Term) -> Vec<u32> {
+        (0..self.node(term).len as usize)
+            .map(|at| self.arg(term, at).0)
+            .collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use super::{BOOL, Floats, Kind, TRUE, Term, Terms, UNDEFINED, VAGUE};
+use super::{BOOL, Floats, Kind, NONE, POINTER, TRUE, Term, Terms, UNDEFINED, VAGUE};
 
 /// The names of functions. A core instruction's is its opcode.
 pub mod tag {
@@ -36,49 +36,98 @@ pub mod tag {
     }
 }
 
+/// A function of scalars.
+#[derive(Clone, Copy)]
+pub struct Operator {
+    /// `ExtInst` for one of an extended set.
+    pub op: Op,
+    /// Its tag, with `tag::PRECISE` if it has that.
+    pub name: u32,
+}
+
+impl Operator {
+    #[inline(always)]
+    pub fn core(op: Op) -> Self {
+        Self {
+            op,
+            name: op as u32,
+        }
+    }
+
+    pub fn named(name: u32) -> Self {
+        let op = Op::from_u32(name & !tag::PRECISE).unwrap_or(Op::ExtInst);
+        Self { op, name }
+    }
+}
+
 impl Terms {
     /// Whether the function `name` takes its two operands in either order.
     pub fn commutes(name: u32) -> bool {
         use Op::*;
-        matches!(
-            Op::from_u32(name & !tag::PRECISE),
-            Some(
-                IAdd | IMul
-                    | BitwiseAnd
-                    | BitwiseOr
-                    | BitwiseXor
-                    | IEqual
-                    | FAdd
-                    | FMul
-                    | Dot
-                    | FOrdEqual
-                    | FOrdNotEqual
-            )
-        )
+        const COMMUTING: [u64; 4] = {
+            let ops = [
+                IAdd,
+                IMul,
+                BitwiseAnd,
+                BitwiseOr,
+                BitwiseXor,
+                IEqual,
+                FAdd,
+                FMul,
+                Dot,
+                FOrdEqual,
+                FOrdNotEqual,
+            ];
+            let (mut bits, mut at) = ([0; 4], 0);
+            while at < ops.len() {
+                bits[ops[at] as usize / 64] |= 1 << (ops[at] as u32 % 64);
+                at += 1;
+            }
+            bits
+        };
+        let opcode = name & !tag::PRECISE;
+        opcode < 256 && COMMUTING[opcode as usize / 64] >> (opcode % 64) & 1 != 0
     }
 
     /// The two operands of a commutative function in their one order: by age, but with a constant last.
     #[inline(always)]
     pub(super) fn ordered(&self, a: Term, b: Term) -> [Term; 2] {
-        let is_constant = |term: Term| matches!(self.kind(term), Kind::Constant);
-        if !is_constant(b) && (is_constant(a) || a.0 > b.0) {
+        if !self.is(b, Kind::Constant) && (a.0 > b.0 || self.is(a, Kind::Constant)) {
             [b, a]
         } else {
             [a, b]
         }
     }
 
-    /// The result, of type `ty`, of the function `name` on scalars.
-    pub fn scalar(&mut self, name: u32, ty: Term, args: &[Term]) -> Term {
+    /// The result, of type `ty`, of `function` on scalars.
+    pub fn scalar(&mut self, function: Operator, ty: Term, args: &[Term]) -> Term {
+        if args.len() > 2 || ty.0 >= POINTER.0 {
+            return self.respell(function, ty, args);
+        }
+        // The new module mostly repeats the old. The last word is too large to be a term, as in other keys.
+        let key = &[
+            args[0].0,
+            args[args.len() - 1].0,
+            function.name | ty.0 << 20 | 1 << 30,
+        ];
+        let (mut result, slot) = self.recall(key);
+        if result.0 == NONE.0 {
+            result = self.respell(function, ty, args);
+            self.remember(slot, key, result);
+        }
+        result
+    }
+
+    fn respell(&mut self, Operator { op, name }: Operator, ty: Term, args: &[Term]) -> Term {
         use Op::*;
-        let Some(op) = Op::from_u32(name & !tag::PRECISE) else {
-            return self.function(name, ty, args);
-        };
+        if matches!(op, ExtInst) {
+            return self.extended(name, ty, args);
+        }
         let (a, b, precise) = (args[0], args[args.len() - 1], name & tag::PRECISE);
         let from = self.ty(a);
         if from == BOOL {
             return self.boolean(op, a, b);
-        } else if !from.is_integer() && !from.is_float() {
+        } else if !from.is_number() {
             return self.value(Kind::Op, name, ty, args);
         }
         // Each comparison is one of seven, perhaps with its operands swapped, and perhaps negated.
@@ -108,8 +157,8 @@ impl Terms {
                 let ones = self.constant(ty, u64::MAX);
                 return self.normal(BitwiseXor, 0, ty, &[a, ones]);
             }
-            FNegate if self.floats != Floats::Opaque => return self.negate(a),
-            FSub if self.floats != Floats::Opaque => {
+            FNegate if !matches!(self.floats, Floats::Opaque) => return self.negate(a),
+            FSub if !matches!(self.floats, Floats::Opaque) => {
                 let negated = self.negate(b);
                 return self.normal(FAdd, precise, ty, &[a, negated]);
             }
@@ -142,7 +191,7 @@ impl Terms {
         let (a, b, name) = (args[0], args[args.len() - 1], op as u32 | precise);
         let (left, right) = (self.node(a), self.node(b));
         if matches!((left.kind, right.kind), (Kind::Constant, Kind::Constant))
-            && let Some(constant) = self.fold(name, ty, args)
+            && let Some(constant) = self.fold(Operator { op, name }, ty, args)
         {
             return constant;
         }
@@ -172,19 +221,26 @@ impl Terms {
     }
 
     /// An instruction of an extended set.
-    fn function(&mut self, name: u32, ty: Term, args: &[Term]) -> Term {
+    fn extended(&mut self, name: u32, ty: Term, args: &[Term]) -> Term {
         use Glsl::*;
         let a = args[0];
         if matches!(self.kind(a), Kind::Constant)
-            && let Some(constant) = self.fold(name, ty, args)
+            && let Some(constant) = self.fold(
+                Operator {
+                    op: Op::ExtInst,
+                    name,
+                },
+                ty,
+                args,
+            )
         {
             return constant;
         }
-        let is_known = ty.is_integer() || (ty.is_float() && self.floats != Floats::Opaque);
+        let is_known = ty.is_integer() || (ty.is_float() && !matches!(self.floats, Floats::Opaque));
         match tag::as_glsl(name) {
             _ if !is_known => {}
             Some(FAbs) if self.is_op(a, Op::FNegate as u32) => {
-                return self.function(name, ty, &[self.arg(a, 0)]);
+                return self.extended(name, ty, &[self.arg(a, 0)]);
             }
             Some(function @ (FAbs | Floor | Ceil | Trunc))
                 if self.is_op(a, tag::glsl(function)) && self.node(a).len == 1 =>
@@ -209,7 +265,7 @@ impl Terms {
         let mut arm = |which: usize| {
             let mut args = args;
             args[at] = self.arg(gate, which);
-            self.fold(op as u32, ty, &args)
+            self.fold(Operator::core(op), ty, &args)
         };
         let (yes, no) = (arm(1)?, arm(2)?);
         Some(self.gate(self.arg(gate, 0), [TRUE, TRUE], yes, no))

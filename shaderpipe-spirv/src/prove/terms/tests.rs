@@ -144,9 +144,11 @@ impl Theory {
             "Select" => self.terms.select(TRUE, terms[0], terms[1], terms[2]),
             "Index" => self.terms.index(terms[0], terms[1]),
             "Update" => self.terms.insert(terms[0], &terms[1..2], terms[2]),
-            _ => self
-                .terms
-                .scalar(tags.find(|it| it.0 == name).unwrap().1, ty, &terms),
+            _ => self.terms.scalar(
+                Operator::named(tags.find(|it| it.0 == name).unwrap().1),
+                ty,
+                &terms,
+            ),
         };
         let raws: Vec<&str> = args.iter().map(|it| it.raw.as_str()).collect();
         let raw = self.meaning(name, from, ty, &raws);
@@ -468,7 +470,7 @@ fn bit_counts_and_fields_fold_bit_by_bit() {
         let set = || (0..8).filter(|at| value >> at & 1 != 0);
         let mut fold = |name: u32, args: &[u64]| {
             let args: Vec<Term> = args.iter().map(|&it| terms.constant(I8, it)).collect();
-            let result = terms.scalar(name, I8, &args);
+            let result = terms.scalar(Operator::named(name), I8, &args);
             terms.bits(result)
         };
         assert_eq!(

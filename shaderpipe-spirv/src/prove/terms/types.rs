@@ -20,10 +20,15 @@ impl Term {
         self.0 >= F16.0 && self.0 <= F64.0
     }
 
+    #[inline(always)]
+    pub fn is_number(self) -> bool {
+        self.0 >= I8.0 && self.0 <= F64.0
+    }
+
     /// How many bits a value of this scalar type has.
     #[inline(always)]
     pub fn width(self) -> u32 {
-        const WIDTHS: [u32; 8] = [1, 8, 16, 32, 64, 16, 32, 64];
+        const WIDTHS: &[u32; 8] = &[1, 8, 16, 32, 64, 16, 32, 64];
         if self.0 >= BOOL.0 && self.0 <= F64.0 {
             WIDTHS[(self.0 - BOOL.0) as usize]
         } else {
@@ -38,41 +43,54 @@ impl Term {
     }
 
     pub fn integer_type(width: u32) -> Option<Self> {
-        [I8, I16, I32, I64]
-            .into_iter()
-            .find(|ty| ty.width() == width)
+        match width {
+            8 => Some(I8),
+            16 => Some(I16),
+            32 => Some(I32),
+            64 => Some(I64),
+            _ => None,
+        }
     }
 
     pub fn float_type(width: u32) -> Option<Self> {
-        [F16, F32, F64].into_iter().find(|ty| ty.width() == width)
+        match width {
+            16 => Some(F16),
+            32 => Some(F32),
+            64 => Some(F64),
+            _ => None,
+        }
     }
 }
 
 impl Terms {
-    /// A struct's operands are its members. Any other aggregate's are its element and then its length, if it has one.
+    /// A type other than a struct. An aggregate's operands are its element and then its length, if it has one.
     pub fn make_type(&mut self, op: Op, operands: &[Term]) -> Term {
         let ty = self.make(Kind::Type, op as u32, NONE, operands);
-        self.facts[ty.0 as usize] = match (op, operands) {
-            (Op::TypeStruct, _) => operands.len() as u64,
-            (Op::TypeVector | Op::TypeMatrix | Op::TypeArray, &[_, length]) => self
-                .bits(length)
-                .filter(|&length| length < 1 << 31)
-                .unwrap_or(0),
-            _ => 0,
-        };
+        if let (Op::TypeVector | Op::TypeMatrix | Op::TypeArray, &[_, length]) = (op, operands)
+            && let Some(count @ ..0x8000_0000) = self.bits(length)
+        {
+            self.set_fact(ty, count);
+        }
+        ty
+    }
+
+    /// The struct whose members are the list that began at `mark`.
+    pub fn finish_struct(&mut self, mark: u32) -> Term {
+        let count = self.mark() - mark;
+        let ty = self.finish(Kind::Type, Op::TypeStruct as u32, NONE, mark);
+        self.set_fact(ty, count as u64);
         ty
     }
 
     #[inline(always)]
     pub fn is_type(&self, ty: Term, op: Op) -> bool {
-        self.node(ty).tag == op as u32
+        self.tag(ty) == op as u32
     }
 
     /// How many parts a value of type `ty` has. Zero for a scalar, and if the number is not known.
     #[inline(always)]
     pub fn part_count(&self, ty: Term) -> u32 {
-        let facts: &[u64] = &self.facts;
-        facts[ty.0 as usize] as u32
+        self.fact(ty) as u32
     }
 
     /// Whether values of type `ty` are taken apart when one part changes.
@@ -97,10 +115,10 @@ impl Terms {
     /// The type of the part at `index`, or `NONE`.
     pub fn part_type(&self, ty: Term, index: Term) -> Term {
         let node = self.node(ty);
-        let at = if node.tag == Op::TypeStruct as u32 {
-            self.bits(index).unwrap_or(u64::MAX)
-        } else {
-            0
+        let at = match self.bits(index) {
+            _ if node.tag != Op::TypeStruct as u32 => 0,
+            Some(at) => at,
+            None => return NONE,
         };
         if at < node.len as u64 {
             self.operand(&node, at as usize)
