@@ -227,7 +227,22 @@ impl Declarations {
             at += 1;
         }
         function.name |= precision(it.marks);
-        Some(apply(terms, function, it.ty, first(&args, count), it.marks))
+        let (ty, args) = (it.ty, first(&args, count));
+        if count > 2 || it.marks & mark::RELAXED != 0 || ty.0 >= 1 << 10 {
+            return Some(apply(terms, function, ty, args, it.marks));
+        }
+        // The new module mostly repeats the old. The last word is too large for a term, which other keys have there.
+        let key = &[
+            args[0].0,
+            args[count - 1].0,
+            function.name | ty.0 << 20 | 1 << 30,
+        ];
+        let (mut result, slot) = terms.recall(key);
+        if result.0 == NONE.0 {
+            result = apply(terms, function, ty, args, 0);
+            terms.remember(slot, key, result);
+        }
+        Some(result)
     }
 }
 

@@ -153,17 +153,21 @@ impl Declarations {
                 terms.give_up(UNKNOWN_DECLARATION);
             }
         }
-        let mut at = self.types_start as usize;
+        let (words, mut at) = (&*module.words, self.types_start as usize);
         while at < count && !terms.has_failed() {
-            let inst = &insts[at];
+            let (inst, start) = (&insts[at], insts[at].start as usize);
             match inst.op {
                 Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
                 Op::Variable | Op::UntypedVariableKHR => self.variable(terms, module, inst),
                 Op::TypeForwardPointer => {
-                    let operands = module.operands(inst);
-                    let layout = terms.words(&[Op::TypePointer as u32, operands[1]]);
-                    let entry = &mut self.entries[operands[0]];
-                    (entry.term, entry.layout) = (POINTER, layout);
+                    self.declare_pointer(terms, words[start], words[start + 1])
+                }
+                Op::TypePointer if self.entry(inst.id).first == 0 => {
+                    self.declare_pointer(terms, inst.id, words[start])
+                }
+                Op::Constant if inst.len == 1 && self.entry(inst.id).first == 0 => {
+                    let term = terms.constant(self.term(inst.ty), words[start] as u64);
+                    self.set(inst.id, term);
                 }
                 _ if inst.id == 0 => _ = terms.give_up(UNKNOWN_DECLARATION),
                 _ if inst.ty == 0 => self.declare_type(terms, module, inst),
@@ -176,9 +180,17 @@ impl Declarations {
         }
     }
 
+    /// A pointer type without decorations. What it leads to is compared where it is read, so that recursive types are
+    /// finite.
+    #[inline(always)]
+    fn declare_pointer(&mut self, terms: &mut Terms, id: Id, class: u32) {
+        let layout = terms.leaf(Kind::Words, Op::TypePointer as u32, class, NONE);
+        let entry = &mut self.entries[id];
+        (entry.term, entry.layout) = (POINTER, layout);
+    }
+
     fn declare_type(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) {
         let (operands, mark) = (module.operands(inst), terms.mark());
-        // What a pointer leads to is compared where it is read. Leaving it out keeps recursive types finite.
         let count = if matches!(inst.op, Op::TypePointer) {
             1
         } else {

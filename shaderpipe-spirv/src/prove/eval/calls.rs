@@ -5,7 +5,7 @@ use spirv::{Decoration, Op};
 use super::{Evaluator, MAX_NESTING};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, held, mark};
-use crate::prove::terms::{FALSE, Kind, NONE, STATE, TRUE, Term, tag};
+use crate::prove::terms::{FALSE, Kind, NONE, POINTER, STATE, TRUE, Term, tag};
 use crate::table::Span;
 
 impl Evaluator<'_> {
@@ -81,7 +81,7 @@ impl Evaluator<'_> {
         if self.module.functions[number as usize].blocks.is_empty() {
             return self.effect(inst);
         }
-        let outer = self.scratch.arguments.len();
+        let (outer, mut pointers) = (self.scratch.arguments.len(), 0u32);
         for at in self.parameters(number) {
             let parameter = &self.insts[at as usize];
             if !matches!(parameter.op, Op::FunctionParameter) {
@@ -101,10 +101,15 @@ impl Evaluator<'_> {
             if marks & mark::RELAXED != 0 {
                 value = self.terms.relax(value, held(marks));
             }
+            if self.terms.ty(value) == POINTER {
+                pointers = pointers.wrapping_mul(0x9E37_79B1) ^ value.0;
+            }
             self.declared.set(parameter.id, value);
             self.scratch.arguments.push((parameter.id, argument));
         }
+        std::mem::swap(&mut self.pointers, &mut pointers);
         let mut result = self.run_function(number);
+        self.pointers = pointers;
         self.scratch.arguments.truncate(outer);
         self.note_purity(function, result, inst.id);
         let marks = self.declared.entry(function).marks;
@@ -147,7 +152,7 @@ impl Evaluator<'_> {
             return self.terms.give_up("unstructured loop");
         };
         // Recursion ends here too, since nothing else bounds it.
-        if self.nesting == MAX_NESTING || self.scratch.guesses.running[number] {
+        if self.nesting == MAX_NESTING || self.scratch.running[number] {
             return self.terms.give_up("nested too deeply");
         }
         let id = self.module.functions[number as usize].id;
@@ -155,7 +160,7 @@ impl Evaluator<'_> {
             self.check_local_decorations(id);
         }
         self.nesting += 1;
-        self.scratch.guesses.running[number] = true;
+        self.scratch.running[number] = true;
         let (slots, outer, trial) = (
             self.state.len(),
             self.returned.take(),
@@ -164,7 +169,7 @@ impl Evaluator<'_> {
         let first = *self.scratch.order.place(start);
         self.run_block(&first);
         self.run_places(start + 1, end);
-        self.scratch.guesses.running[number] = false;
+        self.scratch.running[number] = false;
         (self.nesting, self.trial) = (self.nesting - 1, trial);
         let Some(mut returned) = std::mem::replace(&mut self.returned, outer) else {
             self.guard = FALSE;

@@ -144,8 +144,10 @@ impl Evaluator<'_> {
             Unrolling::Short => SHORT_TRIPS,
             _ => 1,
         };
-        if !(is_marked && self.run_out(header, &entry, limit, true)) {
-            if is_marked {
+        let has_trial = is_marked && !*self.scratch.guesses.is_tried(header);
+        if !(has_trial && self.run_out(header, &entry, limit, true)) {
+            if has_trial {
+                *self.scratch.guesses.is_tried(header) = true;
                 self.roll_back(header, checkpoint);
             }
             self.run_once(header, &entry);
@@ -375,7 +377,7 @@ impl Evaluator<'_> {
             }
             self.roll_back(header, checkpoint);
         }
-        self.scratch.guesses.learn(header, &masks);
+        self.scratch.guesses.learn(header, self.pointers, &masks);
         self.recycle(masks);
         self.recycle(needed);
     }

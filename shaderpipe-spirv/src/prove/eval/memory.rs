@@ -222,22 +222,24 @@ impl Evaluator<'_> {
         (self.declared).relax_members(self.terms, self.module, ty, value)
     }
 
-    /// The memory operands of an access, from its operand `first` on, as a term. `None` if they make it an effect.
+    /// Whether the memory operands of an access, from its operand `first` on, make it an effect.
     #[inline(always)]
-    fn access(&mut self, inst: &Inst, first: u16) -> Option<Term> {
+    pub(super) fn is_ordering(&self, inst: &Inst, first: u16) -> bool {
         const PLAIN: u32 = MemoryAccess::ALIGNED.bits()
             | MemoryAccess::NONTEMPORAL.bits()
             | MemoryAccess::NON_PRIVATE_POINTER.bits();
-        match if inst.len == first {
-            0
+        inst.len > first && self.word(inst, first as u32) & !PLAIN != 0
+    }
+
+    /// Those operands as a term. `None` if they make it an effect.
+    #[inline(always)]
+    fn access(&mut self, inst: &Inst, first: u16) -> Option<Term> {
+        if inst.len == first || self.word(inst, first as u32) == 0 {
+            Some(NONE)
+        } else if self.is_ordering(inst, first) {
+            None
         } else {
-            self.word(inst, first as u32)
-        } {
-            0 => Some(NONE),
-            flags if flags & !PLAIN == 0 => {
-                Some(self.terms.words(&self.operands(inst)[first as usize..]))
-            }
-            _ => None,
+            Some(self.terms.words(&self.operands(inst)[first as usize..]))
         }
     }
 

@@ -6,6 +6,7 @@
 mod calls;
 mod effects;
 mod globals;
+mod guesses;
 mod hazards;
 mod instructions;
 mod loops;
@@ -70,7 +71,9 @@ pub struct Scratch {
     /// The indices of the access at hand, and those of the write before it.
     path: List<Term>,
     written: List<Term>,
-    guesses: masks::Guesses,
+    guesses: guesses::Guesses,
+    /// For each function, whether a call of it is under way.
+    running: List<bool>,
     /// The parameters of the calls under way, each with its argument.
     arguments: List<(Id, Id)>,
 }
@@ -84,6 +87,7 @@ impl Scratch {
             self.is_unfinished = false;
         }
         self.arguments.clear();
+        self.running.reset(module.functions.len() as u32, false);
     }
 }
 
@@ -130,6 +134,8 @@ struct Evaluator<'a> {
     ended: Option<Edge>,
     trial: loops::Trial,
     nesting: u32,
+    /// A hash of the pointers that the function at hand was given.
+    pointers: u32,
 }
 
 /// Evaluates `root`. The result means nothing if the terms have failed.
@@ -163,6 +169,7 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
         ended: None,
         trial: loops::Trial::default(),
         nesting: 0,
+        pointers: 0,
     };
     evaluator.place_globals(root.model);
     evaluator.out.end = evaluator.run_root(function, root.model.is_none());

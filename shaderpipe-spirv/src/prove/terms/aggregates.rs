@@ -113,10 +113,14 @@ impl Terms {
 
     #[inline(always)]
     pub fn part(&mut self, whole: Term, at: u32) -> Term {
-        let node = self.node(whole);
-        if matches!(node.kind, Kind::Tuple) && at < node.len as u32 {
-            return self.operand(&node, at as usize);
+        if self.is(whole, Kind::Tuple) && at < self.len(whole) {
+            self.arg(whole, at as usize)
+        } else {
+            self.unknown_part(whole, at)
         }
+    }
+
+    fn unknown_part(&mut self, whole: Term, at: u32) -> Term {
         let index = self.integer(at);
         self.index(whole, index)
     }

@@ -79,11 +79,12 @@ fn hash_node(kind: Kind, tag: u32, ty: Term, held: &[Term; SHORT]) -> u64 {
     )
 }
 
-/// The same for a node whose operands are those of `list` from `start` up to `end`.
-fn hash_long(kind: Kind, tag: u32, ty: Term, list: &List<Term>, start: u32, end: u32) -> u64 {
-    let (mut sum, mut at) = (hash_node(kind, tag, ty, &[NONE; SHORT]), start);
-    while at < end {
-        sum = (sum ^ sum >> 29 ^ list[at].0 as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+/// The same for a node with more operands than it holds.
+#[inline(always)]
+fn hash_long(kind: Kind, tag: u32, ty: Term, args: &[Term]) -> u64 {
+    let (mut sum, mut at) = ((ty.0 as u64) << 37 | (kind as u64) << 32 | tag as u64, 0);
+    while at < args.len() {
+        sum = (sum ^ sum >> 29 ^ args[at].0 as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         at += 1;
     }
     sum
@@ -120,17 +121,17 @@ impl Graph {
     /// Leaves only `NONE`, and expects about `size` nodes.
     pub fn reset(&mut self, size: usize) {
         let bits = size.clamp(256, 1 << 24).next_power_of_two().ilog2();
-        let recent_bits = (bits - 1).min(13);
+        let recent_bits = (bits - 1).min(12);
         self.pool.clear();
         self.stack.clear();
-        self.buckets.reset(1 << bits, NONE);
+        self.buckets.reset(2 << bits, NONE);
         self.recent.reset(1 << recent_bits, [0; 4]);
-        (self.count, self.shift, self.recent_shift) = (1, 64 - bits, 64 - recent_bits);
+        (self.count, self.shift, self.recent_shift) = (1, 63 - bits, 64 - recent_bits);
         self.reserve(1 << bits);
         self.facts[0] = 0;
     }
 
-    /// There is always room for as many nodes as there are buckets.
+    /// There is always room for half as many nodes as there are buckets.
     fn reserve(&mut self, room: u32) {
         if self.nodes.len() < room as usize {
             let mut nodes = List::default();
@@ -145,14 +146,14 @@ impl Graph {
     #[cold]
     fn grow(&mut self) {
         self.shift -= 1;
-        self.buckets.reset(self.count * 2, NONE);
+        self.buckets.reset(self.count * 4, NONE);
         self.reserve(self.count * 2);
         for term in Span::new(Term(1), Term(self.count)) {
             let node = &mut self.nodes[term.0 as usize];
             let (start, len) = (node.held[3].0, node.len as u32);
             let hash = match len as usize {
                 ..=SHORT => hash_node(node.kind, node.tag, node.ty, &node.held),
-                _ => hash_long(node.kind, node.tag, node.ty, &self.pool, start, start + len),
+                _ => hash_long(node.kind, node.tag, node.ty, self.pool.run(start, len)),
             };
             let bucket = &mut self.buckets[(hash >> self.shift) as u32];
             (node.next, *bucket) = (*bucket, term);
@@ -189,6 +190,12 @@ impl Terms {
     #[inline(always)]
     pub fn tag(&self, term: Term) -> u32 {
         self.graph.nodes[term.0 as usize].tag
+    }
+
+    /// How many operands it has.
+    #[inline(always)]
+    pub fn len(&self, term: Term) -> u32 {
+        self.graph.nodes[term.0 as usize].len as u32
     }
 
     #[inline(always)]
@@ -240,7 +247,7 @@ impl Terms {
     /// The node without operands that has these two words.
     #[inline(always)]
     pub fn leaf(&mut self, kind: Kind, tag: u32, word: u32, ty: Term) -> Term {
-        self.intern(kind, tag, ty, 0, &[Term(word), NONE, NONE, NONE])
+        self.intern(kind, tag, ty, 0, [Term(word), NONE, NONE, NONE])
     }
 
     /// The node with these operands, as it is.
@@ -257,13 +264,13 @@ impl Terms {
                 return self.finish(kind, tag, ty, mark);
             }
         };
-        self.intern(kind, tag, ty, args.len() as u16, &held)
+        self.intern(kind, tag, ty, args.len() as u16, held)
     }
 
     /// The same with two operands.
     #[inline(always)]
     pub fn pair(&mut self, kind: Kind, tag: u32, ty: Term, a: Term, b: Term) -> Term {
-        self.intern(kind, tag, ty, 2, &[a, b, NONE, NONE])
+        self.intern(kind, tag, ty, 2, [a, b, NONE, NONE])
     }
 
     #[inline(always)]
@@ -271,7 +278,7 @@ impl Terms {
         if yes.0 == no.0 {
             yes
         } else {
-            self.intern(Kind::Branch, 0, BOOL, 3, &[atom, yes, no, NONE])
+            self.intern(Kind::Branch, 0, BOOL, 3, [atom, yes, no, NONE])
         }
     }
 
@@ -299,14 +306,21 @@ impl Terms {
 
     /// The node whose operands are the list that began at `mark`.
     pub fn finish(&mut self, kind: Kind, tag: u32, ty: Term, mark: u32) -> Term {
-        let (stack, end) = (&self.graph.stack, self.graph.stack.len());
-        let (mut held, mut at) = ([NONE; SHORT], 0);
-        while at < SHORT as u32 && mark + at < end {
-            held[at as usize] = stack[mark + at];
-            at += 1;
-        }
-        let term = if mark + at == end {
-            self.intern(kind, tag, ty, at as u16, &held)
+        let (stack, len) = (&self.graph.stack, self.graph.stack.len() - mark);
+        let held = match len {
+            0 => [NONE; SHORT],
+            1 => [stack[mark], NONE, NONE, NONE],
+            2 => [stack[mark], stack[mark + 1], NONE, NONE],
+            3 => [stack[mark], stack[mark + 1], stack[mark + 2], NONE],
+            _ => [
+                stack[mark],
+                stack[mark + 1],
+                stack[mark + 2],
+                stack[mark + 3],
+            ],
+        };
+        let term = if len as usize <= SHORT {
+            self.intern(kind, tag, ty, len as u16, held)
         } else {
             self.intern_long(kind, tag, ty, mark, held)
         };
@@ -314,9 +328,9 @@ impl Terms {
         term
     }
 
-    fn intern(&mut self, kind: Kind, tag: u32, ty: Term, len: u16, held: &[Term; SHORT]) -> Term {
+    fn intern(&mut self, kind: Kind, tag: u32, ty: Term, len: u16, held: [Term; SHORT]) -> Term {
         self.fuel -= 1;
-        let bucket = (hash_node(kind, tag, ty, held) >> self.graph.shift) as u32;
+        let bucket = (hash_node(kind, tag, ty, &held) >> self.graph.shift) as u32;
         let (nodes, next) = (&*self.graph.nodes, self.graph.buckets[bucket]);
         let mut found = next;
         while found.0 != 0 {
@@ -341,7 +355,7 @@ impl Terms {
                 | nodes[held[2].0 as usize].flags
                 | nodes[held[3].0 as usize].flags;
         }
-        let (flags, held) = (flags_of(kind, ty, flags & mask), *held);
+        let flags = flags_of(kind, ty, flags & mask);
         self.append(
             Node {
                 kind,
@@ -356,6 +370,7 @@ impl Terms {
         )
     }
 
+    #[inline(never)]
     fn intern_long(
         &mut self,
         kind: Kind,
@@ -370,8 +385,8 @@ impl Terms {
             return self.give_up(OVER_BUDGET);
         }
         self.fuel -= 1 + (len >> 3) as i64;
-        let bucket =
-            (hash_long(kind, tag, ty, &graph.stack, mark, mark + len) >> graph.shift) as u32;
+        let args = graph.stack.run(mark, len);
+        let bucket = (hash_long(kind, tag, ty, args) >> graph.shift) as u32;
         let next = graph.buckets[bucket];
         let mut found = next;
         while found.0 != 0 {
@@ -381,23 +396,22 @@ impl Terms {
                 && node.ty.0 == ty.0
                 && node.kind as u8 == kind as u8
             {
-                let mut at = 0;
-                while at < len && graph.pool[node.held[3].0 + at].0 == graph.stack[mark + at].0 {
+                let (others, mut at) = (graph.pool.run(node.held[3].0, len), 0);
+                while at < args.len() && others[at].0 == args[at].0 {
                     at += 1;
                 }
-                if at == len {
+                if at == args.len() {
                     return found;
                 }
             }
             found = node.next;
         }
         held[3] = Term(graph.pool.len());
-        let (mask, mut flags) = (inherited(kind), 0);
-        for arg in graph.stack.iter_run(mark, mark + len) {
-            graph.pool.push(arg);
-            if mask != 0 {
-                flags |= graph.nodes[arg.0 as usize].flags;
-            }
+        graph.pool.extend(args);
+        let (mask, mut flags, mut at) = (inherited(kind), 0, 0);
+        while mask != 0 && at < args.len() {
+            flags |= graph.nodes[args[at].0 as usize].flags;
+            at += 1;
         }
         let (flags, len) = (flags_of(kind, ty, flags & mask), len as u16);
         self.append(
@@ -416,25 +430,23 @@ impl Terms {
 
     #[inline(always)]
     fn append(&mut self, node: Node, bucket: u32) -> Term {
-        let fact = if node.ty.is_integer() {
-            self.bits_of(&node)
-        } else {
-            0
-        };
         let (term, graph) = (Term(self.graph.count), &mut self.graph);
         graph.nodes[term.0 as usize] = node;
-        graph.facts[term.0 as usize] = fact;
+        graph.facts[term.0 as usize] = 0;
         graph.buckets[bucket] = term;
         graph.count += 1;
-        if graph.count == graph.buckets.len() {
+        if graph.count * 2 == graph.buckets.len() {
             graph.grow();
+        }
+        if node.ty.is_integer() {
+            self.graph.facts[term.0 as usize] = self.bits_of(term);
         }
         term
     }
 
     /// The result of the operation that `key` names, or `NONE` if it is not recent; and where to `remember` it.
     #[inline(always)]
-    pub(super) fn recall(&self, key: &[u32; 3]) -> (Term, u32) {
+    pub fn recall(&self, key: &[u32; 3]) -> (Term, u32) {
         let hash = hash((key[1] as u64) << 32 | key[0] as u64, key[2] as u64, 0);
         let slot = (hash >> self.graph.recent_shift) as u32;
         let entry = &self.graph.recent[slot];
@@ -446,7 +458,7 @@ impl Terms {
     }
 
     #[inline(always)]
-    pub(super) fn remember(&mut self, slot: u32, key: &[u32; 3], result: Term) {
+    pub fn remember(&mut self, slot: u32, key: &[u32; 3], result: Term) {
         self.graph.recent[slot] = [key[0], key[1], key[2], result.0];
     }
 }

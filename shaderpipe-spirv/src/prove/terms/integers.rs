@@ -25,12 +25,13 @@ impl Terms {
         }
     }
 
-    pub(super) fn bits_of(&self, node: &Node) -> u64 {
+    pub(super) fn bits_of(&self, term: Term) -> u64 {
         const AND: u32 = Op::BitwiseAnd as u32;
         const OR: u32 = Op::BitwiseOr as u32;
         const XOR: u32 = Op::BitwiseXor as u32;
         const SHIFT: u32 = Op::ShiftRightLogical as u32;
         const MODULO: u32 = Op::UMod as u32;
+        let node = &self.node(term);
         let (a, b) = (self.operand(node, 0), self.operand(node, 1));
         let bits = match node.kind {
             Kind::Constant => node.tag as u64 | (node.word() as u64) << 32,

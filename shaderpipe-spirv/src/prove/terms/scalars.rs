@@ -2,7 +2,7 @@
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use super::{BOOL, Floats, Kind, NONE, POINTER, TRUE, Term, Terms, UNDEFINED, VAGUE};
+use super::{BOOL, Floats, Kind, TRUE, Term, Terms, UNDEFINED, VAGUE};
 
 /// The names of functions. A core instruction's is its opcode.
 pub mod tag {
@@ -99,26 +99,8 @@ impl Terms {
         }
     }
 
-    /// The result, of type `ty`, of `function` on scalars.
-    pub fn scalar(&mut self, function: Operator, ty: Term, args: &[Term]) -> Term {
-        if args.len() > 2 || ty.0 >= POINTER.0 {
-            return self.respell(function, ty, args);
-        }
-        // The new module mostly repeats the old. The last word is too large to be a term, as in other keys.
-        let key = &[
-            args[0].0,
-            args[args.len() - 1].0,
-            function.name | ty.0 << 20 | 1 << 30,
-        ];
-        let (mut result, slot) = self.recall(key);
-        if result.0 == NONE.0 {
-            result = self.respell(function, ty, args);
-            self.remember(slot, key, result);
-        }
-        result
-    }
-
-    fn respell(&mut self, Operator { op, name }: Operator, ty: Term, args: &[Term]) -> Term {
+    /// The result, of type `ty`, of a function on scalars.
+    pub fn scalar(&mut self, Operator { op, name }: Operator, ty: Term, args: &[Term]) -> Term {
         use Op::*;
         if matches!(op, ExtInst) {
             return self.extended(name, ty, args);

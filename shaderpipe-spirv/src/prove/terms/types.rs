@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::{BOOL, F16, F32, F64, I8, I16, I32, I64, Kind, NONE, Term, Terms};
+use super::{BOOL, F16, F32, F64, I8, I16, I32, I64, Kind, NONE, STATE, Term, Terms};
 
 /// The longest array whose elements are kept apart.
 const MAX_PARTS: u32 = 256;
@@ -113,15 +113,20 @@ impl Terms {
     }
 
     /// The type of the part at `index`, or `NONE`.
+    #[inline(always)]
     pub fn part_type(&self, ty: Term, index: Term) -> Term {
-        let node = self.node(ty);
-        let at = match self.bits(index) {
-            _ if node.tag != Op::TypeStruct as u32 => 0,
-            Some(at) => at,
-            None => return NONE,
-        };
-        if at < node.len as u64 {
-            self.operand(&node, at as usize)
+        if self.is_type(ty, Op::TypeStruct) {
+            self.member_type(ty, index)
+        } else if ty.0 > STATE.0 {
+            self.arg(ty, 0)
+        } else {
+            NONE
+        }
+    }
+
+    fn member_type(&self, ty: Term, index: Term) -> Term {
+        if self.is_in_bounds(ty, index) {
+            self.arg(ty, self.tag(index) as usize)
         } else {
             NONE
         }
