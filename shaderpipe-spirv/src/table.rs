@@ -6,6 +6,8 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use bytemuck::Zeroable;
+
 /// What a table can be indexed by.
 pub trait Key: Copy {
     fn raw(self) -> u32;
@@ -205,6 +207,17 @@ impl<K: Key, T: Copy> Table<K, T> {
             at += 1;
         }
         self.len = kept as u32;
+    }
+}
+
+impl<K: Key, T: Copy + Zeroable> Table<K, T> {
+    /// Becomes `count` zeros, in one call.
+    pub fn reset_to_zeros(&mut self, count: u32) {
+        if count as usize > self.items.len() {
+            self.reserve(count, T::zeroed());
+        }
+        self.len = count;
+        bytemuck::fill_zeroes(self.as_mut_slice());
     }
 }
 

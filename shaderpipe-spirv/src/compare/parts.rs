@@ -83,8 +83,14 @@ struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     fn new(module: &'a Module) -> Option<Self> {
-        let preamble = module.insts.iter().take_while(|inst| !inst.is_type());
-        let count = preamble.filter(|inst| inst.op == Op::EntryPoint).count();
+        let (insts, mut at, mut count) = (module.globals(), 0, 0);
+        while at < insts.len()
+            && !matches!(insts[at].op, Op::Name | Op::Decorate)
+            && !insts[at].is_type()
+        {
+            count += matches!(insts[at].op, Op::EntryPoint) as usize;
+            at += 1;
+        }
         if count <= 2 * ENTRY_POINTS_IN_A_PART || !module.graphs().is_empty() {
             return None;
         }

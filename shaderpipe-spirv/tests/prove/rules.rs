@@ -66,6 +66,24 @@ fn memory_may_alias_and_effects_keep_their_order() {
 }
 
 #[test]
+fn a_transpose_only_moves_elements() {
+    check(
+        "comp",
+        &format!(
+            "{COMPUTE}\nlayout(binding = 3) buffer M {{ mat3x2 k; mat3 l; vec2 u; vec3 v; }};"
+        ),
+        &[
+            "proved | v = <<transpose(k) * u ~ u * k>>;",
+            "proved | u = <<v * mat2x3(k[0].x, k[1].x, k[2].x, k[0].y, k[1].y, k[2].y) ~ k * v>>;",
+            "proved | u.x = <<transpose(k)[1][2] ~ k[2][1]>>;",
+            "unproved | u.x = <<transpose(l)[1][2] ~ l[1][2]>>;",
+            "unproved | v = <<v * l ~ l * v>>;",
+            "unproved | l = <<transpose(l) * l ~ l * transpose(l)>>;",
+        ],
+    );
+}
+
+#[test]
 fn specialization_constants_are_symbols() {
     check(
         "comp",

@@ -96,6 +96,15 @@ impl Matcher<'_> {
     /// When two conditions agree.
     pub(super) fn same_conditions(&mut self, old: Term, new: Term) -> Term {
         let mut translated = self.translate(new);
+        // Mostly only the newest atom lacks its partner, which is then the newest too.
+        let (top, new_top) = (self.terms.top(old), self.terms.top(translated));
+        if top != NONE
+            && new_top.0 >= self.first_new
+            && self.shape(top, 2) == self.shape(new_top, 2)
+        {
+            self.try_atoms(top, new_top);
+            translated = self.translate(new);
+        }
         if translated != old && self.terms.top(translated).0 >= self.first_new {
             self.pair_atoms(old, translated);
             translated = self.translate(new);

@@ -3,6 +3,7 @@
 use super::{Failure, Matcher};
 use crate::prove::eval::TOP;
 use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term};
+use crate::table::Span;
 
 impl Matcher<'_> {
     /// The old module's loop that stands for the new module's `scope`.
@@ -62,18 +63,22 @@ impl Matcher<'_> {
     /// For each loop, whether what is left behind speaks of it.
     fn live_loops(&mut self) -> Vec<bool> {
         let mut live = vec![false; self.loops.len() as usize];
-        let mut pending = vec![self.behaviours[0].end, self.behaviours[1].end];
         self.begin_walk();
-        while let Some(term) = pending.pop() {
-            if !self.visit(term) || self.terms.has_failed() {
-                continue;
-            }
+        self.scratch.pending.clear();
+        self.reach(self.behaviours[0].end);
+        self.reach(self.behaviours[1].end);
+        while let Some(term) = self.scratch.pending.pop()
+            && !self.terms.has_failed()
+        {
             self.terms.spend(1);
             let node = self.terms.node(term);
-            if node.kind == Kind::Carried && self.is_of_kept_loop(term) {
-                pending.extend(self.course(term));
-            } else {
-                pending.extend_from_slice(self.terms.args(term));
+            if let Some([first, next]) = self.course_if_any(term) {
+                self.reach(first);
+                self.reach(next);
+            } else if !matches!(node.kind, Kind::Words | Kind::Type) {
+                for at in Span::new(0, node.len as u32) {
+                    self.reach(self.terms.operand(&node, at as usize));
+                }
             }
             let mut scope = match node.kind {
                 Kind::Carried | Kind::Scope => node.tag,
@@ -81,11 +86,19 @@ impl Matcher<'_> {
             };
             while scope != TOP && !std::mem::replace(&mut live[scope as usize], true) {
                 let found = &self.loops[scope];
-                pending.extend([found.entry, found.stays]);
+                self.reach(found.entry);
+                self.reach(found.stays);
                 scope = found.parent;
             }
         }
         live
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, term: Term) {
+        if self.visit(term) {
+            self.scratch.pending.push(term);
+        }
     }
 
     /// Checks that each pair of loops leaves on the same trip.

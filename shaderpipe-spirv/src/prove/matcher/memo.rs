@@ -6,7 +6,7 @@ use crate::table::List;
 /// Open addressing. An entry has its key and then its value, which is `NONE` where the entry is free.
 #[derive(Default)]
 pub struct Memo {
-    entries: List<[Term; 3]>,
+    entries: List<[u32; 3]>,
     /// An entry's first slot is named by the top bits of its hash.
     shift: u32,
     count: u32,
@@ -16,7 +16,7 @@ impl Memo {
     /// Empties it, and makes room for about `size` entries.
     pub fn reset(&mut self, size: u32) {
         let bits = size.max(32).next_power_of_two().ilog2();
-        self.entries.reset(1 << bits, [NONE; 3]);
+        self.entries.reset_to_zeros(1 << bits);
         (self.shift, self.count) = (64 - bits, 0);
     }
 
@@ -26,7 +26,7 @@ impl Memo {
         let mut slot = (hash >> self.shift) as u32;
         loop {
             let entry = &self.entries[slot];
-            if entry[2].0 == 0 || (entry[0].0 == a.0 && entry[1].0 == b.0) {
+            if entry[2] == 0 || (entry[0] == a.0 && entry[1] == b.0) {
                 return slot;
             }
             slot = (slot + 1) & (self.entries.len() - 1);
@@ -35,19 +35,19 @@ impl Memo {
 
     #[inline(always)]
     pub fn get(&self, a: Term, b: Term) -> Term {
-        self.entries[self.find(a, b)][2]
+        Term(self.entries[self.find(a, b)][2])
     }
 
     pub fn set(&mut self, a: Term, b: Term, value: Term) {
         let slot = self.find(a, b);
-        self.count += (self.entries[slot][2].0 == 0) as u32;
-        self.entries[slot] = [a, b, value];
+        self.count += (self.entries[slot][2] == 0) as u32;
+        self.entries[slot] = [a.0, b.0, value.0];
         if self.count * 2 > self.entries.len() {
             let entries = std::mem::take(&mut self.entries);
             self.reset(entries.len() * 4);
             for [a, b, value] in entries.iter() {
-                if value != NONE {
-                    self.set(a, b, value);
+                if value != NONE.0 {
+                    self.set(Term(a), Term(b), Term(value));
                 }
             }
         }

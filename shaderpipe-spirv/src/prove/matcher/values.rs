@@ -152,10 +152,19 @@ impl Matcher<'_> {
         } & ((1 << len) - 1);
         let (mut left, mut right) = (places, places);
         // First the same nodes, then those that always match, then those that may.
+        let mut shared = 0;
+        for at in Span::new(0, len as u32) {
+            shared |= ((self.terms.operand(b, at as usize).0 < self.first_new) as u64) << at;
+        }
         for pass in Span::new(0, 3) {
+            let candidates = if pass == 0 { shared } else { u64::MAX };
             let mut x = if is_sum { 2 } else { 0 };
             while x < len && left != 0 {
-                let mut others = if left >> x & 1 != 0 { right } else { 0 };
+                let mut others = if left >> x & 1 != 0 {
+                    right & candidates
+                } else {
+                    0
+                };
                 while others != 0 {
                     let y = others.trailing_zeros() as usize;
                     others &= others - 1;

@@ -71,12 +71,12 @@ impl Terms {
     #[inline(always)]
     pub fn integer(&mut self, value: u32) -> Term {
         let is_small = value < self.small_integers.len();
-        if is_small && self.small_integers[value].0 != NONE.0 {
-            return self.small_integers[value];
+        if is_small && self.small_integers[value] != 0 {
+            return Term(self.small_integers[value]);
         }
         let term = self.leaf(Kind::Constant, value, 0, I32);
         if is_small {
-            self.small_integers[value] = term;
+            self.small_integers[value] = term.0;
         }
         term
     }

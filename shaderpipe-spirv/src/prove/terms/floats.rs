@@ -147,18 +147,13 @@ impl Terms {
 
     /// A product of vectors and matrices, or a transpose, whose one operand is given twice.
     pub fn linear(&mut self, op: Op, precise: u32, ty: Term, a: Term, b: Term) -> Term {
-        let source = |value: Term| match self.node(value).len {
-            1 if self.is_op(value, Op::Transpose as u32) => self.arg(value, 0),
-            _ => NONE,
-        };
-        let (first, second) = (source(a), source(b));
         let (op, args) = match op {
-            Op::Transpose if first != NONE => return first,
-            Op::Transpose => return self.make(Kind::Op, op as u32, ty, &[a]),
+            Op::Transpose => return self.transpose(a),
             // A driver may sum the two forms in different orders.
-            Op::MatrixTimesVector | Op::VectorTimesMatrix if self.keeps_order => (op, [a, b]),
-            Op::MatrixTimesVector if first != NONE => (Op::VectorTimesMatrix, [b, first]),
-            Op::VectorTimesMatrix if second != NONE => (Op::MatrixTimesVector, [second, a]),
+            Op::VectorTimesMatrix if self.keeps_order => {
+                return self.pair(Kind::Op, op as u32 | precise, ty, a, b);
+            }
+            Op::VectorTimesMatrix => (Op::MatrixTimesVector, [self.transpose(b), a]),
             Op::Dot => (op, self.ordered(a, b)),
             _ => (op, [a, b]),
         };
@@ -171,9 +166,35 @@ impl Terms {
         self.make(Kind::Op, op as u32 | precise, ty, &args)
     }
 
+    fn transpose(&mut self, matrix: Term) -> Term {
+        // The last word is too large for a term, which other keys have there.
+        let key = &[matrix.0, 0, Op::Transpose as u32 | 1 << 30];
+        let (known, slot) = self.recall(key);
+        if known != NONE {
+            return known;
+        }
+        let [column, width, _] = self.first_args(self.ty(matrix));
+        let [element, height, _] = self.first_args(column);
+        let row = self.make_type(Op::TypeVector, &[element, width]);
+        let ty = self.make_type(Op::TypeMatrix, &[row, height]);
+        let transposed = self.tabulate(ty, |terms, y| {
+            terms.tabulate(row, |terms, x| {
+                let column = terms.part(matrix, x);
+                terms.part(column, y)
+            })
+        });
+        self.remember(slot, key, transposed);
+        transposed
+    }
+
     fn is_constant(&self, value: Term) -> bool {
         match self.kind(value) {
-            Kind::Tuple => self.args(value).iter().all(|&part| self.is_constant(part)),
+            Kind::Tuple => {
+                self.is_constant(self.arg(value, 0))
+                    && self.args(value)[1..]
+                        .iter()
+                        .all(|&part| self.is_constant(part))
+            }
             kind => matches!(kind, Kind::Constant),
         }
     }
@@ -189,7 +210,6 @@ impl Terms {
                 let row: Vec<Term> = left.iter().map(|&column| self.arg(column, at)).collect();
                 self.constant_dot(part_type, &row, &right)
             }
-            Op::VectorTimesMatrix => self.constant_product(Op::Dot, part_type, a, right[at]),
             _ => self.constant_product(Op::MatrixTimesVector, part_type, a, right[at]),
         };
         let parts: Vec<Term> = (0..count).map(part).collect::<Option<_>>()?;

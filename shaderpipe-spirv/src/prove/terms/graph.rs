@@ -53,7 +53,7 @@ pub(super) struct Graph {
     /// The operands of the nodes that do not hold them in place.
     pool: List<Term>,
     /// The newest node of each bucket. A bucket is named by the top bits of a hash.
-    buckets: List<Term>,
+    buckets: List<u32>,
     shift: u32,
     /// Recent operations: three words that name one, and its result.
     recent: List<[u32; 4]>,
@@ -124,8 +124,8 @@ impl Graph {
         let recent_bits = (bits - 1).min(12);
         self.pool.clear();
         self.stack.clear();
-        self.buckets.reset(2 << bits, NONE);
-        self.recent.reset(1 << recent_bits, [0; 4]);
+        self.buckets.reset_to_zeros(2 << bits);
+        self.recent.reset_to_zeros(1 << recent_bits);
         (self.count, self.shift, self.recent_shift) = (1, 63 - bits, 64 - recent_bits);
         self.reserve(1 << bits);
         self.facts[0] = 0;
@@ -146,7 +146,7 @@ impl Graph {
     #[cold]
     fn grow(&mut self) {
         self.shift -= 1;
-        self.buckets.reset(self.count * 4, NONE);
+        self.buckets.reset_to_zeros(self.count * 4);
         self.reserve(self.count * 2);
         for term in Span::new(Term(1), Term(self.count)) {
             let node = &mut self.nodes[term.0 as usize];
@@ -156,7 +156,7 @@ impl Graph {
                 _ => hash_long(node.kind, node.tag, node.ty, self.pool.run(start, len)),
             };
             let bucket = &mut self.buckets[(hash >> self.shift) as u32];
-            (node.next, *bucket) = (*bucket, term);
+            (node.next, *bucket) = (Term(*bucket), term.0);
         }
     }
 }
@@ -331,7 +331,7 @@ impl Terms {
     fn intern(&mut self, kind: Kind, tag: u32, ty: Term, len: u16, held: [Term; SHORT]) -> Term {
         self.fuel -= 1;
         let bucket = (hash_node(kind, tag, ty, &held) >> self.graph.shift) as u32;
-        let (nodes, next) = (&*self.graph.nodes, self.graph.buckets[bucket]);
+        let (nodes, next) = (&*self.graph.nodes, Term(self.graph.buckets[bucket]));
         let mut found = next;
         while found.0 != 0 {
             let node = &nodes[found.0 as usize];
@@ -387,7 +387,7 @@ impl Terms {
         self.fuel -= 1 + (len >> 3) as i64;
         let args = graph.stack.run(mark, len);
         let bucket = (hash_long(kind, tag, ty, args) >> graph.shift) as u32;
-        let next = graph.buckets[bucket];
+        let next = Term(graph.buckets[bucket]);
         let mut found = next;
         while found.0 != 0 {
             let node = &graph.nodes[found.0 as usize];
@@ -433,7 +433,7 @@ impl Terms {
         let (term, graph) = (Term(self.graph.count), &mut self.graph);
         graph.nodes[term.0 as usize] = node;
         graph.facts[term.0 as usize] = 0;
-        graph.buckets[bucket] = term;
+        graph.buckets[bucket] = term.0;
         graph.count += 1;
         if graph.count * 2 == graph.buckets.len() {
             graph.grow();

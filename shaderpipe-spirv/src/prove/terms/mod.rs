@@ -143,8 +143,8 @@ pub const OVER_BUDGET: &str = "over budget";
 #[derive(Default)]
 pub struct Terms {
     graph: Graph,
-    /// The small 32-bit integers that have been made.
-    small_integers: List<Term>,
+    /// The small 32-bit integers that have been made, or zero.
+    small_integers: List<u32>,
     monomials: List<(Term, u64)>,
     fuel: i64,
     depth: u32,
@@ -162,7 +162,7 @@ impl Terms {
     /// Empties the graph, makes room for about `size` nodes, and allows `fuel` steps of work.
     pub fn reset(&mut self, size: usize, fuel: i64) {
         self.graph.reset(size);
-        self.small_integers.reset(64, NONE);
+        self.small_integers.reset_to_zeros(256);
         (self.fuel, self.depth, self.failure) = (fuel, 0, None);
         self.leaf(Kind::Constant, 0, 0, BOOL);
         self.leaf(Kind::Constant, 1, 0, BOOL);
