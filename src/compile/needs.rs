@@ -83,26 +83,26 @@ impl Needs {
     #[cfg(feature = "wgsl")]
     pub fn features(&self) -> impl Iterator<Item = &'static str> {
         let of_resource = |resource: &Resource| {
-            let (is_written, format, is_read) = match &resource.kind {
-                ResourceKind::Buffer { is_read_only, .. } => {
-                    (*is_read_only == Some(false), "", false)
-                }
+            let (format, access) = match &resource.kind {
+                ResourceKind::Buffer {
+                    is_read_only: Some(false),
+                    ..
+                } => ("", "ReadWrite"),
                 ResourceKind::StorageTexture { format, access, .. } => {
-                    (access != "ReadOnly", format.as_str(), access != "WriteOnly")
+                    (format.as_str(), access.as_str())
                 }
-                _ => (false, "", false),
+                _ => ("", "ReadOnly"),
             };
             let is_in_vertex = resource
                 .used_by
                 .iter()
                 .any(|&user| self.entry_points[user].stage == "VERTEX");
-            // WebGPU reads and writes one texture only if that has a single channel of 32 bits.
-            let is_exotic = is_read
-                && is_written
-                && !matches!(format, "R32Float" | "R32Sint" | "R32Uint" | "R64Uint");
             [
-                (is_written && is_in_vertex).then_some("VERTEX_WRITABLE_STORAGE"),
-                is_exotic.then_some("TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES"),
+                (access != "ReadOnly" && is_in_vertex).then_some("VERTEX_WRITABLE_STORAGE"),
+                depends_on_adapter(format, access)
+                    .then_some("TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES"),
+                (access == "Atomic").then_some("TEXTURE_ATOMIC"),
+                (format == "R64Uint").then_some("TEXTURE_INT64_ATOMIC"),
                 (format == "Bgra8Unorm").then_some("BGRA8UNORM_STORAGE"),
             ]
         };
@@ -124,6 +124,20 @@ impl Needs {
         self.resources
             .iter()
             .all(|it| it.used_by.iter().all(is_known))
+    }
+}
+
+/// Whether wgpu does not promise this use of a storage texture, whatever other features the device has.
+#[cfg(feature = "wgsl")]
+fn depends_on_adapter(format: &str, access: &str) -> bool {
+    let is_wide = ["Rgba", "Rg32", "R64"]
+        .iter()
+        .any(|start| format.starts_with(start));
+    let is_norm16 = format.ends_with("16Unorm") || format.ends_with("16Snorm");
+    match format {
+        "" | "R32Float" | "R32Sint" | "R32Uint" => false,
+        "Bgra8Unorm" => access != "WriteOnly",
+        _ => access == "ReadWrite" || !(is_wide || is_norm16),
     }
 }
 

@@ -235,3 +235,33 @@ fn the_directive_for_subgroups_is_left_to_the_web() {
         heads.len()
     );
 }
+
+#[test]
+fn the_features_cover_the_layout_of_each_storage_texture() {
+    let adapter = r#""TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES""#;
+    for (texture, features) in [
+        ("rg32float, read", ""),
+        ("r32float, read_write", ""),
+        ("rgba16float, write", ""),
+        ("rgba16float, read_write", adapter),
+        ("r16float, write", adapter),
+        ("rgb10a2unorm, write", adapter),
+        ("rg16unorm, write", r#""TEXTURE_FORMAT_16BIT_NORM""#),
+        ("r32uint, atomic", r#""TEXTURE_ATOMIC""#),
+        (
+            "r64uint, atomic",
+            r#""TEXTURE_ATOMIC", "TEXTURE_INT64_ATOMIC""#,
+        ),
+    ] {
+        let head = format!("@group(1) @binding(0) var t: texture_storage_2d<{texture}>;");
+        let project = Project::new("emit = ['wgsl']", &[("x.wgsl", &kernel(&head, "1.0"))]);
+        project
+            .build_with(|command| command.args(["--code", "shaders.rs"]))
+            .ok();
+        let code = project.read("shaders.rs");
+        let line = code
+            .lines()
+            .find(|line| line.contains("const WGPU_FEATURES"));
+        assert_has(line.unwrap_or("= &[];"), &[&format!("= &[{features}];")]);
+    }
+}
