@@ -225,11 +225,11 @@ impl Prover {
         unrolling: Unrolling,
     ) -> Result<(), Mismatch> {
         let (terms, globals, mut first_new) = (&mut self.terms, self.pairing.globals.as_slice(), 0);
-        for side in 0..2 {
+        for (side, module) in modules.into_iter().enumerate() {
             (first_new, terms.may_refine, terms.is_new) = (terms.count(), true, side == 1);
             let context = eval::Context {
                 terms,
-                module: modules[side],
+                module,
                 declared: &mut self.declared[side],
                 globals,
                 loops: &mut self.loops,

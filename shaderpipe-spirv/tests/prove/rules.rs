@@ -226,7 +226,7 @@ fn comparisons_and_members_keep_their_precision() {
 }
 
 #[test]
-fn an_unread_input_that_turns_sample_shading_on_stays() {
+fn an_unread_input_that_has_an_effect_stays() {
     if !require(&["glslc"]) {
         return;
     }
@@ -237,7 +237,15 @@ fn an_unread_input_that_turns_sample_shading_on_stays() {
         "<<vec2 s = gl_SamplePosition; ~ >> color = vec4(t);",
         "<<layout(location = 2) sample in float s; ~ >> @ color = vec4(t);",
     ];
-    for [old, new] in pairs("frag", FRAGMENT, &lines) {
+    let head = "#extension GL_NV_geometry_shader_passthrough : enable
+        layout(triangles) in; layout(passthrough, location = 0) in vec4 kept[];";
+    let passed = ["<<layout(passthrough, location = 1) in vec4 lost[]; ~ >> @ gl_Layer = 1;"];
+    for [old, new] in [
+        pairs("frag", FRAGMENT, &lines),
+        pairs("geom", head, &passed),
+    ]
+    .concat()
+    {
         assert_eq!(
             summary(&prove_with(&old, &new, options)),
             "unproved: different interface"

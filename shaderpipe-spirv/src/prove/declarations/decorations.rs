@@ -27,8 +27,8 @@ pub mod mark {
     pub const OTHER: u32 = 1 << 11;
     /// An input that neighbouring invocations may well share.
     pub const UNIFORM: u32 = 1 << 12;
-    /// An input that turns sample shading on by being there.
-    pub const PER_SAMPLE: u32 = 1 << 13;
+    /// An input that acts by being there: it turns sample shading on, or is passed through.
+    pub const ACTS_UNREAD: u32 = 1 << 13;
     /// With `RELAXED`: what is relaxed is signed integers.
     pub const SIGNED: u32 = 1 << 14;
     /// Of a type: some member has relaxed precision, at any depth.
@@ -177,7 +177,7 @@ impl Declarations {
                 mark::RELAXED | sign_of(module, relaxed_type(module, target))
             }
             Some(RelaxedPrecision) => mark::RELAXED_MEMBER | mark::OTHER,
-            Some(Sample) => mark::PER_SAMPLE | mark::OTHER,
+            Some(Sample | PassthroughNV) => mark::ACTS_UNREAD | mark::OTHER,
             Some(NoContraction) => mark::PRECISE,
             Some(Flat | Patch) => mark::UNIFORM | mark::OTHER,
             Some(NoSignedWrap | NoUnsignedWrap | Uniform | UniformId) => {
@@ -204,7 +204,7 @@ impl Declarations {
                 WorkgroupId | NumWorkgroups | NumSubgroups | SubgroupId | FrontFacing | DrawIndex
                 | BaseVertex | BaseInstance | ViewIndex | DeviceIndex,
             ) => mark::UNIFORM,
-            Some(SampleId | SamplePosition) => mark::PER_SAMPLE,
+            Some(SampleId | SamplePosition) => mark::ACTS_UNREAD,
             Some(SubgroupSize) => mark::UNIFORM | mark::MIGRATES,
             Some(HelperInvocation | RayTmaxKHR) => mark::CHANGES,
             Some(

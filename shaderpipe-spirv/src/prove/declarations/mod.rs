@@ -236,7 +236,7 @@ impl Declarations {
             }
             _ => terms.make_type(inst.op, &[NONE, layout]),
         };
-        let mut kept = mark::PER_SAMPLE | mark::RELAXED_MEMBER | mark::ORDERED | mark::INVARIANT;
+        let mut kept = mark::ACTS_UNREAD | mark::RELAXED_MEMBER | mark::ORDERED | mark::INVARIANT;
         if !matches!(inst.op, Op::TypeStruct) {
             kept |= mark::BLOCK | mark::BUFFER_BLOCK;
         }

@@ -126,7 +126,7 @@ impl Evaluator<'_> {
             &mut self.out.hazards,
         );
         let count = hazards.len();
-        for at in Span::new(if count > 4 { count - 4 } else { 0 }, count) {
+        for at in Span::new(count.saturating_sub(4), count) {
             let other = &hazards[at];
             if other.subject.0 == subject.0
                 && other.limit == limit

@@ -51,7 +51,7 @@ pub struct Pairing {
     seen: Marks<Term>,
 }
 
-/// Goes through those of `wanted` that are not among `had`, until `matters` holds of one.
+/// The first of `wanted` that is not among `had` and `matters`.
 fn find_missing(
     seen: &mut Marks<Term>,
     [had, wanted]: [&List<Term>; 2],
@@ -61,12 +61,13 @@ fn find_missing(
     for term in had.iter() {
         seen.set(term, 0);
     }
-    for term in wanted.iter() {
+    let mut missing = None;
+    for term in wanted.iter().rev() {
         if !seen.has(term) && matters(term) {
-            return Some(term);
+            missing = Some(term);
         }
     }
-    None
+    missing
 }
 
 fn gap(cause: &'static str, detail: String) -> Gap {
@@ -297,10 +298,10 @@ fn is_internal(global: &Global) -> bool {
     )
 }
 
-/// Whether the variable `id` turns sample shading on, even if nothing reads it.
-fn shades_samples((module, declared): Side, id: Id) -> bool {
+/// Whether the variable `id` is an input that has an effect even if nothing reads it.
+fn acts_unread((module, declared): Side, id: Id) -> bool {
     let pointee = super::declarations::pointee(module, module.type_of(id));
-    (declared.entry(id).marks | declared.entry(pointee).marks) & mark::PER_SAMPLE != 0
+    (declared.entry(id).marks | declared.entry(pointee).marks) & mark::ACTS_UNREAD != 0
         && super::declarations::class_of(module, id) == Some(StorageClass::Input)
 }
 
@@ -313,7 +314,7 @@ pub fn compare_variables(
     let (mut added, mut dropped) = (None, None);
     // An initializer writes an output, and other modules may use what is exported.
     let is_needed = |it: &Global| {
-        !may_drop || it.initializer != NONE || is_internal(it) || shades_samples(old, it.ids[0])
+        !may_drop || it.initializer != NONE || is_internal(it) || acts_unread(old, it.ids[0])
     };
     for global in globals.iter().rev() {
         if is_internal(&global) && global.marks & mark::LINKED == 0 {

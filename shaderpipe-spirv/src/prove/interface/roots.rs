@@ -2,7 +2,7 @@
 
 use spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-use super::{Pairing, Side, enumerant, find_missing, gap, is_internal, shades_samples};
+use super::{Pairing, Side, acts_unread, enumerant, find_missing, gap, is_internal};
 use crate::binary;
 use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
@@ -199,7 +199,7 @@ impl Pairing {
             )
         };
         let is_needed =
-            |it: Term| is_staged(it) && (!may_drop || shades_samples(sides[0], global(it).ids[0]));
+            |it: Term| is_staged(it) && (!may_drop || acts_unread(sides[0], global(it).ids[0]));
         let added = find_missing(seen, [before, now], |it| !is_internal(global(it)));
         let detail = match added.or(find_missing(seen, [now, before], is_needed)) {
             Some(variable) if is_staged(variable) => {

@@ -186,7 +186,7 @@ impl Terms {
             return value;
         };
         let (ty, mut base) = (self.ty(whole), whole);
-        let part = if let [] = rest {
+        let part = if path.len() == 1 {
             value
         } else {
             let inner = self.index(whole, index);

@@ -129,9 +129,7 @@ impl Terms {
                 self.negate(product)
             });
         }
-        let Some(number) = self.number(b) else {
-            return None;
-        };
+        let number = self.number(b)?;
         if op == Op::FDiv {
             let is_power_of_two = number.to_bits() & ((1 << 52) - 1) == 0;
             let reciprocal = self.make_number(ty, 1.0 / number)?;
