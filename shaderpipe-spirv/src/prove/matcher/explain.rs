@@ -227,7 +227,7 @@ impl Matcher<'_> {
                 let hazard = self.behaviours[1].hazards[at];
                 new.push(hazard.id);
                 path.push([NONE, hazard.subject]);
-                let detail = "the new module indexes or divides where the old one may not";
+                let detail = "the new module indexes, divides or makes a promise to the driver where the old one may not";
                 ("less defined", detail.into())
             }
         };

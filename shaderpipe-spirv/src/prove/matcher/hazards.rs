@@ -1,5 +1,5 @@
-//! Shows that the new module is no less defined than the old: it branches, indexes, divides and picks descriptors only where and
-//! as the old one does.
+//! Shows that the new module is no less defined than the old: it branches, indexes, divides, picks descriptors and
+//! makes promises only where and as the old one does.
 
 use super::{Failure, Matcher, Promise};
 use crate::prove::eval::{Decision, Hazard, TOP, Uniformity};
