@@ -22,13 +22,18 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a regular file into `buffer`, whose length never shrinks. Spares the allocation and, for all but the largest
-/// file so far, the question of its size.
-pub(crate) fn read_into<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-    read_open(open(path)?, path, buffer)
+/// Reads a regular file by way of `buffer`, which spares a small one the question of its size.
+pub(crate) fn read_through(path: &Path, buffer: &mut Vec<u8>) -> Result<Vec<u8>> {
+    let bytes = read_open(open(path)?, path, buffer)?;
+    if !memory::is_large(bytes) {
+        return Ok(bytes.to_vec());
+    }
+    let length = bytes.len();
+    buffer.truncate(length);
+    Ok(std::mem::take(buffer))
 }
 
-/// `read_into`, for a caller that has no use for the reason why a file does not open.
+/// Reads a regular file into `buffer`, whose length never shrinks. Only the largest file so far is asked for its size.
 pub(crate) fn read_open<'a>(
     mut file: File,
     path: &Path,

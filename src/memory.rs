@@ -21,13 +21,11 @@ pub(crate) fn is_large(bytes: &[u8]) -> bool {
     bytes.len() >= LARGE
 }
 
-/// Waits until no other thread works on a large module, if this one is large, and then sees that there is room.
-pub(crate) fn take_room_for_module(bytes: &[u8]) -> Result<Option<MutexGuard<'static, ()>>> {
+/// Waits until no other thread works on a large module, if this one is large.
+pub(crate) fn take_turn(module: &[u8]) -> Option<MutexGuard<'static, ()>> {
     static TURN: Mutex<()> = Mutex::new(());
     // Smaller ones fit side by side, and are too common to take turns.
-    let turn =
-        (bytes.len() >= 8 * LARGE).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
-    check_room_for_module(bytes).map(|()| turn)
+    (module.len() >= 8 * LARGE).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 pub(crate) fn check_room_for_module(bytes: &[u8]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A build: scan, compile, validate, edit, optimize, validate, verify, store.
 
+mod batch;
 mod checks;
 pub(crate) mod compare_paths;
 mod edits;
@@ -224,12 +225,16 @@ fn tasks(options: &Options, units: &Units, jobs: &Jobs) -> Vec<usize> {
     let wanted = (0..units.list.len()).filter(|&at| is_wanted(&units.list[at].path));
     let mut tasks: Vec<usize> = wanted.skip(shard).step_by(shards).collect();
     // A big file that starts last leaves the other threads idle.
-    if jobs.most > 1 && tasks.len() / jobs.most <= MOST_SORTED_PER_JOB {
+    if order_matters(tasks.len(), jobs) {
         tasks.sort_by_cached_key(|&at| {
             Reverse(units.list[at].file.metadata().map_or(0, |file| file.len()))
         });
     }
     tasks
+}
+
+fn order_matters(tasks: usize, jobs: &Jobs) -> bool {
+    jobs.most > 1 && tasks / jobs.most <= MOST_SORTED_PER_JOB
 }
 
 /// Gives what came of each unit, and adds the shaders to the report in the units' order.
@@ -241,19 +246,33 @@ fn run_tasks(
     report: &mut Report,
 ) -> Vec<Built> {
     let units = &context.units.list;
-    let mut done = workers::run(jobs, tasks, &|scratch: &mut Scratch, at| {
-        let done = Box::new(context.build(scratch, &units[at]));
-        options
-            .progress
-            .iter()
-            .for_each(|progress| progress(&units[at].path, tasks.len()));
-        (at, done)
+    let is_binary = |at: &usize| matches!(units[*at].form, Form::Binary);
+    let most = if order_matters(tasks.len(), jobs) {
+        1
+    } else {
+        batch::MOST_UNITS
+    };
+    let runs = tasks.chunk_by(|a, b| is_binary(a) && is_binary(b));
+    let batches: Vec<&[usize]> = runs.flat_map(|run| run.chunks(most)).collect();
+    let numbers: Vec<usize> = (0..batches.len()).collect();
+    let mut done = workers::run(jobs, &numbers, &|scratch: &mut Scratch, number| {
+        let places = batches[number];
+        let done = context.build(scratch, places);
+        if let Some(progress) = &options.progress {
+            places
+                .iter()
+                .for_each(|&at| progress(&units[at].path, tasks.len()));
+        }
+        (places, done)
     });
-    done.sort_unstable_by_key(|(at, _)| *at);
+    // Only batches of one are started out of order.
+    done.sort_unstable_by_key(|(places, _)| places[0]);
     let mut all: Vec<Built> = units.iter().map(|_| Built::default()).collect();
-    report.shaders.reserve_exact(done.len());
-    for (at, done) in done {
-        let (shader, mut built) = *done;
+    report.shaders.reserve_exact(tasks.len());
+    for (&at, (shader, mut built)) in done
+        .into_iter()
+        .flat_map(|(places, done)| places.iter().zip(done))
+    {
         if let Some(fault) = built.common_fault.take().map(Diagnostic::from)
             && !report.diagnostics.contains(&fault)
         {

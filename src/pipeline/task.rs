@@ -1,10 +1,8 @@
-//! Builds one unit, from its file to its output.
+//! Builds one unit, from its input to its outputs.
 
 use std::borrow::Cow;
-use std::panic::{self, AssertUnwindSafe};
 use std::time::{Duration, Instant};
 
-use super::guard::panic_message;
 use super::linked::Linked;
 use super::module_files::assemble;
 use super::outputs::Outputs;
@@ -35,10 +33,10 @@ pub(super) struct Context<'a> {
 #[derive(Default)]
 pub(super) struct Scratch {
     refiner: Refiner,
-    input: Vec<u8>,
-    old_output: Vec<u8>,
+    /// For reading files.
+    pub buffer: Vec<u8>,
     /// Whether the last module was too large to keep its memory for the next.
-    is_large: bool,
+    pub is_large: bool,
 }
 
 /// What came of a unit, apart from its report.
@@ -59,7 +57,7 @@ pub(super) struct Built {
 }
 
 /// Why a unit has no module.
-enum Stop {
+pub(super) enum Stop {
     Fault(Error),
     CommonFault(Error),
     /// Its diagnostics say.
@@ -73,59 +71,12 @@ impl From<Error> for Stop {
 }
 
 impl Context<'_> {
-    pub fn build(&self, scratch: &mut Scratch, unit: &Unit) -> (ShaderReport, Built) {
-        let start = Instant::now();
-        let mut shader = ShaderReport::new(unit.path.clone());
-        shader.output.clone_from(&unit.output);
-        shader.notes.extend(unit.note.clone());
-        shader.cache_hit = self.stages.cache.is_some();
-        if let Some(variant) = &unit.variant {
-            shader.variant.clone_from(&variant.name);
-        }
-
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            self.try_build(scratch, unit, &mut shader)
-        }));
-        let outcome = outcome.unwrap_or_else(|panic| {
-            *scratch = Scratch::default();
-            let message = format!(
-                "shaderpipe panicked, which is a bug: {}",
-                panic_message(&*panic)
-            );
-            Err(Error::new(ErrorKind::Internal, message).into())
-        });
-        if scratch.is_large || memory::is_large(&scratch.input) {
-            *scratch = Scratch::default();
-        }
-        let built = outcome.unwrap_or_else(|stop| {
-            (shader.status, shader.cache_hit, shader.after) = (Status::Failed, false, None);
-            match stop {
-                Stop::CommonFault(error) => {
-                    shader.notes.push(error.to_string());
-                    return Built {
-                        common_fault: Some(error),
-                        ..Built::default()
-                    };
-                }
-                Stop::Fault(error) => shader.diagnostics.push(error.into()),
-                Stop::Reported => {}
-            }
-            Built::default()
-        });
-        if !shader.diagnostics.is_empty() {
-            shader.source = Some(unit.file.clone());
-        }
-        if self.explains && self.stages.cache.is_none() {
-            shader.rebuilt_because = Some("the cache is off".into());
-        }
-        shader.elapsed = start.elapsed();
-        (shader, built)
-    }
-
-    fn try_build(
+    /// All that lies between reading and writing. `input` is the file of a `Form::Binary`.
+    pub fn make(
         &self,
         scratch: &mut Scratch,
         unit: &Unit,
+        input: Result<Vec<u8>>,
         shader: &mut ShaderReport,
     ) -> Result<Built, Stop> {
         let profile = self.units.profiles[unit.profile]
@@ -159,15 +110,15 @@ impl Context<'_> {
             return Err(Error::new(ErrorKind::Edit, message).into());
         }
         let mut linked = Linked::default();
-        let bytes: Cow<[u8]> = match &unit.form {
+        let bytes = match &unit.form {
             Form::Fault(error) => return Err(error.clone().into()),
-            Form::Binary => files::read_into(&unit.file, &mut scratch.input)?.into(),
+            Form::Binary => input?,
             Form::Assembly => {
                 let words = assemble(
                     &files::read_file(&unit.file)?,
                     profile.options.validation.target,
                 )?;
-                binary::encode(&words, ByteOrder::Little).into()
+                binary::encode(&words, ByteOrder::Little)
             }
             Form::Source(source) => {
                 let variant = unit.variant.as_ref().expect("a source has a variant");
@@ -175,11 +126,12 @@ impl Context<'_> {
                     self.compile(&self.units.sources[*source], variant, profile, shader)?;
                 request.is_raw_hlsl = is_raw_hlsl;
                 (linked.wgsl, linked.facts) = (compiled.wgsl, compiled.facts);
-                binary::encode(&compiled.words, ByteOrder::Little).into()
+                binary::encode(&compiled.words, ByteOrder::Little)
             }
         };
-        let _turn = memory::take_room_for_module(&bytes)?;
-        scratch.is_large = memory::is_large(&bytes);
+        let _turn = memory::take_turn(&bytes);
+        memory::check_room_for_module(&bytes)?;
+        scratch.is_large |= memory::is_large(&bytes);
         request.bytes = &bytes;
         let start = Instant::now();
         let mut refined = match linked.wgsl.as_ref().filter(|_| !settings.emit.spirv) {
@@ -228,34 +180,46 @@ impl Context<'_> {
                 after: refined.bytes.to_vec(),
             }));
         }
-
-        let mut checksums = [None; 2];
-        if let Some(outputs) = self.outputs {
-            let spirv = settings.emit.spirv.then_some(&*refined.bytes);
-            let contents = spirv
-                .into_iter()
-                .chain(linked.wgsl.as_ref().map(String::as_bytes));
-            for (at, (path, content)) in unit.outputs().zip(contents).enumerate() {
-                let old = outputs.read(path, &mut scratch.old_output);
-                if at == 0 && spirv.is_some() {
-                    shader.record_change(old, content, profile.verification.as_ref());
-                } else if shader.change == Change::None && old != Some(content) {
-                    shader.change = old.map_or(Change::Added, |_| Change::Modified(None));
-                }
-                checksums[at] =
-                    Some(outputs.write(path, unit.input, content, old == Some(content))?);
-            }
-        }
-        let bytes = self.keeps_modules.then(|| refined.bytes.into_owned());
         Ok(Built {
-            bytes,
+            bytes: Some(refined.bytes.into_owned()),
             named: refined.named,
             lacks: refined.lacks,
             linked,
-            checksums,
             engine_time,
-            common_fault: None,
+            ..Built::default()
         })
+    }
+
+    /// Writes what `make` made, and notes how it differs from what the last build left.
+    pub fn store(
+        &self,
+        scratch: &mut Scratch,
+        unit: &Unit,
+        mut built: Built,
+        shader: &mut ShaderReport,
+    ) -> Result<Built, Stop> {
+        if let (Some(outputs), Ok(profile)) = (self.outputs, &self.units.profiles[unit.profile]) {
+            let emits_spirv = profile.options.compile.emit.spirv;
+            let spirv = built.bytes.as_deref().filter(|_| emits_spirv);
+            let wgsl = built.linked.wgsl.as_ref().map(String::as_bytes);
+            for (at, (path, content)) in unit
+                .outputs()
+                .zip(spirv.into_iter().chain(wgsl))
+                .enumerate()
+            {
+                let old = outputs.read(path, &mut scratch.buffer);
+                let is_there = old == Some(content);
+                if at == 0 && emits_spirv {
+                    let _turn = memory::take_turn(content);
+                    shader.record_change(old, content, profile.verification.as_ref());
+                } else if shader.change == Change::None && !is_there {
+                    shader.change = old.map_or(Change::Added, |_| Change::Modified(None));
+                }
+                built.checksums[at] = Some(outputs.write(path, unit.input, content, is_there)?);
+            }
+        }
+        built.bytes = built.bytes.filter(|_| self.keeps_modules);
+        Ok(built)
     }
 
     /// Gives the module, and whether it needs legalization.
