@@ -141,7 +141,7 @@ impl Guard {
     ) -> Option<Error> {
         let (strict, mut lenient) = (standard.validation, standard.validation);
         lenient.before_legalization = true;
-        plan.stages.iter().find(|stage| stage.name == "legalize")?;
+        plan.stages.iter().find(|stage| stage.legalizes())?;
         output.reparse().ok()?;
         self.validator.check(output, &lenient).ok()?;
         self.validator.check(output, &strict).err()

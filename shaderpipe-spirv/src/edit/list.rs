@@ -9,7 +9,7 @@ pub(super) use crate::module::Section;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place(usize);
 
-const SECTIONS: usize = Section::Graphs as usize + 1;
+const SECTIONS: usize = Section::ALL.len();
 
 impl Section {
     /// The mark that follows the section's last instruction.
@@ -40,23 +40,6 @@ pub(super) struct List {
 
 impl List {
     pub fn new() -> Self {
-        use Section::*;
-        let sections: [Section; SECTIONS] = [
-            Capabilities,
-            Extensions,
-            Imports,
-            MemoryModel,
-            AddressingMode,
-            EntryPoints,
-            ExecutionModes,
-            Sources,
-            Names,
-            Processes,
-            Decorations,
-            Declarations,
-            Functions,
-            Graphs,
-        ];
         let end = |section: Section| {
             let at = section as usize;
             Node {
@@ -68,7 +51,7 @@ impl List {
         };
         let (definitions, annotations, declarations) = Default::default();
         Self {
-            nodes: sections.map(end).into(),
+            nodes: Section::ALL.map(end).into(),
             definitions,
             annotations,
             declarations,

@@ -22,6 +22,23 @@ pub enum Section {
 }
 
 impl Section {
+    pub const ALL: [Self; 14] = [
+        Self::Capabilities,
+        Self::Extensions,
+        Self::Imports,
+        Self::MemoryModel,
+        Self::AddressingMode,
+        Self::EntryPoints,
+        Self::ExecutionModes,
+        Self::Sources,
+        Self::Names,
+        Self::Processes,
+        Self::Decorations,
+        Self::Declarations,
+        Self::Functions,
+        Self::Graphs,
+    ];
+
     /// The section of an instruction that is outside any function.
     #[inline(always)]
     pub fn of(op: Op) -> Self {

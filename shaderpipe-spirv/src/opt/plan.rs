@@ -95,6 +95,11 @@ impl Stage {
         Self::new(name, PassSet::of_pipeline(Pipeline::Legalization))
     }
 
+    /// Whether it makes an HLSL front end's raw output valid.
+    pub fn legalizes(&self) -> bool {
+        self.passes.has(Pass::Legalize)
+    }
+
     /// Whether it is meant to change what a shader does or how it is bound: it specializes, strips debug printf, or
     /// splits descriptors.
     pub fn changes_behaviour(&self) -> bool {
