@@ -26,7 +26,7 @@ enum Role {
 #[derive(Clone, Copy)]
 struct Form {
     op: Op,
-    /// Holds for between `least` and `most` operand words. That range is empty if the grammar has no plain shape.
+    /// Holds for between `least` and `most` words in all. That range is empty if the grammar has no plain shape.
     ids: u32,
     least: u8,
     most: u8,
@@ -50,10 +50,11 @@ fn form_of(opcode: u16) -> Form {
     let Some(info) = grammar::ops().get(opcode) else {
         return form;
     };
-    if let Shape::Plain { ids, least, most } = info.shape {
-        (form.ids, form.least, form.most) = (ids, least as u8, most.min(32) as u8);
-    }
     (form.op, form.results) = (info.op, info.has_type as u8 + info.has_result as u8);
+    if let Shape::Plain { ids, least, most } = info.shape {
+        let head = 1 + form.results;
+        (form.ids, form.least, form.most) = (ids, head + least as u8, head + most.min(32) as u8);
+    }
     form.role = match info.op {
         Op::Function | Op::FunctionEnd | Op::ExtInstImport => Role::Other,
         Op::Label => Role::Label,
@@ -65,69 +66,64 @@ fn form_of(opcode: u16) -> Form {
 
 impl Module {
     /// Parses for as long as the instructions are common and sound, and `insts` has room for them.
+    #[inline(never)]
     pub(super) fn parse_common(&mut self, cursor: &mut Cursor) {
         let (forms, imports): (&[Form; CORE_OPCODES as usize], &[(Id, ExtSet)]) =
             (&FORMS, &self.imports);
         let (defs, insts): (&mut [u32], &mut [Inst]) = (&mut self.defs, &mut self.insts);
-        let (end, mut index, mut rest) = (self.words.len(), cursor.index, &self.words[cursor.at..]);
-        'instructions: while let [first, ..] = rest
-            && index < insts.len()
-        {
-            let (opcode, count) = (*first as u16, (*first >> 16) as usize);
+        let words: &[u32] = &self.words;
+        let (mut at, mut index) = (cursor.at, cursor.index);
+        'instructions: while at < words.len() && index < insts.len() {
+            let (opcode, count) = (words[at] as u16, (words[at] >> 16) as usize);
             // One mask has to cover the whole instruction.
-            if opcode >= CORE_OPCODES || count >= 32 || count > rest.len() {
+            if opcode >= CORE_OPCODES || count >= 32 || at + count > words.len() {
                 break;
             }
             let form = &forms[opcode as usize];
-            if count <= form.results as usize {
-                break;
-            }
-            let len = count - 1 - form.results as usize;
-            let (ty, id, mut operands) = match (form.results, rest) {
-                (2, [_, ty, id, operands @ ..])
-                    if *ty != 0 && (*ty as usize) < defs.len() && *id != 0 =>
-                {
-                    (*ty, *id, operands)
-                }
-                (1, [_, id, operands @ ..]) if *id != 0 => (0, *id, operands),
-                (0, [_, operands @ ..]) => (0, 0, operands),
-                _ => break,
-            };
-            let start = (end - operands.len()) as u32;
-            let ids = if form.least as usize <= len && len <= form.most as usize {
+            let (start, end) = (at + 1 + form.results as usize, at + count);
+            let ids = if form.least as usize <= count && count <= form.most as usize {
                 form.ids
-            } else if let Some(ids) = common_ids(form.op, &operands[..len], imports) {
+            } else if start <= end
+                && let Some(ids) = common_ids(form.op, &words[start..end], imports)
+            {
                 ids.0
             } else {
                 break;
             };
-            // This leaves `operands` at the next instruction, without the calls that slicing costs unoptimized.
-            let mut unchecked = ids & ((1 << len) - 1) | 1 << len;
-            while unchecked != 1
-                && let [word, later @ ..] = operands
-            {
-                if unchecked & 1 != 0 && (*word == 0 || *word as usize >= defs.len()) {
+            // A bit for each word that is an id. The result type and the result are ids like any other.
+            let mut unchecked =
+                (ids << form.results | ((1 << form.results) - 1)) << 1 & ((1 << count) - 1);
+            while unchecked != 0 {
+                let id = words[at + unchecked.trailing_zeros() as usize];
+                if id == 0 || id as usize >= defs.len() {
                     break 'instructions;
                 }
-                (unchecked, operands) = (unchecked >> 1, later);
+                unchecked &= unchecked - 1;
             }
-            if id != 0 && (id as usize >= defs.len() || defs[id as usize] != Self::UNDEFINED) {
+            let ty = if form.results == 2 { words[at + 1] } else { 0 };
+            let id = if form.results != 0 {
+                words[start - 1]
+            } else {
+                0
+            };
+            if id != 0 && defs[id as usize] != Self::UNDEFINED {
                 break;
             }
-            match (form.role, cursor.place) {
-                (Role::Plain, _) => {}
-                (Role::Label, Place::BetweenBlocks) => {
-                    (cursor.place, cursor.label) = (Place::InBlock, index)
+            if !matches!(form.role, Role::Plain) {
+                match (form.role, cursor.place) {
+                    (Role::Label, Place::BetweenBlocks) => {
+                        (cursor.place, cursor.label) = (Place::InBlock, index)
+                    }
+                    (Role::Terminator, Place::InBlock) => {
+                        self.blocks.push(Block {
+                            label: insts[cursor.label].id,
+                            first: cursor.label as u32,
+                            last: index as u32,
+                        });
+                        cursor.place = Place::BetweenBlocks;
+                    }
+                    _ => break,
                 }
-                (Role::Terminator, Place::InBlock) => {
-                    self.blocks.push(Block {
-                        label: insts[cursor.label].id,
-                        first: cursor.label as u32,
-                        last: index as u32,
-                    });
-                    cursor.place = Place::BetweenBlocks;
-                }
-                _ => break,
             }
             if id != 0 {
                 defs[id as usize] = index as u32;
@@ -135,15 +131,15 @@ impl Module {
             insts[index] = Inst {
                 op: form.op,
                 opcode,
-                len: len as u16,
+                len: (end - start) as u16,
                 ty,
                 id,
-                start,
+                start: start as u32,
                 ids: IdMask(ids),
             };
-            (index, rest) = (index + 1, operands);
+            (at, index) = (end, index + 1);
         }
-        (cursor.at, cursor.index) = (end - rest.len(), index);
+        (cursor.at, cursor.index) = (at, index);
     }
 }
 

@@ -70,7 +70,6 @@ impl Module {
                 .iter_mut()
                 .for_each(|word| *word = word.swap_bytes());
         }
-        self.tables.take();
         let bound = self.check_header(max_bound)?;
         self.insts.clear();
         self.insts.reserve(self.words.len() / 3);
@@ -86,7 +85,9 @@ impl Module {
         self.graphs_start = usize::MAX;
         let parsed = self.parse_instructions();
         self.graphs_start = self.graphs_start.min(self.insts.len());
-        parsed.map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))
+        parsed.map_err(|error| binary::explain(self.confirm_unknown(error), &self.words))?;
+        self.decode_declarations();
+        Ok(())
     }
 
     fn check_header(&self, max_bound: u32) -> Result<u32> {

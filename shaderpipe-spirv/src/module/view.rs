@@ -1,7 +1,6 @@
 //! A parsed module, and the questions that everything above asks of one.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use spirv::Op;
 
@@ -56,8 +55,8 @@ pub struct Module {
     pub imports: Vec<(Id, ExtSet)>,
     /// Where the graphs start in `insts`. They follow the functions, and last to the end.
     pub graphs_start: usize,
-    /// What `Module::info` has worked out.
-    pub(super) tables: OnceLock<Tables>,
+    /// What `Module::info` gives.
+    pub(super) tables: Tables,
 }
 
 impl Module {

@@ -167,7 +167,7 @@ pub struct Decoration<'m> {
 /// An instruction that decorates an entry or applies a group to it, and the link before it.
 type Link = [u32; 2];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Table {
     pub entries: Vec<Decorated>,
     pub places: Vec<u32>,
@@ -176,28 +176,26 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn of(module: &Module) -> Self {
+    pub fn decode(&mut self, module: &Module) {
         let (globals, words): (&[Inst], &[u32]) = (module.globals(), &module.words);
-        let mut table = Self {
-            entries: Vec::with_capacity(globals.len() / 2 + 1),
-            places: vec![0; module.defs.len()],
-            links: Vec::with_capacity(globals.len() / 2 + 1),
-        };
-        table.entries.push(Decorated::NONE);
-        table.links.push([0, 0]);
+        super::zero_for_each_id(&mut self.places, module);
+        self.entries.clear();
+        self.links.clear();
+        self.entries.push(Decorated::NONE);
+        self.links.push([0, 0]);
         let (mut at, mut has_groups) = (0, false);
         while at < globals.len() {
             let inst = &globals[at];
             let (start, end) = (inst.start as usize, inst.start as usize + inst.len as usize);
             match inst.op {
                 Op::Decorate | Op::DecorateId | Op::DecorateString => {
-                    let entry = table.entry(words[start]);
-                    table.add(entry, at, words[start + 1], words[end - 1]);
+                    let entry = self.entry(words[start]);
+                    self.add(entry, at, words[start + 1], words[end - 1]);
                 }
                 Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
                     let (id, member, number) = (words[start], words[start + 1], words[start + 2]);
-                    if let Some(entry) = table.member_entry(module, id, member, mark::of(number)) {
-                        table.add(entry, at, number, words[end - 1]);
+                    if let Some(entry) = self.member_entry(module, id, member, mark::of(number)) {
+                        self.add(entry, at, number, words[end - 1]);
                     }
                 }
                 Op::GroupDecorate | Op::GroupMemberDecorate => has_groups = true,
@@ -206,9 +204,8 @@ impl Table {
             at += 1;
         }
         if has_groups {
-            table.apply_groups(module);
+            self.apply_groups(module);
         }
-        table
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! What follows from a module's declarations and branches, worked out once and shared by all who hold the module.
 //!
-//! The first call of [`Module::info`] decodes types and decorations in one pass. Names, the defaults of spec constants
-//! and graphs each wait for their first use. Nothing here needs a valid module: what makes no sense is absent.
+//! Parsing decodes types and decorations, into the memory of the module parsed before. Names, the defaults of spec
+//! constants and graphs each wait for their first use. Nothing here needs a valid module: what makes no sense is absent.
 
 mod constants;
 mod decorations;
@@ -19,7 +19,7 @@ pub use graphs::Cfg;
 pub use types::{Type, holds, kind};
 
 /// The tables behind a module's [`ModuleInfo`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Tables {
     decorations: decorations::Table,
     types: types::Table,
@@ -47,18 +47,20 @@ pub struct ModuleInfo<'m> {
 }
 
 impl Module {
+    pub(super) fn decode_declarations(&mut self) {
+        let Tables {
+            mut decorations,
+            mut types,
+            ..
+        } = std::mem::take(&mut self.tables);
+        decorations.decode(self);
+        types.decode(self, &decorations);
+        (self.tables.decorations, self.tables.types) = (decorations, types);
+    }
+
     /// What is known of this module, until it is parsed again.
     pub fn info(&self) -> ModuleInfo<'_> {
-        let tables = self.tables.get_or_init(|| {
-            let decorations = decorations::Table::of(self);
-            Tables {
-                types: types::Table::of(self, &decorations),
-                decorations,
-                names: OnceLock::new(),
-                defaults: OnceLock::new(),
-                graphs: OnceLock::new(),
-            }
-        });
+        let tables = &self.tables;
         ModuleInfo {
             module: self,
             types: &tables.types.all,
@@ -68,6 +70,15 @@ impl Module {
             words: &self.words,
             tables,
         }
+    }
+}
+
+/// Makes `places` hold a zero for each id of `module`. Unoptimized, `resize` would write them one by one.
+fn zero_for_each_id(places: &mut Vec<u32>, module: &Module) {
+    static ZEROS: [u32; 1024] = [0; 1024];
+    places.clear();
+    while let missing @ 1.. = module.defs.len() - places.len() {
+        places.extend_from_slice(&ZEROS[..missing.min(ZEROS.len())]);
     }
 }
 

@@ -215,23 +215,21 @@ impl Type {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Table {
     pub all: Vec<Type>,
     pub places: Vec<u32>,
 }
 
 impl Table {
-    pub fn of(module: &Module, decorations: &decorations::Table) -> Self {
-        let globals = module.globals();
-        let (mut all, mut places) = (
-            Vec::with_capacity(globals.len() / 2 + 1),
-            vec![0; module.defs.len()],
-        );
+    pub fn decode(&mut self, module: &Module, decorations: &decorations::Table) {
+        let (globals, Self { all, places }) = (module.globals(), self);
+        super::zero_for_each_id(places, module);
+        all.clear();
         all.push(Type::NOTHING);
         let (entries, decorated): (&[Decorated], &[u32]) =
             (&decorations.entries, &decorations.places);
-        let (found, mut rest): (&mut [u32], &[Inst]) = (&mut places, globals);
+        let (found, mut rest): (&mut [u32], &[Inst]) = (places, globals);
         while let [inst, later @ ..] = rest {
             rest = later;
             if !inst.is_type() {
@@ -248,7 +246,7 @@ impl Table {
             };
             let earlier = Earlier {
                 module,
-                all: &all,
+                all,
                 places: found,
             };
             let ty = earlier.decode(inst, &entries[decorated[inst.id as usize] as usize]);
@@ -260,7 +258,6 @@ impl Table {
                 place => all[place as usize].element = ty.element,
             }
         }
-        Self { all, places }
     }
 }
 
