@@ -120,6 +120,17 @@ impl<K: Key, T: Copy> Table<K, T> {
         self.len = end as u32;
     }
 
+    /// Appends `count` items for the caller to overwrite, and gives the key of the first.
+    #[inline(always)]
+    pub fn claim(&mut self, count: u32, filler: T) -> K {
+        let start = self.len;
+        if (start + count) as usize > self.items.len() {
+            self.reserve(start + count, filler);
+        }
+        self.len = start + count;
+        K::from_raw(start)
+    }
+
     /// Becomes `count` copies of `item`.
     pub fn reset(&mut self, count: u32, item: T) {
         self.len = 0;
@@ -134,10 +145,13 @@ impl<K: Key, T: Copy> Table<K, T> {
         if count as usize > self.items.len() {
             self.reserve(count, item);
         }
-        // By doubling, so that even unoptimized code spends its time in memcpy.
         let fresh = &mut self.items[self.len as usize..count as usize];
-        fresh[0] = item;
-        let mut filled = 1;
+        let mut filled = 0;
+        while filled < fresh.len() && filled < 16 {
+            fresh[filled] = item;
+            filled += 1;
+        }
+        // By doubling, so that even unoptimized code spends its time in memcpy.
         while filled < fresh.len() {
             let more = if 2 * filled < fresh.len() {
                 filled

@@ -173,7 +173,11 @@ impl PassManager {
         if (is_wanted || (may_shrink && policy::shrinks_inlined(s, function, calls)))
             && merge_returns::is_merged(s, function)
         {
-            self.inliner.callees[function] = Some(Callee::describe(s, function));
+            self.inliner.callees[function] = Some(Callee::describe(
+                s,
+                function,
+                is_wanted && decision == Decision::Move,
+            ));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 mod case;
 mod round_trip;
 mod source;
+mod specializer;
 mod summary;
 
 use std::collections::BTreeSet;

@@ -46,7 +46,7 @@ fn threads_share_one_specializer() {
                 assert_eq!(uber.specialize(&constants).unwrap(), module);
                 validate(&module, &Default::default()).unwrap();
                 assert_eq!(count("SpecId|OpSelectionMerge", &module), 0);
-                assert_eq!(count("OpLoopMerge", &module), (lights > 1) as usize);
+                assert_eq!(count("OpLoopMerge", &module), (lights > 0) as usize);
                 let defaults = format!("--set-spec-const-default-value=0:{fog} 1:{lights} 2:0.1");
                 let reference = optimize(words, &[&defaults, "--freeze-spec-const"]).unwrap();
                 assert_eq!(

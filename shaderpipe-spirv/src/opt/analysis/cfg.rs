@@ -1,7 +1,8 @@
 //! One function's control flow: block order, edges, constructs and dominators.
 //!
 //! Blocks are numbered by position in structured order, where each construct is a run of positions that ends just
-//! before its merge block, and every edge but a back edge leads forward.
+//! before its merge block, and every edge but a back edge leads forward. Dropping an edge, skipping ahead and merging
+//! blocks all leave such an order true, so a new one is searched for only once a block has been made.
 
 use std::ops::Index;
 
@@ -12,7 +13,7 @@ use crate::opt::ir::{
 };
 
 /// A block, as the analysis sees it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(in crate::opt) struct BlockInfo {
     pub block: Block,
     pub kind: Construct,
@@ -25,6 +26,7 @@ pub(in crate::opt) struct BlockInfo {
     pub continue_target: Position,
     /// The header of the innermost construct around the block. A header is outside its own.
     pub parent: Position,
+    depth: u32,
     pub idom: Position,
     /// Where the block comes in a preorder walk of the dominator tree, and where its subtree ends.
     pub preorder: u32,
@@ -34,6 +36,25 @@ pub(in crate::opt) struct BlockInfo {
     predecessors: (u32, u32),
 }
 
+impl BlockInfo {
+    const BLANK: Self = Self {
+        block: Block::NONE,
+        kind: Construct::None,
+        is_reachable: false,
+        is_cycle: false,
+        in_continue: false,
+        merge: Position::NONE,
+        continue_target: Position::NONE,
+        parent: Position::NONE,
+        depth: 0,
+        idom: Position::NONE,
+        preorder: u32::MAX,
+        subtree_end: 0,
+        successors: (0, 0),
+        predecessors: (0, 0),
+    };
+}
+
 /// Index it by a `Position` for that block's `BlockInfo`.
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Cfg {
@@ -41,14 +62,38 @@ pub(in crate::opt) struct Cfg {
     edges: List<Position>,
     /// The function analysed, if the analysis is of the current module.
     function: Func,
+    /// What `Shader::blocks_gained` was then.
+    blocks_gained: u32,
+    /// Blocks in structured order, of which some may be unreachable. Until `number_blocks` has passed a block, its
+    /// position is its place here.
+    candidates: Table<Position, Candidate>,
     seen: Marks<Block>,
     /// Blocks to visit, or with `true`, to finish.
     stack: List<(Block, bool)>,
     postorder: List<Block>,
 }
 
-const NAMED: u32 = 1;
-const REACHED: u32 = 2;
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    block: Block,
+    /// Whether a reachable header names it.
+    is_named: bool,
+    /// How many forward edges lead here from reachable blocks.
+    edges_in: u32,
+    position: Position,
+}
+
+impl Candidate {
+    #[inline(always)]
+    fn of(block: Block) -> Self {
+        Self {
+            block,
+            is_named: false,
+            edges_in: 0,
+            position: Position::NONE,
+        }
+    }
+}
 
 impl Index<Position> for Cfg {
     type Output = BlockInfo;
@@ -146,15 +191,25 @@ impl Cfg {
     }
 
     fn analyse(&mut self, s: &mut Shader, function: Func) {
-        self.find_postorder(s, s[function].entry);
-        self.number_blocks(s, s[function].entry);
-        self.link(s);
-        self.find_dominators();
+        self.candidates.clear();
+        if self.function == function && self.blocks_gained == s.blocks_gained() {
+            for position in self.positions() {
+                self.candidates.push(Candidate::of(self.block(position)));
+            }
+        } else {
+            self.find_postorder(s, s[function].entry);
+            while let Some(block) = self.postorder.pop() {
+                s.set_position(block, self.candidates.push(Candidate::of(block)));
+            }
+        }
+        self.blocks_gained = s.blocks_gained();
+        self.number_blocks(s);
+        self.link();
+        self.number_dominator_tree();
     }
 
     fn find_postorder(&mut self, s: &Shader, entry: Block) {
         self.seen.clear();
-        self.postorder.clear();
         self.stack.push((entry, false));
         while let Some((block, is_finished)) = self.stack.pop() {
             if is_finished {
@@ -162,12 +217,11 @@ impl Cfg {
             } else if !self.seen.has(block) {
                 self.seen.set(block, 0);
                 self.stack.push((block, true));
-                let mut targets = s.targets(block);
+                let (data, mut targets) = (s.block(block), s.targets(block));
                 while let Some(target) = targets.next(s) {
                     self.stack.push((target, false));
                 }
                 // Visited first, the merge block comes out after everything in the construct.
-                let data = s.block(block);
                 if data.kind.is_loop() {
                     self.stack.push((data.continue_target, false));
                 }
@@ -178,129 +232,145 @@ impl Cfg {
         }
     }
 
-    fn number_blocks(&mut self, s: &mut Shader, entry: Block) {
-        let blank = BlockInfo {
-            preorder: u32::MAX,
-            ..BlockInfo::default()
-        };
+    /// Keeps the candidates that are reached or named, and records their edges and the nesting of constructs. What
+    /// lies ahead of a block is recorded by its place among the candidates, for `link` to renumber.
+    fn number_blocks(&mut self, s: &mut Shader) {
         self.blocks.clear();
-        self.seen.set(entry, REACHED);
-        while let Some(block) = self.postorder.pop() {
-            let state = self.seen.get_or(block, 0);
-            if state == 0 {
-                continue;
-            }
-            let (is_reachable, data) = (state & REACHED != 0, *s.block(block));
-            let kind = if is_reachable {
-                data.kind
-            } else {
-                Construct::None
-            };
-            s.set_position(
-                block,
-                self.blocks.push(BlockInfo {
-                    block,
-                    kind,
-                    is_reachable,
-                    ..blank
-                }),
-            );
-            if is_reachable {
-                let mut targets = s.targets(block);
-                while let Some(target) = targets.next(s) {
-                    self.seen.set(target, REACHED);
-                }
-                self.seen
-                    .set(data.merge, self.seen.get_or(data.merge, 0) | NAMED);
-                self.seen.set(
-                    data.continue_target,
-                    self.seen.get_or(data.continue_target, 0) | NAMED,
-                );
-            }
-        }
-    }
-
-    /// Records the edges and the nesting of constructs.
-    fn link(&mut self, s: &Shader) {
         self.edges.clear();
         self.seen.clear();
         let mut parent = Position::NONE;
-        for at in self.positions() {
-            let (
-                BlockInfo {
-                    block,
-                    kind,
-                    is_reachable,
-                    ..
-                },
-                first,
-            ) = (self[at], self.edges.len());
-            let mut targets = s.targets(block);
-            while is_reachable && let Some(target) = targets.next(s) {
-                if self.seen.get_or(target, u32::MAX) != at.raw() {
-                    self.seen.set(target, at.raw());
-                    let to = s.position(target);
-                    self.edges.push(to);
-                    self.blocks[to].is_cycle |= to <= at;
-                    // A count, until `link_back` gives it its run.
-                    self.blocks[to].predecessors.1 += 1;
-                }
+        for place in self.candidates.keys() {
+            let Candidate {
+                block,
+                is_named,
+                edges_in,
+                ..
+            } = self.candidates[place];
+            let is_reachable = edges_in > 0 || place == Position::ENTRY;
+            if !is_reachable && !is_named {
+                continue;
             }
-            if parent.is_some() && self[parent].merge == at {
+            if parent.is_some() && self[parent].merge == place {
                 parent = self[parent].parent;
             }
-            let in_continue = parent.is_some()
-                && (self[parent].in_continue || at >= self[parent].continue_target);
-            let (info, data) = (&mut self.blocks[at], s.block(block));
-            (info.parent, info.in_continue, info.successors) =
-                (parent, in_continue, (first, self.edges.len()));
-            if !kind.is_none() {
-                (info.merge, parent) = (s.position(data.merge), at);
+            let first = self.edges.len();
+            let mut info = BlockInfo {
+                block,
+                is_reachable,
+                parent,
+                successors: (first, first),
+                // A count, until `link` gives it its run.
+                predecessors: (0, edges_in),
+                ..BlockInfo::BLANK
+            };
+            if parent.is_some() {
+                let around = &self[parent];
+                info.in_continue = around.in_continue || place >= around.continue_target;
+                info.depth = around.depth + 1;
             }
-            if kind.is_loop() {
-                info.continue_target = s.position(data.continue_target);
-                info.in_continue |= info.continue_target == at;
+            let at = self.blocks.push(info);
+            self.candidates[place].position = at;
+            s.set_position(block, at);
+            if is_reachable {
+                self.follow_edges(s, at);
+                if self.open_construct(s, at) {
+                    parent = at;
+                }
             }
         }
-        self.link_back();
     }
 
-    fn link_back(&mut self) {
-        let mut start = self.edges.len();
-        self.edges.grow_to(2 * start, Position::NONE);
+    #[inline(always)]
+    fn follow_edges(&mut self, s: &Shader, at: Position) {
+        let mut targets = s.targets(self.block(at));
+        while let Some(target) = targets.next(s) {
+            if self.seen.get_or(target, u32::MAX) == at.raw() {
+                continue;
+            }
+            self.seen.set(target, at.raw());
+            let to = s.position(target);
+            self.edges.push(to);
+            if to > at {
+                self.candidates[to].edges_in += 1;
+            } else {
+                let header = &mut self.blocks[to];
+                (header.is_cycle, header.predecessors.1) = (true, header.predecessors.1 + 1);
+            }
+        }
+        self.blocks[at].successors.1 = self.edges.len();
+    }
+
+    /// Says whether the block heads a construct.
+    #[inline(always)]
+    fn open_construct(&mut self, s: &Shader, at: Position) -> bool {
+        let info = &mut self.blocks[at];
+        let data = s.block(info.block);
+        if data.kind.is_none() {
+            return false;
+        }
+        (info.kind, info.merge) = (data.kind, s.position(data.merge));
+        self.candidates[info.merge].is_named = true;
+        if data.kind.is_loop() {
+            info.continue_target = s.position(data.continue_target);
+            info.in_continue |= info.continue_target == at;
+            self.candidates[info.continue_target].is_named = true;
+        }
+        true
+    }
+
+    /// Records predecessors and immediate dominators.
+    fn link(&mut self) {
+        let mut start = self.edges.claim(self.edges.len(), Position::NONE);
         for at in self.positions() {
             let run = &mut self.blocks[at].predecessors;
             (*run, start) = ((start, start), start + run.1);
         }
-        for from in self.positions() {
-            for edge in Span::new(self[from].successors.0, self[from].successors.1) {
-                let run = &mut self.blocks[self.edges[edge]].predecessors;
-                self.edges[run.1] = from;
+        for at in self.positions() {
+            let idom = self.common_dominator(at);
+            let info = &mut self.blocks[at];
+            info.idom = idom;
+            if !info.kind.is_none() {
+                info.merge = self.candidates[info.merge].position;
+                if info.kind.is_loop() && info.continue_target > at {
+                    info.continue_target = self.candidates[info.continue_target].position;
+                }
+            }
+            for edge in Span::new(info.successors.0, info.successors.1) {
+                let mut to = self.edges[edge];
+                if to > at {
+                    to = self.candidates[to].position;
+                    self.edges[edge] = to;
+                }
+                let run = &mut self.blocks[to].predecessors;
+                self.edges[run.1] = at;
                 run.1 += 1;
             }
         }
     }
 
-    /// Back edges cannot change a dominator in a reducible graph, so one pass in order finds them all.
-    fn find_dominators(&mut self) {
-        let rest = Span::new(Position::ENTRY.plus(1), self.blocks.next_key());
-        for at in rest.clone() {
-            let (mut idom, mut predecessors) = (Position::NONE, self.predecessors(at));
-            // Last first: in a long run of breaks, each is then a step or two from the answer so far.
-            while let Some(mut other) = predecessors.next_back() {
-                if other < at && idom.is_none() {
-                    idom = other;
-                }
-                while other < at && other != idom {
-                    if other > idom {
-                        other = self[other].idom
-                    } else {
-                        idom = self[idom].idom
-                    }
+    /// The nearest block that dominates each predecessor so far. Back edges come later, but they cannot change a
+    /// dominator in a reducible graph.
+    #[inline(always)]
+    fn common_dominator(&self, position: Position) -> Position {
+        // Last first: in a long run of breaks, each is then a step or two from the answer so far.
+        let mut predecessors = self.predecessors(position);
+        let Some(mut idom) = predecessors.next_back() else {
+            return Position::NONE;
+        };
+        while let Some(mut other) = predecessors.next_back() {
+            while other != idom {
+                if other > idom {
+                    other = self[other].idom
+                } else {
+                    idom = self[idom].idom
                 }
             }
-            self.blocks[at].idom = idom;
         }
+        idom
+    }
+
+    fn number_dominator_tree(&mut self) {
+        let rest = Span::new(Position::ENTRY.plus(1), self.blocks.next_key());
         // `subtree_end` counts the subtree at first, then follows the next free number in it.
         let (blocks, mut upwards) = (&mut self.blocks, rest.clone());
         while let Some(at) = upwards.next_back() {
@@ -332,19 +402,11 @@ impl Cfg {
                 block,
                 is_reachable,
                 in_continue,
-                parent,
+                depth,
                 ..
             } = self[at];
             s[function].order.push(block);
-            s.set_nesting(
-                block,
-                if parent.is_none() {
-                    0
-                } else {
-                    s.block(self.block(parent)).depth + 1
-                },
-                in_continue,
-            );
+            s.set_nesting(block, depth, in_continue);
             if !is_reachable {
                 s[function].has_stubs = true;
                 let mut cursor = Cursor::over(block);

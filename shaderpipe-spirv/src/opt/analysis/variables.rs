@@ -3,6 +3,7 @@
 use spirv::{Op, StorageClass};
 
 use super::Cfg;
+use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Access, Chain, Store, Unary};
 use crate::opt::ir::{Cursor, Func, List, Marks, Position, Shader, Type, Value, flag};
 use crate::opt::semantics::Effect;
@@ -36,6 +37,8 @@ pub(in crate::opt) struct VariableUses {
     pub locals: List<Local>,
     /// For each variable and each chain into one, the variable's place in `locals`.
     pub places: Marks<Value>,
+    /// Each load, store, chain and debug instruction that names one of those, in order, with its block.
+    pub users: List<(Value, Position)>,
     is_fresh: bool,
 }
 
@@ -52,6 +55,7 @@ impl VariableUses {
         }
         self.places.clear();
         self.locals.clear();
+        self.users.clear();
         let mut variables = std::mem::take(&mut s[function].locals);
         variables.retain(|variable| !s[variable].is_removed());
         for variable in variables.iter() {
@@ -107,6 +111,13 @@ impl VariableUses {
             (_, Op::Select | Op::Bitcast | Op::CompositeConstruct | Op::CompositeInsert) => {
                 self.escape_operands(s, inst)
             }
+            (Effect::Debug, _)
+                if Debug(inst)
+                    .subject(s)
+                    .is_some_and(|subject| self.places.has(subject)) =>
+            {
+                self.users.push((inst, position));
+            }
             (Effect::Cheap | Effect::Debug | Effect::Phi, _) => {}
             _ => self.escape_operands(s, inst),
         }
@@ -130,6 +141,7 @@ impl VariableUses {
         let Some(place) = self.places.get(pointer) else {
             return;
         };
+        self.users.push((inst, position));
         let local = &mut self.locals[place];
         local.has_whole_access |= pointer == local.variable;
         if is_store {
@@ -157,6 +169,7 @@ impl VariableUses {
             s.set_op(chain.0, Op::AccessChain);
         }
         self.places.set(chain.0, place);
+        self.users.push((chain.0, position));
         local.has_early_use |= local.stores == 0 || !cfg.dominates(local.store_position, position);
         let (mut ty, mut is_first) = (local.ty, true);
         for index in chain.indices(s).values(s) {

@@ -56,6 +56,19 @@ impl Shader {
         &mut self.blocks[self.block_numbers[block.0]]
     }
 
+    /// Grows whenever a function gains a block.
+    #[inline(always)]
+    pub fn blocks_gained(&self) -> u32 {
+        self.blocks.len() + self.moved_blocks
+    }
+
+    /// Gives a block to another function. It joins that one's `order` once an edge leads to it.
+    #[inline]
+    pub fn move_block(&mut self, block: Block, function: Func) {
+        self.block_mut(block).function = function;
+        self.moved_blocks += 1;
+    }
+
     /// The block's record, for a change to its edges.
     #[inline]
     fn edit_block(&mut self, block: Block) -> &mut BlockData {

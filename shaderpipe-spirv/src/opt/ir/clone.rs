@@ -46,7 +46,7 @@ impl Cloner {
         let mut cursor = Cursor::over(block);
         while let Some(inst) = cursor.next(s) {
             let inst = self.inst(s, inst);
-            Cursor::bottom(copy).place(s, inst);
+            Cursor::append(s, copy, inst);
         }
         copy
     }

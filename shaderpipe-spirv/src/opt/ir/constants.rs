@@ -36,7 +36,7 @@ impl Shader {
         }
         let ids = match op {
             Op::Constant | Op::TypeInt => 0,
-            Op::TypeVector => 1,
+            Op::TypeVector | Op::TypeMatrix => 1,
             Op::TypePointer => 2,
             _ => !0,
         };

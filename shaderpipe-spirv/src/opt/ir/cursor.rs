@@ -100,6 +100,17 @@ impl Cursor {
         self.link(s, inst, inst);
     }
 
+    /// Puts `inst`, which is in no block, at the end of `block`.
+    #[inline(always)]
+    pub(super) fn append(s: &mut Shader, block: Block, inst: Value) {
+        let label = Value(block.0);
+        let before = s[label].previous;
+        s[label].previous = inst;
+        s[before].next = inst;
+        let node = &mut s[inst];
+        (node.previous, node.next) = (before, label);
+    }
+
     /// Moves here the instructions from `first` to the end of `block`.
     pub fn splice(self, s: &mut Shader, block: Block, first: Self) {
         let (label, first) = (Value(block.0), first.anchor(s));
@@ -186,11 +197,20 @@ impl Shader {
             let block = self[function].order[at];
             let mut cursor = Cursor::over(block);
             let mut upcoming = cursor.next(self);
-            while let Some(inst) = upcoming {
-                upcoming = cursor.next(self);
+            // With one call of `visit`, the compiler inlines it.
+            loop {
+                let (inst, is_last) = match upcoming {
+                    Some(inst) => {
+                        upcoming = cursor.next(self);
+                        (inst, false)
+                    }
+                    None => (self.terminator(block), true),
+                };
                 visit(self, inst);
+                if is_last {
+                    break;
+                }
             }
-            visit(self, self.terminator(block));
         }
     }
 

@@ -36,7 +36,7 @@ pub(super) use ids::{Block, Func, Location, NodeId, Position, Type, Value};
 pub(super) use node::{BlockData, Construct, Function, Node, flag};
 pub(super) use operands::{Use, Uses};
 pub(super) use print::print;
-pub(super) use read::read;
+pub(super) use read::{frozen, read, read_default};
 pub(super) use shader::{Features, Shader};
 pub(super) use types::{Class, Scalar};
 pub(super) use verify::verify;

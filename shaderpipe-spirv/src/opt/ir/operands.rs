@@ -221,11 +221,11 @@ impl Shader {
 
     /// Appends a run of the pool to the pool.
     #[inline(always)]
-    pub(super) fn copy_words(&mut self, mut start: u32, len: u32) {
-        let end = start + len;
-        while start < end {
-            self.pool.push(self.pool[start]);
-            start += 1;
+    pub(super) fn copy_words(&mut self, start: u32, len: u32) {
+        let (copy, mut at) = (self.pool.claim(len, 0), 0);
+        while at < len {
+            self.pool[copy + at] = self.pool[start + at];
+            at += 1;
         }
     }
 

@@ -42,12 +42,15 @@ pub(in crate::opt) struct Features {
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Shader {
     pub(super) nodes: List<Node>,
+    /// The input's ids lie below this.
+    pub(super) read_bound: u32,
     /// The module as it was read, and then the operands of what has been made since.
     pub(super) pool: List<u32>,
     /// What each id has been replaced by, or the id itself.
     pub(super) aliases: List<u32>,
     pub(super) annotations: List<Annotation>,
     pub(super) blocks: List<BlockData>,
+    pub(super) moved_blocks: u32,
     /// Each block's place in `blocks`.
     pub(super) block_numbers: List<u32>,
     /// Past `function_count` lie spare records, kept for their memory.
@@ -132,6 +135,12 @@ impl Shader {
     #[inline(always)]
     pub fn inherit(&mut self, value: Value, from: Value, flags: u32) {
         self.nodes[value.0].flags |= self.nodes[from.0].flags & flags;
+    }
+
+    /// Whether an instruction with a result is one of the input's, and no copy.
+    #[inline(always)]
+    pub fn was_read(&self, value: Value) -> bool {
+        value.0 < self.read_bound
     }
 
     /// Whether the module allows a kind of rewrite.
@@ -270,6 +279,15 @@ impl Shader {
         found.trailer.clear();
         found.callees.clear();
         function
+    }
+
+    /// Makes a function whose blocks and variables have moved elsewhere a declaration.
+    pub fn clear_body(&mut self, function: Func) {
+        let found = &mut self[function];
+        found.entry = Block::NONE;
+        found.parameters.clear();
+        found.locals.clear();
+        found.order.clear();
     }
 
     /// Adds a function with no parameters, no result and no blocks yet.

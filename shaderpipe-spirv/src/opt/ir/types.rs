@@ -80,6 +80,7 @@ impl Shader {
     }
 
     /// What the components of a scalar or vector type are, if we can compute with them.
+    #[inline]
     pub fn scalar(&self, ty: Type) -> Option<Scalar> {
         let node = &self[self.lane_type(ty)];
         match node.op {
@@ -212,6 +213,10 @@ impl Shader {
         } else {
             self.intern_type(Op::TypeVector, &[lane.0, lanes])
         }
+    }
+
+    pub fn matrix_type(&mut self, column: Type, columns: u32) -> Type {
+        self.intern_type(Op::TypeMatrix, &[column.0, columns])
     }
 
     pub fn bool_type(&mut self, lanes: u32) -> Type {

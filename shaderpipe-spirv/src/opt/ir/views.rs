@@ -78,7 +78,8 @@ views! {
 impl Binary {
     #[inline(always)]
     pub fn operands(self, s: &Shader) -> (Value, Value) {
-        (self.left(s), self.right(s))
+        let start = s[self.0].start;
+        (s.get(Use(start)), s.get(Use(start + 1)))
     }
 }
 

@@ -26,13 +26,29 @@ impl FunctionPass for IfConversion {
         while s.allows(Rewrites::CONTEXT)
             && let Some(header) = headers.next_back()
         {
-            if matches!(cfg[header].kind, Construct::Selection) && is_convertible(s, cfg, header) {
+            if is_convertible(s, cfg, header) {
                 convert(s, cfg, header);
                 changed = true;
             }
         }
         Outcome::again_if(changed)
     }
+}
+
+/// Converts what qualifies as it stands, so that the first round simplifies its selections too. That spares most
+/// functions a second round.
+#[derive(Debug, Default)]
+pub(super) struct EarlyIfConversion;
+
+impl FunctionPass for EarlyIfConversion {
+    fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
+        IfConversion.run(cx, function).min(Outcome::Changed)
+    }
+}
+
+/// Whether the pass would change the function that `cfg` is of.
+pub(super) fn has_work(s: &Shader, cfg: &Cfg) -> bool {
+    s.allows(Rewrites::CONTEXT) && cfg.positions().any(|header| is_convertible(s, cfg, header))
 }
 
 /// The header then branches to its merge block, where the phis have become selections.
@@ -64,7 +80,12 @@ fn convert(s: &mut Shader, cfg: &Cfg, header: Position) {
     s.clear_construct(block);
 }
 
+#[inline(always)]
 fn is_convertible(s: &Shader, cfg: &Cfg, header: Position) -> bool {
+    matches!(cfg[header].kind, Construct::Selection) && is_small_diamond(s, cfg, header)
+}
+
+fn is_small_diamond(s: &Shader, cfg: &Cfg, header: Position) -> bool {
     let (merge, hints) = (cfg[header].merge, s.selection_control(cfg.block(header)));
     if cfg.successors(header).len() != 2
         || cfg.predecessors(merge).len() != 2

@@ -121,9 +121,7 @@ impl SsaBuilder {
         if !any {
             return false;
         }
-        for position in cfg.positions() {
-            self.rename(s, cfg, uses, position);
-        }
+        self.rename(s, cfg, uses);
         for place in self.states.keys() {
             if self.states[place].entries != END {
                 self.connect(s, cfg, self.states[place], &uses.locals[place]);
@@ -183,10 +181,9 @@ impl SsaBuilder {
         value
     }
 
-    fn rename(&mut self, s: &mut Shader, cfg: &Cfg, uses: &VariableUses, position: Position) {
-        let mut cursor = Cursor::over(cfg.block(position));
-        while let Some(inst) = cursor.next(s) {
-            let effect = s[inst].effect;
+    fn rename(&mut self, s: &mut Shader, cfg: &Cfg, uses: &VariableUses) {
+        for (inst, position) in uses.users.iter() {
+            let (cursor, effect) = (Cursor::before(inst), s[inst].effect);
             let pointer = match effect {
                 Effect::Load | Effect::Store => Access(inst).pointer(s),
                 Effect::Debug => Debug(inst).subject(s).unwrap_or(inst),

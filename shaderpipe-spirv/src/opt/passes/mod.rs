@@ -129,6 +129,10 @@ passes! {
         flags [],
         presets [Legalization], keeps [Cfg];
 
+    EarlyIfConversion "early-if-conversion":
+        function::<if_conversion::EarlyIfConversion>(Phase::Values),
+        flags [],
+        presets [Performance, Size], keeps [];
     Simplify "simplify": function::<simplify::Simplify>(Phase::Values),
         flags ["--ccp", "--combine-access-chains", "--copy-propagate-arrays",
             "--eliminate-common-uniform", "--eliminate-dead-branches", "--eliminate-insert-extract",

@@ -15,6 +15,8 @@ pub(super) struct PrivateToLocal {
     has_one_entry_point: bool,
     /// For the entry point at hand: the local that replaces each candidate, or `NONE` if it must stay.
     homes: Marks<Value, Value>,
+    /// Its accesses and chains that lead into a candidate.
+    users: List<Value>,
     moved: List<Value>,
     seen: Marks<Func>,
 }
@@ -63,15 +65,26 @@ impl FunctionPass for PrivateToLocal {
         self.homes.clear();
         let callees = s[function].callees.iter().collect();
         pin_reachable(&mut self.homes, &mut self.seen, s, callees);
-        s.for_each_inst(function, |s, inst| match &s[inst] {
-            node if node.is_access() && node.is(Op::Store) => {
-                pin(&mut self.homes, s, Store(inst).object(s))
+        self.users.clear();
+        s.for_each_inst(function, |s, inst| {
+            let node = &s[inst];
+            let pointer = match node {
+                _ if node.is_chain() => Chain(inst).base(s),
+                _ if node.is_access() => Access(inst).pointer(s),
+                _ if node.is_debug() => return,
+                _ => return pin_operands(&mut self.homes, s, inst),
+            };
+            if node.is(Op::Store) {
+                pin(&mut self.homes, s, Store(inst).object(s));
             }
-            node if node.is_access() || node.is_debug() || node.is_chain() => {}
-            _ => pin_operands(&mut self.homes, s, inst),
+            if self.candidates.has(alias::root(s, pointer)) {
+                self.users.push(inst);
+            }
         });
         self.moved.clear();
-        s.for_each_inst(function, |s, inst| self.redirect(s, function, inst));
+        for at in self.users.keys() {
+            self.redirect(s, function, self.users[at]);
+        }
         // Otherwise another entry point may still need them.
         if self.has_one_entry_point {
             self.moved.iter().for_each(|variable| s.remove(variable));
@@ -89,9 +102,6 @@ impl PrivateToLocal {
     #[inline(always)]
     fn redirect(&mut self, s: &mut Shader, function: Func, inst: Value) {
         let is_chain = s[inst].is_chain();
-        if !is_chain && !s[inst].is_access() {
-            return;
-        }
         let pointer = if is_chain {
             Chain(inst).base(s)
         } else {

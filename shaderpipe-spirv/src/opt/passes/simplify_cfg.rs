@@ -3,7 +3,7 @@
 
 use spirv::Op;
 
-use super::{Context, FunctionPass, Outcome, Pass};
+use super::{Context, FunctionPass, Outcome, Pass, if_conversion};
 use crate::opt::analysis::{BlockInfo, Cfg};
 use crate::opt::ir::views::{Branch, Conditional, Phi, Switch};
 use crate::opt::ir::{Block, Construct, Cursor, Func, Position, Shader, Table, Value};
@@ -59,14 +59,13 @@ impl SimplifyCfg {
                 }
             }
             if s[function].is_stale {
-                // The construct around one that is gone may now be small enough to become selections.
-                outcome = outcome.max(if has_unnested && converts {
-                    Outcome::Again
-                } else {
-                    Outcome::Changed
-                });
+                outcome = Outcome::Changed;
                 cfg.refresh(s, function);
             }
+        }
+        // The construct around one that is gone may now be small enough to become selections.
+        if converts && outcome == Outcome::Changed && if_conversion::has_work(s, cfg) {
+            return Outcome::Again;
         }
         outcome
     }

@@ -2,12 +2,14 @@
 
 mod behaviour;
 mod damage;
+mod steering;
 mod structure;
 
 use std::ops::Range;
 
 pub use behaviour::{Mutant, behaviour};
 pub use damage::{damage_module, damage_text};
+pub use steering::steer_by_constants;
 pub use structure::structure;
 
 const HEADER_WORDS: usize = 5;

@@ -80,7 +80,7 @@ impl Reader<'_> {
                 self.s[id].flags |= self.s[self.s.ty(id)].flags & flag::VOLATILE;
                 self.s[function].locals.push(id);
             } else {
-                Cursor::bottom(block).place(self.s, id);
+                Cursor::append(self.s, block, id);
                 self.classify_in_body(id, function);
             }
         }

@@ -5,6 +5,8 @@ mod annotations;
 mod bodies;
 mod specialize;
 
+pub(in crate::opt) use specialize::{frozen, read_default};
+
 use spirv::{Capability, ExecutionMode, Op};
 
 use super::annotations::Annotation;
@@ -91,6 +93,7 @@ fn reset(s: &mut Shader, module: &Module) {
     };
     s.features.has_debug_info = module.imports.iter().any(|import| import.1.is_debug_info());
     (s.function_count, s.overflowed) = (0, false);
+    (s.read_bound, s.moved_blocks) = (module.bound(), 0);
 }
 
 struct Reader<'a> {

@@ -66,20 +66,18 @@ pub(super) fn apply(s: &mut Shader, module: &Module, wanted: &Specialization) ->
             .iter()
             .filter(|(key, _)| picks(key, constant))
         {
-            op = set_default(s, module, inst, text).map_err(|wanted| {
-                Error::new(
-                    ErrorKind::Settings,
-                    format!("the specialization constant {key} takes {wanted}, not `{text}`"),
-                )
-            })?;
+            let literal;
+            (op, literal) = read_default(module, inst, key, text)?;
+            for (word, at) in literal
+                .into_iter()
+                .zip(inst.start..inst.start + inst.len as u32)
+            {
+                s.pool[at] = word;
+            }
         }
         if wanted.freeze_all || wanted.freeze.iter().any(|key| picks(key, constant)) {
             s.undecorate(Value(inst.id), Decoration::SpecId);
-            op = match op {
-                Op::SpecConstantTrue => Op::ConstantTrue,
-                Op::SpecConstantFalse => Op::ConstantFalse,
-                _ => Op::Constant,
-            };
+            op = frozen(op);
         }
         s.nodes[inst.id].op = op;
     }
@@ -108,26 +106,35 @@ fn find_constants<'a>(s: &Shader, module: &'a Module) -> Vec<Constant<'a>> {
         .collect()
 }
 
-/// Gives the constant's opcode, or what kind of value it takes.
-fn set_default(s: &mut Shader, module: &Module, inst: &Inst, text: &str) -> Result<Op, String> {
-    let Some(ty) = module
-        .def(inst.ty)
-        .filter(|ty| !matches!(ty.op, Op::TypeBool))
-    else {
-        return match text {
-            "true" | "1" => Ok(Op::SpecConstantTrue),
-            "false" | "0" => Ok(Op::SpecConstantFalse),
-            _ => Err("true or false".into()),
-        };
+/// The opcode and the literal that make `text` the default of the constant `inst`, which the caller knows as `key`.
+pub(in crate::opt) fn read_default(
+    module: &Module,
+    inst: &Inst,
+    key: &SpecKey,
+    text: &str,
+) -> Result<(Op, Vec<u32>)> {
+    let found = match (module.def(inst.ty), text) {
+        (Some(ty), _) if !matches!(ty.op, Op::TypeBool) => {
+            crate::text::number_words(ty.op, module.operands(ty), text)
+                .map(|literal| (inst.op, literal))
+        }
+        (_, "true" | "1") => Ok((Op::SpecConstantTrue, Vec::new())),
+        (_, "false" | "0") => Ok((Op::SpecConstantFalse, Vec::new())),
+        _ => Err("true or false".into()),
     };
-    let words = crate::text::number_words(ty.op, module.operands(ty), text)?;
-    for (word, at) in words
-        .into_iter()
-        .zip(inst.start..inst.start + inst.len as u32)
-    {
-        s.pool[at] = word;
+    found.map_err(|wanted| {
+        let message = format!("the specialization constant {key} takes {wanted}, not `{text}`");
+        Error::new(ErrorKind::Settings, message)
+    })
+}
+
+/// The plain form of a scalar specialization constant's opcode.
+pub(in crate::opt) fn frozen(op: Op) -> Op {
+    match op {
+        Op::SpecConstantTrue => Op::ConstantTrue,
+        Op::SpecConstantFalse => Op::ConstantFalse,
+        _ => Op::Constant,
     }
-    Ok(inst.op)
 }
 
 /// Turns an `OpSpecConstantOp` or `OpSpecConstantComposite` into a constant, if its operands are all constants.

@@ -112,8 +112,10 @@ impl Writer {
     #[inline]
     fn assign(&mut self, s: &Shader, alias: Value) -> Id {
         let id = s.resolve(alias);
-        if self.numbers[id.0] == 0 {
-            self.numbers[id.0] = self.fresh();
+        let mut number = self.numbers[id.0];
+        if number == 0 {
+            number = self.fresh();
+            self.numbers[id.0] = number;
             let node = &s[id];
             if node.annotations != 0
                 || node.has(flag::GLOBAL | flag::DECORATIONS)
@@ -122,8 +124,8 @@ impl Writer {
                 self.needed.push(id);
             }
         }
-        self.numbers[alias.0] = self.numbers[id.0];
-        self.numbers[id.0]
+        self.numbers[alias.0] = number;
+        number
     }
 
     #[inline(always)]
@@ -238,24 +240,23 @@ impl Writer {
     /// Writes a node, with `result` as its id if it has one.
     #[inline(always)]
     fn emit(&mut self, s: &Shader, node: &Node, result: Id) {
-        let count = 1 + node.ty.is_some() as usize + (result != 0) as usize + node.len as usize;
-        self.out.push(first_word(node.opcode, count));
+        let head = 1 + node.ty.is_some() as u32 + (result != 0) as u32;
+        let count = head + node.len as u32;
+        let start = self.out.claim(count, 0);
+        // Without a result, this word is written again below.
+        self.out[start + head - 1] = result;
+        self.out[start] = first_word(node.opcode, count as usize);
         if node.ty.is_some() {
-            let ty = self.number(s, node.ty);
-            self.out.push(ty);
-        }
-        if result != 0 {
-            self.out.push(result);
+            self.out[start + 1] = self.number(s, node.ty);
         }
         let mut at = 0;
         while at < node.len as u32 {
             let word = s.pool[node.start + at];
-            let word = if node.ids.has(at as usize) {
+            self.out[start + head + at] = if node.ids.has(at as usize) {
                 self.number(s, Value(word))
             } else {
                 word
             };
-            self.out.push(word);
             at += 1;
         }
     }

@@ -7,7 +7,7 @@ use crate::binary::{self, first_word};
 use crate::grammar::ExtSet;
 use crate::module::Id;
 use crate::opt::ir::debug::{self, Source};
-use crate::opt::ir::{Location, Node, Shader, Span, Value, flag};
+use crate::opt::ir::{Location, Node, Shader, Value, flag};
 use crate::opt::passes::Pass;
 
 /// The decorations that nodes carry as flags alone.
@@ -78,16 +78,18 @@ impl Writer {
                 } else {
                     &mut self.decorations
                 };
-                section.push(first_word(found.op as u16, found.len as usize + 2));
-                section.push(number);
-                let first_id = found.first_id();
-                for at in Span::new(0, found.len as u32) {
+                let start = section.claim(found.len as u32 + 2, 0);
+                section[start] = first_word(found.op as u16, found.len as usize + 2);
+                section[start + 1] = number;
+                let (first_id, mut at) = (found.first_id(), 0);
+                while at < found.len as u32 {
                     let word = s.pool[found.start + at];
-                    section.push(if at < first_id {
+                    section[start + 2 + at] = if at < first_id {
                         word
                     } else {
                         self.numbers[word]
-                    });
+                    };
+                    at += 1;
                 }
                 link = found.next;
             }

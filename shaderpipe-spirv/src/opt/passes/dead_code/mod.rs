@@ -114,9 +114,11 @@ impl DeadCode {
     #[inline(always)]
     fn need(&mut self, s: &Shader, value: Value, parts: Parts) {
         let known = self.needed.get_or(value, 0);
-        if known | parts != known && (!s.has(value, flag::GLOBAL) || self.first_store.has(value)) {
+        if known | parts != known {
             self.needed.set(value, known | parts);
-            self.values.push(value);
+            if !s.has(value, flag::GLOBAL) || self.first_store.has(value) {
+                self.values.push(value);
+            }
         }
     }
 
@@ -140,7 +142,9 @@ impl DeadCode {
         let info = &cfg[position];
         match info.kind {
             Construct::Loop => self.need_construct(position),
-            Construct::None => self.need(s, s.terminator(info.block), ALL),
+            Construct::None if !s.is(s.terminator(info.block), Op::Branch) => {
+                self.need(s, s.terminator(info.block), ALL)
+            }
             _ => {}
         }
         if info.parent.is_some() {
@@ -190,7 +194,7 @@ impl DeadCode {
         use Op::*;
         let (node, parts) = (&s[inst], self.needed.get_or(inst, ALL));
         match node.op {
-            FunctionParameter | Branch => return,
+            FunctionParameter | Branch | Function | String | ExtInstImport => return,
             Variable | UntypedVariableKHR => return self.follow_variable(s, inst),
             BranchConditional | Switch => return self.need(s, Conditional(inst).condition(s), ALL),
             _ => self.need_block(s, cfg, node.position),
@@ -238,17 +242,8 @@ impl DeadCode {
             _ => {}
         }
         for operand in s.operands(inst) {
-            if !matches!(s.op(operand), Function | String | ExtInstImport) {
-                self.need(
-                    s,
-                    operand,
-                    if passed == ALL || s.is_vector(s.ty(operand)) {
-                        passed
-                    } else {
-                        ALL
-                    },
-                );
-            }
+            let is_whole = passed == ALL || !s.is_vector(s.ty(operand));
+            self.need(s, operand, if is_whole { ALL } else { passed });
         }
     }
 

@@ -8,7 +8,8 @@ use super::{Outcome, wrap_kill};
 use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Call, Phi, Unary, Variable};
 use crate::opt::ir::{
-    Block, Cloner, Cursor, Form, Func, List, Marks, Shader, Span, Table, Terminator, Value, flag,
+    Block, BlockData, Cloner, Cursor, Form, Func, List, Marks, Shader, Span, Table, Terminator,
+    Value, flag,
 };
 
 /// A call is left alone if inlining it would nest constructs deeper than this. SPIR-V allows 1023.
@@ -24,10 +25,12 @@ pub(in crate::opt) struct Callee {
     has_other_exits: bool,
     /// Whether it only discards. It stays a call in a function that may yet be inlined into a continue construct.
     wraps_kill: bool,
+    /// Whether no other call needs its body, which can then be moved in place of being copied.
+    is_movable: bool,
 }
 
 impl Callee {
-    pub fn describe(s: &Shader, function: Func) -> Self {
+    pub fn describe(s: &Shader, function: Func, has_one_call: bool) -> Self {
         let blocks = || s[function].order.iter();
         let is_other_exit = |block: Block| {
             !matches!(
@@ -43,6 +46,8 @@ impl Callee {
                 .unwrap_or(0),
             has_other_exits: blocks().any(is_other_exit),
             wraps_kill: wrap_kill::is_wrapper(s, function),
+            // Debug information describes the function and its inlined copy apart.
+            is_movable: has_one_call && !s.features.has_debug_info,
         }
     }
 }
@@ -90,7 +95,7 @@ impl Inliner {
                         break;
                     }
                     self.budget -= callee.cost;
-                    self.inline(s, function, block, Call(inst));
+                    self.inline(s, function, block, Call(inst), callee.is_movable);
                     // What was copied may hold calls too.
                     cursor = passed;
                 }
@@ -104,8 +109,18 @@ impl Inliner {
     }
 
     /// The callee, if this call is to be inlined. Otherwise it is listed as one that stays.
-    fn choose(&self, s: &mut Shader, function: Func, block: Block, call: Call) -> Option<Callee> {
+    fn choose(
+        &mut self,
+        s: &mut Shader,
+        function: Func,
+        block: Block,
+        call: Call,
+    ) -> Option<Callee> {
         let (target, site) = (call.callee(s), s.block(block));
+        if let Some(callee) = &mut self.callees[target] {
+            // The one call has been copied with its caller.
+            callee.is_movable &= s.was_read(call.0);
+        }
         let chosen = self.callees[target].filter(|callee| {
             callee.cost <= self.budget
                 && site.depth + callee.depth <= MAX_DEPTH
@@ -127,10 +142,16 @@ impl Inliner {
     }
 
     /// Puts the callee's first block in place of `call`, and what follows the call after the callee's last block.
-    fn inline(&mut self, s: &mut Shader, function: Func, block: Block, call: Call) {
+    fn inline(&mut self, s: &mut Shader, function: Func, block: Block, call: Call, moves: bool) {
         let (callee, first_local) = (call.callee(s), s[function].locals.len());
         mark_arguments(s, call);
-        let (entry, mut exit) = self.copy_body(s, function, block, call);
+        let (entry, mut exit) = if moves {
+            self.move_body(s, function, block, call)
+        } else {
+            self.copy_body(s, function, block, call)
+        };
+        s[function].has_idle_constructs |= s[callee].has_idle_constructs;
+        s[function].has_spills |= s[callee].has_spills;
         let at = Cursor::before(call.0);
         // A callee's variable is initialized on every call, so its copy needs a store.
         for place in Span::new(first_local, s[function].locals.len()) {
@@ -190,24 +211,57 @@ impl Inliner {
         let (mut entry, mut exit) = (Block::NONE, Block::NONE);
         for place in s[callee].order.keys() {
             exit = self.cloner.block(s, s[callee].order[place], function);
-            s.set_nesting(
-                exit,
-                s.block(exit).depth + site.depth,
-                s.block(exit).in_continue || site.in_continue,
-            );
+            self.nest(s, exit, &site, place == 0);
             if place == 0 {
-                entry = exit
-            } else {
-                _ = self.pending.push(exit)
+                entry = exit;
             }
         }
         let copies = self.cloner.finish(s);
         if s.features.has_debug_info {
             relocate(s, call, copies);
         }
-        s[function].has_idle_constructs |= s[callee].has_idle_constructs;
-        s[function].has_spills |= s[callee].has_spills;
         (entry, exit)
+    }
+
+    /// Like `copy_body`, but takes the variables and blocks themselves, and leaves the callee without a body.
+    fn move_body(
+        &mut self,
+        s: &mut Shader,
+        function: Func,
+        site: Block,
+        call: Call,
+    ) -> (Block, Block) {
+        let (callee, site) = (call.callee(s), *s.block(site));
+        for (place, argument) in s[callee].parameters.keys().zip(call.arguments(s)) {
+            s.replace(s[callee].parameters[place], s.get(argument));
+        }
+        for place in s[callee].locals.keys() {
+            let local = s[callee].locals[place];
+            if !s[local].is_removed() {
+                s[function].locals.push(local);
+            }
+        }
+        let (entry, mut exit) = (s[callee].entry, Block::NONE);
+        for place in s[callee].order.keys() {
+            exit = s[callee].order[place];
+            s.move_block(exit, function);
+            self.nest(s, exit, &site, place == 0);
+        }
+        s.clear_body(callee);
+        (entry, exit)
+    }
+
+    /// Puts one of the callee's blocks inside the constructs around the call. The first joins the call's own block.
+    fn nest(&mut self, s: &mut Shader, block: Block, site: &BlockData, is_first: bool) {
+        let own = s.block(block);
+        s.set_nesting(
+            block,
+            own.depth + site.depth,
+            own.in_continue || site.in_continue,
+        );
+        if !is_first {
+            self.pending.push(block);
+        }
     }
 
     /// Notes that phis which name `from` mean whichever block has `terminator`, and that `to` has it for now.

@@ -28,7 +28,9 @@ impl Walk<'_> {
             }
             Op::FNegate => self.negation(inst),
             Op::FConvert => self.conversion(inst),
-            Op::MatrixTimesVector | Op::VectorTimesMatrix => self.transposed_product(inst),
+            Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix => {
+                self.matrix_product(inst)
+            }
             Op::ExtInst
                 if self.is_loose(inst)
                     && let Some(value) = fold::approximate(self.s, inst) =>
@@ -168,19 +170,6 @@ impl Walk<'_> {
             (Some(x), Some(to), Some(from)) if s.ty(x) == s.ty(inst) && from.width > to.width => {
                 Rule::Same(x)
             }
-            _ => Rule::Keep,
-        }
-    }
-
-    /// Multiplying by a transpose is multiplying from the other side: the same products, summed in the same order.
-    fn transposed_product(&mut self, inst: Value) -> Rule {
-        let (a, b) = Binary(inst).operands(self.s);
-        match (
-            self.operand_of(a, Op::Transpose, inst),
-            self.operand_of(b, Op::Transpose, inst),
-        ) {
-            (Some(matrix), _) => self.rewrite(inst, Form::Binary(Op::VectorTimesMatrix, b, matrix)),
-            (_, Some(matrix)) => self.rewrite(inst, Form::Binary(Op::MatrixTimesVector, matrix, a)),
             _ => Rule::Keep,
         }
     }

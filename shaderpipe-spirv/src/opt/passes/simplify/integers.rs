@@ -17,13 +17,14 @@ impl Walk<'_> {
         use Op::*;
         let (op, binary, s) = (self.s.op(inst), Binary(inst), &mut *self.s);
         // Most integer instructions take either signedness. Conversions do too, but naga goes by their operand's type.
-        if !matches!(op, UDiv | SDiv | UMod) {
-            binary.set_right(s, without_sign_cast(s, binary.right(s)));
+        let (left, right) = binary.operands(s);
+        if (s.is(left, Bitcast) || s.is(right, Bitcast)) && !matches!(op, UDiv | SDiv | UMod) {
+            binary.set_right(s, without_sign_cast(s, right));
             if !matches!(
                 op,
                 ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic
             ) {
-                binary.set_left(s, without_sign_cast(s, binary.left(s)));
+                binary.set_left(s, without_sign_cast(s, left));
             }
         }
         if matches!(

@@ -7,6 +7,7 @@ mod floats;
 mod hoist;
 mod integers;
 mod logic;
+mod matrices;
 mod memory;
 mod offsets;
 mod vectors;
@@ -103,7 +104,7 @@ impl FunctionPass for Simplify {
         }
         let again = walk.revisit_loop_phis();
         cx.s[function].has_idle_constructs |= folded;
-        if again || folded {
+        if again {
             Outcome::Again
         } else {
             Outcome::Changed

@@ -12,6 +12,9 @@ impl Walk<'_> {
     /// is computed already.
     pub(super) fn lift_offset(&mut self, inst: Value) -> Rule {
         let (a, b) = Binary(inst).operands(self.s);
+        if !self.s.is(a, Op::IAdd) && !self.s.is(b, Op::IAdd) {
+            return Rule::Keep;
+        }
         match self.lift_offset_of(inst, a, b) {
             Rule::Keep => self.lift_offset_of(inst, b, a),
             found => found,

@@ -1,11 +1,18 @@
 //! Specializing one module many times, while a program runs.
+//!
+//! The optimizer runs once. Each specialization then edits a copy of its words in place, with no IR to read or write.
 
-use std::sync::Mutex;
+mod draft;
+mod prune;
+mod template;
 
-use super::{Optimizer, Plan, SpecKey, Specialization, optimize_with};
+use super::ir::{frozen, read_default};
+use super::passes::{PassSet, Pipeline};
+use super::{OptimizeOptions, Optimizer, Plan, Preset, Settings, SpecKey, Stage, optimize_with};
 use crate::error::Result;
 use crate::module::Module;
-use crate::opt::OptimizeOptions;
+use draft::Draft;
+use template::Template;
 
 /// The value of a specialization constant. It must fit the constant's type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,9 +59,7 @@ conversions! {
 /// # Ok::<(), shaderpipe_spirv::Error>(())
 /// ```
 pub struct Specializer {
-    module: Module,
-    /// Optimizers that are not in use, kept for their memory.
-    idle: Mutex<Vec<Optimizer>>,
+    template: Template,
 }
 
 impl Specializer {
@@ -65,38 +70,55 @@ impl Specializer {
 
     /// Like [`new`](Self::new), with a choice of how the module is optimized first.
     pub fn with_options(words: &[u32], options: &OptimizeOptions) -> Result<Self> {
+        let optimized = Module::parse(optimize_with(words, options)?)?;
+        // Whatever the preset, the template needs blocks in order and nothing that is already dead.
+        let mut plan = Plan::preset(Preset::None, &Settings::default());
+        plan.stages.push(Stage::new(
+            "specialize",
+            PassSet::of_pipeline(Pipeline::Freezing),
+        ));
+        let mut words = Vec::new();
+        Optimizer::default().run(&optimized, &plan, &mut words)?;
         Ok(Self {
-            module: Module::parse(optimize_with(words, options)?)?,
-            idle: Mutex::default(),
+            template: Template::new(Module::parse(words)?)?,
         })
     }
 
     /// Makes the constants with these ids plain, then folds and prunes what they decide. Other constants stay open,
     /// and every binding, input and output stays. As in Vulkan, an id that the module lacks is passed over.
     ///
+    /// It folds scalars, branches and loops of no trips, and removes what those leave unused. [`optimize_with`] does more,
+    /// and takes several times as long.
+    ///
     /// For speed the result is not validated. Values that a driver would refuse, such as an array length of zero,
     /// give a module that is invalid.
     pub fn specialize(&self, constants: &[(u32, SpecValue)]) -> Result<Vec<u32>> {
-        let text = |value: SpecValue| match value {
-            SpecValue::Bool(value) => value.to_string(),
-            SpecValue::Int(value) => value.to_string(),
-            SpecValue::Float(value) => format!("{value:?}"),
-        };
-        let plan = Plan::specialize(&Specialization {
-            defaults: constants
+        let (module, mut draft) = (&self.template.module, Draft::new(&self.template));
+        for constant in &self.template.constants {
+            let mut values = constants
                 .iter()
-                .map(|&(id, value)| (SpecKey::Id(id), text(value)))
-                .collect(),
-            freeze: constants.iter().map(|&(id, _)| SpecKey::Id(id)).collect(),
-            freeze_all: false,
-            ignore_missing: true,
-        });
-        let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
-        let (mut optimizer, mut words) = (idle.unwrap_or_default(), Vec::new());
-        optimizer.run(&self.module, &plan, &mut words)?;
-        if let Ok(mut idle) = self.idle.lock() {
-            idle.push(optimizer);
+                .filter(|given| given.0 == constant.spec_id)
+                .peekable();
+            let is_given = values.peek().is_some();
+            for &(id, value) in values {
+                let text = match value {
+                    SpecValue::Bool(value) => value.to_string(),
+                    SpecValue::Int(value) => value.to_string(),
+                    SpecValue::Float(value) => format!("{value:?}"),
+                };
+                let (op, literal) = read_default(
+                    module,
+                    &module.insts[constant.inst],
+                    &SpecKey::Id(id),
+                    &text,
+                )?;
+                draft.freeze(constant.inst, frozen(op), &literal, constant.scalar);
+            }
+            if is_given {
+                draft.remove(constant.decoration);
+            }
         }
-        Ok(words)
+        prune::run(&mut draft);
+        Ok(draft.finish())
     }
 }
