@@ -70,7 +70,7 @@ impl Theory {
 
     fn sort(&self, ty: Term) -> String {
         match ty {
-            BOOL => "Bool".into(),
+            _ if ty == BOOL => "Bool".into(),
             _ if ty.is_integer() => format!("(_ BitVec {})", ty.width()),
             _ if ty.is_float() && self.is_real() => "Real".into(),
             _ if ty.is_float() => format!("Float{}", ty.width()),
