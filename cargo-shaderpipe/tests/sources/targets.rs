@@ -345,10 +345,10 @@ fn idioms_of_glsl_that_wgsl_lacks_are_respelled() {
         return;
     }
     let vertex = "#version 450\nlayout(location = 0) in vec3 at; layout(location = 1) in mat4 model;\n\
-        layout(location = 0) out mat3 frame; layout(location = 3) flat out int ids[2];\n\
-        void main() { gl_Position = model * vec4(at, 1); frame = mat3(model); ids = int[](3, 4);\n\
-        if (at.x > 0) return; frame[1].y = model[3][2]; }";
-    let pixel = "#version 450\nlayout(location = 0) in mat3 frame; layout(location = 3) flat in int ids[2];\n\
+        layout(location = 0) out B { mat3 frame; flat int ids[2]; layout(location = 7) float last; } b;\n\
+        void main() { gl_Position = model * vec4(at, 1); b.frame = mat3(model); b.ids = int[](3, 4); b.last = 1;\n\
+        if (at.x > 0) return; b.frame[1].y = model[3][2]; }";
+    let pixel = "#version 450\nlayout(location = 0) in B { mat3 frame; flat int ids[2]; };\n\
         layout(location = 0) out vec4 colors[2];\n\
         void main() { colors[0] = vec4(frame[ids[1] & 1], isnan(frame[2].x));\n\
         colors[1] = vec4(isinf(frame[2] * 2), isnan(frame[2].y * 2)); }";
@@ -359,6 +359,12 @@ fn idioms_of_glsl_that_wgsl_lacks_are_respelled() {
     let files = [("x.vert", vertex), ("x.frag", pixel), ("x.comp", kernel)];
     let project = Project::new("emit = ['wgsl']\ntargets = ['webgpu']", &files);
     project.build().ok();
+
+    let vertex = project.read("out/x.vert.wgsl");
+    assert_has(
+        &vertex,
+        &["@location(4) @interpolate(flat)", "@location(7)"],
+    );
 
     // The round trip starts from the respelled module, so these hold the WGSL to the source.
     let run = |file: &str, inputs: &[&str]| {

@@ -1,4 +1,4 @@
-//! Splits the inputs and outputs that are matrices or arrays, since WGSL has only scalars and vectors there.
+//! Splits the inputs and outputs that are matrices, arrays or blocks, since WGSL has only scalars and vectors there.
 //!
 //! The code gets a private copy of the variable. Each location becomes a variable of its own, which the entry point
 //! reads as it starts or writes as it returns.
@@ -22,8 +22,17 @@ const QUALIFIERS: [Decoration; 6] = [
     Decoration::Invariant,
 ];
 
-/// What one location holds: its type, and the indices that lead to it.
-type Piece = (Id, Vec<u32>);
+/// What one location holds.
+#[derive(Clone)]
+struct Piece {
+    ty: Id,
+    /// The indices that lead to it.
+    path: Vec<u32>,
+    /// The struct and the member that it is in, whose decorations it has too.
+    member: Option<(Id, u32)>,
+    /// Its location, if it is the first of a member that has one.
+    location: Option<u32>,
+}
 
 pub(super) fn split(editor: &mut Editor) -> Result<()> {
     let entries = editor.entry_points();
@@ -39,14 +48,17 @@ pub(super) fn split(editor: &mut Editor) -> Result<()> {
         let class = [StorageClass::Input, StorageClass::Output]
             .into_iter()
             .find(|&it| it as u32 == class);
-        let (Some(class), Some(&[location]), Some(ty)) = (
-            class,
-            editor.decoration(id, Decoration::Location),
-            pointee(editor, id),
-        ) else {
+        let pieces = pointee(editor, id).and_then(|ty| Some((ty, pieces_of(editor, ty)?)));
+        let (Some(class), Some((ty, pieces))) =
+            (class, pieces.filter(|it| !it.1[0].path.is_empty()))
+        else {
             continue;
         };
-        let Some(pieces) = pieces_of(editor, ty).filter(|pieces| !pieces[0].1.is_empty()) else {
+        // Built-ins have none.
+        let own = editor
+            .decoration(id, Decoration::Location)
+            .and_then(|it| it.first().copied());
+        let Some(mut location) = own.or(pieces[0].location) else {
             continue;
         };
         let (copy, name) = (
@@ -63,16 +75,20 @@ pub(super) fn split(editor: &mut Editor) -> Result<()> {
                 _ => ends.extend(returns.map(|it| it.0)),
             }
         }
-        for (piece, number) in pieces.iter().zip(0..) {
-            let own = editor.add_variable(class, piece.0)?;
-            editor.decorate(
-                own,
-                Decoration::Location,
-                &[location.saturating_add(number)],
-            )?;
+        for (number, piece) in pieces.iter().enumerate() {
+            let own = editor.add_variable(class, piece.ty)?;
+            location = piece.location.unwrap_or(location);
+            editor.decorate(own, Decoration::Location, &[location])?;
+            location = location.saturating_add(1);
             editor.set_name(own, &format!("{name}_{number}"))?;
             for qualifier in QUALIFIERS {
-                if let Some(operands) = editor.decoration(id, qualifier).map(<[u32]>::to_vec) {
+                let of_member = piece
+                    .member
+                    .and_then(|it| editor.member_decoration(it.0, it.1, qualifier));
+                if let Some(operands) = of_member
+                    .or(editor.decoration(id, qualifier))
+                    .map(<[u32]>::to_vec)
+                {
                     editor.decorate(own, qualifier, &operands)?;
                 }
             }
@@ -87,7 +103,7 @@ pub(super) fn split(editor: &mut Editor) -> Result<()> {
                 editor.insert_before(
                     end,
                     Instruction::new(Op::Load, [from])
-                        .with_type(piece.0)
+                        .with_type(piece.ty)
                         .with_result(value),
                 )?;
                 editor.insert_before(end, Instruction::new(Op::Store, [to, value]))?;
@@ -101,32 +117,42 @@ pub(super) fn split(editor: &mut Editor) -> Result<()> {
 /// None for a type that does not come to one scalar or vector for each location.
 fn pieces_of(editor: &Editor, ty: Id) -> Option<Vec<Piece>> {
     let declared = editor.definition(ty)?;
-    let (inner, count) = match (declared.op()?, declared.operands()) {
-        (Op::TypeInt | Op::TypeFloat, &[..=32, ..]) => return Some(vec![(ty, Vec::new())]),
-        (Op::TypeVector, &[scalar, _]) => {
-            return pieces_of(editor, scalar).map(|_| vec![(ty, Vec::new())]);
-        }
-        (Op::TypeMatrix, &[column, count]) => (column, count),
+    let whole = vec![Piece {
+        ty,
+        path: Vec::new(),
+        member: None,
+        location: None,
+    }];
+    let parts = match (declared.op()?, declared.operands()) {
+        (Op::TypeInt | Op::TypeFloat, &[..=32, ..]) => return Some(whole),
+        (Op::TypeVector, &[scalar, _]) => return pieces_of(editor, scalar).and(Some(whole)),
+        (Op::TypeMatrix, &[column, count]) => vec![column; count as usize],
         (Op::TypeArray, &[element, length]) => {
             let length = editor
                 .definition(length)
                 .filter(|it| it.op() == Some(Op::Constant))?;
-            (element, length.operands()[0])
+            vec![element; (length.operands()[0] as usize).min(MAX_LOCATIONS + 1)]
         }
+        (Op::TypeStruct, members) => members.to_vec(),
         _ => return None,
     };
-    let (inner, mut pieces) = (pieces_of(editor, inner)?, Vec::new());
-    if !(1..=MAX_LOCATIONS / inner.len()).contains(&(count as usize)) {
-        return None;
+    let mut pieces = Vec::new();
+    for (index, part) in (0..).zip(parts) {
+        let location = editor.member_decoration(ty, index, Decoration::Location);
+        let mut location = location.and_then(|it| it.first().copied());
+        for mut piece in pieces_of(editor, part)? {
+            piece.path.insert(0, index);
+            piece.location = location.take().or(piece.location);
+            if declared.op() == Some(Op::TypeStruct) {
+                piece.member = Some((ty, index));
+            }
+            pieces.push(piece);
+        }
+        if pieces.len() > MAX_LOCATIONS {
+            return None;
+        }
     }
-    for index in 0..count {
-        pieces.extend(
-            inner
-                .iter()
-                .map(|(ty, path)| (*ty, [&[index], &path[..]].concat())),
-        );
-    }
-    Some(pieces)
+    (!pieces.is_empty()).then_some(pieces)
 }
 
 /// Has the code use a new private variable in place of this one.
@@ -153,7 +179,12 @@ fn make_private(editor: &mut Editor, variable: Id, ty: Id) -> Result<Id> {
     Ok(copy)
 }
 
-fn point_into(editor: &mut Editor, before: Place, copy: Id, (ty, path): &Piece) -> Result<Id> {
+fn point_into(
+    editor: &mut Editor,
+    before: Place,
+    copy: Id,
+    Piece { ty, path, .. }: &Piece,
+) -> Result<Id> {
     let mut operands = vec![copy];
     for &index in path {
         operands.push(editor.constant(Constant::U32(index))?);
