@@ -21,11 +21,23 @@ pub(crate) fn is_large(bytes: &[u8]) -> bool {
     bytes.len() >= LARGE
 }
 
-/// Waits until no other thread works on a large module, if this one is large.
-pub(crate) fn take_turn(module: &[u8]) -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    // Smaller ones fit side by side, and are too common to take turns.
-    (module.len() >= 8 * LARGE).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+/// A thread's right to work on a very large module, which it holds until it has given the memory back.
+#[derive(Default)]
+pub(crate) struct Turn(Option<MutexGuard<'static, ()>>);
+
+impl Turn {
+    /// Waits until no other thread has the turn, if `module` needs it.
+    pub fn take_for(&mut self, module: &[u8]) {
+        static TURN: Mutex<()> = Mutex::new(());
+        // Smaller ones fit side by side, and are too common to take turns.
+        if module.len() >= 8 * LARGE && !self.is_held() {
+            self.0 = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.0.is_some()
+    }
 }
 
 pub(crate) fn check_room_for_module(bytes: &[u8]) -> Result<()> {
@@ -79,4 +91,31 @@ pub(crate) fn check_room(size: usize, needed: usize) -> Result<()> {
         );
         Error::new(ErrorKind::Limit, message)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn a_turn_lasts_until_it_is_dropped() {
+        let (module, mut turn) = (vec![0; 8 * LARGE], Turn::default());
+        turn.take_for(&module[1..]);
+        assert!(!turn.is_held());
+        turn.take_for(&module);
+        // Storing asks again, and must not wait for its own turn.
+        turn.take_for(&module);
+        let (sender, events) = mpsc::channel();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                Turn::default().take_for(&module);
+                sender.send("taken").unwrap();
+            });
+            sender.send("given up").unwrap();
+            drop(turn);
+        });
+        assert_eq!(events.try_iter().collect::<Vec<_>>(), ["given up", "taken"]);
+    }
 }

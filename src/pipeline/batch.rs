@@ -62,7 +62,7 @@ impl Context<'_> {
                     state,
                 }));
             }
-            if scratch.is_large {
+            if scratch.is_large || scratch.turn.is_held() {
                 *scratch = Scratch::default();
             }
         }

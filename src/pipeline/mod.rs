@@ -254,9 +254,7 @@ fn run_tasks(
     };
     let runs = tasks.chunk_by(|a, b| is_binary(a) && is_binary(b));
     let batches: Vec<&[usize]> = runs.flat_map(|run| run.chunks(most)).collect();
-    let numbers: Vec<usize> = (0..batches.len()).collect();
-    let mut done = workers::run(jobs, &numbers, &|scratch: &mut Scratch, number| {
-        let places = batches[number];
+    let mut done = workers::run(jobs, &batches, &|scratch: &mut Scratch, &places| {
         let done = context.build(scratch, places);
         if let Some(progress) = &options.progress {
             places

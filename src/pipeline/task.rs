@@ -35,8 +35,10 @@ pub(super) struct Scratch {
     refiner: Refiner,
     /// For reading files.
     pub buffer: Vec<u8>,
-    /// Whether the last module was too large to keep its memory for the next.
+    /// Whether a module of this batch was too large to keep its memory for the next.
     pub is_large: bool,
+    /// Last, so that it is dropped after the memory.
+    pub turn: memory::Turn,
 }
 
 /// What came of a unit, apart from its report.
@@ -129,7 +131,7 @@ impl Context<'_> {
                 binary::encode(&compiled.words, ByteOrder::Little)
             }
         };
-        let _turn = memory::take_turn(&bytes);
+        scratch.turn.take_for(&bytes);
         memory::check_room_for_module(&bytes)?;
         scratch.is_large |= memory::is_large(&bytes);
         request.bytes = &bytes;
@@ -210,7 +212,7 @@ impl Context<'_> {
                 let old = outputs.read(path, &mut scratch.buffer);
                 let is_there = old == Some(content);
                 if at == 0 && emits_spirv {
-                    let _turn = memory::take_turn(content);
+                    scratch.turn.take_for(content);
                     shader.record_change(old, content, profile.verification.as_ref());
                 } else if shader.change == Change::None && !is_there {
                     shader.change = old.map_or(Change::Added, |_| Change::Modified(None));

@@ -184,7 +184,7 @@ impl Units {
             .filter(|&at| is_source(&found[at]))
             .collect();
         let fallback = compile::Settings::default();
-        let mut loaded = workers::run(jobs, &tasks, &|(): &mut (), at| {
+        let mut loaded = workers::run(jobs, &tasks, &|(): &mut (), &at| {
             let (file, input) = (&found[at].file, &options.inputs[found[at].input]);
             let root = if file == input {
                 input.parent().unwrap_or(input)

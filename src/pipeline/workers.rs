@@ -17,15 +17,15 @@ pub(crate) struct Jobs {
 
 /// Calls `work` on each of `tasks`, starting them in order, with one `State` for each thread. The calling thread
 /// works too. The results come in no particular order.
-pub(super) fn run<State: Default, Done: Send>(
+pub(super) fn run<Task: Sync, State: Default, Done: Send>(
     jobs: &Jobs,
-    tasks: &[usize],
-    work: &(dyn Fn(&mut State, usize) -> Done + Sync),
+    tasks: &[Task],
+    work: &(dyn Fn(&mut State, &Task) -> Done + Sync),
 ) -> Vec<Done> {
     let next = AtomicUsize::new(0);
     let drain = || {
         let (mut state, mut done) = (State::default(), Vec::new());
-        while let Some(&task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+        while let Some(task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
             done.push(work(&mut state, task));
         }
         done

@@ -60,6 +60,70 @@ fn threads_share_one_specializer() {
     });
 }
 
+/// A compute shader with `%k` as constant 0, and `%p` pointing into a buffer of eight integers.
+fn with_constant(head: &str, globals: &str, body: &str) -> Specializer {
+    let text = format!(
+        r#"OpCapability Shader {head}
+        OpEntryPoint GLCompute %main "main" %buffer OpExecutionMode %main LocalSize 32 1 1
+        OpDecorate %k SpecId 0 OpDecorate %Eight ArrayStride 4 OpDecorate %Block Block OpMemberDecorate %Block 0 Offset 0
+        OpDecorate %buffer DescriptorSet 0 OpDecorate %buffer Binding 0
+        %void = OpTypeVoid %fn = OpTypeFunction %void %bool = OpTypeBool %int = OpTypeInt 32 1
+        %zero = OpConstant %int 0 %one = OpConstant %int 1 %eight = OpConstant %int 8 %k = OpSpecConstant %int 1
+        %Eight = OpTypeArray %int %eight %Block = OpTypeStruct %Eight %block = OpTypePointer StorageBuffer %Block
+        %pointer = OpTypePointer StorageBuffer %int %buffer = OpVariable %block StorageBuffer {globals}
+        %main = OpFunction %void None %fn %entry = OpLabel
+        %p = OpAccessChain %pointer %buffer %zero %zero %x = OpLoad %int %p {body} OpReturn OpFunctionEnd"#
+    );
+    Specializer::new(&assemble(&text).unwrap()).unwrap()
+}
+
+const LOGICAL: &str = "OpMemoryModel Logical GLSL450";
+
+#[test]
+fn a_guarded_index_may_become_negative() {
+    let uber = with_constant(
+        LOGICAL,
+        "%last = OpSpecConstantOp %int ISub %k %one",
+        "%c = OpSLessThan %bool %x %k OpSelectionMerge %end None OpBranchConditional %c %then %end
+        %then = OpLabel %q = OpAccessChain %pointer %buffer %zero %last OpStore %q %one OpBranch %end %end = OpLabel",
+    );
+    for k in [0, 3] {
+        let module = uber.specialize(&[(0, k.into())]).unwrap();
+        validate(&module, &Default::default()).unwrap();
+        assert_eq!(count("OpStore", &module), 1);
+    }
+}
+
+#[test]
+fn a_chosen_dimension_does_not_repeat_a_type() {
+    let uber = with_constant(
+        r#"OpCapability VulkanMemoryModel OpCapability CooperativeMatrixKHR
+        OpExtension "SPV_KHR_cooperative_matrix" OpMemoryModel Logical Vulkan"#,
+        "%two = OpConstant %int 2 %three = OpConstant %int 3 %sixteen = OpConstant %int 16
+        %is_one = OpSpecConstantOp %bool IEqual %k %one %n = OpSpecConstantOp %int Select %is_one %sixteen %eight
+        %A = OpTypeCooperativeMatrixKHR %int %three %sixteen %n %two
+        %B = OpTypeCooperativeMatrixKHR %int %three %sixteen %sixteen %two",
+        "%a = OpCompositeConstruct %A %x OpCooperativeMatrixStoreKHR %p %a %zero %sixteen
+        %b = OpCompositeConstruct %B %x OpCooperativeMatrixStoreKHR %p %b %one %sixteen",
+    );
+    let module = uber.specialize(&[(0, 1.into())]).unwrap();
+    validate(&module, &Default::default()).unwrap();
+}
+
+#[test]
+fn a_conditional_fall_through_keeps_its_switch() {
+    let uber = with_constant(
+        LOGICAL,
+        "",
+        "%c = OpIEqual %bool %x %zero OpSelectionMerge %end None OpSwitch %k %end 0 %first 1 %second
+        %first = OpLabel OpBranchConditional %c %second %rest
+        %rest = OpLabel OpStore %p %one OpBranch %end
+        %second = OpLabel OpStore %p %eight OpBranch %end %end = OpLabel",
+    );
+    let module = uber.specialize(&[(0, 0.into())]).unwrap();
+    validate(&module, &Default::default()).unwrap();
+}
+
 #[test]
 fn a_value_must_fit_its_constant() {
     let uber = Specializer::new(&ubershader()).unwrap();

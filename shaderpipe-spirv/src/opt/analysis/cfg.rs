@@ -144,6 +144,20 @@ impl Cfg {
         self.edges.iter_run(start, end)
     }
 
+    /// Whether one arm of a construct branches either to another arm or onward, with no merge instruction. That is
+    /// structured only for as long as the header names both arms.
+    pub fn arm_may_fall_through(&self, header: Position) -> bool {
+        let merge = self[header].merge;
+        let is_bare_fork = |from: Position| {
+            let inside = self.successors(from).filter(|&to| to < merge);
+            from > header && self[from].kind.is_none() && inside.count() > 1
+        };
+        !self[header].kind.is_none()
+            && self
+                .successors(header)
+                .any(|arm| arm > header && arm < merge && self.predecessors(arm).any(is_bare_fork))
+    }
+
     /// Whether every path to `b` passes `a`. False for stubs.
     #[inline(always)]
     pub fn dominates(&self, a: Position, b: Position) -> bool {

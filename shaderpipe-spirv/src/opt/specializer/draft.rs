@@ -174,6 +174,17 @@ impl<'t> Draft<'t> {
         }
     }
 
+    /// Whether an access chain that is left now has a negative constant as an index.
+    pub fn has_negative_index(&self) -> bool {
+        let is_negative = |&(place, offset, scalar): &(usize, usize, Scalar)| {
+            !self.is_gone(place)
+                && self
+                    .bits_at(offset)
+                    .is_some_and(|bits| scalar.extend(bits) < 0)
+        };
+        self.template.signed_indices.iter().any(is_negative)
+    }
+
     /// The specialized module.
     pub fn finish(mut self) -> Vec<u32> {
         for place in std::mem::take(&mut self.thinned) {

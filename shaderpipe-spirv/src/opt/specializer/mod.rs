@@ -70,15 +70,8 @@ impl Specializer {
 
     /// Like [`new`](Self::new), with a choice of how the module is optimized first.
     pub fn with_options(words: &[u32], options: &OptimizeOptions) -> Result<Self> {
-        let optimized = Module::parse(optimize_with(words, options)?)?;
         // Whatever the preset, the template needs blocks in order and nothing that is already dead.
-        let mut plan = Plan::preset(Preset::None, &Settings::default());
-        plan.stages.push(Stage::new(
-            "specialize",
-            PassSet::of_pipeline(Pipeline::Freezing),
-        ));
-        let mut words = Vec::new();
-        Optimizer::default().run(&optimized, &plan, &mut words)?;
+        let words = tidy(optimize_with(words, options)?)?;
         Ok(Self {
             template: Template::new(Module::parse(words)?)?,
         })
@@ -87,7 +80,7 @@ impl Specializer {
     /// Makes the constants with these ids plain, then folds and prunes what they decide. Other constants stay open,
     /// and every binding, input and output stays. As in Vulkan, an id that the module lacks is passed over.
     ///
-    /// It folds scalars, branches and loops of no trips, and removes what those leave unused. [`optimize_with`] does more,
+    /// It folds scalars, branches and counted loops of no trips, and removes the values that those leave unused. [`optimize_with`] does more,
     /// and takes several times as long.
     ///
     /// For speed the result is not validated. Values that a driver would refuse, such as an array length of zero,
@@ -119,6 +112,22 @@ impl Specializer {
             }
         }
         prune::run(&mut draft);
+        // Validators refuse one even under a guard. Respelling it takes new declarations, for which a draft has no room.
+        if draft.has_negative_index() {
+            return tidy(draft.finish());
+        }
         Ok(draft.finish())
     }
+}
+
+/// Runs the passes that follow freezing in a build.
+fn tidy(words: Vec<u32>) -> Result<Vec<u32>> {
+    let mut plan = Plan::preset(Preset::None, &Settings::default());
+    plan.stages.push(Stage::new(
+        "specialize",
+        PassSet::of_pipeline(Pipeline::Freezing),
+    ));
+    let mut tidied = Vec::new();
+    Optimizer::default().run(&Module::parse(words)?, &plan, &mut tidied)?;
+    Ok(tidied)
 }

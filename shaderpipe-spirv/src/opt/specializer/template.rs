@@ -6,7 +6,7 @@ use spirv::{Decoration, Op};
 
 use crate::analysis::{Graph, NONE};
 use crate::error::Result;
-use crate::module::{Inst, Module, Section};
+use crate::module::{Id, Inst, Module, Section};
 use crate::opt::analysis::Cfg;
 use crate::opt::ir::{self, Construct, Key, Position, Scalar, Shader, Type, Value, flag};
 use crate::opt::passes::PassSet;
@@ -60,7 +60,7 @@ pub(super) struct BlockPlan {
     pub continue_target: u32,
     /// Whether only its header names it, in the module as it was read.
     pub is_stub: bool,
-    /// False wherever folding could cost a loop its back edge.
+    /// False wherever folding could cost a loop its back edge, or a branch its structure.
     pub can_fold: bool,
     /// Whether its arms reach its merge block only by running off their ends, so that one arm needs no construct.
     pub can_dissolve: bool,
@@ -90,6 +90,8 @@ pub(super) struct Template {
     pub global_steps: usize,
     /// One for each block, or none if the module's code is to be left alone.
     pub blocks: Vec<BlockPlan>,
+    /// The indices of access chains that may turn out negative: each chain's place, the index's offset and its type.
+    pub signed_indices: Vec<(usize, usize, Scalar)>,
 }
 
 impl Template {
@@ -120,9 +122,11 @@ impl Template {
             steps: Vec::new(),
             global_steps: 0,
             blocks: Vec::new(),
+            signed_indices: Vec::new(),
             module,
         };
         template.index_uses(&s);
+        template.find_signed_indices(&s);
         if s.allows(Rewrites::CODE) {
             template.global_steps = template
                 .find_steps(&s, 0..template.module.globals().len())
@@ -180,11 +184,43 @@ impl Template {
         }
     }
 
+    fn find_signed_indices(&mut self, s: &Shader) {
+        for (place, inst) in self.module.insts.iter().enumerate() {
+            if inst.id == 0 || !s[Value::from_raw(inst.id)].is_chain() {
+                continue;
+            }
+            for (&index, offset) in self.module.operands(inst).iter().zip(inst.start as usize..) {
+                if self.slots[index as usize].bits.is_none()
+                    && let Some(scalar) = s.scalar(s.ty(Value::from_raw(index)))
+                    && scalar.signed
+                {
+                    self.signed_indices.push((place, offset, scalar));
+                }
+            }
+        }
+    }
+
+    /// Whether a type that may be declared only once has `id` as an operand. With another id there, it could repeat one.
+    fn shapes_unique_type(&self, id: Id) -> bool {
+        self.mentions.edges(id).iter().any(|&offset| {
+            let insts = &self.module.insts;
+            let user = &insts[insts.partition_point(|inst| inst.start <= offset) - 1];
+            user.is_type() && user.op != Op::TypeArray
+        })
+    }
+
     /// Adds the steps for some instructions, and gives their places.
     fn find_steps(&mut self, s: &Shader, insts: Range<usize>) -> Range<usize> {
         let first = self.steps.len();
-        self.steps
-            .extend(insts.filter_map(|place| step_for(s, &self.module, place)));
+        for step in insts.filter_map(|place| step_for(s, &self.module, place)) {
+            let keeps_id = match step.rule {
+                Rule::Compute { op, .. } => !matches!(op, Op::LogicalAnd | Op::LogicalOr),
+                rule => matches!(rule, Rule::Composite),
+            };
+            if keeps_id || !self.shapes_unique_type(self.module.insts[step.inst].id) {
+                self.steps.push(step);
+            }
+        }
         first..self.steps.len()
     }
 
@@ -231,7 +267,7 @@ impl Template {
             merge: place(info.merge),
             continue_target: place(info.continue_target),
             is_stub: !info.is_reachable,
-            can_fold: !info.in_continue,
+            can_fold: !info.in_continue && !cfg.arm_may_fall_through(position),
             can_dissolve: matches!(info.kind, Construct::Selection | Construct::Switch)
                 && cfg.predecessors(info.merge).all(runs_off_the_end),
         }

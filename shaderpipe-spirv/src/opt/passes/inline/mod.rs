@@ -1,4 +1,4 @@
-//! Copies callees into a function, and then the callees of what it copied.
+//! Copies or moves callees into a function, and then the callees of those.
 
 pub(in crate::opt) mod policy;
 
@@ -30,7 +30,7 @@ pub(in crate::opt) struct Callee {
 }
 
 impl Callee {
-    pub fn describe(s: &Shader, function: Func, has_one_call: bool) -> Self {
+    pub fn describe(s: &Shader, function: Func, is_movable: bool) -> Self {
         let blocks = || s[function].order.iter();
         let is_other_exit = |block: Block| {
             !matches!(
@@ -47,7 +47,7 @@ impl Callee {
             has_other_exits: blocks().any(is_other_exit),
             wraps_kill: wrap_kill::is_wrapper(s, function),
             // Debug information describes the function and its inlined copy apart.
-            is_movable: has_one_call && !s.features.has_debug_info,
+            is_movable: is_movable && !s.features.has_debug_info,
         }
     }
 }

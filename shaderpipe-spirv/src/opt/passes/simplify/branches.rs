@@ -123,6 +123,9 @@ impl Walk<'_> {
         {
             return false;
         }
+        if self.cfg.arm_may_fall_through(self.position) {
+            return false;
+        }
         let ending = match self.s.op(terminator) {
             Op::Switch => Terminator::Switch {
                 selector: Switch(terminator).selector(self.s),

@@ -12,7 +12,7 @@ use crate::opt::semantics::Rewrites;
 impl Walk<'_> {
     pub(super) fn matrix_product(&mut self, inst: Value) -> Rule {
         // A driver may sum the two forms in different orders.
-        if !self.s.allows(Rewrites::CONTEXT) {
+        if !self.s.allows(Rewrites::CONTEXT) || self.s.has(inst, flag::NO_CONTRACTION) {
             return Rule::Keep;
         }
         let (a, b) = Binary(inst).operands(self.s);
@@ -41,10 +41,8 @@ impl Walk<'_> {
 
     /// The matrix whose transpose is `matrix`, if that is shorter to compute.
     fn untransposed(&mut self, matrix: Value, user: Value) -> Option<Value> {
-        match self.operand_of(matrix, Op::Transpose, user) {
-            None => self.gather_rows(matrix, user),
-            found => found,
-        }
+        self.operand_of(matrix, Op::Transpose, user)
+            .or_else(|| self.gather_rows(matrix, user))
     }
 
     /// If `matrix` is constructed so that each row is the start of one vector, the matrix that has those as columns.
