@@ -16,6 +16,7 @@ use super::{
     Comparison, Counterexample, Evidence, Options, Verdict, counterexample, ordering, qualifiers,
 };
 use crate::interp::{BASE_SEEDS, Halt, Num, Record, Sink, Target, Trace};
+use crate::module::{Module, kind};
 
 /// On how many seeds to look for a race that only the new module has.
 const RACE_SEEDS: u64 = 4;
@@ -281,8 +282,8 @@ impl<'a> Search<'a> {
     ) -> Outcome {
         let mut found = pair.run_new(trial, &Slack::default());
         // An aimed case sits on an edge, where a step of rounding that the tolerance allows can decide the result.
-        let may_round =
-            self.options.fast_math || role == Role::Aimed && self.options.tolerance > 0.0;
+        let may_round = self.options.fast_math
+            || role == Role::Aimed && self.options.tolerance > 0.0 && has_floats(pair.modules()[0]);
         let mut is_rounded = false;
         if may_round && matches!(&found, Ok(Some(difference)) if difference.is_of_values()) {
             found = pair.beyond_rounding(trial);
@@ -459,6 +460,11 @@ impl<'a> Search<'a> {
             .sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         self.comparison
     }
+}
+
+/// Without them a module is exact, and no rounding in another one excuses a difference from it.
+fn has_floats(module: &Module) -> bool {
+    module.info().types.iter().any(|ty| ty.is(kind::FLOAT))
 }
 
 /// Whether the old module left a defined value where a sink went.

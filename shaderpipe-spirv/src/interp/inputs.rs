@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use spirv::{Decoration, Op, StorageClass};
+
 use super::number::{Num, fraction, mix};
 use super::survey::Survey;
 use super::terms::Variable;
+use crate::module::Module;
 
 /// A seed's low bits choose the mix of values. Each group of bits above them is a variation, which redraws some
 /// of the places or changes a spec constant.
@@ -123,6 +126,8 @@ pub(crate) struct Hints {
     addresses: bool,
     /// Whether to leave out infinities, NaN and the largest floats.
     finite: bool,
+    /// The built-in inputs that either module declares as signed integers.
+    signed_built_ins: Vec<u32>,
 }
 
 impl Hints {
@@ -133,6 +138,9 @@ impl Hints {
         };
         for survey in modules {
             hints.addresses |= survey.uses_device_addresses;
+            hints
+                .signed_built_ins
+                .extend(signed_built_ins(survey.module));
             for &(num, bits) in &survey.hints {
                 match num.is_float() {
                     true => hints.floats.push(num.decode(bits)),
@@ -151,6 +159,23 @@ impl Hints {
         hints.integers.dedup();
         hints
     }
+}
+
+fn signed_built_ins(module: &Module) -> impl Iterator<Item = u32> {
+    let info = module.info();
+    let variables = module
+        .globals()
+        .iter()
+        .filter(|inst| inst.op == Op::Variable);
+    variables.filter_map(move |variable| {
+        let (built_in, pointer) = (
+            info.decoration(variable.id, Decoration::BuiltIn)?,
+            info.ty(variable.ty),
+        );
+        let scalar = info.scalar(info.innermost(info.element(pointer)));
+        let is_signed = scalar.op == Op::TypeInt && info.operands(scalar).get(1) == Some(&1);
+        (is_signed && pointer.points_into(StorageClass::Input)).then_some(built_in)
+    })
 }
 
 /// The places of the inputs that lie in no variable.
@@ -266,6 +291,11 @@ impl<'h> Inputs<'h> {
     #[inline(always)]
     pub fn pinned(&self, key: u64) -> Option<u64> {
         self.pins.get(key)
+    }
+
+    /// Whether either module declares this built-in as a signed integer.
+    pub(super) fn is_signed(&self, built_in: u32) -> bool {
+        self.hints.signed_built_ins.contains(&built_in)
     }
 
     /// The value of `variable`: its pin, or else what `seeded` makes of its random bits.

@@ -194,3 +194,40 @@ fn a_module_that_does_not_parse_is_an_error_that_names_its_side() {
             .unwrap_err();
     assert!(error.to_string().starts_with("the new module: "), "{error}");
 }
+
+/// A vertex shader that declares its index with this signedness, and gives out what `code` makes of its bits.
+fn of_vertex_index(signedness: u32, code: &str) -> Vec<u32> {
+    let text = format!(
+        "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint Vertex %main \"main\" %index %out
+         OpDecorate %index BuiltIn VertexIndex OpDecorate %out Location 0
+         %void = OpTypeVoid %procedure = OpTypeFunction %void %int = OpTypeInt 32 {signedness}
+         %most = OpConstant %int 2147483647 %input = OpTypePointer Input %int %output = OpTypePointer Output %int
+         %index = OpVariable %input Input %out = OpVariable %output Output
+         %main = OpFunction %void None %procedure %start = OpLabel %bits = OpLoad %int %index
+         %value = {code} OpStore %out %value OpReturn OpFunctionEnd"
+    );
+    shaderpipe_spirv::assemble(&text).unwrap()
+}
+
+#[test]
+fn a_built_in_has_one_value_whatever_sign_it_is_declared_with() {
+    let [unsigned, signed] = [0, 1].map(|sign| of_vertex_index(sign, "OpCopyObject %int %bits"));
+    assert_verdict(&compare(&signed, &unsigned), Same);
+    assert_verdict(&compare(&unsigned, &signed), Same);
+    // Where both are unsigned, an index buffer can set the top bit.
+    let masked = of_vertex_index(0, "OpBitwiseAnd %int %bits %most");
+    assert_verdict(&compare(&unsigned, &masked), Different);
+}
+
+#[test]
+fn rounding_excuses_no_difference_from_a_module_without_floats() {
+    let template = "layout(location = 0) flat in int k; layout(location = 0) out int rest; void main() { rest = BODY; }";
+    let bodies = ["k % 7", "k - int(floor(float(k) / 7.0)) * 7"];
+    let Some([exact, rounded]) = versions("x.frag", template, bodies) else {
+        return;
+    };
+    for seeds in [1, 3] {
+        let found = compare_with(&exact, &rounded, |options| options.seeds = seeds);
+        assert_verdict(&found, Different);
+    }
+}

@@ -111,8 +111,19 @@ impl Run<'_> {
             TessCoord | BaryCoordKHR | BaryCoordNoPerspKHR if component == 2 => Source::Fixed,
             _ if self.integer_built_in(built_in, component, 0).is_some() => Source::Fixed,
             DrawIndex | BaseVertex | BaseInstance => Source::Uniform(index),
-            _ if leaf.num.is_signed() => Source::Varying(index),
+            _ if self.is_index(leaf) => Source::Varying(index),
             _ => Source::Varying(free),
+        }
+    }
+
+    /// Whether its top bit is clear. No built-in is negative, and a module that declares one unsigned must see the same
+    /// values as one that does not.
+    fn is_index(&self, leaf: &Leaf) -> bool {
+        match leaf.place {
+            Place::BuiltIn { built_in, .. } => {
+                leaf.num.is_signed() || self.setting.inputs.is_signed(built_in)
+            }
+            _ => false,
         }
     }
 
@@ -144,10 +155,8 @@ impl Run<'_> {
         {
             key = mix(key, invocation as u64);
         }
-        // No built-in integer is negative.
-        let is_index = leaf.num.is_signed() && matches!(leaf.place, Place::BuiltIn { .. });
         let value = inputs.value(key, leaf.num, false);
-        if is_index && value & leaf.num.sign_bit() != 0 {
+        if self.is_index(leaf) && value & leaf.num.sign_bit() != 0 {
             return !value & leaf.num.mask();
         }
         if model != Model::Fragment || leaf.flat || !leaf.num.is_float() {
