@@ -219,3 +219,24 @@ fn linking_changes_no_expression() {
     project.write("shaders/x.wesl", kernel("", "0x1p4 + 1.5e3 + missing"));
     project.build().fails_with(&["x.wesl:3:66"]);
 }
+
+#[test]
+fn a_wildcard_and_a_path_above_the_root_are_named() {
+    for (import, cause) in [
+        ("package::lib::*", "wildcard imports"),
+        (
+            "super::super::lib::f",
+            "`super::super::lib` leads above the root",
+        ),
+        ("super::super::super::lib::f", "leads above the root"),
+    ] {
+        let source = kernel(&format!("\nimport {import};"), "f()");
+        let files = [
+            ("a.wesl", &*source),
+            ("lib.wesl", "fn f() -> f32 { return 1.0; }"),
+        ];
+        Project::new("", &files)
+            .build()
+            .fails_with(&[cause, "a.wesl:2:"]);
+    }
+}

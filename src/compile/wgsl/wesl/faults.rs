@@ -35,6 +35,9 @@ impl Sources<'_> {
                     .span
                     .map(|span| self.written(file, span.range()));
                 return match span {
+                    Some(span) if is_wildcard(&text.text, span.start) => Message::error("wildcard imports are not supported")
+                        .with_note("name the items, as in `import package::lib::{a, b};`, or import the module")
+                        .at(file, &text.text, span),
                     Some(span) => message.at(file, &text.text, span),
                     None => Message { file, ..message },
                 };
@@ -61,7 +64,9 @@ impl Sources<'_> {
                 Some((from, paths.find(|path| leads_there(from, path))?))
             });
         let Some((from, path)) = found else {
-            return Message::error(fault.error.to_string());
+            return self
+                .path_above_root()
+                .unwrap_or_else(|| Message::error(fault.error.to_string()));
         };
         let message = match item {
             None => self.missing_module(from, path),
@@ -78,6 +83,31 @@ impl Sources<'_> {
             ),
         };
         message.at(from, &self.closure.files[from].text.text, path.span.clone())
+    }
+
+    fn path_above_root(&self) -> Option<Message> {
+        self.closure
+            .files
+            .iter()
+            .enumerate()
+            .find_map(|(from, file)| {
+                let steps = |path: &ItemPath| {
+                    path.module
+                        .split("::")
+                        .take_while(|&it| it == "super")
+                        .count()
+                };
+                let mut paths = file.text.imports().paths.iter();
+                let path = paths.find(|path| steps(path) > self.module(from).path.len())?;
+                let message = Message::error(format!(
+                    "`{}` leads above the root of its package",
+                    path.module
+                ));
+                let message = message.with_note(
+                    "`super::` is the folder of this file; name another package in `packages`",
+                );
+                Some(message.at(from, &file.text.text, path.span.clone()))
+            })
     }
 
     fn missing_module(&self, from: usize, path: &ItemPath) -> Message {
@@ -120,4 +150,9 @@ impl Sources<'_> {
             false => Message::error(message + &hint),
         }
     }
+}
+
+fn is_wildcard(text: &str, at: usize) -> bool {
+    text.split_at_checked(at)
+        .is_some_and(|(before, rest)| rest.starts_with('*') && before.trim_end().ends_with("::"))
 }
