@@ -8,6 +8,20 @@ pub struct Needs {
     pub resources: Vec<Resource>,
     pub entry_points: Vec<EntryNeeds>,
     pub immediate_size: u32,
+    /// Those of `targets`, if it has any.
+    pub limits: Option<LayoutLimits>,
+}
+
+/// What a pipeline layout may hold. All but the first two count what one stage sees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LayoutLimits {
+    pub groups: u32,
+    pub bindings: u32,
+    pub textures: u32,
+    pub samplers: u32,
+    pub storage_buffers: u32,
+    pub storage_textures: u32,
+    pub uniform_buffers: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +92,18 @@ pub struct Attribute {
     pub components: u32,
 }
 
+impl ResourceKind {
+    pub fn is_uniform_buffer(&self) -> bool {
+        matches!(
+            self,
+            Self::Buffer {
+                is_read_only: None,
+                ..
+            }
+        )
+    }
+}
+
 impl Needs {
     /// The names of the `wgpu::Features` that its layouts need.
     #[cfg(feature = "wgsl")]
@@ -119,6 +145,23 @@ impl Needs {
             .flatten()
     }
 
+    /// The names of a binding array and of a uniform buffer in its group that one entry point uses.
+    #[cfg(feature = "wgsl")]
+    pub fn array_beside_uniform(&self) -> Option<(&str, &str)> {
+        self.resources
+            .iter()
+            .filter(|it| it.count.is_some())
+            .find_map(|array| {
+                let uniform = self.resources.iter().find(|it| {
+                    it.kind.is_uniform_buffer()
+                        && it.count.is_none()
+                        && it.group == array.group
+                        && it.used_by.iter().any(|user| array.used_by.contains(user))
+                })?;
+                Some((array.name.as_str(), uniform.name.as_str()))
+            })
+    }
+
     fn has_every_user(&self) -> bool {
         let is_known = |user: &usize| *user < self.entry_points.len();
         self.resources
@@ -141,7 +184,8 @@ fn depends_on_adapter(format: &str, access: &str) -> bool {
     }
 }
 
-stored! { Needs { resources, entry_points, immediate_size } if Needs::has_every_user }
+stored! { Needs { resources, entry_points, immediate_size, limits } if Needs::has_every_user }
+stored! { LayoutLimits { groups, bindings, textures, samplers, storage_buffers, storage_textures, uniform_buffers } }
 stored! { Resource { name, group, binding, count, kind, used_by } }
 stored! {
     enum ResourceKind {

@@ -154,8 +154,28 @@ pub(super) fn run_with_stack<T: Send + 'static>(
     outcome.map_err(|_| crashed(name, panic.as_deref().unwrap_or(&())))
 }
 
+/// Runs a step of the compiler `name` whose panic the caller deals with, so that no trace is printed.
+#[cfg(feature = "wgsl")]
+pub(super) fn catch<T>(name: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+    use std::{cell::Cell, panic, sync::Once};
+    thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+    static WRAP_HOOK: Once = Once::new();
+    WRAP_HOOK.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_QUIET.get() {
+                print(panic);
+            }
+        }));
+    });
+    let was_quiet = IS_QUIET.replace(true);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(work));
+    IS_QUIET.set(was_quiet);
+    outcome.map_err(|panic| crashed(name, &*panic))
+}
+
 #[cfg(any(feature = "wgsl", feature = "glslang"))]
-pub(super) fn crashed(name: &str, panic: &(dyn std::any::Any + Send)) -> String {
+fn crashed(name: &str, panic: &(dyn std::any::Any + Send)) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     let text = text.or(panic.downcast_ref::<&str>().copied());
     format!(

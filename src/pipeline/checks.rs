@@ -6,6 +6,7 @@ use spirv::ExecutionModel;
 
 use super::results::Results;
 use super::units::Unit;
+use crate::codegen::{self, Api};
 use crate::config::DEFAULT_LOCK;
 use crate::error::{Result, did_you_mean};
 use crate::module::Module;
@@ -184,11 +185,22 @@ fn check_pair(
     let (Some(outputs), Some(inputs)) = (outputs, inputs) else {
         return;
     };
-    for mismatch in reflect::mismatches(&outputs, &inputs) {
+    let errors = reflect::mismatches(&outputs, &inputs);
+    let is_for_wgpu = results.built[fragment].linked.wgsl.is_some()
+        || results.options.rust.api == Some(Api::Wgpu);
+    let (mismatches, diagnostic): (_, fn(String) -> Diagnostic) =
+        match errors.is_empty() && is_for_wgpu {
+            true => (
+                codegen::misfits_in_wgpu(&outputs, &inputs),
+                Diagnostic::warning,
+            ),
+            false => (errors, Diagnostic::error),
+        };
+    for mismatch in mismatches {
         let message = format!(
             "{} does not fit {}: {mismatch}",
             units[fragment].output, units[vertex].output
         );
-        faults.push(Diagnostic::error(message).in_file(&units[fragment].file));
+        faults.push(diagnostic(message).in_file(&units[fragment].file));
     }
 }

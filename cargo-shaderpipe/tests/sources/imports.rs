@@ -115,3 +115,17 @@ fn naga_oils_syntax_is_named() {
         );
     }
 }
+
+#[test]
+fn a_condition_on_a_define_of_zero_is_warned_of() {
+    let source = kernel("\n#ifdef SKIN\n#endif", "1.0");
+    for (values, warns) in [("[0, 1]", true), ("[false, true]", false)] {
+        let settings = format!("variants.defines.SKIN = {values}");
+        let printed = Project::new(&settings, &[("a.wgsl", &source)])
+            .build()
+            .ok()
+            .stderr;
+        let has_warning = printed.contains("`SKIN` is 0") && printed.contains("a.wgsl:2:");
+        assert_eq!(has_warning, warns, "{printed}");
+    }
+}

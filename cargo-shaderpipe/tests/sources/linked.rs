@@ -265,3 +265,53 @@ fn the_features_cover_the_layout_of_each_storage_texture() {
         assert_has(line.unwrap_or("= &[];"), &[&format!("= &[{features}];")]);
     }
 }
+
+const STRICT: &str = "emit = 'wgsl'\napi = 'wgpu'\ncode = 'shaders.rs'\ndeny-warnings = true\n";
+
+#[test]
+fn any_expression_of_overrides_can_size_an_array() {
+    let sized = |head: &str, size: &str| {
+        kernel(
+            &format!("{head}\nvar<workgroup> tile: array<f32, {size}>;"),
+            "tile[0]",
+        )
+    };
+    let files = [
+        ("double.wgsl", &*sized("override N = 4u;", "N * 2")),
+        ("half.wgsl", &sized("override N: u32;", "N / 2")),
+        (
+            "rest.wgsl",
+            &sized("override N: i32; override M: i32;", "N - M"),
+        ),
+    ];
+    let project = Project::new(STRICT, &files);
+    project.build().ok();
+    assert!(!project.read("shaders.rs").contains("(\"\", "));
+
+    project.write("shaders/half.wgsl", sized("override N: u32;", "N / 5000"));
+    let build = project
+        .build()
+        .fails_with(&["half.wgsl", "`spec-defaults`"]);
+    assert!(!build.stderr.contains("emit ="), "{}", build.stderr);
+}
+
+#[test]
+fn an_external_texture_ships_as_wgsl_and_is_refused_as_spirv() {
+    let source = "@group(0) @binding(0) var video: texture_external; @group(0) @binding(1) var s: sampler;\n\
+        fn corner(t: texture_external) -> vec4f { return textureLoad(t, textureDimensions(t) - vec2(1, 1),); }\n\
+        @fragment fn main(@location(0) uv: vec2f) -> @location(0) vec4f {\n\
+        return textureSampleBaseClampToEdge(video, s, uv) + corner(video) + textureLoad(video, vec2(0, 0)); }\n";
+    let project = Project::new(STRICT, &[("a.wgsl", source)]);
+    project.build().ok();
+    assert_eq!(project.read("out/a.wgsl.wgsl"), source);
+    assert_has(
+        &project.read("shaders.rs"),
+        &["pub video: &'a ::wgpu::ExternalTexture"],
+    );
+
+    project.write("settings.toml", "");
+    let build = project
+        .build()
+        .fails_with(&["a.wgsl", "`video` is a `texture_external`"]);
+    assert!(!build.stderr.contains("panicked"), "{}", build.stderr);
+}

@@ -366,7 +366,7 @@ fn idioms_of_glsl_that_wgsl_lacks_are_respelled() {
         &["@location(4) @interpolate(flat)", "@location(7)"],
     );
 
-    // The round trip starts from the respelled module, so these hold the WGSL to the source.
+    // The round trip starts after `isnan` and `isinf` are spelled out, so these hold the WGSL to the source.
     let run = |file: &str, inputs: &[&str]| {
         let mut command = crate::project::plugin();
         command
@@ -402,4 +402,139 @@ fn idioms_of_glsl_that_wgsl_lacks_are_respelled() {
         &["0=[1,2,3]", "1=[4,5,6]", "2=[1,-3e38,1e38]", "3=0", "4=1"],
     );
     assert_has(&outputs, &["[4.0,5.0,6.0,0.0]", "[0.0,1.0,0.0,0.0]"]);
+}
+
+/// Ten storage buffers, and a kernel for each five of them.
+fn ten_buffers() -> (String, [String; 2]) {
+    let buffer = |at| format!("@group(0) @binding({at}) var<storage, read_write> b{at}: u32;\n");
+    let kernel = |name, sum| format!("@compute @workgroup_size(1) fn {name}() {{ {sum}; }}\n");
+    let kernels = [
+        kernel("low", "b0 = b1 + b2 + b3 + b4"),
+        kernel("high", "b5 = b6 + b7 + b8 + b9"),
+    ];
+    ((0..10).map(buffer).collect(), kernels)
+}
+
+#[test]
+fn a_binding_counts_where_it_is_only_mentioned() {
+    let source = "struct List { items: array<u32> }\n@group(0) @binding(0) var<storage> list: List;\n\
+                  @fragment fn main() { _ = &list; }";
+    let project = Project::new("emit = 'wgsl'\ntargets = 'webgl2'", &[("a.wgsl", source)]);
+    project
+        .build()
+        .fails_with(&["`main` needs storage buffers: 1", "a.wgsl:2:"]);
+}
+
+const FOR_WGPU: &str = "emit = 'wgsl'\napi = 'wgpu'\ncode = 'shaders.rs'\n";
+
+#[test]
+fn kernels_that_together_pass_a_limit_get_a_layout_each() {
+    let (buffers, kernels) = ten_buffers();
+    let project = Project::new(FOR_WGPU, &[("a.wgsl", &(buffers + &kernels.concat()))]);
+    project.build().ok();
+    assert!(!project.read("shaders.rs").contains("pub mod low"));
+    project
+        .build_with(|command| command.args(["--targets", "webgpu"]))
+        .ok();
+    assert_has(
+        &project.read("shaders.rs"),
+        &["pub mod low", "pub mod high"],
+    );
+}
+
+#[test]
+fn shaders_that_share_a_group_are_held_to_the_limits_together() {
+    let (buffers, kernels) = ten_buffers();
+    let [low, high] = kernels.map(|it| format!("#import all\n{it}"));
+    let files = [
+        ("all.wgsl", &*buffers),
+        ("low.wgsl", &low),
+        ("high.wgsl", &high),
+    ];
+    let project = Project::new(&format!("{FOR_WGPU}targets = 'webgpu'"), &files);
+    project.build().fails_with(&[
+        "low.wgsl: its layout shows 10 storage buffers",
+        "drop-unused-bindings",
+    ]);
+    project
+        .build_with(|command| command.args(["--set", "drop-unused-bindings=true"]))
+        .ok();
+}
+
+#[test]
+fn an_unused_binding_that_a_target_cannot_have_is_left_out_of_the_layout() {
+    let head = "@group(0) @binding(0) var<uniform> tint: vec4f; @group(0) @binding(1) var<uniform> spare: vec4f;\n\
+                @group(0) @binding(2) var<storage, read_write> parts: array<vec4f>;\n\
+                @group(5) @binding(0) var<uniform> far: vec4f;";
+    let project = Project::new(FOR_WGPU, &[("a.wgsl", &pixel(head, "tint"))]);
+    for (target, has_storage) in [("webgl2", false), ("webgpu", true)] {
+        project
+            .build_with(|command| command.args(["--targets", target]))
+            .ok();
+        let code = project.read("shaders.rs");
+        assert!(
+            code.contains("pub spare: ::wgpu") && !code.contains("Group5"),
+            "{code}"
+        );
+        assert_eq!(code.contains("pub parts: ::wgpu"), has_storage);
+    }
+}
+
+#[test]
+fn a_binding_array_cannot_share_a_group_with_a_uniform_buffer() {
+    let head = "enable wgpu_binding_array;\n@group(0) @binding(0) var<uniform> chosen: vec4u;\n\
+                @group(0) @binding(1) var atlas: binding_array<texture_2d<f32>, 4>;";
+    let source = pixel(head, "textureLoad(atlas[chosen.x], vec2u(), 0)");
+    let project = Project::new(FOR_WGPU, &[("a.wgsl", &source)]);
+    assert_has(
+        &project.build().ok().stderr,
+        &["warning", "a.wgsl:3:", "move `atlas` or `chosen`"],
+    );
+    let build = || project.build_with(|command| command.args(["--targets", "vulkan"]));
+    build().fails_with(&[
+        "cannot describe the pipeline of a.wgsl",
+        "binding array, `atlas`",
+    ]);
+    project.write(
+        "shaders/a.wgsl",
+        source.replace("(0) @binding(1)", "(1) @binding(1)"),
+    );
+    assert!(!build().ok().stderr.contains("warning"));
+}
+
+#[test]
+fn a_nested_alignment_that_a_browser_would_honour_is_reported() {
+    let cases = [
+        ("offset", "n: u32, inner: Inner", true),
+        ("array", "n: u32, inner: array<Inner>", true),
+        ("size", "inner: Inner, n: u32", true),
+        ("repeated", "n: u32, @align(16) inner: Inner", false),
+        ("natural", "n: vec4u, inner: Inner", false),
+    ];
+    let project = Project::new("emit = 'wgsl'", &[]);
+    for (name, members, _) in cases {
+        let head = format!(
+            "const HALF = 8; struct Inner {{ @align(HALF * 2) x: f32 }}\nstruct Outer {{ {members} }}\n\
+             @group(1) @binding(0) var<storage> outer: Outer;"
+        );
+        project.write(&format!("shaders/{name}.wgsl"), kernel(&head, "1.0"));
+    }
+    let build = |target: &str| project.build_with(|command| command.args(["--targets", target]));
+    let (warned, refused) = (
+        project.build().ok(),
+        build("webgpu").fails_with(&["give `inner` an `@align(16)`"]),
+    );
+    for (name, _, differs) in cases {
+        assert_eq!(
+            warned.stderr.contains(&format!("{name}.wgsl:2:")),
+            differs,
+            "{}",
+            warned.stderr
+        );
+        assert_eq!(
+            refused.failed().contains(&format!("{name}.wgsl.wgsl")),
+            differs
+        );
+    }
+    assert!(!build("metal").ok().stderr.contains("warning"));
 }

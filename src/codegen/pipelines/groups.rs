@@ -28,8 +28,8 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    /// The path of the module that has the group's types, from a module that imports `_s`.
-    pub fn add(&mut self, index: u32, slots: Vec<(Slot, Stages)>) -> String {
+    /// Gives the group's place among all.
+    pub fn add(&mut self, index: u32, slots: Vec<(Slot, Stages)>) -> usize {
         let (slots, stages): (Vec<_>, Vec<_>) = slots.into_iter().unzip();
         let place = *self
             .places
@@ -43,7 +43,18 @@ impl Groups {
                 .for_each(|(known, more)| known.extend(more)),
             None => self.list.push((index, slots, stages)),
         }
+        place
+    }
+
+    /// The path of the module that has a group's types, from a module that imports `_s`.
+    pub fn path(place: usize) -> String {
         format!("self::_s::_groups::n{place}")
+    }
+
+    /// Each slot of a group, with the group's index and the stages that see it.
+    pub fn slots(&self, place: usize) -> impl Iterator<Item = (u32, &Slot, &Stages)> + Clone {
+        let (index, slots, stages) = &self.list[place];
+        slots.iter().zip(stages).map(|it| (*index, it.0, it.1))
     }
 
     pub fn write(&self, code: &mut Code) {

@@ -1,8 +1,10 @@
 //! Describes each shader's pipeline in the terms of wgpu, ash or vulkano.
 
+mod fit;
 mod groups;
 mod program;
 mod translate;
+mod varyings;
 mod vertices;
 mod vulkan;
 mod wgpu;
@@ -12,10 +14,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::code::{Code, emit};
 use super::structs::Structs;
 use super::{Api, BindingOptions, Entry, Options};
-use crate::compile::needs::Needs;
+use crate::compile::needs::{LayoutLimits, Needs};
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
 use crate::reflect::Reflection;
 use groups::Groups;
+pub use varyings::misfits_in_wgpu;
 use vertices::InBuffers;
 
 /// Far more sets than any device has. A layout has a place for each, up to the last that is used.
@@ -69,6 +72,8 @@ pub(super) struct Pipelines<'a> {
     /// The shaders of each source.
     by_source: HashMap<&'a str, Vec<&'a Entry<'a>>>,
     groups: Groups,
+    /// Each layout of a shader with `targets`: its source, its limits, and its places in `groups`.
+    limited: Vec<(String, LayoutLimits, Vec<usize>)>,
     in_buffers: InBuffers<'a>,
     /// The wgpu features that any shader needs, unless that is not known of some.
     features: Option<BTreeSet<String>>,
@@ -90,6 +95,7 @@ impl<'a> Pipelines<'a> {
             options,
             by_source,
             groups: Groups::default(),
+            limited: Vec::new(),
             in_buffers: options
                 .api
                 .map(|_| InBuffers::of(entries))
@@ -116,10 +122,7 @@ impl<'a> Pipelines<'a> {
             (Some(_), None) => Err("its interface cannot be read".into()),
         };
         described.unwrap_or_else(|fault| {
-            self.faults.insert(format!(
-                "cannot describe the pipeline of {}: {fault}",
-                entry.source
-            ));
+            self.faults.insert(undescribed(&entry.source, &fault));
             Pipeline::default()
         })
     }
@@ -163,6 +166,11 @@ impl<'a> Pipelines<'a> {
 
     /// Fails if some shader could not be described, or a setting names no binding.
     pub fn finish(mut self) -> Result<()> {
+        // Only now is it known which stages see each group.
+        for (source, limits, places) in &self.limited {
+            let fault = fit::fault(places.iter().flat_map(|&it| self.groups.slots(it)), limits);
+            self.faults.extend(fault.map(|it| undescribed(source, &it)));
+        }
         for (name, _) in self
             .options
             .bindings
@@ -188,6 +196,10 @@ impl<'a> Pipelines<'a> {
             )),
         }
     }
+}
+
+fn undescribed(source: &str, fault: &str) -> String {
+    format!("cannot describe the pipeline of {source}: {fault}")
 }
 
 /// What wgpu will ask of the pipeline. It reads the WGSL if there is some, where no use has been optimized away.

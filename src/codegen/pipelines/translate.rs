@@ -34,6 +34,7 @@ pub(super) fn needs(found: &Reflection) -> Result<Needs, String> {
             .map(entry_point)
             .collect::<Result<_, _>>()?,
         immediate_size: u32::try_from(end).unwrap_or(u32::MAX),
+        limits: None,
     })
 }
 

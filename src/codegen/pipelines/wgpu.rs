@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::groups::{Slot, Stages};
+use super::groups::{Groups, Slot, Stages};
 use super::program::{Program, method, overrides};
 use super::vertices::{VertexBuffers, fallback_name};
-use super::{Pipeline, Pipelines, array_length, check_set, identifier};
+use super::{Pipeline, Pipelines, array_length, check_set, fit, identifier, misfits_in_wgpu};
 use crate::codegen::code::{Code, emit};
 use crate::codegen::names::{self, Scope};
 use crate::codegen::structs::Structs;
 use crate::codegen::{Entry, shader};
-use crate::compile::needs::{Attribute, Needs, ResourceKind};
+use crate::compile::needs::{Attribute, LayoutLimits, Needs, ResourceKind};
 use crate::reflect::Reflection;
 
 /// The slots of a pipeline layout, by group and binding.
@@ -65,7 +65,7 @@ impl Pipelines<'_> {
             .common
             .extend(overrides.clone().map(|(_, code)| ("", code)));
 
-        let partners = self.partners(entry, &needs)?;
+        let partners = self.partners(entry, found, &needs)?;
         let immediate_size = partners
             .iter()
             .chain([&needs])
@@ -84,7 +84,7 @@ impl Pipelines<'_> {
             let scope = &mut scope.clone();
             let (groups, description) = self.describe_layout(
                 entry,
-                layout,
+                (layout, needs.limits),
                 immediate_size,
                 if is_whole { "self" } else { "super" },
                 scope,
@@ -107,7 +107,7 @@ impl Pipelines<'_> {
             }
             emit!(
                 pipeline.own,
-                "/// Entry points that use a slot for something else than the others do."
+                "/// Entry points that cannot share a layout with the others."
             );
             pipeline
                 .own
@@ -127,7 +127,12 @@ impl Pipelines<'_> {
     }
 
     /// The vertex shaders in other files that a fragment shader is paired with. Its layout serves them too.
-    fn partners(&self, entry: &Entry, own: &Needs) -> Result<Vec<Needs>, String> {
+    fn partners(
+        &self,
+        entry: &Entry,
+        found: Option<&Reflection>,
+        own: &Needs,
+    ) -> Result<Vec<Needs>, String> {
         if own.entry_points.iter().any(|one| one.stage != "FRAGMENT") {
             return Ok(Vec::new());
         }
@@ -153,14 +158,22 @@ impl Pipelines<'_> {
             .chain(&by_name)
             .filter_map(|source| self.by_source.get(source.as_str()))
             .flatten();
-        // A partner that cannot be described is reported for itself.
-        let needs =
-            |other: &&Entry| super::needs(other, shader::reflection(other, true).as_ref()).ok();
-        Ok(others.filter(agrees).filter_map(needs).collect())
+        let mut partners = Vec::new();
+        for other in others.filter(agrees) {
+            let theirs = shader::reflection(other, true);
+            if let (Some(vertex), Some(fragment), Some(_)) = (&theirs, found, own.limits)
+                && let Some(misfit) = misfits_in_wgpu(vertex, fragment).first()
+            {
+                return Err(format!("it does not fit {}: {misfit}", other.source));
+            }
+            // A partner that cannot be described is reported for itself.
+            partners.extend(super::needs(other, theirs.as_ref()).ok());
+        }
+        Ok(partners)
     }
 
     /// The entry points that share each layout, with a name for them. WGSL lets entry points use one slot for different
-    /// resources, and then each layout holds only what its own use.
+    /// resources, and kernels may together pass a limit. Then each layout holds only what its own use.
     fn partition(
         &mut self,
         needs: &Needs,
@@ -168,7 +181,14 @@ impl Pipelines<'_> {
     ) -> Result<Vec<(String, Vec<usize>, Layout)>, String> {
         let all: Vec<_> = (0..needs.entry_points.len()).collect();
         let mut whole = Layout::new();
-        if self.add_slots(&mut whole, needs, None)?.is_none() {
+        let has_clash = self.add_slots(&mut whole, needs, None)?.is_some();
+        let slots = whole.iter().map(|(place, it)| (place.0, &it.0, &it.1));
+        let is_too_large = needs.entry_points.iter().any(|it| it.stage == "COMPUTE")
+            && all.len() > 1
+            && needs
+                .limits
+                .is_some_and(|it| fit::fault(slots, &it).is_some());
+        if !has_clash && !is_too_large {
             for partner in partners {
                 if let Some(name) = self.add_slots(&mut whole, partner, None)? {
                     return Err(format!(
@@ -220,7 +240,10 @@ impl Pipelines<'_> {
                 .map(|&index| needs.entry_points[index].stage.clone())
                 .collect();
             let (name, settings) = (&resource.name, self.settings_of(&[&resource.name]));
-            if entries.is_some() && stages.is_empty() {
+            let has_room = needs
+                .limits
+                .is_none_or(|it| fit::has_room_for(resource, &it));
+            if stages.is_empty() && (entries.is_some() || !has_room) {
                 continue;
             }
             check_set(name, resource.group)?;
@@ -279,7 +302,7 @@ impl Pipelines<'_> {
     fn describe_layout(
         &mut self,
         entry: &Entry,
-        layout: Layout,
+        (layout, limits): (Layout, Option<LayoutLimits>),
         immediate_size: u64,
         shader: &str,
         scope: &mut Scope,
@@ -288,9 +311,11 @@ impl Pipelines<'_> {
         layout
             .into_iter()
             .for_each(|((group, _), slot)| by_group.entry(group).or_default().push(slot));
-        let (mut imports, mut entries) = (Vec::new(), Vec::new());
+        let (mut imports, mut entries, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for (index, slots) in by_group {
-            let (path, mut code) = (self.groups.add(index, slots), Code::default());
+            let place = self.groups.add(index, slots);
+            let (path, mut code) = (Groups::path(place), Code::default());
+            places.push(place);
             for ty in [format!("Group{index}"), format!("BindGroup{index}")] {
                 emit!(code, "pub use {path}::{ty} as {};", scope.claim(ty.clone()));
             }
@@ -298,6 +323,8 @@ impl Pipelines<'_> {
             entries.resize(index as usize, "&[]".to_owned());
             entries.push(format!("{path}::Group{index}::ENTRIES"));
         }
+        self.limited
+            .extend(limits.map(|it| (entry.source.clone(), it, places)));
         let label = entry
             .variant
             .iter()

@@ -6,7 +6,7 @@ use naga::{ArraySize, Expression, Handle, Literal, Module, ScalarKind, Type, Typ
 
 use super::linked::Linked;
 use super::outline::Outline;
-use super::overrides::Values;
+use super::overrides::{Values, declared};
 use super::text;
 use crate::compile::facts::{Constant, Facts, Override, Scalar, StructOrigin};
 
@@ -32,25 +32,21 @@ pub(super) fn facts(module: &Module, outline: &Outline, linked: &Linked, values:
 }
 
 pub(super) fn overrides(module: &Module, values: &Values) -> Vec<Override> {
-    let overrides = module
-        .overrides
-        .iter()
-        .zip(&values.0)
-        .map(|((_, declared), setting)| {
-            let mut written = Vec::new();
-            let is_plain = declared
-                .init
-                .and_then(|init| flatten(module, init, &mut written))
-                .is_some();
-            Override {
-                name: setting.name.clone(),
-                id: setting.id,
-                scalar: setting.scalar,
-                has_default: setting.has_initializer || setting.value.is_some(),
-                default: setting.literal().or(written.pop().filter(|_| is_plain)),
-                is_frozen: setting.is_frozen,
-            }
-        });
+    let overrides = declared(module).zip(&values.0).map(|(declared, setting)| {
+        let mut written = Vec::new();
+        let is_plain = declared
+            .init
+            .and_then(|init| flatten(module, init, &mut written))
+            .is_some();
+        Override {
+            name: setting.name.clone(),
+            id: setting.id,
+            scalar: setting.scalar,
+            has_default: setting.has_initializer || setting.value.is_some(),
+            default: setting.literal().or(written.pop().filter(|_| is_plain)),
+            is_frozen: setting.is_frozen,
+        }
+    });
     overrides.collect()
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use spirv::{ExecutionModel, Op, StorageClass};
 
 use crate::compile::Target;
+use crate::compile::needs::LayoutLimits;
 use crate::module::{self, Id, Module, ModuleInfo};
 use crate::reflect::{Binding, BindingKind, EntryPoint, Length, Reflection, StageVariable};
 
@@ -33,6 +34,30 @@ const WORKGROUP_SIZE: [Limit; 3] = [
 /// wgpu's own default is zero, until a program asks for the feature. Every native API then has this much.
 const NATIVE_IMMEDIATES: Limit = Limit("max_immediate_size", 128, 0);
 const WEB_IMMEDIATES: Limit = Limit("max_immediate_size", 0, 0);
+
+impl Limit {
+    fn on(&self, target: Target) -> u64 {
+        if target == Target::WebGl2 {
+            self.2
+        } else {
+            self.1
+        }
+    }
+}
+
+/// What a pipeline layout may hold on all of these targets, if there are any.
+pub(super) fn of_layouts(targets: &[Target]) -> Option<LayoutLimits> {
+    let least = |limit: Limit| Some(targets.iter().map(|&it| limit.on(it)).min()? as u32);
+    Some(LayoutLimits {
+        groups: least(GROUPS)?,
+        bindings: least(BINDINGS)?,
+        textures: least(TEXTURES)?,
+        samplers: least(SAMPLERS)?,
+        storage_buffers: least(STORAGE_BUFFERS)?,
+        storage_textures: least(STORAGE_TEXTURES)?,
+        uniform_buffers: least(UNIFORM_BUFFERS)?,
+    })
+}
 
 /// What does not fit, and the name of the declaration at fault.
 pub(super) struct Excess {
@@ -86,20 +111,12 @@ pub(super) fn check(module: &Module, reflection: &Reflection, target: Target) ->
 }
 
 impl Check<'_> {
-    fn most(&self, limit: &Limit) -> u64 {
-        if self.target == Target::WebGl2 {
-            limit.2
-        } else {
-            limit.1
-        }
-    }
-
     fn hold(&mut self, limit: &Limit, amount: u64, name: &str, what: &str) {
         self.hold_at(limit, amount, name, name, what);
     }
 
     fn hold_at(&mut self, limit: &Limit, amount: u64, subject: &str, name: &str, what: &str) {
-        let most = self.most(limit);
+        let most = limit.on(self.target);
         if amount > most {
             let text = format!(
                 "`{subject}` needs {what}: {amount}, and the limit is {most} (`{}`)",
@@ -173,7 +190,7 @@ impl Check<'_> {
                 .iter()
                 .filter(|it| it.used_by.contains(&index));
             let used: Vec<&Binding> = used.filter(is_counted).collect();
-            if let Some(first_past) = used.get(self.most(limit) as usize) {
+            if let Some(first_past) = used.get(limit.on(self.target) as usize) {
                 self.hold_at(limit, used.len() as u64, name, &first_past.name, what);
             }
         }

@@ -63,7 +63,6 @@ impl Linked<'_> {
     }
 
     /// The span of the declaration, the member or the parameter with this name.
-    #[cfg_attr(not(feature = "translate"), expect(dead_code))]
     pub fn span_of(&self, name: &str) -> Option<Span> {
         let outline = Outline::of(&self.text);
         let global = outline

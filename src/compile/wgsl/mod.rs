@@ -1,6 +1,8 @@
 //! WGSL and WESL through naga: link the files into one text, then validate it and write it in each form.
 
+mod alignment;
 mod describe;
+mod external;
 mod features;
 #[cfg(feature = "translate")]
 pub(super) mod from_spirv;
@@ -33,7 +35,7 @@ use super::graph::File;
 use super::includes::Closure;
 use super::job::{Outcome, failure};
 use super::settings::{DEFAULT_TIME_LIMIT, unknown};
-use super::{Compiled, Job, Language, Message, Settings, Value, Variant, process};
+use super::{Compiled, Job, Language, Message, Settings, Target, Value, Variant, process};
 use crate::target::TargetEnv;
 use features::Checked;
 use linked::Linked;
@@ -98,7 +100,11 @@ impl Request {
         };
         let mut linked = linked?;
         linked.text = features::without_subgroups_directive(linked.text);
-        self.translate(&linked)
+        let mut compiled = self.translate(&linked)?;
+        compiled
+            .warnings
+            .extend(preprocess::tests_of_zero(&self.closure, &self.defines));
+        Ok(compiled)
     }
 
     fn translate(&self, linked: &Linked) -> Outcome {
@@ -107,7 +113,7 @@ impl Request {
         self.choose_entry_points(&mut whole)?;
         let whole = Checked::new(whole, linked, &linked.text)?;
         let outline = Outline::of(&linked.text);
-        let values = overrides::Values::new(&whole.module, settings, &self.variant)?;
+        let mut values = overrides::Values::new(&whole.module, settings, &self.variant)?;
         let mut facts = describe::facts(&whole.module, &outline, linked, &values);
 
         // What ships has no unused declarations. With blanks in their place, the spans still hold.
@@ -142,6 +148,12 @@ impl Request {
             compiled.wgsl = Some(text);
         }
         let text = blanked.as_ref().unwrap_or(&linked.text);
+        if !settings.emit.spirv {
+            values.choose_spares(&shipped);
+        }
+        compiled
+            .warnings
+            .extend(self.check_alignment(linked, &shipped, text)?);
         compiled.words = spirv::write(self, &shipped, text, &values, &mut compiled.facts)?;
         if settings.debug_info {
             let relocated = lines::relocate(compiled.words, text, linked, &self.names);
@@ -151,9 +163,61 @@ impl Request {
             let warning = "naga cannot write this shader as SPIR-V, so `diff` sees its interface and not its code";
             compiled.warnings.push(Message::warning(warning));
         }
+        if let Some((array, uniform)) = compiled
+            .facts
+            .needs
+            .array_beside_uniform()
+            .filter(|_| settings.emit.wgsl)
+        {
+            let warning = Message::warning(format!(
+                "wgpu refuses a bind group with both a binding array and a uniform buffer; move `{array}` or `{uniform}`"
+            ));
+            compiled
+                .warnings
+                .push(linked.place(warning, linked.span_of(array).unwrap_or_default()));
+        }
         #[cfg(feature = "translate")]
-        self.check_targets(linked, &shipped, &values, &compiled.words)?;
+        {
+            self.check_targets(linked, &shipped, &values, &compiled.words)?;
+            compiled.facts.needs.limits = limits::of_layouts(&settings.targets);
+        }
         Ok(compiled)
+    }
+
+    /// An error for the web, and a warning for WGSL that names no targets.
+    fn check_alignment(
+        &self,
+        linked: &Linked,
+        checked: &Checked,
+        text: &str,
+    ) -> Result<Option<Message>, Message> {
+        let Settings { targets, emit, .. } = &*self.settings;
+        let is_for_web = targets.contains(&Target::WebGpu);
+        let is_asked = is_for_web || emit.wgsl && targets.is_empty();
+        let Some(fault) = is_asked
+            .then(|| alignment::first_fault(&checked.module, text))
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        let (holder, member) = (linked.written_name(fault.holder), fault.member);
+        let text = format!(
+            "a browser lays `{holder}` out differently from native wgpu and the generated struct"
+        );
+        let message = match is_for_web {
+            true => Message::error(format!("on the target webgpu, {text}")),
+            false => Message::warning(text),
+        };
+        let message = message.with_note(format!(
+            "naga overlooks the `@align` inside the type of `{member}`; give `{member}` an `@align({})` as well",
+            fault.alignment
+        ));
+        let message = linked.place(message, linked.span_of(fault.holder).unwrap_or_default());
+        if is_for_web {
+            Err(message)
+        } else {
+            Ok(Some(message))
+        }
     }
 
     #[cfg(feature = "translate")]
@@ -167,7 +231,7 @@ impl Request {
         let shader = targets::Shader {
             checked,
             text: &linked.text,
-            constants: &values.constants(Some(1.0)),
+            constants: &values.constants(true),
             uniformity: &uniformity::Rule::ALL,
         };
         let place = |fault: targets::Fault| {

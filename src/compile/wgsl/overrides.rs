@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use naga::back::PipelineConstants;
-use naga::{Handle, Module, Override};
+use naga::back::{PipelineConstants, pipeline_constants};
+use naga::{Module, Override};
 
 use super::describe::scalar_of;
+use super::features::Checked;
 use super::outline::Outline;
 use crate::compile::facts::Scalar;
 use crate::compile::settings::unknown;
@@ -13,7 +14,7 @@ use crate::compile::tokens::text_at;
 use crate::compile::{Message, Settings, Variant};
 use crate::opt::SpecKey;
 
-/// One for each of a module's overrides, in its order.
+/// One for each of `declared`.
 pub(super) struct Values(pub Vec<Setting>);
 
 pub(super) struct Setting {
@@ -23,13 +24,24 @@ pub(super) struct Setting {
     pub has_initializer: bool,
     pub value: Option<f64>,
     pub is_frozen: bool,
+    /// What stands for it in a module that is not to ship, if it has no value and no default.
+    spare: f64,
+}
+
+/// The overrides that the text declares. naga adds a nameless one for each expression that is an array's size.
+pub(super) fn declared(module: &Module) -> impl Iterator<Item = &Override> {
+    module
+        .overrides
+        .iter()
+        .map(|it| it.1)
+        .filter(|it| it.name.is_some())
 }
 
 impl Values {
     /// The settings may name overrides that only other shaders have. A variant may not.
     pub fn new(module: &Module, settings: &Settings, variant: &Variant) -> Result<Self, Message> {
         let asked = &settings.for_wgsl.specialization;
-        let unset = |(_, declared): (Handle<Override>, &Override)| Setting {
+        let unset = |declared: &Override| Setting {
             name: declared.name.clone().unwrap_or_default(),
             id: declared.id,
             scalar: module.types[declared.ty]
@@ -39,8 +51,9 @@ impl Values {
             has_initializer: declared.init.is_some(),
             value: None,
             is_frozen: asked.freeze_all,
+            spare: 1.0,
         };
-        let mut values = Self(module.overrides.iter().map(unset).collect());
+        let mut values = Self(declared(module).map(unset).collect());
         for (key, text) in &asked.defaults {
             values
                 .find(key)
@@ -71,12 +84,39 @@ impl Values {
         })
     }
 
-    /// The values by the keys that naga wants. `spare` is for those that have no value and no default.
-    pub fn constants(&self, spare: Option<f64>) -> PipelineConstants {
+    /// Finds the least spare values with which the module is valid. With 1, an array of `N / 2` would be empty.
+    pub fn choose_spares(&mut self, checked: &Checked) {
+        let is_unset = |it: &Setting| it.value.is_none() && !it.has_initializer;
+        let count = self.0.iter().filter(|it| is_unset(it)).count() as i32;
+        // As powers of two: all alike, and then rising and falling, for a size such as `A - B`.
+        let steps = [0, 1, -1]
+            .into_iter()
+            .take(if count > 1 { 3 } else { count as usize });
+        for (step, least) in steps.flat_map(|step| (0..=10).map(move |least| (step, least))) {
+            for (at, setting) in (0..).zip(self.0.iter_mut().filter(|it| is_unset(it))) {
+                setting.spare =
+                    2f64.powi(least + step * if step < 0 { at + 1 - count } else { at });
+            }
+            let constants = self.constants(true);
+            if pipeline_constants::process_overrides(
+                &checked.module,
+                &checked.info,
+                None,
+                &constants,
+            )
+            .is_ok()
+            {
+                return;
+            }
+        }
+        self.0.iter_mut().for_each(|it| it.spare = 1.0);
+    }
+
+    /// The values by the keys that naga wants.
+    pub fn constants(&self, with_spares: bool) -> PipelineConstants {
         let constant = |setting: &Setting| {
-            let value = setting
-                .value
-                .or(spare.filter(|_| !setting.has_initializer))?;
+            let spare = (with_spares && !setting.has_initializer).then_some(setting.spare);
+            let value = setting.value.or(spare)?;
             Some((
                 setting.id.map_or(setting.name.clone(), |id| id.to_string()),
                 value,

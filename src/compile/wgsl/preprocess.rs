@@ -108,6 +108,22 @@ pub(super) fn link<'a>(
     Ok(join(closure, top, body))
 }
 
+/// A warning at the first test of each define that is 0. `#ifdef` takes that for on, and there is no `#if`.
+pub(super) fn tests_of_zero(closure: &Closure, defines: &[(String, Value)]) -> Vec<Message> {
+    let first_test = |name: &str| {
+        closure.files.iter().enumerate().find_map(|(index, file)| {
+            let mut commands = file.text.imports().commands.iter();
+            let (span, _) =
+                commands.find(|it| matches!(&it.1, Command::If(tested, _) if tested == name))?;
+            let warning = Message::warning(format!("`{name}` is 0, which counts as defined"));
+            let warning = warning.with_note("give it `false` to turn it off");
+            Some(warning.at(index, &file.text.text, span.clone()))
+        })
+    };
+    let zeros = defines.iter().filter(|it| it.1.to_string() == "0");
+    zeros.filter_map(|it| first_test(&it.0)).collect()
+}
+
 impl Reading {
     /// Whether this is a source that needs no linking, which then stays exactly as it is written.
     fn is_at_top(&self, closure: &Closure) -> bool {

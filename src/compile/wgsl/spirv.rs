@@ -1,7 +1,5 @@
 //! SPIR-V from naga's module.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use naga::back::{PipelineConstants, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo};
@@ -9,7 +7,7 @@ use naga::{Block, Expression, Module, Span, Statement};
 
 use super::features::{Checked, validate};
 use super::overrides::Values;
-use super::{Request, open, pointers, repair, with_causes};
+use super::{Request, external, open, pointers, repair, with_causes};
 use crate::compile::facts::Facts;
 use crate::compile::{BoundsChecks, Message, commands, process};
 use crate::target::TargetEnv;
@@ -47,25 +45,44 @@ pub(super) fn write(
         language: spv::SourceLanguage::WGSL,
     });
     if settings.emit.spirv {
+        let note = "in SPIR-V, overrides are fixed at build time: give each a default, or a value in `spec-defaults` or \
+                    `variants`; `emit = [\"wgsl\"]` leaves them open";
         return translate(
             &checked.module,
             &checked.info,
-            &values.constants(None),
+            &values.constants(false),
             &options,
+            note,
         );
     }
-    let constants = values.constants(Some(1.0));
+    let plain = external::as_plain_textures(checked, text)
+        .and_then(|it| Some((parse_again(checked, &it)?, it)));
+    let (checked, text) = plain.as_ref().map_or((checked, text), |it| (&it.0, &it.1));
     let whole = || with_open_overrides(checked, text, values, &options);
-    if let Ok(Some(words)) = panic::catch_unwind(AssertUnwindSafe(whole)) {
+    if let Ok(Some(words)) = process::catch("naga", whole) {
         return Ok(words);
     }
     facts.has_no_code = true;
     let bare = without_code(checked);
     let info = validate(&bare, Capabilities::all())
         .map_err(|it| Message::error(with_causes(it.as_inner())))?;
-    let interface = || translate(&bare, &info, &constants, &options);
-    panic::catch_unwind(AssertUnwindSafe(interface))
-        .unwrap_or_else(|panic| Err(Message::error(process::crashed("naga", &*panic))))
+    let note = "the shader is checked with a value for each override: give one that it is valid with, as a default or in \
+                `spec-defaults`";
+    let interface = || translate(&bare, &info, &values.constants(true), &options, note);
+    process::catch("naga", interface).map_err(Message::error)?
+}
+
+/// The module of an edited text, with the entry points of `checked`.
+fn parse_again(checked: &Checked, text: &str) -> Option<Checked> {
+    let mut module = naga::front::wgsl::parse_str(text).ok()?;
+    let is_chosen = |name: &str| checked.module.entry_points.iter().any(|it| it.name == name);
+    module.entry_points.retain(|entry| is_chosen(&entry.name));
+    let (info, needs) = (validate(&module, Capabilities::all()).ok()?, checked.needs);
+    Some(Checked {
+        module,
+        info,
+        needs,
+    })
 }
 
 /// A module that is not to ship, in which each override that is not frozen is a specialization constant.
@@ -75,24 +92,18 @@ pub(super) fn with_open_overrides(
     values: &Values,
     options: &spv::Options,
 ) -> Option<Vec<u32>> {
-    let constants = values.constants(Some(1.0));
+    let constants = values.constants(true);
     let Some(text) = open::through_variables(text, values) else {
-        return translate(&checked.module, &checked.info, &constants, options).ok();
+        return translate(&checked.module, &checked.info, &constants, options, "").ok();
     };
     // The lines would be those of another text.
     let options = &spv::Options {
         debug_info: None,
         ..options.clone()
     };
-    let mut module = naga::front::wgsl::parse_str(&text).ok()?;
-    let is_chosen = |name: &str| checked.module.entry_points.iter().any(|it| it.name == name);
-    module.entry_points.retain(|entry| is_chosen(&entry.name));
-    let info = validate(&module, Capabilities::all()).ok()?;
-    open::make_specializable(
-        &translate(&module, &info, &constants, options).ok()?,
-        values,
-    )
-    .ok()
+    let Checked { module, info, .. } = parse_again(checked, &text)?;
+    let words = translate(&module, &info, &constants, options, "").ok()?;
+    open::make_specializable(&words, values).ok()
 }
 
 pub(super) fn options(target: TargetEnv) -> spv::Options<'static> {
@@ -116,18 +127,21 @@ pub(super) fn options(target: TargetEnv) -> spv::Options<'static> {
     }
 }
 
+/// `note` goes with a fault in the overrides.
 fn translate(
     module: &Module,
     info: &ModuleInfo,
     constants: &PipelineConstants,
     options: &spv::Options,
+    note: &str,
 ) -> Result<Vec<u32>, Message> {
-    let (module, info) = pipeline_constants::process_overrides(module, info, None, constants).map_err(|error| {
-        Message::error(with_causes(&error)).with_note(
-            "in SPIR-V, overrides are fixed at build time: give each a default, or a value in `spec-defaults` or \
-             `variants`; `emit = [\"wgsl\"]` leaves them open",
-        )
-    })?;
+    let fixed = pipeline_constants::process_overrides(module, info, None, constants);
+    let (module, info) =
+        fixed.map_err(|error| Message::error(with_causes(&error)).with_note(note))?;
+    if let Some(name) = external::first_name(&module) {
+        let text = format!("`{name}` is a `texture_external`, which SPIR-V lacks");
+        return Err(Message::error(text).with_note("`emit = [\"wgsl\"]` keeps it"));
+    }
     let written = match pointers::pass_whole_variables(&module) {
         Some(module) => {
             let info = validate(&module, Capabilities::all());

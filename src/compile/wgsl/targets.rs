@@ -1,7 +1,5 @@
 //! Whether a shader can run on each API in `targets`: it has the features, naga translates it, and it fits the limits.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use naga::back::{PipelineConstants, glsl, hlsl, msl, pipeline_constants, spv};
 use naga::valid::Capabilities as C;
 use naga::{Binding, BuiltIn, Expression, MathFunction, Span, TypeInner};
@@ -12,7 +10,7 @@ use super::{limits, needs, with_causes};
 use crate::compile::needs::ResourceKind;
 use crate::compile::{Target, process};
 use crate::module::Module;
-use crate::reflect::Reflection;
+use crate::reflect::{self, Reflection, reflect};
 
 /// The optional features of WebGPU that a shader can need.
 const WEBGPU: C = CORE
@@ -85,13 +83,15 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
             faults.extend(sample_masks(&checked.module));
         }
     }
-    let reflected = Module::parse(words.to_vec()).and_then(|it| Ok((Reflection::of(&it)?, it)));
+    let reflected = Module::parse(words.to_vec()).and_then(|it| Ok((reflect(words)?, it)));
     match reflected {
-        Ok((reflection, module)) => faults.extend(
-            limits::check(&module, &reflection, target)
-                .into_iter()
-                .map(|it| Fault::new(it.text, Place::Name(it.name))),
-        ),
+        Ok((mut reflection, module)) => {
+            if let Some(shader) = shader.filter(|it| !it.text.is_empty()) {
+                add_mentions(&mut reflection, shader.checked);
+            }
+            let excesses = limits::check(&module, &reflection, target).into_iter();
+            faults.extend(excesses.map(|it| Fault::new(it.text, Place::Name(it.name))));
+        }
         Err(error) => faults.push(Fault::new(
             format!("its limits cannot be checked: {error}"),
             Place::Span(Span::UNDEFINED),
@@ -99,10 +99,7 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
     }
     if let Some(shader) = shader.filter(|_| faults.is_empty()) {
         for entry in &shader.checked.module.entry_points {
-            let translated =
-                panic::catch_unwind(AssertUnwindSafe(|| translate(target, shader, entry)));
-            let translated =
-                translated.unwrap_or_else(|panic| Err(process::crashed("naga", &*panic)));
+            let translated = process::catch("naga", || translate(target, shader, entry)).flatten();
             faults.extend(translated.err().map(|cause| {
                 Fault::new(
                     format!("`{}` cannot be translated: {cause}", entry.name),
@@ -115,6 +112,28 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
         .iter_mut()
         .for_each(|it| it.text = format!("on the target {target}, {}", it.text));
     faults
+}
+
+/// In WGSL, to mention a binding is to use it, though that may leave no instruction in the module.
+fn add_mentions(reflection: &mut Reflection, checked: &Checked) {
+    let needs = needs::of(&checked.module, &checked.info, &str::to_owned);
+    for resource in &needs.resources {
+        let is_it = |it: &&mut reflect::Binding| {
+            (it.set, it.binding, &it.name) == (resource.group, resource.binding, &resource.name)
+        };
+        let Some(binding) = reflection.bindings.iter_mut().find(is_it) else {
+            continue;
+        };
+        let index_of = |&user: &usize| {
+            reflection
+                .entry_points
+                .iter()
+                .position(|it| it.name == needs.entry_points[user].name)
+        };
+        binding
+            .used_by
+            .extend(resource.used_by.iter().filter_map(index_of));
+    }
 }
 
 fn not_uniform(violation: Violation, rule: Rule) -> Fault {

@@ -43,6 +43,26 @@ pub(super) fn replace(
     result + &text[copied..]
 }
 
+/// The tokens of each argument in the parentheses that open at `open`. A comma in a template list would part one too.
+pub(super) fn arguments(tokens: &[Token], open: usize) -> Vec<Range<usize>> {
+    let (mut found, mut start, mut depth) = (Vec::new(), open + 1, 0usize);
+    for (at, token) in tokens.iter().enumerate().skip(open + 1) {
+        match (token.text, depth) {
+            ("," | ")", 0) => {
+                found.extend((start < at).then_some(start..at));
+                start = at + 1;
+                if token.text == ")" {
+                    break;
+                }
+            }
+            ("(", _) => depth += 1,
+            (")", _) => depth -= 1,
+            _ => {}
+        }
+    }
+    found
+}
+
 /// Leaves out the unused items, each with the comments above it. `edits` lie within items that are kept.
 pub(super) fn prune(outline: &Outline, kept: &[bool], edits: &[(Range<usize>, String)]) -> String {
     let (text, mut cuts, mut start) = (outline.text, edits.to_vec(), 0);
