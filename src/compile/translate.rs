@@ -7,7 +7,7 @@ use super::{Message, Settings, Source};
 pub(crate) struct Translated {
     pub wgsl: Option<String>,
     pub facts: Facts,
-    /// The module as naga got it, with what Vulkan implies spelled out.
+    /// The module, with what Vulkan implies spelled out.
     pub original: Vec<u32>,
     /// The WGSL compiled again, to compare with that. Empty if naga cannot do that.
     pub round_trip: Vec<u32>,

@@ -2,7 +2,7 @@
 
 use super::profile::Profile;
 use crate::cache::{Entry, Recipe, Stored, stored};
-use crate::compare::{self, Verdict};
+use crate::compare::{self, Counterexample, Verdict};
 use crate::compile::facts::Facts;
 use crate::compile::translate::{self, Refusal};
 use crate::report::words;
@@ -84,8 +84,12 @@ pub(super) fn translate(
         verdict = match compared {
             Ok(found) if found.verdict == Verdict::Different => {
                 let evidence = words::evidence(&found, None, 12).join("\n");
+                let advice = match found.counterexample.as_ref().is_some_and(may_be_rounding) {
+                    true => "; if that is only rounding, set `verify = \"off\"` for this shader",
+                    false => "",
+                };
                 return Err(refuse(format!(
-                    "the WGSL that naga writes behaves differently from the module; if that is only rounding, set `verify = \"off\"` for this shader\n{evidence}"
+                    "the WGSL that naga writes behaves differently from the module{advice}\n{evidence}"
                 )));
             }
             Ok(found) => {
@@ -112,4 +116,11 @@ pub(super) fn translate(
         texts: vec![verdict],
         bytes: Linked { wgsl, facts }.to_bytes(),
     })
+}
+
+/// Whether both values are finite floats. An integer is shown with neither a point nor an exponent.
+fn may_be_rounding(found: &Counterexample) -> bool {
+    [&found.old, &found.new]
+        .iter()
+        .all(|value| value.contains(['.', 'e']) && value.parse::<f64>().is_ok_and(f64::is_finite))
 }

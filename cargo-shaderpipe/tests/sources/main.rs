@@ -16,6 +16,8 @@ mod slang;
 #[cfg(feature = "translate")]
 mod targets;
 #[cfg(feature = "translate")]
+mod translated;
+#[cfg(feature = "translate")]
 mod uniformity;
 mod variants;
 mod watch;

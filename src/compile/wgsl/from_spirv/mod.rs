@@ -1,9 +1,15 @@
 //! WGSL from a module of any other language, and the check of its targets.
 
+mod amend;
+mod exchanges;
+mod fences;
+mod lacks;
 mod offsets;
 mod prepare;
+mod respell;
 mod varyings;
 mod workgroups;
+mod writer;
 
 use naga::Span;
 use naga::back::{PipelineConstants, wgsl};
@@ -14,11 +20,13 @@ use super::outline::{Outline, Role};
 use super::overrides::Values;
 use super::targets::{self, Place, Shader};
 use super::uniformity::{self, Rule};
-use super::{describe, text, with_causes};
-use crate::binary;
+use super::{describe, limits, text, with_causes};
 use crate::compile::translate::{Refusal, Translated, Whereabouts};
-use crate::compile::{Settings, Target, Variant};
+use crate::compile::{Settings, Target, Variant, process};
+use crate::edit::Editor;
+use crate::module::Inst;
 use crate::target::TargetEnv;
+use crate::{binary, reflect};
 use offsets::Layouts;
 
 pub(in crate::compile) fn translate(
@@ -38,22 +46,38 @@ pub(in crate::compile) fn translate(
         let text = format!("naga cannot translate the shader {goal}: {cause}");
         vec![Refusal { text, whereabouts }]
     };
+    let fail = |error: crate::Error| refuse(error.to_string(), Whereabouts::Unknown);
     // For `targets` alone the module that ships may have combined samplers. They would have to be split first.
-    let split = needs_naga.then(|| prepare::for_naga(words)).transpose();
-    let split = split.map_err(|error| refuse(error.to_string(), Whereabouts::Unknown))?;
-    let words = split.as_deref().unwrap_or(words);
+    let original = needs_naga.then(|| prepare::spell_out(words));
+    let original = original.transpose().map_err(fail)?;
+    if let Some(original) = &original {
+        let editor = Editor::new(original).map_err(fail)?;
+        let left_out = || settings.emit.wgsl.then(|| lacks::left_out(&editor))?;
+        if let Some((cause, whereabouts)) = lacks::unreadable(&editor).or_else(left_out) {
+            return Err(refuse(cause, whereabouts));
+        }
+    }
+    let respelled = original.as_deref().map(respell::for_naga);
+    let respelled = respelled.transpose().map_err(fail)?;
+    let words = respelled.as_deref().unwrap_or(words);
     let checked = needs_naga.then(|| read(words)).transpose();
     let checked = checked.map_err(|(cause, span)| refuse(cause, line_of(words, span)))?;
 
     let written = checked.as_ref().filter(|_| settings.emit.wgsl);
-    let written = written.map(|checked| write(checked, words, settings));
+    let written = written.map(|checked| write(checked, settings));
+    let diverges = matches!(&written, Some(Ok(it)) if it.has_divergent_barrier);
+    if diverges
+        && let Some(fences) = fences::alone(words).map_err(fail)?
+        && let Some(span) = divergent_barrier(&fences, settings)
+    {
+        let cause = "a memory barrier, such as `memoryBarrierBuffer()`, or a subgroup barrier is where not all \
+                     invocations may reach it, and in WGSL it would wait for the whole workgroup; move it out of the branch";
+        return Err(refuse(cause.into(), line_of(&fences, span)));
+    }
     // The WGSL gets round most of the rules. What is left is reported from the module, which has the lines.
     let uniformity: &[Rule] = match written {
         None => &Rule::ALL,
-        Some(Ok(Written {
-            has_divergent_barrier: true,
-            ..
-        })) => &[Rule::Barrier],
+        Some(_) if diverges => &[Rule::Barrier],
         Some(_) => &[],
     };
     let (constants, mut refusals) = (PipelineConstants::default(), Vec::new());
@@ -80,7 +104,10 @@ pub(in crate::compile) fn translate(
     }
     match written {
         _ if !refusals.is_empty() => Err(refusals),
-        Some(Ok(written)) => Ok(written.translated),
+        Some(Ok(written)) => Ok(Translated {
+            original: original.unwrap_or_default(),
+            ..written.translated
+        }),
         Some(Err(cause)) => Err(refuse(cause, Whereabouts::Unknown)),
         None => Ok(Translated::default()),
     }
@@ -91,6 +118,20 @@ struct Written {
     has_divergent_barrier: bool,
 }
 
+/// The place of a barrier that not all invocations may reach in the module's WGSL.
+fn divergent_barrier(words: &[u32], settings: &Settings) -> Option<Span> {
+    let checked = read(words).ok()?;
+    write(&checked, settings)
+        .ok()
+        .filter(|it| it.has_divergent_barrier)?;
+    let violations = uniformity::violations(&checked.module, &checked.info, Rule::Barrier);
+    Some(
+        violations
+            .first()
+            .map_or(Span::UNDEFINED, |it| it.operation.span),
+    )
+}
+
 fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
     let options = naga::front::spv::Options {
         // Y stays as it is written, as it does when wgpu itself reads SPIR-V.
@@ -98,8 +139,9 @@ fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
         strict_capabilities: true,
         block_ctx_dump_prefix: None,
     };
-    let module = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
-    let module = module.map_err(|error| {
+    let parse = || naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
+    let module = process::catch("naga", parse).map_err(|cause| (cause, Span::UNDEFINED))?;
+    let mut module = module.map_err(|error| {
         let cause = match error {
             naga::front::spv::Error::UnsupportedExecutionModel(model) => {
                 spirv::ExecutionModel::from_u32(model)
@@ -115,6 +157,10 @@ fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
             Span::UNDEFINED,
         )
     })?;
+    if let Ok(reflection) = reflect::reflect_declarations(words) {
+        amend::restore_sampling(&mut module, &reflection);
+    }
+    amend::avoid_short_circuits(&mut module);
     Checked::of(module, "")
         .map_err(|error| (with_causes(error.as_inner()), features::innermost(&error)))
 }
@@ -132,7 +178,7 @@ fn remedy(capability: Capability) -> Option<&'static str> {
     })
 }
 
-fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Written, String> {
+fn write(checked: &Checked, settings: &Settings) -> Result<Written, String> {
     let written = wgsl::write_string(&checked.module, &checked.info, wgsl::WriterFlags::empty());
     let mut text = restore_names(
         &written.map_err(|error| with_causes(&error))?,
@@ -175,10 +221,7 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Writte
     // The module is specialized already.
     let values = Values::new(&back.module, &Settings::default(), &Variant::default())
         .map_err(|it| it.text)?;
-    let mut translated = Translated {
-        original: words.to_vec(),
-        ..Translated::default()
-    };
+    let mut translated = Translated::default();
     translated.facts.overrides = describe::overrides(&back.module, &values);
     translated.facts.features = features::names(back.needs);
     // The names and the vertex structs are naga's own, so the module's are used in their place.
@@ -187,6 +230,7 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Writte
         .set_needs(super::needs::of(&back.module, &back.info, &|_| {
             String::new()
         }));
+    translated.facts.needs.limits = limits::of_layouts(&settings.targets);
     for entry in &mut translated.facts.needs.entry_points {
         entry.vertex_inputs.clear();
     }
@@ -195,8 +239,16 @@ fn write(checked: &Checked, words: &[u32], settings: &Settings) -> Result<Writte
     options
         .flags
         .remove(naga::back::spv::WriterFlags::CLAMP_FRAG_DEPTH);
+    // The module never divides by zero where it is defined, so these would be code that never ran.
+    options.emit_int_div_checks = false;
     let round_trip = super::spirv::with_open_overrides(&back, &text, &values, &options);
     translated.round_trip = round_trip.unwrap_or_default();
+    // After the round trip, in which no exchange fails, so that the retries would be code that never ran.
+    if text.contains(exchanges::NAME) {
+        text = exchanges::retry(&text).ok_or("a compare-and-exchange cannot be made strong")?;
+        Checked::of(parse(&text)?, &text)
+            .map_err(|error| invalid(with_causes(error.as_inner())))?;
+    }
     translated.wgsl = Some(text);
     Ok(Written {
         translated,
@@ -240,9 +292,21 @@ fn line_of(words: &[u32], span: Span) -> Whereabouts {
     let Some((span, module)) = found else {
         return Whereabouts::Unknown;
     };
-    let before = &module.insts[..module
-        .insts
-        .partition_point(|inst| inst.offset() * 4 <= span.start)];
+    // naga does not count the lists that end these three instructions.
+    let mut uncounted = 0;
+    let starts_by_then = |inst: &&Inst| {
+        let (start, operands) = (inst.offset() - uncounted, module.operands(inst));
+        uncounted += match inst.op {
+            Op::EntryPoint => operands
+                .len()
+                .saturating_sub(3 + binary::read_string(&operands[2..]).0.len() / 4),
+            Op::ExecutionMode => operands.len() - 2,
+            Op::TypeFunction => operands.len() - 1,
+            _ => 0,
+        };
+        start * 4 <= span.start
+    };
+    let before = &module.insts[..module.insts.iter().take_while(starts_by_then).count()];
     let in_function = before
         .iter()
         .rev()
