@@ -56,7 +56,7 @@ pub(super) const COMPILING: &[Setting] = &[
             Ok(settings.set(entry_points, |shader| &mut shader.compile.entry_points))
         },
     )
-    .doc("The entry points of an HLSL or Slang file"),
+    .doc("The entry points of an HLSL, Slang or WGSL file"),
     Setting::shader(
         "profile",
         r#""lib_6_3""#,
