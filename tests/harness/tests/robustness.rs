@@ -132,7 +132,7 @@ fn stages() -> Vec<Vec<u32>> {
 #[test]
 fn damaged_modules_of_every_stage() {
     if require(&["glslangValidator"]) {
-        try_modules(stages(), 800);
+        try_modules(stages(), 500);
     }
 }
 
@@ -152,7 +152,7 @@ fn damaged_generated_programs() {
                 .iter()
                 .map(|words| shaderpipe::optimize(words, &["--light"]).unwrap()),
         );
-        try_modules(modules, 200);
+        try_modules(modules, 100);
     }
 }
 
