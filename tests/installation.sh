@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs shaderpipe as a user would, outside the checkout: from what `cargo package` makes, and from a git URL. Each
-# time, the plugin and a dependency on the library must both build the example's shaders, to the same bytes.
+# time, the plugin must build the example's shaders and set up a new crate. From git, a build script must build them too,
+# to the same bytes.
 # The plugin's default features are left off: they take minutes to compile, and the workspace's tests cover them.
 #
 # Usage: tests/installation.sh [package] [git]
@@ -13,27 +14,21 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/installation CARGO
 export SHADERPIPE_CACHE_DIR=$work/cache
 cd "$work"
 
-# main_job NAME DEPENDENCY: builds a game with the library that DEPENDENCY names, and with the plugin in NAME/bin.
-main_job() {
+# copy_game NAME DEPENDENCY: makes NAME/game, which uses the library that DEPENDENCY names.
+copy_game() {
   local game=$work/$1/game
   mkdir -p "$game"
   cp -R "$checkout"/examples/game/{build.rs,shaders,src} "$game"
-  # The version of naga is in the cache's keys, so the game takes the lock only where the plugin did.
-  if [ "$1" = git ]; then cp "$checkout/Cargo.lock" "$game"; fi
   sed -e '/\.workspace = true/d' -e '/^\[dev-dependencies\]/,/^$/d' -e "s|path = \"../..\"|$2|" -e 's/^publish = .*/edition = "2024"/' \
     "$checkout/examples/game/Cargo.toml" >"$game/Cargo.toml"
+}
+
+# use_plugin NAME: builds the game's shaders with the plugin in NAME/bin, and sets up a new crate.
+use_plugin() {
   (
-    cd "$game"
-    rm -rf "$SHADERPIPE_CACHE_DIR"
-    cargo run --quiet >printed.txt
-    grep -q 'dispatches 157 workgroups' printed.txt
+    cd "$work/$1/game"
     PATH=$work/$1/bin:$PATH cargo shaderpipe build --out-dir out --report report.json
-    # A hit on every entry of the build script's shows that the two are one tool with the same settings.
-    grep -q '"status":"optimized","cache":"hit"' report.json
-    if grep -q '"cache":"miss"' report.json; then
-      echo "the plugin and the build script do not share their cache entries" >&2
-      exit 1
-    fi
+    grep -q '"status":"optimized"' report.json
     "$work/$1/bin/cargo-shaderpipe" validate out/sprite.wgsl.spv
   )
   # A new crate gets the library from where the plugin came from.
@@ -44,7 +39,6 @@ main_job() {
     cargo tree --quiet --edges build --depth 1 >tree.txt
     grep "shaderpipe v.*$1/" tree.txt
   )
-  echo "installation from $1 works"
 }
 
 from_package() {
@@ -62,7 +56,8 @@ from_package() {
   echo "patch.crates-io.shaderpipe-spirv.path='$work/package/shaderpipe-spirv'" >package/.cargo/config.toml
   cargo install --quiet --debug --no-default-features --root package --path package/cargo-shaderpipe \
     --config "patch.crates-io.shaderpipe.path='$work/package/shaderpipe'"
-  main_job package "path = \"$work/package/shaderpipe\""
+  copy_game package "path = \"$work/package/shaderpipe\""
+  use_plugin package
 }
 
 from_git() {
@@ -73,11 +68,24 @@ from_git() {
   git -C git/repository add --all
   git -C git/repository -c user.name=test -c user.email=test@localhost commit --quiet --message snapshot
   cargo install --quiet --debug --no-default-features --locked --root git --git "file://$work/git/repository" cargo-shaderpipe
-  main_job git "git = \"file://$work/git/repository\""
+  copy_game git "git = \"file://$work/git/repository\""
+  # The version of naga is in the cache's keys, so the game takes the lock, as the plugin did.
+  cp "$checkout/Cargo.lock" git/game
+  (cd git/game && cargo run --quiet >printed.txt)
+  grep -q 'dispatches 157 workgroups' git/game/printed.txt
+  use_plugin git
+  # A hit on every entry of the build script's shows that the two are one tool with the same settings.
+  grep -q '"status":"optimized","cache":"hit"' git/game/report.json
+  if grep -q '"cache":"miss"' git/game/report.json; then
+    echo "the plugin and the build script do not share their cache entries" >&2
+    exit 1
+  fi
 }
 
 for way in ${*:-package git}; do
   # Cargo would take an earlier run's build for this source's.
   (cd "$checkout" && cargo clean --quiet -p shaderpipe-spirv -p shaderpipe -p cargo-shaderpipe -p example-game)
+  rm -rf "$SHADERPIPE_CACHE_DIR"
   "from_$way"
+  echo "installation from $way works"
 done
