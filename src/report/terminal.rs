@@ -26,7 +26,10 @@ pub(super) fn render(report: &Report) -> String {
             ("before", "after")
         };
         let _ = writeln!(text, "  {:12} {from:>12} {to:>12}", "");
-        for measure in SUMMED {
+        // Linked WGSL has only a size.
+        let has_code = totals.before[Measure::Instructions as usize] > 0;
+        let is_shown = |measure: &Measure| has_code || matches!(measure, Measure::Bytes);
+        for measure in SUMMED.into_iter().filter(is_shown) {
             let (before, after) = (
                 totals.before[measure as usize],
                 totals.after[measure as usize],
