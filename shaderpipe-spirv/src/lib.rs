@@ -1,4 +1,5 @@
-//! The engine of shaderpipe: SPIR-V words in, words out. It reads no files and prints nothing, so a game can ship it.
+//! The engine of shaderpipe: SPIR-V words in, words out. Outside the tests' helpers in `run`, it reads no files
+//! and prints nothing, so a game can ship it.
 //!
 //! It can [`assemble`], [`disassemble`], [`validate()`], [`reflect()`], [`edit`], [`optimize`] and [`compare()`] modules. To build
 //! shaders from `build.rs`, use the `shaderpipe` crate, which exports these too.

@@ -119,6 +119,10 @@ impl Declarations {
                 terms.insert(vector, &[index], part)
             }
             Op::CopyObject | Op::CopyLogical => value(terms, 0),
+            Op::Transpose => {
+                let matrix = value(terms, 0);
+                terms.transpose(matrix)
+            }
             Op::Select => {
                 let (condition, yes, no) = (value(terms, 0), value(terms, 1), value(terms, 2));
                 if terms.ty(condition) == BOOL {
@@ -196,12 +200,12 @@ impl Declarations {
                 }
                 (count != 0).then_some(result)
             }
-            Dot | MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix | Transpose => {
+            Dot | MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix => {
                 let a = self.value(terms, guard, operands[0]);
-                let b = self.value(terms, guard, operands[operands.len() - 1]);
+                let b = self.value(terms, guard, operands[1]);
                 let product = terms.linear(op, precision(marks), ty, a, b);
                 Some(if marks & mark::RELAXED != 0 {
-                    terms.relax(product, computed(marks))
+                    relax_product(terms, product, computed(marks))
                 } else {
                     product
                 })
@@ -324,6 +328,19 @@ fn apply_to_parts(
     terms.tuple(ty, mark)
 }
 
+/// Marks even a constant that fits 16 bits, since the terms that it was summed from may not.
+fn relax_product(terms: &mut Terms, product: Term, how: u32) -> Term {
+    let ty = terms.ty(product);
+    match terms.kind(product) {
+        Kind::Constant => terms.make(Kind::Relaxed, how, ty, &[product]),
+        Kind::Tuple => terms.tabulate(ty, |terms, at| {
+            let part = terms.part(product, at);
+            relax_product(terms, part, how)
+        }),
+        _ => terms.relax(product, how),
+    }
+}
+
 fn apply_relaxed(
     terms: &mut Terms,
     function: Operator,
@@ -331,11 +348,21 @@ fn apply_relaxed(
     args: &[Term],
     marks: u32,
 ) -> Term {
+    use Op::*;
+    // The low bits of these results need only those of the operands, so it does not matter where a chain is truncated.
+    let truncates = matches!(
+        function.op,
+        IAdd | ISub | IMul | SNegate | BitwiseAnd | BitwiseOr | BitwiseXor | Not
+    );
     let mut narrow = [NONE; 4];
     for (to, &arg) in narrow.iter_mut().zip(args) {
-        *to = match ty == BOOL {
-            true => terms.relax(arg, held(marks)),
-            false => terms.unheld(arg, held(marks)),
+        *to = if truncates {
+            terms.unheld(arg, held(marks))
+        } else if ty != BOOL && terms.is(arg, Kind::Constant) {
+            arg
+        } else {
+            // This also keeps identities from drawing what computed the operand into the relaxed instruction.
+            terms.relax(arg, held(marks))
         };
     }
     let args = first(&narrow, args.len());
@@ -350,10 +377,10 @@ fn apply_relaxed(
     {
         // The result may fit, but it comes from an operand that does not.
         terms.make(Kind::Relaxed, computed(marks), ty, &[result])
-    } else if is_constant || !args.contains(&result) {
-        terms.relax(result, computed(marks))
-    } else {
-        // An identity left nothing to compute.
+    } else if truncates || !is_constant && args.contains(&result) {
+        // In the second case, an identity left nothing to compute.
         terms.relax(result, held(marks))
+    } else {
+        terms.relax(result, computed(marks))
     }
 }

@@ -51,6 +51,72 @@ fn memory_and_constants_keep_their_precision() {
 }
 
 #[test]
+fn precision_does_not_spread_to_what_computed_an_operand() {
+    const INNER: &str = "OpDecorate %r RelaxedPrecision; << ~ OpDecorate %p RelaxedPrecision>>";
+    const FLOATS: &str = "%a = OpBitcast %float %x; %b = OpBitcast %float %y";
+    const MATRIX: &str = "%pair = OpTypeVector %float 2; %matrix = OpTypeMatrix %pair 2";
+    let lines = [
+        format!("refuted: spread | @ {INNER} @@ %p = OpShiftRightLogical %int %x %y; %r = OpIAdd %int %p %one; OpReturnValue %r"),
+        format!("refuted: spread | @ {INNER} @@ %p = OpUDiv %int %x %y; %r = OpIAdd %int %p %one; OpReturnValue %r"),
+        format!("proved | @ {INNER} @@ %p = OpIMul %int %x %y; %r = OpIAdd %int %p %one; OpReturnValue %r"),
+        "unproved | @ OpDecorate %r RelaxedPrecision @ %four = OpConstant %int 4 @ %p = OpShiftRightLogical %int %x %three; %r = OpShiftRightLogical %int <<%p %one ~ %x %four>>; OpReturnValue %r".into(),
+        format!("unproved | @ OpDecorate %r RelaxedPrecision @@ {FLOATS}; <<%p = OpFMul %float %a %b; %r = OpFNegate %float %p ~ %p = OpFNegate %float %a; %r = OpFMul %float %p %b>>; %s = OpBitcast %int %r; OpReturnValue %s"),
+        format!("refuted: spread | @ OpDecorate <<%t ~ %p>> RelaxedPrecision @ {MATRIX} @ {FLOATS}; %v = OpCompositeConstruct %pair %a %b; %m = OpCompositeConstruct %matrix %v %v; %p = OpMatrixTimesMatrix %matrix %m %m; %t = OpTranspose %matrix %p; %e = OpCompositeExtract %float %t 0 1; %s = OpBitcast %int %e; OpReturnValue %s"),
+        format!("unproved | @ << ~ OpDecorate %d RelaxedPrecision>> @ {MATRIX}; %big = OpConstant %float 100001; %less = OpConstant %float -100000; %unit = OpConstant %float 1; %v = OpConstantComposite %pair %big %less; %w = OpConstantComposite %pair %unit %unit @ %d = OpDot %float %v %w; %s = OpBitcast %int %d; OpReturnValue %s"),
+        r#"refuted: spread | OpCapability ReplicatedCompositesEXT; OpExtension "SPV_EXT_replicated_composites" @ << ~ OpMemberDecorate %box 0 RelaxedPrecision>> @ %box = OpTypeStruct %int %int @ %b = OpCompositeConstructReplicateEXT %box %x; %r = OpCompositeExtract %int %b 0; OpReturnValue %r"#.into(),
+        "refuted: spread | @ %group = OpDecorationGroup; OpGroupDecorate %group %r; << ~ OpDecorate %group RelaxedPrecision>> @@ %r = OpIAdd %int %x %y; OpReturnValue %r".into(),
+    ];
+    check_assembly(FUNCTION, &lines.each_ref().map(String::as_str));
+}
+
+#[test]
+fn holding_a_choice_is_choosing_between_held_values() {
+    let line = "proved | @ OpDecorate %r RelaxedPrecision; << ~ OpDecorate %p RelaxedPrecision>> @@
+        %d = OpULessThan %bool %x %y; %p = OpSelect %int %c %x %y; %r = OpSelect %int %d %three %p; OpReturnValue %r";
+    check_assembly(FUNCTION, &[line]);
+}
+
+#[test]
+fn a_nested_member_is_invariant_too() {
+    let frame = r#"OpCapability Shader; OpMemoryModel Logical GLSL450; OpEntryPoint Vertex %main "main" %in %out
+        OpDecorate %in Location 0; OpDecorate %out Location 0; OpDecorate %Outer Block
+        OpMemberDecorate %Outer 0 Invariant; OpMemberDecorate %Inner 0 Invariant
+        %void = OpTypeVoid; %fn = OpTypeFunction %void; %float = OpTypeFloat 32; %pair = OpTypeVector %float 2
+        %Inner = OpTypeStruct %float; %Outer = OpTypeStruct %float %Inner
+        %to = OpTypePointer Output %Outer; %from = OpTypePointer Input %pair
+        %in = OpVariable %from Input; %out = OpVariable %to Output
+        %main = OpFunction %void None %fn; %start = OpLabel; %v = OpLoad %pair %in
+        %a = OpCompositeExtract %float %v 0; %b = OpCompositeExtract %float %v 1
+        %p = OpFMul %float %a %b; %q = OpFMul %float %b %b; %sum = OpFAdd %float @
+        %inner = OpCompositeConstruct %Inner %sum; %outer = OpCompositeConstruct %Outer %a %inner
+        OpStore %out %outer; OpReturn; OpFunctionEnd"#;
+    check_assembly(frame, &["refuted: changed invariant | <<%p %q ~ %q %p>>"]);
+}
+
+#[test]
+fn a_workgroup_block_that_clears_its_aliases_stays() {
+    let text = r#"OpCapability Shader OpCapability WorkgroupMemoryExplicitLayoutKHR
+        OpExtension "SPV_KHR_workgroup_memory_explicit_layout" OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %out %read <<%cleared ~ >> OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %Word Block OpMemberDecorate %Word 0 Offset 0 OpDecorate %out DescriptorSet 0 OpDecorate %out Binding 0
+        OpDecorate %read Aliased <<OpDecorate %cleared Aliased ~ >>
+        %void = OpTypeVoid %fn = OpTypeFunction %void %int = OpTypeInt 32 0 %Word = OpTypeStruct %int
+        %shared = OpTypePointer Workgroup %Word %buffer = OpTypePointer StorageBuffer %Word %null = OpConstantNull %Word
+        %out = OpVariable %buffer StorageBuffer %read = OpVariable %shared Workgroup
+        <<%cleared = OpVariable %shared Workgroup %null ~ >>
+        %main = OpFunction %void None %fn %start = OpLabel %word = OpLoad %Word %read OpStore %out %word
+        OpReturn OpFunctionEnd"#;
+    check_assembly("@", &[&format!("unproved: different interface | {text}")]);
+    let module = shaderpipe_spirv::assemble(&crate::support::side(text, 0)).unwrap();
+    let optimized = shaderpipe_spirv::optimize(&module, &["-O"]).unwrap();
+    assert!(
+        shaderpipe_spirv::disassemble(&optimized)
+            .unwrap()
+            .contains("OpConstantNull")
+    );
+}
+
+#[test]
 fn an_untyped_pointer_takes_its_layout_from_the_access() {
     let line = |body: &str| {
         format!(

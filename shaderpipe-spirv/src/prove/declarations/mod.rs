@@ -91,6 +91,7 @@ impl Declarations {
         (self.workgroup_size, self.all_marks) = (0, 0);
         (self.is_linked, self.has_addresses) = (false, false);
         let (insts, words, mut at) = (module.globals(), &*module.words, 0);
+        let mut has_groups = false;
         while at < insts.len() {
             let inst = &insts[at];
             match inst.op {
@@ -101,7 +102,7 @@ impl Declarations {
                 MemberDecorate | MemberDecorateString | MemberDecorateIdEXT => {
                     self.read_decoration(module, words, inst, 2)
                 }
-                GroupDecorate | GroupMemberDecorate => self.apply_group(module, inst),
+                GroupDecorate | GroupMemberDecorate => has_groups = true,
                 Capability | Extension | MemoryModel => self.read_need(terms, module, inst),
                 EntryPoint => _ = self.entry_points.push(at as u32),
                 ExecutionMode | ExecutionModeId => _ = self.modes.push(at as u32),
@@ -112,6 +113,12 @@ impl Declarations {
             at += 1;
         }
         self.types_start = at as u32;
+        // Last, because validators let a group be decorated after it has been applied.
+        for inst in if has_groups { &insts[..at] } else { &[] } {
+            if matches!(inst.op, GroupDecorate | GroupMemberDecorate) {
+                self.apply_group(module, inst);
+            }
+        }
     }
 
     fn read_need(&mut self, terms: &mut Terms, module: &Module, inst: &Inst) {

@@ -110,7 +110,10 @@ impl Evaluator<'_> {
                 let result = self.decorated(inst, result);
                 return self.declared.set(inst.id, result);
             }
-            Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical
+            Op::CompositeConstruct
+            | Op::CompositeConstructReplicateEXT
+            | Op::CompositeInsert
+            | Op::CopyLogical
                 if self.declared.all_marks & mark::RELAXED_MEMBER != 0 =>
             {
                 let value = self.operation(inst, label);

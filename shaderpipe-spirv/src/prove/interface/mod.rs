@@ -317,7 +317,9 @@ pub fn compare_variables(
         !may_drop || it.initializer != NONE || is_internal(it) || acts_unread(old, it.ids[0])
     };
     for global in globals.iter().rev() {
-        if is_internal(&global) && global.marks & mark::LINKED == 0 {
+        // Workgroup blocks share their memory, so one's initializer clears the others too.
+        let clears_others = global.initializer != NONE && global.marks & mark::ALIASED != 0;
+        if is_internal(&global) && global.marks & mark::LINKED == 0 && !clears_others {
             continue;
         } else if global.ids[0] == 0 {
             added = Some(global);

@@ -51,11 +51,17 @@ impl Matcher<'_> {
                 return NONE;
             };
             let id = global.ids[0];
-            let members: Vec<u32> = declared
-                .decorations(module, declarations::pointee(module, module.type_of(id)))
+            let ty = declarations::pointee(module, module.type_of(id));
+            let mut members: Vec<u32> = declared
+                .decorations(module, ty)
                 .filter(|it| it.0 != WHOLE && it.1 == [Decoration::Invariant as u32])
                 .map(|it| it.0)
                 .collect();
+            if let Some(block) = module.def(ty).filter(|_| !members.is_empty()) {
+                let nested = (module.operands(block).iter().zip(0..))
+                    .filter(|it| declared.entry(*it.0).marks & mark::INVARIANT != 0);
+                members.extend(nested.map(|it| it.1));
+            }
             if members.is_empty() || declared.entry(id).marks & mark::INVARIANT != 0 {
                 kept.push(args[at + 1]);
             }

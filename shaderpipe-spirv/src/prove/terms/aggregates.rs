@@ -17,6 +17,9 @@ pub mod relaxed {
     pub const SIGNED: u32 = 2;
 }
 
+/// Through how many nested gates `RelaxedPrecision` is moved.
+const MAX_HELD_DEPTH: u32 = 64;
+
 impl Terms {
     pub fn undef(&mut self, ty: Term) -> Term {
         self.undefined(self.is_new as u32, ty)
@@ -309,6 +312,9 @@ impl Terms {
             Kind::Relaxed if node.tag == how & !relaxed::COMPUTED => {
                 self.make(Kind::Relaxed, how, node.ty, &[self.operand(&node, 0)])
             }
+            Kind::Gate if how & relaxed::COMPUTED == 0 && node.ty.is_number() => {
+                self.hold_arms(value, how, MAX_HELD_DEPTH)
+            }
             _ if self.is_small(node.ty) => self.tabulate(node.ty, |terms, at| {
                 let part = terms.part(value, at);
                 terms.relax(part, how)
@@ -320,18 +326,31 @@ impl Terms {
         }
     }
 
-    /// The operand of an instruction that may itself drop its operands' precision, as `how` says.
+    /// Relaxes each value that nested gates choose from, so that it does not matter after which choice that happens.
+    fn hold_arms(&mut self, value: Term, how: u32, depth: u32) -> Term {
+        if !self.is(value, Kind::Gate) {
+            return self.relax(value, how);
+        } else if depth == 0 || self.has_failed() {
+            return self.make(Kind::Relaxed, how, self.ty(value), &[value]);
+        }
+        // The last word is too large for a term, which other keys have there.
+        let key = &[value.0, how, Op::Select as u32 | 1 << 30];
+        let (known, slot) = self.recall(key);
+        if known != NONE {
+            return known;
+        }
+        let [condition, yes, no] = self.first_args(value);
+        let [yes, no] = [yes, no].map(|arm| self.hold_arms(arm, how, depth - 1));
+        let held = self.gate(condition, [TRUE, TRUE], yes, no);
+        self.remember(slot, key, held);
+        held
+    }
+
+    /// An integer without the truncation that `how` describes, if it has that and was computed exactly.
     #[inline(always)]
     pub fn unheld(&self, value: Term, how: u32) -> Term {
         let node = self.node(value);
-        let is_same_sign = (node.tag ^ how) & relaxed::SIGNED == 0;
-        if matches!(node.kind, Kind::Relaxed)
-            && if node.ty.is_integer() {
-                is_same_sign
-            } else {
-                node.tag == 0
-            }
-        {
+        if matches!(node.kind, Kind::Relaxed) && node.tag == how {
             self.operand(&node, 0)
         } else {
             value

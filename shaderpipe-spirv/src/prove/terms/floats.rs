@@ -143,10 +143,9 @@ impl Terms {
         Some(self.normal(Op::FMul, 0, ty, &[x, both]))
     }
 
-    /// A product of vectors and matrices, or a transpose, whose one operand is given twice.
+    /// A product of vectors and matrices.
     pub fn linear(&mut self, op: Op, precise: u32, ty: Term, a: Term, b: Term) -> Term {
         let (op, args) = match op {
-            Op::Transpose => return self.transpose(a),
             // A driver may sum the two forms in different orders.
             Op::VectorTimesMatrix if self.keeps_order => {
                 return self.pair(Kind::Op, op as u32 | precise, ty, a, b);
@@ -164,7 +163,7 @@ impl Terms {
         self.make(Kind::Op, op as u32 | precise, ty, &args)
     }
 
-    fn transpose(&mut self, matrix: Term) -> Term {
+    pub fn transpose(&mut self, matrix: Term) -> Term {
         // The last word is too large for a term, which other keys have there.
         let key = &[matrix.0, 0, Op::Transpose as u32 | 1 << 30];
         let (known, slot) = self.recall(key);

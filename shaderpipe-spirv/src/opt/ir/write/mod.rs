@@ -283,7 +283,11 @@ fn is_visible(s: &Shader, variable: Value, plan: &Plan) -> bool {
     use StorageClass::*;
     s.has(variable, flag::EXPORTED)
         || match s.class_of(variable) {
-            Private | Workgroup => false,
+            Private => false,
+            // Workgroup blocks share their memory, so one's initializer clears the others too.
+            Workgroup => {
+                s.features.workgroup_aliasing && Variable(variable).initializer(s).is_some()
+            }
             Input => plan.preserve_interface || s.shades_each_sample(variable),
             Output => !plan.drop_outputs || Variable(variable).initializer(s).is_some(),
             UniformConstant | Uniform | StorageBuffer | PushConstant => plan.preserve_bindings,
