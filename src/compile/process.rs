@@ -158,6 +158,10 @@ pub(super) fn run_with_stack<T: Send + 'static>(
 #[cfg(feature = "wgsl")]
 pub(super) fn catch<T>(name: &str, work: impl FnOnce() -> T) -> Result<T, String> {
     use std::{cell::Cell, panic, sync::Once};
+    // Nothing can be caught then, and the hook's message is all that the user gets.
+    if cfg!(panic = "abort") {
+        return Ok(work());
+    }
     thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
     static WRAP_HOOK: Once = Once::new();
     WRAP_HOOK.call_once(|| {
