@@ -85,7 +85,9 @@ pub(super) fn translate(
             Ok(found) if found.verdict == Verdict::Different => {
                 let evidence = words::evidence(&found, None, 12).join("\n");
                 let advice = match found.counterexample.as_ref().is_some_and(may_be_rounding) {
-                    true => "; if that is only rounding, set `verify = \"off\"` for this shader",
+                    true => {
+                        "; the cause may be rounding or a wrong translation, and `verify = \"off\"` would ship either"
+                    }
                     false => "",
                 };
                 return Err(refuse(format!(
