@@ -23,7 +23,6 @@ use crate::reflect::Reflection;
 use code::{Code, emit};
 use names::Scope;
 pub use options::{Api, BindingOptions, MathTypes, Options};
-pub use pipelines::misfits_in_wgpu;
 use pipelines::{Pipeline, Pipelines};
 use structs::{Namespace, Origins, Structs};
 use tree::Folder;

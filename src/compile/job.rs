@@ -41,6 +41,8 @@ pub(crate) struct Compiled {
     pub wgsl: Option<String>,
     pub facts: Facts,
     pub warnings: Vec<Message>,
+    /// Warnings that are shown only under `lint`.
+    pub lints: Vec<Message>,
 }
 
 /// On failure there is at least one error, and there may be warnings.
@@ -326,6 +328,7 @@ impl Compiled {
     /// For the cache. The module comes last.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = self.warnings.to_bytes();
+        self.lints.put(&mut bytes);
         self.wgsl.put(&mut bytes);
         self.facts.put(&mut bytes);
         bytes.extend_from_slice(&binary::encode(&self.words, ByteOrder::Little));
@@ -336,6 +339,7 @@ impl Compiled {
         let reader = &mut Reader(bytes);
         Some(Self {
             warnings: Stored::take(reader)?,
+            lints: Stored::take(reader)?,
             wgsl: Stored::take(reader)?,
             facts: Stored::take(reader)?,
             words: binary::decode(reader.0).ok()?.0,

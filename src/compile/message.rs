@@ -52,6 +52,17 @@ impl Message {
         }
     }
 
+    /// A warning that starts with its code.
+    #[cfg(feature = "wgsl")]
+    pub(super) fn lint(code: &str, text: &str) -> Self {
+        Self::warning(format!("{code}: {text}"))
+    }
+
+    /// The code of a lint.
+    pub(crate) fn code(&self) -> &str {
+        self.text.split(':').next().unwrap_or_default()
+    }
+
     pub(super) fn with_note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self

@@ -14,6 +14,7 @@ pub(crate) mod facts;
 #[cfg(feature = "glslang")]
 mod glslang;
 mod graph;
+pub(crate) mod groups;
 #[cfg_attr(not(feature = "wesl"), allow(dead_code))]
 mod imports;
 mod includes;
@@ -24,6 +25,7 @@ mod message;
 pub(crate) mod needs;
 mod output;
 mod packages;
+pub(crate) mod pairs;
 mod paths;
 mod process;
 mod programs;

@@ -12,11 +12,13 @@ pub struct Needs {
     pub limits: Option<LayoutLimits>,
 }
 
-/// What a pipeline layout may hold. All but the first two count what one stage sees.
+/// What a pipeline layout may hold. All but the first four count what one stage sees.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LayoutLimits {
     pub groups: u32,
     pub bindings: u32,
+    pub dynamic_uniform_buffers: u32,
+    pub dynamic_storage_buffers: u32,
     pub textures: u32,
     pub samplers: u32,
     pub storage_buffers: u32,
@@ -145,21 +147,17 @@ impl Needs {
             .flatten()
     }
 
-    /// The names of a binding array and of a uniform buffer in its group that one entry point uses.
+    /// See `groups::array_clash`. A layout shows a binding to each stage that uses it.
     #[cfg(feature = "wgsl")]
-    pub fn array_beside_uniform(&self) -> Option<(&str, &str)> {
-        self.resources
-            .iter()
-            .filter(|it| it.count.is_some())
-            .find_map(|array| {
-                let uniform = self.resources.iter().find(|it| {
-                    it.kind.is_uniform_buffer()
-                        && it.count.is_none()
-                        && it.group == array.group
-                        && it.used_by.iter().any(|user| array.used_by.contains(user))
-                })?;
-                Some((array.name.as_str(), uniform.name.as_str()))
-            })
+    pub fn array_clash(&self) -> Option<(&str, String)> {
+        super::groups::array_clash(self.resources.iter().map(|it| super::groups::Member {
+            name: &it.name,
+            group: it.group,
+            kind: &it.kind,
+            is_array: it.count.is_some(),
+            is_dynamic: false,
+            is_visible: !it.used_by.is_empty(),
+        }))
     }
 
     fn has_every_user(&self) -> bool {
@@ -185,7 +183,12 @@ fn depends_on_adapter(format: &str, access: &str) -> bool {
 }
 
 stored! { Needs { resources, entry_points, immediate_size, limits } if Needs::has_every_user }
-stored! { LayoutLimits { groups, bindings, textures, samplers, storage_buffers, storage_textures, uniform_buffers } }
+stored! {
+    LayoutLimits {
+        groups, bindings, dynamic_uniform_buffers, dynamic_storage_buffers,
+        textures, samplers, storage_buffers, storage_textures, uniform_buffers
+    }
+}
 stored! { Resource { name, group, binding, count, kind, used_by } }
 stored! {
     enum ResourceKind {

@@ -36,6 +36,14 @@ impl Refusal {
         Self { text, whereabouts }
     }
 
+    /// The file and the line, if debug information gave them.
+    pub fn line(&self) -> Option<(String, u32)> {
+        match &self.whereabouts {
+            Whereabouts::Line(file, line) => Some((file.clone(), *line as u32)),
+            _ => None,
+        }
+    }
+
     pub fn locate(&self, source: &Source) -> crate::Diagnostic {
         let (mut message, files) = (Message::error(&self.text), source.files());
         match &self.whereabouts {
@@ -70,6 +78,34 @@ pub(crate) fn translate(
     settings: &Settings,
     name: &str,
 ) -> Result<Translated, Vec<Refusal>> {
+    with_naga(words, settings, name, super::wgsl::from_spirv::translate)
+        .map_err(|text| vec![Refusal::new(text)])?
+}
+
+/// A fence that becomes a barrier in WGSL, where it is not certain that the whole workgroup reaches it.
+#[cfg(feature = "translate")]
+pub(crate) fn doubtful_fence(module: &[u8], settings: &Settings) -> Option<Refusal> {
+    let (words, _) = settings
+        .emit
+        .wgsl
+        .then(|| crate::binary::decode(module))?
+        .ok()?;
+    with_naga(
+        words,
+        settings,
+        "the shader",
+        super::wgsl::from_spirv::doubtful_fence,
+    )
+    .ok()?
+}
+
+#[cfg(feature = "translate")]
+fn with_naga<T: Send + 'static>(
+    words: Vec<u32>,
+    settings: &Settings,
+    name: &str,
+    work: fn(&[u32], &Settings) -> T,
+) -> Result<T, String> {
     use super::{process, settings::DEFAULT_TIME_LIMIT};
     let (settings, limit) = (
         settings.clone(),
@@ -77,9 +113,12 @@ pub(crate) fn translate(
     );
     // Each operator in a chain takes five words, and the writer recurses over the chain.
     let stack = process::stack_for(words.len() as u64 / 40, 0);
-    let work = move || super::wgsl::from_spirv::translate(&words, &settings);
-    process::run_with_stack("naga", name, stack, limit, work)
-        .map_err(|text| vec![Refusal::new(text)])?
+    process::run_with_stack("naga", name, stack, limit, move || work(&words, &settings))
+}
+
+#[cfg(not(feature = "translate"))]
+pub(crate) fn doubtful_fence(_: &[u8], _: &Settings) -> Option<Refusal> {
+    None
 }
 
 #[cfg(not(feature = "translate"))]

@@ -4,14 +4,18 @@ use std::path::Path;
 
 use spirv::ExecutionModel;
 
+use super::lints;
 use super::results::Results;
 use super::units::Unit;
-use crate::codegen::{self, Api};
+use crate::codegen::Api;
+use crate::compile::pairs::{Side, misfits_in_wgpu};
 use crate::config::DEFAULT_LOCK;
 use crate::error::{Result, did_you_mean};
 use crate::module::Module;
 use crate::report::{Diagnostic, Report, Status};
 use crate::{binary, files, lock, reflect};
+
+const VARYING_LINT: &str = "unlike-varying";
 
 /// Adds the faults that only a check looks for.
 pub(super) fn run(results: &Results, report: &mut Report) {
@@ -185,22 +189,37 @@ fn check_pair(
     let (Some(outputs), Some(inputs)) = (outputs, inputs) else {
         return;
     };
-    let errors = reflect::mismatches(&outputs, &inputs);
-    let is_for_wgpu = results.built[fragment].linked.wgsl.is_some()
-        || results.options.rust.api == Some(Api::Wgpu);
-    let (mismatches, diagnostic): (_, fn(String) -> Diagnostic) =
-        match errors.is_empty() && is_for_wgpu {
-            true => (
-                codegen::misfits_in_wgpu(&outputs, &inputs),
-                Diagnostic::warning,
-            ),
-            false => (errors, Diagnostic::error),
-        };
-    for mismatch in mismatches {
-        let message = format!(
-            "{} does not fit {}: {mismatch}",
+    let misfit = |cause: &str| {
+        format!(
+            "{} does not fit {}: {cause}",
             units[fragment].output, units[vertex].output
-        );
-        faults.push(diagnostic(message).in_file(&units[fragment].file));
+        )
+    };
+    let (errors, file) = (
+        reflect::mismatches(&outputs, &inputs),
+        &units[fragment].file,
+    );
+    faults.extend(
+        errors
+            .iter()
+            .map(|it| Diagnostic::error(misfit(it)).in_file(file)),
+    );
+
+    let is_wgsl = |at: usize| results.built[at].linked.wgsl.is_some();
+    let is_for_wgpu = is_wgsl(fragment) || results.options.rust.api == Some(Api::Wgpu);
+    let profile = results.units.profiles[units[fragment].profile].as_ref();
+    if errors.is_empty() && is_for_wgpu && profile.is_ok_and(|it| lints::is_on(it, VARYING_LINT)) {
+        // The build's own warnings have been denied by now.
+        let diagnostic: fn(String) -> Diagnostic = match results.options.deny_warnings {
+            true => Diagnostic::error,
+            false => Diagnostic::warning,
+        };
+        let side = |found, at| Side {
+            found,
+            is_wgsl: is_wgsl(at),
+        };
+        for cause in misfits_in_wgpu(side(&outputs, vertex), side(&inputs, fragment)) {
+            faults.push(diagnostic(format!("{VARYING_LINT}: {}", misfit(&cause))).in_file(file));
+        }
     }
 }

@@ -117,15 +117,15 @@ fn naga_oils_syntax_is_named() {
 }
 
 #[test]
-fn a_condition_on_a_define_of_zero_is_warned_of() {
+fn a_condition_on_a_define_of_zero_is_a_lint() {
     let source = kernel("\n#ifdef SKIN\n#endif", "1.0");
     for (values, warns) in [("[0, 1]", true), ("[false, true]", false)] {
         let settings = format!("variants.defines.SKIN = {values}");
-        let printed = Project::new(&settings, &[("a.wgsl", &source)])
-            .build()
-            .ok()
-            .stderr;
-        let has_warning = printed.contains("`SKIN` is 0") && printed.contains("a.wgsl:2:");
+        let project = Project::new(&settings, &[("a.wgsl", &source)]);
+        project.build_with(|it| it.arg("--deny-warnings")).ok();
+        let printed = project.build_with(|it| it.arg("--lint")).ok().stderr;
+        let has_warning =
+            printed.contains("ifdef-zero: `SKIN` is 0") && printed.contains("a.wgsl:2:");
         assert_eq!(has_warning, warns, "{printed}");
     }
 }

@@ -480,61 +480,195 @@ fn an_unused_binding_that_a_target_cannot_have_is_left_out_of_the_layout() {
     }
 }
 
+const ARRAY: &str = "enable wgpu_binding_array;\n@group(0) @binding(0) var<uniform> chosen: vec4u;\n\
+                     @group(0) @binding(1) var atlas: binding_array<texture_2d<f32>, 4>;";
+
 #[test]
 fn a_binding_array_cannot_share_a_group_with_a_uniform_buffer() {
-    let head = "enable wgpu_binding_array;\n@group(0) @binding(0) var<uniform> chosen: vec4u;\n\
-                @group(0) @binding(1) var atlas: binding_array<texture_2d<f32>, 4>;";
-    let source = pixel(head, "textureLoad(atlas[chosen.x], vec2u(), 0)");
-    let project = Project::new(FOR_WGPU, &[("a.wgsl", &source)]);
-    assert_has(
-        &project.build().ok().stderr,
-        &["warning", "a.wgsl:3:", "move `atlas` or `chosen`"],
-    );
-    let build = || project.build_with(|command| command.args(["--targets", "vulkan"]));
-    build().fails_with(&[
-        "cannot describe the pipeline of a.wgsl",
-        "binding array, `atlas`",
-    ]);
-    project.write(
-        "shaders/a.wgsl",
-        source.replace("(0) @binding(1)", "(1) @binding(1)"),
-    );
-    assert!(!build().ok().stderr.contains("warning"));
+    let together = pixel(ARRAY, "textureLoad(atlas[chosen.x], vec2u(), 0)");
+    let apart = pixel(ARRAY, "textureLoad(atlas[1], vec2u(), 0)")
+        + "@vertex fn place() -> @builtin(position) vec4f { return vec4f(chosen); }";
+    for source in [together, apart] {
+        let project = Project::new(
+            &format!("{FOR_WGPU}deny-warnings = true"),
+            &[("a.wgsl", &source)],
+        );
+        let clash = "binding array, `atlas`, and a uniform buffer, `chosen`";
+        project.build().ok();
+        project.build_with(|it| it.arg("--lint")).fails_with(&[
+            "array-beside-uniform: ",
+            "a.wgsl:3:",
+            clash,
+        ]);
+        let build = || project.build_with(|it| it.args(["--targets", "vulkan"]));
+        build().fails_with(&["cannot describe the pipeline of a.wgsl", clash]);
+        project.write(
+            "shaders/a.wgsl",
+            source.replace("(0) @binding(1)", "(1) @binding(1)"),
+        );
+        project
+            .build_with(|it| it.args(["--targets", "vulkan", "--lint"]))
+            .ok();
+    }
 }
 
 #[test]
-fn a_nested_alignment_that_a_browser_would_honour_is_reported() {
+fn an_unused_uniform_buffer_may_be_beside_an_array_unless_it_is_dynamic() {
+    let source = pixel(ARRAY, "textureLoad(atlas[1], vec2u(), 0)");
+    let settings = format!("{FOR_WGPU}targets = 'vulkan'\nlint = true\ndeny-warnings = true\n");
+    let project = Project::new(&settings, &[]);
+    for rest in ["@compute @workgroup_size(1) fn idle() {}", ""] {
+        project.write("shaders/a.wgsl", format!("{source}{rest}"));
+        project.build().ok();
+        assert!(!project.read("shaders.rs").contains("pub mod render"));
+    }
+    project.write(
+        "settings.toml",
+        settings + "bindings.chosen.dynamic-offset = true",
+    );
+    project
+        .build()
+        .fails_with(&["and a dynamic offset, `chosen`"]);
+}
+
+/// A fragment shader that adds up `count` bindings. `#` stands for the number of each.
+fn sum_of(count: usize, declaration: &str, value: &str) -> String {
+    let each = |text: &str| Vec::from_iter((0..count).map(|at| text.replace('#', &at.to_string())));
+    pixel(
+        &each(&format!("@group(0) @binding(#) {declaration};")).join("\n"),
+        &each(value).join(" + "),
+    )
+}
+
+#[test]
+fn an_external_texture_counts_as_four() {
+    let videos = |count| {
+        sum_of(
+            count,
+            "var t#: texture_external",
+            "textureLoad(t#, vec2i())",
+        )
+    };
+    let project = Project::new(
+        &format!("{FOR_WGPU}targets = 'webgpu'"),
+        &[("a.wgsl", &videos(4))],
+    );
+    project.build().ok();
+    project.write("shaders/a.wgsl", videos(5));
+    project
+        .build()
+        .fails_with(&["needs sampled textures: 20", "a.wgsl:5:"]);
+
+    let fifth = "@group(1) @binding(0) var last: texture_external;\n\
+                 @fragment fn other() -> @location(0) vec4f { return textureLoad(last, vec2i()); }";
+    project.write("shaders/a.wgsl", videos(4) + fifth);
+    project
+        .build()
+        .fails_with(&["its layout shows 20 sampled textures"]);
+}
+
+#[test]
+fn dynamic_offsets_have_limits_of_their_own() {
+    for (space, most) in [("uniform", 8), ("storage", 4)] {
+        let source = sum_of(most + 1, &format!("var<{space}> b#: vec4f"), "b#");
+        let build = |count: usize| {
+            let mut settings = format!("{FOR_WGPU}targets = 'webgpu'\n");
+            settings.extend((0..count).map(|at| format!("bindings.b{at}.dynamic-offset = true\n")));
+            Project::new(&settings, &[("a.wgsl", &source)]).build()
+        };
+        build(most).ok();
+        build(most + 1).fails_with(&[&format!(
+            "{} {space} buffers with a `dynamic-offset`",
+            most + 1
+        )]);
+    }
+}
+
+#[test]
+fn no_limit_holds_a_size_that_only_a_pipeline_settles() {
+    let sized = |size: &str, length: &str| {
+        format!(
+            "override W: u32; override H: u32; override L: u32; override PART = 1024 / W;\n\
+             var<workgroup> tile: array<f32, {length}>;\n\
+             @compute @workgroup_size({size}) fn main() {{ tile[0] = 1; }}"
+        )
+    };
+    let files = [
+        ("tile.wgsl", &*sized("W, H", "L / 32")),
+        ("cube.wgsl", &sized("L, L, L", "L / 8")),
+        ("part.wgsl", &sized("PART", "8192 / L")),
+        ("wide.wgsl", &sized("W, 300", "L / 32")),
+        ("long.wgsl", &sized("W", "8192")),
+    ];
+    let project = Project::new("emit = 'wgsl'\ntargets = 'webgpu'", &files);
+    let build = project.build().fails_with(&["in y: 300", "memory: 32768"]);
+    assert_eq!(build.failed(), ["long.wgsl.wgsl", "wide.wgsl.wgsl"]);
+
+    // `W` and `H` are not raised along with `L`.
+    let project = Project::new("emit = 'wgsl'\ncode = 'shaders.rs'", &files[..1]);
+    project.build().ok();
+    assert_has(&project.read("shaders.rs"), &["[1, 1, 1]"]);
+}
+
+#[test]
+fn a_nested_alignment_is_refused_only_where_a_browser_would_move_something() {
+    // The members, the buffer's type, whether a browser's layout differs, and whether anything moves in it.
     let cases = [
-        ("offset", "n: u32, inner: Inner", true),
-        ("array", "n: u32, inner: array<Inner>", true),
-        ("size", "inner: Inner, n: u32", true),
-        ("repeated", "n: u32, @align(16) inner: Inner", false),
-        ("natural", "n: vec4u, inner: Inner", false),
+        ("offset", "n: u32, inner: Inner", "Outer", true, true),
+        (
+            "array",
+            "n: u32, inner: array<Inner, 2>",
+            "Outer",
+            true,
+            true,
+        ),
+        ("size", "inner: Inner, n: u32", "Outer", true, false),
+        ("stride", "inner: Inner, n: u32", "array<Outer>", true, true),
+        ("pushed", "inner: Inner, n: u32", "Tight", true, true),
+        ("roomy", "inner: Inner, n: u32", "Roomy", false, false),
+        (
+            "repeated",
+            "n: u32, @align(16) inner: Inner",
+            "Outer",
+            false,
+            false,
+        ),
+        ("natural", "n: vec4u, inner: Inner", "Outer", false, false),
     ];
     let project = Project::new("emit = 'wgsl'", &[]);
-    for (name, members, _) in cases {
+    for (name, members, ty, ..) in cases {
         let head = format!(
             "const HALF = 8; struct Inner {{ @align(HALF * 2) x: f32 }}\nstruct Outer {{ {members} }}\n\
-             @group(1) @binding(0) var<storage> outer: Outer;"
+             struct Tight {{ o: Outer, last: f32 }} struct Roomy {{ o: Outer, last: vec4f }}\n\
+             @group(1) @binding(0) var<storage> outer: {ty}; fn one() -> f32 {{ _ = &outer; return 1; }}"
         );
-        project.write(&format!("shaders/{name}.wgsl"), kernel(&head, "1.0"));
+        project.write(&format!("shaders/{name}.wgsl"), kernel(&head, "one()"));
     }
-    let build = |target: &str| project.build_with(|command| command.args(["--targets", target]));
-    let (warned, refused) = (
-        project.build().ok(),
-        build("webgpu").fails_with(&["give `inner` an `@align(16)`"]),
-    );
-    for (name, _, differs) in cases {
+    let offset = project.read("shaders/offset.wgsl");
+    project.write("shaders/unused.wgsl", offset.replace("_ = &outer;", ""));
+    let hiding =
+        offset.replace("n: u32", "n: f32").replace("one()", "u32()") + "const probe0_0 = 1;";
+    project.write("shaders/hiding.wgsl", hiding);
+    let others = [
+        ("unused", "", "", false, false),
+        ("hiding", "", "", true, true),
+    ];
+
+    let build = |arguments: &[&str]| project.build_with(|it| it.args(arguments));
+    build(&["--deny-warnings"]).ok();
+    build(&["--deny-warnings", "--lint", "--targets", "metal"]).ok();
+    let warned = build(&["--lint"]).ok().stderr;
+    let refused = build(&["--targets", "webgpu"]).fails_with(&["give `inner` an `@align(16)`"]);
+    for (name, _, _, differs, moves) in cases.into_iter().chain(others) {
         assert_eq!(
-            warned.stderr.contains(&format!("{name}.wgsl:2:")),
+            warned.contains(&format!("{name}.wgsl:2:")),
             differs,
-            "{}",
-            warned.stderr
+            "{name}: {warned}"
         );
         assert_eq!(
             refused.failed().contains(&format!("{name}.wgsl.wgsl")),
-            differs
+            moves,
+            "{name}"
         );
     }
-    assert!(!build("metal").ok().stderr.contains("warning"));
 }

@@ -299,6 +299,142 @@ fn a_fence_that_would_become_a_divergent_barrier_is_refused() {
 }
 
 #[test]
+fn a_fence_is_refused_only_if_invocations_are_known_to_part() {
+    let fenced = |condition: &str| {
+        compute(
+            "",
+            &format!("if ({condition}) {{ a[at] = 1;\nmemoryBarrierBuffer(); a[8] = 2; }}"),
+        )
+    };
+    let files = [
+        (
+            "atomic.comp",
+            &*fenced("atomicAdd(a[9], 1) == 0").replace("a[at] = 1", "atomicAdd(a[at], 1)"),
+        ),
+        ("column.comp", &fenced("gl_GlobalInvocationID.x < 9")),
+        ("own.comp", &fenced("a[at] > 0")),
+        (
+            "alone.comp",
+            &fenced("gl_GlobalInvocationID.x < 9").replace("x = 4", "x = 1"),
+        ),
+        ("row.comp", &fenced("gl_GlobalInvocationID.y < 9")),
+        ("shared.comp", &fenced("a[9] > 0")),
+    ];
+    for preset in ["none", "performance"] {
+        let Some(project) = glsl(&format!("preset = '{preset}'\nverify = 'off'"), &files) else {
+            return;
+        };
+        let build = project.build().fails_with(&["`memoryBarrierBuffer()`"]);
+        assert_eq!(
+            build.failed(),
+            ["atomic.comp.wgsl", "column.comp.wgsl", "own.comp.wgsl"]
+        );
+    }
+
+    let project = glsl("deny-warnings = true", &[files[3], files[5]]).unwrap();
+    let build = |arguments: &[&str]| project.build_with(|it| it.args(arguments));
+    build(&[]).ok();
+    let linted = build(&["--lint", "--allow", "race"])
+        .fails_with(&["divergent-barrier: in WGSL", "shared.comp:6"]);
+    assert!(!linted.stderr.contains("alone.comp:"), "{}", linted.stderr);
+    build(&["--lint", "--allow", "race", "--allow", "divergent-barrier"]).ok();
+    build(&["--targets", "webgpu"]).fails_with(&["must be in uniform control flow"]);
+}
+
+#[test]
+fn a_coherent_member_needs_a_feature_only_in_wgsl() {
+    for qualifier in ["coherent", "volatile"] {
+        let source =
+            compute("", "a[at] += 1;").replace("uint a[]", &format!("{qualifier} uint a[]"));
+        let Some(project) = glsl("targets = 'webgpu'", &[("a.comp", &source)]) else {
+            return;
+        };
+        project
+            .build()
+            .fails_with(&["no feature MEMORY_DECORATION", "'B'", "a.comp:3:"]);
+        project.write("settings.toml", "targets = ['webgpu', 'metal']");
+        project.build().ok();
+    }
+}
+
+#[test]
+fn floats_of_every_width_are_classified() {
+    let source = |ty: &str, scale: &str| {
+        let head = "#extension GL_EXT_shader_explicit_arithmetic_types : require\nlayout(location = 0) flat in uint k;";
+        let tests =
+            "color = float(isnan(x)) + 2.0 * float(isinf(x)) + 4.0 * float(isinf(VEC(x, 1)).x)";
+        fragment(
+            head,
+            &format!("0.0; {ty} x = {ty}(uintBitsToFloat(k)) * {scale}; {tests}"),
+        )
+    };
+    let files = [
+        (
+            "half.frag",
+            &*source("float16_t", "2.0hf").replace("VEC", "f16vec2"),
+        ),
+        (
+            "double.frag",
+            &source("double", "1e300lf").replace("VEC", "dvec2"),
+        ),
+    ];
+    let Some(project) = glsl("", &files) else {
+        return;
+    };
+    project.build().ok();
+    for (name, _) in files {
+        // `run` gives no bits to a NaN that is computed, so it cannot try one.
+        for (value, class) in [(3.0, ":0.0"), (f32::NEG_INFINITY, ":6.0")] {
+            assert_has(
+                &outputs(&project, name, &[&format!("0={}", value.to_bits())]),
+                &[class],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_struct_with_a_row_major_matrix_may_be_copied_and_not_made() {
+    let storing = |code: &str| {
+        format!(
+            "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\" %buffer
+             OpExecutionMode %main LocalSize 1 1 1 OpDecorate %buffer DescriptorSet 0 OpDecorate %buffer Binding 0
+             OpMemberDecorate %Pose 0 Offset 0 OpMemberDecorate %Pose 0 RowMajor OpMemberDecorate %Pose 0 MatrixStride 16
+             OpDecorate %All Block OpMemberDecorate %All 0 Offset 0 OpMemberDecorate %All 1 Offset 64
+             %void = OpTypeVoid %procedure = OpTypeFunction %void %float = OpTypeFloat 32 %int = OpTypeInt 32 1
+             %vec = OpTypeVector %float 4 %mat = OpTypeMatrix %vec 4 %Pose = OpTypeStruct %mat %All = OpTypeStruct %Pose %Pose
+             %to_all = OpTypePointer StorageBuffer %All %to_pose = OpTypePointer StorageBuffer %Pose
+             %to_mat = OpTypePointer StorageBuffer %mat %buffer = OpVariable %to_all StorageBuffer
+             %zero = OpConstant %int 0 %one = OpConstant %int 1
+             %main = OpFunction %void None %procedure %start = OpLabel
+             %from = OpAccessChain %to_pose %buffer %zero %to = OpAccessChain %to_pose %buffer %one
+             {code} OpReturn OpFunctionEnd"
+        )
+    };
+    let made = "%inside = OpAccessChain %to_mat %buffer %zero %zero %m = OpLoad %mat %inside %pose = OpCompositeConstruct %Pose %m";
+    let copied = "%old = OpLoad %Pose %from %m = OpCompositeExtract %mat %old 0 %pose = OpCompositeConstruct %Pose %m";
+    for code in ["%pose = OpLoad %Pose %from", copied] {
+        let source = storing(&format!("{code} OpStore %to %pose"));
+        Project::new("emit = 'wgsl'\npreset = 'none'", &[("a.spvasm", &source)])
+            .build()
+            .ok();
+    }
+    for store in [
+        "OpStore %to %pose",
+        "%all = OpCompositeConstruct %All %pose %pose OpStore %buffer %all",
+    ] {
+        let source = storing(&format!("{made} {store}"));
+        let project = Project::new(
+            "emit = 'wgsl'\npreset = 'none'\nverify = 'off'",
+            &[("a.spvasm", &source)],
+        );
+        project
+            .build()
+            .fails_with(&["store into a `row_major` matrix"]);
+    }
+}
+
+#[test]
 fn what_naga_would_leave_out_is_refused_without_a_comparison() {
     let head = "layout(binding = 0) uniform sampler2D t; layout(binding = 1) uniform sampler2DShadow s;\n\
                 layout(location = 0) in vec3 p;";
@@ -365,7 +501,43 @@ fn only_a_difference_of_floats_is_put_down_to_rounding() {
         "fract(mod(x * 1000.0, 0.7) * 10000.0)",
     );
     project.write("shaders/a.frag", magnified);
-    project.build().fails_with(&[ADVICE]);
+    project
+        .build()
+        .fails_with(&[ADVICE, "or a wrong translation"]);
+}
+
+/// Whether `check` passes, and what it prints.
+fn check(project: &Project, arguments: &[&str]) -> (bool, String) {
+    let mut check = plugin();
+    check.current_dir(project.path("")).args([
+        "check",
+        "shaders",
+        "--config",
+        "settings.toml",
+        "--no-cache",
+    ]);
+    let checked = check.args(arguments).output().unwrap();
+    (
+        checked.status.success(),
+        String::from_utf8_lossy(&checked.stderr).into(),
+    )
+}
+
+#[test]
+fn centroid_parts_a_pair_only_in_wgsl() {
+    let vertex = "#version 450\nlayout(location = 0) out float v; void main() { v = 1; gl_Position = vec4(0); }";
+    let pixel = fragment("layout(location = 0) centroid in float v;", "v");
+    let settings = "api = 'wgpu'\npair-by-name = true\nlint = true\ndeny-warnings = true";
+    let Some(project) = glsl(settings, &[("a.vert", vertex), ("a.frag", &pixel)]) else {
+        return;
+    };
+    assert_has(
+        &check(&project, &[]).1,
+        &["error", "unlike-varying: ", "`centroid f32`"],
+    );
+    project.write("settings.toml", settings);
+    let (passes, printed) = check(&project, &[]);
+    assert!(passes, "{printed}");
 }
 
 #[test]
@@ -387,17 +559,15 @@ fn a_pair_that_only_vulkan_takes_is_reported() {
         project.write("shaders/a.frag", fragment(&head, "v.x + id"));
         let misfit =
             read.map(|it| format!("location 0 is written as `vec3<f32>` and read as `{it}<f32>`"));
-        let mut check = plugin();
-        check.current_dir(project.path("")).args([
-            "check",
-            "shaders",
-            "--config",
-            "settings.toml",
-            "--no-cache",
-        ]);
-        let checked = check.output().unwrap();
-        let printed = String::from_utf8_lossy(&checked.stderr);
-        assert!(checked.status.success(), "{printed}");
+        let (passes, printed) = check(&project, &["--lint"]);
+        assert!(
+            passes && check(&project, &["--deny-warnings"]).0,
+            "{printed}"
+        );
+        assert_eq!(
+            check(&project, &["--lint", "--deny-warnings"]).0,
+            misfit.is_none()
+        );
         let build = project.build_with(|command| command.args(["--targets", "webgpu"]));
         match misfit {
             Some(misfit) => {

@@ -4,27 +4,27 @@
 use std::collections::BTreeMap;
 
 use super::groups::{Slot, Stages};
-use crate::compile::needs::{LayoutLimits, Resource, ResourceKind};
+use crate::compile::groups::{Counted, Member, array_clash};
+use crate::compile::needs::{LayoutLimits, Resource};
 
-/// What a kind counts as, and how many of those one stage may see.
-fn limit_of(kind: &ResourceKind, limits: &LayoutLimits) -> Option<(&'static str, u32)> {
-    Some(match kind {
-        _ if kind.is_uniform_buffer() => ("uniform buffers", limits.uniform_buffers),
-        ResourceKind::Buffer { .. } => ("storage buffers", limits.storage_buffers),
-        ResourceKind::Sampler { .. } => ("samplers", limits.samplers),
-        ResourceKind::Texture { .. } | ResourceKind::ExternalTexture => {
-            ("sampled textures", limits.textures)
-        }
-        ResourceKind::StorageTexture { .. } => ("storage textures", limits.storage_textures),
-        ResourceKind::AccelerationStructure { .. } => return None,
-    })
+/// How many one stage may see.
+fn limit_of(counted: Counted, limits: &LayoutLimits) -> u32 {
+    match counted {
+        Counted::Texture => limits.textures,
+        Counted::Sampler => limits.samplers,
+        Counted::StorageBuffer => limits.storage_buffers,
+        Counted::StorageTexture => limits.storage_textures,
+        Counted::UniformBuffer => limits.uniform_buffers,
+    }
 }
 
 /// Whether any layout can have this resource.
 pub(super) fn has_room_for(resource: &Resource, limits: &LayoutLimits) -> bool {
     resource.group < limits.groups
         && resource.binding < limits.bindings
-        && limit_of(&resource.kind, limits).is_none_or(|limit| limit.1 > 0)
+        && Counted::of(&resource.kind)
+            .iter()
+            .all(|&it| limit_of(it, limits) > 0)
 }
 
 /// Why wgpu would refuse a layout of these slots, each with its group.
@@ -32,31 +32,47 @@ pub(super) fn fault<'a>(
     slots: impl Iterator<Item = (u32, &'a Slot, &'a Stages)> + Clone,
     limits: &LayoutLimits,
 ) -> Option<String> {
-    let mut counts = BTreeMap::<_, u32>::new();
     // Arrays of bindings have limits of their own.
-    for (_, slot, stages) in slots.clone().filter(|it| it.1.count.is_none()) {
-        if let Some(limit) = limit_of(&slot.kind, limits) {
+    let single = slots.clone().filter(|it| it.1.count.is_none());
+    let mut counts = BTreeMap::<_, u32>::new();
+    for (_, slot, stages) in single.clone() {
+        for &counted in Counted::of(&slot.kind) {
             stages
                 .iter()
-                .for_each(|stage| *counts.entry((stage, limit)).or_default() += 1);
+                .for_each(|stage| *counts.entry((stage, counted)).or_default() += 1);
         }
     }
-    if let Some(((stage, (what, most)), count)) = counts
-        .into_iter()
-        .find(|((_, limit), count)| *count > limit.1)
-    {
-        return Some(format!(
-            "its layout shows {count} {what} to the {} stage, and the limit of its targets is {most}; entry points and \
-             shaders that share a group add up, so part them, or set `drop-unused-bindings`",
-            stage.to_lowercase()
-        ));
+    for ((stage, counted), count) in counts {
+        let (what, most) = (counted.plural(), limit_of(counted, limits));
+        if count > most {
+            return Some(format!(
+                "its layout shows {count} {what} to the {} stage, and the limit of its targets is {most}; entry points and \
+                 shaders that share a group add up, so part them, or set `drop-unused-bindings`",
+                stage.to_lowercase()
+            ));
+        }
     }
-    slots.clone().filter(|it| it.1.count.is_some()).find_map(|(group, array, _)| {
-        let clashes = |slot: &Slot| slot.is_dynamic || slot.count.is_none() && slot.kind.is_uniform_buffer();
-        let (_, other, _) = slots.clone().find(|it| it.0 == group && clashes(it.1))?;
-        Some(format!(
-            "wgpu refuses a group that has both a binding array, `{}`, and a uniform buffer or a dynamic offset, `{}`",
-            array.name, other.name
-        ))
-    })
+    for (counted, most) in [
+        (Counted::UniformBuffer, limits.dynamic_uniform_buffers),
+        (Counted::StorageBuffer, limits.dynamic_storage_buffers),
+    ] {
+        let dynamic = single
+            .clone()
+            .filter(|it| it.1.is_dynamic && Counted::of(&it.1.kind) == [counted]);
+        let (count, what) = (dynamic.count(), counted.plural());
+        if count > most as usize {
+            return Some(format!(
+                "its layout has {count} {what} with a `dynamic-offset`, and the limit of its targets is {most}"
+            ));
+        }
+    }
+    let members = slots.map(|(group, slot, stages)| Member {
+        name: &slot.name,
+        group,
+        kind: &slot.kind,
+        is_array: slot.count.is_some(),
+        is_dynamic: slot.is_dynamic,
+        is_visible: !stages.is_empty(),
+    });
+    array_clash(members).map(|it| it.1)
 }

@@ -4,7 +4,6 @@ mod fit;
 mod groups;
 mod program;
 mod translate;
-mod varyings;
 mod vertices;
 mod vulkan;
 mod wgpu;
@@ -18,7 +17,6 @@ use crate::compile::needs::{LayoutLimits, Needs};
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
 use crate::reflect::Reflection;
 use groups::Groups;
-pub use varyings::misfits_in_wgpu;
 use vertices::InBuffers;
 
 /// Far more sets than any device has. A layout has a place for each, up to the last that is used.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::groups::{Groups, Slot, Stages};
 use super::program::{Program, method, overrides};
 use super::vertices::{VertexBuffers, fallback_name};
-use super::{Pipeline, Pipelines, array_length, check_set, fit, identifier, misfits_in_wgpu};
+use super::{Pipeline, Pipelines, array_length, check_set, fit, identifier};
 use crate::codegen::code::{Code, emit};
 use crate::codegen::names::{self, Scope};
 use crate::codegen::structs::Structs;
 use crate::codegen::{Entry, shader};
 use crate::compile::needs::{Attribute, LayoutLimits, Needs, ResourceKind};
+use crate::compile::pairs::{Side, misfits_in_wgpu};
 use crate::reflect::Reflection;
 
 /// The slots of a pipeline layout, by group and binding.
@@ -161,8 +162,13 @@ impl Pipelines<'_> {
         let mut partners = Vec::new();
         for other in others.filter(agrees) {
             let theirs = shader::reflection(other, true);
+            let side = |found, of: &Entry| Side {
+                found,
+                is_wgsl: of.wgsl.is_some(),
+            };
             if let (Some(vertex), Some(fragment), Some(_)) = (&theirs, found, own.limits)
-                && let Some(misfit) = misfits_in_wgpu(vertex, fragment).first()
+                && let Some(misfit) =
+                    misfits_in_wgpu(side(vertex, other), side(fragment, entry)).first()
             {
                 return Err(format!("it does not fit {}: {misfit}", other.source));
             }

@@ -17,13 +17,10 @@ fn is_external(ty: &TypeInner) -> bool {
 }
 
 /// The name of a binding that is one.
-pub(super) fn first_name(module: &Module) -> Option<&str> {
-    let mut globals = module.global_variables.iter();
-    globals
-        .find(|it| is_external(&module.types[it.1.ty].inner))?
-        .1
-        .name
-        .as_deref()
+pub(super) fn names(module: &Module) -> impl Iterator<Item = &str> {
+    let globals = module.global_variables.iter();
+    let externals = globals.filter(|it| is_external(&module.types[it.1.ty].inner));
+    externals.filter_map(|it| it.1.name.as_deref())
 }
 
 /// The text with a 2D texture in place of each, if it has any, for the module that stands for it. The lines stay.

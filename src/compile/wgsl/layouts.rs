@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use spirv::{Decoration, Op, StorageClass};
 
-use super::repair::{all, pointee};
+use super::queries::{all, pointee};
 use crate::edit::{Editor, Id, Instruction, Place};
 use crate::error::Result;
 

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use spirv::{ExecutionModel, Op, StorageClass};
 
+use super::unsettled::Unsettled;
 use crate::compile::Target;
-use crate::compile::needs::LayoutLimits;
+use crate::compile::groups::Counted;
+use crate::compile::needs::{LayoutLimits, ResourceKind};
 use crate::module::{self, Id, Module, ModuleInfo};
 use crate::reflect::{Binding, BindingKind, EntryPoint, Length, Reflection, StageVariable};
 
@@ -14,6 +16,8 @@ struct Limit(&'static str, u64, u64);
 
 const GROUPS: Limit = Limit("max_bind_groups", 4, 4);
 const BINDINGS: Limit = Limit("max_bindings_per_bind_group", 1000, 1000);
+const DYNAMIC_UNIFORM: Limit = Limit("max_dynamic_uniform_buffers_per_pipeline_layout", 8, 8);
+const DYNAMIC_STORAGE: Limit = Limit("max_dynamic_storage_buffers_per_pipeline_layout", 4, 0);
 const TEXTURES: Limit = Limit("max_sampled_textures_per_shader_stage", 16, 16);
 const SAMPLERS: Limit = Limit("max_samplers_per_shader_stage", 16, 16);
 const STORAGE_BUFFERS: Limit = Limit("max_storage_buffers_per_shader_stage", 8, 0);
@@ -51,6 +55,8 @@ pub(super) fn of_layouts(targets: &[Target]) -> Option<LayoutLimits> {
     Some(LayoutLimits {
         groups: least(GROUPS)?,
         bindings: least(BINDINGS)?,
+        dynamic_uniform_buffers: least(DYNAMIC_UNIFORM)?,
+        dynamic_storage_buffers: least(DYNAMIC_STORAGE)?,
         textures: least(TEXTURES)?,
         samplers: least(SAMPLERS)?,
         storage_buffers: least(STORAGE_BUFFERS)?,
@@ -65,15 +71,30 @@ pub(super) struct Excess {
     pub name: String,
 }
 
+/// What is true of a WGSL source, and not of the module that stands for it.
+#[derive(Default)]
+pub(super) struct Caveats<'a> {
+    /// The names of the 2D textures that stand for external ones.
+    pub externals: Vec<&'a str>,
+    pub unsettled: Unsettled<'a>,
+}
+
 struct Check<'a> {
+    caveats: &'a Caveats<'a>,
     target: Target,
     module: &'a Module,
     reflection: &'a Reflection,
     found: Vec<Excess>,
 }
 
-pub(super) fn check(module: &Module, reflection: &Reflection, target: Target) -> Vec<Excess> {
+pub(super) fn check(
+    module: &Module,
+    reflection: &Reflection,
+    target: Target,
+    caveats: &Caveats,
+) -> Vec<Excess> {
     let mut check = Check {
+        caveats,
         target,
         module,
         reflection,
@@ -165,31 +186,44 @@ impl Check<'_> {
                 name: name.clone(),
             });
         }
-        let counted: [(&Limit, &[BindingKind], &str); 5] = [
+        let counted: [(&Limit, &[BindingKind], Counted); 5] = [
             (
                 &TEXTURES,
                 &[SampledImage, CombinedImageSampler, UniformTexelBuffer],
-                "sampled textures",
+                Counted::Texture,
             ),
-            (&SAMPLERS, &[Sampler, CombinedImageSampler], "samplers"),
-            (&STORAGE_BUFFERS, &[StorageBuffer], "storage buffers"),
+            (
+                &SAMPLERS,
+                &[Sampler, CombinedImageSampler],
+                Counted::Sampler,
+            ),
+            (&STORAGE_BUFFERS, &[StorageBuffer], Counted::StorageBuffer),
             (
                 &STORAGE_TEXTURES,
                 &[StorageImage, StorageTexelBuffer],
-                "storage textures",
+                Counted::StorageTexture,
             ),
-            (&UNIFORM_BUFFERS, &[UniformBuffer], "uniform buffers"),
+            (&UNIFORM_BUFFERS, &[UniformBuffer], Counted::UniformBuffer),
         ];
-        for (limit, kinds, what) in counted {
+        for (limit, kinds, counted) in counted {
+            let (external, what) = (
+                Counted::of(&ResourceKind::ExternalTexture),
+                counted.plural(),
+            );
+            let weight = |binding: &Binding| match self.caveats.externals.contains(&&*binding.name)
+            {
+                true => external.iter().filter(|&&it| it == counted).count(),
+                false => kinds.contains(&binding.kind).into(),
+            };
             // Arrays of bindings come with a feature, and with limits of their own.
-            let is_counted =
-                |it: &&Binding| it.count == Length::Fixed(1) && kinds.contains(&it.kind);
             let used = self
                 .reflection
                 .bindings
                 .iter()
-                .filter(|it| it.used_by.contains(&index));
-            let used: Vec<&Binding> = used.filter(is_counted).collect();
+                .filter(|it| it.used_by.contains(&index) && it.count == Length::Fixed(1));
+            let used: Vec<&Binding> = used
+                .flat_map(|it| std::iter::repeat_n(it, weight(it)))
+                .collect();
             if let Some(first_past) = used.get(limit.on(self.target) as usize) {
                 self.hold_at(limit, used.len() as u64, name, &first_past.name, what);
             }
@@ -204,7 +238,9 @@ impl Check<'_> {
                 self.locations(name, &entry.outputs, &ATTACHMENTS, "color attachments");
             }
             ExecutionModel::GLCompute => {
-                let sizes = entry.workgroup_size.iter().flatten().map(default_of);
+                let open = self.caveats.unsettled.axes_of(name);
+                let sizes = entry.workgroup_size.iter().flatten().zip(open);
+                let sizes = sizes.map(|(size, is_open)| if is_open { 1 } else { default_of(size) });
                 let before = self.found.len();
                 for ((size, limit), axis) in sizes.clone().zip(&WORKGROUP_SIZE).zip(["x", "y", "z"])
                 {
@@ -269,7 +305,12 @@ impl Check<'_> {
             .filter(|it| it.op == Op::Variable && used.contains(&it.id));
         let variables =
             variables.filter(|it| module.operands(it)[0] == StorageClass::Workgroup as u32);
+        let is_open = |id| {
+            info.name(id)
+                .is_some_and(|it| self.caveats.unsettled.has(&it))
+        };
         let sizes: Vec<(u64, Id)> = variables
+            .filter(|it| !is_open(it.id))
             .map(|it| {
                 (
                     round_up(layout(info, info.element(info.ty(it.ty))).0, 16),

@@ -3,7 +3,7 @@
 use spirv::{Op, SourceLanguage};
 
 use super::linked::Linked;
-use super::repair::all;
+use super::queries::all;
 use crate::edit::{Editor, Id, Instruction};
 use crate::error::Result;
 

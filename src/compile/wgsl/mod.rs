@@ -17,6 +17,7 @@ mod outline;
 mod overrides;
 mod pointers;
 mod preprocess;
+mod queries;
 mod repair;
 mod spirv;
 #[cfg(feature = "translate")]
@@ -24,6 +25,8 @@ mod targets;
 mod text;
 #[cfg(feature = "translate")]
 mod uniformity;
+#[cfg(feature = "translate")]
+mod unsettled;
 #[cfg(feature = "wesl")]
 mod wesl;
 
@@ -35,7 +38,7 @@ use super::graph::File;
 use super::includes::Closure;
 use super::job::{Outcome, failure};
 use super::settings::{DEFAULT_TIME_LIMIT, unknown};
-use super::{Compiled, Job, Language, Message, Settings, Target, Value, Variant, process};
+use super::{Compiled, Job, Language, Message, Settings, Value, Variant, process};
 use crate::target::TargetEnv;
 use features::Checked;
 use linked::Linked;
@@ -102,7 +105,7 @@ impl Request {
         linked.text = features::without_subgroups_directive(linked.text);
         let mut compiled = self.translate(&linked)?;
         compiled
-            .warnings
+            .lints
             .extend(preprocess::tests_of_zero(&self.closure, &self.defines));
         Ok(compiled)
     }
@@ -152,8 +155,8 @@ impl Request {
             values.choose_spares(&shipped);
         }
         compiled
-            .warnings
-            .extend(self.check_alignment(linked, &shipped, text)?);
+            .lints
+            .extend(alignment::check(linked, &shipped, text, settings)?);
         compiled.words = spirv::write(self, &shipped, text, &values, &mut compiled.facts)?;
         if settings.debug_info {
             let relocated = lines::relocate(compiled.words, text, linked, &self.names);
@@ -163,67 +166,24 @@ impl Request {
             let warning = "naga cannot write this shader as SPIR-V, so `diff` sees its interface and not its code";
             compiled.warnings.push(Message::warning(warning));
         }
-        if let Some((array, uniform)) = compiled
-            .facts
-            .needs
-            .array_beside_uniform()
-            .filter(|_| settings.emit.wgsl)
-        {
-            let warning = Message::warning(format!(
-                "wgpu refuses a bind group with both a binding array and a uniform buffer; move `{array}` or `{uniform}`"
-            ));
+        if settings.emit.wgsl {
             compiled
-                .warnings
-                .push(linked.place(warning, linked.span_of(array).unwrap_or_default()));
+                .lints
+                .extend(needs::lint(&compiled.facts.needs, linked));
         }
         #[cfg(feature = "translate")]
         {
-            self.check_targets(linked, &shipped, &values, &compiled.words)?;
+            self.check_targets(linked, &outline, &shipped, &values, &compiled.words)?;
             compiled.facts.needs.limits = limits::of_layouts(&settings.targets);
         }
         Ok(compiled)
-    }
-
-    /// An error for the web, and a warning for WGSL that names no targets.
-    fn check_alignment(
-        &self,
-        linked: &Linked,
-        checked: &Checked,
-        text: &str,
-    ) -> Result<Option<Message>, Message> {
-        let Settings { targets, emit, .. } = &*self.settings;
-        let is_for_web = targets.contains(&Target::WebGpu);
-        let is_asked = is_for_web || emit.wgsl && targets.is_empty();
-        let Some(fault) = is_asked
-            .then(|| alignment::first_fault(&checked.module, text))
-            .flatten()
-        else {
-            return Ok(None);
-        };
-        let (holder, member) = (linked.written_name(fault.holder), fault.member);
-        let text = format!(
-            "a browser lays `{holder}` out differently from native wgpu and the generated struct"
-        );
-        let message = match is_for_web {
-            true => Message::error(format!("on the target webgpu, {text}")),
-            false => Message::warning(text),
-        };
-        let message = message.with_note(format!(
-            "naga overlooks the `@align` inside the type of `{member}`; give `{member}` an `@align({})` as well",
-            fault.alignment
-        ));
-        let message = linked.place(message, linked.span_of(fault.holder).unwrap_or_default());
-        if is_for_web {
-            Err(message)
-        } else {
-            Ok(Some(message))
-        }
     }
 
     #[cfg(feature = "translate")]
     fn check_targets(
         &self,
         linked: &Linked,
+        outline: &Outline,
         checked: &Checked,
         values: &overrides::Values,
         words: &[u32],
@@ -232,6 +192,10 @@ impl Request {
             checked,
             text: &linked.text,
             constants: &values.constants(true),
+            caveats: &limits::Caveats {
+                externals: external::names(&checked.module).collect(),
+                unsettled: unsettled::Unsettled::of(outline, values),
+            },
             uniformity: &uniformity::Rule::ALL,
         };
         let place = |fault: targets::Fault| {

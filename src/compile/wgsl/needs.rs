@@ -8,6 +8,8 @@ use naga::{
     ShaderStage, StorageAccess, Type, TypeInner,
 };
 
+use super::linked::Linked;
+use crate::compile::Message;
 use crate::compile::needs::{Attribute, EntryNeeds, Needs, Resource, ResourceKind, VertexStruct};
 
 /// `written_name` gives a global's name as its file has it.
@@ -228,4 +230,11 @@ fn attributes(
         }],
         _ => Vec::new(),
     }
+}
+
+/// A lint for a group that wgpu refuses.
+pub(super) fn lint(needs: &Needs, linked: &Linked) -> Option<Message> {
+    let (array, text) = needs.array_clash()?;
+    let lint = Message::lint("array-beside-uniform", &text);
+    Some(linked.place(lint, linked.span_of(array).unwrap_or_default()))
 }

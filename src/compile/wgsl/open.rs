@@ -6,7 +6,7 @@ use spirv::{Decoration, Op};
 
 use super::outline::{Outline, Role};
 use super::overrides::{Setting, Values};
-use super::repair::all;
+use super::queries::all;
 use super::text;
 use crate::cache::checksum;
 use crate::edit::{Editor, Instruction};

@@ -11,7 +11,7 @@ use super::outline::Outline;
 use crate::compile::facts::Scalar;
 use crate::compile::settings::unknown;
 use crate::compile::tokens::text_at;
-use crate::compile::{Message, Settings, Variant};
+use crate::compile::{Message, Settings, Variant, process};
 use crate::opt::SpecKey;
 
 /// One for each of `declared`.
@@ -86,30 +86,40 @@ impl Values {
 
     /// Finds the least spare values with which the module is valid. With 1, an array of `N / 2` would be empty.
     pub fn choose_spares(&mut self, checked: &Checked) {
-        let is_unset = |it: &Setting| it.value.is_none() && !it.has_initializer;
-        let count = self.0.iter().filter(|it| is_unset(it)).count() as i32;
+        let unset: Vec<usize> = (0..self.0.len())
+            .filter(|&at| self.0[at].is_unset())
+            .collect();
+        let count = unset.len() as i32;
         // As powers of two: all alike, and then rising and falling, for a size such as `A - B`.
         let steps = [0, 1, -1]
             .into_iter()
-            .take(if count > 1 { 3 } else { count as usize });
-        for (step, least) in steps.flat_map(|step| (0..=10).map(move |least| (step, least))) {
-            for (at, setting) in (0..).zip(self.0.iter_mut().filter(|it| is_unset(it))) {
-                setting.spare =
-                    2f64.powi(least + step * if step < 0 { at + 1 - count } else { at });
+            .take(if count > 1 { 3 } else { unset.len() });
+        let mut tries = steps.flat_map(|step| (0..=10).map(move |least| (step, least)));
+        let is_found = tries.any(|(step, least)| {
+            for (rank, &at) in (0..).zip(&unset) {
+                self.0[at].spare =
+                    2f64.powi(least + step * if step < 0 { rank + 1 - count } else { rank });
             }
-            let constants = self.constants(true);
-            if pipeline_constants::process_overrides(
-                &checked.module,
-                &checked.info,
-                None,
-                &constants,
-            )
-            .is_ok()
-            {
-                return;
+            self.suit(checked)
+        });
+        // Most were raised only for the sake of another.
+        for at in unset {
+            let enough = if is_found {
+                self.0[at].spare.min(2f64.powi(32))
+            } else {
+                1.0
+            };
+            self.0[at].spare = 1.0;
+            while self.0[at].spare < enough && !self.suit(checked) {
+                self.0[at].spare *= 2.0;
             }
         }
-        self.0.iter_mut().for_each(|it| it.spare = 1.0);
+    }
+
+    fn suit(&self, Checked { module, info, .. }: &Checked) -> bool {
+        let constants = self.constants(true);
+        let fix = || pipeline_constants::process_overrides(module, info, None, &constants).is_ok();
+        process::catch("naga", fix).unwrap_or(false)
     }
 
     /// The values by the keys that naga wants.
@@ -171,6 +181,11 @@ impl Values {
 }
 
 impl Setting {
+    /// Whether only a pipeline gives it a value.
+    pub fn is_unset(&self) -> bool {
+        self.value.is_none() && !self.has_initializer
+    }
+
     fn set(&mut self, text: &str) -> Result<(), Message> {
         let number = match text.trim() {
             "true" => Some(1.0),

@@ -108,14 +108,17 @@ pub(super) fn link<'a>(
     Ok(join(closure, top, body))
 }
 
-/// A warning at the first test of each define that is 0. `#ifdef` takes that for on, and there is no `#if`.
+/// A lint at the first test of each define that is 0. `#ifdef` takes that for on, and there is no `#if`.
 pub(super) fn tests_of_zero(closure: &Closure, defines: &[(String, Value)]) -> Vec<Message> {
     let first_test = |name: &str| {
         closure.files.iter().enumerate().find_map(|(index, file)| {
             let mut commands = file.text.imports().commands.iter();
             let (span, _) =
                 commands.find(|it| matches!(&it.1, Command::If(tested, _) if tested == name))?;
-            let warning = Message::warning(format!("`{name}` is 0, which counts as defined"));
+            let warning = Message::lint(
+                "ifdef-zero",
+                &format!("`{name}` is 0, which counts as defined"),
+            );
             let warning = warning.with_note("give it `false` to turn it off");
             Some(warning.at(index, &file.text.text, span.clone()))
         })

@@ -3,7 +3,8 @@
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use super::layouts;
-use crate::edit::{Constant, Editor, Id, Instruction, Place, Type};
+use super::queries::{all, pointee};
+use crate::edit::{Constant, Editor, Id, Instruction, Type};
 use crate::error::Result;
 
 pub(super) fn for_vulkan(words: &[u32], source: &naga::Module) -> Result<Vec<u32>> {
@@ -13,22 +14,6 @@ pub(super) fn for_vulkan(words: &[u32], source: &naga::Module) -> Result<Vec<u32
     layouts::confine_to_buffers(&mut editor)?;
     layouts::note_sizes(&mut editor, source)?;
     editor.into_words()
-}
-
-/// A copy of each instruction with one of these opcodes.
-pub(super) fn all(editor: &Editor, ops: &[Op]) -> Vec<(Place, Instruction)> {
-    let wanted = editor
-        .instructions()
-        .filter(|(_, inst)| inst.op().is_some_and(|op| ops.contains(&op)));
-    wanted.map(|(place, inst)| (place, inst.clone())).collect()
-}
-
-pub(super) fn pointee(editor: &Editor, pointer: Id) -> Option<Id> {
-    editor
-        .definition(editor.definition(pointer)?.result_type()?)?
-        .operands()
-        .get(1)
-        .copied()
 }
 
 /// A `binding_array` with no length needs a capability that naga leaves out.

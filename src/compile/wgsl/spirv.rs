@@ -138,7 +138,7 @@ fn translate(
     let fixed = pipeline_constants::process_overrides(module, info, None, constants);
     let (module, info) =
         fixed.map_err(|error| Message::error(with_causes(&error)).with_note(note))?;
-    if let Some(name) = external::first_name(&module) {
+    if let Some(name) = external::names(&module).next() {
         let text = format!("`{name}` is a `texture_external`, which SPIR-V lacks");
         return Err(Message::error(text).with_note("`emit = [\"wgsl\"]` keeps it"));
     }

@@ -56,6 +56,7 @@ pub(super) struct Shader<'a> {
     /// The WGSL that it was parsed from, if any.
     pub text: &'a str,
     pub constants: &'a PipelineConstants,
+    pub caveats: &'a limits::Caveats<'a>,
     /// The rules that a browser will hold it to.
     pub uniformity: &'a [Rule],
 }
@@ -89,7 +90,9 @@ pub(super) fn check(target: Target, shader: Option<&Shader>, words: &[u32]) -> V
             if let Some(shader) = shader.filter(|it| !it.text.is_empty()) {
                 add_mentions(&mut reflection, shader.checked);
             }
-            let excesses = limits::check(&module, &reflection, target).into_iter();
+            let none = limits::Caveats::default();
+            let caveats = shader.map_or(&none, |it| it.caveats);
+            let excesses = limits::check(&module, &reflection, target, caveats).into_iter();
             faults.extend(excesses.map(|it| Fault::new(it.text, Place::Name(it.name))));
         }
         Err(error) => faults.push(Fault::new(

@@ -2,7 +2,7 @@
 
 use spirv::{Op, Scope};
 
-use crate::compile::wgsl::repair::all;
+use crate::compile::wgsl::queries::all;
 use crate::edit::{Editor, Instruction};
 use crate::error::Result;
 

@@ -1,10 +1,11 @@
 //! Names what WGSL lacks, where naga would leave it out or refuse it in its own terms.
 
-use spirv::{Decoration, ExecutionMode, ImageOperands, Op, StorageClass};
+use spirv::{Decoration, ExecutionMode, ImageOperands, Op};
 
 use super::prepare::{SAMPLING, workgroup_size_constants};
+use super::row_major::RowMajor;
 use crate::compile::translate::Whereabouts;
-use crate::compile::wgsl::repair::{all, pointee};
+use crate::compile::wgsl::queries::all;
 use crate::edit::{Editor, Id, Instruction};
 
 /// What keeps naga from reading the module.
@@ -33,11 +34,13 @@ pub(super) fn unreadable(editor: &Editor) -> Option<(String, Whereabouts)> {
 
 /// What naga would leave out without a word. A comparison finds that only if its inputs reach the place.
 pub(super) fn left_out(editor: &Editor) -> Option<(String, Whereabouts)> {
+    let row_major = RowMajor::of(editor);
     let mut found = editor
         .instructions()
         .filter_map(|(_, inst)| match inst.op()? {
             op if SAMPLING.contains(&op) => in_sampling(editor, inst),
-            Op::Store | Op::CopyMemory => is_in_row_major(editor, inst.operands()[0])
+            Op::Store | Op::CopyMemory => row_major
+                .is_stored_wrongly(inst)
                 .then_some("store into a `row_major` matrix"),
             Op::AtomicSMin | Op::AtomicSMax | Op::AtomicUMin | Op::AtomicUMax => {
                 let is_signed = editor.definition(inst.result_type()?)?.operands().get(1)? == &1;
@@ -91,41 +94,4 @@ fn is_zero(editor: &Editor, value: Id) -> bool {
         Some(Op::ConstantComposite) => it.operands().iter().all(|&part| is_zero(editor, part)),
         _ => false,
     })
-}
-
-/// naga transposes such a member as it loads it, and not as it stores it.
-fn is_in_row_major(editor: &Editor, mut pointer: Id) -> bool {
-    let is_in_buffer = |chain: &&Instruction| {
-        let class = chain
-            .result_type()
-            .and_then(|ty| editor.definition(ty)?.operands().first());
-        matches!(chain.op(), Some(Op::AccessChain | Op::InBoundsAccessChain))
-            && class.is_some_and(|&it| {
-                it == StorageClass::StorageBuffer as u32 || it == StorageClass::Uniform as u32
-            })
-    };
-    while let Some(chain) = editor.definition(pointer).filter(is_in_buffer) {
-        pointer = chain.operands()[0];
-        let mut held = pointee(editor, pointer);
-        for &index in &chain.operands()[1..] {
-            let Some((id, ty)) = held.and_then(|id| Some((id, editor.definition(id)?))) else {
-                break;
-            };
-            let constant = editor
-                .definition(index)
-                .and_then(|it| it.operands().first());
-            let member = constant
-                .copied()
-                .filter(|_| ty.op() == Some(Op::TypeStruct));
-            if member.is_some_and(|it| {
-                editor
-                    .member_decoration(id, it, Decoration::RowMajor)
-                    .is_some()
-            }) {
-                return true;
-            }
-            held = ty.operands().get(member.unwrap_or(0) as usize).copied();
-        }
-    }
-    false
 }

@@ -7,6 +7,7 @@ mod lacks;
 mod offsets;
 mod prepare;
 mod respell;
+mod row_major;
 mod varyings;
 mod workgroups;
 mod writer;
@@ -44,11 +45,11 @@ pub(in crate::compile) fn translate(
             format!("for the target {target}")
         });
         let text = format!("naga cannot translate the shader {goal}: {cause}");
-        vec![Refusal { text, whereabouts }]
+        vec![refusal(text, whereabouts)]
     };
     let fail = |error: crate::Error| refuse(error.to_string(), Whereabouts::Unknown);
     // For `targets` alone the module that ships may have combined samplers. They would have to be split first.
-    let original = needs_naga.then(|| prepare::spell_out(words));
+    let original = needs_naga.then(|| prepare::spell_out(words, settings.emit.wgsl));
     let original = original.transpose().map_err(fail)?;
     if let Some(original) = &original {
         let editor = Editor::new(original).map_err(fail)?;
@@ -68,10 +69,11 @@ pub(in crate::compile) fn translate(
     let diverges = matches!(&written, Some(Ok(it)) if it.has_divergent_barrier);
     if diverges
         && let Some(fences) = fences::alone(words).map_err(fail)?
-        && let Some(span) = divergent_barrier(&fences, settings)
+        && let Ok(alone) = read(&fences)
+        && let Some(span) = uniformity::parted_barrier(&alone.module, &alone.info)
     {
         let cause = "a memory barrier, such as `memoryBarrierBuffer()`, or a subgroup barrier is where not all \
-                     invocations may reach it, and in WGSL it would wait for the whole workgroup; move it out of the branch";
+                     invocations reach it, and in WGSL it would wait for the whole workgroup; move it out of the branch";
         return Err(refuse(cause.into(), line_of(&fences, span)));
     }
     // The WGSL gets round most of the rules. What is left is reported from the module, which has the lines.
@@ -81,6 +83,7 @@ pub(in crate::compile) fn translate(
         Some(_) => &[],
     };
     let (constants, mut refusals) = (PipelineConstants::default(), Vec::new());
+    let caveats = limits::Caveats::default();
     for &target in &settings.targets {
         // Vulkan takes the module as it is.
         let checked = checked.as_ref().filter(|_| target != Target::Vulkan);
@@ -88,17 +91,18 @@ pub(in crate::compile) fn translate(
             checked,
             text: "",
             constants: &constants,
+            caveats: &caveats,
             uniformity,
         });
         refusals.extend(
             targets::check(target, shader.as_ref(), words)
                 .into_iter()
-                .map(|fault| Refusal {
-                    text: fault.text,
-                    whereabouts: match fault.place {
+                .map(|fault| {
+                    let whereabouts = match fault.place {
                         Place::Span(span) => line_of(words, span),
                         Place::Name(name) => Whereabouts::Name(name),
-                    },
+                    };
+                    refusal(fault.text, whereabouts)
                 }),
         );
     }
@@ -118,18 +122,30 @@ struct Written {
     has_divergent_barrier: bool,
 }
 
-/// The place of a barrier that not all invocations may reach in the module's WGSL.
-fn divergent_barrier(words: &[u32], settings: &Settings) -> Option<Span> {
-    let checked = read(words).ok()?;
+/// naga has no name for a block that the source gives no instance name, and shows an empty one.
+fn refusal(mut text: String, whereabouts: Whereabouts) -> Refusal {
+    if let Whereabouts::Name(name) = &whereabouts {
+        text = text.replacen(" '' ", &format!(" '{name}' "), 1);
+    }
+    Refusal { text, whereabouts }
+}
+
+/// The first fence that WGSL's own analysis cannot show to be reached by a whole workgroup of several invocations.
+pub(in crate::compile) fn doubtful_fence(words: &[u32], settings: &Settings) -> Option<Refusal> {
+    let fences = fences::alone(words).ok()??;
+    let fences = respell::for_naga(&prepare::spell_out(&fences, true).ok()?).ok()?;
+    let checked = read(&fences).ok()?;
+    let mut kernels = checked.module.entry_points.iter();
+    kernels.find(|it| it.workgroup_size.iter().any(|&size| size > 1))?;
     write(&checked, settings)
         .ok()
         .filter(|it| it.has_divergent_barrier)?;
     let violations = uniformity::violations(&checked.module, &checked.info, Rule::Barrier);
-    Some(
-        violations
-            .first()
-            .map_or(Span::UNDEFINED, |it| it.operation.span),
-    )
+    let text = "in WGSL this memory or subgroup barrier waits for the whole workgroup, and not all invocations may reach it";
+    Some(refusal(
+        text.into(),
+        line_of(&fences, violations.first()?.operation.span),
+    ))
 }
 
 fn read(words: &[u32]) -> Result<Checked, (String, Span)> {
@@ -243,11 +259,10 @@ fn write(checked: &Checked, settings: &Settings) -> Result<Written, String> {
     options.emit_int_div_checks = false;
     let round_trip = super::spirv::with_open_overrides(&back, &text, &values, &options);
     translated.round_trip = round_trip.unwrap_or_default();
-    // After the round trip, in which no exchange fails, so that the retries would be code that never ran.
+    // After the round trip, in which no exchange fails, so that the retries would be code that never ran. The
+    // result is not read again, which would take naga quadratic time.
     if text.contains(exchanges::NAME) {
         text = exchanges::retry(&text).ok_or("a compare-and-exchange cannot be made strong")?;
-        Checked::of(parse(&text)?, &text)
-            .map_err(|error| invalid(with_causes(error.as_inner())))?;
     }
     translated.wgsl = Some(text);
     Ok(Written {
@@ -320,11 +335,14 @@ fn line_of(words: &[u32], span: Span) -> Whereabouts {
             Some(Whereabouts::Line(file, operands[1] as usize))
         });
     let name = || {
-        module
-            .info()
-            .name(before.last()?.id)
-            .filter(|it| !it.is_empty())
-            .map(Whereabouts::Name)
+        let (info, last) = (module.info(), before.last()?);
+        let named = |id| info.name(id).filter(|it| !it.is_empty());
+        // A block with no instance name goes by the name of its type.
+        let block = || {
+            let pointer = module.def(last.ty).filter(|_| last.op == Op::Variable)?;
+            named(*module.operands(pointer).get(1)?)
+        };
+        named(last.id).or_else(block).map(Whereabouts::Name)
     };
     name().or(line).unwrap_or(Whereabouts::Unknown)
 }

@@ -9,8 +9,8 @@ use spirv::{
 };
 
 use super::writer::{Scalar, Shape, Writer};
-use crate::compile::wgsl::repair::{all, pointee};
-use crate::edit::{self, Editor, Id, Instruction};
+use crate::compile::wgsl::queries::{all, pointee};
+use crate::edit::{self, Constant, Editor, Id, Instruction};
 use crate::error::Result;
 
 /// The instructions that take a sampler.
@@ -27,13 +27,16 @@ pub(super) const SAMPLING: [Op; 10] = [
     Op::ImageDrefGather,
 ];
 
-pub(super) fn spell_out(words: &[u32]) -> Result<Vec<u32>> {
+/// `ships` says whether the result becomes the WGSL, or only shows what wgpu will make of the module.
+pub(super) fn spell_out(words: &[u32], ships: bool) -> Result<Vec<u32>> {
     let mut editor = Editor::new(&edit::split_combined_image_samplers(words)?)?;
     round_layers(&mut editor)?;
     add_offsets_to_fetches(&mut editor)?;
     classify_by_bits(&mut editor)?;
     allow_reading_buffers(&mut editor);
-    qualify_whole_buffers(&mut editor)?;
+    if ships {
+        qualify_whole_buffers(&mut editor)?;
+    }
     state_workgroup_size(&mut editor)?;
     mark_integers_flat(&mut editor)?;
     mark_facing_flat(&mut editor)?;
@@ -205,12 +208,31 @@ fn add_offsets_to_fetches(editor: &mut Editor) -> Result<()> {
 /// WGSL has neither `isnan` nor `isinf`, and its compilers may fold `x != x`.
 fn classify_by_bits(editor: &mut Editor) -> Result<()> {
     for (place, test) in all(editor, &[Op::IsNan, Op::IsInf]) {
-        let value = test.operands()[0];
-        let Some(shape) = Shape::of(editor, value).filter(|it| it.bits == 32) else {
+        let mut value = test.operands()[0];
+        let Some(own) = Shape::of(editor, value) else {
             continue;
         };
+        let shape = Shape { bits: 32, ..own };
         let unsigned = shape.with(Scalar::Unsigned).declare(editor)?;
         let mut writer = Writer { editor, place };
+        if own.bits == 64 {
+            // So that no finite double is infinite as a float.
+            let double = Shape { lanes: 1, ..own }.declare(writer.editor)?;
+            let factor = writer
+                .editor
+                .constant(Constant::Bits(double, 2f64.powi(-900).to_bits()))?;
+            let op = if own.lanes == 1 {
+                Op::FMul
+            } else {
+                Op::VectorTimesScalar
+            };
+            let ty = own.declare(writer.editor)?;
+            value = writer.add(op, ty, &[value, factor])?;
+        }
+        if own.bits != 32 {
+            let ty = shape.declare(writer.editor)?;
+            value = writer.add(Op::FConvert, ty, &[value])?;
+        }
         let no_sign = writer.splat(shape.lanes, u32::MAX >> 1)?;
         let infinity = writer.splat(shape.lanes, f32::INFINITY.to_bits())?;
         let bits = writer.cast(value, Scalar::Unsigned)?;

@@ -3,7 +3,7 @@
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::writer::{Scalar, Shape, Writer};
-use crate::compile::wgsl::repair::all;
+use crate::compile::wgsl::queries::all;
 use crate::edit::{Editor, Instruction, Place};
 use crate::error::Result;
 use crate::module::is_terminator;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 
-use crate::compile::wgsl::repair::{all, pointee};
+use crate::compile::wgsl::queries::{all, pointee};
 use crate::edit::{Constant, Editor, Id, Instruction, Place, Type};
 use crate::error::Result;
 

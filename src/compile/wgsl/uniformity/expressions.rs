@@ -25,6 +25,19 @@ impl Analysis<'_> {
         node
     }
 
+    /// For what WGSL's rules distrust, though all invocations may well get one value for the same `operand`.
+    pub(super) fn define_doubtful(
+        &mut self,
+        value: Value,
+        operand: Option<Value>,
+        source: &'static str,
+    ) {
+        match self.known {
+            Some(_) => _ = self.define(value, &[operand]),
+            None => self.define_non_uniform(value, source),
+        }
+    }
+
     pub(super) fn define_non_uniform(&mut self, value: Value, source: &'static str) {
         let (node, span) = (
             self.define(value, &[]),
@@ -35,6 +48,17 @@ impl Analysis<'_> {
 
     pub(super) fn evaluate(&mut self, value: Value) {
         use Expression as E;
+        match self
+            .known
+            .and_then(|it| it.id_differs(self.module, self.function, value))
+        {
+            Some(true) => return self.define_non_uniform(value, "an input"),
+            Some(false) => {
+                self.define(value, &[]);
+                return;
+            }
+            None => {}
+        }
         let operands: &[Option<Value>] = match self.function.expressions[value] {
             E::Load { pointer } => return self.load(value, pointer),
             E::Compose { ref components, .. } => {
@@ -94,7 +118,11 @@ impl Analysis<'_> {
                     class: ImageClass::Storage { access, .. },
                     ..
                 } if access.contains(StorageAccess::STORE) => {
-                    return self.define_non_uniform(value, "a read of a `read_write` texture");
+                    return self.define_doubtful(
+                        value,
+                        Some(coordinate),
+                        "a read of a `read_write` texture",
+                    );
                 }
                 _ => &[Some(image), Some(coordinate), array_index, sample, level],
             },
@@ -155,7 +183,7 @@ impl Analysis<'_> {
                 return;
             }
         };
-        self.define_non_uniform(value, source);
+        self.define_doubtful(value, Some(pointer), source);
     }
 
     /// Stores what `node` stands for. A part of a variable leaves the rest as it was.

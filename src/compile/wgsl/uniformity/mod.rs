@@ -6,6 +6,7 @@
 
 mod expressions;
 mod graph;
+mod invocations;
 mod statements;
 
 use naga::diagnostic_filter::{FilterableTriggeringRule, Severity};
@@ -13,6 +14,7 @@ use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AddressSpace, Binding, BuiltIn, Function, Module, ShaderStage, Span, TypeInner};
 
 use graph::{Cause, Graph, Node};
+use invocations::Invocations;
 use statements::Join;
 
 /// A kind of operation that invocations must reach together.
@@ -67,15 +69,31 @@ pub(super) struct Violation {
 
 /// What a browser would refuse the module for, under one rule.
 pub(super) fn violations(module: &Module, info: &ModuleInfo, rule: Rule) -> Vec<Violation> {
+    analyse(module, info, rule, None)
+}
+
+/// The first barrier that an invocation's id or an atomic's result decides on, in a module that is read from SPIR-V.
+pub(super) fn parted_barrier(module: &Module, info: &ModuleInfo) -> Option<Span> {
+    let known = Some(Invocations::of(module)).filter(|it| it.are_several)?;
+    let found = analyse(module, info, Rule::Barrier, Some(&known));
+    Some(found.first()?.operation.span)
+}
+
+fn analyse(
+    module: &Module,
+    info: &ModuleInfo,
+    rule: Rule,
+    known: Option<&Invocations>,
+) -> Vec<Violation> {
     let (mut summaries, mut found) = (Vec::new(), Vec::new());
     // In a valid module, callees come first.
     for (handle, function) in module.functions.iter() {
-        let analysis = Analysis::new(module, function, &info[handle], rule, &summaries);
+        let analysis = Analysis::new(module, function, &info[handle], rule, known, &summaries);
         summaries.push(analysis.run(None, &mut found));
     }
     for (index, entry) in module.entry_points.iter().enumerate() {
         let info = info.get_entry_point(index);
-        Analysis::new(module, &entry.function, info, rule, &summaries)
+        Analysis::new(module, &entry.function, info, rule, known, &summaries)
             .run(Some(entry.stage), &mut found);
     }
     found
@@ -114,6 +132,8 @@ struct Analysis<'a> {
     function: &'a Function,
     info: &'a FunctionInfo,
     rule: Rule,
+    /// If given, only what is known to differ counts.
+    known: Option<&'a Invocations>,
     is_enforced: bool,
     summaries: &'a [Summary],
     graph: Graph,
@@ -137,6 +157,7 @@ impl<'a> Analysis<'a> {
         function: &'a Function,
         info: &'a FunctionInfo,
         rule: Rule,
+        known: Option<&'a Invocations>,
         summaries: &'a [Summary],
     ) -> Self {
         let parameters = 0..function.arguments.len();
@@ -152,6 +173,7 @@ impl<'a> Analysis<'a> {
             function,
             info,
             rule,
+            known,
             is_enforced: rule.is_error_in(function, module),
             summaries,
             flow: CALLER,

@@ -167,7 +167,7 @@ impl Analysis<'_> {
         if is_shared && self.rule == Rule::Subgroup {
             self.define(result, &[]);
         } else {
-            self.define_non_uniform(result, SUBGROUP);
+            self.define_doubtful(result, None, SUBGROUP);
         }
     }
 

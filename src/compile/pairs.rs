@@ -11,11 +11,18 @@ const INTERPOLATIONS: [(Decoration, &str); 4] = [
     (Decoration::Sample, "sample "),
 ];
 
+/// One stage of a pair.
+pub struct Side<'a> {
+    pub found: &'a Reflection,
+    /// Whether wgpu is given WGSL, and not the module.
+    pub is_wgsl: bool,
+}
+
 /// Why wgpu would make no pipeline of the two. Of several entry points, it is not known which go together.
-pub fn misfits_in_wgpu(vertex: &Reflection, fragment: &Reflection) -> Vec<String> {
+pub fn misfits_in_wgpu(writer: Side, reader: Side) -> Vec<String> {
     let (Some(vertex), Some(fragment)) = (
-        only(vertex, ExecutionModel::Vertex),
-        only(fragment, ExecutionModel::Fragment),
+        only(writer.found, ExecutionModel::Vertex),
+        only(reader.found, ExecutionModel::Fragment),
     ) else {
         return Vec::new();
     };
@@ -24,7 +31,7 @@ pub fn misfits_in_wgpu(vertex: &Reflection, fragment: &Reflection) -> Vec<String
             .outputs
             .iter()
             .find(|it| it.location == input.location)?;
-        let [written, read] = [form(output)?, form(input)?];
+        let [written, read] = [form(output, writer.is_wgsl)?, form(input, reader.is_wgsl)?];
         (written != read).then(|| {
             format!(
                 "location {} is written as `{written}` and read as `{read}`, and wgpu needs the two alike",
@@ -41,7 +48,7 @@ fn only(found: &Reflection, model: ExecutionModel) -> Option<&EntryPoint> {
 }
 
 /// What its first location holds, and how that is interpolated.
-fn form(variable: &StageVariable) -> Option<String> {
+fn form(variable: &StageVariable, is_wgsl: bool) -> Option<String> {
     let (scalar, ty) = match *variable.ty.peeled().0 {
         Type::Scalar(scalar) => (scalar, Type::Scalar(scalar)),
         Type::Vector(scalar, rows) | Type::Matrix { scalar, rows, .. } => {
@@ -53,9 +60,11 @@ fn form(variable: &StageVariable) -> Option<String> {
     let has = |wanted| {
         scalar.kind == ScalarKind::Float && variable.qualifiers.iter().any(|it| it.0 == wanted)
     };
+    // In SPIR-V, naga overlooks where a value is sampled unless one of these is said too.
+    let is_read = is_wgsl || has(Decoration::Flat) || has(Decoration::NoPerspective);
     let words: String = INTERPOLATIONS
         .iter()
-        .filter(|it| has(it.0))
+        .filter(|it| is_read && has(it.0))
         .map(|it| it.1)
         .collect();
     Some(format!("{words}{ty}"))
