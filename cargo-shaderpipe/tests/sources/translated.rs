@@ -394,7 +394,7 @@ fn floats_of_every_width_are_classified() {
 }
 
 #[test]
-fn a_struct_with_a_row_major_matrix_may_be_copied_and_not_made() {
+fn a_struct_with_a_row_major_matrix_may_only_be_copied() {
     let storing = |code: &str| {
         format!(
             "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\" %buffer
@@ -432,6 +432,16 @@ fn a_struct_with_a_row_major_matrix_may_be_copied_and_not_made() {
             .build()
             .fails_with(&["store into a `row_major` matrix"]);
     }
+    let source = storing(&format!(
+        "{copied} %square = OpMatrixTimesMatrix %mat %m %m"
+    ));
+    let project = Project::new(
+        "emit = 'wgsl'\npreset = 'none'\nverify = 'off'",
+        &[("a.spvasm", &source)],
+    );
+    project
+        .build()
+        .fails_with(&["load of a `row_major` matrix"]);
 }
 
 #[test]

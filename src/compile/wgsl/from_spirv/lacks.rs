@@ -39,6 +39,9 @@ pub(super) fn left_out(editor: &Editor) -> Option<(String, Whereabouts)> {
         .instructions()
         .filter_map(|(_, inst)| match inst.op()? {
             op if SAMPLING.contains(&op) => in_sampling(editor, inst),
+            _ if row_major.is_read_wrongly(inst) => {
+                Some("load of a `row_major` matrix as part of a struct")
+            }
             Op::Store | Op::CopyMemory => row_major
                 .is_stored_wrongly(inst)
                 .then_some("store into a `row_major` matrix"),

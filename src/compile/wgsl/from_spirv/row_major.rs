@@ -1,4 +1,4 @@
-//! Finds the stores that naga gets wrong. It transposes a `row_major` member where it loads just that, and nowhere else.
+//! Finds the loads and stores that naga gets wrong. It transposes a `row_major` member where it loads just that, and nowhere else.
 
 use std::collections::HashSet;
 
@@ -45,6 +45,72 @@ impl<'a> RowMajor<'a> {
         self.leads_into_member(target) || self.leads_to_holder(target) && !is_copy()
     }
 
+    /// Whether a product, or a store that leaves the function, takes a matrix that naga has not transposed. To copy one
+    /// about does no harm.
+    pub fn is_read_wrongly(&self, inst: &Instruction) -> bool {
+        let leaves = |pointer| {
+            self.editor.definition(pointer).is_some_and(|it| {
+                self.is_in_buffer(it) || self.class_of(it) == Some(StorageClass::Output as u32)
+            })
+        };
+        match (inst.op(), inst.operands()) {
+            (Some(Op::Store), &[pointer, value, ..]) => {
+                leaves(pointer) && self.is_from_whole_struct(value)
+            }
+            (
+                Some(Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix),
+                factors,
+            ) => factors.iter().any(|&it| self.is_from_whole_struct(it)),
+            _ => false,
+        }
+    }
+
+    /// Whether a value is part of a `row_major` member of a struct that was loaded whole.
+    fn is_from_whole_struct(&self, mut value: Id) -> bool {
+        let (editor, mut is_inside) = (self.editor, false);
+        while let Some(inst) = editor.definition(value) {
+            match (inst.op(), inst.operands()) {
+                (Some(Op::Load), &[pointer, ..]) => {
+                    return is_inside && self.leads_to_holder(pointer);
+                }
+                (Some(Op::CompositeExtract), &[whole, ref indices @ ..]) => {
+                    let held = editor.definition(whole).and_then(Instruction::result_type);
+                    is_inside |= self.passes_member(held, indices.iter().copied().map(Some));
+                    value = whole;
+                }
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// Whether these indices, of which some may not be constant, lead from a type through such a member.
+    fn passes_member(
+        &self,
+        mut held: Option<Id>,
+        indices: impl Iterator<Item = Option<u32>>,
+    ) -> bool {
+        for index in indices {
+            let Some((id, ty)) = held.and_then(|id| Some((id, self.editor.definition(id)?))) else {
+                break;
+            };
+            let member = index.filter(|_| ty.op() == Some(Op::TypeStruct));
+            if member.is_some_and(|it| self.is_member(id, it)) {
+                return true;
+            }
+            held = ty.operands().get(member.unwrap_or(0) as usize).copied();
+        }
+        false
+    }
+
+    fn class_of(&self, pointer: &Instruction) -> Option<u32> {
+        self.editor
+            .definition(pointer.result_type()?)?
+            .operands()
+            .first()
+            .copied()
+    }
+
     fn is_member(&self, ty: Id, member: u32) -> bool {
         self.editor
             .member_decoration(ty, member, Decoration::RowMajor)
@@ -52,10 +118,8 @@ impl<'a> RowMajor<'a> {
     }
 
     fn is_in_buffer(&self, pointer: &Instruction) -> bool {
-        let class = pointer
-            .result_type()
-            .and_then(|ty| self.editor.definition(ty)?.operands().first());
-        class.is_some_and(|&it| {
+        let class = self.class_of(pointer);
+        class.is_some_and(|it| {
             it == StorageClass::StorageBuffer as u32 || it == StorageClass::Uniform as u32
         })
     }
@@ -76,21 +140,12 @@ impl<'a> RowMajor<'a> {
         };
         while let Some(chain) = editor.definition(pointer).filter(is_chain) {
             pointer = chain.operands()[0];
-            let mut held = pointee(editor, pointer);
-            for &index in &chain.operands()[1..] {
-                let Some((id, ty)) = held.and_then(|id| Some((id, editor.definition(id)?))) else {
-                    break;
-                };
-                let constant = editor
-                    .definition(index)
-                    .and_then(|it| it.operands().first());
-                let member = constant
-                    .copied()
-                    .filter(|_| ty.op() == Some(Op::TypeStruct));
-                if member.is_some_and(|it| self.is_member(id, it)) {
-                    return true;
-                }
-                held = ty.operands().get(member.unwrap_or(0) as usize).copied();
+            let constant = |&index: &Id| editor.definition(index)?.operands().first().copied();
+            if self.passes_member(
+                pointee(editor, pointer),
+                chain.operands()[1..].iter().map(constant),
+            ) {
+                return true;
             }
         }
         false
@@ -117,9 +172,15 @@ impl<'a> RowMajor<'a> {
                 (Some(Op::ConstantNull | Op::Undef), _) => {}
                 (Some(Op::Constant), words) if words.iter().all(|&it| it == 0) => {}
                 (Some(Op::Load), &[pointer, ..]) if self.leads_to_holder(pointer) => {}
-                (Some(Op::CompositeExtract | Op::CopyObject | Op::CopyLogical), &[whole, ..]) => {
-                    waiting.push(whole)
-                }
+                (
+                    Some(
+                        Op::CompositeExtract
+                        | Op::CopyObject
+                        | Op::CopyLogical
+                        | Op::MatrixTimesScalar,
+                    ),
+                    &[whole, ..],
+                ) => waiting.push(whole),
                 (Some(Op::CompositeConstruct | Op::ConstantComposite), parts) => {
                     waiting.extend((0..).zip(parts).filter(|it| matters(it.0)).map(|it| it.1));
                 }
