@@ -191,6 +191,20 @@ pub(crate) struct ShaderOptions {
     pub seeds: Option<u32>,
     pub strict: bool,
     pub lint: bool,
-    pub allowed_lints: Vec<crate::lint::FindingKind>,
+    pub allowed_lints: Vec<&'static str>,
     pub budget_percent: Option<f64>,
+}
+
+/// The code of each lint: the engine's, and then those of WGSL and wgpu.
+pub(super) fn lint_codes() -> impl Iterator<Item = &'static str> {
+    let others = [
+        "ifdef-zero",
+        "nested-align",
+        "array-beside-uniform",
+        "unlike-varying",
+    ];
+    crate::lint::LINTS
+        .map(|kind| kind.code())
+        .into_iter()
+        .chain(others)
 }

@@ -159,10 +159,10 @@ shader_settings! {
     /// Leaves out the warnings of one lint, by its code, such as `race`.
     fn allow(self, code: impl Into<String>) {
         let code = code.into();
-        let kind = crate::lint::LINTS.into_iter().find(|kind| kind.code() == code);
+        let known = super::options::lint_codes().find(|known| *known == code);
         self.checked(move |shader| {
-            shader.allowed_lints.extend(kind);
-            require(kind.is_some(), || format!("`{code}` is no lint"))
+            shader.allowed_lints.extend(known);
+            require(known.is_some(), || format!("`{code}` is no lint"))
         })
     }
 

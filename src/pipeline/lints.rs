@@ -34,7 +34,7 @@ pub(super) fn find(module: &[u8]) -> Entry {
 /// Whether the lint with this code is to warn.
 pub(super) fn is_on(profile: &Profile, code: &str) -> bool {
     let options = &profile.options;
-    options.lint && !options.allowed_lints.iter().any(|it| it.code() == code)
+    options.lint && !options.allowed_lints.contains(&code)
 }
 
 impl Context<'_> {

@@ -127,5 +127,7 @@ fn a_condition_on_a_define_of_zero_is_a_lint() {
         let has_warning =
             printed.contains("ifdef-zero: `SKIN` is 0") && printed.contains("a.wgsl:2:");
         assert_eq!(has_warning, warns, "{printed}");
+        let allowed = ["--lint", "--deny-warnings", "--allow", "ifdef-zero"];
+        project.build_with(|it| it.args(allowed)).ok();
     }
 }

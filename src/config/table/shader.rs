@@ -29,7 +29,8 @@ pub(super) const OPTIMIZING: &[Setting] = &[
         .with_flag(Flag::Switch)
         .doc("Warn of races, stray accesses and other faults in the shaders themselves. See [lints](lints.md)"),
     Setting::shader("allow", r#"["race"]"#, Cached::ByEffect, |settings, node| {
-        let codes = node.each(|item| item.one_of(&crate::lint::LINTS.map(|kind| (kind.code(), kind.code()))))?;
+        let known: Vec<_> = crate::config::options::lint_codes().map(|code| (code, code)).collect();
+        let codes = node.each(|item| item.one_of(&known))?;
         Ok(codes.into_iter().fold(settings, Settings::allow))
     })
     .with_flag(Flag::List("LINTS"))
