@@ -70,6 +70,26 @@ fn precision_does_not_spread_to_what_computed_an_operand() {
 }
 
 #[test]
+fn a_relaxed_variable_is_proved_through_nested_loops() {
+    if !shaderpipe_testkit::tools::require(&["glslc"]) {
+        return;
+    }
+    let body = "<<mediump ~ highp>> float sum = 0.0;
+        for (mediump int i = 0; i < n; i++) for (mediump int j = 0; j < m; j++) sum += f[i + j];
+        f[0] = sum;";
+    let [relaxed, full] = crate::support::pairs("comp", COMPUTE, &[body]).remove(0);
+    let optimized = shaderpipe_spirv::optimize(&relaxed, &["-O", "--preserve-bindings"]).unwrap();
+    assert_eq!(
+        crate::support::prove(&relaxed, &optimized),
+        crate::support::PROVED
+    );
+    assert_ne!(
+        crate::support::prove(&full, &optimized),
+        crate::support::PROVED
+    );
+}
+
+#[test]
 fn holding_a_choice_is_choosing_between_held_values() {
     let line = "proved | @ OpDecorate %r RelaxedPrecision; << ~ OpDecorate %p RelaxedPrecision>> @@
         %d = OpULessThan %bool %x %y; %p = OpSelect %int %c %x %y; %r = OpSelect %int %d %three %p; OpReturnValue %r";

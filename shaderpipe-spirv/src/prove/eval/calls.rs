@@ -167,8 +167,10 @@ impl Evaluator<'_> {
             std::mem::take(&mut self.trial),
         );
         let first = *self.scratch.order.place(start);
+        let relaxed = self.scratch.relaxed_slots.len();
         self.run_block(&first);
         self.run_places(start + 1, end);
+        self.scratch.relaxed_slots.truncate(relaxed);
         self.scratch.running[number] = false;
         (self.nesting, self.trial) = (self.nesting - 1, trial);
         let Some(mut returned) = std::mem::replace(&mut self.returned, outer) else {

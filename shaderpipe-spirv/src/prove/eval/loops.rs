@@ -392,7 +392,14 @@ impl Evaluator<'_> {
                 let symbol = self
                     .terms
                     .leaf(Kind::Carried, number, slot, self.terms.ty(first));
-                let symbol = self.terms.as_value(symbol);
+                let mut symbol = self.terms.as_value(symbol);
+                // Any load would relax it. Doing so here matches the phi that the variable may have become.
+                if !self.scratch.relaxed_slots.is_empty() {
+                    let relaxed = self.scratch.relaxed_slots.as_slice();
+                    if let Ok(at) = relaxed.binary_search_by_key(&slot, |it| it.0) {
+                        symbol = self.terms.relax(symbol, relaxed[at].1);
+                    }
+                }
                 let next = masked(self.terms, masks[slot], symbol, first);
                 edge.values[slot] = next;
                 self.loops.carried.push(Carried { slot, first, next });

@@ -71,12 +71,17 @@ impl Evaluator<'_> {
             1 => self.terms.undef(pointee.term),
             _ => self.value(self.word(inst, 1)),
         };
-        let is_qualified = self.declared.entry(inst.id).marks & (mark::RELAXED | mark::RESTRICT)
-            != 0
+        let marks = self.declared.entry(inst.id).marks;
+        let is_qualified = marks & (mark::RELAXED | mark::RESTRICT) != 0
             || pointee.marks & mark::RELAXED_MEMBER != 0;
         // The pointer names its variable only if accesses must look up its qualifiers.
         let variable = if is_qualified { inst.id } else { 0 };
         let slot = self.state.push(value);
+        if marks & mark::RELAXED != 0 {
+            self.scratch
+                .relaxed_slots
+                .push((slot, declarations::held(marks)));
+        }
         self.terms.leaf(Kind::Local, slot, variable, POINTER)
     }
 
