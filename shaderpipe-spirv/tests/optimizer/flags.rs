@@ -143,3 +143,20 @@ fn a_frozen_value_that_breaks_the_module_is_not_called_our_bug() {
         "once it is specialized",
     );
 }
+
+#[test]
+fn a_line_that_equal_constants_repeat_is_written_once() {
+    let text = r#"OpCapability Shader OpExtension "SPV_KHR_non_semantic_info"
+        %set = OpExtInstImport "NonSemantic.Shader.DebugInfo.100" OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %shared OpExecutionMode %main LocalSize 1 1 1 %name = OpString "a.comp"
+        %void = OpTypeVoid %fn = OpTypeFunction %void %int = OpTypeInt 32 0 %pointer = OpTypePointer Workgroup %int
+        %one = OpConstant %int 1 %twin = OpConstant %int 1 %shared = OpVariable %pointer Workgroup
+        %source = OpExtInst %void %set DebugSource %name
+        %main = OpFunction %void None %fn %entry = OpLabel
+        %first = OpExtInst %void %set DebugLine %source %one %one %one %one OpStore %shared %one
+        %second = OpExtInst %void %set DebugLine %source %twin %twin %one %one OpStore %shared %twin
+        OpReturn OpFunctionEnd"#;
+    let input = shaderpipe_spirv::assemble(text).unwrap();
+    let output = shaderpipe_spirv::optimize(&input, &["--passes=rewrite"]).unwrap();
+    assert_eq!(crate::count("DebugLine", &output), 1);
+}

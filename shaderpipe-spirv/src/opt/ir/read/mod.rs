@@ -320,7 +320,9 @@ impl<'a> Reader<'a> {
             (_, None) => self.source.line = Value::NONE,
             (_, Some(set)) => match words[1] {
                 debug::LINE if set.is_debug_info() => {
-                    self.source.line = self.node(inst, 0, Effect::Debug)
+                    self.source.line = self.node(inst, 0, Effect::Debug);
+                    // The writer compares lines by their operands, and equal constants have been merged.
+                    self.s.resolve_operands(self.source.line);
                 }
                 debug::NO_LINE if set.is_debug_info() => self.source.line = Value::NONE,
                 debug::SCOPE if set.is_debug_info() => {
