@@ -11,7 +11,7 @@ use cpu_time::ProcessTime;
 use shaderpipe::{Builder, Preset, Status};
 use shaderpipe_testkit::tools::to_bytes;
 
-use crate::{HEAP, Result};
+use crate::Result;
 
 const GROWTH: usize = 10;
 const MAX_RATIO: f64 = 15.0;
@@ -37,8 +37,19 @@ pub struct Args {
     measure: Option<PathBuf>,
 }
 
+/// Resident memory, since a build also reserves room that it never touches. Only Linux reports it here.
+fn peak_megabytes() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kibibytes = peak.and_then(|it| it.trim().strip_suffix(" kB"));
+    Ok(kibibytes
+        .ok_or("no peak memory is reported")?
+        .parse::<f64>()?
+        * 1024e-6)
+}
+
 impl Args {
-    /// The processor's seconds and the heap's megabytes for one uncached build on one thread.
+    /// The processor's seconds and the peak resident megabytes for one uncached build on one thread.
     fn measure(&self, input: &Path) -> Result<(f64, f64)> {
         let out = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
         let builder = Builder::new()
@@ -62,15 +73,15 @@ impl Args {
             builder
         };
         let start = ProcessTime::now();
-        let (output, bytes) = HEAP.peak_of(|| builder.run());
-        let (seconds, output) = (start.elapsed().as_secs_f64(), output?);
+        let output = builder.run()?;
+        let seconds = start.elapsed().as_secs_f64();
         let shaders = output.report().shaders();
         match shaders
             .iter()
             .find(|shader| !matches!(shader.status(), Status::Optimized | Status::Unchanged))
         {
             Some(shader) => Err(format!("{}: {shader:?}", input.display()).into()),
-            None => Ok((seconds, bytes as f64 / 1e6)),
+            None => Ok((seconds, peak_megabytes()?)),
         }
     }
 

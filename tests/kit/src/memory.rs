@@ -1,4 +1,4 @@
-//! An allocator that measures the heap and holds it to a limit.
+//! An allocator that holds the heap to a limit.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr;
@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Meter {
     limit: usize,
     used: AtomicUsize,
-    peak: AtomicUsize,
 }
 
 impl Meter {
@@ -17,16 +16,7 @@ impl Meter {
         Self {
             limit: bytes,
             used: AtomicUsize::new(0),
-            peak: AtomicUsize::new(0),
         }
-    }
-
-    /// Runs `work`, and gives the most bytes that all threads held meanwhile, beyond what they held before.
-    pub fn peak_of<T>(&self, work: impl FnOnce() -> T) -> (T, usize) {
-        let before = self.used.load(Relaxed);
-        self.peak.store(before, Relaxed);
-        let result = work();
-        (result, self.peak.load(Relaxed).saturating_sub(before))
     }
 
     fn counted(&self, old: usize, new: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
@@ -38,9 +28,6 @@ impl Meter {
         };
         self.used
             .fetch_sub(if block.is_null() { new } else { old }, Relaxed);
-        if used > self.peak.load(Relaxed) {
-            self.peak.fetch_max(used, Relaxed);
-        }
         block
     }
 }
