@@ -8,7 +8,7 @@ use spirv::{Decoration, Op, StorageClass};
 use super::number::{Num, fraction, mix};
 use super::survey::Survey;
 use super::terms::Variable;
-use crate::module::Module;
+use crate::module::{Module, kind};
 
 /// A seed's low bits choose the mix of values. Each group of bits above them is a variation, which redraws some
 /// of the places or changes a spec constant.
@@ -173,8 +173,7 @@ fn signed_built_ins(module: &Module) -> impl Iterator<Item = u32> {
             info.ty(variable.ty),
         );
         let scalar = info.scalar(info.innermost(info.element(pointer)));
-        let is_signed = scalar.op == Op::TypeInt && info.operands(scalar).get(1) == Some(&1);
-        (is_signed && pointer.points_into(StorageClass::Input)).then_some(built_in)
+        (scalar.is(kind::SINT) && pointer.points_into(StorageClass::Input)).then_some(built_in)
     })
 }
 
