@@ -1,7 +1,8 @@
 //! The pass manager: decides which passes run on which function, and watches each run.
 //!
 //! A function that is called more than once is optimized before it is copied into its callers. One that is called
-//! once is moved into its caller as it is, and optimized there, so that a long chain of calls is not worked over at each level.
+//! once is moved into its caller as it is, and optimized there, so that a long chain of calls is not worked over at
+//! each level.
 
 use super::analysis::{Analysis, CallGraph};
 use super::ir::{self, Func, Table};

@@ -80,8 +80,8 @@ impl Specializer {
     /// Makes the constants with these ids plain, then folds and prunes what they decide. Other constants stay open,
     /// and every binding, input and output stays. As in Vulkan, an id that the module lacks is passed over.
     ///
-    /// It folds scalars, branches and counted loops of no trips, and removes the values that those leave unused. [`optimize_with`] does more,
-    /// and takes several times as long.
+    /// It folds scalars, branches and counted loops of no trips, and removes the values that those leave unused.
+    /// [`optimize_with`] does more, and takes several times as long.
     ///
     /// For speed the result is not validated. Values that a driver would refuse, such as an array length of zero,
     /// give a module that is invalid.
