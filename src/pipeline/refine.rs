@@ -213,16 +213,11 @@ impl Refiner {
 
     fn parse(&mut self, bytes: &[u8]) -> Result<()> {
         let words = &mut self.input.words;
-        if cfg!(target_endian = "little")
-            && bytes.len().is_multiple_of(4)
-            && bytes.starts_with(&MAGIC.to_le_bytes())
+        if let Ok(native @ [MAGIC, ..]) = bytemuck::try_cast_slice(bytes)
+            && cfg!(target_endian = "little")
         {
-            // Growing by `resize` would write each word twice, slowly in an unoptimized build.
-            if words.len() < bytes.len() / 4 {
-                *words = vec![0; bytes.len() / 4];
-            }
-            words.truncate(bytes.len() / 4);
-            bytemuck::cast_slice_mut(words).copy_from_slice(bytes);
+            words.clear();
+            words.extend_from_slice(native);
         } else {
             (*words, self.prepared.order) = binary::decode(bytes)?;
         }

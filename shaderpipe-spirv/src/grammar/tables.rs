@@ -78,11 +78,20 @@ impl Row {
     }
 }
 
-/// The row with this value, among rows sorted by value. It is tried at the place `guess` first.
+/// The row with this value, among rows sorted by value. It is tried at the place `guess` first, and just before, for
+/// the core enums skip a value or two.
 #[inline(always)]
 pub(super) fn find(rows: &[Row], value: u32, guess: usize) -> Option<&Row> {
-    if guess < rows.len() && rows[guess].value == value {
-        return Some(&rows[guess]);
+    if guess < rows.len() {
+        let found = rows[guess].value;
+        let skipped = if found > value {
+            (found - value) as usize
+        } else {
+            0
+        };
+        if skipped <= guess && rows[guess - skipped].value == value {
+            return Some(&rows[guess - skipped]);
+        }
     }
     // Unoptimized, this is several times faster than `binary_search_by_key`.
     let (mut low, mut high) = (0, rows.len());

@@ -71,8 +71,9 @@ impl Module {
                 .for_each(|word| *word = word.swap_bytes());
         }
         let bound = self.check_header(max_bound)?;
-        self.insts.clear();
-        self.insts.reserve(self.words.len() / 3);
+        // The last module's instructions serve as blanks.
+        self.insts
+            .reserve((self.words.len() / 3).saturating_sub(self.insts.len()));
         self.defs.clear();
         self.defs.reserve(bound as usize);
         while let missing @ 1.. = bound as usize - self.defs.len() {

@@ -232,7 +232,8 @@ impl Table {
         let (found, mut rest): (&mut [u32], &[Inst]) = (places, globals);
         while let [inst, later @ ..] = rest {
             rest = later;
-            if !inst.is_type() {
+            // Nothing that has a result type is one.
+            if inst.ty != 0 || !inst.is_type() {
                 continue;
             }
             // A forward pointer takes its place at once, and its pointee later.
