@@ -1,6 +1,7 @@
-//! Dominator trees by the Semi-NCA method, without recursion.
+//! Dominator trees, without recursion: in one pass where that is enough, and by the Semi-NCA method for any graph.
 
 use super::{Graph, NONE};
+use crate::table::{List, Span};
 
 /// A node in the order of the depth-first search. Its fields are places in that order.
 #[derive(Clone, Copy, Debug)]
@@ -17,21 +18,41 @@ struct Visit {
     enter: u32,
 }
 
+impl Visit {
+    #[inline(always)]
+    fn of(node: u32, parent: u32) -> Self {
+        Self {
+            node,
+            idom: parent,
+            ancestor: parent,
+            semi: NONE,
+            best_semi: NONE,
+            size: 1,
+            enter: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn dominates(&self, other: &Self) -> bool {
+        self.enter <= other.enter && other.enter < self.enter + self.size
+    }
+}
+
 /// The dominator tree of the nodes that a root reaches.
 #[derive(Clone, Debug, Default)]
 pub struct Dominators {
     /// Each node's place in `visits`, or `NONE`.
-    place: Vec<u32>,
-    visits: Vec<Visit>,
-    postorder: Vec<u32>,
-    stack: Vec<(u32, u32)>,
+    place: List<u32>,
+    visits: List<Visit>,
+    postorder: List<u32>,
+    stack: List<(u32, u32)>,
 }
 
 impl Dominators {
     /// Computes the tree. Swap the two graphs for post-dominators.
     pub fn compute(&mut self, successors: &Graph, predecessors: &Graph, root: u32) {
         self.search(successors, root);
-        let (place, visits): (&[u32], &mut [Visit]) = (&self.place, &mut self.visits);
+        let (place, visits) = (self.place.as_slice(), self.visits.as_mut_slice());
         for at in (1..visits.len()).rev() {
             let mut semi = visits[at].idom;
             for &predecessor in predecessors.edges(visits[at].node) {
@@ -52,50 +73,88 @@ impl Dominators {
                 visits[at].idom = visits[visits[at].idom as usize].idom;
             }
         }
-        for at in (1..visits.len()).rev() {
-            visits[visits[at].idom as usize].size += visits[at].size;
+        self.number_tree();
+    }
+
+    /// Like `compute`, but in one pass and with no predecessors. Gives up, and says `false`, if a cycle is entered at
+    /// two nodes, or if it would take more than linear time.
+    pub fn try_compute(&mut self, successors: &Graph, root: u32) -> bool {
+        const STEPS_FOR_EACH_NODE: usize = 16;
+        self.search(successors, root);
+        let (place, visits) = (self.place.as_slice(), self.visits.as_mut_slice());
+        let (mut steps, mut nodes) = (STEPS_FOR_EACH_NODE * visits.len(), self.postorder.iter());
+        // Here `semi` is what dominates each predecessor so far, and `best_semi` is set once a node has been passed.
+        visits[0].semi = 0;
+        while let Some(node) = nodes.next_back() {
+            let (at, mut targets) = (place[node as usize], successors.edges(node));
+            let visit = &mut visits[at as usize];
+            (visit.idom, visit.best_semi) = (visit.semi, at);
+            while let [target, rest @ ..] = targets {
+                let to = place[*target as usize];
+                targets = rest;
+                if visits[to as usize].best_semi != NONE {
+                    self.stack.push((at, to));
+                    continue;
+                }
+                let (mut from, mut idom) = (at, visits[to as usize].semi);
+                while idom != NONE && from != idom {
+                    if steps == 0 {
+                        return false;
+                    } else if from > idom {
+                        from = visits[from as usize].idom;
+                    } else {
+                        idom = visits[idom as usize].idom;
+                    }
+                    steps -= 1;
+                }
+                visits[to as usize].semi = from;
+            }
+        }
+        self.number_tree();
+        let visits = &self.visits;
+        self.stack
+            .iter()
+            .all(|(from, to)| visits[to].dominates(&visits[from]))
+    }
+
+    fn number_tree(&mut self) {
+        let (visits, mut upwards) = (&mut self.visits, Span::new(1, self.postorder.len()));
+        while let Some(at) = upwards.next_back() {
+            let Visit { idom, size, .. } = visits[at];
+            visits[idom].size += size;
         }
         // `ancestor` is free now, and holds the next unused preorder number below each node.
         visits[0].ancestor = 1;
-        for at in 1..visits.len() {
-            let parent = visits[at].idom as usize;
-            visits[at].enter = visits[parent].ancestor;
-            visits[parent].ancestor += visits[at].size;
-            visits[at].ancestor = visits[at].enter + 1;
+        for at in Span::new(1, visits.len()) {
+            let Visit { idom, size, .. } = visits[at];
+            let enter = visits[idom].ancestor;
+            visits[idom].ancestor += size;
+            (visits[at].enter, visits[at].ancestor) = (enter, enter + 1);
         }
     }
 
     fn search(&mut self, successors: &Graph, root: u32) {
-        self.place.clear();
-        self.place.resize(successors.node_count(), NONE);
+        self.place.reset(successors.node_count() as u32, NONE);
         self.visits.clear();
         self.postorder.clear();
-        let visit = |node: u32, parent: u32| Visit {
-            node,
-            idom: parent,
-            ancestor: parent,
-            semi: 0,
-            best_semi: 0,
-            size: 1,
-            enter: 0,
-        };
-        let place: &mut [u32] = &mut self.place;
-        place[root as usize] = 0;
-        self.visits.push(visit(root, 0));
-        self.stack.push((root, 0));
-        while let Some((node, next)) = self.stack.last_mut() {
-            let (node, edges) = (*node, successors.edges(*node));
-            if *next as usize == edges.len() {
+        self.stack.clear();
+        self.place[root] = self.visits.push(Visit::of(root, 0));
+        let (mut node, mut next, mut edges) = (root, 0, successors.edges(root));
+        loop {
+            if (next as usize) < edges.len() {
+                let target = edges[next as usize];
+                next += 1;
+                if self.place[target] == NONE {
+                    self.place[target] = self.visits.push(Visit::of(target, self.place[node]));
+                    self.stack.push((node, next));
+                    (node, next, edges) = (target, 0, successors.edges(target));
+                }
+            } else {
                 self.postorder.push(node);
-                self.stack.pop();
-                continue;
-            }
-            let target = edges[*next as usize];
-            *next += 1;
-            if place[target as usize] == NONE {
-                place[target as usize] = self.visits.len() as u32;
-                self.visits.push(visit(target, place[node as usize]));
-                self.stack.push((target, 0));
+                let Some(parent) = self.stack.pop() else {
+                    return;
+                };
+                (node, next, edges) = (parent.0, parent.1, successors.edges(parent.0));
             }
         }
     }
@@ -103,31 +162,27 @@ impl Dominators {
     /// The immediate dominator, or `NONE` for the root and for unreachable nodes.
     #[inline]
     pub fn idom(&self, node: u32) -> u32 {
-        match self.place[node as usize] {
+        match self.place[node] {
             0 | NONE => NONE,
-            place => self.visits[self.visits[place as usize].idom as usize].node,
+            place => self.visits[self.visits[place].idom].node,
         }
     }
 
     /// Whether every path from the root to `b` passes `a`. False if either is unreachable.
     #[inline]
     pub fn dominates(&self, a: u32, b: u32) -> bool {
-        let (place, visits): (&[u32], &[Visit]) = (&self.place, &self.visits);
-        let (a, b) = (place[a as usize], place[b as usize]);
-        a != NONE && b != NONE && {
-            let (a, b) = (&visits[a as usize], &visits[b as usize]);
-            a.enter <= b.enter && b.enter < a.enter + a.size
-        }
+        let (a, b) = (self.place[a], self.place[b]);
+        a != NONE && b != NONE && self.visits[a].dominates(&self.visits[b])
     }
 
     /// The reachable nodes in the postorder of a search that takes edges in the graph's order.
     pub fn postorder(&self) -> &[u32] {
-        &self.postorder
+        self.postorder.as_slice()
     }
 }
 
 /// The least semidominator on the path up from `from` through the nodes after `linked`, compressing that path.
-fn evaluate(visits: &mut [Visit], path: &mut Vec<(u32, u32)>, from: u32, linked: usize) -> u32 {
+fn evaluate(visits: &mut [Visit], path: &mut List<(u32, u32)>, from: u32, linked: usize) -> u32 {
     let mut at = from;
     while visits[at as usize].ancestor as usize > linked {
         path.push((at, visits[at as usize].ancestor));
@@ -167,7 +222,8 @@ mod tests {
         };
         let (mut graph, mut reverse, mut tree) =
             (Graph::default(), Graph::default(), Dominators::default());
-        for _ in 0..500 {
+        let mut quick = 0;
+        for _ in 0..2000 {
             let count = 1 + below(14);
             graph.clear();
             for _ in 0..count {
@@ -175,7 +231,11 @@ mod tests {
                 graph.close_node();
             }
             reverse.reverse_of(&graph);
-            tree.compute(&graph, &reverse, 0);
+            if below(2) == 0 && tree.try_compute(&graph, 0) {
+                quick += 1;
+            } else {
+                tree.compute(&graph, &reverse, 0);
+            }
             for (a, b) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
                 assert_eq!(
                     tree.dominates(a, b),
@@ -184,5 +244,6 @@ mod tests {
                 );
             }
         }
+        assert!((500..950).contains(&quick), "{quick}");
     }
 }

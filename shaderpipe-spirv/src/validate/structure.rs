@@ -84,21 +84,23 @@ impl Checker<'_> {
         } = &mut *self.flow;
         structure.successors.clear();
         for (number, header) in headers.iter().enumerate() {
-            for &target in [header.merge, header.continue_target]
-                .iter()
-                .filter(|&&target| target != NONE)
-            {
-                structure.successors.push_edge(target);
+            if header.merge != NONE {
+                structure.successors.push_edge(header.merge);
+                if header.continue_target != NONE {
+                    structure.successors.push_edge(header.continue_target);
+                }
             }
             for &target in successors.edges(number as u32) {
                 structure.successors.push_edge(target);
             }
             structure.successors.close_node();
         }
-        structure.predecessors.reverse_of(&structure.successors);
-        structure
-            .dominators
-            .compute(&structure.successors, &structure.predecessors, 0);
+        if !structure.dominators.try_compute(&structure.successors, 0) {
+            structure.predecessors.reverse_of(&structure.successors);
+            structure
+                .dominators
+                .compute(&structure.successors, &structure.predecessors, 0);
+        }
         structure.cases.clear();
         structure.places.clear();
         let unreached = Place {
@@ -461,6 +463,7 @@ impl Checker<'_> {
             stack,
             ..
         } = structure;
+        predecessors.reverse_of(successors);
         let is_new = |stamps: &[u32], block: u32| {
             places[block as usize].order == NONE && stamps[block as usize] < open
         };

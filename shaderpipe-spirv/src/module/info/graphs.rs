@@ -94,7 +94,7 @@ impl Cfg {
     pub fn dominators(&self) -> &Dominators {
         self.dominators.get_or_init(|| {
             let mut tree = Dominators::default();
-            if self.successors.node_count() > 0 {
+            if self.successors.node_count() > 0 && !tree.try_compute(&self.successors, 0) {
                 tree.compute(&self.successors, &self.predecessors, 0);
             }
             tree
