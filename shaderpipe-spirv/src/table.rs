@@ -26,6 +26,13 @@ impl Key for u32 {
     }
 }
 
+/// Folds `word` into a hash, whose upper bits are the good ones.
+#[inline(always)]
+pub fn mix(hash: u32, word: u32) -> u32 {
+    // Widened, because the wrapping methods are calls at opt-level 0.
+    ((hash as u64 + word as u64) as u32 as u64 * 0x9E37_79B1) as u32
+}
+
 /// A growable array indexed by one kind of id.
 #[derive(Clone, Debug)]
 pub struct Table<K, T> {
@@ -84,12 +91,28 @@ impl<K: Key, T: Copy> Table<K, T> {
     /// Appends `item`, and gives its key.
     #[inline(always)]
     pub fn push(&mut self, item: T) -> K {
-        if self.len as usize == self.items.len() {
-            self.reserve(self.len + 1, item);
+        let len = self.len;
+        if (len as usize) < self.items.len() {
+            self.items[len as usize] = item;
+        } else {
+            // The new room is filled with it. With a copy of its own here, the usual way writes its fields straight
+            // into place, and not by way of the stack.
+            self.reserve(len + 1, std::hint::black_box(item));
         }
-        self.items[self.len as usize] = item;
+        self.len = len + 1;
+        K::from_raw(len)
+    }
+
+    /// Appends a copy of the item at `key`, in one move, and gives it.
+    #[inline(always)]
+    pub fn push_copy(&mut self, key: K) -> &mut T {
+        let (from, to) = (key.raw() as usize, self.len as usize);
+        if to >= self.items.len() {
+            self.reserve(self.len + 1, std::hint::black_box(self.items[from]));
+        }
         self.len += 1;
-        K::from_raw(self.len - 1)
+        self.items[to] = self.items[from];
+        &mut self.items[to]
     }
 
     #[inline(always)]
@@ -194,7 +217,23 @@ impl<K: Key, T: Copy> Table<K, T> {
     /// The `len` items from `start`.
     #[inline(always)]
     pub fn run(&self, start: u32, len: u32) -> &[T] {
-        &self.items[start as usize..(start + len) as usize]
+        &self.items[start as usize..start as usize + len as usize]
+    }
+
+    #[inline(always)]
+    pub fn run_mut(&mut self, start: u32, len: u32) -> &mut [T] {
+        &mut self.items[start as usize..start as usize + len as usize]
+    }
+
+    /// Appends `len` items for the caller to overwrite. Gives the `len` items from `start`, and the new ones.
+    #[inline(always)]
+    pub fn claim_beside(&mut self, start: u32, len: u32, filler: T) -> (&[T], &mut [T]) {
+        let end = self.claim(len, filler).raw() as usize;
+        let (old, new) = self.items.split_at_mut(end);
+        (
+            &old[start as usize..start as usize + len as usize],
+            &mut new[..len as usize],
+        )
     }
 
     /// The items, by value.

@@ -1,8 +1,8 @@
 //! The pass manager: decides which passes run on which function, and watches each run.
 //!
-//! A function that is called more than once is optimized before it is copied into its callers. One that is called
-//! once is moved into its caller as it is, and optimized there, so that a long chain of calls is not worked over at
-//! each level.
+//! A function that is called often is optimized before it is copied into its callers. One that is called once is moved
+//! into its caller as it is, and optimized there, so that a long chain of calls is not worked over at each level. One
+//! that is called twice only has its variables promoted first.
 
 use super::analysis::{Analysis, CallGraph};
 use super::ir::{self, Func, Table};
@@ -43,7 +43,7 @@ pub(super) struct PassManager {
     instances: Vec<Option<Box<dyn FunctionPass>>>,
     /// The passes that `scheduled` has, by how they are run.
     scheduled: PassSet,
-    phases: [Vec<Pass>; 4],
+    phases: [Vec<Pass>; 5],
     module_passes: Vec<Pass>,
     visits_functions: bool,
     graph: CallGraph,
@@ -166,7 +166,12 @@ impl PassManager {
             self.run_on_function(Pass::MergeReturns, function)?;
         }
         let is_wanted = is_wanted && merge_returns::is_merged(&self.cx.s, function);
-        if !(is_wanted && decision == Decision::Move) {
+        let is_moved = is_wanted && decision == Decision::Move;
+        let is_deferred = !is_moved
+            && is_wanted
+            && policy::may_defer(&self.cx, function, calls)
+            && self.prepare(function)?;
+        if !is_moved && !is_deferred {
             self.optimize(function)?;
         }
         let s = &self.cx.s;
@@ -174,39 +179,63 @@ impl PassManager {
         if (is_wanted || (may_shrink && policy::shrinks_inlined(s, function, calls)))
             && merge_returns::is_merged(s, function)
         {
-            self.inliner.callees[function] = Some(Callee::describe(
-                s,
-                function,
-                is_wanted && decision == Decision::Move,
-            ));
+            self.inliner.callees[function] =
+                Some(Callee::describe(s, function, is_moved, is_deferred));
         }
         Ok(())
     }
 
+    /// Does only what pays before a function is copied twice. Says whether the rest can wait for its callers.
+    fn prepare(&mut self, function: Func) -> Result<bool> {
+        // Or else what is dead would double at each level of calls.
+        if self.inline_callees(function)? && self.inliner.has_copied_deferred {
+            return Ok(false);
+        }
+        self.cx.variables.forget();
+        self.run_phase(Phase::Variables, function)?;
+        Ok(merge_returns::is_merged(&self.cx.s, function))
+    }
+
+    /// Says whether the inliner ran.
+    fn inline_callees(&mut self, function: Func) -> Result<bool> {
+        self.cx.cfg.refresh(&mut self.cx.s, function);
+        match policy::pass(&self.cx) {
+            Some(inliner) if !self.cx.s[function].callees.is_empty() => {
+                self.run_on_function(inliner, function).map(|_| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
     fn optimize(&mut self, function: Func) -> Result<()> {
         self.progress[function] = Progress::Optimized;
-        self.cx.cfg.refresh(&mut self.cx.s, function);
-        if !self.cx.s[function].callees.is_empty()
-            && let Some(inliner) = policy::pass(&self.cx)
-        {
-            self.run_on_function(inliner, function)?;
-        }
+        self.inline_callees(function)?;
+        self.cx.variables.forget();
         self.run_phase(Phase::Start, function)?;
-        let mut again = true;
-        for _ in 0..MAX_ROUNDS {
+        self.run_phase(Phase::Variables, function)?;
+        self.run_phase(Phase::Early, function)?;
+        for round in 1..=MAX_ROUNDS {
+            let mut again = self.run_phase(Phase::Values, function)?;
             // Even after the last round, which may have been the first to show where a value came from.
-            again |= self.run_phase(Phase::Variables, function)?;
+            let Context {
+                s, cfg, variables, ..
+            } = &self.cx;
+            if round < MAX_ROUNDS
+                && (self.cx.repairs_pointers() || !variables.are_settled(s, cfg, function))
+            {
+                self.cx.variables.forget();
+                again |= self.run_phase(Phase::Variables, function)?;
+            }
             if !again {
                 break;
             }
-            again = self.run_phase(Phase::Values, function)?;
         }
+        self.cx.cfg.compact(&mut self.cx.s, function);
         self.run_phase(Phase::End, function).map(drop)
     }
 
     /// Says whether the passes should go round again.
     fn run_phase(&mut self, phase: Phase, function: Func) -> Result<bool> {
-        self.cx.variables.forget();
         let (mut at, mut again) = (0, false);
         while at < self.phases[phase as usize].len() {
             match self.run_on_function(self.phases[phase as usize][at], function)? {

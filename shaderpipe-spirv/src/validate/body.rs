@@ -204,7 +204,7 @@ impl Checker<'_> {
         let result = if inst.ty == 0 {
             0
         } else {
-            self.ty(inst.ty)?.place
+            self.type_place(inst.ty)?
         };
         match inst.op {
             Op::FunctionCall => self.call(inst, result, operands)?,
@@ -237,6 +237,12 @@ impl Checker<'_> {
             return self.many_operands(inst, operands);
         }
         let (mut ids, mut rest) = (inst.ids.0, operands);
+        if let [first, second] = *operands
+            && ids & 3 == 3
+        {
+            self.operand(inst, first)?;
+            return self.operand(inst, second);
+        }
         while let [id, later @ ..] = rest {
             if ids & 1 != 0 && !self.is_in_reach(*id) {
                 self.distant_operand(inst, *id)?;

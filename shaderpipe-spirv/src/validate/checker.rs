@@ -200,13 +200,28 @@ impl<'a> Checker<'a> {
     /// The type that `id` declares.
     #[inline(always)]
     pub(super) fn ty(&self, id: Id) -> Check<&'a Type> {
+        match self.type_place(id) {
+            Ok(place) => Ok(&self.types[place as usize]),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// Its place in `types`.
+    #[inline(always)]
+    pub(super) fn type_place(&self, id: Id) -> Check<u32> {
         let slot = &self.slots[id as usize];
-        ensure!(
-            self,
-            slot.home == home::TYPE,
+        if slot.home == home::TYPE {
+            Ok(slot.data)
+        } else {
+            Err(self.is_no_type(id))
+        }
+    }
+
+    #[cold]
+    fn is_no_type(&self, id: Id) -> Box<Fault> {
+        self.fault(format_args!(
             "%{id} is not a type, or is declared after this use"
-        );
-        Ok(&self.types[slot.data as usize])
+        ))
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::features;
 use super::types::{Type, Want, any, holds, kind};
 use crate::grammar::OperandKind;
 use crate::module::{Id, Inst};
+use crate::table::mix;
 
 /// Arrays count here too. It bounds each recursion over a type.
 const MAX_TYPE_DEPTH: u32 = 512;
@@ -92,11 +93,11 @@ impl Checker<'_> {
 
     /// Puts `ty` at the head of its hash chain.
     fn enter_unique(&mut self, ty: &Type, inst: &Inst, operands: &[u32]) -> Check {
-        let (mut hash, mut rest) = (inst.opcode as u64, operands);
+        let (mut hash, mut rest) = (mix(0, inst.opcode as u32), operands);
         while let [word, later @ ..] = rest {
-            (hash, rest) = (((hash ^ *word as u64) * 0x9e37_79b9) % 0xffff_fffb, later);
+            (hash, rest) = (mix(hash, *word), later);
         }
-        let bucket = self.types.len() + hash as usize % self.types.len();
+        let bucket = self.types.len() + ((hash as u64 * self.types.len() as u64) >> 32) as usize;
         let mut place = self.type_chains[bucket] as usize;
         while place != 0 {
             let other = &self.types[place];

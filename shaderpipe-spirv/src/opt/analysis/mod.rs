@@ -7,7 +7,7 @@ mod variables;
 
 pub(super) use calls::{CallGraph, Calls};
 pub(super) use cfg::{BlockInfo, Cfg};
-pub(super) use variables::{Local, VariableUses};
+pub(super) use variables::{Local, User, VariableUses};
 
 /// An analysis that the pass manager keeps from one pass to the next, for as long as the passes keep it true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use spirv::{Op, StorageClass};
 
 use super::Cfg;
 use crate::opt::ir::debug::Debug;
-use crate::opt::ir::views::{Access, Chain, Store, Unary};
-use crate::opt::ir::{Cursor, Func, List, Marks, Position, Shader, Type, Value, flag};
+use crate::opt::ir::views::{Access, Chain, Store, Unary, Variable};
+use crate::opt::ir::{Func, List, Marks, Position, Scan, Shader, Type, Value, flag};
 use crate::opt::semantics::Effect;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +30,28 @@ pub(in crate::opt) struct Local {
     pub store_position: Position,
     /// Some use may come before that store.
     pub has_early_use: bool,
+    /// A chain whose first index is not a constant, and a store to a part, or `NONE`.
+    dynamic_chain: Value,
+    partial_store: Value,
+}
+
+impl Local {
+    fn is_settled(&self, s: &Shader) -> bool {
+        let chain = Chain(self.dynamic_chain);
+        s[chain.0].is_chain()
+            && s.is_aggregate(self.ty)
+            && !s.has(s.get(chain.indices(s).at(0)), flag::CONSTANT)
+            && (self.stores == 0 || s.is(self.partial_store, Op::Store))
+    }
+}
+
+/// An instruction that names a variable, or a chain into one.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::opt) struct User {
+    pub inst: Value,
+    pub position: Position,
+    /// The variable's place in `VariableUses::locals`.
+    pub place: u32,
 }
 
 #[derive(Debug, Default)]
@@ -37,9 +59,11 @@ pub(in crate::opt) struct VariableUses {
     pub locals: List<Local>,
     /// For each variable and each chain into one, the variable's place in `locals`.
     pub places: Marks<Value>,
-    /// Each load, store, chain and debug instruction that names one of those, in order, with its block.
-    pub users: List<(Value, Position)>,
+    /// Each load, store, chain and debug instruction that names one of those, in order.
+    pub users: List<User>,
     is_fresh: bool,
+    /// What `Cfg::losses` was when the function was last walked.
+    losses: u64,
 }
 
 impl VariableUses {
@@ -48,43 +72,85 @@ impl VariableUses {
         self.is_fresh = false;
     }
 
+    /// Whether each variable that the function has left is sure to stay in memory as it is, by what was seen of it in
+    /// the last walk. That holds for an array that is indexed by a variable, and is either written in parts or never.
+    pub fn are_settled(&self, s: &Shader, cfg: &Cfg, function: Func) -> bool {
+        s[function].locals.iter().all(|variable| {
+            s[variable].is_removed()
+                || self.losses == cfg.losses()
+                    && self
+                        .places
+                        .get(variable)
+                        .is_some_and(|place| self.locals[place].is_settled(s))
+        })
+    }
+
     /// Brings the analysis up to date. This makes each chain into a variable start at the variable itself.
     pub fn refresh(&mut self, s: &mut Shader, cfg: &Cfg, function: Func) {
-        if std::mem::replace(&mut self.is_fresh, true) {
-            return;
+        if !self.is_fresh {
+            self.analyse(s, cfg, function, &[]);
         }
+    }
+
+    /// Analyses the function afresh, with the uses of some global variables too. These come first in `locals`, and must
+    /// be given to `rename` or marked as escaping before another pass reads the analysis.
+    pub fn analyse(&mut self, s: &mut Shader, cfg: &Cfg, function: Func, globals: &[Value]) {
+        (self.is_fresh, self.losses) = (true, cfg.losses());
         self.places.clear();
         self.locals.clear();
         self.users.clear();
+        globals.iter().for_each(|&variable| self.add(s, variable));
         let mut variables = std::mem::take(&mut s[function].locals);
         variables.retain(|variable| !s[variable].is_removed());
         for variable in variables.iter() {
             if s.is(variable, Op::Variable) {
-                let local = Local {
-                    variable,
-                    ty: s.pointee(variable),
-                    escapes: s.has(variable, flag::VOLATILE),
-                    ..Local::default()
-                };
-                self.places.set(variable, self.locals.push(local));
+                self.add(s, variable);
             }
         }
         for variable in variables.iter() {
-            self.escape_operands(s, variable);
+            if !s.is(variable, Op::Variable) || Variable(variable).initializer(s).is_some() {
+                self.escape_operands(s, variable);
+            }
         }
         s[function].locals = variables;
         if self.locals.is_empty() {
             return;
         }
         for position in cfg.positions() {
-            let mut cursor = Cursor::over(cfg.block(position));
-            while let Some(inst) = cursor.next(s) {
+            let mut scan = Scan::over(s, cfg.block(position));
+            while let Some(inst) = scan.next(s) {
                 self.visit(s, cfg, inst, position);
             }
-            let terminator = s.terminator(cfg.block(position));
-            if s.is(terminator, Op::ReturnValue) {
-                self.escape_operands(s, terminator);
+            if cfg.successors(position).len() == 0 {
+                self.escape_operands(s, s.terminator(cfg.block(position)));
             }
+        }
+    }
+
+    /// Takes in a variable, none of whose uses has been visited.
+    #[inline]
+    pub fn add(&mut self, s: &Shader, variable: Value) {
+        let local = Local {
+            variable,
+            ty: s.pointee(variable),
+            escapes: s.has(variable, flag::VOLATILE),
+            ..Local::default()
+        };
+        self.places.set(variable, self.locals.push(local));
+    }
+
+    /// Notes that `variable` has taken over every use of the one at `place`.
+    pub fn rename(&mut self, place: u32, variable: Value) {
+        self.locals[place].variable = variable;
+        self.places.set(variable, place);
+    }
+
+    /// Takes in a load, a store or a chain that has been made or changed. Each variable's must come in order.
+    pub fn add_use(&mut self, s: &mut Shader, cfg: &Cfg, inst: Value, position: Position) {
+        if s[inst].is_chain() {
+            self.chain(s, cfg, Chain(inst), position)
+        } else {
+            self.access(s, cfg, inst, position)
         }
     }
 
@@ -101,7 +167,10 @@ impl VariableUses {
             // Its operands may not have been met yet.
             (Effect::Phi, _)
                 if s.is_logical_pointer(s.ty(inst))
-                    && s.points_into(inst, StorageClass::Function) =>
+                    && matches!(
+                        s.class_of(inst),
+                        StorageClass::Function | StorageClass::Private
+                    ) =>
             {
                 self.locals
                     .as_mut_slice()
@@ -112,11 +181,15 @@ impl VariableUses {
                 self.escape_operands(s, inst)
             }
             (Effect::Debug, _)
-                if Debug(inst)
+                if let Some(place) = Debug(inst)
                     .subject(s)
-                    .is_some_and(|subject| self.places.has(subject)) =>
+                    .and_then(|subject| self.places.get(subject)) =>
             {
-                self.users.push((inst, position));
+                self.users.push(User {
+                    inst,
+                    position,
+                    place,
+                });
             }
             (Effect::Cheap | Effect::Debug | Effect::Phi, _) => {}
             _ => self.escape_operands(s, inst),
@@ -125,11 +198,11 @@ impl VariableUses {
 
     #[inline(always)]
     fn escape_operands(&mut self, s: &Shader, inst: Value) {
-        for operand in s.operands(inst) {
+        s.for_each_operand(inst, |operand| {
             if let Some(place) = self.places.get(operand) {
                 self.locals[place].escapes = true;
             }
-        }
+        });
     }
 
     #[inline(always)]
@@ -141,12 +214,18 @@ impl VariableUses {
         let Some(place) = self.places.get(pointer) else {
             return;
         };
-        self.users.push((inst, position));
+        self.users.push(User {
+            inst,
+            position,
+            place,
+        });
         let local = &mut self.locals[place];
         local.has_whole_access |= pointer == local.variable;
         if is_store {
             local.has_mistyped_store |= s.ty(Store(inst).object(s)) != s.pointee(pointer);
-            local.has_partial_store |= pointer != local.variable;
+            if pointer != local.variable {
+                (local.has_partial_store, local.partial_store) = (true, inst);
+            }
             (local.stores, local.store, local.store_position) = (local.stores + 1, inst, position);
         } else {
             local.has_aggregate_load |= s.is_aggregate(s.ty(inst));
@@ -169,13 +248,19 @@ impl VariableUses {
             s.set_op(chain.0, Op::AccessChain);
         }
         self.places.set(chain.0, place);
-        self.users.push((chain.0, position));
+        self.users.push(User {
+            inst: chain.0,
+            position,
+            place,
+        });
         local.has_early_use |= local.stores == 0 || !cfg.dominates(local.store_position, position);
         let (mut ty, mut is_first) = (local.ty, true);
         for index in chain.indices(s).values(s) {
             let known = s.index_value(index);
             if !matches!((known, s.member_count(ty)), (Some(known), Some(count)) if known < count) {
-                local.has_dynamic_member |= is_first;
+                if is_first {
+                    (local.has_dynamic_member, local.dynamic_chain) = (true, chain.0);
+                }
                 local.has_dynamic_index |= !s.is_vector(ty) || s.has(index, flag::CONSTANT);
             }
             (ty, is_first) = (s.member_type(ty, known.unwrap_or(0)), false);

@@ -3,9 +3,7 @@
 use spirv::{LoopControl, Op, SelectionControl};
 
 use super::views::Phi;
-use super::{
-    Block, BlockData, Construct, Cursor, Func, Node, Position, Shader, Type, Uses, Value, flag,
-};
+use super::{Block, BlockData, Construct, Cursor, Func, Node, Position, Shader, Type, Value, flag};
 
 /// How a block that a pass makes or changes ends.
 #[derive(Clone, Copy, Debug)]
@@ -32,28 +30,33 @@ impl Terminator {
 
 /// The blocks that a terminator names, repeats included. It does not borrow the shader.
 #[derive(Clone, Debug)]
-pub(in crate::opt) struct Targets(Uses);
+pub(in crate::opt) struct Targets {
+    /// Places in the pool.
+    at: u32,
+    end: u32,
+    step: u32,
+}
 
 impl Targets {
-    #[expect(clippy::manual_map, reason = "`map` is a call at opt-level 0")]
     #[inline(always)]
     pub fn next(&mut self, s: &Shader) -> Option<Block> {
-        match self.0.next() {
-            Some(operand) => Some(Block(s.pool[operand.0])),
-            None => None,
+        if self.at >= self.end {
+            return None;
         }
+        self.at += self.step;
+        Some(Block(s.pool[self.at - self.step]))
     }
 }
 
 impl Shader {
     #[inline(always)]
     pub fn block(&self, block: Block) -> &BlockData {
-        &self.blocks[self.block_numbers[block.0]]
+        &self.blocks[self.nodes[block.0].start]
     }
 
     #[inline(always)]
     pub(super) fn block_mut(&mut self, block: Block) -> &mut BlockData {
-        &mut self.blocks[self.block_numbers[block.0]]
+        &mut self.blocks[self.nodes[block.0].start]
     }
 
     /// Grows whenever a function gains a block.
@@ -84,12 +87,12 @@ impl Shader {
 
     #[inline(always)]
     pub fn position(&self, block: Block) -> Position {
-        self.block(block).position
+        self[block].position
     }
 
     #[inline(always)]
     pub fn set_position(&mut self, block: Block, position: Position) {
-        self.block_mut(block).position = position;
+        self[block].position = position;
     }
 
     /// Records how many constructs are around a block, and whether one is a continue construct.
@@ -99,14 +102,26 @@ impl Shader {
         (data.depth, data.in_continue) = (depth, in_continue);
     }
 
+    /// Records a block's position and nesting, and gives its record.
+    #[inline(always)]
+    pub fn place_block(
+        &mut self,
+        block: Block,
+        position: Position,
+        depth: u32,
+        in_continue: bool,
+    ) -> BlockData {
+        self[block].position = position;
+        let data = self.block_mut(block);
+        (data.depth, data.in_continue) = (depth, in_continue);
+        *data
+    }
+
     /// Makes the label `block` an empty block that ends as `data` says.
     #[inline]
     pub(super) fn define_block(&mut self, block: Block, data: BlockData) {
-        if block.0 >= self.block_numbers.len() {
-            self.block_numbers.grow_to(2 * block.0 + 64, 0);
-        }
-        self.block_numbers[block.0] = self.blocks.push(data);
-        let node = &mut self[block];
+        let (number, node) = (self.blocks.push(data), &mut self.nodes[block.0]);
+        (node.start, node.position) = (number, Position::NONE);
         (node.previous, node.next) = (Value(block.0), Value(block.0));
     }
 
@@ -153,6 +168,16 @@ impl Shader {
 
     pub fn set_branch(&mut self, block: Block, target: Block) {
         self.set_terminator(block, Terminator::Branch(target));
+    }
+
+    /// Empties a block that nothing reaches, and takes away its edges.
+    pub fn make_stub(&mut self, block: Block) {
+        let mut cursor = Cursor::over(block);
+        while let Some(inst) = cursor.next(self) {
+            self.detach(inst);
+        }
+        self.clear_construct(block);
+        self.set_terminator(block, Terminator::UNREACHABLE);
     }
 
     /// Makes a block head a construct, or none, with no hints.
@@ -207,21 +232,33 @@ impl Shader {
 
     #[inline(always)]
     pub fn targets(&self, block: Block) -> Targets {
-        let terminator = self.terminator(block);
-        let first = match self.op(terminator) {
-            Op::Branch => 0,
-            Op::BranchConditional | Op::Switch => 1,
-            _ => self[terminator].len as u32,
+        self.targets_of(self.terminator(block))
+    }
+
+    #[inline(always)]
+    pub fn targets_of(&self, terminator: Value) -> Targets {
+        let node = &self[terminator];
+        let (first, end, step) = match node.op {
+            Op::Branch => (0, 1, 1),
+            Op::BranchConditional => (1, 3, 1),
+            // A case has one word or two before its label.
+            Op::Switch => (1, node.len as u32, 3 - node.ids.has(3) as u32),
+            _ => (0, 0, 1),
         };
-        Targets(self.uses_from(terminator, first))
+        Targets {
+            at: node.start + first,
+            end: node.start + end,
+            step,
+        }
     }
 
     /// Sends a block's branches to `old` to `new` instead. Phis are the caller's business.
     pub fn retarget(&mut self, block: Block, old: Block, new: Block) {
         self.edit_block(block);
-        for operand in self.targets(block).0 {
-            if self.pool[operand.0] == old.0 {
-                self.pool[operand.0] = new.0;
+        let mut targets = self.targets(block);
+        while let Some(target) = targets.next(self) {
+            if target == old {
+                self.pool[targets.at - targets.step] = new.0;
             }
         }
     }

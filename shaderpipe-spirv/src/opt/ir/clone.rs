@@ -1,11 +1,15 @@
 //! Copies blocks, for inlining and unrolling.
 
-use super::{Block, Cursor, Func, Marks, NodeId, Shader, Span, Value};
+use super::{Block, Func, List, Marks, NodeId, Scan, Shader, Span, Value};
+use crate::opt::semantics::Effect;
 
 /// Copies code and points the copies at each other. Call `begin`, then `map`, `block` and `inst`, then `finish`.
+/// A block must be copied after those that dominate it.
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Cloner {
     copies: Marks<u32>,
+    /// The copies that may name what has not been copied yet.
+    unfinished: List<Value>,
     first_node: u32,
     first_block: u32,
 }
@@ -13,6 +17,7 @@ pub(in crate::opt) struct Cloner {
 impl Cloner {
     pub fn begin(&mut self, s: &Shader) {
         self.copies.clear();
+        self.unfinished.clear();
         (self.first_node, self.first_block) = (s.nodes.len(), s.blocks.len());
     }
 
@@ -25,8 +30,15 @@ impl Cloner {
     /// What stands for `id` in the copy.
     #[inline(always)]
     pub fn copy_of<I: NodeId>(&self, s: &Shader, id: I) -> I {
-        let id = s.resolve(id).raw();
-        I::from_raw(self.copies.get_or(id, id))
+        I::from_raw(self.word_for(&s.aliases, id.raw()))
+    }
+
+    #[inline(always)]
+    fn word_for(&self, aliases: &List<u32>, mut id: u32) -> u32 {
+        while aliases[id] != id {
+            id = aliases[id];
+        }
+        self.copies.get_or(id, id)
     }
 
     /// Copies an instruction, into no block.
@@ -34,6 +46,7 @@ impl Cloner {
     pub fn inst(&mut self, s: &mut Shader, inst: Value) -> Value {
         let copy = s.duplicate(inst);
         self.map(inst, copy);
+        self.unfinished.push(copy);
         copy
     }
 
@@ -41,27 +54,59 @@ impl Cloner {
     pub fn block(&mut self, s: &mut Shader, block: Block, function: Func) -> Block {
         let mut data = *s.block(block);
         (data.function, data.terminator) = (function, s.duplicate(data.terminator));
+        self.unfinished.push(data.terminator);
         let copy = s.push_block(data);
         self.copies.set(block.0, copy.0);
-        let mut cursor = Cursor::over(block);
-        while let Some(inst) = cursor.next(s) {
-            let inst = self.inst(s, inst);
-            Cursor::append(s, copy, inst);
+        let (mut scan, mut last) = (Scan::over(s, block), Value(copy.0));
+        while let Some(inst) = scan.next(s) {
+            let new = Value(s.aliases.push(s.nodes.len()));
+            let node = s.nodes.push_copy(inst.0);
+            let (start, ids) = (node.start, node.ids);
+            // The copies are made one after another, so the next one's id is known.
+            (node.start, node.previous, node.next) = (s.pool.len(), last, Value(new.0 + 1));
+            let (old, words) = s.pool.claim_beside(start, node.len as u32, 0);
+            if matches!(node.effect, Effect::Phi | Effect::Debug) {
+                words.copy_from_slice(old);
+                self.unfinished.push(new);
+            } else if let ([first, second], [new_first, new_second]) = (old, &mut *words)
+                && ids.0 & 3 == 3
+            {
+                (*new_first, *new_second) = (
+                    self.word_for(&s.aliases, *first),
+                    self.word_for(&s.aliases, *second),
+                );
+            } else {
+                let mut at = 0;
+                while at < old.len() {
+                    words[at] = if ids.has(at) {
+                        self.word_for(&s.aliases, old[at])
+                    } else {
+                        old[at]
+                    };
+                    at += 1;
+                }
+            }
+            self.map(inst, new);
+            last = new;
         }
+        (s[copy].next, s[copy].previous) = (Value(copy.0 + 1), last);
+        s[last].next = Value(copy.0);
         copy
     }
 
     /// Points the copies at each other, and gives them.
     pub fn finish(&self, s: &mut Shader) -> Span<Value> {
         let copies = Span::new(Value(self.first_node), Value(s.nodes.len()));
-        for copy in copies.clone() {
+        for copy in self.unfinished.iter() {
             for operand in s.uses(copy) {
                 s.set(operand, self.copy_of(s, Value(s.pool[operand.0])));
             }
         }
         for index in Span::new(self.first_block, s.blocks.len()) {
-            s.blocks[index].merge = self.copy_of(s, s.blocks[index].merge);
-            s.blocks[index].continue_target = self.copy_of(s, s.blocks[index].continue_target);
+            if !s.blocks[index].kind.is_none() {
+                s.blocks[index].merge = self.copy_of(s, s.blocks[index].merge);
+                s.blocks[index].continue_target = self.copy_of(s, s.blocks[index].continue_target);
+            }
         }
         copies
     }

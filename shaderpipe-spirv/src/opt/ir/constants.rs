@@ -2,11 +2,11 @@
 
 use spirv::Op;
 
-use super::{Class, Key, Shader, Slot, Type, Value, flag, mix};
+use super::{Class, Key, Node, Shader, Slot, Type, Value, flag, mix};
 
 #[inline]
 fn hash_of(op: Op, ty: Type, mut words: &[u32]) -> u32 {
-    let mut hash = mix(op as u32, ty.0);
+    let mut hash = mix(mix(op as u32, 0), ty.0);
     while let [word, rest @ ..] = words {
         (hash, words) = (mix(hash, *word), rest);
     }
@@ -43,7 +43,7 @@ impl Shader {
         let id = self.make_raw(op, ty, words, ids);
         let flags = match op {
             Op::Undef => 0,
-            _ if ty.is_none() => self.type_flags(Type(id.0)),
+            _ if ty.is_none() => self.classify_type(Type(id.0)),
             _ => flag::CONSTANT,
         };
         self[id].flags = flag::RESULT | flag::GLOBAL | flags;
@@ -99,6 +99,19 @@ impl Shader {
         }
         self.interned.put(slot, id);
         id
+    }
+
+    /// Adds an undecorated constant that was read to the globals, or replaces it by the earlier one that equals it.
+    #[inline(always)]
+    pub(super) fn share_constant(&mut self, id: Value) {
+        let (found, slot) = self
+            .interned
+            .find(self.hash(id, 0), |other| self.are_identical(id, other));
+        if found.is_some() {
+            return self.replace(id, found);
+        }
+        self.interned.put(slot, id);
+        self.globals.push(id);
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
@@ -202,11 +215,20 @@ impl Shader {
     /// The bits of a scalar constant, or of a vector constant whose components are all the same.
     #[inline(always)]
     pub fn splat_bits(&self, id: Value) -> Option<u64> {
-        if self.has(id, flag::CONSTANT) {
-            self.uniform_bits(id)
-        } else {
+        let node = &self[id];
+        if !node.has(flag::CONSTANT) {
             None
+        } else if self.is_word(node) {
+            Some(self.pool[node.start] as u64)
+        } else {
+            self.uniform_bits(id)
         }
+    }
+
+    /// Whether a node is a 32-bit `OpConstant`, as most constants are.
+    #[inline(always)]
+    fn is_word(&self, node: &Node) -> bool {
+        node.is(Op::Constant) && matches!(self[node.ty].scalar, Some((_, 32, _)))
     }
 
     fn uniform_bits(&self, id: Value) -> Option<u64> {
@@ -224,6 +246,12 @@ impl Shader {
     /// The value of an integer constant that can be an index or a length.
     #[inline]
     pub fn index_value(&self, id: Value) -> Option<u32> {
+        let node = &self[id];
+        if !node.has(flag::CONSTANT) {
+            return None;
+        } else if self.is_word(node) && self.pool[node.start] >> 31 == 0 {
+            return Some(self.pool[node.start]);
+        }
         // Indices are signed, whatever their type says.
         match self.constant_bits(id, 0) {
             Some(bits)
@@ -238,11 +266,8 @@ impl Shader {
     /// The value of an undecorated constant whose type is the unsigned 32-bit integer.
     #[inline(always)]
     pub fn unsigned_word(&self, id: Value) -> Option<u32> {
-        let ty = self.ty(id);
         let is_word = self.is(id, Op::Constant)
-            && self.is(ty, Op::TypeInt)
-            && self.word(ty, 0) == 32
-            && self.word(ty, 1) == 0;
+            && matches!(self[self.ty(id)].scalar, Some((Class::Int, 32, false)));
         if is_word && !self.has(id, flag::SEALED) {
             Some(self.word(id, 0))
         } else {

@@ -143,11 +143,58 @@ impl Cursor {
     }
 }
 
+/// A quicker walk than a [`Cursor`]'s, which reads one instruction ahead. Only the instruction that it gave last, and
+/// those before, may be removed or moved. It skips what is inserted.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::opt) struct Scan {
+    next: Value,
+    label: Value,
+}
+
+impl Scan {
+    #[inline(always)]
+    pub fn over(s: &Shader, block: Block) -> Self {
+        Self {
+            next: s[block].next,
+            label: Value(block.0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, s: &Shader) -> Option<Value> {
+        let inst = self.next;
+        if inst == self.label {
+            return None;
+        }
+        self.next = s[inst].next;
+        Some(inst)
+    }
+
+    /// For `previous`, which then gives the block's last instruction.
+    #[inline(always)]
+    pub fn backwards(s: &Shader, block: Block) -> Self {
+        Self {
+            next: s[block].previous,
+            label: Value(block.0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn previous(&mut self, s: &Shader) -> Option<Value> {
+        let inst = self.next;
+        if inst == self.label {
+            return None;
+        }
+        self.next = s[inst].previous;
+        Some(inst)
+    }
+}
+
 /// The instructions of a block.
 #[derive(Clone, Debug)]
 pub(in crate::opt) struct Insts<'a> {
     s: &'a Shader,
-    cursor: Cursor,
+    scan: Scan,
 }
 
 impl Iterator for Insts<'_> {
@@ -155,7 +202,7 @@ impl Iterator for Insts<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Value> {
-        self.cursor.next(self.s)
+        self.scan.next(self.s)
     }
 }
 
@@ -165,8 +212,26 @@ impl Shader {
     pub fn insts(&self, block: Block) -> Insts<'_> {
         Insts {
             s: self,
-            cursor: Cursor::over(block),
+            scan: Scan::over(self, block),
         }
+    }
+
+    /// A block's first instruction, or its label if it has none.
+    #[inline(always)]
+    pub fn first(&self, block: Block) -> Value {
+        self[block].next
+    }
+
+    /// The instruction after `inst`, or the block's label after its last.
+    #[inline(always)]
+    pub fn following(&self, inst: Value) -> Value {
+        self[inst].next
+    }
+
+    /// Whether a block has nothing but its terminator.
+    #[inline(always)]
+    pub fn is_empty(&self, block: Block) -> bool {
+        self[block].next.0 == block.0
     }
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {

@@ -26,12 +26,12 @@ mod verify;
 pub(super) mod views;
 mod write;
 
-pub(super) use crate::table::{Items, Key, List, Marks, Span, Table};
+pub(super) use crate::table::{Items, Key, List, Marks, Span, Table, mix};
 pub(super) use blocks::Terminator;
 pub(super) use clone::Cloner;
-pub(super) use cursor::Cursor;
+pub(super) use cursor::{Cursor, Scan};
 pub(super) use form::Form;
-pub(super) use hash::{HashIndex, Slot, mix};
+pub(super) use hash::{HashIndex, Slot};
 pub(super) use ids::{Block, Func, Location, NodeId, Position, Type, Value};
 pub(super) use node::{BlockData, Construct, Function, Node, flag};
 pub(super) use operands::{Use, Uses};

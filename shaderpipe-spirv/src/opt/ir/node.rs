@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::{Block, Func, List, Location, Position, Type, Value};
+use super::{Block, Class, Func, List, Location, Position, Type, Value};
 use crate::module::IdMask;
 use crate::opt::semantics::Effect;
 
@@ -56,13 +56,16 @@ pub(in crate::opt) struct Node {
     pub ty: Type,
     pub flags: u32,
     pub effect: Effect,
+    /// For a type, what `Shader::scalar` gives.
+    pub(super) scalar: Option<(Class, u8, bool)>,
     /// Its place in the source, or `NONE` if it has none of its own.
     pub location: Location,
-    /// The position of its block, as the last pass that needed it recorded it.
+    /// The position of its block, as the last pass that needed it recorded it. For a label, the block's own.
     pub position: Position,
     /// Zero once the node is removed.
     pub(super) opcode: u16,
-    /// How many operand words it has, where they start in the pool, and which are ids.
+    /// How many operand words it has, where they start in the pool, and which are ids. A label has none, and its
+    /// `start` is its place in `Shader::blocks`.
     pub(super) len: u16,
     pub(super) start: u32,
     pub(super) ids: IdMask,
@@ -79,6 +82,7 @@ impl Node {
         ty: Type::NONE,
         flags: 0,
         effect: Effect::Cheap,
+        scalar: None,
         location: Location::NONE,
         position: Position::ENTRY,
         opcode: 0,
@@ -123,12 +127,6 @@ impl Node {
         matches!(self.op, Op::AccessChain | Op::InBoundsAccessChain)
     }
 
-    /// Whether it is a load or a store that is free to be optimized, and so neither volatile nor coherent.
-    #[inline(always)]
-    pub fn is_access(&self) -> bool {
-        matches!(self.effect, Effect::Load | Effect::Store)
-    }
-
     #[inline(always)]
     pub fn is_debug(&self) -> bool {
         matches!(self.effect, Effect::Debug)
@@ -168,7 +166,6 @@ pub(in crate::opt) struct BlockData {
     /// The merge instruction that it was read with, for its hints, or `NONE`.
     pub(super) hints: Value,
     /// The rest is as the last analysis of its function found it.
-    pub position: Position,
     pub depth: u32,
     pub in_continue: bool,
 }

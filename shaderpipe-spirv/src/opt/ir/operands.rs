@@ -82,6 +82,22 @@ impl Iterator for Values<'_> {
     }
 }
 
+/// Points each alias on the way from `id` at the last, and gives that.
+#[inline(always)]
+fn shorten(aliases: &mut [u32], mut id: u32) -> u32 {
+    let mut last = aliases[id as usize];
+    if aliases[last as usize] == last {
+        return last;
+    }
+    while aliases[last as usize] != last {
+        last = aliases[last as usize];
+    }
+    while id != last {
+        (aliases[id as usize], id) = (last, aliases[id as usize]);
+    }
+    last
+}
+
 impl Shader {
     /// The value that an operand names now.
     #[inline(always)]
@@ -109,6 +125,25 @@ impl Shader {
         }
     }
 
+    /// Calls `visit` with each of `operands`, in fewer steps.
+    #[inline(always)]
+    pub fn for_each_operand(&self, inst: Value, mut visit: impl FnMut(Value)) {
+        let node = &self[inst];
+        let (words, mut at) = (self.pool.run(node.start, node.len as u32), 0);
+        if let [first, second] = *words
+            && node.ids.0 & 3 == 3
+        {
+            visit(self.resolve(Value(first)));
+            return visit(self.resolve(Value(second)));
+        }
+        while at < words.len() {
+            if node.ids.has(at) {
+                visit(self.resolve(Value(words[at])));
+            }
+            at += 1;
+        }
+    }
+
     /// Whether `inst` has exactly `count` operands, all of them ids.
     #[inline(always)]
     pub fn has_arity(&self, inst: Value, count: u32) -> bool {
@@ -133,34 +168,37 @@ impl Shader {
         let Node {
             start, len, ids, ..
         } = self[inst];
+        let (words, aliases) = (
+            self.pool.run_mut(start, len as u32),
+            self.aliases.as_mut_slice(),
+        );
+        // Most instructions have two operands, which then take no loop.
+        if let [first, second] = words
+            && ids.0 & 3 == 3
+        {
+            (*first, *second) = (shorten(aliases, *first), shorten(aliases, *second));
+            return;
+        }
         let mut at = 0;
-        while at < len as u32 {
-            if ids.has(at as usize) {
-                let word = self.pool[start + at];
-                if self.aliases[word] != word {
-                    self.pool[start + at] = self.shorten_aliases(word);
-                }
+        while at < words.len() {
+            if ids.has(at) {
+                words[at] = shorten(aliases, words[at]);
             }
             at += 1;
         }
-    }
-
-    fn shorten_aliases(&mut self, mut id: u32) -> u32 {
-        let last = self.resolve(Value(id)).0;
-        while id != last {
-            (self.aliases[id], id) = (last, self.aliases[id]);
-        }
-        last
     }
 
     /// A hash of an instruction whose operands are resolved.
     #[inline(always)]
     pub fn hash(&self, inst: Value, salt: u32) -> u32 {
         let node = &self[inst];
-        let (mut hash, mut at) = (mix(node.opcode as u32 ^ salt << 16, node.ty.0), node.start);
-        while at < node.start + node.len as u32 {
-            hash = mix(hash, self.pool[at]);
-            at += 1;
+        let mut hash = mix(mix(node.opcode as u32 ^ salt << 16, 0), node.ty.0);
+        let mut words = self.pool.run(node.start, node.len as u32);
+        if let [first, second] = *words {
+            return mix(mix(hash, first), second);
+        }
+        while let [word, rest @ ..] = words {
+            (hash, words) = (mix(hash, *word), rest);
         }
         hash
     }

@@ -32,6 +32,8 @@ pub(in crate::opt) struct Features {
     pub has_callbacks: bool,
     pub has_debug_info: bool,
     pub has_aggregate_loads: bool,
+    /// Whether one of those may read other memory than a function's own.
+    pub has_wide_loads: bool,
     pub has_volatile: bool,
     pub has_storage_only: bool,
     pub has_images: bool,
@@ -51,8 +53,6 @@ pub(in crate::opt) struct Shader {
     pub(super) annotations: List<Annotation>,
     pub(super) blocks: List<BlockData>,
     pub(super) moved_blocks: u32,
-    /// Each block's place in `blocks`.
-    pub(super) block_numbers: List<u32>,
     /// Past `function_count` lie spare records, kept for their memory.
     pub(super) functions: Box<[Function]>,
     pub(super) function_count: u32,
@@ -210,14 +210,12 @@ impl Shader {
     /// A copy of an instruction, with operands of its own, that is in no block yet.
     #[inline(always)]
     pub fn duplicate(&mut self, inst: Value) -> Value {
-        let (node, start) = (self.nodes[inst.0], self.pool.len());
-        self.copy_words(node.start, node.len as u32);
-        self.push_node(Node {
-            start,
-            previous: Value::NONE,
-            next: Value::NONE,
-            ..node
-        })
+        let copy = Value(self.aliases.push(self.nodes.len()));
+        let node = self.nodes.push_copy(inst.0);
+        let (start, len) = (node.start, node.len as u32);
+        (node.start, node.previous, node.next) = (self.pool.len(), Value::NONE, Value::NONE);
+        self.copy_words(start, len);
+        copy
     }
 
     /// Adds a variable that holds a `pointee` to a function.

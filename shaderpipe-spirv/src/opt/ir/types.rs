@@ -80,31 +80,16 @@ impl Shader {
     }
 
     /// What the components of a scalar or vector type are, if we can compute with them.
-    #[inline]
+    #[expect(clippy::manual_map, reason = "`map` is a call at opt-level 0")]
+    #[inline(always)]
     pub fn scalar(&self, ty: Type) -> Option<Scalar> {
-        let node = &self[self.lane_type(ty)];
-        match node.op {
-            _ if node.has(flag::STORAGE_ONLY) => None,
-            Op::TypeBool => Some(Scalar {
-                class: Class::Bool,
-                width: 1,
-                signed: false,
+        match self[ty].scalar {
+            Some((class, width, signed)) => Some(Scalar {
+                class,
+                width: width as u32,
+                signed,
             }),
-            Op::TypeInt if let width @ (8 | 16 | 32 | 64) = self.pool[node.start] => Some(Scalar {
-                class: Class::Int,
-                width,
-                signed: self.pool[node.start + 1] != 0,
-            }),
-            Op::TypeFloat
-                if let (1, width @ (16 | 32 | 64)) = (node.len, self.pool[node.start]) =>
-            {
-                Some(Scalar {
-                    class: Class::Float,
-                    width,
-                    signed: false,
-                })
-            }
-            _ => None,
+            None => None,
         }
     }
 
@@ -232,8 +217,26 @@ impl Shader {
         self.intern_type(Op::TypeSampledImage, &[image.0])
     }
 
-    /// The flags that a new type takes from what it is and from what it holds.
-    pub(super) fn type_flags(&self, ty: Type) -> u32 {
+    /// Records what a new type's components are, and gives the flags that it is to have.
+    pub(super) fn classify_type(&mut self, ty: Type) -> u32 {
+        let flags = self.type_flags(ty);
+        self[ty].scalar = match (self.op(ty), self.words(ty)) {
+            _ if flags & (flag::STORAGE_ONLY | flag::FOREIGN) != 0 => None,
+            (Op::TypeBool, _) => Some((Class::Bool, 1, false)),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), sign]) => {
+                Some((Class::Int, width as u8, sign != 0))
+            }
+            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => Some((Class::Float, width as u8, false)),
+            (Op::TypeVector, &[lane, _]) if !self.is(Type(lane), Op::TypeVector) => {
+                self[Type(lane)].scalar
+            }
+            _ => None,
+        };
+        flags
+    }
+
+    /// The flags that a type takes from what it is and from what it holds.
+    fn type_flags(&self, ty: Type) -> u32 {
         use Op::*;
         const HELD: u32 = flag::VOLATILE | flag::STORAGE_ONLY | flag::OPAQUE | flag::ADDRESS;
         let narrow = |allowed: bool| if allowed { 0 } else { flag::STORAGE_ONLY };

@@ -51,7 +51,7 @@ views! {
     /// Any instruction of one operand: a copy, a conversion, a negation, a returned value.
     Unary { operand: Value = 0 }
     /// Any instruction of two operands.
-    Binary { left / set_left: Value = 0, right / set_right: Value = 1 }
+    Binary { left: Value = 0, right: Value = 1 }
     Select { condition: Value = 0, yes: Value = 1, no: Value = 2 }
     /// A load or a store.
     Access { pointer / set_pointer: Value = 0 }
@@ -80,6 +80,12 @@ impl Binary {
     pub fn operands(self, s: &Shader) -> (Value, Value) {
         let start = s[self.0].start;
         (s.get(Use(start)), s.get(Use(start + 1)))
+    }
+
+    #[inline(always)]
+    pub fn set_operands(self, s: &mut Shader, left: Value, right: Value) {
+        let start = s[self.0].start;
+        (s.pool[start], s.pool[start + 1]) = (left.0, right.0);
     }
 }
 

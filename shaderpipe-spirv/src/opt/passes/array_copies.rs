@@ -38,6 +38,7 @@ impl FunctionPass for ArrayCopies {
                     variable.set_initializer(s, Some(value));
                 } else if let Some(pointer) = copied_memory(s, &local, value, legalizes) {
                     s.replace(variable.0, pointer);
+                    s.features.has_wide_loads |= local.has_aggregate_load;
                     (redirected, outcome) = (true, Outcome::Again);
                 } else {
                     continue;

@@ -52,7 +52,7 @@ pub(super) fn has_work(s: &Shader, cfg: &Cfg) -> bool {
 }
 
 /// The header then branches to its merge block, where the phis have become selections.
-fn convert(s: &mut Shader, cfg: &Cfg, header: Position) {
+fn convert(s: &mut Shader, cfg: &mut Cfg, header: Position) {
     let (block, merge) = (cfg.block(header), cfg.block(cfg[header].merge));
     let (branch, bottom) = (Conditional(s.terminator(block)), Cursor::bottom(block));
     let parents = [branch.yes(s), branch.no(s)].map(|arm| if arm == merge { block } else { arm });
@@ -76,23 +76,22 @@ fn convert(s: &mut Shader, cfg: &Cfg, header: Position) {
         }
         s.rewrite(phi, Form::Select { condition, yes, no });
     }
-    s.set_branch(block, merge);
-    s.clear_construct(block);
+    cfg.bypass(s, header);
 }
 
 #[inline(always)]
 fn is_convertible(s: &Shader, cfg: &Cfg, header: Position) -> bool {
-    matches!(cfg[header].kind, Construct::Selection) && is_small_diamond(s, cfg, header)
+    matches!(cfg[header].kind, Construct::Selection)
+        && cfg[header].merge <= header.plus(3)
+        && is_small_diamond(s, cfg, header)
 }
 
 fn is_small_diamond(s: &Shader, cfg: &Cfg, header: Position) -> bool {
-    let (merge, hints) = (cfg[header].merge, s.selection_control(cfg.block(header)));
-    if cfg.successors(header).len() != 2
-        || cfg.predecessors(merge).len() != 2
-        || merge > header.plus(3)
-    {
+    let merge = cfg[header].merge;
+    if cfg.successors(header).len() != 2 || cfg.predecessors(merge).len() != 2 {
         return false;
     }
+    let hints = s.selection_control(cfg.block(header));
     let arms = cfg.successors(header).filter(|&arm| arm != merge);
     if merge != header.plus(1 + arms.clone().count() as u32)
         || hints.contains(SelectionControl::DONT_FLATTEN)

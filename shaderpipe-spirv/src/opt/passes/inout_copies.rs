@@ -30,14 +30,10 @@ fn visit(s: &mut Shader, function: Func, uses: &mut Marks<Value>) {
     if s[function].callees.is_empty() || !s[function].locals.iter().any(holds_aggregate) {
         return;
     }
-    let mut has_candidate = false;
-    s.for_each_inst(function, |s, inst| {
-        let is_aggregate =
-            |argument: Value| s.is_local_pointer(argument) && s.is_aggregate(s.pointee(argument));
-        has_candidate |=
-            s.is(inst, Op::FunctionCall) && Call(inst).arguments(s).values(s).any(is_aggregate);
-    });
-    if !has_candidate {
+    let is_aggregate =
+        |argument: Value| s.is_local_pointer(argument) && s.is_aggregate(s.pointee(argument));
+    let takes_aggregate = |callee: Func| s[callee].parameters.iter().any(is_aggregate);
+    if !s[function].callees.iter().any(takes_aggregate) {
         return;
     }
     uses.clear();

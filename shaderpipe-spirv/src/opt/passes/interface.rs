@@ -34,6 +34,14 @@ impl Context {
     pub fn runs(&self, pass: Pass) -> bool {
         self.passes.has(pass)
     }
+
+    /// Whether a pass of `Phase::Variables` runs that has work even where a function has no variables.
+    #[inline(always)]
+    pub fn repairs_pointers(&self) -> bool {
+        self.runs(Pass::Legalize)
+            || self.runs(Pass::FixStorageClasses)
+            || self.runs(Pass::FixInterpolants)
+    }
 }
 
 /// What a function pass did, from the least to the most.
@@ -72,8 +80,10 @@ pub(in crate::opt) trait FunctionPass: Debug + Send + Sync {
 pub(in crate::opt) enum Phase {
     /// Once, after inlining.
     Start,
-    /// In every round, and once more after the last.
+    /// Before the first round, and after each one for as long as a variable may yet leave memory.
     Variables,
+    /// Once, just before the first round.
+    Early,
     /// In every round.
     Values,
     /// Once, after the rounds.

@@ -5,7 +5,7 @@
 //! reaches a block. A phi is made only when a load asks for it, so no liveness analysis is needed.
 
 use super::{Context, FunctionPass, Outcome, Pass};
-use crate::opt::analysis::{Cfg, Local, VariableUses};
+use crate::opt::analysis::{Cfg, Local, User, VariableUses};
 use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Access, Chain, Store, Variable};
 use crate::opt::ir::{
@@ -182,19 +182,21 @@ impl SsaBuilder {
     }
 
     fn rename(&mut self, s: &mut Shader, cfg: &Cfg, uses: &VariableUses) {
-        for (inst, position) in uses.users.iter() {
+        for User {
+            inst,
+            position,
+            place,
+        } in uses.users.iter()
+        {
+            if !self.states[place].is_promoted {
+                continue;
+            }
             let (cursor, effect) = (Cursor::before(inst), s[inst].effect);
             let pointer = match effect {
                 Effect::Load | Effect::Store => Access(inst).pointer(s),
                 Effect::Debug => Debug(inst).subject(s).unwrap_or(inst),
                 _ => inst,
             };
-            let Some(place) = uses.places.get(pointer) else {
-                continue;
-            };
-            if !self.states[place].is_promoted {
-                continue;
-            }
             let local = &uses.locals[place];
             match effect {
                 Effect::Load => {

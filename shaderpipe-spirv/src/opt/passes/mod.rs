@@ -104,7 +104,7 @@ passes! {
 
     PrivateToLocal "private-to-local": function::<private_to_local::PrivateToLocal>(Phase::Start),
         flags ["--private-to-local"],
-        presets [Light, Performance, Size, Legalization], keeps [Cfg];
+        presets [Light, Performance, Size, Legalization], keeps [Cfg, Variables];
 
     ScalarReplacement "scalar-replacement":
         function::<scalar_replacement::ScalarReplacement>(Phase::Variables),
@@ -128,6 +128,10 @@ passes! {
     Legalize "legalize": function::<legalize::Legalize>(Phase::Variables),
         flags [],
         presets [Legalization], keeps [Cfg];
+
+    EarlyUnroll "early-unroll": function::<unroll::EarlyUnroll>(Phase::Early),
+        flags [],
+        presets [Performance], keeps [];
 
     EarlyIfConversion "early-if-conversion":
         function::<if_conversion::EarlyIfConversion>(Phase::Values),

@@ -3,21 +3,19 @@
 use spirv::{Op, StorageClass};
 
 use super::{Context, FunctionPass, Outcome, Pass};
-use crate::opt::analysis::alias;
-use crate::opt::ir::views::{Access, Chain, Store, Variable};
+use crate::opt::analysis::{User, alias};
+use crate::opt::ir::views::{Access, Chain, Variable};
 use crate::opt::ir::{Func, List, Marks, Shader, Value, flag};
 
 #[derive(Debug, Default)]
 pub(super) struct PrivateToLocal {
     /// The Private variables that nothing but entry points and their callees uses.
-    candidates: Marks<Value, Value>,
-    has_candidates: bool,
+    candidates: List<Value>,
     has_one_entry_point: bool,
-    /// For the entry point at hand: the local that replaces each candidate, or `NONE` if it must stay.
-    homes: Marks<Value, Value>,
-    /// Its accesses and chains that lead into a candidate.
-    users: List<Value>,
-    moved: List<Value>,
+    /// The variables that must stay, for all entry points or for the one at hand.
+    pinned: Marks<Value>,
+    /// The candidates that no callee of the entry point at hand uses.
+    free: List<Value>,
     seen: Marks<Func>,
 }
 
@@ -25,28 +23,28 @@ impl FunctionPass for PrivateToLocal {
     fn begin(&mut self, cx: &mut Context) {
         let (keeps_dead_functions, s) = (!cx.runs(Pass::DeadFunctions), &mut cx.s);
         self.candidates.clear();
-        self.has_candidates = false;
         for id in s.globals.iter() {
             if s.is(id, Op::Variable)
                 && s.points_into(id, StorageClass::Private)
                 && !s.has(id, flag::EXPORTED | flag::VOLATILE)
                 && !s.has(s.pointee(id), flag::STORAGE_ONLY)
             {
-                self.candidates.set(id, id);
-                self.has_candidates = true;
+                self.candidates.push(id);
             }
         }
-        if !self.has_candidates {
+        if self.candidates.is_empty() {
             return;
         }
+        self.pinned.clear();
         self.has_one_entry_point = s
             .functions()
             .filter(|&function| s[function].is_entry_point)
             .count()
             == 1;
         for id in s.globals.iter().chain(s.trailers()) {
-            if !s.has(id, flag::CONSTANT) && !s[id].is_debug() {
-                pin_operands(&mut self.candidates, s, id);
+            let may_name_variable = s[id].ty.is_some() || !s.has(id, flag::RESULT);
+            if may_name_variable && !s.has(id, flag::CONSTANT) && !s[id].is_debug() {
+                pin_operands(&mut self.pinned, s, id);
             }
         }
         // These may run while any entry point does.
@@ -54,95 +52,79 @@ impl FunctionPass for PrivateToLocal {
             !s[function].is_entry_point && (s[function].is_root || keeps_dead_functions)
         };
         let others = s.functions().filter(may_run).collect();
-        pin_reachable(&mut self.candidates, &mut self.seen, s, others);
+        pin_reachable(&mut self.pinned, &mut self.seen, s, others);
+        self.candidates
+            .retain(|variable| !self.pinned.has(variable));
     }
 
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
-        let s = &mut cx.s;
-        if !self.has_candidates || !s[function].is_entry_point {
+        let Context {
+            s, cfg, variables, ..
+        } = cx;
+        if self.candidates.is_empty() || !s[function].is_entry_point {
             return Outcome::Unchanged;
         }
-        self.homes.clear();
+        self.pinned.clear();
         let callees = s[function].callees.iter().collect();
-        pin_reachable(&mut self.homes, &mut self.seen, s, callees);
-        self.users.clear();
-        s.for_each_inst(function, |s, inst| {
-            let node = &s[inst];
-            let pointer = match node {
-                _ if node.is_chain() => Chain(inst).base(s),
-                _ if node.is_access() => Access(inst).pointer(s),
-                _ if node.is_debug() => return,
-                _ => return pin_operands(&mut self.homes, s, inst),
-            };
-            if node.is(Op::Store) {
-                pin(&mut self.homes, s, Store(inst).object(s));
+        pin_reachable(&mut self.pinned, &mut self.seen, s, callees);
+        self.free.clear();
+        self.free.extend(self.candidates.as_slice());
+        self.free.retain(|variable| !self.pinned.has(variable));
+        variables.analyse(s, cfg, function, self.free.as_slice());
+        for at in variables.users.keys() {
+            let User { inst, place, .. } = variables.users[at];
+            if place >= self.free.len() || variables.locals[place].escapes || s[inst].is_debug() {
+                continue;
             }
-            if self.candidates.has(alias::root(s, pointer)) {
-                self.users.push(inst);
+            let global = self.free[place];
+            if variables.locals[place].variable == global {
+                variables.rename(place, make_local_like(s, function, global));
             }
-        });
-        self.moved.clear();
-        for at in self.users.keys() {
-            self.redirect(s, function, self.users[at]);
+            redirect(s, inst, global, variables.locals[place].variable);
         }
-        // Otherwise another entry point may still need them.
-        if self.has_one_entry_point {
-            self.moved.iter().for_each(|variable| s.remove(variable));
+        let mut outcome = Outcome::Unchanged;
+        for place in self.free.keys() {
+            let local = &mut variables.locals[place];
+            if local.variable == self.free[place] {
+                local.escapes = true;
+                continue;
+            }
+            // Otherwise another entry point may still need it.
+            if self.has_one_entry_point {
+                s.remove(self.free[place]);
+            }
+            outcome = Outcome::Changed;
         }
-        if self.moved.is_empty() {
-            Outcome::Unchanged
-        } else {
-            Outcome::Changed
+        if s.features.has_debug_info {
+            // The debug instructions still name the globals.
+            variables.forget();
         }
+        outcome
     }
 }
 
-impl PrivateToLocal {
-    /// Points an access or a chain at the local that stands for its variable.
-    #[inline(always)]
-    fn redirect(&mut self, s: &mut Shader, function: Func, inst: Value) {
-        let is_chain = s[inst].is_chain();
-        let pointer = if is_chain {
-            Chain(inst).base(s)
-        } else {
-            Access(inst).pointer(s)
-        };
-        if self.candidates.get_or(pointer, Value::NONE).is_some() && !self.homes.has(pointer) {
-            self.homes
-                .set(pointer, make_local_like(s, function, pointer));
-            self.moved.push(pointer);
-        }
-        let home = self.homes.get_or(pointer, pointer);
-        if home.is_some() && is_chain && !self.moved.is_empty() {
-            Chain(inst).set_base(s, home);
-            s.retype_chain(Chain(inst));
-        } else if home.is_some() && !is_chain {
-            Access(inst).set_pointer(s, home);
-        }
-    }
-}
-
-/// Notes in `homes` that the variable that `pointer` leads into, if it is Private, must stay.
+/// Points an access or a chain that leads into `global` at `local`.
 #[inline(always)]
-fn pin(homes: &mut Marks<Value, Value>, s: &Shader, pointer: Value) {
-    let root = alias::root(s, pointer);
-    if s.is(root, Op::Variable) && s.points_into(root, StorageClass::Private) {
-        homes.set(root, Value::NONE);
+fn redirect(s: &mut Shader, inst: Value, global: Value, local: Value) {
+    if s[inst].is_chain() {
+        Chain(inst).set_base(s, local);
+        s.retype_chain(Chain(inst));
+    } else if Access(inst).pointer(s) == global {
+        Access(inst).set_pointer(s, local);
     }
 }
 
+/// Notes that the variables that `inst` has pointers into must stay.
 #[inline(always)]
-fn pin_operands(homes: &mut Marks<Value, Value>, s: &Shader, inst: Value) {
+fn pin_operands(pinned: &mut Marks<Value>, s: &Shader, inst: Value) {
     if s[inst].may_take_pointers() {
-        for operand in s.operands(inst) {
-            pin(homes, s, operand);
-        }
+        s.for_each_operand(inst, |operand| pinned.set(alias::root(s, operand), 0));
     }
 }
 
 /// Pins what the functions in `pending` use, and what those that they call use.
 fn pin_reachable(
-    homes: &mut Marks<Value, Value>,
+    pinned: &mut Marks<Value>,
     seen: &mut Marks<Func>,
     s: &mut Shader,
     mut pending: Vec<Func>,
@@ -152,7 +134,7 @@ fn pin_reachable(
         if !seen.has(function) {
             seen.set(function, 0);
             pending.extend(s[function].callees.iter());
-            s.for_each_inst(function, |s, inst| pin_operands(homes, s, inst));
+            s.for_each_inst(function, |s, inst| pin_operands(pinned, s, inst));
         }
     }
 }

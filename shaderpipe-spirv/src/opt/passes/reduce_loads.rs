@@ -17,22 +17,28 @@ pub(super) struct ReduceLoads;
 
 impl FunctionPass for ReduceLoads {
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
+        let may_have_work = cx.s.features.has_wide_loads || cx.repairs_pointers();
         let s = &mut cx.s;
-        if !s.features.has_aggregate_loads || !s.allows(Rewrites::CONTEXT) {
+        if !may_have_work || !s.allows(Rewrites::CONTEXT) {
             return Outcome::Unchanged;
         }
         // Each load's users, for as long as they are all extractions or debug instructions.
         let mut loads: BTreeMap<Value, Vec<Value>> = BTreeMap::new();
-        s.for_each_inst(function, |s, inst| {
-            if is_wide_load(s, inst) {
-                loads.insert(inst, Vec::new());
+        for block in s[function].order.iter() {
+            for inst in s.insts(block) {
+                if is_wide_load(s, inst) {
+                    loads.insert(inst, Vec::new());
+                }
             }
-        });
+        }
         if loads.is_empty() {
             return Outcome::Unchanged;
         }
         s.for_each_inst(function, |s, inst| {
-            for load in s.operands(inst).filter(|&operand| s.is(operand, Op::Load)) {
+            s.for_each_operand(inst, |load| {
+                if !s.is(load, Op::Load) || !s.is_aggregate(s.ty(load)) {
+                    return;
+                }
                 match loads.get_mut(&load) {
                     Some(users)
                         if s[inst].is_debug()
@@ -42,7 +48,7 @@ impl FunctionPass for ReduceLoads {
                     }
                     _ => _ = loads.remove(&load),
                 }
-            }
+            });
         });
         let mut changed = false;
         for (load, users) in loads {

@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::{Context, FunctionPass, Outcome, Pass};
-use crate::opt::analysis::Local;
+use crate::opt::analysis::{Local, User};
 use crate::opt::fold;
 use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Access, Chain, Store, Variable};
@@ -21,6 +21,8 @@ pub(super) struct ScalarReplacement {
     /// Each member's variable, or `NONE` until it is needed.
     pieces: List<Value>,
     parts: List<Value>,
+    /// What `VariableUses::users` was, while it is made anew.
+    users: List<User>,
 }
 
 /// A variable that is being split.
@@ -36,8 +38,11 @@ impl FunctionPass for ScalarReplacement {
         let mut changed = false;
         cx.variables.refresh(&mut cx.s, &cx.cfg, function);
         while self.split_one_level(cx, function) {
-            cx.variables.forget();
-            cx.variables.refresh(&mut cx.s, &cx.cfg, function);
+            // The pieces' debug instructions are made out of order.
+            if cx.s.features.has_debug_info {
+                cx.variables.forget();
+                cx.variables.refresh(&mut cx.s, &cx.cfg, function);
+            }
             changed = true;
         }
         Outcome::again_if(changed)
@@ -47,6 +52,7 @@ impl FunctionPass for ScalarReplacement {
 fn is_worth_splitting(cx: &Context, local: &Local) -> bool {
     let s = &cx.s;
     if local.escapes
+        || s[local.variable].is_removed()
         || local.has_dynamic_member
         || !s.is_aggregate(local.ty)
         || s.has(local.ty, flag::STORAGE_ONLY)
@@ -89,36 +95,33 @@ impl ScalarReplacement {
         if self.pieces.is_empty() {
             return false;
         }
-        let Context {
-            s, cfg, variables, ..
-        } = cx;
         let mut declares = Vec::new();
-        for position in cfg.positions() {
-            let mut cursor = Cursor::over(cfg.block(position));
-            while let Some(inst) = cursor.next(s) {
-                let subject = match &s[inst] {
-                    node if node.is_access() => Access(inst).pointer(s),
-                    node if node.is_chain() => Chain(inst).base(s),
-                    _ if let Some(subject) = Debug(inst).subject(s) => subject,
-                    _ => continue,
-                };
-                if let Some(place) = variables.places.get(subject)
-                    && let (Some(start), local) = (self.starts[place], variables.locals[place])
-                    && local.variable == subject
-                {
-                    let split = Split {
-                        function,
-                        local,
-                        start,
-                    };
-                    if s[inst].is_debug() {
-                        declares.push((inst, split))
-                    } else {
-                        self.rewrite_use(s, split, inst)
-                    }
+        std::mem::swap(&mut self.users, &mut cx.variables.users);
+        cx.variables.users.clear();
+        for at in self.users.keys() {
+            let user = self.users[at];
+            let Some(start) = self.starts[user.place] else {
+                cx.variables.users.push(user);
+                continue;
+            };
+            let (local, inst) = (cx.variables.locals[user.place], user.inst);
+            let split = Split {
+                function,
+                local,
+                start,
+            };
+            if cx.s[inst].is_debug() {
+                if Debug(inst).subject(&cx.s) == Some(local.variable) {
+                    declares.push((inst, split));
                 }
+            } else if cx.s[inst].is_chain() || Access(inst).pointer(&cx.s) == local.variable {
+                self.rewrite_use(cx, split, user);
+            } else {
+                cx.variables
+                    .add_use(&mut cx.s, &cx.cfg, inst, user.position);
             }
         }
+        let Context { s, variables, .. } = cx;
         for (declare, split) in declares {
             self.declare_pieces(s, split, declare);
         }
@@ -134,7 +137,7 @@ impl ScalarReplacement {
 
     fn piece(
         &mut self,
-        s: &mut Shader,
+        Context { s, variables, .. }: &mut Context,
         Split {
             function,
             local,
@@ -149,25 +152,30 @@ impl ScalarReplacement {
                 .initializer(s)
                 .and_then(|whole| fold::part(s, whole, index));
             Variable(piece).set_initializer(s, initializer);
+            variables.add(s, piece);
             self.pieces[start + index] = piece;
         }
         self.pieces[start + index]
     }
 
-    fn rewrite_use(&mut self, s: &mut Shader, split: Split, inst: Value) {
-        if s[inst].is_chain() {
-            let indices = Chain(inst).indices(s);
-            let piece = self.piece(s, split, s.index_value(s.get(indices.at(0))).unwrap_or(0));
-            return if indices.len() == 1 {
-                s.replace(inst, piece)
-            } else {
-                Chain(inst).skip_index(s, piece)
-            };
+    fn rewrite_use(&mut self, cx: &mut Context, split: Split, User { inst, position, .. }: User) {
+        if cx.s[inst].is_chain() {
+            let indices = Chain(inst).indices(&cx.s);
+            let piece = self.piece(
+                cx,
+                split,
+                cx.s.index_value(cx.s.get(indices.at(0))).unwrap_or(0),
+            );
+            if indices.len() == 1 {
+                return cx.s.replace(inst, piece);
+            }
+            Chain(inst).skip_index(&mut cx.s, piece);
+            return cx.variables.add_use(&mut cx.s, &cx.cfg, inst, position);
         }
-        let (is_load, at) = (s.is(inst, Op::Load), Cursor::before(inst));
+        let (is_load, at) = (cx.s.is(inst, Op::Load), Cursor::before(inst));
         self.parts.clear();
-        for index in Span::new(0, s.member_count(split.local.ty).unwrap_or(0)) {
-            let pointer = self.piece(s, split, index);
+        for index in Span::new(0, cx.s.member_count(split.local.ty).unwrap_or(0)) {
+            let (pointer, s) = (self.piece(cx, split, index), &mut cx.s);
             let part = if is_load {
                 at.insert(s, s.pointee(pointer), Form::Load { pointer })
             } else {
@@ -183,14 +191,17 @@ impl ScalarReplacement {
             };
             s[part].location = s[inst].location;
             self.parts.push(part);
-            if !is_load {
-                at.store(s, pointer, part);
-            }
+            let access = if is_load {
+                part
+            } else {
+                at.store(s, pointer, part)
+            };
+            cx.variables.add_use(s, &cx.cfg, access, position);
         }
         if is_load {
-            s.rewrite(inst, Form::Construct(self.parts.as_slice()))
+            cx.s.rewrite(inst, Form::Construct(self.parts.as_slice()))
         } else {
-            s.remove(inst)
+            cx.s.remove(inst)
         }
     }
 

@@ -54,14 +54,14 @@ impl SimplifyCfg {
                 }
             }
             for position in cfg.positions() {
-                if joins_blocks && self.states[position].owner == position {
+                if joins_blocks && self.may_merge_successor(cfg, position) {
                     self.merge_successors(s, cfg, position);
                 }
             }
             if s[function].is_stale {
                 outcome = Outcome::Changed;
-                cfg.refresh(s, function);
             }
+            cfg.compact(s, function);
         }
         // The construct around one that is gone may now be small enough to become selections.
         if converts && outcome == Outcome::Changed && if_conversion::has_work(s, cfg) {
@@ -202,6 +202,13 @@ impl SimplifyCfg {
             }
         }
         true
+    }
+
+    /// Rules out most blocks without a look at their instructions.
+    #[inline(always)]
+    fn may_merge_successor(&self, cfg: &Cfg, first: Position) -> bool {
+        matches!(*cfg.successors(first).as_slice(), [second] if self.states[second].edges_in == 1)
+            && self.states[first].owner == first
     }
 
     /// Merges into `first` each block that only it leads to.

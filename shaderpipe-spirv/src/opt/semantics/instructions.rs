@@ -1,8 +1,10 @@
 //! What an optimizer may assume of each instruction. Whatever is not listed may do anything.
 
+use std::sync::LazyLock;
+
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use crate::grammar::{ExtSet, NEWER_OP, newer_opcode};
+use crate::grammar::{self, ExtSet, NEWER_OP, newer_opcode};
 
 /// What running an instruction does, from the most freedom to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,16 @@ pub(in crate::opt) enum Effect {
     /// May read and write anything.
     Opaque,
 }
+
+/// What `effect` gives for each core opcode. A look-up is quicker than its jump.
+pub(in crate::opt) static CORE_EFFECTS: LazyLock<[Effect; 512]> = LazyLock::new(|| {
+    let of = |opcode: u16| {
+        grammar::ops()
+            .get(opcode)
+            .map_or(Effect::Opaque, |info| effect(info.op, opcode))
+    };
+    std::array::from_fn(|opcode| of(opcode as u16))
+});
 
 /// The effect of any instruction but `OpExtInst`.
 #[rustfmt::skip]

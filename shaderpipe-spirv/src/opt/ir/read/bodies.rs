@@ -51,9 +51,20 @@ impl Reader<'_> {
             ..BlockData::default()
         };
         self.s.define_block(block, data);
+        // Then arithmetic and chains need no closer look.
+        let is_ordinary = !self.s.features.has_foreign_types && !self.s.features.has_volatile;
         for at in Span::new(read.first + 1, read.last) {
             let inst = &insts[at as usize];
-            let mut effect = semantics::effect(inst.op, inst.opcode);
+            let mut effect = match inst.opcode as usize {
+                core if core < self.effects.len() => self.effects[core],
+                _ => semantics::effect(inst.op, inst.opcode),
+            };
+            if is_ordinary && (matches!(effect, Effect::Cheap) | matches!(inst.op, Op::AccessChain))
+            {
+                let id = self.node(inst, 0, effect);
+                Cursor::append(self.s, block, id);
+                continue;
+            }
             match inst.op {
                 op if may_be_debug(op) => match self.debug_or_extended(inst) {
                     Some(kept) => effect = kept,
@@ -153,10 +164,13 @@ impl Reader<'_> {
     fn access(&mut self, id: Value) {
         const HARMLESS: u32 = MemoryAccess::ALIGNED.bits() | MemoryAccess::NONTEMPORAL.bits();
         let s = &mut *self.s;
-        s.features.has_aggregate_loads |= s.is_aggregate(s.ty(id));
+        if s.is_aggregate(s.ty(id)) {
+            s.features.has_aggregate_loads = true;
+            s.features.has_wide_loads |= !s.is_local_pointer(Access(id).pointer(s));
+        }
         let is_ordered = Access(id).has_memory_operands(s)
             && s.word(id, 1 + s.is(id, Op::Store) as u32) & !HARMLESS != 0;
-        if is_ordered || s.has(Access(id).pointer(s), flag::VOLATILE) {
+        if is_ordered || s.features.has_volatile && s.has(Access(id).pointer(s), flag::VOLATILE) {
             s[id].effect = Effect::Opaque;
         }
     }

@@ -35,6 +35,7 @@ pub(in crate::opt) fn read(
     let mut reader = Reader {
         s,
         module,
+        effects: &*semantics::CORE_EFFECTS,
         passes: stage.passes,
         keep,
         source: Source::default(),
@@ -99,6 +100,7 @@ fn reset(s: &mut Shader, module: &Module) {
 struct Reader<'a> {
     s: &'a mut Shader,
     module: &'a Module,
+    effects: &'static [Effect],
     passes: PassSet,
     keep: &'a [Id],
     source: Source,
@@ -226,6 +228,12 @@ impl<'a> Reader<'a> {
             self.s.allows(Rewrites::CODE),
         );
         for inst in insts {
+            if matches!(inst.op, Op::Constant) && merges && self.s.nodes[inst.id].flags == 0 {
+                // Plain constants are most of a large module's globals.
+                let id = self.node(inst, flag::GLOBAL | flag::CONSTANT, Effect::Opaque);
+                self.s.share_constant(id);
+                continue;
+            }
             let mut effect = Effect::Opaque;
             if may_be_debug(inst.op) {
                 let Some(kept) = self.debug_or_extended(inst) else {
@@ -276,8 +284,9 @@ impl<'a> Reader<'a> {
                 (flag::CONSTANT, is_plain)
             }
             Op::ConstantComposite => {
-                let is_known = s.operands(id).all(|part| s.has(part, flag::CONSTANT));
-                (if is_known { flag::CONSTANT } else { 0 }, is_plain)
+                let mut known = flag::CONSTANT;
+                s.for_each_operand(id, |part| known &= s[part].flags);
+                (known, is_plain)
             }
             Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => (0, is_plain),
             Op::Variable | Op::UntypedVariableKHR => (s[s.ty(id)].flags & flag::VOLATILE, false),
@@ -289,7 +298,7 @@ impl<'a> Reader<'a> {
             _ if inst.ty == 0 && inst.id != 0 => {
                 s.features.has_images |= s.is_image_or_sampler(Type(id.0));
                 (
-                    s.type_flags(Type(id.0)),
+                    s.classify_type(Type(id.0)),
                     !s.has(id, flag::FORWARD | flag::BUILT_IN),
                 )
             }

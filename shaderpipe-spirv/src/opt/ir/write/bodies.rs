@@ -35,6 +35,7 @@ impl Writer {
         self.out.push(first_word(Op::FunctionEnd as u16, 1));
     }
 
+    #[inline(never)]
     fn block(&mut self, s: &Shader, block: Block) {
         (self.source, self.location) = (Source::default(), Location::NONE);
         for inst in s.insts(block) {
@@ -50,7 +51,7 @@ impl Writer {
                     self.has_negative_index |= s.is_negative(s.get(index));
                 }
             }
-            self.inst(s, inst);
+            self.own_inst(s, inst, node);
         }
         let data = s.block(block);
         self.follow_location(s, &s[data.terminator]);
@@ -77,7 +78,10 @@ impl Writer {
             let number = self.number(s, label);
             self.out.push(number);
         }
-        self.out.extend(hints);
+        self.out.push(hints[0]);
+        if hints.len() > 1 {
+            self.out.extend(&hints[1..]);
+        }
     }
 
     #[inline(always)]
@@ -97,7 +101,7 @@ impl Writer {
         ] {
             if new.is_some() && (!s.is(old, s.op(new)) || !s.have_same_operands(old, new)) {
                 let result = if s.has(new, flag::RESULT) {
-                    self.fresh()
+                    self.numbering.fresh()
                 } else {
                     0
                 };

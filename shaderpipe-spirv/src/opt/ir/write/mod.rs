@@ -2,6 +2,7 @@
 //! dead, so numbering also finds what to leave out.
 
 mod bodies;
+mod numbering;
 mod sections;
 
 use spirv::{Op, StorageClass};
@@ -14,15 +15,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::module::Id;
 use crate::opt::passes::{Pass, PassSet};
 use crate::opt::plan::Plan;
+use numbering::Numbering;
 
 #[derive(Debug, Default)]
 pub(in crate::opt) struct Writer {
     passes: PassSet,
-    /// Each node's id in the output, or zero.
-    numbers: List<Id>,
-    bound: Id,
-    /// The numbered nodes that are global, or are functions, or have names or decorations.
-    needed: List<Value>,
+    numbering: Numbering,
     /// The words being written: first the functions, and then all that goes before them.
     out: List<u32>,
     /// Each function's part of `out`.
@@ -40,7 +38,8 @@ pub(in crate::opt) struct Writer {
 impl Writer {
     /// The id that an id of the input was given, or zero if it was left out.
     pub fn number_of(&self, id: Id) -> Id {
-        self.numbers
+        self.numbering
+            .numbers
             .as_slice()
             .get(id as usize)
             .copied()
@@ -55,16 +54,10 @@ impl Writer {
         plan: &Plan,
         words: &mut Vec<u32>,
     ) -> Result<()> {
-        self.numbers.reset(s.nodes.len(), 0);
+        self.numbering.reset(s);
         self.ranges.reset(s.function_count(), (0, 0));
-        self.needed.clear();
         self.out.clear();
-        (
-            self.passes,
-            self.bound,
-            self.debug_none,
-            self.has_negative_index,
-        ) = (passes, 1, 0, false);
+        (self.passes, self.debug_none, self.has_negative_index) = (passes, 0, false);
         self.number_roots(s, plan);
         self.number_needs(s);
 
@@ -82,8 +75,8 @@ impl Writer {
                 self.append(words, |writer| writer.globals(s, &s[function].trailer));
             }
         }
-        words[3] = self.bound;
-        if s.overflowed || self.bound > MAX_ID_BOUND {
+        words[3] = self.numbering.bound;
+        if s.overflowed || self.numbering.bound > MAX_ID_BOUND {
             return Err(Error::new(
                 ErrorKind::Limit,
                 "the optimized module would be past SPIR-V's limits on size",
@@ -101,37 +94,7 @@ impl Writer {
 
     #[inline(always)]
     fn number(&mut self, s: &Shader, id: impl NodeId) -> Id {
-        let number = self.numbers[id.raw()];
-        if number != 0 {
-            number
-        } else {
-            self.assign(s, Value(id.raw()))
-        }
-    }
-
-    #[inline]
-    fn assign(&mut self, s: &Shader, alias: Value) -> Id {
-        let id = s.resolve(alias);
-        let mut number = self.numbers[id.0];
-        if number == 0 {
-            number = self.fresh();
-            self.numbers[id.0] = number;
-            let node = &s[id];
-            if node.annotations != 0
-                || node.has(flag::GLOBAL | flag::DECORATIONS)
-                || node.is(Op::Function)
-            {
-                self.needed.push(id);
-            }
-        }
-        self.numbers[alias.0] = number;
-        number
-    }
-
-    #[inline(always)]
-    fn fresh(&mut self) -> Id {
-        self.bound += 1;
-        self.bound - 1
+        self.numbering.number(s, id.raw())
     }
 
     fn number_roots(&mut self, s: &Shader, plan: &Plan) {
@@ -159,8 +122,13 @@ impl Writer {
                 self.number(s, s[function].definition);
             }
         }
+        let keeps_constants = !passes.has(Pass::DeadConstants);
         for id in s.globals.iter() {
-            self.number_if_root(s, id, plan);
+            // Most are plain constants.
+            if keeps_constants || s[id].flags & (flag::CONSTANT | flag::BUILT_IN) != flag::CONSTANT
+            {
+                self.number_if_root(s, id, plan);
+            }
         }
         s.trailers().for_each(|id| self.number_if_root(s, id, plan));
     }
@@ -194,19 +162,26 @@ impl Writer {
 
     #[inline(always)]
     fn number_operands(&mut self, s: &Shader, id: Value) {
-        let is_weak = s[id].is_debug();
-        for operand in s.uses(id) {
-            if !(is_weak && is_weak_target(s, s.get(operand))) {
-                self.number(s, Value(s.pool[operand.0]));
+        let node = &s[id];
+        if node.ids.0 == 0 {
+            return;
+        }
+        let (words, mut at) = (s.pool.run(node.start, node.len as u32), 0);
+        while at < words.len() {
+            if node.ids.has(at)
+                && !(node.is_debug() && is_weak_target(s, s.resolve(Value(words[at]))))
+            {
+                self.numbering.number(s, words[at]);
             }
+            at += 1;
         }
     }
 
     /// Numbers all that the numbered nodes need, and writes the functions among them.
     fn number_needs(&mut self, s: &Shader) {
         let mut visited = 0;
-        while visited < self.needed.len() {
-            let id = self.needed[visited];
+        while visited < self.numbering.needed.len() {
+            let id = self.numbering.needed[visited];
             visited += 1;
             let node = &s[id];
             if node.is(Op::Function) {
@@ -242,26 +217,36 @@ impl Writer {
     fn emit(&mut self, s: &Shader, node: &Node, result: Id) {
         let head = 1 + node.ty.is_some() as u32 + (result != 0) as u32;
         let count = head + node.len as u32;
-        let start = self.out.claim(count, 0);
+        let (start, numbering) = (self.out.claim(count, 0), &mut self.numbering);
+        let (out, operands) = self.out.run_mut(start, count).split_at_mut(head as usize);
         // Without a result, this word is written again below.
-        self.out[start + head - 1] = result;
-        self.out[start] = first_word(node.opcode, count as usize);
+        out[head as usize - 1] = result;
+        out[0] = first_word(node.opcode, count as usize);
         if node.ty.is_some() {
-            self.out[start + 1] = self.number(s, node.ty);
+            out[1] = numbering.number(s, node.ty.0);
         }
-        let mut at = 0;
-        while at < node.len as u32 {
-            let word = s.pool[node.start + at];
-            self.out[start + head + at] = if node.ids.has(at as usize) {
-                self.number(s, Value(word))
+        let (words, mut at) = (s.pool.run(node.start, operands.len() as u32), 0);
+        while at < words.len() && at < operands.len() {
+            operands[at] = if node.ids.has(at) {
+                numbering.number(s, words[at])
             } else {
-                word
+                words[at]
             };
             at += 1;
         }
     }
 
-    #[inline]
+    /// Like `inst`, for the two loops that write nearly everything. Nothing has replaced `id`.
+    #[inline(always)]
+    fn own_inst(&mut self, s: &Shader, id: Value, node: &Node) {
+        let result = if node.has(flag::RESULT) {
+            self.numbering.define(id, node)
+        } else {
+            0
+        };
+        self.emit(s, node, result);
+    }
+
     fn inst(&mut self, s: &Shader, id: Value) {
         let node = &s[id];
         let result = if node.has(flag::RESULT) {

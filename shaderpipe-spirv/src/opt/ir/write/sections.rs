@@ -25,7 +25,7 @@ impl Writer {
         let strips = self.passes.has(Pass::StripDebug) || self.passes.has(Pass::StripNonSemantic);
         for id in s.preamble.iter() {
             match s.op(id) {
-                Op::ExtInstImport | Op::String if self.numbers[id.0] == 0 => {}
+                Op::ExtInstImport | Op::String if self.numbering.numbers[id.0] == 0 => {}
                 Op::Extension
                     if strips && self.is_stripped(s, &binary::read_string(s.words(id)).0) => {}
                 // It follows the names.
@@ -38,8 +38,8 @@ impl Writer {
                     };
                     self.emit(s, &head, 0);
                     for &variable in variables {
-                        if self.numbers[variable] != 0 {
-                            self.out.push(self.numbers[variable]);
+                        if self.numbering.numbers[variable] != 0 {
+                            self.out.push(self.numbering.numbers[variable]);
                         }
                     }
                     self.out[start] = first_word(head.opcode, (self.out.len() - start) as usize);
@@ -50,7 +50,8 @@ impl Writer {
     }
 
     fn is_stripped(&self, s: &Shader, extension: &str) -> bool {
-        let is_unused = |&(id, set): &(Id, ExtSet)| !set.is_non_semantic() || self.numbers[id] == 0;
+        let is_unused =
+            |&(id, set): &(Id, ExtSet)| !set.is_non_semantic() || self.numbering.numbers[id] == 0;
         // The first of these also provides OpDecorateString, but only reflection uses that in a shader.
         (self.passes.has(Pass::StripNonSemantic) && REFLECTION_EXTENSIONS.contains(&extension))
             || (extension == NON_SEMANTIC_EXTENSION && s.imports.iter().all(is_unused))
@@ -59,8 +60,8 @@ impl Writer {
     /// Writes the names, then the decorations.
     pub(super) fn annotations(&mut self, s: &Shader) {
         self.decorations.clear();
-        for id in self.needed.iter() {
-            let (node, number) = (&s[id], self.numbers[id.0]);
+        for id in self.numbering.needed.iter() {
+            let (node, number) = (&s[id], self.numbering.numbers[id.0]);
             if node.has(flag::DECORATIONS & !flag::SEALED) {
                 for (_, decoration) in FLAG_DECORATIONS.iter().filter(|row| node.has(row.0)) {
                     self.decorations.extend(&[
@@ -78,18 +79,20 @@ impl Writer {
                 } else {
                     &mut self.decorations
                 };
-                let start = section.claim(found.len as u32 + 2, 0);
-                section[start] = first_word(found.op as u16, found.len as usize + 2);
-                section[start + 1] = number;
-                let (first_id, mut at) = (found.first_id(), 0);
-                while at < found.len as u32 {
-                    let word = s.pool[found.start + at];
-                    section[start + 2 + at] = if at < first_id {
-                        word
-                    } else {
-                        self.numbers[word]
-                    };
-                    at += 1;
+                let (count, words) = (found.len as u32 + 2, s.annotation_words(found));
+                let start = section.claim(count, 0);
+                if let [first, target, out @ ..] = section.run_mut(start, count) {
+                    (*first, *target) = (first_word(found.op as u16, count as usize), number);
+                    let mut at = 0;
+                    while at < words.len() && at < out.len() {
+                        out[at] = words[at];
+                        at += 1;
+                    }
+                    at = found.first_id() as usize;
+                    while at < out.len() {
+                        out[at] = self.numbering.numbers[out[at]];
+                        at += 1;
+                    }
                 }
                 link = found.next;
             }
@@ -109,8 +112,11 @@ impl Writer {
             ids = rest;
             let node = &s[id];
             let is_live = match node.op {
-                Op::TypeForwardPointer => self.numbers[s.word(id, 0)] != 0,
-                _ => !node.is_removed() && (self.numbers[id.0] != 0 || !node.has(flag::RESULT)),
+                Op::TypeForwardPointer => self.numbering.numbers[s.word(id, 0)] != 0,
+                _ => {
+                    !node.is_removed()
+                        && (self.numbering.numbers[id.0] != 0 || !node.has(flag::RESULT))
+                }
             };
             if !is_live {
                 continue;
@@ -128,7 +134,7 @@ impl Writer {
             if node.is_debug() {
                 self.forget_dead_subjects(s, id);
             }
-            self.inst(s, id);
+            self.own_inst(s, id, node);
         }
         self.locate(s, Source::default());
     }
@@ -136,11 +142,11 @@ impl Writer {
     /// Makes each variable or function that only debug information names a DebugInfoNone.
     fn forget_dead_subjects(&mut self, s: &Shader, id: Value) {
         for subject in s.operands(id) {
-            if self.numbers[subject.0] == 0 {
+            if self.numbering.numbers[subject.0] == 0 {
                 if self.debug_none == 0 {
                     self.debug_none = self.debug_marker(s, id, debug::INFO_NONE);
                 }
-                self.numbers[subject.0] = self.debug_none;
+                self.numbering.numbers[subject.0] = self.debug_none;
             }
         }
     }
@@ -150,7 +156,7 @@ impl Writer {
         let (ty, set, id) = (
             self.number(s, s.ty(like)),
             self.number(s, Value(s.word(like, 0))),
-            self.fresh(),
+            self.numbering.fresh(),
         );
         self.out
             .extend(&[first_word(Op::ExtInst as u16, 5), ty, id, set, number]);

@@ -27,10 +27,12 @@ pub(in crate::opt) struct Callee {
     wraps_kill: bool,
     /// Whether no other call needs its body, which can then be moved in place of being copied.
     is_movable: bool,
+    /// Whether it is to be copied without having been simplified.
+    is_deferred: bool,
 }
 
 impl Callee {
-    pub fn describe(s: &Shader, function: Func, is_movable: bool) -> Self {
+    pub fn describe(s: &Shader, function: Func, is_movable: bool, is_deferred: bool) -> Self {
         let blocks = || s[function].order.iter();
         let is_other_exit = |block: Block| {
             !matches!(
@@ -48,6 +50,7 @@ impl Callee {
             wraps_kill: wrap_kill::is_wrapper(s, function),
             // Debug information describes the function and its inlined copy apart.
             is_movable: is_movable && !s.features.has_debug_info,
+            is_deferred,
         }
     }
 }
@@ -58,6 +61,8 @@ pub(in crate::opt) struct Inliner {
     pub callees: Table<Func, Option<Callee>>,
     /// How many more instructions may be copied.
     pub budget: u32,
+    /// Whether the last run copied a callee that had not been simplified.
+    pub has_copied_deferred: bool,
     cloner: Cloner,
     /// Blocks that may still hold calls.
     pending: List<Block>,
@@ -71,6 +76,7 @@ pub(in crate::opt) struct Inliner {
 impl Inliner {
     /// Inlines the wanted callees while the budget lasts, and lists in the function those that it still calls.
     pub fn run(&mut self, s: &mut Shader, function: Func) -> Outcome {
+        self.has_copied_deferred = false;
         self.terminators.clear();
         self.blocks.clear();
         self.pending.clear();
@@ -95,9 +101,14 @@ impl Inliner {
                         break;
                     }
                     self.budget -= callee.cost;
-                    self.inline(s, function, block, Call(inst), callee.is_movable);
-                    // What was copied may hold calls too.
-                    cursor = passed;
+                    self.has_copied_deferred |= callee.is_deferred;
+                    let has_calls = !s[Call(inst).callee(s)].callees.is_empty();
+                    let has_split = self.inline(s, function, block, Call(inst), callee.is_movable);
+                    if has_calls {
+                        cursor = passed;
+                    } else if has_split {
+                        break;
+                    }
                 }
                 passed = cursor;
             }
@@ -142,7 +153,15 @@ impl Inliner {
     }
 
     /// Puts the callee's first block in place of `call`, and what follows the call after the callee's last block.
-    fn inline(&mut self, s: &mut Shader, function: Func, block: Block, call: Call, moves: bool) {
+    /// Says whether those are two blocks.
+    fn inline(
+        &mut self,
+        s: &mut Shader,
+        function: Func,
+        block: Block,
+        call: Call,
+        moves: bool,
+    ) -> bool {
         let (callee, first_local) = (call.callee(s), s[function].locals.len());
         mark_arguments(s, call);
         let (entry, mut exit) = if moves {
@@ -186,6 +205,7 @@ impl Inliner {
             None => s.remove(call.0),
         }
         s[function].size += s[callee].size;
+        exit != entry
     }
 
     /// Copies the callee's variables and blocks, and gives the first and the last of the blocks.
@@ -211,7 +231,7 @@ impl Inliner {
         let (mut entry, mut exit) = (Block::NONE, Block::NONE);
         for place in s[callee].order.keys() {
             exit = self.cloner.block(s, s[callee].order[place], function);
-            self.nest(s, exit, &site, place == 0);
+            self.nest(s, exit, &site, callee, place);
             if place == 0 {
                 entry = exit;
             }
@@ -245,22 +265,29 @@ impl Inliner {
         for place in s[callee].order.keys() {
             exit = s[callee].order[place];
             s.move_block(exit, function);
-            self.nest(s, exit, &site, place == 0);
+            self.nest(s, exit, &site, callee, place);
         }
         s.clear_body(callee);
         (entry, exit)
     }
 
-    /// Puts one of the callee's blocks inside the constructs around the call. The first joins the call's own block.
-    fn nest(&mut self, s: &mut Shader, block: Block, site: &BlockData, is_first: bool) {
+    /// Puts the callee's block at `place` inside the constructs around the call. The first joins the call's own block.
+    fn nest(&mut self, s: &mut Shader, block: Block, site: &BlockData, callee: Func, place: u32) {
         let own = s.block(block);
         s.set_nesting(
             block,
             own.depth + site.depth,
             own.in_continue || site.in_continue,
         );
-        if !is_first {
-            self.pending.push(block);
+        // The last gets what follows the call.
+        let may_hold_calls = !s[callee].callees.is_empty() || place + 1 == s[callee].order.len();
+        if place > 0 {
+            (if may_hold_calls {
+                &mut self.pending
+            } else {
+                &mut self.blocks
+            })
+            .push(block);
         }
     }
 
@@ -274,13 +301,14 @@ impl Inliner {
 
     fn rename_parents(&self, s: &mut Shader) {
         for block in self.blocks.iter() {
-            let mut phis = Cursor::over(block);
-            while let Some(phi) = phis.next_phi(s) {
+            let mut phi = s.first(block);
+            while s.is(phi, Op::Phi) {
                 for incoming in Phi(phi).incoming(s) {
                     if let Some(terminator) = self.terminators.get(incoming.parent(s)) {
                         incoming.set_parent(s, self.owners.get_or(terminator, Block::NONE));
                     }
                 }
+                phi = s.following(phi);
             }
         }
     }

@@ -48,6 +48,15 @@ pub(in crate::opt) fn decide(cx: &Context, function: Func, calls: Calls) -> Deci
     }
 }
 
+/// Whether a function is copied so seldom that simplifying it first would only be done over again in its callers.
+pub(in crate::opt) fn may_defer(cx: &Context, function: Func, calls: Calls) -> bool {
+    calls.count == 2
+        && !cx.s[function].is_root
+        && cx.runs(Pass::Simplify)
+        && cx.runs(Pass::DeadFunctions)
+        && !cx.runs(Pass::Legalize)
+}
+
 fn has_opaque_signature(s: &Shader, function: Func) -> bool {
     s[function]
         .parameters

@@ -13,29 +13,38 @@ use crate::opt::semantics::Rewrites;
 pub(super) const BITS_DEPTH: u32 = 3;
 
 impl Walk<'_> {
+    #[inline(always)]
     pub(super) fn integers(&mut self, inst: Value) -> Rule {
         use Op::*;
         let (op, binary, s) = (self.s.op(inst), Binary(inst), &mut *self.s);
+        let (mut a, mut b) = binary.operands(s);
+        if s[a].flags & s[b].flags & flag::CONSTANT != 0
+            && let Some(constant) = fold::instruction(s, inst)
+        {
+            return Rule::Same(constant);
+        }
         // Most integer instructions take either signedness. Conversions do too, but naga goes by their operand's type.
-        let (left, right) = binary.operands(s);
-        if (s.is(left, Bitcast) || s.is(right, Bitcast)) && !matches!(op, UDiv | SDiv | UMod) {
-            binary.set_right(s, without_sign_cast(s, right));
+        if (s.is(a, Bitcast) || s.is(b, Bitcast)) && !matches!(op, UDiv | SDiv | UMod) {
+            b = without_sign_cast(s, b);
             if !matches!(
                 op,
                 ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic
             ) {
-                binary.set_left(s, without_sign_cast(s, left));
+                a = without_sign_cast(s, a);
             }
+            binary.set_operands(s, a, b);
         }
         if matches!(
             op,
             IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | IEqual | INotEqual
-        ) {
-            self.order_operands(inst);
+        ) && self.are_out_of_order(a, b)
+        {
+            (a, b) = (b, a);
+            binary.set_operands(self.s, a, b);
         }
-        match self.identities(inst) {
+        match self.identities(inst, op, a, b) {
             Rule::Keep if matches!(op, IAdd | IMul) && self.s.allows(Rewrites::CONTEXT) => {
-                self.lift_offset(inst)
+                self.lift_offset(inst, a, b)
             }
             found => found,
         }
@@ -50,9 +59,9 @@ impl Walk<'_> {
         }
     }
 
-    fn identities(&mut self, inst: Value) -> Rule {
+    #[inline(always)]
+    fn identities(&mut self, inst: Value, op: Op, a: Value, b: Value) -> Rule {
         use Op::*;
-        let (op, (a, b)) = (self.s.op(inst), Binary(inst).operands(self.s));
         let (left, right) = (self.s.splat_bits(a), self.s.splat_bits(b));
         let is_plain = matches!((left, right), (None, None)) && a != b;
         if (is_plain && !matches!(op, IAdd | ISub)) || self.s.scalar(self.s.ty(a)).is_none() {
@@ -85,6 +94,14 @@ impl Walk<'_> {
     /// Sums in which a term cancels, is negated, or shares a factor with the other.
     fn sum(&mut self, inst: Value, a: Value, b: Value) -> Rule {
         let (mut first, mut second) = (a, b);
+        let may_match = |op: Op| matches!(op, Op::ISub | Op::SNegate);
+        if !may_match(self.s.op(a)) && !may_match(self.s.op(b)) {
+            return if self.s.is(a, Op::IMul) && self.s.is(b, Op::IMul) {
+                self.factor(inst, a, b)
+            } else {
+                Rule::Keep
+            };
+        }
         loop {
             if let Some((x, y)) = self.operands_of(first, Op::ISub, inst)
                 && y == second

@@ -19,7 +19,7 @@ use crate::opt::analysis::Cfg;
 use crate::opt::fold;
 use crate::opt::ir::views::{Binary, Unary};
 use crate::opt::ir::{
-    Cursor, Form, Func, HashIndex, List, Marks, Position, Shader, Slot, Span, Table, Type, Value,
+    Cursor, Form, Func, HashIndex, List, Marks, Position, Scan, Shader, Slot, Table, Type, Value,
     flag,
 };
 use crate::opt::semantics::{Effect, Rewrites};
@@ -78,7 +78,7 @@ struct Walk<'a> {
 
 impl FunctionPass for Simplify {
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
-        self.values.reset(cx.s[function].size / 2);
+        self.values.reset(cx.s[function].size);
         self.versions.clear();
         self.conditions.clear();
         self.visits.reset(cx.cfg.len(), Visit::default());
@@ -156,8 +156,9 @@ impl Walk<'_> {
     }
 
     fn body(&mut self) {
-        self.cursor = Cursor::over(self.cfg.block(self.position));
-        while let Some(inst) = self.cursor.next(self.s) {
+        let mut scan = Scan::over(self.s, self.cfg.block(self.position));
+        while let Some(inst) = scan.next(self.s) {
+            self.cursor = Cursor::before(inst);
             self.s.resolve_operands(inst);
             self.visit(inst);
         }
@@ -167,8 +168,9 @@ impl Walk<'_> {
     /// Simplifies an instruction, and gives what stands for it: itself, unless it is gone.
     #[inline(always)]
     fn visit(&mut self, inst: Value) -> Value {
-        self.s[inst].position = self.position;
-        let same = match self.s[inst].effect {
+        let node = &mut self.s[inst];
+        node.position = self.position;
+        let same = match node.effect {
             Effect::Cheap | Effect::Pure => self.compute(inst),
             Effect::Load => self.load(inst),
             Effect::Phi => self.phi(inst),
@@ -213,16 +215,17 @@ impl Walk<'_> {
 
     fn compute(&mut self, inst: Value) -> Value {
         let node = &self.s[inst];
+        let mut rewrites = self.depth;
         if !node.has(flag::SEALED) && !self.s.has(node.ty, flag::STORAGE_ONLY | flag::FOREIGN) {
-            for _ in Span::new(self.depth, MAX_REWRITES) {
+            while rewrites < MAX_REWRITES {
                 match self.apply_rules(inst) {
                     Rule::Keep => break,
                     Rule::Same(other) => return other,
-                    Rule::Changed => {}
+                    Rule::Changed => rewrites += 1,
                 }
             }
         }
-        self.number(inst)
+        self.number_under(inst, 0)
     }
 
     /// Finds the family of rules for an instruction with no effect.
@@ -230,7 +233,20 @@ impl Walk<'_> {
     fn apply_rules(&mut self, inst: Value) -> Rule {
         use Op::*;
         match self.s.op(inst) {
+            IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | IEqual | INotEqual | ISub
+            | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan
+            | SLessThanEqual | SGreaterThan | SGreaterThanEqual | ShiftLeftLogical
+            | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod => self.integers(inst),
             AccessChain | InBoundsAccessChain => self.access_chain(inst),
+            _ => self.apply_other_rules(inst),
+        }
+    }
+
+    /// Kept out of line, so that the commonest instructions do not pay for its registers.
+    #[inline(never)]
+    fn apply_other_rules(&mut self, inst: Value) -> Rule {
+        use Op::*;
+        match self.s.op(inst) {
             CompositeExtract => self.extract(inst),
             CompositeConstruct => self.construct(inst),
             CompositeInsert => self.insert(inst),
@@ -238,10 +254,6 @@ impl Walk<'_> {
             CopyObject => Rule::Same(Unary(inst).operand(self.s)),
             CopyLogical => self.copy_logical(inst),
             _ if let Some(constant) = fold::if_constant(self.s, inst) => Rule::Same(constant),
-            IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | IEqual | INotEqual | ISub
-            | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan
-            | SLessThanEqual | SGreaterThan | SGreaterThanEqual | ShiftLeftLogical
-            | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod => self.integers(inst),
             LogicalAnd | LogicalOr | LogicalEqual | LogicalNotEqual => self.logic(inst),
             LogicalNot | Not | SNegate | Transpose | Bitcast | UConvert | SConvert | Image
             | ConvertUToF | ConvertSToF => self.unary(inst),
@@ -254,15 +266,20 @@ impl Walk<'_> {
     /// Gives a commutative instruction's operands one order: a constant last, and otherwise the older first.
     #[inline(always)]
     fn order_operands(&mut self, inst: Value) {
-        let (s, (a, b)) = (&*self.s, Binary(inst).operands(self.s));
+        let (a, b) = Binary(inst).operands(self.s);
+        if self.are_out_of_order(a, b) {
+            Binary(inst).set_operands(self.s, b, a);
+        }
+    }
+
+    #[inline(always)]
+    fn are_out_of_order(&self, a: Value, b: Value) -> bool {
+        let s = &*self.s;
         let (a_is_constant, b_is_constant) = (s.has(a, flag::CONSTANT), s.has(b, flag::CONSTANT));
-        if if a_is_constant == b_is_constant {
+        if a_is_constant == b_is_constant {
             a > b && s.allows(Rewrites::CONTEXT)
         } else {
             a_is_constant
-        } {
-            Binary(inst).set_left(self.s, b);
-            Binary(inst).set_right(self.s, a);
         }
     }
 
@@ -300,39 +317,49 @@ impl Walk<'_> {
 
     /// An earlier instruction that computes the same, or `inst`.
     fn number(&mut self, inst: Value) -> Value {
-        let node = &self.s[inst];
-        let is_local = matches!(node.effect, Effect::Pinned | Effect::Phi)
-            || self.s.has(node.ty, flag::STORAGE_ONLY);
-        let reads_images = matches!(node.effect, Effect::Pinned | Effect::Samples);
-        let version = if reads_images {
-            self.state.memory.image_version() + 1
-        } else {
-            0
-        };
+        if !matches!(self.s[inst].effect, Effect::Pinned | Effect::Samples) {
+            return self.number_under(inst, 0);
+        }
+        let version = self.state.memory.image_version() + 1;
+        self.state.versions.set(inst, version);
+        self.number_under(inst, version)
+    }
+
+    /// The same, given the version of image memory that it reads, or zero.
+    #[inline(always)]
+    fn number_under(&mut self, inst: Value, version: u32) -> Value {
         let (found, slot) = self.find_equal(inst, version);
-        if found.is_some()
-            && if is_local {
-                self.s[found].position == self.position
-            } else {
-                self.is_available(found) || self.hoist(found)
-            }
-        {
+        if found.is_some() && self.can_reuse(found, inst) {
             return found;
         }
         self.state.values.put(slot, inst);
-        if reads_images {
-            self.state.versions.set(inst, version);
-        }
         inst
+    }
+
+    #[inline(never)]
+    fn can_reuse(&mut self, found: Value, inst: Value) -> bool {
+        let node = &self.s[inst];
+        if matches!(node.effect, Effect::Pinned | Effect::Phi)
+            || self.s.has(node.ty, flag::STORAGE_ONLY)
+        {
+            self.s[found].position == self.position
+        } else {
+            self.is_available(found) || self.hoist(found)
+        }
     }
 
     /// The last numbered instruction that equals `inst`, or `NONE`. A `version` other than zero must be equal too.
     #[inline(always)]
     fn find_equal(&self, inst: Value, version: u32) -> (Value, Slot) {
-        let is_equal = |other: Value| {
-            self.s.are_identical(inst, other)
-                && (version == 0 || self.state.versions.get_or(other, 0) == version)
-        };
-        self.state.values.find(self.s.hash(inst, version), is_equal)
+        let hash = self.s.hash(inst, version);
+        self.state
+            .values
+            .find(hash, move |other| self.are_equal(inst, other, version))
+    }
+
+    #[inline(never)]
+    fn are_equal(&self, inst: Value, other: Value, version: u32) -> bool {
+        self.s.are_identical(inst, other)
+            && (version == 0 || self.state.versions.get_or(other, 0) == version)
     }
 }

@@ -10,8 +10,8 @@ use crate::opt::ir::{Form, Value, flag};
 impl Walk<'_> {
     /// Rewrites `(x + c) + y` as `(x + y) + c`, and `(x + c) * k` as `x * k + c * k`, if the part without the offset
     /// is computed already.
-    pub(super) fn lift_offset(&mut self, inst: Value) -> Rule {
-        let (a, b) = Binary(inst).operands(self.s);
+    #[inline(always)]
+    pub(super) fn lift_offset(&mut self, inst: Value, a: Value, b: Value) -> Rule {
         if !self.s.is(a, Op::IAdd) && !self.s.is(b, Op::IAdd) {
             return Rule::Keep;
         }
@@ -46,12 +46,10 @@ impl Walk<'_> {
     /// The value, usable here, of the commutative instruction `inst` on other operands.
     fn computed(&mut self, inst: Value, left: Value, right: Value) -> Option<Value> {
         let (binary, original) = (Binary(inst), Binary(inst).operands(self.s));
-        binary.set_left(self.s, left);
-        binary.set_right(self.s, right);
+        binary.set_operands(self.s, left, right);
         self.order_operands(inst);
         let found = self.find_equal(inst, 0).0;
-        binary.set_left(self.s, original.0);
-        binary.set_right(self.s, original.1);
+        binary.set_operands(self.s, original.0, original.1);
         (found.is_some() && (self.is_available(found) || self.hoist(found))).then_some(found)
     }
 }

@@ -9,7 +9,7 @@ mod trips;
 use spirv::LoopControl;
 
 use super::repair::has_narrow_value_across_blocks;
-use super::{Context, FunctionPass, Outcome, Pass};
+use super::{Context, FunctionPass, Outcome, Pass, mem2reg};
 use crate::opt::analysis::Cfg;
 use crate::opt::ir::views::{Branch, Conditional, Phi};
 use crate::opt::ir::{
@@ -21,6 +21,8 @@ use trips::Trips;
 const MAX_TRIPS: u32 = 1024;
 /// The most instructions, besides phis, that are copied to remove a loop of one trip that nobody marked.
 const MAX_UNASKED_COPY: u32 = 8;
+/// How many levels of nested loops are unrolled before the first round.
+const MAX_EARLY_LEVELS: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 struct Unrolling {
@@ -102,6 +104,33 @@ impl FunctionPass for Unroll {
             Outcome::Unchanged
         } else {
             Outcome::Restart
+        }
+    }
+}
+
+/// Unrolls the small loops whose trips are plain from the start, which spares most functions a second round.
+#[derive(Debug, Default)]
+pub(super) struct EarlyUnroll(Unroll);
+
+impl FunctionPass for EarlyUnroll {
+    fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
+        // A loop may yet prove dead, so little of the budget is risked.
+        let share = cx.unrolling_budget.min(cx.s[function].size);
+        let rest = std::mem::replace(&mut cx.unrolling_budget, share) - share;
+        let mut levels = 0;
+        while levels < MAX_EARLY_LEVELS && self.0.run(cx, function) != Outcome::Unchanged {
+            cx.cfg.refresh(&mut cx.s, function);
+            if cx.s[function].has_spills {
+                cx.variables.forget();
+                mem2reg::promote(cx, function);
+            }
+            levels += 1;
+        }
+        cx.unrolling_budget += rest;
+        if levels == 0 {
+            Outcome::Unchanged
+        } else {
+            Outcome::Changed
         }
     }
 }

@@ -34,7 +34,12 @@ pub(super) fn find(s: &Shader, cfg: &Cfg, header: Position, limit: u32) -> Optio
     let &[entry, latch] = cfg.predecessors(header).as_slice() else {
         return None;
     };
-    if latch < header {
+    let merge = cfg[header].merge;
+    if latch < header
+        || !cfg
+            .predecessors(merge)
+            .any(|exit| may_be_counted(s, cfg, exit))
+    {
         return None;
     }
     let (mut counters, mut count) = ([Counter::default(); MAX_COUNTERS], 0);
@@ -59,7 +64,6 @@ pub(super) fn find(s: &Shader, cfg: &Cfg, header: Position, limit: u32) -> Optio
             count += 1;
         }
     }
-    let merge = cfg[header].merge;
     cfg.predecessors(merge).find_map(|exit| {
         let branch = Conditional(s.terminator(cfg.block(exit)));
         let is_on_spine =
@@ -82,6 +86,19 @@ pub(super) fn find(s: &Shader, cfg: &Cfg, header: Position, limit: u32) -> Optio
         }
         None
     })
+}
+
+/// A quick way to pass over the many loops that are bounded by a specialization constant or a loaded value.
+fn may_be_counted(s: &Shader, cfg: &Cfg, exit: Position) -> bool {
+    let branch = Conditional(s.terminator(cfg.block(exit)));
+    if !s.is(branch.0, Op::BranchConditional) {
+        return false;
+    }
+    let condition = branch.condition(s);
+    let is_unknown = |value: Value| {
+        s.is(value, Op::Load) || s[value].flags & (flag::GLOBAL | flag::CONSTANT) == flag::GLOBAL
+    };
+    s.is(condition, Op::Phi) || !s.operands(condition).any(is_unknown)
 }
 
 /// Whether the loop at `inner` ends by a counter of the loop at `outer`, and otherwise by constants and counters alone.
