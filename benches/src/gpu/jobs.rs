@@ -21,6 +21,8 @@ const PUSH_WORDS: usize = 64;
 
 /// The workgroup width of a kernel that leaves it to the application.
 const WIDTH: u32 = 64;
+/// The binding from which a mixture-of-experts kernel reads which rows are whose.
+const ROUTES: usize = 4;
 
 fn rows() -> impl Iterator<Item = Vec<&'static str>> {
     TABLE
@@ -123,5 +125,15 @@ pub fn job(name: &str, words: &[u32], data: Data) -> Job {
     job.buffers = (0..=bindings.max().unwrap_or(0))
         .map(|binding| Buffer::storage(0, binding, bytes.clone()))
         .collect();
+    if name.starts_with("matmul_id_") && !bytes.is_empty() {
+        let routes = to_bytes(&routes(pushed[1]));
+        job.buffers[ROUTES].bytes[..routes.len()].copy_from_slice(&routes);
+    }
     job
+}
+
+/// Sends each of `rows` to the one expert: the expert's count and offset, a spare word, and then the rows.
+fn routes(rows: u32) -> Vec<u32> {
+    let ids = (0..rows).map(|row| row << 16);
+    [rows, 0, 0].into_iter().chain(ids).collect()
 }
