@@ -7,6 +7,21 @@ use spirv::Op;
 use super::tables::{OPCODES, Row};
 use super::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier, is_id};
 
+/// Whether `op` samples or gathers with a depth reference, which is then its third operand.
+pub fn compares_depth(op: Op) -> bool {
+    matches!(
+        op,
+        Op::ImageSampleDrefImplicitLod
+            | Op::ImageSampleDrefExplicitLod
+            | Op::ImageSampleProjDrefImplicitLod
+            | Op::ImageSampleProjDrefExplicitLod
+            | Op::ImageDrefGather
+            | Op::ImageSparseSampleDrefImplicitLod
+            | Op::ImageSparseSampleDrefExplicitLod
+            | Op::ImageSparseDrefGather
+    )
+}
+
 /// What stands in for an opcode that `spirv::Op` has no name for. The opcode number tells them apart.
 pub const NEWER_OP: Op = Op::Nop;
 

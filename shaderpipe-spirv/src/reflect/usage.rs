@@ -56,7 +56,9 @@ impl Usage {
                     (Op::ReturnValue, &[value]) if is_handle(module, value) => {
                         inflows.entry(function.id).or_default().push(value);
                     }
-                    (op, &[image, ..]) if compares(op) => compared.push(image),
+                    (op, &[image, ..]) if crate::grammar::compares_depth(op) => {
+                        compared.push(image)
+                    }
                     (op, &[image, ..]) if samples(op) => sampled.push(image),
                     _ => {}
                 }
@@ -144,21 +146,6 @@ fn origins(module: &Module, inflows: &HashMap<Id, Vec<Id>>, mut pending: Vec<Id>
         }
     }
     seen
-}
-
-fn compares(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        ImageSampleDrefImplicitLod
-            | ImageSampleDrefExplicitLod
-            | ImageSampleProjDrefImplicitLod
-            | ImageSampleProjDrefExplicitLod
-            | ImageDrefGather
-            | ImageSparseSampleDrefImplicitLod
-            | ImageSparseSampleDrefExplicitLod
-            | ImageSparseDrefGather
-    )
 }
 
 fn samples(op: Op) -> bool {

@@ -8,6 +8,7 @@ use spirv::{Dim, ImageOperands as Operands, Op};
 
 use super::access::WILD_STORE;
 use super::{Read, Run};
+use crate::grammar::compares_depth;
 use crate::interp::code::{Halt, Outcome, Program, Special, Val};
 use crate::interp::number::{Num, fraction, mix};
 use crate::interp::registers::each_lane;
@@ -78,7 +79,7 @@ impl<'s> Lookup<'s> {
         let op = special.op;
         let projects = (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32)
             .contains(&(op as u32));
-        let has_third = compares(op)
+        let has_third = compares_depth(op)
             || matches!(
                 op,
                 ImageGather | ImageSparseGather | ImageWrite | ImageTexelPointer | FragmentFetchAMD
@@ -133,20 +134,6 @@ pub(crate) fn axes(dim: Dim) -> u32 {
         Dim::Dim3D | Dim::DimCube => 3,
         _ => 2,
     }
-}
-
-pub(crate) fn compares(op: Op) -> bool {
-    matches!(
-        op,
-        Op::ImageSampleDrefImplicitLod
-            | Op::ImageSampleDrefExplicitLod
-            | Op::ImageSampleProjDrefImplicitLod
-            | Op::ImageSampleProjDrefExplicitLod
-            | Op::ImageDrefGather
-            | Op::ImageSparseSampleDrefImplicitLod
-            | Op::ImageSparseSampleDrefExplicitLod
-            | Op::ImageSparseDrefGather
-    )
 }
 
 impl Run<'_> {
@@ -258,7 +245,7 @@ impl Run<'_> {
         };
         let key = mix(
             mix(self.image_key(handle), sampler),
-            2 * kind + compares(op) as u64,
+            2 * kind + compares_depth(op) as u64,
         );
         // Some seeds flatten the peaks, so that texels are exactly 0 and 1 too.
         let swing = if inputs.base % 4 == 2 { 0.75 } else { 0.5 };
@@ -272,13 +259,13 @@ impl Run<'_> {
                 _ if !texel.num.is_float() => {
                     (0.0, [255.0, 3.5, 65535.0, 8.5][inputs.base as usize % 4])
                 }
-                3 if !compares(op) => (0.0, 8.0),
-                5 if !compares(op) => (-2.0, 4.0),
+                3 if !compares_depth(op) => (0.0, 8.0),
+                5 if !compares_depth(op) => (-2.0, 4.0),
                 _ => (0.0, 1.0),
             };
             let variable = self.image_variable(lookup.special, handle, channel);
             let value = match variable.and_then(|variable| inputs.pinned(variable.key)) {
-                Some(bits) if compares(op) => {
+                Some(bits) if compares_depth(op) => {
                     texel.num.encode(texel.num.decode(bits).abs().min(1.0))
                 }
                 Some(bits) => bits & texel.num.mask(),

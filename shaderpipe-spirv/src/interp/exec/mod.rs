@@ -35,7 +35,7 @@ use super::resources::Resources;
 
 pub(crate) use host::Host;
 #[cfg(feature = "run")]
-pub(crate) use image::{Lookup, axes, compares};
+pub(crate) use image::{Lookup, axes};
 
 /// The most memory that a workgroup's registers may need.
 const MAX_REGISTER_BYTES: u64 = 1 << 29;

@@ -3,10 +3,11 @@
 use spirv::{Dim, ImageOperands as Operands, Op};
 
 use super::Worker;
+use crate::grammar::compares_depth;
 use crate::interp::Num;
 use crate::interp::check::{Bounds, Cause, Sink, Spot, Touch};
 use crate::interp::code::{Outcome, Special, Val};
-use crate::interp::exec::{Lookup, Run, axes, compares};
+use crate::interp::exec::{Lookup, Run, axes};
 use crate::interp::registers::{Registers, each_lane};
 use crate::interp::survey::has_implicit_lod;
 use crate::run::format::Encoding;
@@ -99,7 +100,7 @@ impl Lane<'_> {
                 .round_ties_even() as u32,
             false => 0,
         };
-        let reference = match compares(lookup.special.op) {
+        let reference = match compares_depth(lookup.special.op) {
             true => Some(self.number_in(lookup.third, 0, self.lane)? / self.divisor(self.lane)?),
             false => None,
         };

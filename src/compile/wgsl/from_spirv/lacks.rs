@@ -7,6 +7,7 @@ use super::row_major::RowMajor;
 use crate::compile::translate::Whereabouts;
 use crate::compile::wgsl::queries::all;
 use crate::edit::{Editor, Id, Instruction};
+use crate::grammar::compares_depth;
 
 /// What keeps naga from reading the module.
 pub(super) fn unreadable(editor: &Editor) -> Option<(String, Whereabouts)> {
@@ -64,14 +65,7 @@ pub(super) fn left_out(editor: &Editor) -> Option<(String, Whereabouts)> {
 
 fn in_sampling(editor: &Editor, inst: &Instruction) -> Option<&'static str> {
     let op = inst.op()?;
-    let compares = matches!(
-        op,
-        Op::ImageSampleDrefImplicitLod
-            | Op::ImageSampleDrefExplicitLod
-            | Op::ImageSampleProjDrefImplicitLod
-            | Op::ImageSampleProjDrefExplicitLod
-            | Op::ImageDrefGather
-    );
+    let compares = compares_depth(op);
     let first = 2 + usize::from(compares || op == Op::ImageGather);
     let (&mask, values) = inst.operands().get(first..)?.split_first()?;
     let has = |bits| ImageOperands::from_bits_retain(mask).intersects(bits);
