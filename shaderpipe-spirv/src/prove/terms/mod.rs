@@ -8,13 +8,14 @@ mod graph;
 mod integers;
 mod logic;
 mod polynomials;
+mod precision;
 mod scalars;
 #[cfg(test)]
 mod tests;
 mod types;
 
-pub use aggregates::relaxed;
 pub use graph::Node;
+pub use precision::relaxed;
 pub use scalars::{Operator, tag};
 
 use crate::table::{Key, List, Span};
