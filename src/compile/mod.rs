@@ -20,6 +20,7 @@ mod imports;
 mod includes;
 mod job;
 mod language;
+pub(crate) mod lint_codes;
 mod logs;
 mod message;
 pub(crate) mod needs;

@@ -197,14 +197,8 @@ pub(crate) struct ShaderOptions {
 
 /// The code of each lint: the engine's, and then those of WGSL and wgpu.
 pub(super) fn lint_codes() -> impl Iterator<Item = &'static str> {
-    let others = [
-        "ifdef-zero",
-        "nested-align",
-        "array-beside-uniform",
-        "unlike-varying",
-    ];
     crate::lint::LINTS
         .map(|kind| kind.code())
         .into_iter()
-        .chain(others)
+        .chain(crate::compile::lint_codes::ALL)
 }

@@ -8,14 +8,13 @@ use super::lints;
 use super::results::Results;
 use super::units::Unit;
 use crate::codegen::Api;
+use crate::compile::lint_codes::UNLIKE_VARYING;
 use crate::compile::pairs::{Side, misfits_in_wgpu};
 use crate::config::DEFAULT_LOCK;
 use crate::error::{Result, did_you_mean};
 use crate::module::Module;
 use crate::report::{Diagnostic, Report, Status};
 use crate::{binary, files, lock, reflect};
-
-const VARYING_LINT: &str = "unlike-varying";
 
 /// Adds the faults that only a check looks for.
 pub(super) fn run(results: &Results, report: &mut Report) {
@@ -208,7 +207,8 @@ fn check_pair(
     let is_wgsl = |at: usize| results.built[at].linked.wgsl.is_some();
     let is_for_wgpu = is_wgsl(fragment) || results.options.rust.api == Some(Api::Wgpu);
     let profile = results.units.profiles[units[fragment].profile].as_ref();
-    if errors.is_empty() && is_for_wgpu && profile.is_ok_and(|it| lints::is_on(it, VARYING_LINT)) {
+    if errors.is_empty() && is_for_wgpu && profile.is_ok_and(|it| lints::is_on(it, UNLIKE_VARYING))
+    {
         // The build's own warnings have been denied by now.
         let diagnostic: fn(String) -> Diagnostic = match results.options.deny_warnings {
             true => Diagnostic::error,
@@ -219,7 +219,7 @@ fn check_pair(
             is_wgsl: is_wgsl(at),
         };
         for cause in misfits_in_wgpu(side(&outputs, vertex), side(&inputs, fragment)) {
-            faults.push(diagnostic(format!("{VARYING_LINT}: {}", misfit(&cause))).in_file(file));
+            faults.push(diagnostic(format!("{UNLIKE_VARYING}: {}", misfit(&cause))).in_file(file));
         }
     }
 }

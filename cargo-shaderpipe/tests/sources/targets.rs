@@ -500,6 +500,9 @@ fn a_binding_array_cannot_share_a_group_with_a_uniform_buffer() {
             "a.wgsl:3:",
             clash,
         ]);
+        project
+            .build_with(|it| it.args(["--lint", "--allow", "array-beside-uniform"]))
+            .ok();
         let build = || project.build_with(|it| it.args(["--targets", "vulkan"]));
         build().fails_with(&["cannot describe the pipeline of a.wgsl", clash]);
         project.write(
@@ -657,6 +660,7 @@ fn a_nested_alignment_is_refused_only_where_a_browser_would_move_something() {
     let build = |arguments: &[&str]| project.build_with(|it| it.args(arguments));
     build(&["--deny-warnings"]).ok();
     build(&["--deny-warnings", "--lint", "--targets", "metal"]).ok();
+    build(&["--deny-warnings", "--lint", "--allow", "nested-align"]).ok();
     let warned = build(&["--lint"]).ok().stderr;
     let refused = build(&["--targets", "webgpu"]).fails_with(&["give `inner` an `@align(16)`"]);
     for (name, _, _, differs, moves) in cases.into_iter().chain(others) {

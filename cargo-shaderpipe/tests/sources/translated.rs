@@ -545,6 +545,7 @@ fn centroid_parts_a_pair_only_in_wgsl() {
         &check(&project, &[]).1,
         &["error", "unlike-varying: ", "`centroid f32`"],
     );
+    assert!(check(&project, &["--allow", "unlike-varying"]).0);
     project.write("settings.toml", settings);
     let (passes, printed) = check(&project, &[]);
     assert!(passes, "{printed}");

@@ -11,6 +11,7 @@ use super::features::Checked;
 use super::linked::Linked;
 use super::outline::Outline;
 use super::text;
+use crate::compile::lint_codes::NESTED_ALIGN;
 use crate::compile::tokens::text_at;
 use crate::compile::{Message, Settings, Target};
 
@@ -91,7 +92,7 @@ pub(super) fn check(
         true => Err(place(Message::error(format!(
             "on the target webgpu, {text}"
         )))),
-        false => Ok(Some(place(Message::lint("nested-align", &text)))),
+        false => Ok(Some(place(Message::lint(NESTED_ALIGN, &text)))),
     }
 }
 

@@ -10,6 +10,7 @@ use naga::{
 
 use super::linked::Linked;
 use crate::compile::Message;
+use crate::compile::lint_codes::ARRAY_BESIDE_UNIFORM;
 use crate::compile::needs::{Attribute, EntryNeeds, Needs, Resource, ResourceKind, VertexStruct};
 
 /// `written_name` gives a global's name as its file has it.
@@ -235,6 +236,6 @@ fn attributes(
 /// A lint for a group that wgpu refuses.
 pub(super) fn lint(needs: &Needs, linked: &Linked) -> Option<Message> {
     let (array, text) = needs.array_clash()?;
-    let lint = Message::lint("array-beside-uniform", &text);
+    let lint = Message::lint(ARRAY_BESIDE_UNIFORM, &text);
     Some(linked.place(lint, linked.span_of(array).unwrap_or_default()))
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::linked::{Linked, Part};
 use crate::compile::imports::Command;
 use crate::compile::includes::Closure;
+use crate::compile::lint_codes::IFDEF_ZERO;
 use crate::compile::{Message, Value};
 
 /// A file that is being read.
@@ -116,7 +117,7 @@ pub(super) fn tests_of_zero(closure: &Closure, defines: &[(String, Value)]) -> V
             let (span, _) =
                 commands.find(|it| matches!(&it.1, Command::If(tested, _) if tested == name))?;
             let warning = Message::lint(
-                "ifdef-zero",
+                IFDEF_ZERO,
                 &format!("`{name}` is 0, which counts as defined"),
             );
             let warning = warning.with_note("give it `false` to turn it off");
