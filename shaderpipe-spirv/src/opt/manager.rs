@@ -7,7 +7,7 @@
 use super::analysis::{Analysis, CallGraph};
 use super::ir::{self, Func, Table};
 use super::passes::inline::policy::{self, Decision};
-use super::passes::inline::{Callee, Inliner};
+use super::passes::inline::{Callee, Inliner, has_other_exits};
 use super::passes::{
     Context, FunctionPass, Outcome, Pass, PassSet, Phase, Run, TABLE, finish, merge_returns,
 };
@@ -19,7 +19,7 @@ const GROWTH_BASE: u32 = 32_768;
 const GROWTH_FACTOR: u32 = 32;
 /// What legalization may copy. It has no choice but to inline.
 const LEGALIZATION_GROWTH: u32 = 2_000_000;
-/// The most times that the passes run on one function. Each level of nested unrolling takes a round.
+/// The most times that the passes run on one function. A level of nested unrolling may take a round.
 const MAX_ROUNDS: u32 = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -191,9 +191,13 @@ impl PassManager {
         if self.inline_callees(function)? && self.inliner.has_copied_deferred {
             return Ok(false);
         }
+        // Simplifying may remove what would keep it out of some of its callers.
+        let s = &self.cx.s;
+        if !merge_returns::is_merged(s, function) || has_other_exits(s, function) {
+            return Ok(false);
+        }
         self.cx.variables.forget();
-        self.run_phase(Phase::Variables, function)?;
-        Ok(merge_returns::is_merged(&self.cx.s, function))
+        self.run_phase(Phase::Variables, function).map(|_| true)
     }
 
     /// Says whether the inliner ran.
@@ -216,7 +220,7 @@ impl PassManager {
         self.run_phase(Phase::Early, function)?;
         for round in 1..=MAX_ROUNDS {
             let mut again = self.run_phase(Phase::Values, function)?;
-            // Even after the last round, which may have been the first to show where a value came from.
+            // Even if no other round is asked for: this one may have been the first to show where a value came from.
             let Context {
                 s, cfg, variables, ..
             } = &self.cx;

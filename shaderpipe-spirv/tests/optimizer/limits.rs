@@ -29,6 +29,44 @@ fn inlining_stops_where_each_level_doubles_the_code() {
 }
 
 #[test]
+fn calls_that_double_at_each_level_all_go_if_half_of_them_are_dead() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let level = |n: u32| {
+        format!(
+            "uint f{}(uint x) {{ f{n}(x + 1); return f{n}(x) * x; }}\n",
+            n + 1
+        )
+    };
+    let levels: String = (0..40).map(level).collect();
+    let source = format!(
+        "{START} uint f0(uint x) {{ return x; }}\n{levels} void main() {{ u[0] = f40(u[1]); }}"
+    );
+    let output = optimize(&compile("dead.comp", &source, &[]), &["-O"]).unwrap();
+    assert_eq!(
+        (count("OpFunctionCall", &output), count("OpIMul", &output)),
+        (0, 40)
+    );
+}
+
+#[test]
+fn a_large_dead_loop_takes_no_budget_from_a_live_one() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let source = format!(
+        "{START} void main() {{
+            [[unroll]] for (uint i = 0; i < 800; i++) u[i & 3] += i;
+            uint never = 0;
+            if (never == 1) [[unroll]] for (uint i = 0; i < 1000; i++) u[i & 3] += u[i & 7] * u[i & 15] + i;
+        }}"
+    );
+    let output = optimize(&compile("dead.comp", &source, &[]), &["-O"]).unwrap();
+    assert_eq!(count("OpLoopMerge", &output), 0);
+}
+
+#[test]
 fn a_marked_loop_of_too_many_trips_stays_a_loop() {
     if !require(&["glslangValidator", "spirv-val"]) {
         return;

@@ -1,5 +1,6 @@
 //! The optimizer: each flag's effect, the rewrites that it must not make, and its limits.
 
+mod calls;
 mod cases;
 mod flags;
 mod limits;

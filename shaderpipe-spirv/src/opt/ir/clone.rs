@@ -1,5 +1,7 @@
 //! Copies blocks, for inlining and unrolling.
 
+use spirv::Op;
+
 use super::{Block, Func, List, Marks, NodeId, Scan, Shader, Span, Value};
 use crate::opt::semantics::Effect;
 
@@ -65,7 +67,9 @@ impl Cloner {
             // The copies are made one after another, so the next one's id is known.
             (node.start, node.previous, node.next) = (s.pool.len(), last, Value(new.0 + 1));
             let (old, words) = s.pool.claim_beside(start, node.len as u32, 0);
-            if matches!(node.effect, Effect::Phi | Effect::Debug) {
+            if matches!(node.effect, Effect::Phi | Effect::Debug)
+                || node.is(Op::ExtInstWithForwardRefsKHR)
+            {
                 words.copy_from_slice(old);
                 self.unfinished.push(new);
             } else if let ([first, second], [new_first, new_second]) = (old, &mut *words)

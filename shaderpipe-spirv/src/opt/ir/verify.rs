@@ -148,8 +148,8 @@ impl Verifier<'_> {
 
     fn operands(&self, inst: Value, position: Position) -> Result<(), String> {
         let s = self.s;
-        // What a debug instruction names may be gone. The writer sees to that.
-        if s[inst].is_debug() {
+        // What a debug instruction names may be gone. The writer sees to that. The other may name what follows.
+        if s[inst].is_debug() || s.is(inst, Op::ExtInstWithForwardRefsKHR) {
             return Ok(());
         }
         if !s.is(inst, Op::Phi) {

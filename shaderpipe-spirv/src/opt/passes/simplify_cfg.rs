@@ -41,6 +41,8 @@ impl SimplifyCfg {
         let converts = cx.runs(Pass::IfConversion);
         let Context { s, cfg, .. } = cx;
         let (mut outcome, mut has_unnested) = (Outcome::Unchanged, true);
+        // Dead-code elimination keeps a construct whose merge block is a stub, and so all those around it.
+        let mut has_freed_code = false;
         s[function].has_idle_constructs = false;
         while std::mem::take(&mut has_unnested) && cfg.len() > 1 {
             self.begin(cfg);
@@ -51,6 +53,8 @@ impl SimplifyCfg {
                 }
                 if !cfg[position].kind.is_none() && self.dissolve(s, cfg, position) {
                     has_unnested |= cfg[position].parent.is_some();
+                    has_freed_code |=
+                        cfg[position].parent.is_some() && !cfg[cfg[position].merge].is_reachable;
                 }
             }
             for position in cfg.positions() {
@@ -64,7 +68,9 @@ impl SimplifyCfg {
             cfg.compact(s, function);
         }
         // The construct around one that is gone may now be small enough to become selections.
-        if converts && outcome == Outcome::Changed && if_conversion::has_work(s, cfg) {
+        if has_freed_code
+            || converts && outcome == Outcome::Changed && if_conversion::has_work(s, cfg)
+        {
             return Outcome::Again;
         }
         outcome

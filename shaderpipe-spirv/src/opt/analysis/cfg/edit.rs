@@ -9,7 +9,8 @@ impl Cfg {
     pub fn bypass(&mut self, s: &mut Shader, header: Position) {
         let BlockInfo { block, merge, .. } = self[header];
         let function = s.block(block).function;
-        let can_update = !s[function].is_stale && self.is_closed(header);
+        // Elsewhere a back edge may lead to any header, from anywhere.
+        let can_update = s.features.structured && !s[function].is_stale && self.is_closed(header);
         s.set_branch(block, self.block(merge));
         s.clear_construct(block);
         if !can_update {

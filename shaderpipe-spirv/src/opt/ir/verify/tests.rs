@@ -6,7 +6,7 @@ use super::verify;
 use crate::module::Module;
 use crate::opt::Stage;
 use crate::opt::analysis::Cfg;
-use crate::opt::ir::views::{Binary, Phi};
+use crate::opt::ir::views::Phi;
 use crate::opt::ir::{Block, Cursor, Form, Shader, Terminator, Type, Value, read};
 use crate::opt::passes::PassSet;
 
@@ -112,10 +112,10 @@ fn a_phi_has_one_value_for_each_predecessor() {
 fn a_definition_reaches_each_use() {
     assert_broken("which was removed", |s| s.remove(SUM));
     assert_broken("not in this function", |s| {
-        Binary(SUM).set_left(s, CALLEE_PARAMETER)
+        s.set(s.uses(SUM).at(0), CALLEE_PARAMETER)
     });
     assert_broken("does not dominate", |s| {
-        Binary(DIFFERENCE).set_left(s, PRODUCT)
+        s.set(s.uses(DIFFERENCE).at(0), PRODUCT)
     });
     assert_broken("does not dominate", |s| {
         Cursor::bottom(ENTRY).place(s, LOAD)

@@ -22,7 +22,7 @@ use parts::{ALL, Parts, bit, is_separable};
 /// Ends a list in `stores`.
 const END: u32 = u32::MAX;
 
-/// The values of `LISTS`, which says whether a value joins the worklist when more of it is needed.
+// The values of `LISTS`, which says whether a value joins the worklist when more of it is needed.
 const WALK: bool = false;
 const WORKLIST: bool = true;
 

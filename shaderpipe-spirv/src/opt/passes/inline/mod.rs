@@ -33,26 +33,30 @@ pub(in crate::opt) struct Callee {
 
 impl Callee {
     pub fn describe(s: &Shader, function: Func, is_movable: bool, is_deferred: bool) -> Self {
-        let blocks = || s[function].order.iter();
-        let is_other_exit = |block: Block| {
-            !matches!(
-                s.op(s.terminator(block)),
-                Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue
-            )
-        };
         Self {
             cost: s[function].size,
-            depth: blocks()
+            depth: s[function]
+                .order
+                .iter()
                 .map(|block| s.block(block).depth)
                 .max()
                 .unwrap_or(0),
-            has_other_exits: blocks().any(is_other_exit),
+            has_other_exits: has_other_exits(s, function),
             wraps_kill: wrap_kill::is_wrapper(s, function),
             // Debug information describes the function and its inlined copy apart.
             is_movable: is_movable && !s.features.has_debug_info,
             is_deferred,
         }
     }
+}
+
+pub(in crate::opt) fn has_other_exits(s: &Shader, function: Func) -> bool {
+    s[function].order.iter().any(|block| {
+        !matches!(
+            s.op(s.terminator(block)),
+            Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue
+        )
+    })
 }
 
 #[derive(Debug, Default)]
@@ -104,11 +108,11 @@ impl Inliner {
                     self.has_copied_deferred |= callee.is_deferred;
                     let has_calls = !s[Call(inst).callee(s)].callees.is_empty();
                     let has_split = self.inline(s, function, block, Call(inst), callee.is_movable);
-                    if has_calls {
-                        cursor = passed;
-                    } else if has_split {
+                    if has_split && !has_calls {
                         break;
                     }
+                    // What was copied may hold calls too. And the call is gone, so it cannot mark a place.
+                    cursor = passed;
                 }
                 passed = cursor;
             }

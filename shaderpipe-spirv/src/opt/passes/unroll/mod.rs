@@ -115,7 +115,7 @@ pub(super) struct EarlyUnroll(Unroll);
 impl FunctionPass for EarlyUnroll {
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
         // A loop may yet prove dead, so little of the budget is risked.
-        let share = cx.unrolling_budget.min(cx.s[function].size);
+        let share = (cx.unrolling_budget / 8).min(cx.s[function].size);
         let rest = std::mem::replace(&mut cx.unrolling_budget, share) - share;
         let mut levels = 0;
         while levels < MAX_EARLY_LEVELS && self.0.run(cx, function) != Outcome::Unchanged {
