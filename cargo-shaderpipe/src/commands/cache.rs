@@ -12,14 +12,8 @@ use super::project::PackageArgs;
 use crate::failure::{Failure, Outcome};
 use crate::files::print;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Show where the cache is and what it holds
     Stats {
         /// Print JSON
@@ -44,7 +38,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Which {
+pub struct Which {
     /// The cache's folder [env: SHADERPIPE_CACHE_DIR] [default: the package's, or outside one the user's]
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
@@ -94,13 +88,13 @@ impl Which {
     }
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(action: Action) -> Outcome {
     let (Action::Stats { which, .. } | Action::Gc { which, .. } | Action::Clear { which }) =
-        &args.action;
+        &action;
     let mut listed = Vec::new();
     for cache in which.caches()? {
         let (folder, limit) = (shown(cache.path()), cache.limit());
-        match args.action {
+        match action {
             Action::Stats { json: true, .. } => {
                 let CacheUsage { entries, bytes, .. } = cache.usage()?;
                 listed.push(json!({"folder": folder, "entries": entries, "bytes": bytes, "max_bytes": limit}));

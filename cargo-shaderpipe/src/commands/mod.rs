@@ -19,6 +19,8 @@ mod wrappers;
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
+// Only the chosen subcommand's flags are set up. A doc comment on a group of them would replace its description.
+#[command(defer = true)]
 pub enum Command {
     /// Compile, optimize and verify shaders, and write the modules
     Build(build::Args),
@@ -33,7 +35,8 @@ pub enum Command {
     /// Run one shader on given inputs, with no GPU
     Run(run::Args),
     /// Inspect or remove a library's wrapper functions
-    Wrappers(wrappers::Args),
+    #[command(subcommand)]
+    Wrappers(wrappers::Action),
     /// Print a shader's entry points, bindings and blocks
     Reflect(reflect::Args),
     /// Disassemble a module
@@ -46,7 +49,8 @@ pub enum Command {
     /// Rebuild shaders as they change, or run one again
     Watch(watch::Args),
     /// Inspect, shrink or clear the cache
-    Cache(cache::Args),
+    #[command(subcommand)]
+    Cache(cache::Action),
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -60,13 +64,13 @@ impl Command {
             Self::Validate(args) => validate::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Run(args) => run::run(args),
-            Self::Wrappers(args) => wrappers::run(args),
+            Self::Wrappers(action) => wrappers::run(action),
             Self::Reflect(args) => reflect::run(args),
             Self::Dis(args) => dis::run(args),
             Self::Assemble(args) => assemble::run(args),
             Self::Init(args) => init::run(args),
             Self::Watch(args) => watch::run(args),
-            Self::Cache(args) => cache::run(args),
+            Self::Cache(action) => cache::run(action),
             Self::Completions(args) => completions::run(args),
         }
     }

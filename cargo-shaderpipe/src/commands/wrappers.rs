@@ -9,14 +9,8 @@ use super::reflect::format::{Format, FormatArgs, print_json};
 use crate::failure::Outcome;
 use crate::files;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Count a module's wrappers and callees, and name those with a problem
     Stats {
         /// The module, as a binary or as .spvasm
@@ -43,8 +37,8 @@ enum Action {
     },
 }
 
-pub fn run(args: Args) -> Outcome {
-    match args.action {
+pub fn run(action: Action) -> Outcome {
+    match action {
         Action::Stats {
             module,
             table,

@@ -15,7 +15,7 @@ pub use packages::{Package, PackageArgs};
 pub use session::SessionArgs;
 pub use setting_flags::SettingFlags;
 
-/// What to build, and how.
+// What to build, and how.
 #[derive(clap::Args, Clone)]
 #[group(skip)]
 pub struct BuildArgs {
@@ -36,7 +36,7 @@ pub struct BuildArgs {
     pub packages: PackageArgs,
 }
 
-/// These beat the settings in Cargo.toml, per-glob overrides included.
+// These beat the settings in Cargo.toml, per-glob overrides included.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Settings")]
 struct SettingArgs {
@@ -52,7 +52,7 @@ struct SettingArgs {
     set: Vec<String>,
 }
 
-/// The settings that `reflect` takes too.
+// The settings that `reflect` takes too.
 #[derive(clap::Args, Clone)]
 #[group(skip)]
 pub struct SourceArgs {

@@ -7,7 +7,7 @@ use shaderpipe::Builder;
 
 use crate::failure::{Failure, Outcome};
 
-/// Which packages a command works on.
+// Which packages a command works on.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Package selection")]
 pub struct PackageArgs {

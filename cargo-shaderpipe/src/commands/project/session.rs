@@ -9,7 +9,7 @@ use super::{Project, progress};
 use crate::failure::{Failure, Outcome};
 use crate::files;
 
-/// The flags of `build` and `check` that are not about what to build.
+// The flags of `build` and `check` that are not about what to build.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 pub struct SessionArgs {

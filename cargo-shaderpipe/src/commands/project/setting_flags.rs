@@ -90,8 +90,8 @@ mod tests {
 
     #[test]
     fn each_flag_in_the_table_exists() {
-        let cli = crate::Cli::command();
-        cli.clone().debug_assert();
+        let mut cli = crate::Cli::command();
+        cli.build();
         for setting in Setting::all() {
             let name = match setting.flag() {
                 Some(Flag::Other(name)) => name,

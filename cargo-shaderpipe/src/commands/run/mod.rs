@@ -41,7 +41,7 @@ pub struct Args {
     build: BuildArgs,
 }
 
-/// The flags that `watch` takes too.
+// The flags that `watch` takes too.
 #[derive(clap::Args, PartialEq)]
 #[command(next_help_heading = "What to run")]
 pub struct RunArgs {
