@@ -281,6 +281,11 @@ pub(super) fn common_ids(op: Op, operands: &[u32], imports: &[(Id, ExtSet)]) -> 
         {
             1
         }
+        (Op::ExecutionMode, [_, 7] | [_, 17, _, _, _])
+        | (Op::TypeImage, [_, 0..=6, _, _, _, _, 0..=41]) => 1,
+        (Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod, [_, _, 0] | [_, _, 1 | 2, _]) => {
+            0b1011 & ((1 << operands.len()) - 1)
+        }
         (Op::TypeFloat, [_])
         | (Op::Capability, [0..=15])
         | (Op::MemoryModel, [0, 1])
@@ -363,6 +368,8 @@ mod tests {
                 vec![1, a, b],
                 vec![a, b, 1],
                 vec![1, 0, a, b],
+                vec![1, a, b, 1, 1],
+                vec![1, a, 0, 0, 0, 1, b],
             ]);
         }
         let (context, mut agreed) = (
@@ -378,7 +385,7 @@ mod tests {
             .filter(|info| info.opcode < CORE_OPCODES)
         {
             for operands in &lists {
-                let (form, mut window) = (form_of(info.opcode), [1; WINDOW]);
+                let (form, mut window) = (form_of(info.opcode), [1; WINDOW + 1]);
                 let head = 1 + form.results as usize;
                 window[0] = ((head + operands.len()) as u32) << 16;
                 window[head..head + operands.len()].copy_from_slice(operands);
