@@ -37,7 +37,6 @@ impl Json {
     }
 
     /// `name` is one of ours, with nothing to escape.
-    #[inline]
     pub fn key(&mut self, name: &str) -> &mut Self {
         self.separate();
         self.0.push(b'"');
@@ -46,28 +45,35 @@ impl Json {
         self
     }
 
-    #[inline]
     pub fn open(&mut self, bracket: u8) -> &mut Self {
         self.separate();
         self.0.push(bracket);
         self
     }
 
-    #[inline]
     pub fn close(&mut self, bracket: u8) {
         self.0.push(bracket);
     }
 
     pub fn number(&mut self, number: impl Into<u64>) {
+        self.digits(number.into());
+    }
+
+    fn digits(&mut self, mut number: u64) {
         self.separate();
-        let (mut number, mut digits, mut at) = (number.into(), [0; 20], 20);
+        let (mut digits, mut at) = ([0; 20], 20);
         loop {
             at -= 1;
             digits[at] = b'0' + (number % 10) as u8;
             number /= 10;
             if number == 0 {
-                return self.0.extend_from_slice(&digits[at..]);
+                break;
             }
+        }
+        // Most have a digit or two, too few for a call to copy them.
+        while at < digits.len() {
+            self.0.push(digits[at]);
+            at += 1;
         }
     }
 

@@ -24,7 +24,7 @@ const HEADER: &str =
 const PENDING: &str = "pending";
 
 /// What an output was built from. Builds of other inputs may share the folder.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Origin {
     pub input: String,
     pub manifest: Option<String>,
@@ -156,20 +156,22 @@ impl Ledger {
     }
 
     pub fn text(&self) -> String {
-        let mut entries: Vec<_> = self.entries.iter().collect();
-        entries.sort_by_key(|(_, entry)| {
-            let origin = &self.origins[entry.origin];
-            (&origin.input, &origin.manifest)
-        });
-        let (mut text, mut origin) = (format!("{HEADER}\n"), None);
-        for (path, entry) in entries {
-            if origin.replace(entry.origin) != Some(entry.origin) {
-                text += &self.origins[entry.origin].lines();
-            }
-            let _ = writeln!(text, "{:016x} {path}", entry.checksum);
-        }
-        text
+        let entries = self.entries.iter().map(|(path, entry)| (&**path, *entry));
+        text(&self.origins, entries.collect())
     }
+}
+
+/// The list of `entries`, which have different paths.
+pub(super) fn text(origins: &[Origin], mut entries: Vec<(&str, Entry)>) -> String {
+    entries.sort_unstable_by_key(|&(path, entry)| (&origins[entry.origin], path));
+    let (mut text, mut origin) = (format!("{HEADER}\n"), None);
+    for (path, entry) in entries {
+        if origin.replace(entry.origin) != Some(entry.origin) {
+            text += &origins[entry.origin].lines();
+        }
+        let _ = writeln!(text, "{:016x} {path}", entry.checksum);
+    }
+    text
 }
 
 /// Waits for the folder's lock, which lasts until the file is dropped. Not every file system has locks.

@@ -38,6 +38,7 @@ use crate::config::{Builder, Options};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::report::{Diagnostic, Report, ReportFormat, Severity};
+use batch::Task;
 use outputs::Outputs;
 use results::Results;
 use stages::Stages;
@@ -138,9 +139,9 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     report.diagnostics.append(&mut units.warnings);
     report.explains = options.explain;
 
-    let tasks = tasks(options, &units, jobs);
+    let chosen = chosen(options, &units);
     if let Some(outputs) = &mut outputs {
-        outputs.prepare(tasks.iter().map(|&at| units.list[at].output.as_str()))?;
+        outputs.prepare(chosen.iter().map(|&at| units.list[at].output.as_str()))?;
     }
     let stages = Stages::new(options.cache.clone().map(Cache::open), options.explain);
     let is_html =
@@ -156,7 +157,7 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
         keeps_listings: options.keep_modules || options.reports.iter().any(is_html),
         explains: options.explain,
     };
-    let built = run_tasks(options, &context, jobs, &tasks, report);
+    let built = run_tasks(options, &context, jobs, &chosen, report);
     output.dependencies.extend(compilers.dependencies());
     output.awaited = compilers.awaited();
     output
@@ -217,67 +218,59 @@ fn build(options: &Options, jobs: &Jobs, output: &mut Output) -> Result<()> {
     Ok(())
 }
 
-/// The places of the units that this build takes, in the order to start them.
-fn tasks(options: &Options, units: &Units, jobs: &Jobs) -> Vec<usize> {
+/// The places of the units that this build takes.
+fn chosen(options: &Options, units: &Units) -> Vec<usize> {
     let is_wanted =
         |path| options.only.is_empty() || options.only.iter().any(|glob| glob.matches(path));
     let (shard, shards) = options.shard.unwrap_or((0, 1));
     let wanted = (0..units.list.len()).filter(|&at| is_wanted(&units.list[at].path));
-    let mut tasks: Vec<usize> = wanted.skip(shard).step_by(shards).collect();
-    // A big file that starts last leaves the other threads idle.
-    if order_matters(tasks.len(), jobs) {
-        tasks.sort_by_cached_key(|&at| {
-            Reverse(units.list[at].file.metadata().map_or(0, |file| file.len()))
-        });
-    }
-    tasks
+    wanted.skip(shard).step_by(shards).collect()
 }
 
-fn order_matters(tasks: usize, jobs: &Jobs) -> bool {
-    jobs.most > 1 && tasks / jobs.most <= MOST_SORTED_PER_JOB
-}
-
-/// Gives what came of each unit, and adds the shaders to the report in the units' order.
+/// Builds the `chosen` units, and adds them to the report. Gives what came of every unit.
 fn run_tasks(
     options: &Options,
     context: &Context,
     jobs: &Jobs,
-    tasks: &[usize],
+    chosen: &[usize],
     report: &mut Report,
 ) -> Vec<Built> {
     let units = &context.units.list;
-    let is_binary = |at: &usize| matches!(units[*at].form, Form::Binary);
-    let most = if order_matters(tasks.len(), jobs) {
-        1
-    } else {
-        batch::MOST_UNITS
-    };
-    let runs = tasks.chunk_by(|a, b| is_binary(a) && is_binary(b));
-    let batches: Vec<&[usize]> = runs.flat_map(|run| run.chunks(most)).collect();
-    let mut done = workers::run(jobs, &batches, &|scratch: &mut Scratch, &places| {
-        let done = context.build(scratch, places);
-        if let Some(progress) = &options.progress {
-            places
-                .iter()
-                .for_each(|&at| progress(&units[at].path, tasks.len()));
-        }
-        (places, done)
-    });
-    // Only batches of one are started out of order.
-    done.sort_unstable_by_key(|(places, _)| places[0]);
     let mut all: Vec<Built> = units.iter().map(|_| Built::default()).collect();
-    report.shaders.reserve_exact(tasks.len());
-    for (&at, (shader, mut built)) in done
-        .into_iter()
-        .flat_map(|(places, done)| places.iter().zip(done))
-    {
-        if let Some(fault) = built.common_fault.take().map(Diagnostic::from)
-            && !report.diagnostics.contains(&fault)
-        {
+    report.shaders = Vec::from_iter(chosen.iter().map(|&at| context.blank_report(&units[at])));
+    let mut places = chosen.iter().peekable();
+    let mut tasks: Vec<Task> = (units.iter().zip(&mut all).enumerate())
+        .filter(|(at, _)| places.next_if_eq(&at).is_some())
+        .zip(&mut report.shaders)
+        .map(|((_, (unit, built)), shader)| Task {
+            unit,
+            shader,
+            built,
+        })
+        .collect();
+    let mut most = batch::MOST_UNITS;
+    // A big file that starts last leaves the other threads idle.
+    if jobs.most > 1 && tasks.len() / jobs.most <= MOST_SORTED_PER_JOB {
+        let size = |task: &Task| task.unit.file.metadata().map_or(0, |file| file.len());
+        tasks.sort_by_cached_key(|task| Reverse(size(task)));
+        most = 1;
+    }
+    let is_binary = |task: &Task| matches!(task.unit.form, Form::Binary);
+    let runs = tasks.chunk_by_mut(|a, b| is_binary(a) && is_binary(b));
+    let batches = runs.flat_map(|run| run.chunks_mut(most)).collect();
+    workers::run(jobs, batches, &|scratch: &mut Scratch, batch| {
+        context.build(scratch, batch);
+        if let Some(progress) = &options.progress {
+            for task in batch {
+                progress(&task.unit.path, chosen.len());
+            }
+        }
+    });
+    for fault in all.iter_mut().filter_map(|built| built.common_fault.take()) {
+        let fault = Diagnostic::from(fault);
+        if !report.diagnostics.contains(&fault) {
             report.diagnostics.push(fault);
         }
-        report.shaders.push(shader);
-        all[at] = built;
     }
     all
 }

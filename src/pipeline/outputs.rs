@@ -1,6 +1,5 @@
 //! The output folder: whole files or none, and unchanged ones untouched. `sweep` ends a build in it.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -94,21 +93,16 @@ impl Outputs {
             .start_staging()
             .map_err(|cause| Error::io("make the folder", &self.folder, &cause))?;
         let staging = self.staging.insert(staging);
-        let mut made = HashSet::new();
-        for (folder, _) in paths.filter_map(|path| path.rsplit_once('/')) {
-            if made.contains(folder) {
-                continue;
+        let mut last = "";
+        for path in paths {
+            // In sorted order, a folder that was made is also above the path before.
+            let shared = path.bytes().zip(last.bytes()).take_while(|(a, b)| a == b);
+            let shared = shared.count();
+            for (end, _) in path.match_indices('/').filter(|&(end, _)| end >= shared) {
+                // A failure shows when a file is written, and then names its shader.
+                let _ = fs::create_dir(files::join(staging, &path[..end]));
             }
-            for end in folder
-                .match_indices('/')
-                .map(|(at, _)| at)
-                .chain([folder.len()])
-            {
-                if made.insert(&folder[..end]) {
-                    // A failure shows when a file is written, and then names its shader.
-                    let _ = fs::create_dir(staging.join(&folder[..end]));
-                }
-            }
+            last = path;
         }
         Ok(())
     }
@@ -179,15 +173,9 @@ impl Outputs {
             return Ok(false);
         };
         if !written.is_empty() {
-            let entries = written
-                .iter()
-                .map(|(claim, entry)| (claim.path.to_owned(), *entry));
-            let ledger = Ledger {
-                origins: self.ledger.origins.clone(),
-                entries: entries.collect(),
-                ..Ledger::default()
-            };
-            self.stage(staging, ledger::FILE_NAME, ledger.text().as_bytes())?;
+            let entries = written.iter().map(|(claim, entry)| (claim.path, *entry));
+            let text = ledger::text(&self.ledger.origins, entries.collect());
+            self.stage(staging, ledger::FILE_NAME, text.as_bytes())?;
         }
         if fs::rename(staging, &self.folder).is_ok() {
             self.staging = None;

@@ -32,6 +32,15 @@ pub(super) struct Request<'a> {
     pub optimized: Option<&'a [u8]>,
 }
 
+impl Request<'_> {
+    /// Whether the settings, a variant or a pass may specialize the module.
+    fn specializes(&self) -> bool {
+        !self.profile.options.specialization.is_empty()
+            || !self.constants.is_empty()
+            || !self.profile.specializing.stages.is_empty()
+    }
+}
+
 /// The module that ships, with what a build needs to know beyond its report.
 #[derive(Default)]
 pub(super) struct Refined<'a> {
@@ -97,9 +106,9 @@ impl Refiner {
             output,
         } = self;
         shader.before = Some(Stats::of(input));
-        shader
-            .diagnostics
-            .extend(prepared.warnings.iter().map(Diagnostic::warning));
+        for warning in &prepared.warnings {
+            shader.diagnostics.push(Diagnostic::warning(warning));
+        }
         // A module that kept Vulkan's rules so far must go on keeping them.
         validation.vulkan_rules_warn &= !prepared.warnings.is_empty();
         let standard = Standard {
@@ -112,20 +121,13 @@ impl Refiner {
         let mut refined = Refined::default();
         let mut reference: &Module = if prepared.is_edited { edited } else { input };
         let mut keep = Cow::Borrowed(&prepared.keep[..]);
-        let mut plan = match &prepared.lacks {
-            Some(lacks) => {
-                refined.lacks.clone_from(lacks);
-                Plan::specialize(&Specialization::default())
-            }
-            None => specialization(reference, request, &mut refined.lacks),
-        };
-        let others = profile
-            .specializing
-            .stages
-            .iter()
-            .filter(|stage| stage.specialization.is_empty());
-        plan.stages.extend(others.cloned());
-        if !plan.stages.is_empty() {
+        if let Some(lacks) = &prepared.lacks {
+            refined.lacks.clone_from(lacks);
+        }
+        if request.specializes()
+            && let mut plan = specializing_plan(reference, request, prepared, &mut refined.lacks)
+            && !plan.stages.is_empty()
+        {
             plan.keep_functions = keep.to_vec();
             run_required(
                 guard,
@@ -369,6 +371,23 @@ fn run_required(
     }
 }
 
+/// What is left of `specialization` once the module is prepared, and then the passes that go with it.
+fn specializing_plan(
+    module: &Module,
+    request: Request,
+    prepared: &Prepared,
+    lacks: &mut Vec<String>,
+) -> Plan {
+    let mut plan = match prepared.lacks {
+        Some(_) => Plan::specialize(&Specialization::default()),
+        None => specialization(module, request, lacks),
+    };
+    let stages = request.profile.specializing.stages.iter();
+    let others = stages.filter(|stage| stage.specialization.is_empty());
+    plan.stages.extend(others.cloned());
+    plan
+}
+
 /// The plan that specializes `module`, which is empty if there is nothing to do. Settings may cover shaders that lack a constant,
 /// which goes into `lacks`; a variant may not.
 fn specialization(module: &Module, request: Request, lacks: &mut Vec<String>) -> Plan {
@@ -401,12 +420,9 @@ fn pass_through<'a>(
     shader: &mut ShaderReport,
 ) -> Result<Refined<'a>> {
     let options = &request.profile.options;
-    let is_specialized = !options.specialization.is_empty()
-        || !request.constants.is_empty()
-        || !request.profile.specializing.stages.is_empty();
     if request.profile.has_edits()
         || options.split_samplers
-        || is_specialized
+        || request.specializes()
         || request.is_raw_hlsl
         || options.optimizer.legalize
     {

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
+use super::batch::Task;
 use super::linked::Linked;
 use super::module_files::assemble;
 use super::outputs::Outputs;
 use super::profile::Profile;
 use super::refine::{Refined, Refiner, Request};
 use super::stages::Stages;
-use super::units::{Form, Unit, Units};
+use super::units::{Form, Units};
 use crate::binary::{self, ByteOrder};
 use crate::compile::{Compiled, Compilers, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
@@ -77,10 +78,10 @@ impl Context<'_> {
     pub fn make(
         &self,
         scratch: &mut Scratch,
-        unit: &Unit,
+        task: &mut Task,
         input: Result<Vec<u8>>,
-        shader: &mut ShaderReport,
-    ) -> Result<Built, Stop> {
+    ) -> Result<(), Stop> {
+        let (unit, shader, built) = (task.unit, &mut *task.shader, &mut *task.built);
         let profile = self.units.profiles[unit.profile]
             .as_ref()
             .map_err(|error| Stop::CommonFault(error.clone()))?;
@@ -111,7 +112,7 @@ impl Context<'_> {
             let message = "`remap`, `wrappers` and edits change SPIR-V, and cannot reach the linked text of a WGSL source";
             return Err(Error::new(ErrorKind::Edit, message).into());
         }
-        let mut linked = Linked::default();
+        let linked = &mut built.linked;
         let bytes = match &unit.form {
             Form::Fault(error) => return Err(error.clone().into()),
             Form::Binary => input?,
@@ -162,7 +163,7 @@ impl Context<'_> {
                 shader,
             )?,
         };
-        let engine_time = start.elapsed();
+        built.engine_time = start.elapsed();
         refined.lacks.retain(|key| !linked.has_constant(key));
         if profile.options.strict
             && let Some(fault) = shader.strict_fault()
@@ -174,7 +175,7 @@ impl Context<'_> {
             self.lint(&bytes, source.zip(unit.variant.as_deref()), profile, shader)?;
         }
         if !is_wgsl && settings.translates() {
-            linked = self.translate(&refined.bytes, source, profile, shader)?;
+            *linked = self.translate(&refined.bytes, source, profile, shader)?;
         }
         if self.keeps_listings {
             shader.modules = Some(Box::new(Modules {
@@ -182,24 +183,14 @@ impl Context<'_> {
                 after: refined.bytes.to_vec(),
             }));
         }
-        Ok(Built {
-            bytes: Some(refined.bytes.into_owned()),
-            named: refined.named,
-            lacks: refined.lacks,
-            linked,
-            engine_time,
-            ..Built::default()
-        })
+        built.bytes = Some(refined.bytes.into_owned());
+        (built.named, built.lacks) = (refined.named, refined.lacks);
+        Ok(())
     }
 
     /// Writes what `make` made, and notes how it differs from what the last build left.
-    pub fn store(
-        &self,
-        scratch: &mut Scratch,
-        unit: &Unit,
-        mut built: Built,
-        shader: &mut ShaderReport,
-    ) -> Result<Built, Stop> {
+    pub fn store(&self, scratch: &mut Scratch, task: &mut Task) -> Result<(), Stop> {
+        let (unit, shader, built) = (task.unit, &mut *task.shader, &mut *task.built);
         if let (Some(outputs), Ok(profile)) = (self.outputs, &self.units.profiles[unit.profile]) {
             let emits_spirv = profile.options.compile.emit.spirv;
             let spirv = built.bytes.as_deref().filter(|_| emits_spirv);
@@ -220,8 +211,10 @@ impl Context<'_> {
                 built.checksums[at] = Some(outputs.write(path, unit.input, content, is_there)?);
             }
         }
-        built.bytes = built.bytes.filter(|_| self.keeps_modules);
-        Ok(built)
+        if !self.keeps_modules {
+            built.bytes = None;
+        }
+        Ok(())
     }
 
     /// Gives the module, and whether it needs legalization.

@@ -66,10 +66,8 @@ pub(super) struct Units {
 }
 
 fn has_extension(name: &str, extension: &str) -> bool {
-    name.as_bytes()
-        .rchunks(extension.len())
-        .next()
-        .is_some_and(|end| end.eq_ignore_ascii_case(extension.as_bytes()))
+    let start = name.len().saturating_sub(extension.len());
+    name.as_bytes()[start..].eq_ignore_ascii_case(extension.as_bytes())
 }
 
 /// A binary's name without `.spv`.
@@ -180,11 +178,13 @@ impl Units {
                 && !has_extension(&file.path, ".spv")
                 && !has_extension(&file.path, ".spvasm")
         };
-        let tasks: Vec<usize> = (0..found.len())
+        let sources: Vec<usize> = (0..found.len())
             .filter(|&at| is_source(&found[at]))
             .collect();
+        let mut loaded: Vec<Option<Source>> = sources.iter().map(|_| None).collect();
+        let tasks = sources.iter().zip(&mut loaded).collect();
         let fallback = compile::Settings::default();
-        let mut loaded = workers::run(jobs, &tasks, &|(): &mut (), &at| {
+        workers::run(jobs, tasks, &|(): &mut (), (&at, source)| {
             let (file, input) = (&found[at].file, &options.inputs[found[at].input]);
             let root = if file == input {
                 input.parent().unwrap_or(input)
@@ -194,13 +194,12 @@ impl Units {
             let settings = self.profiles[profiles[at]]
                 .as_ref()
                 .map_or(&fallback, |profile| &profile.options.compile);
-            (at, compilers.load(file, root, settings))
+            *source = Some(compilers.load(file, root, settings));
         });
-        loaded.sort_by_key(|(at, _)| *at);
+        self.sources = loaded.into_iter().flatten().collect();
         let mut places = vec![None; found.len()];
-        for (at, source) in loaded {
-            places[at] = Some(self.sources.len());
-            self.sources.push(source);
+        for (place, at) in sources.into_iter().enumerate() {
+            places[at] = Some(place);
         }
         places
     }

@@ -1,6 +1,5 @@
 //! Runs a build's tasks on several threads.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
@@ -16,21 +15,25 @@ pub(crate) struct Jobs {
 }
 
 /// Calls `work` on each of `tasks`, starting them in order, with one `State` for each thread. The calling thread
-/// works too. The results come in no particular order.
-pub(super) fn run<Task: Sync, State: Default, Done: Send>(
+/// works too.
+pub(super) fn run<Task: Send, State: Default>(
     jobs: &Jobs,
-    tasks: &[Task],
-    work: &(dyn Fn(&mut State, &Task) -> Done + Sync),
-) -> Vec<Done> {
-    let next = AtomicUsize::new(0);
-    let drain = || {
-        let (mut state, mut done) = (State::default(), Vec::new());
-        while let Some(task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
-            done.push(work(&mut state, task));
-        }
-        done
-    };
+    tasks: Vec<Task>,
+    work: &(dyn Fn(&mut State, Task) + Sync),
+) {
     let extra = jobs.most.min(tasks.len()).saturating_sub(1);
+    let tasks = Mutex::new(tasks.into_iter());
+    let next = || tasks.lock().ok()?.next();
+    on_threads(jobs, extra, &|| {
+        let mut state = State::default();
+        while let Some(task) = next() {
+            work(&mut state, task);
+        }
+    });
+}
+
+/// Calls `drain` on this thread, and on up to `extra` more.
+fn on_threads(jobs: &Jobs, extra: usize, drain: &(dyn Fn() + Sync)) {
     if extra == 0 {
         return drain();
     }
@@ -54,10 +57,8 @@ pub(super) fn run<Task: Sync, State: Default, Done: Send>(
                     } else {
                         None
                     };
-                    if needs_token && !matches!(token, Some(Ok(_))) {
-                        Vec::new()
-                    } else {
-                        drain()
+                    if !needs_token || matches!(token, Some(Ok(_))) {
+                        drain();
                     }
                 });
             helper
@@ -67,15 +68,12 @@ pub(super) fn run<Task: Sync, State: Default, Done: Send>(
             thread.ok()
         };
         let threads: Vec<_> = (0..extra).filter_map(spawn).collect();
-        let mut done = drain();
+        drain();
         drop(helper);
         for thread in threads {
-            done.extend(
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            if let Err(panic) = thread.join() {
+                std::panic::resume_unwind(panic);
+            }
         }
-        done
-    })
+    });
 }
