@@ -43,6 +43,7 @@ fn partly_undefined_values_do_not_cancel() {
             "unproved | uint u[4], v[4]; u[m] = 1; v[m] = 1; a[0] = <<u[n] & 0 ~ u[n] - v[n]>>;",
             "unproved | uint u, v; if (n > 0) { u = m; v = m; } a[0] = <<m ~ u == v ? m : 0>>;",
             "unproved | uint u, v; a[0] = <<uvec2(u, n)[m] & 0 ~ uvec2(u, n)[m] - uvec2(v, n)[m]>>;",
+            "unproved | uint u, v = b[0], w = b[1]; if (n > 0) u = v = w = m; bool p = u == 1, q = u == 2; a[0] = <<0 ~ uint(all(bvec2(v == 1, w == 2)))>>;",
             "proved | uint u, v; if (n > 0) { u = m; v = n; } a[0] = <<u - v + n ~ n + u - v>>;",
         ],
     );
@@ -115,8 +116,66 @@ fn loops_gain_no_assertions() {
             "unproved | [[min_iterations(<<1 ~ 4>>)]] for (uint i = 0; i < n; i++) a[i] = 1;",
             "unproved | << ~ [[min_iterations(4)]]>> for (uint i = 0; i < 1; i++) a[i] = 1;",
             "unproved | <<[[max_iterations(4)]] ~ >> for (uint i = 0; i < n; i++) a[i] = 1; << ~ [[max_iterations(4)]]>> for (uint i = 0; i < m; i++) b[i] = 1;",
+            "unproved | [[unroll, min_iterations(4)]] for (uint i = 0; i < 8; i++) a[i] = 1; << ~ [[min_iterations(4)]]>> for (uint i = 0; i < 1; i++) b[i] = 1;",
+            "proved | [[unroll, min_iterations(4)]] for (uint i = 0; i < 8; i++) a[i] = <<i + m ~ m + i>>;",
             "proved | <<[[max_iterations(4)]] ~ [[dont_unroll]]>> for (uint i = 0; i < n; i++) a[i] = 1;",
             "proved | [[max_iterations(4)]] for (uint i = 0; i < n; i++) a[i] = <<i + m ~ m + i>>;",
+        ],
+    );
+}
+
+#[test]
+fn an_index_into_push_constants_stays_uniform() {
+    check(
+        "comp",
+        "layout(local_size_x = 4) in; layout(binding = 0) buffer A { uint a[]; };
+        layout(push_constant) uniform P { uint n, m, table[4]; };
+        #define I gl_LocalInvocationIndex",
+        &[
+            "unproved: less defined | uint copy[4] = table; a[I] = <<copy ~ table>>[I & 3];",
+            "unproved: less defined | uint i = n, j = m, v; <<if (I == 0) v = table[i]; else v = table[j]; ~ v = table[I == 0 ? i : j];>> a[I] = v;",
+            "proved | uint copy[4] = table; a[I] = <<table ~ copy>>[n & 3];",
+            "proved | a[I] = table[<<n + m ~ m + n>>];",
+        ],
+    );
+}
+
+/// A frame for a function that has loaded the fourth of some textures as `%handle`. Its part is the body.
+const SAMPLING: &str = r#"
+    OpCapability Shader; OpCapability Linkage; OpCapability VulkanMemoryModel; OpMemoryModel Logical Vulkan
+    OpDecorate %f LinkageAttributes "f" Export; OpDecorate %all DescriptorSet 0; OpDecorate %all Binding 0
+    %bool = OpTypeBool; %int = OpTypeInt 32 0; %float = OpTypeFloat 32; %color = OpTypeVector %float 4
+    %three = OpConstant %int 3; %four = OpConstant %int 4; %black = OpConstantNull %color
+    %image = OpTypeImage %float 2D 0 0 0 1 Unknown; %texture = OpTypeSampledImage %image
+    %textures = OpTypeArray %texture %four; %to_textures = OpTypePointer UniformConstant %textures
+    %to_texture = OpTypePointer UniformConstant %texture; %all = OpVariable %to_textures UniformConstant
+    %signature = OpTypeFunction %color %color %float %bool
+    %f = OpFunction %color None %signature
+    %uv = OpFunctionParameter %color; %lod = OpFunctionParameter %float; %c = OpFunctionParameter %bool
+    %start = OpLabel; %p = OpAccessChain %to_texture %all %three; %handle = OpLoad %texture %p
+    @; OpReturnValue %r; OpFunctionEnd"#;
+
+#[test]
+fn samples_are_neither_added_nor_shared_where_that_shows() {
+    let sample = "OpImageSampleExplicitLod %color %handle %uv Lod";
+    let twice = |operands: &str| {
+        format!(
+            "%a = {sample}{operands} %lod; %b = <<{sample}{operands} %lod ~ OpCopyObject %color %a>>; %r = OpFSub %color %a %b"
+        )
+    };
+    let guarded = format!(
+        "OpSelectionMerge %end None; OpBranchConditional %c %then %end; %then = OpLabel; %a = {sample} %lod
+        OpBranch %end; %end = OpLabel; %r = OpPhi %color %a %then %black %start"
+    );
+    let always = format!("%a = {sample} %lod; %r = OpSelect %color %c %a %black");
+    check_assembly(
+        SAMPLING,
+        &[
+            &format!("proved | {}", twice("")),
+            &format!("unproved | {}", twice("|VolatileTexel")),
+            // The array may be only partly bound.
+            &format!("unproved: less defined | <<{guarded} ~ {always}>>"),
+            &format!("proved | <<{always} ~ {guarded}>>"),
         ],
     );
 }
@@ -159,7 +218,8 @@ fn an_access_through_an_address_keeps_its_alignment_and_its_qualifiers() {
         &[
             "unproved | @ <<%w = OpLoad %pair %p Aligned 16; %r = OpCompositeExtract %int %w 1 ~ %r = OpLoad %int %second Aligned 16>>",
             "unproved | @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 16>>",
-            "proved | @ OpStore %second %x Aligned 4; %r = <<OpLoad %int %second Aligned 4 ~ OpCopyObject %int %x>>",
+            "proved | @ %v = OpLoad %int %second Aligned 4; %r = <<OpLoad %int %second Aligned 4 ~ OpCopyObject %int %v>>",
+            "unproved | OpDecorate %to_pair ArrayStride 8; OpMemberDecorate %pair 1 Volatile @ %q = OpPtrAccessChain %to_int %p %x %one; %v = OpLoad %int %q Aligned 4; %w = <<OpLoad %int %q Aligned 4 ~ OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpMemberDecorate %pair 1 Volatile @ %q = OpSelect %to_int %c %first %second; %v = OpLoad %int %q Aligned 4; <<%w = OpLoad %int %q Aligned 4 ~ %w = OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpMemberDecorate %pair 1 RelaxedPrecision @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 4>>",
         ],

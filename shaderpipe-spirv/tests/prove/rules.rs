@@ -38,6 +38,8 @@ fn loops_match_trip_for_trip() {
             // A loop that does nothing may go, but may not come.
             "proved | <<for (uint i = 0; i != n; i += 2) {} ~ >> a[0] = 1;",
             "unproved: different loops | << ~ for (uint i = 0; i != n; i += 2) {}>> a[0] = 1;",
+            // That the second loop ends says nothing of the first one's earlier trips.
+            "unproved | uint i = 0, s = 0; for (;;) { <<if (i == 0) s += 100; else ~ >> s += 1; if (i >= n) break; i++; } while (i == 0) {} a[0] = s;",
         ],
     );
 }
@@ -61,6 +63,35 @@ fn memory_may_alias_and_effects_keep_their_order() {
             "unproved | layout(binding = 3) volatile buffer V { uint v; }; @ uint w = v; a[0] = w + <<v ~ w>>;",
             // Another invocation may own that word.
             "unproved | <<if (I == 0) a[0] = 1; ~ a[0] = I == 0 ? 1 : a[0];>>",
+        ],
+    );
+}
+
+#[test]
+fn a_helper_invocation_does_not_load_what_it_stored_to_a_buffer() {
+    check(
+        "frag",
+        &format!("{FRAGMENT} layout(binding = 1) buffer B {{ float b[]; }};"),
+        &[
+            "unproved | b[which] = uv.x; color = vec4(dFdx(<<b[which] ~ uv.x>>));",
+            "unproved | b[which] = uv.x; color = vec4(dFdx(<<uv.x ~ b[which]>>));",
+            "proved | b[which] = uv.x; float v = b[which]; color = vec4(v + <<b[which] ~ v>>);",
+        ],
+    );
+}
+
+#[test]
+fn a_move_that_no_other_invocation_can_show_is_not_refuted() {
+    let head = format!(
+        "#extension GL_KHR_shader_subgroup_ballot : enable\n#extension GL_KHR_shader_subgroup_shuffle : enable\n{COMPUTE}"
+    );
+    check(
+        "comp",
+        &head,
+        &[
+            "unproved | <<if (I < 4) a[I] = subgroupBallotBitCount(uvec4(n)); ~ uint s = subgroupBallotBitCount(uvec4(n)); if (I < 4) a[I] = s;>>",
+            "unproved | <<if (I < 4) a[I] = subgroupShuffle(I, 0); ~ uint s = subgroupShuffle(I, 0); if (I < 4) a[I] = s;>>",
+            "refuted: moved | <<uint s = subgroupShuffle(I, 5); if (I < 4) a[I] = s; ~ if (I < 4) a[I] = subgroupShuffle(I, 5);>>",
         ],
     );
 }

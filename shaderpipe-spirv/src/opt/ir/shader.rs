@@ -28,6 +28,8 @@ pub(in crate::opt) struct Features {
     pub workgroup_aliasing: bool,
     pub vulkan_memory_model: bool,
     pub maximal_reconvergence: bool,
+    /// Whether the code may run in a fragment's helper invocation, whose stores to buffers do nothing.
+    pub has_helpers: bool,
     /// Whether an instruction other than a call can run a function.
     pub has_callbacks: bool,
     pub has_debug_info: bool,

@@ -2,12 +2,21 @@
 
 use spirv::{Decoration, Op};
 
-use super::Evaluator;
 use super::memory::{EPOCH, Home, LOG, split};
+use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
 use crate::prove::terms::{EMPTY, Kind, NONE, POINTER, STATE, Term, tag};
 use crate::table::Span;
+
+/// What chooses a descriptor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Pick {
+    None,
+    Constant,
+    /// It may be another descriptor in another invocation.
+    Dynamic,
+}
 
 impl Evaluator<'_> {
     /// Adds what decides which invocations run the instruction at hand together.
@@ -83,20 +92,29 @@ impl Evaluator<'_> {
         linkage.is_some() && self.module.functions[number as usize].blocks.is_empty()
     }
 
-    /// Whether the handle `resource` may be another descriptor in another invocation.
-    fn is_indexed(&self, resource: Term) -> bool {
+    /// How the handle `resource` was picked from an array of descriptors.
+    fn pick(&self, resource: Term) -> Pick {
         let node = self.terms.node(resource);
+        let pick_of = |at| self.pick(self.terms.operand(&node, at));
         match node.kind {
-            Kind::Index => self.terms.bits(self.terms.operand(&node, 1)).is_none(),
-            Kind::Op if node.tag == Op::SampledImage as u32 => {
-                (0..2).any(|at| self.is_indexed(self.terms.operand(&node, at)))
+            Kind::Index if self.terms.bits(self.terms.operand(&node, 1)).is_some() => {
+                Pick::Constant
             }
-            Kind::Op if node.tag == Op::Image as u32 || node.tag == tag::DECORATED => {
-                self.is_indexed(self.terms.operand(&node, 0))
-            }
-            Kind::Op => false,
-            _ => true,
+            Kind::Op if node.tag == Op::SampledImage as u32 => pick_of(0).max(pick_of(1)),
+            Kind::Op if node.tag == Op::Image as u32 || node.tag == tag::DECORATED => pick_of(0),
+            Kind::Op => Pick::None,
+            _ => Pick::Dynamic,
         }
+    }
+
+    /// Notes the use of `handle`, which is the `half` of the operand `operand`. An array may be only partly bound.
+    fn note_handle(&mut self, handle: Term, operand: Id, half: usize, id: Id) {
+        let uniformity = match self.pick(handle) {
+            Pick::None => return,
+            Pick::Constant => Uniformity::Free,
+            Pick::Dynamic => self.uniformity(operand, half),
+        };
+        self.note_hazard(handle, NONE, uniformity, id);
     }
 
     /// Notes what an instruction asks of `resource`, its operand `operand`, if that is a handle or a pointer.
@@ -111,15 +129,10 @@ impl Evaluator<'_> {
             || self.terms.is_type(ty, Op::TypeAccelerationStructureKHR);
         if self.terms.is_op(resource, Op::SampledImage as u32) {
             for half in 0..2 {
-                let handle = self.terms.arg(resource, half);
-                if self.is_indexed(handle) {
-                    let uniformity = self.uniformity(operand, half);
-                    self.note_hazard(handle, NONE, uniformity, id);
-                }
+                self.note_handle(self.terms.arg(resource, half), operand, half, id);
             }
-        } else if is_handle && self.is_indexed(resource) {
-            let uniformity = self.uniformity(operand, 0);
-            self.note_hazard(resource, NONE, uniformity, id);
+        } else if is_handle {
+            self.note_handle(resource, operand, 0, id);
         } else if self.terms.is_op(resource, Op::ImageTexelPointer as u32) {
             let image = self.terms.arg(resource, 0);
             if self.terms.kind(image) == Kind::At {

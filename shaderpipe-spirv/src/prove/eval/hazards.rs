@@ -12,7 +12,7 @@ use crate::table::Span;
 /// How much an access says of a descriptor's index. The more it says, the less it asks of that index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Uniformity {
-    /// The index must be dynamically uniform.
+    /// The index must be dynamically uniform, as it must in any array of push constants too.
     Required,
     /// `NonUniform` is on something that the resource came from, which most drivers accept.
     Inherited,
@@ -66,13 +66,6 @@ impl Evaluator<'_> {
                 self.terms.words(&[&[control & !HINTS], numbers].concat())
             }
             _ => NONE,
-        }
-    }
-
-    pub(super) fn note_assertions(&mut self, merge: &Inst, label: Id) {
-        let assertions = self.assertions(merge);
-        if assertions != NONE {
-            self.note_hazard(assertions, NONE, Uniformity::Free, label);
         }
     }
 
@@ -149,7 +142,7 @@ impl Evaluator<'_> {
 
     /// Notes the indices of the access at hand, through the pointer `operand`, that may be out of bounds or not uniform.
     pub(super) fn note_indices(&mut self, root: Term, operand: Id, id: Id) {
-        use StorageClass::{StorageBuffer, Uniform, UniformConstant};
+        use StorageClass::{PushConstant, StorageBuffer, Uniform, UniformConstant};
         let (node, mut ty) = (self.terms.node(root), self.root_type(root));
         if matches!(node.kind, Kind::Deref) {
             let uniformity = match declarations::class_of(self.module, operand) {
@@ -158,6 +151,8 @@ impl Evaluator<'_> {
             };
             self.note_hazard(root, NONE, uniformity, id);
         }
+        let is_pushed = matches!(node.kind, Kind::Variable)
+            && matches!(self.globals[node.tag as usize].class, Some(PushConstant));
         let mut at = 0;
         while at < self.scratch.path.len() {
             let index = self.scratch.path[at];
@@ -186,6 +181,12 @@ impl Evaluator<'_> {
                     }
                 }
                 self.note_hazard(index, limit, Uniformity::Free, id);
+            }
+            if is_pushed
+                && self.terms.is_type(ty, Op::TypeArray)
+                && !self.terms.is(index, Kind::Constant)
+            {
+                self.note_hazard(index, root, Uniformity::Required, id);
             }
             at += 1;
             if at < self.scratch.path.len() {

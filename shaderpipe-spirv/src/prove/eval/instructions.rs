@@ -102,8 +102,7 @@ impl Evaluator<'_> {
                 let pointer = self.access_chain(inst);
                 self.decorated(inst, pointer)
             }
-            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge => return,
-            Op::LoopMerge => return self.note_assertions(inst, label),
+            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return,
             Op::Variable => self.local_variable(inst),
             Op::FunctionCall => {
                 let result = self.call(inst);
@@ -301,10 +300,13 @@ impl Evaluator<'_> {
             inst.op,
             ImageRead | ImageSparseRead | ImageFetch | ImageSparseFetch
         );
+        let has_ordering_operands = matches!(class, Class::Reads | Class::ConvergentReads)
+            && (0..operands.len())
+                .find(|&at| !inst.ids.has(at))
+                .is_some_and(|mask| operands[mask] & ORDERING != 0);
         if matches!(class, Class::Effect)
-            || (is_read
-                && (operands.get(2).is_some_and(|&mask| mask & ORDERING != 0)
-                    || self.is_ordered(self.declared.term(operands[0]))))
+            || has_ordering_operands
+            || is_read && self.is_ordered(self.declared.term(operands[0]))
         {
             return self.effect(inst);
         }

@@ -144,7 +144,10 @@ impl Evaluator<'_> {
             Unrolling::Short => SHORT_TRIPS,
             _ => 1,
         };
-        let has_trial = is_marked && !*self.scratch.guesses.is_tried(header);
+        // The new module's assertions hold only of a loop that is paired with one that makes them.
+        let stays =
+            self.side == 1 && self.assertions(&self.insts[place.block.last as usize - 1]) != NONE;
+        let has_trial = is_marked && !stays && !*self.scratch.guesses.is_tried(header);
         if !(has_trial && self.run_out(header, &entry, limit, true)) {
             if has_trial {
                 *self.scratch.guesses.is_tried(header) = true;
@@ -156,7 +159,10 @@ impl Evaluator<'_> {
             } else {
                 limit
             };
-            if !self.terms.has_failed() && self.count_trips(checkpoint.loops, limit).is_some() {
+            if !stays
+                && !self.terms.has_failed()
+                && self.count_trips(checkpoint.loops, limit).is_some()
+            {
                 self.roll_back(header, checkpoint);
                 if !self.run_out(header, &entry, limit, false) {
                     self.roll_back(header, checkpoint);

@@ -3,7 +3,7 @@
 //! Memory that only this invocation can see is a value in a slot of the state. Any other memory has a history: the last
 //! effect that orders accesses, and the writes made since.
 
-use spirv::{MemoryAccess, StorageClass};
+use spirv::{MemoryAccess, Op, StorageClass};
 
 use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
@@ -130,11 +130,13 @@ impl Evaluator<'_> {
                     | StorageClass::Function
             )
         );
-        // A pointer into a buffer could come from a variable that is volatile, and a chosen one from such a member.
-        let is_chosen = matches!(self.terms.kind(pointer), Kind::Gate | Kind::Carried)
-            && pointee.marks & mark::BLOCK == 0;
+        // A pointer into a buffer could come from a variable that is volatile, and a derived one from such a member.
+        let is_derived = matches!(self.terms.kind(pointer), Kind::Gate | Kind::Carried)
+            || self.terms.is_op(pointer, Op::PtrAccessChain as u32)
+            || self.terms.is_op(pointer, Op::InBoundsPtrAccessChain as u32);
+        let may_be_member = is_derived && pointee.marks & mark::BLOCK == 0;
         let may_be_ordered = match class {
-            Some(StorageClass::PhysicalStorageBuffer) if !is_chosen => pointee.marks,
+            Some(StorageClass::PhysicalStorageBuffer) if !may_be_member => pointee.marks,
             _ => self.declared.all_marks,
         };
         let is_ordered = !is_plain || pointee.term == NONE || may_be_ordered & mark::ORDERED != 0;
@@ -303,7 +305,7 @@ impl Evaluator<'_> {
             }
             Home::Shared(slot) => {
                 self.note_alignment(pointer, access, id);
-                let value = self.read_shared(slot, root, access);
+                let value = self.read_shared(slot, root, access, operand);
                 self.as_held(root, value)
             }
             Home::Ordered => return None,
@@ -336,9 +338,19 @@ impl Evaluator<'_> {
         if is_known { value } else { NONE }
     }
 
-    fn read_shared(&mut self, slot: u32, root: Term, access: Term) -> Term {
+    fn read_shared(&mut self, slot: u32, root: Term, access: Term, operand: Id) -> Term {
+        use StorageClass::{PhysicalStorageBuffer, StorageBuffer, Uniform};
         let writes = self.terms.peel(self.state[slot], self.guard);
-        let last = self.last_written(writes, root);
+        let may_be_lost = self.has_helpers
+            && matches!(
+                declarations::class_of(self.module, operand),
+                Some(StorageBuffer | Uniform | PhysicalStorageBuffer)
+            );
+        let last = if may_be_lost {
+            NONE
+        } else {
+            self.last_written(writes, root)
+        };
         let (path, written) = (&self.scratch.path, &self.scratch.written);
         if last != NONE && path.as_slice().starts_with(written.as_slice()) {
             return self.follow(last, written.len());

@@ -15,7 +15,7 @@ mod memory;
 mod order;
 mod trips;
 
-use spirv::Op;
+use spirv::{ExecutionModel, Op};
 
 pub use hazards::{Decision, Hazard, Uniformity};
 pub use loops::{Loops, Unrolling};
@@ -127,6 +127,8 @@ struct Evaluator<'a> {
     selectors: Term,
     /// 0 for the old module, and 1 for the new.
     side: usize,
+    /// Whether it may run in a fragment's helper invocation, whose stores to buffers do nothing.
+    has_helpers: bool,
     /// The history of effects, then the global variables, then the variables of each call under way.
     state: List<Term>,
     /// How many slots at the start of the state are histories.
@@ -167,6 +169,7 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
         scope: TOP,
         selectors: NONE,
         side: context.side,
+        has_helpers: matches!(root.model, None | Some(ExecutionModel::Fragment)),
         histories: 0,
         returned: None,
         ended: None,

@@ -4,7 +4,7 @@ use spirv::Op;
 
 use super::Matcher;
 use crate::prove::eval::TOP;
-use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, UNDEFINED, tag};
+use crate::prove::terms::{BOOL, FALSE, Kind, NONE, TRUE, Term, tag};
 use crate::table::{List, Span};
 
 /// How far down the shape of an atom looks.
@@ -266,7 +266,10 @@ impl Matcher<'_> {
         // Outside a loop its atoms speak of the last trip, which did not stay.
         for number in self.behaviours[0].loops.iter() {
             let stays = self.loops[number].stays;
-            if self.scratch.visits.has(self.terms.top(stays)) && !self.encloses(number, scope) {
+            if self.scratch.visits.has(self.terms.top(stays))
+                && !self.encloses(number, scope)
+                && !self.has_left(scope, self.loops[number].parent, number)
+            {
                 facts.push(self.terms.not(stays));
             }
         }
@@ -283,7 +286,6 @@ impl Matcher<'_> {
             if self.terms.is_op(atom, Op::IEqual as u32)
                 && self.terms.node(atom).len == 2
                 && self.terms.is(literal, Kind::Constant)
-                && !self.terms.has(selector, UNDEFINED)
             {
                 cases.push((selector, atom));
             }
@@ -293,6 +295,10 @@ impl Matcher<'_> {
         }
         cases.sort_unstable();
         for switch in cases.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
+            // What is undefined may be another value in each test.
+            if !self.is_defined(switch[0].0) {
+                continue;
+            }
             let (mut none, mut at_most_one) = (TRUE, TRUE);
             for &(_, atom) in switch {
                 let test = self.terms.as_value(atom);
@@ -301,6 +307,18 @@ impl Matcher<'_> {
             }
             facts.push(at_most_one);
         }
+    }
+
+    /// Whether code in the loop `place`, where `time` loops have begun, comes after `scope` or a loop around that. Its
+    /// terms then speak of that loop's last trip, and not of the current one.
+    pub(super) fn has_left(&self, mut scope: u32, place: u32, time: u32) -> bool {
+        while !self.encloses(scope, place) {
+            if scope < time {
+                return true;
+            }
+            scope = self.loops[scope].parent;
+        }
+        false
     }
 
     /// Whether the loop `outer` is `scope` or lies around it.

@@ -36,31 +36,48 @@ impl Matcher<'_> {
     /// move that is sure to be wrong, so that waiving it amounts to a refutation.
     fn may_move(&mut self, old: Term, new: Term, is_same_loop: bool) -> bool {
         use Op::*;
-        let is_derivative = match spirv::Op::from_u32(self.terms.tag(old) & !tag::PRECISE) {
+        // Whether it only reads certain others, and so is the same with more invocations.
+        let is_selective = match spirv::Op::from_u32(self.terms.tag(old) & !tag::PRECISE) {
             // These may not depend on other invocations at all.
             Some(
-                ExtInst | ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather,
+                ExtInst
+                | ImageGather
+                | ImageDrefGather
+                | ImageSparseGather
+                | ImageSparseDrefGather
+                | GroupNonUniformInverseBallot
+                | GroupNonUniformBallotBitCount
+                | GroupNonUniformBallotFindLSB
+                | GroupNonUniformBallotFindMSB,
             )
-            | None => {
-                return false;
-            }
+            | None => return false,
+            Some(
+                GroupNonUniformBroadcast
+                | GroupNonUniformShuffle
+                | GroupNonUniformShuffleXor
+                | GroupNonUniformShuffleUp
+                | GroupNonUniformShuffleDown
+                | GroupNonUniformQuadBroadcast
+                | GroupNonUniformQuadSwap
+                | GroupNonUniformRotateKHR,
+            ) => true,
             Some(op) => (op as u32) < GroupNonUniformElect as u32,
         };
         let [before, now] = [old, new].map(|it| self.terms.arg(it, 0));
         let now = self.translate(now);
-        // A derivative is the same with more invocations, and drivers keep those that were discarded as helpers.
+        // Drivers keep the invocations that were discarded as helpers.
         let (lost, gained) = (
             self.terms.without(before, now),
             self.terms.without(now, before),
         );
         let is_discarded = self.implies(lost, self.behaviours[1].discarded, TOP);
-        let mut deciding = match (is_derivative, lost == FALSE, gained == FALSE) {
+        let mut deciding = match (is_selective, lost == FALSE, gained == FALSE) {
             (true, _, true) if !is_discarded => vec![self.terms.restrict(now, before)],
             (false, _, true) => vec![self.terms.restrict(now, before)],
             (false, true, _) => vec![self.terms.restrict(before, now)],
             _ => Vec::new(),
         };
-        if !is_same_loop && !is_derivative {
+        if !is_same_loop && !is_selective {
             let scopes = [old, new].map(|it| self.terms.node(self.terms.arg(it, 1)).tag);
             deciding.extend(
                 scopes

@@ -264,7 +264,7 @@ impl Matcher<'_> {
             ),
             Promise::UniformIndex => (
                 "moved convergent operation",
-                "an access to an array of descriptors left the loop in which its index is uniform"
+                "an access to an array of descriptors or push constants left the loop in which its index is uniform"
                     .into(),
             ),
             Promise::Invariance => (

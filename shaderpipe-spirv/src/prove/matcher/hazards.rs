@@ -156,13 +156,8 @@ impl Matcher<'_> {
     fn covers(&mut self, old: &Hazard, new: &Hazard, covered: &mut Term) -> bool {
         self.terms.spend(1);
         let scope = self.old_scope(new.scope);
-        // In a loop that the old hazard comes after, its terms would speak of the last trip and not of the current.
-        let mut inner = scope;
-        while !self.encloses(inner, old.scope) {
-            if inner < old.time {
-                return false;
-            }
-            inner = self.loops[inner].parent;
+        if self.has_left(scope, old.scope, old.time) {
+            return false;
         }
         let same_limit = self.solve(old.limit, new.limit);
         if same_limit == FALSE {

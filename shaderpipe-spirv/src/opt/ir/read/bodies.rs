@@ -1,13 +1,13 @@
 //! Functions and their blocks.
 
-use spirv::{MemoryAccess, Op, StorageClass};
+use spirv::{ImageOperands, MemoryAccess, Op, StorageClass};
 
 use super::{Reader, may_be_debug};
 use crate::module::{self, Inst};
 use crate::opt::ir::debug::Source;
 use crate::opt::ir::views::{Access, Binary, Call, Unary};
 use crate::opt::ir::{
-    Block, BlockData, Construct, Cursor, Form, Func, Location, Span, Value, flag,
+    Block, BlockData, Construct, Cursor, Form, Func, Location, Shader, Span, Value, flag,
 };
 use crate::opt::semantics::{self, Effect};
 
@@ -125,6 +125,9 @@ impl Reader<'_> {
             Op::ImageRead | Op::ImageSparseRead if s.features.has_volatile => {
                 s[id].effect = Effect::Opaque
             }
+            _ if s.features.vulkan_memory_model && orders_texels(s, id) => {
+                s[id].effect = Effect::Opaque
+            }
             _ if matches!(
                 s[id].effect,
                 Effect::Opaque | Effect::Reports | Effect::Debug
@@ -215,4 +218,15 @@ impl Reader<'_> {
             s[id].flags |= flag::VOLATILE;
         }
     }
+}
+
+/// Whether `inst` samples or fetches with image operands that let it see what others write.
+fn orders_texels(s: &Shader, inst: Value) -> bool {
+    const ORDERING: u32 =
+        ImageOperands::MAKE_TEXEL_VISIBLE.bits() | ImageOperands::VOLATILE_TEXEL.bits();
+    let node = &s[inst];
+    let mask = || (0..node.len as u32).find(|&at| !node.ids.has(at as usize));
+    matches!(node.effect, Effect::Samples | Effect::Pinned)
+        && !node.is(Op::ExtInst)
+        && mask().is_some_and(|at| s.word(inst, at) & ORDERING != 0)
 }

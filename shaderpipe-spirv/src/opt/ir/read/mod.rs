@@ -7,7 +7,7 @@ mod specialize;
 
 pub(in crate::opt) use specialize::{frozen, read_default};
 
-use spirv::{Capability, ExecutionMode, Op};
+use spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
 use super::annotations::Annotation;
 use super::debug::{self, Source};
@@ -158,6 +158,7 @@ impl<'a> Reader<'a> {
                 Op::EntryPoint => {
                     let function = self.s.function_of(Value(words[1]));
                     (self.s[function].is_root, self.s[function].is_entry_point) = (true, true);
+                    self.s.features.has_helpers |= words[0] == ExecutionModel::Fragment as u32;
                 }
                 Op::ExecutionMode | Op::ExecutionModeId => {
                     self.forbid(semantics::of_execution_mode(words[1]));
@@ -200,6 +201,7 @@ impl<'a> Reader<'a> {
         let features = &mut self.s.features;
         match Capability::from_u32(capability) {
             Some(Capability::Shader) => return features.structured = true,
+            Some(Capability::Linkage) => features.has_helpers = true,
             Some(Capability::Int8) => features.int8 = true,
             Some(Capability::Int16) => features.int16 = true,
             Some(Capability::Float16) => features.float16 = true,

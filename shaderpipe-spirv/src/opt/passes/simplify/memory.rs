@@ -21,6 +21,9 @@ const READ_ONLY: usize = 2;
 const OVERLAY: usize = 3;
 const FIRST_VARIABLE: usize = 4;
 
+/// A version that no memory has.
+const NEVER: u32 = u32::MAX;
+
 /// The most indices of a chain that is joined to its base.
 const MAX_INDICES: u32 = 30;
 
@@ -310,11 +313,12 @@ impl Walk<'_> {
             memory.latest += 1;
             (memory.versions[slot], memory.versions[UNKNOWN]) = (memory.latest, memory.latest);
         }
+        let may_be_lost = slot == BUFFERS && self.s.features.has_helpers;
         memory.remember(
             pointer,
             Known {
                 value,
-                version: memory.latest,
+                version: if may_be_lost { NEVER } else { memory.latest },
                 position: self.position,
                 store,
                 reads: memory.reads_of(slot),
