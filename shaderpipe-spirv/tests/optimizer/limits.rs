@@ -95,3 +95,22 @@ fn nested_marked_loops_are_unrolled_only_as_far_as_the_growth_limit() {
     assert!((1..4).contains(&count("OpLoopMerge", &output)));
     assert!(output.len() < 1_000_000, "{} words", output.len());
 }
+
+#[test]
+fn copies_of_debug_information_count_against_the_growth_limits() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let level = |n: u32| format!("void f{}(uint x) {{ f{n}(x); f{n}(x); }}\n", n + 1);
+    let levels: String = (0..18).map(level).collect();
+    let calls = format!("void f0(uint x) {{}}\n{levels} void main() {{ f18(u[0]); }}");
+    let loops: String = (0..3)
+        .map(|n| format!("[[unroll]] for (uint i{n} = 0; i{n} < 80; i{n}++)\n"))
+        .collect();
+    let loops = format!("void main() {{ uint x = u[0]; {loops} x += 1; u[0] = x; }}");
+    for source in [calls, loops] {
+        let input = compile("debug.comp", &format!("{START} {source}"), &["-gV"]);
+        let output = optimize(&input, &["-O"]).unwrap();
+        assert!(output.len() < 1_000_000, "{} words", output.len());
+    }
+}

@@ -279,6 +279,15 @@ impl Shader {
         }
     }
 
+    /// How many debug instructions some blocks have. They cost nothing to run, but each copy takes memory.
+    pub fn debug_size(&self, blocks: impl Iterator<Item = Block>) -> u32 {
+        if !self.features.has_debug_info {
+            return 0;
+        }
+        let insts = blocks.flat_map(|block| self.insts(block));
+        insts.filter(|&inst| self[inst].is_debug()).count() as u32
+    }
+
     /// How many instructions a block has, with its label and terminator but without debug information.
     pub fn block_size(&self, block: Block) -> u32 {
         let mut size = 2;

@@ -34,7 +34,7 @@ pub(in crate::opt) struct Callee {
 impl Callee {
     pub fn describe(s: &Shader, function: Func, is_movable: bool, is_deferred: bool) -> Self {
         Self {
-            cost: s[function].size,
+            cost: s[function].size + s.debug_size(s[function].order.iter()),
             depth: s[function]
                 .order
                 .iter()

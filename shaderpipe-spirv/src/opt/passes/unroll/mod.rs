@@ -285,9 +285,10 @@ fn choose(cx: &mut Context, header: Position) -> Option<Unrolling> {
     {
         return None;
     }
+    let size = size_of(info.merge) + s.debug_size(cfg.construct(header).map(|it| cfg.block(it)));
     cx.unrolling_budget = cx
         .unrolling_budget
-        .checked_sub(size_of(info.merge).checked_mul(trips.count)?)?;
+        .checked_sub(size.checked_mul(trips.count)?)?;
     Some(Unrolling {
         header,
         trips,
