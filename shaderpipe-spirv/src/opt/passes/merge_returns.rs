@@ -101,6 +101,7 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[Position]) -> Option<V
                 || edges.len() > 1
                 || !edges.all(is_plain)
                 || headers.len() == MAX_NESTED
+                || !dominates_all_that_follows(cfg, header)
             {
                 return None;
             }
@@ -110,6 +111,14 @@ fn returning_selections(s: &Shader, cfg: &Cfg, returns: &[Position]) -> Option<V
     }
     headers.sort_unstable();
     Some(headers)
+}
+
+/// It does not where the arms of a selection around it meet before their merge block.
+fn dominates_all_that_follows(cfg: &Cfg, header: Position) -> bool {
+    let is_inside = |position: Position| cfg.dominates(header, position);
+    cfg.positions()
+        .filter(|&from| is_inside(from))
+        .all(|from| cfg.successors(from).all(is_inside))
 }
 
 /// Gives each of `headers` a new merge block, past all the code that it dominates.

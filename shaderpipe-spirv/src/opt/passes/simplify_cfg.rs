@@ -179,7 +179,8 @@ impl SimplifyCfg {
             return false;
         }
         let (mut heir, mut conditionals) = (Position::NONE, 0);
-        for from in cfg.predecessors(info.merge) {
+        // The merge block may head a loop, whose back edge is no way out of this construct.
+        for from in cfg.predecessors(info.merge).filter(|&it| it < info.merge) {
             let from = self.states[from].owner;
             if from == header && !info.kind.is_loop() {
                 continue;
