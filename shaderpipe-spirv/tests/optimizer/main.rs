@@ -2,6 +2,7 @@
 
 mod calls;
 mod cases;
+mod control_flow;
 mod flags;
 mod limits;
 mod traps;
