@@ -14,7 +14,8 @@ use super::passes::{
 use super::plan::{Plan, Stage, Watch};
 use crate::error::{Error, ErrorKind, Result};
 
-/// Inlining may copy this many instructions, and `GROWTH_FACTOR` more for each in the module. So may unrolling.
+/// Inlining may copy this many instructions, and `GROWTH_FACTOR` more for each in the module. So may unrolling,
+/// and so may the splitting of aggregates.
 const GROWTH_BASE: u32 = 32_768;
 const GROWTH_FACTOR: u32 = 32;
 /// What legalization may copy. It has no choice but to inline.
@@ -111,7 +112,7 @@ impl PassManager {
         } else {
             budget
         };
-        self.cx.unrolling_budget = budget;
+        (self.cx.unrolling_budget, self.cx.splitting_budget) = (budget, budget);
 
         for &pass in self.phases.iter().flatten() {
             self.instances[pass as usize]

@@ -108,9 +108,33 @@ fn copies_of_debug_information_count_against_the_growth_limits() {
         .map(|n| format!("[[unroll]] for (uint i{n} = 0; i{n} < 80; i{n}++)\n"))
         .collect();
     let loops = format!("void main() {{ uint x = u[0]; {loops} x += 1; u[0] = x; }}");
-    for source in [calls, loops] {
+    let wrapper = |n: u32| format!("void w{}(uint x) {{ w{n}(x); }}\n", n + 1);
+    let wrappers: String = (0..40).map(wrapper).collect();
+    let wrapped = format!(
+        "void w0(uint x) {{ u[x]++; }}\n{wrappers} void f0(uint x) {{ w40(x); }}\n{levels} void main() {{ f18(u[0]); }}"
+    );
+    for source in [calls, loops, wrapped] {
         let input = compile("debug.comp", &format!("{START} {source}"), &["-gV"]);
         let output = optimize(&input, &["-O"]).unwrap();
         assert!(output.len() < 1_000_000, "{} words", output.len());
+    }
+}
+
+#[test]
+fn splitting_stops_where_it_would_multiply_copies_or_phis() {
+    if !require(&["glslangValidator"]) {
+        return;
+    }
+    let copies = "uint s[30][30][30], t[30][30][30];
+        [[unroll]] for (uint k = 0; k < 30; k++) { s[k][k][0] = u[k]; t = s; t[k][0][k] = k; u[k] = t[k][k][u[0]]; }";
+    let phis = "uint a[400];
+        [[unroll]] for (uint k = 0; k < 400; k++) { if (u[k] > 0) break; a[k] = u[k + 1]; }
+        [[unroll]] for (uint k = 0; k < 400; k++) u[k] = a[k];";
+    // Split to the end, each would have one level of arrays fewer.
+    for (body, levels) in [(copies, 2), (phis, 1)] {
+        let source = format!("{START} void main() {{ {body} }}");
+        let output = optimize(&compile("split.comp", &source, &[]), &["-O"]).unwrap();
+        assert_eq!(count("OpTypeArray", &output), levels);
+        assert!(output.len() < 200_000, "{} words", output.len());
     }
 }

@@ -21,7 +21,8 @@ pub(in crate::opt) struct Local {
     pub has_dynamic_member: bool,
     /// Some chain has such an index anywhere but at a vector's components.
     pub has_dynamic_index: bool,
-    pub has_whole_access: bool,
+    /// How many loads and stores take all of it.
+    pub whole_accesses: u32,
     pub has_partial_store: bool,
     pub has_aggregate_load: bool,
     pub stores: u32,
@@ -220,7 +221,7 @@ impl VariableUses {
             place,
         });
         let local = &mut self.locals[place];
-        local.has_whole_access |= pointer == local.variable;
+        local.whole_accesses += (pointer == local.variable) as u32;
         if is_store {
             local.has_mistyped_store |= s.ty(Store(inst).object(s)) != s.pointee(pointer);
             if pointer != local.variable {

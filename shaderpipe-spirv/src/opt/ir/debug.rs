@@ -143,9 +143,9 @@ impl Shader {
     fn inlined_chain(&mut self, first: Option<Value>) -> Value {
         let (mut links, mut link) = (Vec::new(), first);
         let mut outer = loop {
-            let Some(id) =
-                link.filter(|&id| Debug(id).is(self, INLINED_AT) && !links.contains(&id))
-            else {
+            // Forward references could close a cycle.
+            let may_go_on = links.len() < self.globals.len() as usize;
+            let Some(id) = link.filter(|&id| may_go_on && Debug(id).is(self, INLINED_AT)) else {
                 break self.call_site();
             };
             if let Some(copy) = self.debug.inlined.get(id) {

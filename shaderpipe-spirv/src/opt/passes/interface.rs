@@ -26,6 +26,8 @@ pub(in crate::opt) struct Context {
     pub preserve_interface: bool,
     /// How many more instructions unrolling may copy.
     pub unrolling_budget: u32,
+    /// How many more loads and stores splitting aggregates may make.
+    pub splitting_budget: u32,
 }
 
 impl Context {

@@ -13,6 +13,8 @@ use crate::opt::plan::DEFAULT_SPLIT_LIMIT;
 /// The most members of an aggregate that is split although it is never copied whole, so that only the members in
 /// use cost anything. No setting goes past it.
 const MAX_MEMBERS: u32 = 16_384;
+/// The most phi operands that the members of one aggregate may need in one block.
+const MAX_PHI_OPERANDS: u32 = 65_536;
 
 #[derive(Debug, Default)]
 pub(super) struct ScalarReplacement {
@@ -49,6 +51,25 @@ impl FunctionPass for ScalarReplacement {
     }
 }
 
+fn is_illegal(cx: &Context, local: &Local) -> bool {
+    cx.runs(Pass::Legalize) && cx.s.has(local.ty, flag::OPAQUE)
+}
+
+/// Takes what splitting `local` adds from the budget, if there is enough. `widest_join` is found once it is needed.
+fn pay_for(cx: &mut Context, local: &Local, widest_join: &mut Option<u32>) -> bool {
+    let members = cx.s.member_count(local.ty).unwrap_or(0);
+    let edges = *widest_join.get_or_insert_with(|| {
+        let edges = |position| cx.cfg.predecessors(position).len();
+        cx.cfg.positions().map(edges).max().unwrap_or(0)
+    });
+    let cost = members.saturating_mul(local.whole_accesses);
+    let fits = cost <= cx.splitting_budget && members.saturating_mul(edges) <= MAX_PHI_OPERANDS;
+    if fits {
+        cx.splitting_budget -= cost;
+    }
+    fits
+}
+
 fn is_worth_splitting(cx: &Context, local: &Local) -> bool {
     let s = &cx.s;
     if local.escapes
@@ -62,10 +83,10 @@ fn is_worth_splitting(cx: &Context, local: &Local) -> bool {
     let has_known_start = Variable(local.variable)
         .initializer(s)
         .is_none_or(|start| s.has(start, flag::CONSTANT));
-    let is_illegal = cx.runs(Pass::Legalize) && s.has(local.ty, flag::OPAQUE);
+    let is_illegal = is_illegal(cx, local);
     // One that is only ever written whole makes a single SSA value, which takes fewer phis.
     let is_needed = local.has_partial_store || local.has_dynamic_index || !cx.runs(Pass::Mem2Reg);
-    let default = if local.has_whole_access && !is_illegal {
+    let default = if local.whole_accesses > 0 && !is_illegal {
         DEFAULT_SPLIT_LIMIT
     } else {
         MAX_MEMBERS
@@ -82,8 +103,11 @@ impl ScalarReplacement {
     fn split_one_level(&mut self, cx: &mut Context, function: Func) -> bool {
         self.starts.clear();
         self.pieces.clear();
-        for local in cx.variables.locals.iter() {
-            let (start, splits) = (self.pieces.len(), is_worth_splitting(cx, &local));
+        let mut widest_join = None;
+        for place in cx.variables.locals.keys() {
+            let (start, local) = (self.pieces.len(), cx.variables.locals[place]);
+            let splits = is_worth_splitting(cx, &local)
+                && (is_illegal(cx, &local) || pay_for(cx, &local, &mut widest_join));
             self.starts.push(if splits { Some(start) } else { None });
             if splits {
                 self.pieces.grow_to(

@@ -104,10 +104,13 @@ impl Inliner {
                         self.split_header(s, block);
                         break;
                     }
-                    self.budget -= callee.cost;
+                    let globals = s.globals.len();
                     self.has_copied_deferred |= callee.is_deferred;
                     let has_calls = !s[Call(inst).callee(s)].callees.is_empty();
                     let has_split = self.inline(s, function, block, Call(inst), callee.is_movable);
+                    // Debug information gains a record of each call that the copy was inlined through.
+                    let cost = callee.cost + (s.globals.len() - globals);
+                    self.budget = self.budget.saturating_sub(cost);
                     if has_split && !has_calls {
                         break;
                     }
