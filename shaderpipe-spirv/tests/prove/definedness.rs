@@ -118,6 +118,8 @@ fn loops_gain_no_assertions() {
             "unproved | <<[[max_iterations(4)]] ~ >> for (uint i = 0; i < n; i++) a[i] = 1; << ~ [[max_iterations(4)]]>> for (uint i = 0; i < m; i++) b[i] = 1;",
             "unproved | [[unroll, min_iterations(4)]] for (uint i = 0; i < 8; i++) a[i] = 1; << ~ [[min_iterations(4)]]>> for (uint i = 0; i < 1; i++) b[i] = 1;",
             "proved | [[unroll, min_iterations(4)]] for (uint i = 0; i < 8; i++) a[i] = <<i + m ~ m + i>>;",
+            "unproved | << ~ [[min_iterations(4)]]>> for (uint i = 0; i < n; i++) { a[i] = 1; break; }",
+            "proved | [[max_iterations(4)]] for (uint i = 0; i < 1; i++) a[i] = <<n + m ~ m + n>>;",
             "proved | <<[[max_iterations(4)]] ~ [[dont_unroll]]>> for (uint i = 0; i < n; i++) a[i] = 1;",
             "proved | [[max_iterations(4)]] for (uint i = 0; i < n; i++) a[i] = <<i + m ~ m + i>>;",
         ],
@@ -181,6 +183,33 @@ fn samples_are_neither_added_nor_shared_where_that_shows() {
 }
 
 #[test]
+fn what_follows_the_end_of_a_ray_excuses_nothing() {
+    let data = "layout(binding = 0) buffer A { uint i, r, a[4]; };";
+    let moved = |ending: &str| {
+        format!(
+            "unproved: less defined | uint k = i, t[4] = a; << ~ uint v = t[k];>> if (k > 3) {ending}; r = <<t[k] ~ v>>;"
+        )
+    };
+    check(
+        "rahit",
+        &format!("#extension GL_NV_ray_tracing : require\n{data}"),
+        &[
+            &moved("ignoreIntersectionNV()"),
+            &moved("terminateRayNV()"),
+            "proved | if (i > 3) terminateRayNV(); r = <<i + r ~ r + i>>;",
+        ],
+    );
+    check(
+        "rint",
+        &format!("#extension GL_EXT_ray_tracing : require\n{data}"),
+        &[
+            &moved("reportIntersectionEXT(1, 0)"),
+            "proved | for (uint k = 0; k < i; k++) if (reportIntersectionEXT(1, k)) r = <<k + r ~ r + k>>;",
+        ],
+    );
+}
+
+#[test]
 fn pointers_gain_no_restrict() {
     check(
         "comp",
@@ -219,6 +248,7 @@ fn an_access_through_an_address_keeps_its_alignment_and_its_qualifiers() {
             "unproved | @ <<%w = OpLoad %pair %p Aligned 16; %r = OpCompositeExtract %int %w 1 ~ %r = OpLoad %int %second Aligned 16>>",
             "unproved | @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 16>>",
             "proved | @ %v = OpLoad %int %second Aligned 4; %r = <<OpLoad %int %second Aligned 4 ~ OpCopyObject %int %v>>",
+            "unproved | OpMemberDecorate %pair 1 Volatile @ %a = OpBitcast %to_pair %second; %q = OpBitcast %to_int %a; %v = OpLoad %int %q Aligned 4; %w = <<OpLoad %int %q Aligned 4 ~ OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpDecorate %to_pair ArrayStride 8; OpMemberDecorate %pair 1 Volatile @ %q = OpPtrAccessChain %to_int %p %x %one; %v = OpLoad %int %q Aligned 4; %w = <<OpLoad %int %q Aligned 4 ~ OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpMemberDecorate %pair 1 Volatile @ %q = OpSelect %to_int %c %first %second; %v = OpLoad %int %q Aligned 4; <<%w = OpLoad %int %q Aligned 4 ~ %w = OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpMemberDecorate %pair 1 RelaxedPrecision @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 4>>",

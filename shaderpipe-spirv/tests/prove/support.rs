@@ -45,8 +45,16 @@ pub fn compile(paths: &[PathBuf]) -> Vec<Vec<u32>> {
         String::from_utf8_lossy(&output.stderr)
     );
     let read = |path: &PathBuf| {
-        let name = format!("{}.spv", path.file_name().unwrap().display());
-        to_words(&fs::read(folder.path().join(name)).unwrap())
+        // glslc keeps the extensions of the older stages only.
+        let names = [path.file_name(), path.file_stem()];
+        let mut files = names
+            .map(|name| format!("{}.spv", name.unwrap().display()))
+            .into_iter();
+        to_words(
+            &files
+                .find_map(|file| fs::read(folder.path().join(file)).ok())
+                .unwrap(),
+        )
     };
     paths.iter().map(read).collect()
 }

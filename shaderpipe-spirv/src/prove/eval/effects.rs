@@ -6,7 +6,7 @@ use super::memory::{EPOCH, Home, LOG, split};
 use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
 use crate::prove::declarations::{self, mark};
-use crate::prove::terms::{EMPTY, Kind, NONE, POINTER, STATE, Term, tag};
+use crate::prove::terms::{BOOL, EMPTY, Kind, NONE, POINTER, STATE, TRUE, Term, tag};
 use crate::table::Span;
 
 /// What chooses a descriptor.
@@ -195,6 +195,20 @@ impl Evaluator<'_> {
             }
             result => result,
         }
+    }
+
+    /// Runs an effect that ends the invocation in mid-block. Reporting a hit does so only if that ends the search.
+    pub(super) fn ending_effect(&mut self, inst: &Inst) -> Term {
+        let (result, guard) = (self.effect(inst), self.guard);
+        let effect = self.state[EPOCH];
+        let ends = match inst.op {
+            Op::ReportIntersectionKHR => self.result(effect, 1, BOOL),
+            _ => TRUE,
+        };
+        self.guard = self.terms.and(guard, ends);
+        self.end(effect);
+        self.guard = self.terms.without(guard, ends);
+        result
     }
 
     fn result(&mut self, effect: Term, number: u32, ty: Term) -> Term {

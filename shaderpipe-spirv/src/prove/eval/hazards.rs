@@ -69,6 +69,14 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Notes the assertions of a loop that has no back edge. Those of any other are checked as loops are paired.
+    pub(super) fn note_assertions(&mut self, merge: &Inst, label: Id) {
+        let (assertions, order) = (self.assertions(merge), &self.scratch.order);
+        if assertions != NONE && order.place(order.position(label)).merge == 0 {
+            self.note_hazard(assertions, NONE, Uniformity::Free, label);
+        }
+    }
+
     /// The bits with which `function` promises not to write or read memory.
     pub(super) fn purity(&self, function: Id) -> u32 {
         const PURITY: u32 = FunctionControl::PURE.bits() | FunctionControl::CONST.bits();

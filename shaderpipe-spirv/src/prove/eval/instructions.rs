@@ -102,7 +102,8 @@ impl Evaluator<'_> {
                 let pointer = self.access_chain(inst);
                 self.decorated(inst, pointer)
             }
-            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return,
+            Op::Phi | Op::Line | Op::NoLine | Op::SelectionMerge => return,
+            Op::LoopMerge => return self.note_assertions(inst, label),
             Op::Variable => self.local_variable(inst),
             Op::FunctionCall => {
                 let result = self.call(inst);
@@ -187,6 +188,9 @@ impl Evaluator<'_> {
                 return self.terms.undef(ty);
             }
             Nop if inst.opcode == 0 => return NONE,
+            IgnoreIntersectionNV | TerminateRayNV | ReportIntersectionKHR => {
+                return self.ending_effect(inst);
+            }
             CopyMemory => {
                 self.copy_memory(inst, label);
                 return NONE;

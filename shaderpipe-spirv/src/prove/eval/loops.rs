@@ -145,8 +145,8 @@ impl Evaluator<'_> {
             _ => 1,
         };
         // The new module's assertions hold only of a loop that is paired with one that makes them.
-        let stays =
-            self.side == 1 && self.assertions(&self.insts[place.block.last as usize - 1]) != NONE;
+        let may_stay = self.side == 1 || matches!(self.unrolling, Unrolling::None);
+        let stays = may_stay && self.assertions(&self.insts[place.block.last as usize - 1]) != NONE;
         let has_trial = is_marked && !stays && !*self.scratch.guesses.is_tried(header);
         if !(has_trial && self.run_out(header, &entry, limit, true)) {
             if has_trial {

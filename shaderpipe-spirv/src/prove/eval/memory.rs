@@ -3,7 +3,7 @@
 //! Memory that only this invocation can see is a value in a slot of the state. Any other memory has a history: the last
 //! effect that orders accesses, and the writes made since.
 
-use spirv::{MemoryAccess, Op, StorageClass};
+use spirv::{MemoryAccess, StorageClass};
 
 use super::{Evaluator, Uniformity};
 use crate::module::{Id, Inst};
@@ -130,13 +130,11 @@ impl Evaluator<'_> {
                     | StorageClass::Function
             )
         );
-        // A pointer into a buffer could come from a variable that is volatile, and a derived one from such a member.
-        let is_derived = matches!(self.terms.kind(pointer), Kind::Gate | Kind::Carried)
-            || self.terms.is_op(pointer, Op::PtrAccessChain as u32)
-            || self.terms.is_op(pointer, Op::InBoundsPtrAccessChain as u32);
-        let may_be_member = is_derived && pointee.marks & mark::BLOCK == 0;
+        // A pointer into a buffer could come from a variable that is volatile, and any but a block's from such a member.
         let may_be_ordered = match class {
-            Some(StorageClass::PhysicalStorageBuffer) if !may_be_member => pointee.marks,
+            Some(StorageClass::PhysicalStorageBuffer) if pointee.marks & mark::BLOCK != 0 => {
+                pointee.marks
+            }
             _ => self.declared.all_marks,
         };
         let is_ordered = !is_plain || pointee.term == NONE || may_be_ordered & mark::ORDERED != 0;
