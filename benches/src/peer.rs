@@ -134,6 +134,9 @@ impl Args {
         if let Some(level) = self.opt_level {
             target.push(format!("opt-level-{level}"));
             cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level.to_string());
+            // The workspace gives this package a level of its own.
+            let own = format!("profile.release.package.shaderpipe.opt-level={level}");
+            cargo.args(["--config", &own]);
         }
         eprintln!("building cargo-shaderpipe");
         cargo
