@@ -228,11 +228,11 @@ impl Args {
 
         let mut pairs = Vec::new();
         for _ in 0..self.runs {
-            for out in [&theirs, &ours] {
-                fs::remove_dir_all(out).ok();
-                fs::create_dir(out)?;
-            }
+            fs::remove_dir_all(&theirs).ok();
+            fs::create_dir(&theirs)?;
             let peer = self.time_peer(timer.as_deref(), &inputs, &theirs)?;
+            // A build makes its own folder. In one that exists, it would guard each file against a kill.
+            fs::remove_dir_all(&ours).ok();
             let own = self.time_ours(&binary, &input, &ours)?;
             pairs.push((peer / own, peer, own));
         }
