@@ -141,6 +141,9 @@ impl Optimizer {
         }
         self.manager.run(passes, stage, plan)?;
         let s = &mut self.manager.cx.s;
+        if s.features.mesh_shading || s.features.ray_tracing || s.features.ray_query {
+            passes::finish::operands::hide(s);
+        }
         self.writer.write(s, passes, plan, out)?;
         // Any pass can make one, and it is rare, so only the writer looks.
         if self.writer.has_negative_index {

@@ -1,6 +1,6 @@
 //! Capabilities, extensions and entry points.
 
-use spirv::{ExecutionModel, Op};
+use spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
 use super::{Func, Shader, Value};
 use crate::binary;
@@ -36,6 +36,21 @@ impl Shader {
         self.preamble
             .iter()
             .any(|id| self.is(id, Op::EntryPoint) && self.word(id, 0) == model as u32)
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.preamble
+            .iter()
+            .any(|id| self.is(id, Op::Capability) && self.word(id, 0) == capability as u32)
+    }
+
+    /// The largest number that any entry point gives with `mode`.
+    pub fn largest_mode(&self, mode: ExecutionMode) -> Option<u32> {
+        self.preamble
+            .iter()
+            .filter(|&id| self.is(id, Op::ExecutionMode) && self.word(id, 1) == mode as u32)
+            .map(|id| self.word(id, 2))
+            .max()
     }
 
     /// Lists `new` in each interface that lists `old`, in its place.

@@ -25,6 +25,8 @@ pub(in crate::opt) struct Features {
     pub int16: bool,
     pub float16: bool,
     pub ray_tracing: bool,
+    pub ray_query: bool,
+    pub mesh_shading: bool,
     pub workgroup_aliasing: bool,
     pub vulkan_memory_model: bool,
     pub maximal_reconvergence: bool,

@@ -3,6 +3,7 @@
 
 mod handles;
 pub(in crate::opt) mod indices;
+pub(in crate::opt) mod operands;
 mod stubs;
 
 use super::{Context, mem2reg, simplify_cfg};
