@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
 use super::guard::panic_message;
-use super::task::{Built, Context, Scratch, Stop};
+use super::task::{Built, Context, Scratch, Stop, Task};
 use super::units::{Form, Unit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -17,13 +17,6 @@ use crate::report::{ShaderReport, Status};
 pub(super) const MOST_UNITS: usize = 32;
 /// No more files are read once a batch holds this many bytes.
 const ENOUGH_BYTES: usize = 96 << 10;
-
-/// A unit, and the places for what comes of it.
-pub(super) struct Task<'a> {
-    pub unit: &'a Unit,
-    pub shader: &'a mut ShaderReport,
-    pub built: &'a mut Built,
-}
 
 impl Context<'_> {
     /// The report of a unit that has not been started.

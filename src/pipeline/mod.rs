@@ -38,12 +38,11 @@ use crate::config::{Builder, Options};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::report::{Diagnostic, Report, ReportFormat, Severity};
-use batch::Task;
 use outputs::Outputs;
 use results::Results;
 use stages::Stages;
 use sweep::{Claim, Sweep, Swept};
-use task::{Built, Context, Scratch};
+use task::{Built, Context, Scratch, Task};
 use units::{Form, Units};
 use workers::Jobs;
 

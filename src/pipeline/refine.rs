@@ -121,9 +121,6 @@ impl Refiner {
         let mut refined = Refined::default();
         let mut reference: &Module = if prepared.is_edited { edited } else { input };
         let mut keep = Cow::Borrowed(&prepared.keep[..]);
-        if let Some(lacks) = &prepared.lacks {
-            refined.lacks.clone_from(lacks);
-        }
         if request.specializes()
             && let mut plan = specializing_plan(reference, request, prepared, &mut refined.lacks)
             && !plan.stages.is_empty()
@@ -378,8 +375,11 @@ fn specializing_plan(
     prepared: &Prepared,
     lacks: &mut Vec<String>,
 ) -> Plan {
-    let mut plan = match prepared.lacks {
-        Some(_) => Plan::specialize(&Specialization::default()),
+    let mut plan = match &prepared.lacks {
+        Some(known) => {
+            lacks.clone_from(known);
+            Plan::specialize(&Specialization::default())
+        }
         None => specialization(module, request, lacks),
     };
     let stages = request.profile.specializing.stages.iter();

@@ -3,19 +3,25 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use super::batch::Task;
 use super::linked::Linked;
 use super::module_files::assemble;
 use super::outputs::Outputs;
 use super::profile::Profile;
 use super::refine::{Refined, Refiner, Request};
 use super::stages::Stages;
-use super::units::{Form, Units};
+use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::compile::{Compiled, Compilers, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Change, Diagnostic, Modules, ShaderReport, Stats, Status};
 use crate::{files, memory};
+
+/// A unit, and the places for what comes of it.
+pub(super) struct Task<'a> {
+    pub unit: &'a Unit,
+    pub shader: &'a mut ShaderReport,
+    pub built: &'a mut Built,
+}
 
 /// What the tasks of one build share.
 pub(super) struct Context<'a> {

@@ -36,10 +36,7 @@ impl<const CHECK: bool> clap::Args for SettingFlags<CHECK> {
                 Some(default) => format!("{} [default: {default}]", setting.summary()),
                 None => setting.summary().into(),
             };
-            // Every start pays for this, and a search for one character is far faster than for a set.
-            let help = help.replace('`', "");
-            let help = help.replace('"', "");
-            let arg = Arg::new(key).long(key).help(help);
+            let arg = Arg::new(key).long(key).help(help.replace(['`', '"'], ""));
             Some(match flag {
                 Flag::Switch => arg.action(ArgAction::SetTrue),
                 Flag::Value(name) if key == "passes" => arg

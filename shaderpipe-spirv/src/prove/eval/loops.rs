@@ -145,9 +145,10 @@ impl Evaluator<'_> {
             _ => 1,
         };
         // The new module's assertions hold only of a loop that is paired with one that makes them.
-        let may_stay = self.side == 1 || matches!(self.unrolling, Unrolling::None);
-        let stays = may_stay && self.assertions(&self.insts[place.block.last as usize - 1]) != NONE;
-        let has_trial = is_marked && !stays && !*self.scratch.guesses.is_tried(header);
+        let may_pin = self.side == 1 || matches!(self.unrolling, Unrolling::None);
+        let is_pinned =
+            may_pin && self.assertions(&self.insts[place.block.last as usize - 1]) != NONE;
+        let has_trial = is_marked && !is_pinned && !*self.scratch.guesses.is_tried(header);
         if !(has_trial && self.run_out(header, &entry, limit, true)) {
             if has_trial {
                 *self.scratch.guesses.is_tried(header) = true;
@@ -159,7 +160,7 @@ impl Evaluator<'_> {
             } else {
                 limit
             };
-            if !stays
+            if !is_pinned
                 && !self.terms.has_failed()
                 && self.count_trips(checkpoint.loops, limit).is_some()
             {

@@ -38,7 +38,7 @@ fn may_be_trimmed(op: Op) -> bool {
 /// Whether the terminator of a block that heads no construct is needed, whatever else is. A branch that leaves its
 /// construct is needed only with that, but nothing else would ask for a fork between two blocks inside.
 #[inline(always)]
-fn is_root(s: &Shader, cfg: &Cfg, position: Position) -> bool {
+fn is_always_needed(s: &Shader, cfg: &Cfg, position: Position) -> bool {
     let (parent, mut successors) = (cfg[position].parent, cfg.successors(position));
     if parent.is_none() || !s.features.structured {
         return true;
@@ -110,7 +110,7 @@ impl DeadCode {
     fn walk(&mut self, s: &mut Shader, cfg: &Cfg, position: Position) -> u32 {
         let info = &cfg[position];
         if info.kind.is_none() {
-            if info.is_reachable && is_root(s, cfg, position) {
+            if info.is_reachable && is_always_needed(s, cfg, position) {
                 self.need_block::<WALK>(s, cfg, position);
             }
         } else if !cfg[info.merge].is_reachable {
