@@ -243,8 +243,12 @@ impl Declarations {
         ];
         let (mut result, slot) = terms.recall(key);
         if result.0 == NONE.0 {
+            let losses = terms.losses.len();
             result = apply(terms, function, ty, args, 0);
-            terms.remember(slot, key, result);
+            // A loss must be noted each time.
+            if terms.losses.len() == losses {
+                terms.remember(slot, key, result);
+            }
         }
         Some(result)
     }

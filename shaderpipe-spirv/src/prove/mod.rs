@@ -16,12 +16,12 @@ use spirv::{LoopControl, Op};
 pub use outcome::{Gap, Options, Outcome};
 
 use crate::module::Module;
-use crate::table::Span;
+use crate::table::{List, Span};
 use declarations::{Declarations, UNKNOWN_DECLARATION, mark};
 use eval::{Behaviour, Loops, Unrolling};
 use interface::{Pairing, Root};
 use matcher::Mismatch;
-use terms::{Floats, NONE, OVER_BUDGET, Terms};
+use terms::{Floats, NONE, OVER_BUDGET, Term, Terms};
 
 /// An attempt may take this many steps, and `STEPS_PER_WORD` more for each word of the two modules.
 const BASE_STEPS: i64 = 1 << 19;
@@ -36,6 +36,8 @@ pub struct Prover {
     behaviours: [Behaviour; 2],
     pairing: Pairing,
     loops: Loops,
+    /// What identities took out of the new module's specialization constants.
+    constant_losses: List<Term>,
     matching: matcher::Scratch,
 }
 
@@ -45,6 +47,7 @@ impl From<Gap> for Mismatch {
             gap: Box::new(gap),
             is_refuted: false,
             is_of_loops: false,
+            is_of_loss: false,
             terms: [NONE; 2],
         }
     }
@@ -153,11 +156,18 @@ impl Prover {
         is_inexact: bool,
     ) -> Result<(), Mismatch> {
         let words = modules[0].words.len() + modules[1].words.len();
-        (self.terms).reset(words / 3, BASE_STEPS + STEPS_PER_WORD * words as i64);
-        let result = self.compare(modules, options, unrolling, is_inexact);
-        match (self.terms.failure(), result) {
-            (None, result) => result,
-            (Some(cause), _) => Err(excuse(cause).into()),
+        let mut run = |keeps_operands: bool| {
+            (self.terms).reset(words / 3, BASE_STEPS + STEPS_PER_WORD * words as i64);
+            self.terms.keeps_operands = keeps_operands;
+            let result = self.compare(modules, options, unrolling, is_inexact);
+            match (self.terms.failure(), result) {
+                (None, result) => result,
+                (Some(cause), _) => Err(Mismatch::from(excuse(cause))),
+            }
+        };
+        match run(false) {
+            Err(mismatch) if mismatch.is_of_loss => run(true).map_err(|_| mismatch),
+            result => result,
         }
     }
 
@@ -184,12 +194,14 @@ impl Prover {
         terms.may_refine = false;
         for side in 0..2 {
             terms.is_new = side == 1;
+            terms.losses.clear();
             declared[side].read(terms, modules[side]);
             self.evaluation[side].reset(modules[side]);
         }
         if terms.has_failed() {
             return Ok(());
         }
+        std::mem::swap(&mut self.constant_losses, &mut terms.losses);
         pairing.pair_variables(terms, modules, declared);
         let sides = [(old, &declared[0]), (new, &declared[1])];
         if let Err(gap) =
@@ -243,6 +255,7 @@ impl Prover {
             }
         }
         (terms.may_refine, terms.is_new) = (false, false);
+        (self.behaviours[1].losses).extend(self.constant_losses.as_slice());
         let sides = [
             (modules[0], &self.declared[0]),
             (modules[1], &self.declared[1]),

@@ -5,4 +5,5 @@ mod definedness;
 mod known;
 mod limits;
 mod rules;
+mod sources;
 mod support;

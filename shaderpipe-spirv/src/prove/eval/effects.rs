@@ -230,6 +230,12 @@ impl Evaluator<'_> {
         if !slots.contains(&slot) {
             slots.push(slot);
         }
+        if self.is_output(root) {
+            self.terms.push(self.state[slot + 1]);
+            if !slots.contains(&(slot + 1)) {
+                slots.push(slot + 1);
+            }
+        }
         let number = slots.iter().position(|&other| other == slot).unwrap_or(0);
         let shape = self.terms.words(&[number as u32, self.scratch.path.len()]);
         self.check_escape(self.state[slot]);

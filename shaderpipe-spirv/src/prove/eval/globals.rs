@@ -5,7 +5,7 @@ use spirv::{ExecutionModel, StorageClass};
 use super::Evaluator;
 use super::memory::{EPOCH, Home, LOG, WORLD};
 use crate::prove::declarations::mark;
-use crate::prove::terms::{EMPTY, Kind, NONE, STATE};
+use crate::prove::terms::{EMPTY, Kind, NONE, STATE, Term};
 use crate::table::Span;
 
 impl Evaluator<'_> {
@@ -68,13 +68,15 @@ impl Evaluator<'_> {
             let global = &self.globals[number as usize];
             if matches!(self.scratch.homes[number], Home::Own(_)) {
                 self.scratch.homes[number] = Home::Own(self.state.len());
-                let value = match global.class {
-                    _ if global.initializer != NONE => global.initializer,
-                    // Whether an output is written at all can matter, as for the depth.
-                    Some(Output) => global.contents,
-                    _ => self.terms.undef(global.ty),
+                let (read, left) = if global.initializer == NONE {
+                    (self.terms.undef(global.ty), global.contents)
+                } else {
+                    (global.initializer, global.initializer)
                 };
-                self.state.push(value);
+                self.state.push(read);
+                if matches!(global.class, Some(Output)) {
+                    self.state.push(left);
+                }
             }
         }
     }
@@ -87,9 +89,20 @@ impl Evaluator<'_> {
                 && matches!(global.class, Some(StorageClass::Output))
             {
                 self.terms.push(global.pointer);
-                self.terms.push(self.state[slot]);
+                self.terms.push(self.state[slot + 1]);
             }
         }
+    }
+
+    /// Whether `root`, which has a slot, is an output. The next slot then holds what the invocation leaves in it. The two
+    /// differ where it is unwritten: a read is undefined, but the next stage may get a default, as for a point's size.
+    #[inline(always)]
+    pub(super) fn is_output(&self, root: Term) -> bool {
+        self.terms.is(root, Kind::Variable)
+            && matches!(
+                self.globals[self.terms.tag(root) as usize].class,
+                Some(StorageClass::Output)
+            )
     }
 
     /// Adds the histories to the list being gathered, the oldest part last.

@@ -127,7 +127,15 @@ impl Evaluator<'_> {
                         };
                     }
                 }
-                Some(slot) if slot < count => masks[slot] = TRUE,
+                Some(slot) if slot < count => {
+                    masks[slot] = TRUE;
+                    if id != UNKNOWN
+                        && slot >= self.histories
+                        && self.is_output(self.declared.term(id))
+                    {
+                        masks[slot + 1] = TRUE;
+                    }
+                }
                 _ => {}
             }
         }

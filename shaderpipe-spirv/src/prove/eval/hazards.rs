@@ -42,6 +42,8 @@ pub struct Decision {
     pub condition: Term,
     pub guard: Term,
     pub scope: u32,
+    /// How many loops had begun.
+    pub time: u32,
     pub label: Id,
 }
 
@@ -53,6 +55,7 @@ impl Evaluator<'_> {
                 condition,
                 guard: self.guard,
                 scope: self.scope,
+                time: self.loops.len(),
                 label,
             });
         }

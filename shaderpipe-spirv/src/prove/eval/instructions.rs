@@ -166,15 +166,6 @@ impl Evaluator<'_> {
         } = *it;
         match inst.op {
             UDiv | SDiv | UMod | SRem | SMod => self.note_divisor(inst),
-            // Shifting zero gives zero, but only by a count that is in range.
-            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => {
-                let base = self.value(operands[0]);
-                let is_zero = |&lane: &Term| matches!(self.terms.bits(lane), Some(0));
-                let is_tuple = self.terms.is(base, Kind::Tuple);
-                if is_zero(&base) || (is_tuple && self.terms.args(base).iter().any(is_zero)) {
-                    self.note_divisor(inst);
-                }
-            }
             VectorExtractDynamic | VectorInsertDynamic => {
                 let (vector, index) = (self.value(operands[0]), operands[operands.len() - 1]);
                 let (ty, index) = (self.terms.ty(vector), self.value(index));
@@ -245,7 +236,7 @@ impl Evaluator<'_> {
         self.opaque(inst, class.unwrap_or(Class::Pure))
     }
 
-    /// Notes the second operand of a division or a shift, unless it is a constant that is safe.
+    /// Notes the second operand of a division, unless it is a constant that is safe.
     fn note_divisor(&mut self, inst: &Inst) {
         let divisor = self.value(self.word(inst, 1));
         match self.terms.part_count(self.terms.ty(divisor)) {
@@ -260,9 +251,9 @@ impl Evaluator<'_> {
     }
 
     fn note_divisor_lane(&mut self, inst: &Inst, divisor: Term, lane: Option<u32>) {
-        let is_shift = inst.opcode >= Op::ShiftRightLogical as u16;
         if let Some(bits) = self.terms.bits(divisor)
-            && (is_shift || (bits != 0 && bits != self.terms.ty(divisor).ones()))
+            && bits != 0
+            && bits != self.terms.ty(divisor).ones()
         {
             return;
         }

@@ -121,6 +121,7 @@ struct Checkpoint {
     loops: u32,
     hazards: u32,
     branches: u32,
+    losses: u32,
 }
 
 impl Evaluator<'_> {
@@ -202,6 +203,7 @@ impl Evaluator<'_> {
             loops: self.loops.len(),
             hazards: self.out.hazards.len(),
             branches: self.out.branches.len(),
+            losses: self.terms.losses.len(),
         }
     }
 
@@ -214,6 +216,7 @@ impl Evaluator<'_> {
         (self.returned, self.ended, self.trial) = (None, None, Trial::default());
         self.out.hazards.truncate(checkpoint.hazards);
         self.out.branches.truncate(checkpoint.branches);
+        self.terms.losses.truncate(checkpoint.losses);
         for abandoned in Span::new(checkpoint.loops, self.loops.len()) {
             self.loops.all[abandoned].is_kept = false;
         }

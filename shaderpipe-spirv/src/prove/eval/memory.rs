@@ -398,9 +398,11 @@ impl Evaluator<'_> {
                     self.note_restricted(value, id);
                 }
                 let value = self.as_held(root, value);
-                self.state[slot] =
-                    self.terms
-                        .insert(self.state[slot], self.scratch.path.as_slice(), value);
+                let path = self.scratch.path.as_slice();
+                self.state[slot] = self.terms.insert(self.state[slot], path, value);
+                if self.is_output(root) {
+                    self.state[slot + 1] = self.terms.insert(self.state[slot + 1], path, value);
+                }
             }
             Home::Shared(slot) => {
                 self.check_escape(value);

@@ -46,6 +46,8 @@ pub struct Behaviour {
     pub loops: List<u32>,
     pub hazards: List<Hazard>,
     pub branches: List<Decision>,
+    /// The operands that identities took out of results.
+    pub losses: List<Term>,
     /// The first term that each result made, and its id.
     pub origins: List<(Term, Id)>,
 }
@@ -150,6 +152,7 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
     out.origins.clear();
     out.loops.clear();
     out.first_loop = context.loops.len();
+    context.terms.losses.clear();
     context.scratch.is_unfinished = true;
     let function = root.functions[context.side];
     context.scratch.guesses.reset(context.module);
@@ -184,6 +187,7 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
             evaluator.out.loops.push(number);
         }
     }
+    std::mem::swap(&mut evaluator.out.losses, &mut evaluator.terms.losses);
     evaluator.scratch.is_unfinished = evaluator.terms.has_failed();
     let state = std::mem::take(&mut evaluator.state);
     evaluator.recycle(state);

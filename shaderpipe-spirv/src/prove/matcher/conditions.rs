@@ -162,7 +162,7 @@ impl Matcher<'_> {
                 .lemmas
                 .iter()
                 .any(|it| it.0[0] == old && it.0[1] != new);
-        if is_taken && !self.is_defined(old) {
+        if is_taken && self.has_undef(old) {
             return;
         }
         if condition == TRUE && is_free(self) && old.0 < self.first_new {
@@ -261,7 +261,7 @@ impl Matcher<'_> {
                 facts.push(lemma);
             }
         }
-        self.push_exclusions(&atoms, &mut facts);
+        self.push_exclusions(&atoms, scope, &mut facts);
         self.recycle(atoms);
         // Outside a loop its atoms speak of the last trip, which did not stay.
         for number in self.behaviours[0].loops.iter() {
@@ -279,14 +279,10 @@ impl Matcher<'_> {
     }
 
     /// Adds that a value equals at most one constant, as the cases of a switch rely on.
-    fn push_exclusions(&mut self, atoms: &List<Term>, facts: &mut Vec<Term>) {
+    fn push_exclusions(&mut self, atoms: &List<Term>, scope: u32, facts: &mut Vec<Term>) {
         let mut cases = Vec::new();
         for atom in atoms.iter().rev() {
-            let [selector, literal, _] = self.terms.first_args(atom);
-            if self.terms.is_op(atom, Op::IEqual as u32)
-                && self.terms.node(atom).len == 2
-                && self.terms.is(literal, Kind::Constant)
-            {
+            if let Some(selector) = self.selector(atom) {
                 cases.push((selector, atom));
             }
         }
@@ -296,17 +292,31 @@ impl Matcher<'_> {
         cases.sort_unstable();
         for switch in cases.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
             // What is undefined may be another value in each test.
-            if !self.is_defined(switch[0].0) {
+            let selector = switch[0].0;
+            let is_defined = if self.is_defined(selector) {
+                TRUE
+            } else if self.has_undef(selector) {
                 continue;
-            }
+            } else {
+                self.where_selected(selector, scope)
+            };
             let (mut none, mut at_most_one) = (TRUE, TRUE);
             for &(_, atom) in switch {
                 let test = self.terms.as_value(atom);
                 at_most_one = self.terms.decide(test, none, at_most_one);
                 none = self.terms.without(none, test);
             }
-            facts.push(at_most_one);
+            facts.push(self.terms.decide(is_defined, at_most_one, TRUE));
         }
+    }
+
+    /// What `atom` says to equal a constant, if it is such a test.
+    pub(super) fn selector(&self, atom: Term) -> Option<Term> {
+        let [selector, literal, _] = self.terms.first_args(atom);
+        let is_case = self.terms.is_op(atom, Op::IEqual as u32)
+            && self.terms.len(atom) == 2
+            && self.terms.is(literal, Kind::Constant);
+        is_case.then_some(selector)
     }
 
     /// Whether code in the loop `place`, where `time` loops have begun, comes after `scope` or a loop around that. Its

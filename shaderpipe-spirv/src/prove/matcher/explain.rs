@@ -223,6 +223,12 @@ impl Matcher<'_> {
                     "the new module may branch on an undefined value".into(),
                 )
             }
+            Failure::Loss(operand) => {
+                path.push([NONE, operand]);
+                let detail =
+                    "the new module matches only if a value that may be undefined cancels out";
+                ("less defined", detail.into())
+            }
             Failure::Hazard(at) => {
                 let hazard = self.behaviours[1].hazards[at];
                 new.push(hazard.id);
@@ -242,6 +248,7 @@ impl Matcher<'_> {
             }),
             is_refuted: false,
             is_of_loops: cause == "different loops" || path.last().is_some_and(is_carried),
+            is_of_loss: matches!(failure, Failure::Loss(_)),
             terms: path.last().copied().unwrap_or([NONE; 2]),
         }
     }
@@ -292,6 +299,7 @@ impl Matcher<'_> {
             }),
             is_refuted: true,
             is_of_loops: false,
+            is_of_loss: false,
             terms: pair,
         }
     }

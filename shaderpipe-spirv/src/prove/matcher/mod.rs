@@ -3,8 +3,10 @@
 //! Comparing two terms gives a condition under which the second refines the first. What loops carry is assumed to
 //! match, and checked afterwards; a pair that fails is ruled out, and the comparison starts again.
 
+mod branches;
 mod conditions;
 mod convergence;
+mod definedness;
 mod explain;
 mod hazards;
 mod invariance;
@@ -49,6 +51,8 @@ pub enum Failure {
     Hazard(u32),
     /// This block of the new module may branch on this undefined atom.
     Branch(Id, Term),
+    /// An identity took this operand, which may be undefined, out of a result of the new module.
+    Loss(Term),
 }
 
 /// How a comparison ended, if not with a proof.
@@ -57,6 +61,8 @@ pub struct Mismatch {
     pub is_refuted: bool,
     /// Whether the loops could not be paired, so that running more of them out may help.
     pub is_of_loops: bool,
+    /// Whether all matched but for an operand that an identity lost, so that keeping it in both modules may help.
+    pub is_of_loss: bool,
     /// The deepest terms that differ.
     pub terms: [Term; 2],
 }
@@ -83,11 +89,11 @@ pub struct Scratch {
     loop_partners: List<u32>,
     /// The carried values that were taken to match.
     assumed: List<(Term, Term)>,
-    /// For a subject, the first hazard of the old module that has it; and for a hazard, the next.
-    first_hazards: Marks<Term>,
-    next_hazards: List<u32>,
-    /// The terms into which nothing undefined is known to go.
-    defined: Marks<Term>,
+    /// For a subject or an atom, the first hazard or branch of the old module that has it; and for that, the next.
+    firsts: Marks<Term>,
+    nexts: List<u32>,
+    /// For each kind of doubt, the terms that are known to be beyond it.
+    defined: [Marks<Term>; 2],
 }
 
 struct Matcher<'a> {
@@ -125,7 +131,7 @@ pub struct Problem<'a> {
 
 /// Shows that the second behaviour refines the first. The result means nothing if the terms have failed.
 pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> {
-    scratch.defined.clear();
+    scratch.defined.iter_mut().for_each(Marks::clear);
     scratch.shapes.clear();
     let mut matcher = Matcher {
         terms: problem.terms,
@@ -174,6 +180,7 @@ impl Matcher<'_> {
                 self.check_branches()?;
             }
             match self.check_assumptions() {
+                Ok(()) if has_hazards => return self.check_losses(),
                 Ok(()) => return Ok(()),
                 Err(failure) if round == MAX_ROUNDS || self.terms.has_failed() => {
                     return Err(failure);

@@ -17,7 +17,7 @@ fn up_to(limit: u64) -> u64 {
 impl Terms {
     /// The bits that may be set in an integer.
     #[inline(always)]
-    pub(super) fn possible_bits(&self, term: Term) -> u64 {
+    pub fn possible_bits(&self, term: Term) -> u64 {
         if self.ty(term).is_integer() {
             self.fact(term)
         } else {
@@ -111,10 +111,15 @@ impl Terms {
             (ULessThan | SLessThan, None) if let Some(limit) = left => {
                 Some(self.above(op, limit, b))
             }
-            (
-                ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | UDiv | SDiv | UMod,
-                _,
-            ) if left == Some(0) && self.may_refine => Some(a),
+            (ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic, _)
+                if left == Some(0) && self.may_refine =>
+            {
+                // The count may be too long, so all of the shift is lost.
+                let shift = self.pair(Kind::Op, op as u32, ty, a, b);
+                self.lose(shift);
+                Some(a)
+            }
+            (UDiv | SDiv | UMod, _) if left == Some(0) && self.may_refine => Some(a),
             _ => None,
         };
         match found {

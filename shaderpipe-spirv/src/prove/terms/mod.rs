@@ -7,6 +7,7 @@ mod floats;
 mod graph;
 mod integers;
 mod logic;
+mod losses;
 mod polynomials;
 mod precision;
 mod scalars;
@@ -157,12 +158,17 @@ pub struct Terms {
     pub may_refine: bool,
     /// Whether undefined values are told apart. Those of the old module need not be, since they may be chosen equal.
     pub is_new: bool,
+    /// The operands that identities have taken out of results.
+    pub losses: List<Term>,
+    /// Whether those identities are left out.
+    pub keeps_operands: bool,
 }
 
 impl Terms {
     /// Empties the graph, makes room for about `size` nodes, and allows `fuel` steps of work.
     pub fn reset(&mut self, size: usize, fuel: i64) {
         self.graph.reset(size);
+        self.losses.clear();
         self.small_integers.reset_to_zeros(256);
         (self.fuel, self.depth, self.failure) = (fuel, 0, None);
         self.leaf(Kind::Constant, 0, 0, BOOL);

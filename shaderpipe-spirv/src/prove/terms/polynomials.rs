@@ -53,6 +53,8 @@ impl Terms {
         if self.fact(factor) != 0 {
             self.push(factor);
             self.push(monomial);
+        } else {
+            self.lose(monomial);
         }
     }
 

@@ -151,10 +151,16 @@ impl Terms {
     }
 
     pub fn boolean(&mut self, op: Op, a: Term, b: Term) -> Term {
+        if matches!(op, Op::LogicalNot) {
+            return self.not(a);
+        }
+        // Two undefined conditions need not be equal, though they are one atom.
+        let (is_vague, losses) = (self.has(a, VAGUE) && self.has(b, VAGUE), self.losses.len());
+        if !is_vague {
+            self.lose_shared_atoms(a, b);
+        }
         match op {
-            Op::LogicalNot => self.not(a),
-            // Two undefined conditions need not be equal, though they are one atom.
-            _ if self.has(a, VAGUE) && self.has(b, VAGUE) => {
+            _ if is_vague || self.takes_back(losses) => {
                 self.value(Kind::Op, op as u32, BOOL, &[a, b])
             }
             Op::LogicalAnd => self.and(a, b),
@@ -177,6 +183,7 @@ impl Terms {
         {
             return constant;
         }
+        let losses = self.losses.len();
         let found = match op {
             Op::Bitcast => return self.bitcast(ty, a),
             // Two undefined values need not be equal, though they are one term.
@@ -185,10 +192,16 @@ impl Terms {
             _ if left.ty.is_float() => self.float_rules(op, precise, ty, a, b),
             _ => None,
         };
-        match found {
-            Some(term) => term,
-            None => self.value(Kind::Op, name, ty, args),
+        if let Some(term) = found {
+            if self.is(term, Kind::Constant) {
+                self.lose(a);
+                self.lose(b);
+            }
+            if !self.takes_back(losses) {
+                return term;
+            }
         }
+        self.value(Kind::Op, name, ty, args)
     }
 
     /// The bits of `value` as another type of the same size.

@@ -1,0 +1,110 @@
+//! Shows that the new module branches on what may be undefined only where the old one does. Such a branch is undefined
+//! behaviour, even if nothing depends on the way that it takes.
+
+use super::hazards::LAST;
+use super::{Failure, Matcher};
+use crate::prove::eval::Decision;
+use crate::prove::terms::{FALSE, TRUE, Term};
+
+impl Matcher<'_> {
+    pub(super) fn check_branches(&mut self) -> Result<(), Failure> {
+        let (before, now) = (&self.behaviours[0].branches, &self.behaviours[1].branches);
+        if now.is_empty() {
+            return Ok(());
+        }
+        self.scratch.firsts.clear();
+        self.scratch.nexts.grow_to(before.len(), LAST);
+        for at in before.keys().rev() {
+            let atom = self.terms.top(before[at].condition);
+            self.scratch.nexts[at] = self.scratch.firsts.get_or(atom, LAST);
+            self.scratch.firsts.set(atom, at);
+        }
+        for at in now.keys() {
+            let branch = &now[at];
+            if self.is_kept(branch) || self.is_defined(branch.condition) {
+                continue;
+            }
+            let condition = self.terms.restrict(branch.condition, branch.guard);
+            for atom in self.atoms(condition).iter() {
+                if !self.is_defined(atom) && !self.is_decided_alike(branch, atom) {
+                    return Err(Failure::Branch(branch.label, atom));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the old module plainly has the branch `new` too, as it mostly does.
+    fn is_kept(&mut self, new: &Decision) -> bool {
+        let (condition, guard) = (self.translate(new.condition), self.translate(new.guard));
+        let (atom, scope) = (self.terms.top(condition), self.old_scope(new.scope));
+        let mut at = self.scratch.firsts.get_or(atom, LAST);
+        while at != LAST && !self.terms.has_failed() {
+            let old = &self.behaviours[0].branches[at];
+            self.terms.spend(1);
+            if old.scope == scope
+                && old.guard == guard
+                && (old.condition == condition || self.terms.not(old.condition) == condition)
+            {
+                // The two modules mostly keep one order, so the next search goes on from here.
+                self.scratch.firsts.set(atom, at);
+                return true;
+            }
+            at = self.scratch.nexts[at];
+        }
+        false
+    }
+
+    /// Where the old module branches on a case of `selector`, which is then defined, as seen from its loop `scope`.
+    pub(super) fn where_selected(&mut self, selector: Term, scope: u32) -> Term {
+        let (before, mut guard) = (&self.behaviours[0].branches, FALSE);
+        self.terms.spend(before.len() as usize / 16);
+        for old in before.iter() {
+            let [atom, yes, no] = self.terms.first_args(old.condition);
+            let is_case =
+                yes.0 <= TRUE.0 && no.0 <= TRUE.0 && self.selector(atom) == Some(selector);
+            if is_case && !self.has_left(scope, old.scope, old.time) {
+                guard = self.terms.or(guard, old.guard);
+            }
+        }
+        guard
+    }
+
+    /// Where the way that `branch` takes depends on `atom`.
+    fn hinges(&mut self, branch: &Decision, atom: Term) -> Term {
+        let test = self.terms.as_value(atom);
+        let cases = [test, self.terms.not(test)];
+        let [yes, no] = cases.map(|case| self.terms.restrict(branch.condition, case));
+        let same = self.terms.iff(yes, no);
+        self.terms.without(branch.guard, same)
+    }
+
+    /// Whether a branch of the old module hinges on a match of `atom` wherever the branch `new` hinges on it.
+    fn is_decided_alike(&mut self, new: &Decision, atom: Term) -> bool {
+        let (scope, needed) = (self.old_scope(new.scope), self.hinges(new, atom));
+        let (before, mut covered) = (&self.behaviours[0].branches, FALSE);
+        self.terms.spend(before.len() as usize / 16);
+        for old in before.iter() {
+            if self.has_left(scope, old.scope, old.time) {
+                continue;
+            }
+            let atoms = self.atoms(old.condition);
+            for other in atoms.iter() {
+                if self.solve(other, atom) == TRUE {
+                    self.solve(old.guard, new.guard);
+                    self.solve(old.condition, new.condition);
+                    let here = self.hinges(&old, other);
+                    covered = self.terms.or(covered, here);
+                    if self.implies(needed, covered, scope) {
+                        return true;
+                    }
+                }
+            }
+            self.recycle(atoms);
+            if self.terms.has_failed() {
+                break;
+            }
+        }
+        false
+    }
+}
