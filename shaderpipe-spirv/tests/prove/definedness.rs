@@ -246,12 +246,45 @@ fn an_access_through_an_address_keeps_its_alignment_and_its_qualifiers() {
         PHYSICAL,
         &[
             "unproved | @ <<%w = OpLoad %pair %p Aligned 16; %r = OpCompositeExtract %int %w 1 ~ %r = OpLoad %int %second Aligned 16>>",
-            "unproved | @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 16>>",
             "proved | @ %v = OpLoad %int %second Aligned 4; %r = <<OpLoad %int %second Aligned 4 ~ OpCopyObject %int %v>>",
             "unproved | OpMemberDecorate %pair 1 Volatile @ %a = OpBitcast %to_pair %second; %q = OpBitcast %to_int %a; %v = OpLoad %int %q Aligned 4; %w = <<OpLoad %int %q Aligned 4 ~ OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpDecorate %to_pair ArrayStride 8; OpMemberDecorate %pair 1 Volatile @ %q = OpPtrAccessChain %to_int %p %x %one; %v = OpLoad %int %q Aligned 4; %w = <<OpLoad %int %q Aligned 4 ~ OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
             "unproved | OpMemberDecorate %pair 1 Volatile @ %q = OpSelect %to_int %c %first %second; %v = OpLoad %int %q Aligned 4; <<%w = OpLoad %int %q Aligned 4 ~ %w = OpCopyObject %int %v>>; %r = OpIAdd %int %v %w",
-            "unproved | OpMemberDecorate %pair 1 RelaxedPrecision @ OpStore %second %x Aligned 4; %r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned 4>>",
+        ],
+    );
+}
+
+/// A frame for a compute shader, which unlike a library reads back what it stores. It stores `%x` through `%second`, and
+/// then has a part that gives `%r`. The part before that is the decorations.
+const STORED: &str = "
+    OpCapability Shader; OpCapability PhysicalStorageBufferAddresses; OpMemoryModel PhysicalStorageBuffer64 GLSL450
+    OpEntryPoint GLCompute %main \"main\" %given; OpExecutionMode %main LocalSize 1 1 1
+    OpDecorate %pair Block; OpMemberDecorate %pair 0 Offset 0; OpMemberDecorate %pair 1 Offset 4
+    OpDecorate %block Block; OpMemberDecorate %block 0 Offset 0; OpMemberDecorate %block 1 Offset 8; @
+    %void = OpTypeVoid; %int = OpTypeInt 32 0; %zero = OpConstant %int 0; %one = OpConstant %int 1
+    %pair = OpTypeStruct %int %int
+    %to_pair = OpTypePointer PhysicalStorageBuffer %pair; %to_int = OpTypePointer PhysicalStorageBuffer %int
+    %block = OpTypeStruct %to_pair %int; %to_block = OpTypePointer PushConstant %block
+    %given = OpVariable %to_block PushConstant; %signature = OpTypeFunction %void
+    %main = OpFunction %void None %signature; %start = OpLabel; %both = OpLoad %block %given
+    %p = OpCompositeExtract %to_pair %both 0; %x = OpCompositeExtract %int %both 1
+    %first = OpAccessChain %to_int %p %zero; %second = OpAccessChain %to_int %p %one
+    OpStore %second %x Aligned 4; @; OpStore %first %r Aligned 4; OpReturn; OpFunctionEnd";
+
+#[test]
+fn a_load_that_is_known_from_a_store_keeps_its_alignment_and_its_precision() {
+    let reload = |alignment: u32| {
+        format!("%r = <<OpCopyObject %int %x ~ OpLoad %int %second Aligned {alignment}>>")
+    };
+    check_assembly(
+        STORED,
+        &[
+            &format!("proved | @ {}", reload(4)),
+            &format!("unproved: less defined | @ {}", reload(16)),
+            &format!(
+                "unproved: different values | OpMemberDecorate %pair 1 RelaxedPrecision @ {}",
+                reload(4)
+            ),
         ],
     );
 }
