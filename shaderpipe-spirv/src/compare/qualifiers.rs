@@ -1,11 +1,11 @@
 //! What an instruction promises beyond its value: precision, coherence, aliasing and a descriptor's uniformity. No run
 //! shows these, so they are compared between the terms and accesses that two traces have in common.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
-use crate::interp::{Kind, Touch, Trace, tag};
+use crate::interp::{Kind, Target, Touch, Trace, mix, tag};
 use crate::module::{Id, Inst, Module, holds, kind};
 
 /// How far to follow a pointer or a descriptor back to its variable.
@@ -204,6 +204,34 @@ fn share<K: std::hash::Hash + Eq>(items: impl Iterator<Item = (K, u16)>) -> Hash
     shared
 }
 
+/// The targets to which `trace` gave an undefined value, of those that its run keeps no record of.
+pub(super) fn undefined_targets(trace: &Trace) -> HashSet<Target> {
+    let sinks = trace.sinks.iter().filter(|sink| {
+        matches!(sink.target, Target::Operand(_) | Target::Shared)
+            && trace.term(sink.value).value.is_none()
+    });
+    sinks.map(|sink| sink.target).collect()
+}
+
+/// For each term, a hash in which a selection is the arm that it took. The other arm may be undefined or the same, and
+/// then the other module need not have the selection.
+fn hashes_as_chosen(trace: &Trace) -> Vec<u64> {
+    let mut hashes: Vec<u64> = Vec::with_capacity(trace.terms.len());
+    for term in &trace.terms {
+        let of = |arg: usize| hashes[term.args[arg] as usize];
+        hashes.push(match (term.kind, trace.term(term.args[0]).value) {
+            _ if !term.has(tag::VARIABLE) => term.hash,
+            (Kind::Select, Some(holds)) => of(if holds != 0 { 1 } else { 2 }),
+            (Kind::Copy, _) => of(0),
+            (Kind::Apply(function, _), _) => {
+                (0..3).fold(function as usize as u64, |hash, arg| mix(hash, of(arg)))
+            }
+            _ => term.hash,
+        });
+    }
+    hashes
+}
+
 fn in_terms([old, new]: [&Trace; 2], live: [&[bool]; 2]) -> Option<Breach> {
     let has = |trace: &Trace, tags| trace.terms.iter().any(|term| term.has(tags));
     if !has(new, tag::RELAXED) && !has(old, tag::NO_CONTRACTION) {
@@ -216,15 +244,18 @@ fn in_terms([old, new]: [&Trace; 2], live: [&[bool]; 2]) -> Option<Breach> {
         .zip(live[0])
         .filter(|(term, live)| **live && matches!(term.kind, Kind::Apply(..)));
     let precise = share(computed.map(|(term, _)| (term.hash, term.tags)));
-    let mut wanted = new
-        .terms
-        .iter()
+    let old_choices = old.terms.iter().zip(hashes_as_chosen(old));
+    let relaxed_choices: HashSet<u64> = old_choices
+        .filter_map(|(term, hash)| term.has(tag::RELAXED).then_some(hash))
+        .collect();
+    let mut wanted = (new.terms.iter().zip(hashes_as_chosen(new)))
         .zip(live[1])
-        .filter(|(term, live)| **live && term.has(tag::VARIABLE));
-    wanted.find_map(|(term, _)| {
-        let was_full = relaxed
-            .get(&term.hash)
-            .is_some_and(|twins| twins.0 & tag::RELAXED == 0);
+        .filter(|((term, _), live)| **live && term.has(tag::VARIABLE));
+    wanted.find_map(|((term, choice), _)| {
+        let was_full = !relaxed_choices.contains(&choice)
+            && relaxed
+                .get(&term.hash)
+                .is_some_and(|twins| twins.0 & tag::RELAXED == 0);
         let was_precise = precise
             .get(&term.hash)
             .is_some_and(|twins| twins.1 & tag::NO_CONTRACTION != 0);

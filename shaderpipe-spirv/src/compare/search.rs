@@ -381,13 +381,20 @@ impl<'a> Search<'a> {
         progress.skipped.add(pair, trial);
         if trial.is_traced {
             let traces = [&pair.old.trace, &pair.new.trace];
-            let live = [0, 1].map(|side| {
+            let mut live = [0, 1].map(|side| {
                 live_terms(pair.modules()[side], traces[side], |sink| {
                     is_compared(pair, trial, sink)
                 })
             });
             for side in 0..2 {
                 is_novel |= self.coverage[side].add_trace(traces[side], &live[side]);
+            }
+            // What stands in for an undefined value may have any precision.
+            let undefined = qualifiers::undefined_targets(traces[0]);
+            if !undefined.is_empty() {
+                live[1] = live_terms(pair.modules()[1], traces[1], |sink| {
+                    is_compared(pair, trial, sink) && !undefined.contains(&sink.target)
+                });
             }
             *difference =
                 qualifiers::first_breach(traces, [&live[0], &live[1]]).map(Difference::Breach);

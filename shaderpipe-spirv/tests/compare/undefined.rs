@@ -103,3 +103,34 @@ fn invocations_that_race_leave_an_undefined_value() {
     assert_verdict(&compare(&old, &settled), Inconclusive);
     assert_verdict(&compare(&old, &wrong), Different);
 }
+
+#[test]
+fn what_stands_in_for_an_undefined_local_keeps_its_precision() {
+    let template = "
+        layout(binding = 0) buffer Data { float t, full, narrow; int count; };
+        layout(binding = 1, r32f) uniform image2D image;
+        shared float passed;
+        void main() { float y = t * t, u; full = y * y; BODY }";
+    let branch = "if (count > 0) x = y;";
+    let selection = "x = mix(u, y, count > 0);";
+    for (choice, rest) in [
+        (selection, "narrow = x;"),
+        (selection, "narrow = x * x;"),
+        (branch, "imageStore(image, ivec2(0), vec4(x));"),
+        (branch, "passed = x; barrier(); narrow = passed;"),
+    ] {
+        let bodies = [
+            format!("mediump float x; {choice} {rest}"),
+            format!("float x; {choice} {rest}"),
+            format!("mediump float x = y; {rest}"),
+        ];
+        let Some([relaxed, full, new]) =
+            versions("x.comp", template, bodies.each_ref().map(String::as_str))
+        else {
+            return;
+        };
+        assert_eq!(compare(&relaxed, &new).counterexample, None, "{rest}");
+        let found = compare(&full, &new).counterexample.expect(rest);
+        assert_eq!(found.new, "RelaxedPrecision");
+    }
+}
