@@ -184,14 +184,6 @@ impl Evaluator<'_> {
         self.ended = self.join_any(ended, inner.2);
     }
 
-    #[inline(always)]
-    fn join_any(&mut self, earlier: Option<Edge>, later: Option<Edge>) -> Option<Edge> {
-        match later {
-            Some(later) => Some(self.join(earlier, later)),
-            None => earlier,
-        }
-    }
-
     /// Whether a loop must stay because, of the loops from `first` on, more than its `own` do.
     fn is_held_back(&self, first: u32, own: usize) -> bool {
         let mut kept = Span::new(first, self.loops.len()).filter(|&it| self.loops[it].is_kept);

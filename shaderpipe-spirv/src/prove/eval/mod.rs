@@ -365,7 +365,12 @@ impl<'a> Evaluator<'a> {
         let (outer, merge) = (self.selectors, self.module.operands(merge)[0]);
         self.selectors = (self.terms).make(Kind::Op, tag::SELECTORS, NONE, &[selector, outer]);
         self.nesting += 1;
-        self.run_places(header + 1, self.scratch.order.position(merge));
+        // What skips the cases is joined last, as a default with a block of its own is.
+        let merge = self.scratch.order.position(merge);
+        let skipping = self.take_pending(merge);
+        self.run_places(header + 1, merge);
+        let cases = self.take_pending(merge);
+        self.scratch.pending[merge as usize] = self.join_any(cases, skipping);
         (self.selectors, self.nesting) = (outer, self.nesting - 1);
     }
 
@@ -445,6 +450,14 @@ impl<'a> Evaluator<'a> {
         }
         self.recycle(later.values);
         edge
+    }
+
+    #[inline(always)]
+    fn join_any(&mut self, earlier: Option<Edge>, later: Option<Edge>) -> Option<Edge> {
+        match later {
+            Some(later) => Some(self.join(earlier, later)),
+            None => earlier,
+        }
     }
 
     #[inline(always)]

@@ -79,13 +79,17 @@ impl<'a> Code<'a> {
                 }) => (2, 3),
                 _ => (1, 3),
             },
-            Op::Switch => (1, inst.len as u32),
+            Op::Switch => (2, inst.len as u32),
             _ => return,
         };
         for at in Span::new(first, end) {
             if inst.ids.has(at as usize) {
                 out.push((self.word(inst, at), false));
             }
+        }
+        // The default comes last. Its guard tests every case, so joining any other to it takes a step for each.
+        if matches!(inst.op, Op::Switch) {
+            out.push((self.word(inst, 1), false));
         }
     }
 
