@@ -77,6 +77,7 @@ fn each_kind_of_undefined_result_is_known() {
     let undefined = [
         "uint v = bitfieldExtract(m, int(n), 8);",
         "uint v = int(n) % int(m);",
+        "layout(constant_id = 0) const uint S = 1; const uint Q = 8 / S; @ uint v = Q;",
         "uint v = uint(x);",
         "uint v = floatBitsToUint(sqrt(x));",
         "uint v = clamp(I, n, m);",
@@ -87,6 +88,7 @@ fn each_kind_of_undefined_result_is_known() {
     ];
     let defined = [
         "uint v = m >> 31;",
+        "uint v = m / 3;",
         "uint v = min(I, n);",
         "uint v = floatBitsToUint(floor(x * y));",
         "for (uint i = 0; i < n; i++) b[i] = i; uint v = b[0];",

@@ -1,5 +1,7 @@
 //! Which terms are sure to have a defined value.
 
+use std::ops::RangeInclusive;
+
 use spirv::{GlslStd450Op as Glsl, Op, StorageClass};
 
 use super::{Failure, Matcher};
@@ -38,8 +40,6 @@ fn is_total(name: u32) -> bool {
             | BitwiseAnd | BitReverse | BitCount | FNegate | FAdd | FSub | FMul | Dot | MatrixTimesVector
             | VectorTimesMatrix | MatrixTimesMatrix | OuterProduct | ConvertSToF | ConvertUToF | UConvert | SConvert
             | FConvert | Bitcast | ArrayLength | ConvertPtrToU | ConvertUToPtr
-            // A bad divisor is undefined behaviour, and so a hazard.
-            | UDiv | SDiv | UMod
         )
 }
 
@@ -122,7 +122,9 @@ impl Matcher<'_> {
 
     fn has_result(&self, node: &Node) -> bool {
         use StorageClass::*;
-        const SHIFTS: [u32; 2] = [Op::ShiftRightLogical as u32, Op::ShiftLeftLogical as u32];
+        const DIVISIONS: [u32; 3] = [Op::UDiv as u32, Op::SDiv as u32, Op::UMod as u32];
+        const SHIFTS: RangeInclusive<u32> =
+            Op::ShiftRightLogical as u32..=Op::ShiftLeftLogical as u32;
         match node.tag & !tag::PRECISE {
             tag::CONTENTS => {
                 let root = self.terms.node(self.terms.operand(node, 0));
@@ -133,9 +135,12 @@ impl Matcher<'_> {
                             | Some(Uniform | UniformConstant | StorageBuffer)
                     )
             }
-            name if name >= SHIFTS[0] && name <= SHIFTS[1] => {
-                let count = self.terms.operand(node, 1);
-                self.terms.possible_bits(count) < node.ty.width() as u64 && node.ty.is_integer()
+            name if node.ty.is_integer() && SHIFTS.contains(&name) => {
+                self.terms.possible_bits(self.terms.operand(node, 1)) < node.ty.width() as u64
+            }
+            name if node.ty.is_integer() && DIVISIONS.contains(&name) => {
+                let divisor = self.terms.bits(self.terms.operand(node, 1));
+                divisor.is_some_and(|bits| bits != 0 && bits != node.ty.ones())
             }
             name => is_total(name),
         }
