@@ -125,16 +125,29 @@ impl Matcher<'_> {
 
     /// Looks for a partner for each atom of `new` that has none: first among those of `old`, then among all.
     pub(super) fn pair_atoms(&mut self, old: Term, new: Term) {
+        if self.is_postponing() {
+            return;
+        }
         let (mut atoms, mut candidates) = (self.atoms(new), self.atoms(old));
         atoms.retain(|atom| atom.0 >= self.first_new && !self.scratch.visits.has(atom));
         let all = self.atoms(new);
         candidates.retain(|atom| !self.scratch.visits.has(atom));
         for atom in atoms.iter() {
-            for candidate in candidates.iter() {
-                self.try_atoms(candidate, atom);
+            // A wrong candidate may be compared all the way down, so those of the atom's shape come first.
+            let shape = self.shape(atom, 2);
+            for is_alike in [true, false] {
+                for candidate in candidates.iter() {
+                    if self.partner(atom) == NONE && (self.shape(candidate, 2) == shape) == is_alike
+                    {
+                        self.try_atoms(candidate, atom);
+                    }
+                }
             }
             if self.partner(atom) == NONE {
                 for at in self.alike(atom) {
+                    if self.partner(atom) != NONE || self.is_postponing() {
+                        break;
+                    }
                     self.try_atoms(Term(self.scratch.shapes[at] as u32), atom);
                 }
             }
@@ -177,7 +190,7 @@ impl Matcher<'_> {
         }
     }
 
-    /// The places in `shapes` of the old atoms that have the shape of `atom`.
+    /// The places in `shapes` of the old atoms that have the shape of `atom`, from the first that has no partner.
     fn alike(&mut self, atom: Term) -> Span<u32> {
         if self.scratch.shapes.is_empty() {
             self.terms.spend(self.first_new as usize / 8);
@@ -195,11 +208,14 @@ impl Matcher<'_> {
             self.scratch.shapes.as_slice(),
         );
         let first = shapes.partition_point(|&it| it < shape);
-        let count = shapes[first..]
-            .iter()
-            .take_while(|&&it| it >> 32 == shape >> 32)
-            .count();
-        Span::new(first as u32, (first + count) as u32)
+        let end = shapes.partition_point(|&it| it >> 32 <= shape >> 32);
+        let (first, end) = (first as u32, end as u32);
+        let mut free = self.scratch.first_free.get_or(first, first);
+        while free < end && self.partner(Term(self.scratch.shapes[free] as u32)) != NONE {
+            free += 1;
+        }
+        self.scratch.first_free.set(first, free);
+        Span::new(free, end)
     }
 
     /// A hash that terms which match are likely to share.

@@ -85,6 +85,8 @@ pub struct Scratch {
     spare: Vec<List<Term>>,
     /// The old module's atoms, each after its shape, once those are needed.
     shapes: List<u64>,
+    /// For the first place of a shape among them, a place before which all have partners.
+    first_free: Marks<u32>,
     /// For each loop, the other module's, or `TOP`.
     loop_partners: List<u32>,
     /// The carried values that were taken to match.
@@ -195,6 +197,7 @@ impl Matcher<'_> {
         let new_terms = self.terms.count() - self.first_new;
         scratch.memo.reset(new_terms * 2);
         scratch.partners.clear();
+        scratch.first_free.clear();
         scratch.translations.clear();
         scratch.assumed.clear();
         self.lemmas.clear();
