@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use shaderpipe_spirv::assemble;
 
-use crate::support::{PROVED, prove, side, summary};
+use crate::support::{COMPUTE, PROVED, check, prove, side, summary};
 
 /// A library whose function `%f0` takes `%x` and is exported. `functions` are its functions.
 fn modules(functions: &str) -> [Vec<u32>; 2] {
@@ -65,4 +65,49 @@ fn a_long_chain_of_values_is_matched_without_deep_recursion() {
     let [old, new] = modules(&(text + "OpReturnValue %v20000\nOpFunctionEnd"));
     assert_eq!(prove(&old, &new), PROVED);
     assert!(summary(&prove(&new, &old)).starts_with("unproved"));
+}
+
+#[test]
+fn a_long_switch_stays_within_the_budget() {
+    let cases: String = (0..1200)
+        .map(|at| format!("case {at}: s = s * 3 + {at}; break; "))
+        .collect();
+    let line = |default: &str| {
+        format!(
+            "proved | uint s = b[0]; switch (n) {{ {cases}{default} }} a[0] = <<s + m ~ m + s>>;"
+        )
+    };
+    check("comp", COMPUTE, &[&line(""), &line("default: s = 1;")]);
+}
+
+#[test]
+fn a_long_chain_of_early_returns_stays_within_the_budget() {
+    let function =
+        "uint next(uint s) { <<if ((s & 1) == 0) return s / 2; if (s == 1) return 4; return s * 3 + 1;
+        ~ return mix(mix(s * 3 + 1, 4u, s == 1), s / 2, (s & 1) == 0);>> }";
+    let calls: String = (0..1500)
+        .map(|at| format!("if (b[{at}] > 1) s = next(s); "))
+        .collect();
+    let line = format!("proved | {function} @ uint s = n; {calls} a[0] = s;");
+    check("comp", COMPUTE, &[&line]);
+}
+
+#[test]
+fn a_branch_changes_any_of_many_locals() {
+    let each = |text: fn(u32) -> String| (0..400).map(text).collect::<String>();
+    let locals = each(|at| format!("uint v{at} = {at}; "));
+    let stores = each(|at| format!("a[{at}] = v{at}; "));
+    let line = |expected: &str, changes: &str| {
+        format!("{expected} | {locals} if (n > 0) {{ {changes} }} {stores}")
+    };
+    let mut lines: Vec<String> = (0..400)
+        .step_by(21)
+        .map(|at| line("unproved", &format!("<< ~ v{at} = m;>>")))
+        .collect();
+    lines.push(line("proved", "v200 = <<n + m ~ m + n>>;"));
+    check(
+        "comp",
+        COMPUTE,
+        &lines.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
 }

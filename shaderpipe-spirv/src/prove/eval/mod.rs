@@ -4,6 +4,7 @@
 //! meet their values are gated.
 
 mod calls;
+mod edges;
 mod effects;
 mod globals;
 mod guesses;
@@ -143,6 +144,8 @@ struct Evaluator<'a> {
     nesting: u32,
     /// A hash of the pointers that the function at hand was given.
     pointers: u32,
+    /// Where the last long phi had the parent that was looked for.
+    last_parent: u32,
 }
 
 /// Evaluates `root`. The result means nothing if the terms have failed.
@@ -179,6 +182,7 @@ pub fn evaluate(context: Context, root: &Root, out: &mut Behaviour) {
         trial: loops::Trial::default(),
         nesting: 0,
         pointers: 0,
+        last_parent: 1,
     };
     evaluator.place_globals(root.model);
     evaluator.out.end = evaluator.run_root(function, root.model.is_none());
@@ -380,92 +384,6 @@ impl<'a> Evaluator<'a> {
         values.push(last);
         let (earlier, guard) = (self.ended.take(), self.guard);
         self.ended = Some(self.join(earlier, Edge { guard, values }));
-    }
-
-    /// Sends control from the block `from` to the block `to`, where `guard` holds.
-    fn jump(&mut self, from: Id, to: Id, guard: Term, is_last: bool) {
-        if guard == FALSE || self.terms.has_failed() {
-            return;
-        }
-        let mut values = if is_last {
-            std::mem::take(&mut self.state)
-        } else {
-            self.terms.spend(self.state.len() as usize / 32);
-            Self::copy(&mut self.scratch.spare, &self.state)
-        };
-        let position = self.scratch.order.position(to);
-        let place = self.scratch.order.place(position);
-        for at in Span::new(place.block.first + 1, place.phis_end) {
-            let phi = &self.insts[at as usize];
-            if matches!(phi.op, Op::Phi) {
-                let mut parent = 1;
-                while parent < phi.len as u32 && self.word(phi, parent) != from {
-                    parent += 2;
-                }
-                self.terms.spend(1 + parent as usize / 32);
-                values.push(match parent < phi.len as u32 {
-                    true => self.declared.value(
-                        self.terms,
-                        guard,
-                        self.words[(phi.start + parent - 1) as usize],
-                    ),
-                    false => self.terms.give_up("malformed module"),
-                });
-            }
-        }
-        let edge = match self.take_pending(position) {
-            None => Edge { guard, values },
-            earlier => self.join(earlier, Edge { guard, values }),
-        };
-        self.scratch.pending[position as usize] = Some(edge);
-    }
-
-    fn copy(spare: &mut Vec<List<Term>>, values: &List<Term>) -> List<Term> {
-        let mut copy = spare.pop().unwrap_or_default();
-        copy.extend(values.as_slice());
-        copy
-    }
-
-    /// The edge that stands for both. Their guards never hold together.
-    fn join(&mut self, earlier: Option<Edge>, later: Edge) -> Edge {
-        let Some(mut edge) = earlier else {
-            return later;
-        };
-        let guards = [edge.guard, later.guard];
-        edge.guard = self.terms.or(guards[0], guards[1]);
-        let condition = self.terms.restrict(guards[0], edge.guard);
-        let (values, others): (&mut [Term], &[Term]) =
-            (edge.values.as_mut_slice(), later.values.as_slice());
-        if values.len() != others.len() {
-            self.terms.give_up("malformed module");
-            return edge;
-        }
-        self.terms.spend(values.len() / 16);
-        let mut at = 0;
-        while at < values.len() {
-            if values[at].0 != others[at].0 {
-                values[at] = self.terms.gate(condition, guards, values[at], others[at]);
-            }
-            at += 1;
-        }
-        self.recycle(later.values);
-        edge
-    }
-
-    #[inline(always)]
-    fn join_any(&mut self, earlier: Option<Edge>, later: Option<Edge>) -> Option<Edge> {
-        match later {
-            Some(later) => Some(self.join(earlier, later)),
-            None => earlier,
-        }
-    }
-
-    #[inline(always)]
-    fn recycle(&mut self, mut values: List<Term>) {
-        if !values.is_empty() {
-            values.clear();
-            self.scratch.spare.push(values);
-        }
     }
 
     #[inline(always)]

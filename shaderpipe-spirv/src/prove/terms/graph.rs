@@ -276,10 +276,10 @@ impl Terms {
     #[inline(always)]
     pub fn branch(&mut self, atom: Term, yes: Term, no: Term) -> Term {
         if yes.0 == no.0 {
-            yes
-        } else {
-            self.intern(Kind::Branch, 0, BOOL, 3, [atom, yes, no, NONE])
+            return yes;
         }
+        let tag = self.is_negative(no) as u32;
+        self.intern(Kind::Branch, tag, BOOL, 3, [atom, yes, no, NONE])
     }
 
     /// Starts a list of operands, which `push` adds to and `finish` or `abandon` ends. Lists may nest.

@@ -146,10 +146,8 @@ impl Terms {
     }
 
     /// Whether `f` holds when none of its atoms does. Of a condition and its negation, exactly one does.
-    pub fn is_negative(&self, mut f: Term) -> bool {
-        while matches!(self.kind(f), Kind::Branch) {
-            f = self.arg(f, 2);
-        }
-        f == TRUE
+    #[inline(always)]
+    pub fn is_negative(&self, f: Term) -> bool {
+        self.tag(f) != 0
     }
 }

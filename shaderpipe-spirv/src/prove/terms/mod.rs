@@ -91,7 +91,8 @@ pub enum Kind {
     /// A pointer to the global variable that its tag numbers.
     Variable,
     /// A node of a decision diagram: an atom, and the diagrams for when it holds and when it does not. Every boolean
-    /// value is such a diagram; a boolean node of any other kind is an atom.
+    /// value is such a diagram; a boolean node of any other kind is an atom. Its tag, like that of a constant, is its value
+    /// when no atom holds.
     Branch,
     /// A condition and the two values that it chooses between.
     Gate,
