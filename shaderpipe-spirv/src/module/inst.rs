@@ -43,6 +43,16 @@ pub struct Inst {
 }
 
 impl Inst {
+    pub(super) const BLANK: Self = Self {
+        op: Op::Nop,
+        opcode: 0,
+        len: 0,
+        ty: 0,
+        id: 0,
+        start: 0,
+        ids: IdMask::NONE,
+    };
+
     /// The grammar of this instruction.
     pub fn info(&self) -> &'static OpInfo {
         grammar::ops()

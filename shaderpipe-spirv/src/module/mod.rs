@@ -5,6 +5,7 @@
 //! validator does.
 
 mod common;
+mod forms;
 mod info;
 mod inst;
 mod parse;

@@ -30,15 +30,7 @@ pub(super) struct Cursor {
 }
 
 /// Tables are filled by copying these, since `resize` and `push` cost a call for each entry unoptimized.
-static BLANKS: [Inst; 256] = [Inst {
-    op: Op::Nop,
-    opcode: 0,
-    len: 0,
-    ty: 0,
-    id: 0,
-    start: 0,
-    ids: IdMask::NONE,
-}; 256];
+static BLANKS: [Inst; 256] = [Inst::BLANK; 256];
 static UNDEFINED_IDS: [u32; 1024] = [Module::UNDEFINED; 1024];
 
 impl Module {
