@@ -69,6 +69,12 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// The same, for the instructions that take cooperative matrices too.
+    #[inline(always)]
+    pub(super) fn signless_arithmetic(&self, result: &Type, ops: &[Id]) -> Check {
+        self.int_arithmetic(result, ops, kind::INTS | kind::cooperative(kind::INT))
+    }
+
     fn is_int_like(&self, id: Id, result: &Type) -> Check {
         if result.is(kind::COOPERATIVE) {
             let found = self.is(id, any(kind::cooperative(kind::INT)).bits(result.bits))?;

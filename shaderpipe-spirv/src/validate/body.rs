@@ -144,7 +144,7 @@ impl Checker<'_> {
                 self.memory_decorations(inst.id, result, false)?;
             }
             if !function.blocks.is_empty() {
-                self.define_local(inst, result.place)?;
+                self.define_local(inst, result)?;
             }
             next = at + 1;
         }
@@ -154,12 +154,12 @@ impl Checker<'_> {
     #[inline(always)]
     fn block(&mut self, block: &Block, returns: u32) -> Check {
         let module = self.module;
-        let insts: &[Inst] = &module.insts;
+        let (insts, words): (&[Inst], &[u32]) = (&module.insts, &module.words);
         let end = block.last as usize - module.merge_of(block).is_some() as usize;
-        let mut at = self.block_start(block.first as usize + 1)?;
-        while at < end {
+        let (mut at, body) = (self.block_start(block.first as usize + 1)?, &insts[..end]);
+        while at < body.len() {
             self.at = at;
-            self.instruction(&insts[at])?;
+            self.body_instruction(&body[at], words)?;
             at += 1;
         }
         self.at = block.last as usize;
@@ -180,7 +180,7 @@ impl Checker<'_> {
                 Op::Phi if self.block != self.entry_block => {
                     let result = self.ty(inst.ty)?;
                     self.phi(result)?;
-                    self.define_local(inst, result.place)?;
+                    self.define_local(inst, result)?;
                     self.flow.phis.push((at, self.block - self.entry_block));
                 }
                 Op::Line | Op::NoLine => self.instruction(inst)?,
@@ -198,7 +198,70 @@ impl Checker<'_> {
         }
     }
 
+    /// Like `instruction`. For the commonest opcodes it knows which operands are ids, and so takes no loop to find them.
     #[inline(always)]
+    fn body_instruction(&mut self, inst: &Inst, words: &[u32]) -> Check {
+        use Op::*;
+        let (start, types) = (inst.start as usize, self.types);
+        let (operands, slot) = (
+            &words[start..start + inst.len as usize],
+            &self.slots[inst.ty as usize],
+        );
+        if self.has_untyped_pointers || slot.home != home::TYPE && inst.ty != 0 {
+            return self.instruction(inst);
+        }
+        let result = &types[slot.data as usize];
+        macro_rules! reach {
+            ($($id:ident),*) => {$(self.operand(inst, $id)?;)*};
+        }
+        let outcome = match (inst.op, operands) {
+            (Load, &[pointer]) => {
+                reach!(pointer);
+                self.load(result, operands)
+            }
+            (Store, &[pointer, object]) => {
+                reach!(pointer, object);
+                return self.store(operands);
+            }
+            (AccessChain, &[base, ref indices @ ..]) => {
+                let mut rest = operands;
+                while let &[id, ref later @ ..] = rest {
+                    reach!(id);
+                    rest = later;
+                }
+                self.access_chain(result, base, indices)
+            }
+            (CompositeExtract, &[composite, _]) => {
+                reach!(composite);
+                self.extract(result, operands)
+            }
+            (FAdd | FSub | FMul | FDiv, &[left, right]) => {
+                reach!(left, right);
+                self.float_arithmetic(result, operands)
+            }
+            (IAdd | ISub | IMul, &[left, right]) => {
+                reach!(left, right);
+                self.signless_arithmetic(result, operands)
+            }
+            (FunctionCall | ExtInst | ExtInstWithForwardRefsKHR | Line | Phi, _) => {
+                return self.instruction(inst);
+            }
+            _ => {
+                self.operands(inst, operands)?;
+                self.operation(inst, result, operands)
+            }
+        };
+        if let Err(fault) = outcome {
+            self.broken_operation(inst, Err(fault))?;
+        }
+        if inst.id != 0 {
+            self.define_local(inst, result)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
     pub(super) fn instruction(&mut self, inst: &Inst) -> Check {
         let operands = self.module.operands(inst);
         let result = if inst.ty == 0 {
@@ -224,7 +287,7 @@ impl Checker<'_> {
             self.laid_out_as_used(inst, operands)?;
         }
         if inst.id != 0 {
-            self.define_local(inst, result)
+            self.define_local(inst, &self.types[result as usize])
         } else {
             Ok(())
         }
@@ -260,28 +323,26 @@ impl Checker<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn define_local(&mut self, inst: &Inst, ty: u32) -> Check {
+    pub(super) fn define_local(&mut self, inst: &Inst, result: &Type) -> Check {
         self.define(
             inst.id,
             self.block,
-            ty,
+            result.place,
             if matches!(inst.op, Op::Undef) {
                 UNDEFINED_VALUE
             } else {
                 0
             },
         );
-        let result = &self.types[ty as usize];
         if result.holds(self.storage_only | holds::PHYSICAL_POINTER)
             || matches!(inst.op, Op::SampledImage | Op::FConvert)
         {
-            return self.unusual_result(inst.id, ty);
+            return self.unusual_result(inst.id, result);
         }
         Ok(())
     }
 
-    fn unusual_result(&mut self, id: Id, ty: u32) -> Check {
-        let result = &self.types[ty as usize];
+    fn unusual_result(&mut self, id: Id, result: &Type) -> Check {
         if result.is(kind::POINTER) {
             return self.laid_out_behind_address(result.element);
         }

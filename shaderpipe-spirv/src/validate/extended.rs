@@ -100,7 +100,7 @@ impl Checker<'_> {
         } else if let Err(fault) = self.glsl(ops[1], &self.types[result as usize], &ops[2..]) {
             self.broken_operation(inst, Err(fault))?;
         }
-        self.define_local(inst, result)
+        self.define_local(inst, &self.types[result as usize])
     }
 
     /// An instruction that only describes, and so may name types, strings and functions as well as values.

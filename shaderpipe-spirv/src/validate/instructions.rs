@@ -13,9 +13,10 @@ use crate::module::Inst;
 impl Checker<'_> {
     /// The rule of an instruction whose operands are known to be in reach. Nothing listed here needs a capability,
     /// other than one that its types or its rule ask for.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn operation(&self, inst: &Inst, result: &Type, ops: &[u32]) -> Check {
-        match inst.op {
+        let op = inst.op;
+        match op {
             Op::Load => self.load(result, ops),
             Op::Store => self.store(ops),
             Op::AccessChain | Op::InBoundsAccessChain => {
@@ -23,20 +24,6 @@ impl Checker<'_> {
             }
             Op::CompositeExtract => self.extract(result, ops),
             Op::CompositeConstruct => self.construct(result, ops),
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate => {
-                self.float_arithmetic(result, ops)
-            }
-            Op::IAdd | Op::ISub | Op::IMul | Op::SDiv | Op::SNegate => {
-                self.int_arithmetic(result, ops, kind::INTS | kind::cooperative(kind::INT))
-            }
-            _ => self.other_operation(inst, result, ops),
-        }
-    }
-
-    #[inline(never)]
-    fn other_operation(&self, inst: &Inst, result: &Type, ops: &[u32]) -> Check {
-        let op = inst.op;
-        match op {
             Op::CompositeInsert => self.insert(result, ops),
             Op::VectorShuffle => self.shuffle(result, ops),
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
@@ -49,6 +36,12 @@ impl Checker<'_> {
             Op::Undef => self.undef(result),
             Op::Select => self.select(result, ops),
 
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate => {
+                self.float_arithmetic(result, ops)
+            }
+            Op::IAdd | Op::ISub | Op::IMul | Op::SDiv | Op::SNegate => {
+                self.signless_arithmetic(result, ops)
+            }
             Op::FRem | Op::FMod => self
                 .gives(result, any(kind::FLOATS))
                 .and_then(|()| self.float_arithmetic(result, ops)),
