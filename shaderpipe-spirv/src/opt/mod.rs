@@ -141,7 +141,7 @@ impl Optimizer {
         }
         self.manager.run(passes, stage, plan)?;
         let s = &mut self.manager.cx.s;
-        if s.features.mesh_shading || s.features.ray_tracing || s.features.ray_query {
+        if s.features.has_limited_operands {
             passes::finish::operands::hide(s);
         }
         self.writer.write(s, passes, plan, out)?;

@@ -25,8 +25,6 @@ pub(in crate::opt) struct Features {
     pub int16: bool,
     pub float16: bool,
     pub ray_tracing: bool,
-    pub ray_query: bool,
-    pub mesh_shading: bool,
     pub workgroup_aliasing: bool,
     pub vulkan_memory_model: bool,
     pub maximal_reconvergence: bool,
@@ -42,6 +40,8 @@ pub(in crate::opt) struct Features {
     pub has_storage_only: bool,
     pub has_images: bool,
     pub has_foreign_types: bool,
+    /// Whether an instruction has an operand that may be any value, but not any constant.
+    pub has_limited_operands: bool,
 }
 
 /// A module. Index it by any id for that id's node, and by a `Func` for the function.

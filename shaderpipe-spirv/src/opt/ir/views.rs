@@ -4,7 +4,7 @@
 
 use spirv::{GlslStd450Op as Glsl, ImageOperands, MemoryAccess, Op};
 
-use super::{Block, Func, Shader, Use, Uses, Value};
+use super::{Block, Func, Shader, Type, Use, Uses, Value};
 use crate::grammar::ExtSet;
 
 /// Each view has single operands, then perhaps a list of values or of literals, each with its place.
@@ -58,6 +58,8 @@ views! {
     Store { pointer: Value = 0, object: Value = 1 }
     /// `OpAccessChain` or `OpInBoundsAccessChain`.
     Chain { base / set_base: Value = 0; values indices = 1 }
+    /// Any of the untyped access chains.
+    UntypedChain { base_type: Type = 0 }
     Extract { composite: Value = 0; literals path = 1 }
     Insert { object: Value = 0, composite / set_composite: Value = 1; literals path = 2 }
     ExtractDynamic { vector: Value = 0, index: Value = 1 }

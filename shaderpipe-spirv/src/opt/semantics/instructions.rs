@@ -41,6 +41,19 @@ pub(in crate::opt) static CORE_EFFECTS: LazyLock<[Effect; 512]> = LazyLock::new(
     std::array::from_fn(|opcode| of(opcode as u16))
 });
 
+/// Whether validators refuse some constants where `op` takes any value that is computed. See `finish::operands`.
+#[inline(always)]
+#[rustfmt::skip]
+pub(in crate::opt) fn has_limited_operands(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        SetMeshOutputsEXT | TraceRayKHR | RayQueryInitializeKHR | CopyMemorySized | PtrAccessChain
+        | InBoundsPtrAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR
+        | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR
+    )
+}
+
 /// The effect of any instruction but `OpExtInst`.
 #[rustfmt::skip]
 pub(in crate::opt) fn effect(op: Op, opcode: u16) -> Effect {

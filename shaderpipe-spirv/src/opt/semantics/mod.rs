@@ -9,7 +9,7 @@ mod instructions;
 
 pub(super) use capabilities::{of_capability, of_execution_mode};
 pub(super) use decorations::of_decoration;
-pub(super) use instructions::{CORE_EFFECTS, Effect, effect, ext_effect};
+pub(super) use instructions::{CORE_EFFECTS, Effect, effect, ext_effect, has_limited_operands};
 
 /// A set of kinds of rewrite. Each decoration and capability names those that it rules out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

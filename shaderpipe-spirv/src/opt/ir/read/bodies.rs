@@ -111,6 +111,7 @@ impl Reader<'_> {
     #[inline(always)]
     fn classify_in_body(&mut self, id: Value, function: Func) {
         let s = &mut *self.s;
+        s.features.has_limited_operands |= semantics::has_limited_operands(s.op(id));
         match s.op(id) {
             Op::Load | Op::Store => self.access(id),
             Op::FunctionCall => {

@@ -202,8 +202,6 @@ impl<'a> Reader<'a> {
         match Capability::from_u32(capability) {
             Some(Capability::Shader) => return features.structured = true,
             Some(Capability::Linkage) => features.has_helpers = true,
-            Some(Capability::RayQueryKHR) => features.ray_query = true,
-            Some(Capability::MeshShadingEXT) => features.mesh_shading = true,
             Some(Capability::Int8) => features.int8 = true,
             Some(Capability::Int16) => features.int16 = true,
             Some(Capability::Float16) => features.float16 = true,

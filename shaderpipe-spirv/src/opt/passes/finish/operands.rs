@@ -1,9 +1,11 @@
 //! Hides a constant operand behind a copy, where validators refuse its value. Inlining and unrolling leave such constants
-//! in code that never runs: too many mesh outputs, or a ray flag that the module has no capability for.
+//! in code that never runs: too many mesh outputs, a ray flag that the module has no capability for, a copy of no
+//! bytes, a step over a block, or a negative index.
 
-use spirv::{Capability, ExecutionMode, Op, RayFlags};
+use spirv::{Capability, Decoration, ExecutionMode, Op, RayFlags};
 
-use crate::opt::ir::{Cursor, Form, Shader, Value};
+use crate::opt::ir::views::UntypedChain;
+use crate::opt::ir::{Cursor, Form, Shader, Type, Value};
 
 pub(in crate::opt) fn hide(s: &mut Shader) {
     let most_outputs = [
@@ -24,8 +26,39 @@ pub(in crate::opt) fn hide(s: &mut Shader) {
             }
             Op::TraceRayKHR => hide_if(s, inst, 1, |flags| flags & refused_flags != 0),
             Op::RayQueryInitializeKHR => hide_if(s, inst, 2, |flags| flags & refused_flags != 0),
+            // A size that is no multiple of four is refused without the capabilities for narrow types.
+            Op::CopyMemorySized => {
+                let is_negative = s.is_negative(s.get(s.uses(inst).at(2)));
+                hide_if(s, inst, 2, |size| is_negative || size == 0 || size % 4 != 0)
+            }
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let base = s.get(s.uses(inst).at(0));
+                hide_step(s, inst, 1, s.pointee(base));
+                hide_negative_indices(s, inst, 2);
+            }
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => {
+                hide_step(s, inst, 2, UntypedChain(inst).base_type(s));
+                hide_negative_indices(s, inst, 3);
+            }
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
+                hide_negative_indices(s, inst, 2)
+            }
             _ => {}
         });
+    }
+}
+
+fn hide_step(s: &mut Shader, chain: Value, at: u32, over: Type) {
+    let marks = [Decoration::Block, Decoration::BufferBlock];
+    let is_block = marks.iter().any(|&mark| s.decoration(over, mark).is_some());
+    hide_if(s, chain, at, |steps| is_block && steps != 0);
+}
+
+fn hide_negative_indices(s: &mut Shader, chain: Value, first: u32) {
+    for at in first..s.uses(chain).len() {
+        let is_refused =
+            s.is_logical_pointer(s.ty(chain)) && s.is_negative(s.get(s.uses(chain).at(at)));
+        hide_if(s, chain, at, |_| is_refused);
     }
 }
 
