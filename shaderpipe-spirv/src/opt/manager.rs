@@ -216,17 +216,15 @@ impl PassManager {
         self.progress[function] = Progress::Optimized;
         self.inline_callees(function)?;
         self.cx.variables.forget();
+        self.cx.settled.reset();
         self.run_phase(Phase::Start, function)?;
         self.run_phase(Phase::Variables, function)?;
         self.run_phase(Phase::Early, function)?;
         for round in 1..=MAX_ROUNDS {
             let mut again = self.run_phase(Phase::Values, function)?;
             // Even if no other round is asked for: this one may have been the first to show where a value came from.
-            let Context {
-                s, cfg, variables, ..
-            } = &self.cx;
             if round < MAX_ROUNDS
-                && (self.cx.repairs_pointers() || !variables.are_settled(s, cfg, function))
+                && (self.cx.repairs_pointers() || !self.cx.settled.holds_for(&self.cx.s, function))
             {
                 self.cx.variables.forget();
                 again |= self.run_phase(Phase::Variables, function)?;

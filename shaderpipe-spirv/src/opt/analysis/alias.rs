@@ -123,7 +123,7 @@ fn is_always_there(s: &Shader, pointer: Value) -> bool {
     } else {
         pointer
     };
-    if !s.is(base, Op::Variable) || !is_read_only(s, base) {
+    if !s.is(base, Op::Variable) || s.has(base, flag::VOLATILE) {
         return false;
     }
     let is_input = s.points_into(base, StorageClass::Input);

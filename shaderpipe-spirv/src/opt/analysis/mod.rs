@@ -3,10 +3,12 @@
 pub(super) mod alias;
 mod calls;
 mod cfg;
+mod settled;
 mod variables;
 
 pub(super) use calls::{CallGraph, Calls};
 pub(super) use cfg::{BlockInfo, Cfg};
+pub(super) use settled::Settled;
 pub(super) use variables::{Local, User, VariableUses};
 
 /// An analysis that the pass manager keeps from one pass to the next, for as long as the passes keep it true.

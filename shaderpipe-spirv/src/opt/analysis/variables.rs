@@ -31,19 +31,6 @@ pub(in crate::opt) struct Local {
     pub store_position: Position,
     /// Some use may come before that store.
     pub has_early_use: bool,
-    /// A chain whose first index is not a constant, and a store to a part, or `NONE`.
-    dynamic_chain: Value,
-    partial_store: Value,
-}
-
-impl Local {
-    fn is_settled(&self, s: &Shader) -> bool {
-        let chain = Chain(self.dynamic_chain);
-        s[chain.0].is_chain()
-            && s.is_aggregate(self.ty)
-            && !s.has(s.get(chain.indices(s).at(0)), flag::CONSTANT)
-            && (self.stores == 0 || s.is(self.partial_store, Op::Store))
-    }
 }
 
 /// An instruction that names a variable, or a chain into one.
@@ -63,27 +50,12 @@ pub(in crate::opt) struct VariableUses {
     /// Each load, store, chain and debug instruction that names one of those, in order.
     pub users: List<User>,
     is_fresh: bool,
-    /// What `Cfg::losses` was when the function was last walked.
-    losses: u64,
 }
 
 impl VariableUses {
     #[inline(always)]
     pub fn forget(&mut self) {
         self.is_fresh = false;
-    }
-
-    /// Whether each variable that the function has left is sure to stay in memory as it is, by what was seen of it in
-    /// the last walk. That holds for an array that is indexed by a variable, and is either written in parts or never.
-    pub fn are_settled(&self, s: &Shader, cfg: &Cfg, function: Func) -> bool {
-        s[function].locals.iter().all(|variable| {
-            s[variable].is_removed()
-                || self.losses == cfg.losses()
-                    && self
-                        .places
-                        .get(variable)
-                        .is_some_and(|place| self.locals[place].is_settled(s))
-        })
     }
 
     /// Brings the analysis up to date. This makes each chain into a variable start at the variable itself.
@@ -96,7 +68,7 @@ impl VariableUses {
     /// Analyses the function afresh, with the uses of some global variables too. These come first in `locals`, and must
     /// be given to `rename` or marked as escaping before another pass reads the analysis.
     pub fn analyse(&mut self, s: &mut Shader, cfg: &Cfg, function: Func, globals: &[Value]) {
-        (self.is_fresh, self.losses) = (true, cfg.losses());
+        self.is_fresh = true;
         self.places.clear();
         self.locals.clear();
         self.users.clear();
@@ -224,9 +196,7 @@ impl VariableUses {
         local.whole_accesses += (pointer == local.variable) as u32;
         if is_store {
             local.has_mistyped_store |= s.ty(Store(inst).object(s)) != s.pointee(pointer);
-            if pointer != local.variable {
-                (local.has_partial_store, local.partial_store) = (true, inst);
-            }
+            local.has_partial_store |= pointer != local.variable;
             (local.stores, local.store, local.store_position) = (local.stores + 1, inst, position);
         } else {
             local.has_aggregate_load |= s.is_aggregate(s.ty(inst));
@@ -259,9 +229,7 @@ impl VariableUses {
         for index in chain.indices(s).values(s) {
             let known = s.index_value(index);
             if !matches!((known, s.member_count(ty)), (Some(known), Some(count)) if known < count) {
-                if is_first {
-                    (local.has_dynamic_member, local.dynamic_chain) = (true, chain.0);
-                }
+                local.has_dynamic_member |= is_first;
                 local.has_dynamic_index |= !s.is_vector(ty) || s.has(index, flag::CONSTANT);
             }
             (ty, is_first) = (s.member_type(ty, known.unwrap_or(0)), false);

@@ -65,6 +65,24 @@ impl Shader {
         self.blocks.len() + self.moved_blocks
     }
 
+    /// Begins a search, which has met no block yet.
+    #[inline(always)]
+    pub fn begin_search(&mut self) {
+        self.searches += 1;
+    }
+
+    /// Gives a block's record, unless the search has met it before.
+    #[inline(always)]
+    pub fn meet(&mut self, block: Block) -> Option<BlockData> {
+        let search = self.searches;
+        let data = self.block_mut(block);
+        if data.search == search {
+            return None;
+        }
+        data.search = search;
+        Some(*data)
+    }
+
     /// Gives a block to another function. It joins that one's `order` once an edge leads to it.
     #[inline]
     pub fn move_block(&mut self, block: Block, function: Func) {
@@ -228,6 +246,14 @@ impl Shader {
                 .expand()
                 .map_or(0, |merge| self.word(merge, 1)),
         )
+    }
+
+    /// Whether `block` heads no construct, and can only go on to `target`.
+    pub fn branches_to(&self, block: Block, target: Block) -> bool {
+        let data = self.block(block);
+        data.kind.is_none()
+            && self.is(data.terminator, Op::Branch)
+            && self.word(data.terminator, 0) == target.0
     }
 
     #[inline(always)]

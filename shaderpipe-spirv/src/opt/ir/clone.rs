@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::{Block, Func, List, Marks, NodeId, Scan, Shader, Span, Value};
+use super::{Block, BlockData, Func, List, Marks, NodeId, Scan, Shader, Span, Value};
 use crate::opt::semantics::Effect;
 
 /// Copies code and points the copies at each other. Call `begin`, then `map`, `block` and `inst`, then `finish`.
@@ -12,15 +12,17 @@ pub(in crate::opt) struct Cloner {
     copies: Marks<u32>,
     /// The copies that may name what has not been copied yet.
     unfinished: List<Value>,
+    /// The copies that head a construct.
+    headers: List<Block>,
     first_node: u32,
-    first_block: u32,
 }
 
 impl Cloner {
     pub fn begin(&mut self, s: &Shader) {
         self.copies.clear();
         self.unfinished.clear();
-        (self.first_node, self.first_block) = (s.nodes.len(), s.blocks.len());
+        self.headers.clear();
+        self.first_node = s.nodes.len();
     }
 
     /// Makes the copies use `new` where the originals use `old`.
@@ -53,13 +55,32 @@ impl Cloner {
     }
 
     /// Copies a block into `function`.
+    #[inline(always)]
     pub fn block(&mut self, s: &mut Shader, block: Block, function: Func) -> Block {
+        let copy = s.push_block(BlockData {
+            function,
+            ..BlockData::default()
+        });
+        self.append(s, block, copy);
+        copy
+    }
+
+    /// Copies a block to the end of `copy`, which then stands for it and ends as it does.
+    pub fn append(&mut self, s: &mut Shader, block: Block, copy: Block) {
         let mut data = *s.block(block);
-        (data.function, data.terminator) = (function, s.duplicate(data.terminator));
+        data.terminator = s.duplicate(data.terminator);
         self.unfinished.push(data.terminator);
-        let copy = s.push_block(data);
+        if !data.kind.is_none() {
+            self.headers.push(copy);
+        }
+        let own = s.block_mut(copy);
+        *own = BlockData {
+            function: own.function,
+            ..data
+        };
         self.copies.set(block.0, copy.0);
-        let (mut scan, mut last) = (Scan::over(s, block), Value(copy.0));
+        let (mut scan, mut last) = (Scan::over(s, block), s[copy].previous);
+        s[last].next = Value(s.nodes.len());
         while let Some(inst) = scan.next(s) {
             let new = Value(s.aliases.push(s.nodes.len()));
             let node = s.nodes.push_copy(inst.0);
@@ -93,9 +114,7 @@ impl Cloner {
             self.map(inst, new);
             last = new;
         }
-        (s[copy].next, s[copy].previous) = (Value(copy.0 + 1), last);
-        s[last].next = Value(copy.0);
-        copy
+        (s[last].next, s[copy].previous) = (Value(copy.0), last);
     }
 
     /// Points the copies at each other, and gives them.
@@ -106,11 +125,14 @@ impl Cloner {
                 s.set(operand, self.copy_of(s, Value(s.pool[operand.0])));
             }
         }
-        for index in Span::new(self.first_block, s.blocks.len()) {
-            if !s.blocks[index].kind.is_none() {
-                s.blocks[index].merge = self.copy_of(s, s.blocks[index].merge);
-                s.blocks[index].continue_target = self.copy_of(s, s.blocks[index].continue_target);
-            }
+        for header in self.headers.iter() {
+            let data = s.block(header);
+            let named = (
+                self.copy_of(s, data.merge),
+                self.copy_of(s, data.continue_target),
+            );
+            let data = s.block_mut(header);
+            (data.merge, data.continue_target) = named;
         }
         copies
     }

@@ -228,12 +228,6 @@ impl Shader {
         self[inst].next
     }
 
-    /// Whether a block has nothing but its terminator.
-    #[inline(always)]
-    pub fn is_empty(&self, block: Block) -> bool {
-        self[block].next.0 == block.0
-    }
-
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
         self.insts(block).take_while(|&inst| self.is(inst, Op::Phi))
     }

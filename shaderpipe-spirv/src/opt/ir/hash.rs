@@ -1,6 +1,8 @@
 //! Hash tables of values.
 
-use super::{List, Value};
+use std::marker::PhantomData;
+
+use super::{Key, List, Value, mix};
 
 /// A hash table of values, whose user says what is equal.
 #[derive(Debug, Default)]
@@ -64,5 +66,43 @@ impl HashIndex {
                 self.put(self.find(hash, |_| false).1, Value(value));
             }
         }
+    }
+}
+
+/// A map for keys that are few among their kind. `Marks` would take a cache line for each, which is seldom still cached.
+#[derive(Debug)]
+pub(in crate::opt) struct SparseMap<K, V = u32> {
+    /// No two keys have the same hash. Each value is stored one higher, since zero is a free slot.
+    index: HashIndex,
+    types: PhantomData<(K, V)>,
+}
+
+impl<K, V> Default for SparseMap<K, V> {
+    fn default() -> Self {
+        Self {
+            index: HashIndex::default(),
+            types: PhantomData,
+        }
+    }
+}
+
+impl<K: Key, V: Key> SparseMap<K, V> {
+    /// Must come before any other use. See `HashIndex::reset`.
+    pub fn reset(&mut self, expected: u32) {
+        self.index.reset(expected);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: K) -> Option<V> {
+        match self.index.find(mix(0, key.raw()), |_| true).0 {
+            Value(0) => None,
+            Value(stored) => Some(V::from_raw(stored - 1)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, key: K, value: V) {
+        let slot = self.index.find(mix(0, key.raw()), |_| true).1;
+        self.index.put(slot, Value(value.raw() + 1));
     }
 }

@@ -31,7 +31,7 @@ pub(super) use blocks::Terminator;
 pub(super) use clone::Cloner;
 pub(super) use cursor::{Cursor, Scan};
 pub(super) use form::Form;
-pub(super) use hash::{HashIndex, Slot};
+pub(super) use hash::{HashIndex, Slot, SparseMap};
 pub(super) use ids::{Block, Func, Location, NodeId, Position, Type, Value};
 pub(super) use node::{BlockData, Construct, Function, Node, flag};
 pub(super) use operands::{Use, Uses};

@@ -168,6 +168,8 @@ pub(in crate::opt) struct BlockData {
     /// The rest is as the last analysis of its function found it.
     pub depth: u32,
     pub in_continue: bool,
+    /// The last search that met it. See `Shader::meet`.
+    pub(super) search: u32,
 }
 
 /// A function.

@@ -57,6 +57,8 @@ pub(in crate::opt) struct Shader {
     pub(super) annotations: List<Annotation>,
     pub(super) blocks: List<BlockData>,
     pub(super) moved_blocks: u32,
+    /// How many searches of the blocks have begun.
+    pub(super) searches: u32,
     /// Past `function_count` lie spare records, kept for their memory.
     pub(super) functions: Box<[Function]>,
     pub(super) function_count: u32,

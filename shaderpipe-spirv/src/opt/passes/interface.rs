@@ -6,7 +6,7 @@ use super::mem2reg::SsaBuilder;
 use super::repair::Repair;
 use super::{Pass, PassSet};
 use crate::error::Result;
-use crate::opt::analysis::{Analysis, Cfg, VariableUses};
+use crate::opt::analysis::{Analysis, Cfg, Settled, VariableUses};
 use crate::opt::ir::{Func, Shader};
 
 /// What passes work on and share.
@@ -17,6 +17,8 @@ pub(in crate::opt) struct Context {
     pub cfg: Cfg,
     /// Call `refresh` before reading it. It may list variables that are gone.
     pub variables: VariableUses,
+    /// What the last run of `simplify` on the function at hand saw.
+    pub settled: Settled,
     pub ssa: SsaBuilder,
     pub repair: Repair,
     pub passes: PassSet,

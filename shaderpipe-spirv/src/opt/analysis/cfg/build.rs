@@ -3,8 +3,10 @@
 use spirv::Op;
 
 use super::{BlockInfo, Cfg};
-use crate::opt::ir::views::Phi;
-use crate::opt::ir::{Block, BlockData, Func, Key, List, Marks, Position, Shader, Span, Table};
+use crate::opt::ir::views::{Branch, Phi};
+use crate::opt::ir::{
+    Block, BlockData, Func, Key, List, Marks, Position, Shader, Span, Table, Value,
+};
 
 /// The memory that the walk reuses.
 #[derive(Debug, Default)]
@@ -92,7 +94,6 @@ impl Cfg {
                 scratch.candidates.push(Candidate::of(block));
             }
         } else {
-            self.losses += 1;
             scratch.find_postorder(s, s[function].entry);
             while let Some(block) = scratch.postorder.pop() {
                 s.set_position(block, scratch.candidates.push(Candidate::of(block)));
@@ -106,6 +107,7 @@ impl Cfg {
 
     /// Keeps the candidates that are reached or named, and records their edges, dominators and constructs. What lies
     /// ahead of a block is recorded by its place among the candidates, and renumbered later.
+    #[inline(never)]
     fn number_blocks(&mut self, s: &mut Shader) {
         self.blocks.clear();
         self.successors.clear();
@@ -125,37 +127,40 @@ impl Cfg {
             } = *candidate;
             let is_reachable = edges_in > 0 || place == Position::ENTRY;
             if !is_reachable && !candidate.is_named {
-                self.losses += !s.is_empty(block) as u64;
                 continue;
             }
             if nest.merge == place {
                 nest = self.nest_in(self[nest.header].parent);
             }
             let (first_in, first_out) = (self.predecessors.len(), self.successors.len());
-            let mut info = BlockInfo {
+            let (idom, in_continue) = (
+                self.link(at, edges_in, last_edge),
+                place >= nest.continues_from,
+            );
+            self.blocks.push(BlockInfo {
                 block,
                 is_reachable,
                 parent: nest.header,
                 depth: nest.depth,
-                in_continue: place >= nest.continues_from,
-                idom: self.link(at, edges_in, last_edge),
+                in_continue,
+                idom,
                 predecessors: (first_in, first_in + edges_in),
                 successors: (first_out, first_out),
                 ..BlockInfo::BLANK
-            };
-            let data = s.place_block(block, at, info.depth, info.in_continue);
+            });
+            let BlockData {
+                terminator, kind, ..
+            } = s.place_block(block, at, nest.depth, in_continue);
             if !is_reachable || s.has_phis(block) {
                 self.scratch.to_prune.push(at);
             }
             if is_reachable {
-                self.follow_edges(s, at, &data);
-                info.successors.1 = self.successors.len();
-                if !data.kind.is_none() {
-                    self.open_construct(s, at, &data, &mut info);
-                    nest = Nest::within(at, &info);
+                self.follow_edges(s, at, terminator);
+                self.blocks[at].successors.1 = self.successors.len();
+                if !kind.is_none() {
+                    nest = self.open_construct(s, at);
                 }
             }
-            self.blocks.push(info);
         }
     }
 
@@ -171,7 +176,18 @@ impl Cfg {
     /// Points the `count` forward edges that end with `edge` at the block `at`, and lists their sources. Gives the
     /// nearest block that dominates each. Back edges cannot change a dominator in a reducible graph.
     #[inline(always)]
-    fn link(&mut self, at: Position, mut count: u32, mut edge: u32) -> Position {
+    fn link(&mut self, at: Position, count: u32, edge: u32) -> Position {
+        if count != 1 {
+            return self.link_several(at, count, edge);
+        }
+        let from = self.scratch.edges[edge].from;
+        self.successors[edge] = at;
+        self.predecessors.push(from);
+        from
+    }
+
+    #[inline(never)]
+    fn link_several(&mut self, at: Position, mut count: u32, mut edge: u32) -> Position {
         let (first, mut idom) = (self.predecessors.claim(count, at), Position::NONE);
         // Last first: in a long run of breaks, each is then a step or two from the answer so far.
         while count > 0 {
@@ -192,39 +208,53 @@ impl Cfg {
     }
 
     #[inline(always)]
-    fn follow_edges(&mut self, s: &Shader, at: Position, data: &BlockData) {
-        let (scratch, first) = (&mut self.scratch, self.successors.len());
-        let mut targets = s.targets_of(data.terminator);
+    fn follow_edges(&mut self, s: &Shader, at: Position, terminator: Value) {
+        if s.is(terminator, Op::Branch)
+            && let to = s.position(Branch(terminator).target(s))
+            && to > at
+        {
+            self.add_forward_edge(at, to);
+        } else {
+            self.follow_any_edges(s, at, terminator);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_any_edges(&mut self, s: &Shader, at: Position, terminator: Value) {
+        let (first, mut targets) = (self.successors.len(), s.targets_of(terminator));
         while let Some(target) = targets.next(s) {
-            let (to, mut earlier) = (s.position(target), 0);
+            let (to, scratch) = (s.position(target), &mut self.scratch);
             if to > at {
-                let ahead = &mut scratch.candidates[to];
-                if ahead.last_edge >= first && ahead.edges_in > 0 {
-                    continue;
+                let ahead = &scratch.candidates[to];
+                if ahead.last_edge < first || ahead.edges_in == 0 {
+                    self.add_forward_edge(at, to);
                 }
-                earlier = ahead.last_edge;
-                (ahead.last_edge, ahead.edges_in) = (self.successors.len(), ahead.edges_in + 1);
-            } else if scratch.seen.get(target) == Some(at.raw()) {
-                continue;
-            } else {
+            } else if scratch.seen.get(target) != Some(at.raw()) {
                 scratch.seen.set(target, at.raw());
                 scratch
                     .back_edges
                     .push((to.raw() as u64) << 32 | at.raw() as u64);
+                scratch.edges.push(Edge {
+                    from: at,
+                    earlier: 0,
+                });
+                self.successors.push(to);
             }
-            self.successors.push(to);
-            scratch.edges.push(Edge { from: at, earlier });
         }
     }
 
     #[inline(always)]
-    fn open_construct(
-        &mut self,
-        s: &mut Shader,
-        at: Position,
-        data: &BlockData,
-        info: &mut BlockInfo,
-    ) {
+    fn add_forward_edge(&mut self, from: Position, to: Position) {
+        let ahead = &mut self.scratch.candidates[to];
+        let earlier = ahead.last_edge;
+        (ahead.last_edge, ahead.edges_in) = (self.successors.push(to), ahead.edges_in + 1);
+        self.scratch.edges.push(Edge { from, earlier });
+    }
+
+    #[inline(never)]
+    fn open_construct(&mut self, s: &mut Shader, at: Position) -> Nest {
+        let info = &mut self.blocks[at];
+        let data = *s.block(info.block);
         (info.kind, info.merge) = (data.kind, s.position(data.merge));
         self.scratch.candidates[info.merge].is_named = true;
         if data.kind.is_loop() {
@@ -236,6 +266,7 @@ impl Cfg {
                 self.scratch.candidates[info.continue_target].is_named = true;
             }
         }
+        Nest::within(at, info)
     }
 
     /// Moves the predecessors of each block that back edges lead to where there is room for those too.
@@ -301,9 +332,7 @@ impl Cfg {
                 continue;
             }
             s[function].has_stubs = true;
-            let block = self.block(at);
-            self.losses += !s.is_empty(block) as u64;
-            s.make_stub(block);
+            s.make_stub(self.block(at));
         }
         (s[function].is_stale, self.function) = (false, function);
     }
@@ -361,8 +390,9 @@ impl Nest {
 }
 
 impl Scratch {
-    fn find_postorder(&mut self, s: &Shader, entry: Block) {
-        self.seen.clear();
+    #[inline(never)]
+    fn find_postorder(&mut self, s: &mut Shader, entry: Block) {
+        s.begin_search();
         self.stack.push((entry, false));
         while let Some((mut block, is_finished)) = self.stack.pop() {
             if is_finished {
@@ -370,10 +400,10 @@ impl Scratch {
                 continue;
             }
             // The last block to be named is visited at once, without a turn on the stack.
-            while block.is_some() && !self.seen.has(block) {
-                self.seen.set(block, 0);
+            while block.is_some()
+                && let Some(data) = s.meet(block)
+            {
                 self.stack.push((block, true));
-                let data = s.block(block);
                 let mut targets = s.targets_of(data.terminator);
                 block = Block::NONE;
                 while let Some(target) = targets.next(s) {

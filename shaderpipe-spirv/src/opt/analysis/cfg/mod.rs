@@ -65,7 +65,6 @@ pub(in crate::opt) struct Cfg {
     function: Func,
     /// What `Shader::blocks_gained` was then.
     blocks_gained: u32,
-    losses: u64,
     /// Whether `bypass` has left stubs.
     has_gaps: bool,
     scratch: build::Scratch,
@@ -83,12 +82,6 @@ impl Index<Position> for Cfg {
 impl Cfg {
     pub fn forget(&mut self) {
         self.function = Func::NONE;
-    }
-
-    /// Grows whenever the analysis may have dropped instructions. They are not marked as removed.
-    #[inline(always)]
-    pub fn losses(&self) -> u64 {
-        self.losses
     }
 
     #[inline(always)]

@@ -94,7 +94,7 @@ fn reset(s: &mut Shader, module: &Module) {
     };
     s.features.has_debug_info = module.imports.iter().any(|import| import.1.is_debug_info());
     (s.function_count, s.overflowed) = (0, false);
-    (s.read_bound, s.moved_blocks) = (module.bound(), 0);
+    (s.read_bound, s.moved_blocks, s.searches) = (module.bound(), 0, 0);
 }
 
 struct Reader<'a> {

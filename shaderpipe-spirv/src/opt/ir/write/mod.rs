@@ -226,6 +226,13 @@ impl Writer {
             out[1] = numbering.number(s, node.ty.0);
         }
         let (words, mut at) = (s.pool.run(node.start, operands.len() as u32), 0);
+        if let ([first, second], [new_first, new_second]) = (words, &mut *operands)
+            && node.ids.0 & 3 == 3
+        {
+            *new_first = numbering.number(s, *first);
+            *new_second = numbering.number(s, *second);
+            return;
+        }
         while at < words.len() && at < operands.len() {
             operands[at] = if node.ids.has(at) {
                 numbering.number(s, words[at])

@@ -8,7 +8,7 @@ use super::{Outcome, wrap_kill};
 use crate::opt::ir::debug::Debug;
 use crate::opt::ir::views::{Call, Phi, Unary, Variable};
 use crate::opt::ir::{
-    Block, BlockData, Cloner, Cursor, Form, Func, List, Marks, Shader, Span, Table, Terminator,
+    Block, BlockData, Cloner, Cursor, Form, Func, List, Shader, Span, SparseMap, Table, Terminator,
     Value, flag,
 };
 
@@ -71,8 +71,8 @@ pub(in crate::opt) struct Inliner {
     /// Blocks that may still hold calls.
     pending: List<Block>,
     /// For a block that was split, the terminator that it had at first; and the block that has each of those now.
-    terminators: Marks<Block, Value>,
-    owners: Marks<Value, Block>,
+    terminators: SparseMap<Block, Value>,
+    owners: SparseMap<Value, Block>,
     /// Every block that the function has had.
     blocks: List<Block>,
 }
@@ -81,7 +81,8 @@ impl Inliner {
     /// Inlines the wanted callees while the budget lasts, and lists in the function those that it still calls.
     pub fn run(&mut self, s: &mut Shader, function: Func) -> Outcome {
         self.has_copied_deferred = false;
-        self.terminators.clear();
+        self.terminators.reset(2 * s[function].callees.len());
+        self.owners.reset(2 * s[function].callees.len());
         self.blocks.clear();
         self.pending.clear();
         s[function]
@@ -300,7 +301,7 @@ impl Inliner {
 
     /// Notes that phis which name `from` mean whichever block has `terminator`, and that `to` has it for now.
     fn move_terminator(&mut self, terminator: Value, from: Block, to: Block) {
-        if !self.terminators.has(from) {
+        if self.terminators.get(from).is_none() {
             self.terminators.set(from, terminator);
         }
         self.owners.set(terminator, to);
@@ -312,7 +313,7 @@ impl Inliner {
             while s.is(phi, Op::Phi) {
                 for incoming in Phi(phi).incoming(s) {
                     if let Some(terminator) = self.terminators.get(incoming.parent(s)) {
-                        incoming.set_parent(s, self.owners.get_or(terminator, Block::NONE));
+                        incoming.set_parent(s, self.owners.get(terminator).unwrap_or_default());
                     }
                 }
                 phi = s.following(phi);

@@ -27,6 +27,18 @@ impl Walk<'_> {
         let Some(to) = climb(from).find(|&at| visits[at].is_open) else {
             return false;
         };
+        let is_ready = |operand: Value| {
+            let node = &s[operand];
+            node.has(flag::GLOBAL)
+                || matches!(
+                    node.op,
+                    Op::FunctionParameter | Op::ExtInstImport | Op::Variable
+                )
+                || (visits[node.position].is_open && node.position <= to)
+        };
+        if !s.operands(earlier).all(is_ready) {
+            return false;
+        }
         // A computed value would hold a register all through a loop that does not need it. Drivers repeat a load.
         let is_idle_loop = |at: Position, user: Position| {
             cfg[at].kind.is_loop() && cfg[at].merge <= user && !(at..cfg[at].merge).contains(&from)
@@ -39,18 +51,6 @@ impl Walk<'_> {
         if matches!(s[earlier].effect, Effect::Cheap)
             && (outlives_loop(from) || outlives_loop(self.position))
         {
-            return false;
-        }
-        let is_ready = |operand: Value| {
-            let node = &s[operand];
-            node.has(flag::GLOBAL)
-                || matches!(
-                    node.op,
-                    Op::FunctionParameter | Op::ExtInstImport | Op::Variable
-                )
-                || (visits[node.position].is_open && node.position <= to)
-        };
-        if !s.operands(earlier).all(is_ready) {
             return false;
         }
         Cursor::bottom(cfg.block(to)).place(s, earlier);

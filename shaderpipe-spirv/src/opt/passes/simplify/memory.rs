@@ -9,7 +9,7 @@ use super::casts::without_sign_cast;
 use super::{Rule, Walk};
 use crate::opt::analysis::alias::{self, Region};
 use crate::opt::ir::views::{Access, Chain, Store};
-use crate::opt::ir::{Form, List, Marks, Position, Shader, Span, Table, Value, flag};
+use crate::opt::ir::{Form, List, Marks, Position, Shader, Span, SparseMap, Table, Value, flag};
 use crate::opt::semantics::Rewrites;
 
 /// How many versions are kept for each block. The first variables that a function touches get one each, and any more
@@ -50,17 +50,17 @@ pub(super) struct Memory {
     reads: [u32; SLOTS],
     latest: u32,
     /// Each pointer's place in `known`.
-    places: Marks<Value>,
+    places: SparseMap<Value>,
     known: List<Known>,
 }
 
 impl Memory {
-    pub fn reset(&mut self, blocks: u32) {
+    pub fn reset(&mut self, blocks: u32, size: u32) {
         // A block's exit is written before any is read.
         self.exits.grow_to(blocks, [0; SLOTS]);
         (self.versions, self.reads, self.latest, self.variables) = ([0; SLOTS], [0; SLOTS], 0, 0);
         self.slots.clear();
-        self.places.clear();
+        self.places.reset(size / 6);
         self.known.clear();
     }
 
@@ -197,6 +197,9 @@ impl Walk<'_> {
             };
             self.state.memory.remember(pointer, known);
         }
+        if slot >= FIRST_VARIABLE {
+            self.settled.note(self.s, load);
+        }
         self.state.memory.reads[slot] += 1;
         load
     }
@@ -292,6 +295,8 @@ impl Walk<'_> {
             );
         if is_local && (self.s.is(value, Op::Undef) || self.contents(pointer, slot) == value) {
             return self.s.remove(store);
+        } else if is_local {
+            self.settled.note(self.s, store);
         }
         let memory = &mut self.state.memory;
         if let Some(place) = memory.places.get(pointer) {

@@ -15,12 +15,12 @@ mod vectors;
 use spirv::Op;
 
 use super::{Context, FunctionPass, Outcome, Pass};
-use crate::opt::analysis::Cfg;
+use crate::opt::analysis::{Cfg, Settled};
 use crate::opt::fold;
 use crate::opt::ir::views::{Binary, Unary};
 use crate::opt::ir::{
-    Cursor, Form, Func, HashIndex, List, Marks, Position, Scan, Shader, Slot, Table, Type, Value,
-    flag,
+    Cursor, Form, Func, HashIndex, List, Marks, Position, Scan, Shader, Slot, SparseMap, Table,
+    Type, Value, flag,
 };
 use crate::opt::semantics::{Effect, Rewrites};
 use memory::Memory;
@@ -46,7 +46,7 @@ pub(super) struct Simplify {
     /// For a numbered value that reads images, the version of memory that it saw.
     versions: Marks<Value>,
     /// For a condition, the block in which it is known.
-    conditions: Marks<Value, Position>,
+    conditions: SparseMap<Value, Position>,
     visits: Table<Position, Visit>,
     open: List<Position>,
     memory: Memory,
@@ -67,6 +67,7 @@ struct Walk<'a> {
     s: &'a mut Shader,
     cfg: &'a Cfg,
     state: &'a mut Simplify,
+    settled: &'a mut Settled,
     inexact_floats: bool,
     reduces_strength: bool,
     hoists: bool,
@@ -80,10 +81,11 @@ impl FunctionPass for Simplify {
     fn run(&mut self, cx: &mut Context, function: Func) -> Outcome {
         self.values.reset(cx.s[function].size);
         self.versions.clear();
-        self.conditions.clear();
+        self.conditions.reset(cx.cfg.len() / 2);
         self.visits.reset(cx.cfg.len(), Visit::default());
         self.open.clear();
-        self.memory.reset(cx.cfg.len());
+        cx.settled.reset();
+        self.memory.reset(cx.cfg.len(), cx.s[function].size);
         let mut walk = Walk {
             inexact_floats: cx.inexact_floats && cx.s.allows(Rewrites::INEXACT),
             reduces_strength: cx.runs(Pass::ReduceStrength),
@@ -92,6 +94,7 @@ impl FunctionPass for Simplify {
             s: &mut cx.s,
             cfg: &cx.cfg,
             state: self,
+            settled: &mut cx.settled,
             position: Position::ENTRY,
             depth: 0,
         };

@@ -63,6 +63,8 @@ pub(super) struct Unroll {
     cloner: Cloner,
     chosen: Vec<Unrolling>,
     blocks: Vec<Block>,
+    /// For each of `blocks`, whether its copy joins that of the block before. The first follows the last trip.
+    joins: Vec<bool>,
 }
 
 impl FunctionPass for Unroll {
@@ -188,17 +190,26 @@ impl Unroll {
 
         s.set_branch(exit, onward);
         s.set_branch(header, header);
+        self.find_joins(s, cfg, found, start == body && s.branches_to(latch, header));
         let mut previous = header;
         for _ in 0..found.trips.count {
             self.cloner.begin(s);
             carried
                 .iter()
                 .for_each(|carried| self.cloner.map(carried.phi, carried.value));
-            self.blocks
-                .iter()
-                .for_each(|&block| _ = self.cloner.block(s, block, function));
+            // The old header has to stay as it is, for `wrap`.
+            let (mut copy, is_first) = (previous, previous == header);
+            for (&block, &joins) in self.blocks.iter().zip(&self.joins) {
+                if joins && copy != header {
+                    self.cloner.append(s, block, copy);
+                } else {
+                    copy = self.cloner.block(s, block, function);
+                }
+            }
             self.cloner.finish(s);
-            s.retarget(previous, header, self.cloner.copy_of(s, start));
+            if is_first || !self.joins[0] {
+                s.retarget(previous, header, self.cloner.copy_of(s, start));
+            }
             previous = self.cloner.copy_of(s, latch);
             carried
                 .iter_mut()
@@ -227,6 +238,31 @@ impl Unroll {
         }
         wrap(s, cfg, function, found);
     }
+
+    /// Blocks that only follow each other are copied as one, which spares every later pass most blocks of a loop.
+    fn find_joins(&mut self, s: &Shader, cfg: &Cfg, found: Unrolling, joins_trips: bool) {
+        self.joins.clear();
+        self.joins.push(joins_trips);
+        for (position, &before) in cfg.construct(found.header).skip(1).zip(&self.blocks) {
+            let is_named = found.has_continues && position == cfg[found.header].continue_target;
+            self.joins.push(
+                !is_named
+                    && s.branches_to(before, cfg.block(position))
+                    && is_sequel(s, cfg, position, found.header),
+            );
+        }
+        self.joins.resize(self.blocks.len(), false);
+    }
+}
+
+/// Whether the block at `position`, inside the loop at `header`, needs no label of its own once the loop is gone, if
+/// the block before it branches there.
+fn is_sequel(s: &Shader, cfg: &Cfg, position: Position, header: Position) -> bool {
+    let (info, predecessors) = (&cfg[position], cfg.predecessors(position).as_slice());
+    matches!(*predecessors, [from] if from == header || cfg[from].parent == info.parent)
+        && !info.kind.is_loop()
+        && (info.parent == header || cfg[info.parent].continue_target != position)
+        && !s.has_phis(info.block)
 }
 
 fn choose(cx: &mut Context, header: Position) -> Option<Unrolling> {
