@@ -1,12 +1,12 @@
 //! Which variables are sure to stay in memory as they are, so that the passes on variables need not look again.
 //!
 //! That holds for an aggregate that is indexed by a variable, or whose length is not known, and is either written in
-//! parts or never. `simplify` notes the accesses that show it, since it meets all that can still run.
+//! parts or is a table unlike any other. `simplify` notes the accesses that show it, since it meets all that can still run.
 
 use spirv::Op;
 
 use crate::opt::analysis::alias;
-use crate::opt::ir::views::{Access, Chain};
+use crate::opt::ir::views::{Access, Chain, Variable};
 use crate::opt::ir::{Func, List, Shader, SparseMap, Value, flag};
 
 /// The last accesses of each kind that one variable has, or `NONE`.
@@ -55,18 +55,26 @@ impl Settled {
 
     /// Whether each variable that the function has left is settled.
     pub fn holds_for(&self, s: &Shader, function: Func) -> bool {
-        let is_settled = |variable: Value, found: Witnesses| {
-            !s[found.dynamic].is_removed()
-                && is_dynamic(s, variable, Access(found.dynamic).pointer(s))
-                && (!found.is_stored || !s[found.partial_store].is_removed())
-        };
-        s[function].locals.iter().all(|variable| {
-            s[variable].is_removed()
-                || self
-                    .places
-                    .get(variable)
-                    .is_some_and(|place| is_settled(variable, self.witnesses[place]))
-        })
+        let mut tables = Vec::new();
+        for variable in s[function].locals.iter() {
+            if s[variable].is_removed() {
+                continue;
+            }
+            let Some(found) = self.places.get(variable).map(|place| self.witnesses[place]) else {
+                return false;
+            };
+            if s[found.dynamic].is_removed()
+                || !is_dynamic(s, variable, Access(found.dynamic).pointer(s))
+                || (found.is_stored && s[found.partial_store].is_removed())
+            {
+                return false;
+            }
+            if !found.is_stored {
+                tables.extend(Variable(variable).initializer(s));
+            }
+        }
+        tables.sort_unstable();
+        tables.windows(2).all(|pair| pair[0] != pair[1])
     }
 }
 
