@@ -114,10 +114,12 @@ impl Checker<'_> {
                 self.transposed(result, self.of(ops[0]))
             }
             Op::CooperativeMatrixLoadTensorNV => {
+                self.accessed(ops[0])?;
                 self.uniformly(result, &ops[1..2], kind::COOPERATIVE)
             }
             Op::CooperativeMatrixStoreTensorNV => {
-                self.are(ops, &[any(kind::POINTER), MATRIX, any(kind::OTHER)])
+                self.accessed(ops[0])?;
+                self.are(&ops[1..], &[MATRIX, any(kind::OTHER)])
             }
             _ => Ok(()),
         }
@@ -125,7 +127,7 @@ impl Checker<'_> {
 
     /// `rest` holds the layout, the stride and the memory operands.
     fn matrix_in_memory(&self, op: Op, id: Id, rest: &[u32], access: Access) -> Check {
-        let pointer = self.is(id, any(kind::POINTER))?;
+        let pointer = self.accessed(id)?;
         let shared = [
             Class::Workgroup,
             Class::StorageBuffer,

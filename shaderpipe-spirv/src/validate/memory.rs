@@ -88,7 +88,7 @@ impl Checker<'_> {
             || !matches!(self.features.addressing, AddressingModel::Logical)
     }
 
-    fn accessed(&self, id: Id) -> Check<&Type> {
+    pub(super) fn accessed(&self, id: Id) -> Check<&Type> {
         let pointer = self.is(id, any(kind::POINTER))?;
         ensure!(
             self,

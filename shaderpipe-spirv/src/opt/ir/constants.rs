@@ -115,6 +115,7 @@ impl Shader {
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
+        self.features.has_limited_operands |= self.is_logical_pointer(ty);
         self.intern(Op::Undef, ty, &[])
     }
 

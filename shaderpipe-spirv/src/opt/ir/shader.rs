@@ -40,7 +40,7 @@ pub(in crate::opt) struct Features {
     pub has_storage_only: bool,
     pub has_images: bool,
     pub has_foreign_types: bool,
-    /// Whether an instruction has an operand that may be any value, but not any constant.
+    /// Whether an instruction has an operand that may be any value, but not any constant; or a logical pointer is undefined.
     pub has_limited_operands: bool,
 }
 

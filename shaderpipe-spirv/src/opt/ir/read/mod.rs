@@ -290,7 +290,11 @@ impl<'a> Reader<'a> {
                 s.for_each_operand(id, |part| known &= s[part].flags);
                 (known, is_plain)
             }
-            Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => (0, is_plain),
+            Op::Undef => {
+                s.features.has_limited_operands |= s.is_logical_pointer(s.ty(id));
+                (0, is_plain)
+            }
+            Op::SpecConstantOp | Op::SpecConstantComposite => (0, is_plain),
             Op::Variable | Op::UntypedVariableKHR => (s[s.ty(id)].flags & flag::VOLATILE, false),
             Op::TypeForwardPointer => {
                 let pointer = Type(s.word(id, 0));

@@ -1,11 +1,11 @@
 //! Hides a constant operand behind a copy, where validators refuse its value. Inlining and unrolling leave such constants
 //! in code that never runs: too many mesh outputs, a ray flag that the module has no capability for, a copy of no
-//! bytes, a step over a block, or a negative index.
+//! bytes, a step over a block, a negative index, or an access through an undefined pointer.
 
 use spirv::{Capability, Decoration, ExecutionMode, Op, RayFlags};
 
 use crate::opt::ir::views::UntypedChain;
-use crate::opt::ir::{Cursor, Form, Shader, Type, Value};
+use crate::opt::ir::{Cursor, Form, Shader, Type, Use, Value};
 
 pub(in crate::opt) fn hide(s: &mut Shader) {
     let most_outputs = [
@@ -43,7 +43,9 @@ pub(in crate::opt) fn hide(s: &mut Shader) {
             Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
                 hide_negative_indices(s, inst, 2)
             }
-            _ => {}
+            Op::Phi | Op::Select | Op::CopyObject | Op::FunctionCall => {}
+            _ if s[inst].is_debug() || s[inst].is_chain() => {}
+            _ => hide_undefined_pointers(s, inst),
         });
     }
 }
@@ -62,11 +64,24 @@ fn hide_negative_indices(s: &mut Shader, chain: Value, first: u32) {
     }
 }
 
+fn hide_undefined_pointers(s: &mut Shader, inst: Value) {
+    for operand in s.uses(inst) {
+        let value = s.get(operand);
+        if s.is(value, Op::Undef) && s.is_logical_pointer(s.ty(value)) {
+            copy_operand(s, inst, operand);
+        }
+    }
+}
+
 fn hide_if(s: &mut Shader, inst: Value, at: u32, is_refused: impl Fn(u64) -> bool) {
     let operand = s.uses(inst).at(at);
-    let value = s.get(operand);
-    if s.constant_bits(value, 0).is_some_and(is_refused) {
-        let copy = Cursor::before(inst).insert(s, s.ty(value), Form::Unary(Op::CopyObject, value));
-        s.set(operand, copy);
+    if s.constant_bits(s.get(operand), 0).is_some_and(is_refused) {
+        copy_operand(s, inst, operand);
     }
+}
+
+fn copy_operand(s: &mut Shader, inst: Value, operand: Use) {
+    let value = s.get(operand);
+    let copy = Cursor::before(inst).insert(s, s.ty(value), Form::Unary(Op::CopyObject, value));
+    s.set(operand, copy);
 }
