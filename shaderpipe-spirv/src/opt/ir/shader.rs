@@ -38,6 +38,8 @@ pub(in crate::opt) struct Features {
     pub has_wide_loads: bool,
     pub has_volatile: bool,
     pub has_storage_only: bool,
+    /// See `Shader::is_unknown_handle`.
+    pub has_unknown_handles: bool,
     pub has_images: bool,
     pub has_foreign_types: bool,
     /// Whether an instruction has an operand that may be any value, but not any constant; or a logical pointer is undefined.

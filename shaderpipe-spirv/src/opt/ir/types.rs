@@ -4,6 +4,7 @@ use spirv::{Op, StorageClass};
 
 use super::views::Chain;
 use super::{Shader, Type, Value, flag};
+use crate::opt::semantics::Effect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::opt) enum Class {
@@ -186,6 +187,14 @@ impl Shader {
     #[inline]
     pub fn is_plain_data(&self, ty: Type) -> bool {
         !self.has(ty, flag::OPAQUE | flag::STORAGE_ONLY) && !self.is_logical_pointer(ty)
+    }
+
+    /// Whether `value` is a pointer or a handle from an instruction that may do anything, such as `OpBufferPointerEXT`.
+    #[inline]
+    pub fn is_unknown_handle(&self, value: Value) -> bool {
+        matches!(self[value].effect, Effect::Opaque)
+            && !matches!(self.op(value), Op::Load | Op::FunctionCall)
+            && !self.is_plain_data(self.ty(value))
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Type) -> Type {

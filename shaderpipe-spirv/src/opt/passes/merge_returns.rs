@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use spirv::Op;
 
-use super::repair::has_narrow_value_across_blocks;
+use super::repair::has_stranded_value;
 use super::{Context, Outcome, Pass, mem2reg};
 use crate::opt::analysis::Cfg;
 use crate::opt::ir::debug::Debug;
@@ -39,7 +39,7 @@ pub(in crate::opt) fn run(cx: &mut Context, function: Func) -> Outcome {
     if is_merged(&cx.s, function)
         || !cx.s.features.structured
         || !can_spill
-        || has_narrow_value_across_blocks(&mut cx.s, &cx.cfg)
+        || has_stranded_value(&mut cx.s, &cx.cfg)
     {
         return Outcome::Unchanged;
     }

@@ -1,10 +1,12 @@
 //! Carries values to uses that they can no longer reach directly. Several passes share it.
 
+use std::collections::BTreeSet;
+
 use spirv::{Op, StorageClass};
 
 use crate::opt::analysis::Cfg;
 use crate::opt::ir::views::{Access, Phi};
-use crate::opt::ir::{Cursor, Form, Func, List, Marks, Node, Position, Shader, Value, flag};
+use crate::opt::ir::{Cursor, Form, Func, List, Marks, Position, Shader, Value, flag};
 use crate::opt::semantics::Effect;
 
 /// How deep a chain of pointers and handles is computed again.
@@ -60,7 +62,12 @@ impl Repair {
 /// Whether `value` is a load of an image, a sampler or another handle from its descriptor.
 #[inline]
 pub(super) fn reads_descriptor(s: &Shader, value: Value) -> bool {
-    s.is(value, Op::Load) && s.points_into(Access(value).pointer(s), StorageClass::UniformConstant)
+    use StorageClass::{TileAttachmentQCOM, TileImageEXT, UniformConstant};
+    s.is(value, Op::Load)
+        && matches!(
+            s.class_of(Access(value).pointer(s)),
+            UniformConstant | TileImageEXT | TileAttachmentQCOM
+        )
 }
 
 impl Walk<'_> {
@@ -125,14 +132,8 @@ impl Walk<'_> {
         if let Some(copy) = self.state.copies.get(value) {
             return copy;
         }
-        let Node { ty, effect, .. } = self.s[value];
-        let is_unstorable = self.s.has(ty, flag::OPAQUE | flag::STORAGE_ONLY)
-            || self.s.is_logical_pointer(ty)
-            || self.s.has(value, flag::STORED_ONLY);
-        // Any other memory may hold another handle by now. Where it can hold one at all, so can our variable.
-        let can_repeat = matches!(effect, Effect::Cheap | Effect::Pure | Effect::Pinned)
-            || reads_descriptor(self.s, value);
-        let carried = if is_unstorable && can_repeat && depth < MAX_DEPTH {
+        let ty = self.s.ty(value);
+        let carried = if is_repeated(self.s, value) && depth < MAX_DEPTH {
             let copy = self.s.duplicate(value);
             self.operands(at, copy, position, depth + 1);
             at.place(self.s, copy);
@@ -160,20 +161,42 @@ impl Walk<'_> {
     }
 }
 
-/// Whether a repair might meet a loaded value that the module may only store, which no variable can carry.
-pub(super) fn has_narrow_value_across_blocks(s: &mut Shader, cfg: &Cfg) -> bool {
-    if !s.features.has_storage_only {
+/// Whether a repair computes `value` again, since no variable may hold it.
+fn is_repeated(s: &Shader, value: Value) -> bool {
+    let is_unstorable = !s.is_plain_data(s.ty(value)) || s.has(value, flag::STORED_ONLY);
+    // Any other memory may hold another handle by now. Where it can hold one at all, so can our variable.
+    is_unstorable
+        && (matches!(
+            s[value].effect,
+            Effect::Cheap | Effect::Pure | Effect::Pinned
+        ) || reads_descriptor(s, value))
+}
+
+/// Whether a repair might meet a value that can be neither put in a variable nor computed again: a loaded one that the
+/// module may only store, a pointer or handle from an instruction that we do not know, or one of their kind made from those.
+pub(super) fn has_stranded_value(s: &mut Shader, cfg: &Cfg) -> bool {
+    if !s.features.has_storage_only && !s.features.has_unknown_handles {
         return false;
     }
     cfg.number_instructions(s);
-    cfg.positions().any(|position| {
-        let insts = s
-            .insts(cfg.block(position))
-            .chain([s.terminator(cfg.block(position))]);
-        insts.flat_map(|inst| s.operands(inst)).any(|value| {
-            s.is(value, Op::Load)
-                && s.has(s.ty(value), flag::STORAGE_ONLY)
-                && s[value].position != position
-        })
-    })
+    let mut stranded = BTreeSet::new();
+    for position in cfg.positions() {
+        let block = cfg.block(position);
+        for inst in s.insts(block).chain([s.terminator(block)]) {
+            let mut takes_one = false;
+            for value in s.operands(inst).filter(|value| stranded.contains(value)) {
+                if s[value].position != position {
+                    return true;
+                }
+                takes_one = true;
+            }
+            if (takes_one && is_repeated(s, inst))
+                || (s.is(inst, Op::Load) && s.has(s.ty(inst), flag::STORAGE_ONLY))
+                || s.is_unknown_handle(inst)
+            {
+                stranded.insert(inst);
+            }
+        }
+    }
+    false
 }

@@ -134,6 +134,7 @@ impl Reader<'_> {
                 Effect::Opaque | Effect::Reports | Effect::Debug
             ) =>
             {
+                s.features.has_unknown_handles |= s.is_unknown_handle(id);
                 if s.operands(id)
                     .any(|operand| s.has(operand, flag::NO_INLINE) && s.has(operand, flag::GLOBAL))
                 {

@@ -8,7 +8,7 @@ mod trips;
 
 use spirv::LoopControl;
 
-use super::repair::has_narrow_value_across_blocks;
+use super::repair::has_stranded_value;
 use super::{Context, FunctionPass, Outcome, Pass, mem2reg};
 use crate::opt::analysis::Cfg;
 use crate::opt::ir::views::{Branch, Conditional, Phi};
@@ -83,8 +83,7 @@ impl FunctionPass for Unroll {
             }
         }
         let Context { s, cfg, repair, .. } = cx;
-        if self.chosen.iter().any(Unrolling::needs_repair) && has_narrow_value_across_blocks(s, cfg)
-        {
+        if self.chosen.iter().any(Unrolling::needs_repair) && has_stranded_value(s, cfg) {
             self.chosen.retain(|found| !found.needs_repair());
         }
         if self.chosen.iter().any(Unrolling::needs_repair) {
