@@ -48,7 +48,10 @@ impl Walk<'_> {
             (Not, Not) | (SNegate, SNegate) if s.scalar(ty).is_some() => self.same_bits(inst, x),
             (LogicalNot, _) if let Some(opposite) = negated(inner_op) => {
                 let y = Binary(a).right(s);
-                self.s.inherit(inst, a, flag::NO_CONTRACTION);
+                // Precision means nothing on a negation, but would on the comparison.
+                self.s[inst].flags &= !flag::RELAXED;
+                self.s
+                    .inherit(inst, a, flag::NO_CONTRACTION | flag::RELAXED);
                 self.rewrite(inst, Form::Binary(opposite, x, y))
             }
             (Bitcast, Bitcast) if s.scalar(s.ty(x)).is_some() && s.scalar(ty).is_some() => {
@@ -66,6 +69,7 @@ impl Walk<'_> {
             // naga goes by the operand's type, so the cast can only go where the sign bit is clear.
             (ConvertUToF | ConvertSToF, Bitcast)
                 if without_sign_cast(s, a) == x
+                    && !s.has(inst, flag::RELAXED)
                     && self.possible_bits(x, BITS_DEPTH) >> (width(s.ty(x)) - 1) == 0 =>
             {
                 self.rewrite(inst, Form::Unary(op, x))

@@ -24,7 +24,11 @@ impl Walk<'_> {
             return Rule::Same(constant);
         }
         // Most integer instructions take either signedness. Conversions do too, but naga goes by their operand's type.
-        if (s.is(a, Bitcast) || s.is(b, Bitcast)) && !matches!(op, UDiv | SDiv | UMod) {
+        // At relaxed precision, an operand's type says which values fit.
+        if (s.is(a, Bitcast) || s.is(b, Bitcast))
+            && !matches!(op, UDiv | SDiv | UMod)
+            && !s.has(inst, flag::RELAXED)
+        {
             b = without_sign_cast(s, b);
             if !matches!(
                 op,
