@@ -42,12 +42,8 @@ impl Context<'_> {
                     self.make(scratch, task, input)
                 });
             }
+            self.store(scratch, batch, &mut clock);
             for task in batch {
-                if task.shader.status != Status::Failed {
-                    task.step(scratch, &mut clock, |scratch, task| {
-                        self.store(scratch, task)
-                    });
-                }
                 if !task.shader.diagnostics.is_empty() {
                     task.shader.source = Some(task.unit.file.clone());
                 }
@@ -86,7 +82,7 @@ fn read_batch(
 
 impl Task<'_> {
     /// Runs one step, and turns a panic into a fault of this unit alone.
-    fn step(
+    pub fn step(
         &mut self,
         scratch: &mut Scratch,
         clock: &mut Instant,

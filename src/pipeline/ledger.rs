@@ -7,7 +7,7 @@
 //! 1f2e3d4c5b6a7988 sky.frag.spv a checksum and an output
 //! ```
 //!
-//! A build appends a `pending` record before it replaces a file, so that a kill leaves nothing unlisted. At its end it
+//! A build appends a `pending` record before it replaces files, so that a kill leaves nothing unlisted. At its end it
 //! settles those records, its own and other builds', and writes the list anew. Both steps hold the folder's lock.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -117,14 +117,10 @@ impl Ledger {
         self.entries.get(path).into_iter().chain(pending).copied()
     }
 
-    /// Records that `path` is about to be written. The caller holds the lock.
-    pub fn announce(&self, folder: &Path, path: &str, entry: Entry) -> Result<()> {
+    /// Records that these outputs are about to be written. The caller holds the lock.
+    pub fn announce(&self, folder: &Path, entries: Vec<(&str, Entry)>) -> Result<()> {
         // With a header of its own, a record counts even after a damaged list or none.
-        let origin = self.origins[entry.origin].lines();
-        let record = format!(
-            "\n{HEADER}\n{PENDING}\n{origin}{:016x} {path}\n",
-            entry.checksum
-        );
+        let record = list(format!("\n{HEADER}\n{PENDING}\n"), &self.origins, entries);
         let file = folder.join(FILE_NAME);
         let opened = File::options().append(true).create(true).open(&file);
         opened
@@ -162,9 +158,13 @@ impl Ledger {
 }
 
 /// The list of `entries`, which have different paths.
-pub(super) fn text(origins: &[Origin], mut entries: Vec<(&str, Entry)>) -> String {
+pub(super) fn text(origins: &[Origin], entries: Vec<(&str, Entry)>) -> String {
+    list(format!("{HEADER}\n"), origins, entries)
+}
+
+fn list(mut text: String, origins: &[Origin], mut entries: Vec<(&str, Entry)>) -> String {
     entries.sort_unstable_by_key(|&(path, entry)| (&origins[entry.origin], path));
-    let (mut text, mut origin) = (format!("{HEADER}\n"), None);
+    let mut origin = None;
     for (path, entry) in entries {
         if origin.replace(entry.origin) != Some(entry.origin) {
             text += &origins[entry.origin].lines();

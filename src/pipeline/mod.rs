@@ -17,6 +17,7 @@ mod refine;
 mod results;
 mod scan;
 mod stages;
+mod store;
 mod sweep;
 mod task;
 #[cfg(test)]

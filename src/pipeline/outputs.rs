@@ -116,15 +116,26 @@ impl Outputs {
         files::read_open(File::open(&path).ok()?, &path, scratch).ok()
     }
 
-    /// Writes one output of the build's input number `input`, unless it `is_there` already. Gives its checksum.
-    pub fn write(&self, path: &str, input: usize, bytes: &[u8], is_there: bool) -> Result<u64> {
-        let (origin, checksum) = (self.origins[input], checksum(bytes));
-        if let Some(staging) = &self.staging {
-            self.stage(staging, path, bytes)?;
-        } else if !is_there {
-            self.replace(path, Entry { origin, checksum }, bytes)?;
+    /// Gets ready to write these outputs, which then takes few calls for each.
+    pub fn announce(&self, entries: Vec<(&str, Entry)>) -> Result<Writer<'_>> {
+        let lock = match self.staging {
+            Some(_) => None,
+            None => self.lock_for(entries)?,
+        };
+        Ok(Writer {
+            outputs: self,
+            _lock: lock,
+        })
+    }
+
+    /// Lists outputs that are about to be replaced in the folder itself, and gives its lock.
+    fn lock_for(&self, entries: Vec<(&str, Entry)>) -> Result<Option<File>> {
+        if entries.is_empty() {
+            return Ok(None);
         }
-        Ok(checksum)
+        self.has_written.store(true, Ordering::Relaxed);
+        let lock = ledger::lock(&self.folder);
+        self.ledger.announce(&self.folder, entries).map(|()| lock)
     }
 
     fn stage(&self, staging: &Path, path: &str, bytes: &[u8]) -> Result<()> {
@@ -133,13 +144,6 @@ impl Outputs {
             let _ = fs::remove_file(&staged);
             Error::io("write", &self.folder.join(path), &cause)
         })
-    }
-
-    fn replace(&self, path: &str, entry: Entry, bytes: &[u8]) -> Result<()> {
-        self.has_written.store(true, Ordering::Relaxed);
-        let _lock = ledger::lock(&self.folder);
-        self.ledger.announce(&self.folder, path, entry)?;
-        files::replace_with_folder(&self.folder.join(path), bytes)
     }
 
     /// Makes an empty staging folder. Where it can be locked, its name is fixed, so that the next build clears away
@@ -183,16 +187,37 @@ impl Outputs {
         }
         fs::create_dir_all(&self.folder)
             .map_err(|cause| Error::io("make the folder", &self.folder, &cause))?;
-        for (claim, entry) in written {
-            if self.checksum_at(claim.path) != Some(entry.checksum) {
-                self.replace(
-                    claim.path,
-                    *entry,
-                    &files::read_file(&staging.join(claim.path))?,
-                )?;
-            }
+        let is_stale = |(claim, entry): &&(&Claim, Entry)| {
+            self.checksum_at(claim.path) != Some(entry.checksum)
+        };
+        let stale = written
+            .iter()
+            .filter(is_stale)
+            .map(|(claim, entry)| (claim.path, *entry));
+        let stale: Vec<_> = stale.collect();
+        let _lock = self.lock_for(stale.clone())?;
+        for (path, _) in stale {
+            files::replace_with_folder(
+                &self.folder.join(path),
+                &files::read_file(&staging.join(path))?,
+            )?;
         }
         Ok(false)
+    }
+}
+
+/// The right to write the outputs that were announced.
+pub(super) struct Writer<'a> {
+    outputs: &'a Outputs,
+    _lock: Option<File>,
+}
+
+impl Writer<'_> {
+    pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        match &self.outputs.staging {
+            Some(staging) => self.outputs.stage(staging, path, bytes),
+            None => files::replace_with_folder(&files::join(&self.outputs.folder, path), bytes),
+        }
     }
 }
 

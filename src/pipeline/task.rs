@@ -13,7 +13,7 @@ use super::units::{Form, Unit, Units};
 use crate::binary::{self, ByteOrder};
 use crate::compile::{Compiled, Compilers, Source, Variant};
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::{Change, Diagnostic, Modules, ShaderReport, Stats, Status};
+use crate::report::{Diagnostic, Modules, ShaderReport, Stats, Status};
 use crate::{files, memory};
 
 /// A unit, and the places for what comes of it.
@@ -59,6 +59,8 @@ pub(super) struct Built {
     pub linked: Linked,
     /// Of each of `Unit::outputs`, if it was written.
     pub checksums: [Option<u64>; 2],
+    /// Whether each differs from what the last build left.
+    pub is_changed: [bool; 2],
     /// Of all between compiling and writing.
     pub engine_time: Duration,
     /// A fault that many shaders are likely to have, and that is reported once.
@@ -191,35 +193,6 @@ impl Context<'_> {
         }
         built.bytes = Some(refined.bytes.into_owned());
         (built.named, built.lacks) = (refined.named, refined.lacks);
-        Ok(())
-    }
-
-    /// Writes what `make` made, and notes how it differs from what the last build left.
-    pub fn store(&self, scratch: &mut Scratch, task: &mut Task) -> Result<(), Stop> {
-        let (unit, shader, built) = (task.unit, &mut *task.shader, &mut *task.built);
-        if let (Some(outputs), Ok(profile)) = (self.outputs, &self.units.profiles[unit.profile]) {
-            let emits_spirv = profile.options.compile.emit.spirv;
-            let spirv = built.bytes.as_deref().filter(|_| emits_spirv);
-            let wgsl = built.linked.wgsl.as_ref().map(String::as_bytes);
-            for (at, (path, content)) in unit
-                .outputs()
-                .zip(spirv.into_iter().chain(wgsl))
-                .enumerate()
-            {
-                let old = outputs.read(path, &mut scratch.buffer);
-                let is_there = old == Some(content);
-                if at == 0 && emits_spirv {
-                    scratch.turn.take_for(content);
-                    shader.record_change(old, content, profile.verification.as_ref());
-                } else if shader.change == Change::None && !is_there {
-                    shader.change = old.map_or(Change::Added, |_| Change::Modified(None));
-                }
-                built.checksums[at] = Some(outputs.write(path, unit.input, content, is_there)?);
-            }
-        }
-        if !self.keeps_modules {
-            built.bytes = None;
-        }
         Ok(())
     }
 

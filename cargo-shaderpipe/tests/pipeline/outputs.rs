@@ -250,6 +250,30 @@ fn an_output_that_cannot_be_written_fails_that_shader_alone() {
 }
 
 #[test]
+fn an_output_that_cannot_be_listed_is_not_written() {
+    let project = Project::new();
+    for name in ["a", "b", "c"] {
+        project.write(&format!("in/{name}.spv"), module(1));
+    }
+    project.build(&[]).succeeds();
+    let before = project.read("out/a.spv");
+    project.remove("out/.shaderpipe-outputs");
+    project
+        .write("out/.shaderpipe-outputs/file", "")
+        .write("in/a.spv", module(2))
+        .write("in/d.spv", module(3));
+    let run = project
+        .build(&["--jobs", "1"])
+        .ends(1, &[".shaderpipe-outputs", "cannot write"]);
+    assert_eq!(
+        run.each("status"),
+        ["failed", "optimized", "optimized", "failed"]
+    );
+    assert_eq!(project.files("out"), ["a.spv", "b.spv", "c.spv"]);
+    assert_eq!(project.read("out/a.spv"), before);
+}
+
+#[test]
 fn a_build_leaves_a_report_without_being_asked() {
     let project = Project::new();
     project.write("in/a.spv", module(1));
