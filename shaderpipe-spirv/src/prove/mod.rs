@@ -21,11 +21,14 @@ use declarations::{Declarations, UNKNOWN_DECLARATION, mark};
 use eval::{Behaviour, Loops, Unrolling};
 use interface::{Pairing, Root};
 use matcher::Mismatch;
-use terms::{Floats, NONE, OVER_BUDGET, Term, Terms};
+use terms::{Floats, Loss, NONE, OVER_BUDGET, Terms};
 
 /// An attempt may take this many steps, and `STEPS_PER_WORD` more for each word of the two modules.
 const BASE_STEPS: i64 = 1 << 19;
 const STEPS_PER_WORD: i64 = 32;
+
+/// How often an attempt is repeated with the operands kept at more sites.
+const MAX_KEEPINGS: u32 = 3;
 
 /// Proves pairs of modules. It keeps its memory from one pair to the next.
 #[derive(Default)]
@@ -37,7 +40,7 @@ pub struct Prover {
     pairing: Pairing,
     loops: Loops,
     /// What identities took out of the new module's specialization constants.
-    constant_losses: List<Term>,
+    constant_losses: List<Loss>,
     matching: matcher::Scratch,
 }
 
@@ -47,7 +50,7 @@ impl From<Gap> for Mismatch {
             gap: Box::new(gap),
             is_refuted: false,
             is_of_loops: false,
-            is_of_loss: false,
+            sites: Vec::new(),
             terms: [NONE; 2],
         }
     }
@@ -156,19 +159,32 @@ impl Prover {
         is_inexact: bool,
     ) -> Result<(), Mismatch> {
         let words = modules[0].words.len() + modules[1].words.len();
-        let mut run = |keeps_operands: bool| {
+        let mut run = |sites: &[u32]| {
+            self.terms.kept_sites.clear();
+            self.terms.kept_sites.extend(sites);
             (self.terms).reset(words / 3, BASE_STEPS + STEPS_PER_WORD * words as i64);
-            self.terms.keeps_operands = keeps_operands;
             let result = self.compare(modules, options, unrolling, is_inexact);
             match (self.terms.failure(), result) {
                 (None, result) => result,
+                (Some(OVER_BUDGET), Err(mismatch)) if !mismatch.sites.is_empty() => Err(mismatch),
                 (Some(cause), _) => Err(Mismatch::from(excuse(cause))),
             }
         };
-        match run(false) {
-            Err(mismatch) if mismatch.is_of_loss => run(true).map_err(|_| mismatch),
-            result => result,
+        let Err(mut first) = run(&[]) else {
+            return Ok(());
+        };
+        let mut known = 0;
+        for _ in 0..MAX_KEEPINGS {
+            if first.sites.len() == known {
+                break;
+            }
+            known = first.sites.len();
+            match run(&first.sites) {
+                Ok(()) => return Ok(()),
+                Err(next) => first.sites.extend(next.sites),
+            }
         }
+        Err(first)
     }
 
     fn compare(

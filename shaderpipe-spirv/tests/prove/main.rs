@@ -7,3 +7,4 @@ mod limits;
 mod rules;
 mod sources;
 mod support;
+mod uses;

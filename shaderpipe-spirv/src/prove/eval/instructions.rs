@@ -197,7 +197,7 @@ impl Evaluator<'_> {
         }
         // A decoration that we do not know may change what is computed, so then no identity applies.
         if (marks & mark::OTHER == 0 || classify(inst.op) == Class::Effect)
-            && let Some(value) = self.declared.compute(self.terms, it)
+            && let Some(value) = self.compute(inst, it)
         {
             return if marks & mark::OTHER == 0 {
                 value
@@ -206,6 +206,14 @@ impl Evaluator<'_> {
             };
         }
         self.opaque(inst, classify(inst.op))
+    }
+
+    #[inline(always)]
+    fn compute(&mut self, inst: &Inst, it: &Operation) -> Option<Term> {
+        let first = self.begin_losses(inst);
+        let value = self.declared.compute(self.terms, it);
+        self.end_losses(inst, first);
+        value
     }
 
     fn extended(&mut self, inst: &Inst, it: &Operation) -> Term {

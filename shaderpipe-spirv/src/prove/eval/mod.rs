@@ -11,6 +11,7 @@ mod guesses;
 mod hazards;
 mod instructions;
 mod loops;
+mod losses;
 mod masks;
 mod memory;
 mod order;
@@ -23,7 +24,7 @@ pub use loops::{Loops, Unrolling};
 
 use super::declarations::Declarations;
 use super::interface::{Global, Root};
-use super::terms::{BOOL, FALSE, Kind, NONE, Operator, TRUE, Term, Terms, tag};
+use super::terms::{BOOL, FALSE, Kind, Loss, NONE, Operator, TRUE, Term, Terms, tag};
 use crate::module::{Id, Inst, Module};
 use crate::table::{List, Span};
 use memory::Home;
@@ -48,7 +49,7 @@ pub struct Behaviour {
     pub hazards: List<Hazard>,
     pub branches: List<Decision>,
     /// The operands that identities took out of results.
-    pub losses: List<Term>,
+    pub losses: List<Loss>,
     /// The first term that each result made, and its id.
     pub origins: List<(Term, Id)>,
 }
@@ -329,7 +330,7 @@ impl<'a> Evaluator<'a> {
             self.terms.give_up("unsupported operand");
             return;
         }
-        let mut rest = self.guard;
+        let (mut rest, losses) = (self.guard, self.begin_losses(inst));
         for case in operands[2..].chunks_exact(if ty.width() > 32 { 3 } else { 2 }) {
             let (bits, target) = match *case {
                 [low, high, target] => (low as u64 | (high as u64) << 32, target),
@@ -346,6 +347,7 @@ impl<'a> Evaluator<'a> {
                 self.jump(label, target, taken, false);
             }
         }
+        self.end_losses(inst, losses);
         self.jump(label, operands[1], rest, true);
         if self.terms.bits(selector).is_none() {
             self.run_cases(label, selector);

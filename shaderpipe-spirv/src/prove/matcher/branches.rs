@@ -21,7 +21,10 @@ impl Matcher<'_> {
         }
         for at in now.keys() {
             let branch = &now[at];
-            if self.is_kept(branch) || self.is_defined(branch.condition) {
+            if self.is_kept(branch)
+                || self.is_defined(branch.condition)
+                || self.is_respelled(branch)
+            {
                 continue;
             }
             let condition = self.terms.restrict(branch.condition, branch.guard);
@@ -55,6 +58,27 @@ impl Matcher<'_> {
         false
     }
 
+    /// Whether the old module has a branch that runs when `new` does and goes the same ways, though its condition may
+    /// differ elsewhere. That of `a || b` does, once it no longer takes a branch to compute.
+    fn is_respelled(&mut self, new: &Decision) -> bool {
+        let (condition, guard) = (self.translate(new.condition), self.translate(new.guard));
+        let (before, scope) = (&self.behaviours[0].branches, self.old_scope(new.scope));
+        let ways = [
+            self.terms.and(guard, condition),
+            self.terms.without(guard, condition),
+        ];
+        self.terms.spend(before.len() as usize / 16);
+        for old in before.iter() {
+            if old.scope == scope
+                && old.guard == guard
+                && ways.contains(&self.terms.and(guard, old.condition))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Where the old module branches on a case of `selector`, which is then defined, as seen from its loop `scope`.
     pub(super) fn where_selected(&mut self, selector: Term, scope: u32) -> Term {
         let (before, mut guard) = (&self.behaviours[0].branches, FALSE);
@@ -71,7 +95,7 @@ impl Matcher<'_> {
     }
 
     /// Where the way that `branch` takes depends on `atom`.
-    fn hinges(&mut self, branch: &Decision, atom: Term) -> Term {
+    pub(super) fn hinges(&mut self, branch: &Decision, atom: Term) -> Term {
         let test = self.terms.as_value(atom);
         let cases = [test, self.terms.not(test)];
         let [yes, no] = cases.map(|case| self.terms.restrict(branch.condition, case));
@@ -90,10 +114,12 @@ impl Matcher<'_> {
             }
             let atoms = self.atoms(old.condition);
             for other in atoms.iter() {
-                if self.solve(other, atom) == TRUE {
+                let same = self.solve(other, atom);
+                if same != FALSE {
                     self.solve(old.guard, new.guard);
                     self.solve(old.condition, new.condition);
                     let here = self.hinges(&old, other);
+                    let here = self.terms.and(here, same);
                     covered = self.terms.or(covered, here);
                     if self.implies(needed, covered, scope) {
                         return true;

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use spirv::{GlslStd450Op as Glsl, Op, StorageClass};
 
-use super::{Failure, Matcher};
+use super::Matcher;
 use crate::prove::terms::{Kind, Node, STATE, Term, tag};
 use crate::table::Span;
 
@@ -44,16 +44,6 @@ fn is_total(name: u32) -> bool {
 }
 
 impl Matcher<'_> {
-    /// Checks that no identity has hidden an undefined value of the new module.
-    pub(super) fn check_losses(&mut self) -> Result<(), Failure> {
-        for operand in self.behaviours[1].losses.iter() {
-            if !self.is_defined(operand) {
-                return Err(Failure::Loss(operand));
-            }
-        }
-        Ok(())
-    }
-
     /// Whether `term` has a defined value, given that the inputs do.
     pub(super) fn is_defined(&mut self, term: Term) -> bool {
         self.is_beyond(Doubt::Any, term)
@@ -108,6 +98,10 @@ impl Matcher<'_> {
     }
 
     /// Whether `node` may be undefined although its operands are not.
+    pub(super) fn may_be_undefined(&self, node: &Node) -> bool {
+        self.is_source(Doubt::Any, node)
+    }
+
     #[inline(always)]
     fn is_source(&self, doubt: Doubt, node: &Node) -> bool {
         match node.kind {

@@ -248,7 +248,7 @@ impl Matcher<'_> {
             }),
             is_refuted: false,
             is_of_loops: cause == "different loops" || path.last().is_some_and(is_carried),
-            is_of_loss: matches!(failure, Failure::Loss(_)),
+            sites: std::mem::take(&mut self.sites),
             terms: path.last().copied().unwrap_or([NONE; 2]),
         }
     }
@@ -299,7 +299,7 @@ impl Matcher<'_> {
             }),
             is_refuted: true,
             is_of_loops: false,
-            is_of_loss: false,
+            sites: Vec::new(),
             terms: pair,
         }
     }

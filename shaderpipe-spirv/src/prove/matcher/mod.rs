@@ -12,6 +12,7 @@ mod hazards;
 mod invariance;
 mod loops;
 mod memo;
+mod uses;
 mod values;
 
 pub use explain::{Sources, show};
@@ -61,8 +62,8 @@ pub struct Mismatch {
     pub is_refuted: bool,
     /// Whether the loops could not be paired, so that running more of them out may help.
     pub is_of_loops: bool,
-    /// Whether all matched but for an operand that an identity lost, so that keeping it in both modules may help.
-    pub is_of_loss: bool,
+    /// If all matched but for operands that identities lost, the sites at which keeping them in both modules may help.
+    pub sites: Vec<u32>,
     /// The deepest terms that differ.
     pub terms: [Term; 2],
 }
@@ -96,6 +97,9 @@ pub struct Scratch {
     nexts: List<u32>,
     /// For each kind of doubt, the terms that are known to be beyond it.
     defined: [Marks<Term>; 2],
+    /// For a term, where the old module uses it so that it must be defined; and where it is known to be defined.
+    used: Marks<Term, Term>,
+    defined_where: Marks<Term, Term>,
 }
 
 struct Matcher<'a> {
@@ -120,6 +124,8 @@ struct Matcher<'a> {
     waived: Option<Promise>,
     /// Each promise that stood in the way of a match, with the first pair that it did so for.
     broken: Vec<(Promise, [Term; 2])>,
+    /// The sites of the losses that may be undefined.
+    sites: Vec<u32>,
 }
 
 /// What is compared.
@@ -150,6 +156,7 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
         is_ordered: false,
         waived: None,
         broken: Vec::new(),
+        sites: Vec::new(),
     };
     let ends = [problem.behaviours[0].end, problem.behaviours[1].end];
     let Err(failure) = matcher.run(ends, true) else {

@@ -16,6 +16,7 @@ mod tests;
 mod types;
 
 pub use graph::Node;
+pub use losses::{ELSEWHERE, Loss};
 pub use precision::relaxed;
 pub use scalars::{Operator, tag};
 
@@ -160,9 +161,10 @@ pub struct Terms {
     /// Whether undefined values are told apart. Those of the old module need not be, since they may be chosen equal.
     pub is_new: bool,
     /// The operands that identities have taken out of results.
-    pub losses: List<Term>,
-    /// Whether those identities are left out.
-    pub keeps_operands: bool,
+    pub losses: List<Loss>,
+    /// The sites at which those identities are left out, and whether the one at hand is among them.
+    pub kept_sites: List<u32>,
+    keeps_operands: bool,
 }
 
 impl Terms {
@@ -170,6 +172,7 @@ impl Terms {
     pub fn reset(&mut self, size: usize, fuel: i64) {
         self.graph.reset(size);
         self.losses.clear();
+        self.move_to(ELSEWHERE);
         self.small_integers.reset_to_zeros(256);
         (self.fuel, self.depth, self.failure) = (fuel, 0, None);
         self.leaf(Kind::Constant, 0, 0, BOOL);

@@ -1,0 +1,129 @@
+//! Where a value is defined because the old module uses it: as a branch's condition, an index, a divisor or a texel's
+//! coordinate, or to compute one. It would otherwise have undefined behaviour.
+
+use spirv::Op;
+
+use super::{Failure, Matcher};
+use crate::prove::terms::{FALSE, Kind, NONE, Node, TRUE, Term};
+use crate::table::Span;
+
+/// How far below a value a search looks for operands that the old module uses.
+const MAX_DEPTH: u32 = 64;
+
+impl Matcher<'_> {
+    /// Checks that no identity has hidden an undefined value of the new module.
+    pub(super) fn check_losses(&mut self) -> Result<(), Failure> {
+        let (mut seen_from, mut result) = (None, Ok(()));
+        self.sites.clear();
+        for loss in self.behaviours[1].losses.iter() {
+            if self.sites.contains(&loss.site) || self.is_defined(loss.operand) {
+                continue;
+            } else if loss.guard != NONE {
+                let scope = self.old_scope(loss.scope);
+                if seen_from.replace(scope) != Some(scope) {
+                    self.find_uses(scope);
+                }
+                let is_defined = self.where_defined(loss.operand, MAX_DEPTH);
+                if self.implies(loss.guard, is_defined, scope) && !self.terms.has_failed() {
+                    continue;
+                }
+            }
+            self.terms.spend(self.sites.len());
+            self.sites.push(loss.site);
+            result = result.and(Err(Failure::Loss(loss.operand)));
+        }
+        result
+    }
+
+    /// Finds where the old module uses each of its terms, as seen from its loop `scope`.
+    fn find_uses(&mut self, scope: u32) {
+        let old = &self.behaviours[0];
+        self.scratch.used.clear();
+        self.scratch.defined_where.clear();
+        (self.terms).spend((self.first_new + old.branches.len() + old.hazards.len()) as usize / 8);
+        for branch in old.branches.iter() {
+            if !self.has_left(scope, branch.scope, branch.time) {
+                let atoms = self.atoms(branch.condition);
+                for atom in atoms.iter() {
+                    if !self.is_defined(atom) {
+                        let guard = self.hinges(&branch, atom);
+                        self.note_use(atom, guard);
+                    }
+                }
+                self.recycle(atoms);
+            }
+        }
+        for hazard in old.hazards.iter() {
+            let subject = hazard.subject;
+            if self.has_left(scope, hazard.scope, hazard.time) {
+                continue;
+            } else if hazard.limit != NONE && self.terms.ty(subject).is_integer() {
+                self.note_use(subject, hazard.guard);
+            } else if self.terms.is_op(subject, Op::ImageFetch as u32)
+                || self.terms.is_op(subject, Op::ImageRead as u32)
+            {
+                self.note_use(self.terms.arg(subject, 1), hazard.guard);
+            }
+        }
+        for term in Span::new(Term(TRUE.0 + 1), Term(self.first_new)).rev() {
+            let (guard, node) = (self.scratch.used.get_or(term, FALSE), self.terms.node(term));
+            if guard != FALSE && self.needs_operands(&node) {
+                for at in Span::new(0, node.len as u32) {
+                    self.note_use(self.terms.operand(&node, at as usize), guard);
+                }
+            }
+        }
+    }
+
+    /// Whether `node` is undefined if any of its operands is. Arithmetic on scalars is, and a choice is not.
+    fn needs_operands(&self, node: &Node) -> bool {
+        let is_number = |at: u32| {
+            self.terms
+                .ty(self.terms.operand(node, at as usize))
+                .is_number()
+        };
+        matches!(
+            node.kind,
+            Kind::Op | Kind::Sum | Kind::Product | Kind::Relaxed | Kind::Tuple
+        ) && Span::new(0, node.len as u32).all(is_number)
+    }
+
+    fn note_use(&mut self, term: Term, guard: Term) {
+        if !self.terms.is(term, Kind::Constant) {
+            let guard = self.terms.or(self.scratch.used.get_or(term, FALSE), guard);
+            self.scratch.used.set(term, guard);
+        }
+    }
+
+    /// A condition under which `term` is defined, given the uses that were last found.
+    fn where_defined(&mut self, term: Term, depth: u32) -> Term {
+        if let Some(known) = self.scratch.defined_where.get(term) {
+            return known;
+        }
+        let node = self.terms.node(term);
+        let old = if term.0 < self.first_new {
+            term
+        } else {
+            self.partner(term)
+        };
+        let used = self.scratch.used.get_or(old, FALSE);
+        self.terms.spend(1);
+        let by_operands = if used == TRUE || matches!(node.kind, Kind::Words | Kind::Type) {
+            TRUE
+        } else if self.may_be_undefined(&node) {
+            FALSE
+        } else if depth == 0 || matches!(node.kind, Kind::Carried) {
+            if self.is_defined(term) { TRUE } else { FALSE }
+        } else {
+            let (mut all, mut at) = (TRUE, 0);
+            while at < node.len as usize && all != FALSE {
+                let here = self.where_defined(self.terms.operand(&node, at), depth - 1);
+                (all, at) = (self.terms.and(all, here), at + 1);
+            }
+            all
+        };
+        let result = self.terms.or(used, by_operands);
+        self.scratch.defined_where.set(term, result);
+        result
+    }
+}
