@@ -299,10 +299,31 @@ fn has_lanes(terms: &Terms, ty: Term) -> bool {
 fn apply(terms: &mut Terms, function: Operator, ty: Term, args: &[Term], marks: u32) -> Term {
     if ty.0 > POINTER.0 && terms.part_count(ty) != 0 {
         apply_to_parts(terms, function, ty, args, marks)
-    } else if marks & mark::RELAXED == 0 {
+    } else if marks & mark::RELAXED == 0
+        && !terms.is(args[0], Kind::Relaxed)
+        && !terms.is(args[args.len() - 1], Kind::Relaxed)
+    {
         terms.scalar(function, ty, args)
     } else {
-        apply_relaxed(terms, function, ty, args, marks)
+        apply_unrounded(terms, function, ty, args, marks)
+    }
+}
+
+fn apply_unrounded(
+    terms: &mut Terms,
+    function: Operator,
+    ty: Term,
+    args: &[Term],
+    marks: u32,
+) -> Term {
+    let (mut exact, is_relaxed) = ([NONE; 4], marks & mark::RELAXED != 0);
+    let exact = &mut exact[..args.len()];
+    exact.copy_from_slice(args);
+    terms.unround(ty, exact, is_relaxed.then_some(held(marks)));
+    if is_relaxed {
+        apply_relaxed(terms, function, ty, exact, marks)
+    } else {
+        terms.scalar(function, ty, exact)
     }
 }
 
@@ -381,8 +402,10 @@ fn apply_relaxed(
     {
         // The result may fit, but it comes from an operand that does not.
         terms.make(Kind::Relaxed, computed(marks), ty, &[result])
-    } else if truncates || !is_constant && args.contains(&result) {
-        // In the second case, an identity left nothing to compute.
+    } else if truncates
+        || !is_constant && (args.iter()).any(|&arg| terms.magnitude(arg) == terms.magnitude(result))
+    {
+        // In the second case, an identity left nothing to compute but a sign.
         terms.relax(result, held(marks))
     } else {
         terms.relax(result, computed(marks))

@@ -181,6 +181,7 @@ impl Prover {
             known = first.sites.len();
             match run(&first.sites) {
                 Ok(()) => return Ok(()),
+                Err(next) if next.is_refuted => return Err(next),
                 Err(next) => first.sites.extend(next.sites),
             }
         }

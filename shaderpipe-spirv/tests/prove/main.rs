@@ -4,6 +4,7 @@ mod declarations;
 mod definedness;
 mod known;
 mod limits;
+mod precision;
 mod rules;
 mod sources;
 mod support;

@@ -4,7 +4,7 @@ use spirv::{ExecutionModel, StorageClass};
 
 use super::Evaluator;
 use super::memory::{EPOCH, Home, LOG, WORLD};
-use crate::prove::declarations::mark;
+use crate::prove::declarations::{held, mark};
 use crate::prove::terms::{EMPTY, Kind, NONE, STATE, Term};
 use crate::table::Span;
 
@@ -23,6 +23,7 @@ impl Evaluator<'_> {
         let start = self.terms.leaf(Kind::Symbol, 0, 2, STATE);
         self.state.extend(&[start, EMPTY, EMPTY]);
         self.scratch.homes.clear();
+        self.scratch.relaxed_slots.clear();
         self.scratch.histories.clear();
         self.scratch.histories.extend(&[EPOCH, WORLD, LOG]);
         self.terms
@@ -73,7 +74,11 @@ impl Evaluator<'_> {
                 } else {
                     (global.initializer, global.initializer)
                 };
-                self.state.push(read);
+                let slot = self.state.push(read);
+                let marks = self.declared.entry(global.ids[self.side]).marks;
+                if marks & mark::RELAXED != 0 {
+                    self.scratch.relaxed_slots.push((slot, held(marks)));
+                }
                 if matches!(global.class, Some(Output)) {
                     self.state.push(left);
                 }

@@ -234,10 +234,11 @@ impl Evaluator<'_> {
                 op: Op::ExtInst,
                 name: name + number,
             };
-            if let Some(value) =
-                self.declared
-                    .lanewise(self.terms, &Operation { operands, ..*it }, function)
-            {
+            let first = self.begin_losses(inst);
+            let value =
+                (self.declared).lanewise(self.terms, &Operation { operands, ..*it }, function);
+            self.end_losses(inst, first);
+            if let Some(value) = value {
                 return value;
             }
         }

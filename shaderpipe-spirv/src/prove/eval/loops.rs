@@ -7,8 +7,10 @@ use std::ops::Index;
 use spirv::Op;
 
 use super::masks::{Mask, changed, masked, union};
+use super::order::Place;
 use super::{Edge, Evaluator, MAX_NESTING};
 use crate::module::{Id, Inst};
+use crate::prove::declarations::{held, mark};
 use crate::prove::terms::{FALSE, Kind, NONE, Term};
 use crate::table::{Items, List, Span};
 
@@ -346,7 +348,10 @@ impl Evaluator<'_> {
         let assertions = self.assertions(&self.insts[place.block.last as usize - 1]);
         loop {
             let (checkpoint, start) = (self.checkpoint(), self.loops.carried.len());
+            let variables = self.scratch.relaxed_slots.len();
+            self.list_relaxed_phis(&place, entry);
             let edge = self.symbolic_edge(entry, &masks);
+            self.scratch.relaxed_slots.truncate(variables);
             self.out
                 .origins
                 .push((Term(self.terms.count()), place.block.label));
@@ -382,6 +387,22 @@ impl Evaluator<'_> {
         self.scratch.guesses.learn(header, self.pointers, &masks);
         self.recycle(masks);
         self.recycle(needed);
+    }
+
+    /// Adds the `RelaxedPrecision` phis of the header `place` to the relaxed slots. They end the values of `entry`.
+    fn list_relaxed_phis(&mut self, place: &Place, entry: &Edge) {
+        if self.declared.all_marks & mark::RELAXED == 0 {
+            return;
+        }
+        let insts = &self.insts[place.block.first as usize + 1..place.phis_end as usize];
+        let phis = insts.iter().filter(|inst| inst.op == Op::Phi);
+        let first = entry.values.len() - phis.clone().count() as u32;
+        for (slot, phi) in (first..).zip(phis) {
+            let marks = self.declared.entry(phi.id).marks;
+            if marks & (mark::RELAXED | mark::OTHER) == mark::RELAXED {
+                self.scratch.relaxed_slots.push((slot, held(marks)));
+            }
+        }
     }
 
     /// `entry` with symbols of the next loop in the parts that `masks` have. It lists those slots as carried, for now

@@ -36,7 +36,11 @@ impl Evaluator<'_> {
     /// A hash of the opcode and the constants of `inst`. It is the same in both modules, and tells `v * ivec2(0, 1)`,
     /// which an optimizer keeps, from `v * ivec2(0, 0)`, which it does not.
     fn site(&self, inst: &Inst) -> u32 {
-        let lane = |term: Term| self.terms.bits(term).map_or(0, |bits| mix(1, bits as u32));
+        let lane = |term: Term| {
+            self.terms
+                .bits(self.terms.unrounded(term))
+                .map_or(0, |bits| mix(1, bits as u32))
+        };
         let mut constants = 0u32;
         for at in Span::new(0, inst.len.min(3) as u32) {
             if inst.ids.has(at as usize) {

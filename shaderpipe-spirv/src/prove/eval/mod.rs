@@ -80,7 +80,7 @@ pub struct Scratch {
     running: List<bool>,
     /// The parameters of the calls under way, each with its argument.
     arguments: List<(Id, Id)>,
-    /// The slots of their `RelaxedPrecision` variables, in order, each with how it holds a value.
+    /// The slots of the `RelaxedPrecision` variables, in order, each with how it holds a value.
     relaxed_slots: List<(u32, u32)>,
 }
 
@@ -93,7 +93,6 @@ impl Scratch {
             self.is_unfinished = false;
         }
         self.arguments.clear();
-        self.relaxed_slots.clear();
         self.running.reset(module.functions.len() as u32, false);
     }
 }

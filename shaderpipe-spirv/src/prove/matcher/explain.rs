@@ -223,8 +223,14 @@ impl Matcher<'_> {
                     "the new module may branch on an undefined value".into(),
                 )
             }
-            Failure::Loss(operand) => {
-                path.push([NONE, operand]);
+            Failure::Loss(loss) if loss.is_rounding => {
+                path.push([NONE, loss.operand]);
+                let detail =
+                    "the new module matches only if a RelaxedPrecision constant is not rounded";
+                ("different values", detail.into())
+            }
+            Failure::Loss(loss) => {
+                path.push([NONE, loss.operand]);
                 let detail =
                     "the new module matches only if a value that may be undefined cancels out";
                 ("less defined", detail.into())

@@ -95,7 +95,7 @@ impl Matcher<'_> {
     }
 
     #[inline(always)]
-    fn reach(&mut self, term: Term) {
+    pub(super) fn reach(&mut self, term: Term) {
         if self.visit(term) {
             self.scratch.pending.push(term);
         }

@@ -12,6 +12,7 @@ mod hazards;
 mod invariance;
 mod loops;
 mod memo;
+mod precision;
 mod uses;
 mod values;
 
@@ -20,7 +21,7 @@ pub use explain::{Sources, show};
 use super::Gap;
 use super::eval::{Behaviour, Loops, TOP};
 use super::interface::Global;
-use super::terms::{TRUE, Term, Terms};
+use super::terms::{Loss, TRUE, Term, Terms};
 use crate::module::Id;
 use crate::table::{List, Marks};
 use memo::Memo;
@@ -52,8 +53,8 @@ pub enum Failure {
     Hazard(u32),
     /// This block of the new module may branch on this undefined atom.
     Branch(Id, Term),
-    /// An identity took this operand, which may be undefined, out of a result of the new module.
-    Loss(Term),
+    /// An identity took something out of a result of the new module that may matter.
+    Loss(Loss),
 }
 
 /// How a comparison ended, if not with a proof.
@@ -62,7 +63,7 @@ pub struct Mismatch {
     pub is_refuted: bool,
     /// Whether the loops could not be paired, so that running more of them out may help.
     pub is_of_loops: bool,
-    /// If all matched but for operands that identities lost, the sites at which keeping them in both modules may help.
+    /// The sites at which it may help to keep, in both modules, what identities lost.
     pub sites: Vec<u32>,
     /// The deepest terms that differ.
     pub terms: [Term; 2],
@@ -162,9 +163,13 @@ pub fn compare(problem: Problem, scratch: &mut Scratch) -> Result<(), Mismatch> 
     let Err(failure) = matcher.run(ends, true) else {
         return matcher.check_invariance(&problem.sources);
     };
-    let mismatch = matcher.explain(failure, &problem.sources);
+    let mut mismatch = matcher.explain(failure, &problem.sources);
+    let is_unrounded = matcher.list_roundings(&mut mismatch.sites);
     // If all else matches, then a promise is what was broken.
     for (promise, pair) in matcher.broken.clone() {
+        if promise == Promise::Precision && is_unrounded {
+            continue;
+        }
         matcher.waived = Some(promise);
         if matcher.run(ends, true).is_ok() && !matcher.terms.has_failed() {
             return Err(matcher.refutation(promise, pair));

@@ -1,7 +1,5 @@
-//! Where a value is defined because the old module uses it: as a branch's condition, an index, a divisor or a texel's
-//! coordinate, or to compute one. It would otherwise have undefined behaviour.
-
-use spirv::Op;
+//! Where a value is defined because the old module uses it as a branch's condition, an index or a divisor, or to compute
+//! one. It would otherwise have undefined behaviour.
 
 use super::{Failure, Matcher};
 use crate::prove::terms::{FALSE, Kind, NONE, Node, TRUE, Term};
@@ -16,9 +14,11 @@ impl Matcher<'_> {
         let (mut seen_from, mut result) = (None, Ok(()));
         self.sites.clear();
         for loss in self.behaviours[1].losses.iter() {
-            if self.sites.contains(&loss.site) || self.is_defined(loss.operand) {
+            if self.sites.contains(&loss.site)
+                || (!loss.is_rounding && self.is_defined(loss.operand))
+            {
                 continue;
-            } else if loss.guard != NONE {
+            } else if !loss.is_rounding && loss.guard != NONE {
                 let scope = self.old_scope(loss.scope);
                 if seen_from.replace(scope) != Some(scope) {
                     self.find_uses(scope);
@@ -30,7 +30,7 @@ impl Matcher<'_> {
             }
             self.terms.spend(self.sites.len());
             self.sites.push(loss.site);
-            result = result.and(Err(Failure::Loss(loss.operand)));
+            result = result.and(Err(Failure::Loss(loss)));
         }
         result
     }
@@ -54,15 +54,9 @@ impl Matcher<'_> {
             }
         }
         for hazard in old.hazards.iter() {
-            let subject = hazard.subject;
-            if self.has_left(scope, hazard.scope, hazard.time) {
-                continue;
-            } else if hazard.limit != NONE && self.terms.ty(subject).is_integer() {
-                self.note_use(subject, hazard.guard);
-            } else if self.terms.is_op(subject, Op::ImageFetch as u32)
-                || self.terms.is_op(subject, Op::ImageRead as u32)
-            {
-                self.note_use(self.terms.arg(subject, 1), hazard.guard);
+            let is_bounded = hazard.limit != NONE && self.terms.ty(hazard.subject).is_integer();
+            if is_bounded && !self.has_left(scope, hazard.scope, hazard.time) {
+                self.note_use(hazard.subject, hazard.guard);
             }
         }
         for term in Span::new(Term(TRUE.0 + 1), Term(self.first_new)).rev() {
@@ -84,7 +78,7 @@ impl Matcher<'_> {
         };
         matches!(
             node.kind,
-            Kind::Op | Kind::Sum | Kind::Product | Kind::Relaxed | Kind::Tuple
+            Kind::Op | Kind::Sum | Kind::Product | Kind::Relaxed
         ) && Span::new(0, node.len as u32).all(is_number)
     }
 

@@ -64,6 +64,8 @@ impl Matcher<'_> {
             {
                 self.refines(self.terms.operand(&a, 0), new)
             }
+            (Relaxed, Gate) if let Some(old) = self.open_gate(old) => self.refines(old, new),
+            (Gate, Relaxed) if let Some(new) = self.open_gate(new) => self.refines(old, new),
             (Gate, _) | (_, Gate) => self.by_cases(old, new),
             (_, Relaxed) => self.newly_relaxed(old, new),
             (Tuple, _) | (_, Tuple) => {
@@ -191,19 +193,6 @@ impl Matcher<'_> {
             }
         }
         all
-    }
-
-    fn newly_relaxed(&mut self, old: Term, new: Term) -> Term {
-        let full = match self.terms.kind(old) {
-            Kind::Relaxed => self.terms.arg(old, 0),
-            _ => old,
-        };
-        let condition = self.refines(full, self.terms.arg(new, 0));
-        if condition != FALSE && self.may_break(Promise::Precision, [old, new]) {
-            condition
-        } else {
-            FALSE
-        }
     }
 
     /// Splits on the condition of a gate. At least one of the two is a gate.

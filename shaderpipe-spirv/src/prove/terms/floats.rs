@@ -16,8 +16,18 @@ impl Terms {
     }
 
     #[inline(always)]
-    fn is_negation(&self, value: Term) -> bool {
+    pub(super) fn is_negation(&self, value: Term) -> bool {
         self.is_op(value, Op::FNegate as u32) && self.node(value).len == 1
+    }
+
+    /// `value` without an `OpFNegate` on top.
+    #[inline(always)]
+    pub fn magnitude(&self, value: Term) -> Term {
+        if self.is_negation(value) {
+            self.arg(value, 0)
+        } else {
+            value
+        }
     }
 
     /// `value` without its negation, and whether it had one.

@@ -3,7 +3,7 @@
 
 use super::{FALSE, Kind, NONE, TRUE, Term, Terms};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Loss {
     pub operand: Term,
     /// When it is lost, or `NONE` if that is not known; and in which loop.
@@ -11,6 +11,8 @@ pub struct Loss {
     pub scope: u32,
     /// Names the instructions that are like the one which lost it.
     pub site: u32,
+    /// Whether only its `RelaxedPrecision` is lost, which matters even if it is defined.
+    pub is_rounding: bool,
 }
 
 /// The site of what is not an instruction of a function, such as a specialization constant.
@@ -31,8 +33,16 @@ impl Terms {
                 guard: NONE,
                 scope: 0,
                 site: ELSEWHERE,
+                is_rounding: false,
             });
         }
+    }
+
+    /// Notes that the relaxed constant `operand` is taken at full precision.
+    pub(super) fn lose_rounding(&mut self, operand: Term) {
+        let at = self.losses.len();
+        self.lose(operand);
+        self.losses[at].is_rounding = true;
     }
 
     /// Whether an identity that has lost something, since there were `count` losses, must be taken back.

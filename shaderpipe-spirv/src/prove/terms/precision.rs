@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::constants::{encode_exactly, signed};
-use super::{F16, Kind, NONE, TRUE, Term, Terms};
+use super::{BOOL, F16, Floats, Kind, NONE, TRUE, Term, Terms};
 
 /// The bits of the tag of a value at relaxed precision.
 pub mod relaxed {
@@ -40,6 +40,11 @@ impl Terms {
             Kind::Relaxed if node.tag == how & !relaxed::COMPUTED => {
                 self.make(Kind::Relaxed, how, node.ty, &[self.operand(&node, 0)])
             }
+            // Rounding treats both signs alike.
+            Kind::Op if self.is_negation(value) && !matches!(self.floats, Floats::Opaque) => {
+                let magnitude = self.relax(self.operand(&node, 0), how);
+                self.negate(magnitude)
+            }
             Kind::Gate if how & relaxed::COMPUTED == 0 && node.ty.is_number() => {
                 self.hold_arms(value, how, MAX_HELD_DEPTH)
             }
@@ -72,6 +77,36 @@ impl Terms {
         let held = self.gate(condition, [TRUE, TRUE], yes, no);
         self.remember(slot, key, held);
         held
+    }
+
+    /// The constant that `value` stands for at relaxed precision, or else `value`.
+    #[inline(always)]
+    pub fn unrounded(&self, value: Term) -> Term {
+        if self.is(value, Kind::Relaxed) && self.is(self.arg(value, 0), Kind::Constant) {
+            self.arg(value, 0)
+        } else {
+            value
+        }
+    }
+
+    /// Takes the relaxed constants among the operands of an instruction at full precision, so that identities apply.
+    /// That is one of the ways in which the old module may run, but a loss in the new one, unless the instruction
+    /// itself holds its operands so, as `how` then says.
+    pub fn unround(&mut self, ty: Term, args: &mut [Term], how: Option<u32>) {
+        let is_constant = |&arg: &Term| self.is(self.unrounded(arg), Kind::Constant);
+        if (ty == BOOL || args.len() > 2) && !args.iter().all(is_constant) {
+            return;
+        }
+        for arg in args {
+            let constant = self.unrounded(*arg);
+            if constant != *arg && !self.keeps_operands {
+                // The old module's is noted in any case, since a choice between constants keeps them relaxed.
+                if !self.is_new || how != Some(self.tag(*arg)) {
+                    self.lose_rounding(*arg);
+                }
+                *arg = constant;
+            }
+        }
     }
 
     /// An integer without the truncation that `how` describes, if it has that and was computed exactly.

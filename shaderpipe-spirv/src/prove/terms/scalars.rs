@@ -232,13 +232,19 @@ impl Terms {
             return constant;
         }
         let is_known = ty.is_integer() || (ty.is_float() && !matches!(self.floats, Floats::Opaque));
+        // Rounding keeps a sign, and keeps a whole number whole.
+        let inner = if self.is(a, Kind::Relaxed) {
+            self.arg(a, 0)
+        } else {
+            a
+        };
         match tag::as_glsl(name) {
             _ if !is_known => {}
             Some(FAbs) if self.is_op(a, Op::FNegate as u32) => {
                 return self.extended(name, ty, &[self.arg(a, 0)]);
             }
             Some(function @ (FAbs | Floor | Ceil | Trunc))
-                if self.is_op(a, tag::glsl(function)) && self.node(a).len == 1 =>
+                if self.is_op(inner, tag::glsl(function)) && self.node(inner).len == 1 =>
             {
                 return a;
             }
