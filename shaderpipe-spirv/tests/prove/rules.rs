@@ -182,6 +182,8 @@ fn invocations_need_not_meet_in_a_case() {
             "unproved | <<if (I == 0 || I == 1) { ~ switch (I) { case 0: case 1:>> a[I] = subgroupAdd(n); }",
             "proved | switch (I) { case 0: case 1: a[I] = subgroupAdd(<<n + m ~ m + n>>); }",
             "proved | <<if (I == 0) a[0] = 1; ~ switch (I) { case 0: a[0] = 1; }>> b[I] = subgroupAdd(n);",
+            "proved | <<switch (I) { case 0: ~ if (I == 0) {>> atomicAdd(a[0], 1); }",
+            "unproved | <<if (I < 2) { ~ switch (uint(I < 2)) { case 1:>> barrier(); }",
         ],
     );
     check(

@@ -18,13 +18,23 @@ enum Pick {
     Dynamic,
 }
 
+/// Whether `op` does the same whichever invocations run it together.
+fn is_solitary(op: Op) -> bool {
+    use Op::*;
+    (AtomicLoad as u32..=AtomicXor as u32).contains(&(op as u32))
+        || matches!(
+            op,
+            Load | Store | ImageWrite | Kill | TerminateInvocation | DemoteToHelperInvocation
+        )
+}
+
 impl Evaluator<'_> {
     /// Adds what decides which invocations run the instruction at hand together.
-    pub(super) fn push_place(&mut self) {
+    pub(super) fn push_place(&mut self, op: Op) {
         let scope = self.terms.leaf(Kind::Scope, self.scope, 0, NONE);
         self.terms.push(self.guard);
         self.terms.push(scope);
-        if self.selectors != NONE {
+        if self.selectors != NONE && !is_solitary(op) {
             self.terms.push(self.selectors);
         }
     }
@@ -150,7 +160,7 @@ impl Evaluator<'_> {
         let mark = self.terms.mark();
         // The slots that it can reach.
         let mut slots: Vec<u32> = Vec::new();
-        self.push_place();
+        self.push_place(inst.op);
         for at in Span::new(0, inst.len as u32) {
             let (operand, word) = (self.operand(inst, at), self.word(inst, at));
             if inst.ids.has(at as usize) {

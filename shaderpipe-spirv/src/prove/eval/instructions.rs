@@ -317,7 +317,7 @@ impl Evaluator<'_> {
         let mark = self.terms.mark();
         let is_placed = !matches!(class, Class::Pure | Class::Reads);
         if is_placed {
-            self.push_place();
+            self.push_place(inst.op);
         }
         for at in Span::new(0, inst.len as u32) {
             let (operand, word) = (self.operand(inst, at), self.word(inst, at));
