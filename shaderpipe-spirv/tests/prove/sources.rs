@@ -80,6 +80,7 @@ fn each_kind_of_undefined_result_is_known() {
         "layout(constant_id = 0) const uint S = 1; const uint Q = 8 / S; @ uint v = Q;",
         "uint v = uint(x);",
         "uint v = floatBitsToUint(sqrt(x));",
+        "uint v = floatBitsToUint(normalize(vec2(x, y)).x);",
         "uint v = clamp(I, n, m);",
         "uint v = subgroupAdd(m >> n);",
         "if (I == 0) b[0] = m >> n; barrier(); uint v = b[0];",
@@ -90,6 +91,7 @@ fn each_kind_of_undefined_result_is_known() {
         "uint v = m >> 31;",
         "uint v = m / 3;",
         "uint v = min(I, n);",
+        "uint v = floatBitsToUint(length(vec2(x, y)));",
         "uint v = floatBitsToUint(floor(x * y));",
         "for (uint i = 0; i < n; i++) b[i] = i; uint v = b[0];",
     ];

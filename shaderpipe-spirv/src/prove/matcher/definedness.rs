@@ -136,6 +136,12 @@ impl Matcher<'_> {
                 let divisor = self.terms.bits(self.terms.operand(node, 1));
                 divisor.is_some_and(|bits| bits != 0 && bits != node.ty.ones())
             }
+            // Those of GLSL.std.450 that work across components. No other pure set has numbers as high.
+            name if name == Op::ExtInst as u32 => {
+                let number = self.terms.tag(self.terms.operand(node, 1));
+                (Glsl::UnpackSnorm2x16 as u32..1 << 16).contains(&number)
+                    && is_total(tag::GLSL + number)
+            }
             name => is_total(name),
         }
     }
