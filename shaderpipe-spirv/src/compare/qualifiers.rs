@@ -213,15 +213,23 @@ pub(super) fn undefined_targets(trace: &Trace) -> HashSet<Target> {
     sinks.map(|sink| sink.target).collect()
 }
 
-/// For each term, a hash in which a selection is the arm that it took. The other arm may be undefined or the same, and
-/// then the other module need not have the selection.
+/// For each term, a hash in which a selection is the arm that it took, if the other arm is undefined or the same. The
+/// other module then need not have the selection.
 fn hashes_as_chosen(trace: &Trace) -> Vec<u64> {
     let mut hashes: Vec<u64> = Vec::with_capacity(trace.terms.len());
     for term in &trace.terms {
         let of = |arg: usize| hashes[term.args[arg] as usize];
         hashes.push(match (term.kind, trace.term(term.args[0]).value) {
             _ if !term.has(tag::VARIABLE) => term.hash,
-            (Kind::Select, Some(holds)) => of(if holds != 0 { 1 } else { 2 }),
+            (Kind::Select, Some(holds))
+                if of(1) == of(2)
+                    || trace
+                        .term(term.args[1 + (holds != 0) as usize])
+                        .value
+                        .is_none() =>
+            {
+                of(if holds != 0 { 1 } else { 2 })
+            }
             (Kind::Copy, _) => of(0),
             (Kind::Apply(function, _), _) => {
                 (0..3).fold(function as usize as u64, |hash, arg| mix(hash, of(arg)))

@@ -134,3 +134,20 @@ fn what_stands_in_for_an_undefined_local_keeps_its_precision() {
         assert_eq!(found.new, "RelaxedPrecision");
     }
 }
+
+#[test]
+fn a_relaxed_choice_between_defined_values_excuses_neither() {
+    let template = "
+        layout(binding = 0) buffer Data { float t, u, full, narrow; uint count; };
+        void main() {
+            BODY float y = t * u;
+            full = y;
+            mediump float x = mix(t, t * u, count * count != 2u);
+            narrow = x;
+        }";
+    let Some([old, new]) = versions("x.comp", template, ["highp", "mediump"]) else {
+        return;
+    };
+    let found = compare(&old, &new).counterexample.unwrap();
+    assert_eq!(found.new, "RelaxedPrecision");
+}
