@@ -182,7 +182,10 @@ impl Prover {
             match run(&first.sites) {
                 Ok(()) => return Ok(()),
                 Err(next) if next.is_refuted => return Err(next),
-                Err(next) => first.sites.extend(next.sites),
+                Err(mut next) => {
+                    next.sites.retain(|site| !first.sites.contains(site));
+                    first.sites.append(&mut next.sites);
+                }
             }
         }
         Err(first)

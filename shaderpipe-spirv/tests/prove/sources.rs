@@ -17,6 +17,8 @@ fn reliances(expected: &str, setup: &str) -> Vec<String> {
         "a[0] = v ^ v; a[1] = <<0 ~ v ^ v>>;",
         "bool p = v > 3; a[0] = <<0 ~ uint(p != p)>>;",
         "bool p = v > 3, q = m > 3; a[0] = uint(<<q ~ (p && q) || (!p && q)>>);",
+        "bool p = v > 3; a[0] = <<0 ~ uint(mix(false, !p, p))>>;",
+        "bool p = v > 3; bvec2 no = bvec2(false), q = bvec2(!p); a[0] = <<0 ~ uint((p ? q : no).x)>>;",
         "a[0] = <<0 ~ uint(all(bvec2(v == 1, v == 2)))>>;",
         "uint w; if (m > 0) switch (v) { case 1: w = 1; } a[0] = <<0 ~ uint(all(bvec2(v == 1, v == 2)))>>;",
         "uint w = m; for (uint i = 0; i < n; i++) { a[i] = <<0 ~ w - w>>; w = v; }",

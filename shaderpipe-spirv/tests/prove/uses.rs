@@ -48,6 +48,9 @@ fn a_condition_may_be_used_twice_if_it_pulls_one_way() {
         "unproved | bool t = !p; a[0] = uint(<<false ~ all(bvec2(p && q, t && q))>>);",
         "unproved | bool t = !p, o = !q; a[0] = uint(<<false ~ all(bvec2(p && q, t && o))>>);",
         "unproved | a[0] = uint(<<false ~ (p && q) != (q && p)>>);",
+        "proved | a[0] = uint(<<p || q ~ mix(q, p, p)>>);",
+        "unproved | a[0] = uint(<<true ~ mix(!p, p, p)>>);",
+        "unproved | a[0] = uint(<<true ~ mix(any(bvec2(!p, q)), p, p)>>);",
     ]);
 }
 
@@ -66,6 +69,7 @@ fn a_branch_may_be_on_a_value_that_is_chosen_another_way() {
     let others = "<<u = n > 0 ? v : m; if (n > 0) ~ u = v;>>";
     check_doubtful(&[
         &format!("proved | {choices} if (u > 3) a[0] = 1;"),
+        "proved | u = n > 0 ? v : <<w ~ m>>; if (n > 0) if (u > 3) a[0] = 1;",
         &format!("unproved | uint t; {others} if (u > 3) t = 1; a[0] = 1;"),
     ]);
 }
@@ -87,4 +91,19 @@ fn a_long_short_circuit_condition_may_become_logical_instructions() {
     check_doubtful(&[&format!(
         "proved | uvec3 c = uvec3(v, w, s[n]); <<{old} ~ {new}>> a[1] = 1;"
     )]);
+}
+
+#[test]
+fn conditions_that_only_turn_out_to_be_equal_do_not_cancel() {
+    let cases = [
+        "u = n > 0 ? v : w; uint t = n > 0 ? v : m; a[1] = uint(u > 3); if (n > 0) a[0] = <<0 ~ uint((u > 3) != (t > 3))>>;",
+        "u = n > 0 ? v : w; uint t = n > 0 ? v : m, o = n > 0 ? v : n; a[1] = uint(u > 3); if (n > 0) a[0] = <<0 ~ uint((o > 3) != (t > 3))>>;",
+        "mediump uint t = v; u = t; a[1] = uint(u > 5); a[0] = <<0 ~ uint((u > 5) != (v > 5))>>;",
+    ];
+    for case in cases {
+        check_doubtful(&[
+            &format!("unproved: less defined | {case}"),
+            &format!("proved | v = I; w = n; {case}"),
+        ]);
+    }
 }

@@ -96,9 +96,7 @@ impl Matcher<'_> {
 
     /// Where the way that `branch` takes depends on `atom`.
     pub(super) fn hinges(&mut self, branch: &Decision, atom: Term) -> Term {
-        let test = self.terms.as_value(atom);
-        let cases = [test, self.terms.not(test)];
-        let [yes, no] = cases.map(|case| self.terms.restrict(branch.condition, case));
+        let [yes, no] = self.cases(branch.condition, atom);
         let same = self.terms.iff(yes, no);
         self.terms.without(branch.guard, same)
     }

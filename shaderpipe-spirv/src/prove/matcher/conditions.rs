@@ -59,6 +59,12 @@ impl Matcher<'_> {
         atoms
     }
 
+    /// What `f` is when `atom` holds, and when it does not.
+    pub(super) fn cases(&mut self, f: Term, atom: Term) -> [Term; 2] {
+        let test = self.terms.as_value(atom);
+        [test, self.terms.not(test)].map(|case| self.terms.restrict(f, case))
+    }
+
     pub(super) fn recycle(&mut self, mut list: List<Term>) {
         list.clear();
         self.scratch.spare.push(list);

@@ -7,7 +7,7 @@ use crate::module::Id;
 use crate::prove::Gap;
 use crate::prove::eval::TOP;
 use crate::prove::interface::{Global, Side, shown};
-use crate::prove::terms::{BOOL, Kind, NONE, STATE, TRUE, Term, Terms, tag};
+use crate::prove::terms::{BOOL, Kind, Lost, NONE, STATE, TRUE, Term, Terms, tag};
 
 /// The most ids that are reported for each module.
 const MAX_IDS: usize = 8;
@@ -223,7 +223,7 @@ impl Matcher<'_> {
                     "the new module may branch on an undefined value".into(),
                 )
             }
-            Failure::Loss(loss) if loss.is_rounding => {
+            Failure::Loss(loss) if loss.what == Lost::Rounding => {
                 path.push([NONE, loss.operand]);
                 let detail =
                     "the new module matches only if a RelaxedPrecision constant is not rounded";

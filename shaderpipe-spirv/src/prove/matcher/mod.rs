@@ -13,6 +13,7 @@ mod invariance;
 mod loops;
 mod memo;
 mod precision;
+mod twins;
 mod uses;
 mod values;
 
@@ -101,6 +102,8 @@ pub struct Scratch {
     /// For a term, where the old module uses it so that it must be defined; and where it is known to be defined.
     used: Marks<Term, Term>,
     defined_where: Marks<Term, Term>,
+    /// For an atom, an older one that a lemma may equate it with.
+    leaders: Marks<Term, Term>,
 }
 
 struct Matcher<'a> {
@@ -125,7 +128,7 @@ struct Matcher<'a> {
     waived: Option<Promise>,
     /// Each promise that stood in the way of a match, with the first pair that it did so for.
     broken: Vec<(Promise, [Term; 2])>,
-    /// The sites of the losses that may be undefined.
+    /// The sites of the losses that may matter.
     sites: Vec<u32>,
 }
 

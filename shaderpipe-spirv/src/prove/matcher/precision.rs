@@ -1,7 +1,7 @@
 //! Values that are `RelaxedPrecision` in the new module alone.
 
 use super::{Matcher, Promise};
-use crate::prove::terms::{FALSE, Kind, Term, relaxed};
+use crate::prove::terms::{FALSE, Kind, Lost, Term, relaxed};
 use crate::table::Span;
 
 impl Matcher<'_> {
@@ -30,7 +30,7 @@ impl Matcher<'_> {
     /// lists those at which it was.
     pub(super) fn list_roundings(&mut self, sites: &mut Vec<u32>) -> bool {
         let losses = self.behaviours[0].losses.iter();
-        let mut roundings = losses.filter(|it| it.is_rounding).peekable();
+        let mut roundings = losses.filter(|it| it.what == Lost::Rounding).peekable();
         let is_unrounded = roundings.peek().is_some();
         if sites.is_empty() && !self.terms.has_failed() {
             sites.extend(roundings.map(|it| it.site));

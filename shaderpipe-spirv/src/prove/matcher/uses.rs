@@ -2,37 +2,50 @@
 //! one. It would otherwise have undefined behaviour.
 
 use super::{Failure, Matcher};
-use crate::prove::terms::{FALSE, Kind, NONE, Node, TRUE, Term};
+use crate::prove::terms::{FALSE, Kind, Loss, Lost, NONE, Node, TRUE, Term};
 use crate::table::Span;
 
 /// How far below a value a search looks for operands that the old module uses.
 const MAX_DEPTH: u32 = 64;
 
 impl Matcher<'_> {
-    /// Checks that no identity has hidden an undefined value of the new module.
+    /// Checks that no identity has hidden an undefined or a rounded value of the new module.
     pub(super) fn check_losses(&mut self) -> Result<(), Failure> {
         let (mut seen_from, mut result) = (None, Ok(()));
         self.sites.clear();
+        self.find_twins();
         for loss in self.behaviours[1].losses.iter() {
-            if self.sites.contains(&loss.site)
-                || (!loss.is_rounding && self.is_defined(loss.operand))
-            {
-                continue;
-            } else if !loss.is_rounding && loss.guard != NONE {
-                let scope = self.old_scope(loss.scope);
-                if seen_from.replace(scope) != Some(scope) {
-                    self.find_uses(scope);
+            let is_harmless = match loss.what {
+                _ if self.sites.contains(&loss.site) => continue,
+                Lost::Operand => self.is_defined_at(loss.operand, &loss, &mut seen_from),
+                Lost::Rounding => false,
+                Lost::Twins { other, is_monotone } => {
+                    (self.twins(loss.operand, other, is_monotone).into_iter())
+                        .all(|atom| self.is_defined_at(atom, &loss, &mut seen_from))
                 }
-                let is_defined = self.where_defined(loss.operand, MAX_DEPTH);
-                if self.implies(loss.guard, is_defined, scope) && !self.terms.has_failed() {
-                    continue;
-                }
+            };
+            if !is_harmless {
+                self.terms.spend(self.sites.len());
+                self.sites.push(loss.site);
+                result = result.and(Err(Failure::Loss(loss)));
             }
-            self.terms.spend(self.sites.len());
-            self.sites.push(loss.site);
-            result = result.and(Err(Failure::Loss(loss)));
         }
         result
+    }
+
+    /// Whether `term` is defined where `loss` happens. `seen_from` is the loop for which the uses were last found.
+    fn is_defined_at(&mut self, term: Term, loss: &Loss, seen_from: &mut Option<u32>) -> bool {
+        if self.is_defined(term) {
+            return true;
+        } else if loss.guard == NONE {
+            return false;
+        }
+        let scope = self.old_scope(loss.scope);
+        if seen_from.replace(scope) != Some(scope) {
+            self.find_uses(scope);
+        }
+        let is_defined = self.where_defined(term, MAX_DEPTH);
+        self.implies(loss.guard, is_defined, scope) && !self.terms.has_failed()
     }
 
     /// Finds where the old module uses each of its terms, as seen from its loop `scope`.

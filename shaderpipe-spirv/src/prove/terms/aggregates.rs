@@ -263,9 +263,14 @@ impl Terms {
     }
 
     /// `OpSelect` on one condition, where `guard` holds.
-    pub fn select(&mut self, guard: Term, condition: Term, yes: Term, no: Term) -> Term {
-        let condition = self.restrict(condition, guard);
-        if self.has(condition, VAGUE) && (self.has(yes, VAGUE) || self.has(no, VAGUE)) {
+    pub fn select(&mut self, guard: Term, test: Term, yes: Term, no: Term) -> Term {
+        let condition = self.restrict(test, guard);
+        let is_vague = self.has(condition, VAGUE) && (self.has(yes, VAGUE) || self.has(no, VAGUE));
+        let losses = self.losses.len();
+        if !is_vague && condition.0 > TRUE.0 {
+            self.note_choice(test, yes, no);
+        }
+        if is_vague || self.takes_back(losses) {
             return self.value(
                 Kind::Op,
                 Op::Select as u32,

@@ -16,7 +16,7 @@ mod tests;
 mod types;
 
 pub use graph::Node;
-pub use losses::{ELSEWHERE, Loss};
+pub use losses::{ELSEWHERE, Loss, Lost};
 pub use precision::relaxed;
 pub use scalars::{Operator, tag};
 

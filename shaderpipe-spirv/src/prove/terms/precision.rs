@@ -3,7 +3,7 @@
 use spirv::Op;
 
 use super::constants::{encode_exactly, signed};
-use super::{BOOL, F16, Floats, Kind, NONE, TRUE, Term, Terms};
+use super::{BOOL, F16, Floats, Kind, Lost, NONE, TRUE, Term, Terms};
 
 /// The bits of the tag of a value at relaxed precision.
 pub mod relaxed {
@@ -102,7 +102,7 @@ impl Terms {
             if constant != *arg && !self.keeps_operands {
                 // The old module's is noted in any case, since a choice between constants keeps them relaxed.
                 if !self.is_new || how != Some(self.tag(*arg)) {
-                    self.lose_rounding(*arg);
+                    self.note_loss(*arg, Lost::Rounding);
                 }
                 *arg = constant;
             }

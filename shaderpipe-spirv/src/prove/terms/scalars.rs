@@ -157,7 +157,7 @@ impl Terms {
         // Two undefined conditions need not be equal, though they are one atom.
         let (is_vague, losses) = (self.has(a, VAGUE) && self.has(b, VAGUE), self.losses.len());
         if !is_vague {
-            self.lose_shared_atoms(a, b, matches!(op, Op::LogicalAnd | Op::LogicalOr));
+            self.note_junction(a, b, matches!(op, Op::LogicalAnd | Op::LogicalOr));
         }
         match op {
             _ if is_vague || self.takes_back(losses) => {
