@@ -78,46 +78,69 @@ pub(super) fn mismatches(modules: [&Module; 2], entries: [&EntryPoint; 2]) -> Ve
         let Some(new) = new.get(key) else { continue };
         let is_interpolated = entries[0].model == ExecutionModel::Fragment
             && matches!(key, Key::Stage { is_input: true, .. });
-        let mut differ = |what: &str, sides, is_certain| {
-            found.push(Mismatch {
-                subject: format!("the {what} of {}", key.name(&old.name)),
-                sides,
-                is_certain,
-            });
-        };
-        for (at, &(decoration, rule)) in QUALIFIERS.iter().enumerate() {
-            let values = [old.qualifiers[at], new.qualifiers[at]];
-            let differs = match rule {
-                Rule::Any | Rule::Interpolation => values[0] != values[1],
-                Rule::Loss => values[0].is_some() && values[1].is_none(),
-                Rule::Gain => values[0].is_none() && values[1].is_some(),
-            };
-            if differs {
-                let sides = values.map(|value| match value {
-                    None => format!("not {decoration:?}"),
-                    Some(0) => format!("{decoration:?}"),
-                    Some(value) => format!("{decoration:?} {value}"),
-                });
-                differ(
-                    "qualifier",
-                    sides,
-                    rule != Rule::Interpolation || is_interpolated,
-                );
-            }
-        }
-        if let (Some(was), Some(is)) = (old.image, new.image) {
-            // An image without a format takes any, so it does all that one with a format does.
-            let format = if is.format == ImageFormat::Unknown {
-                was.format
-            } else {
-                is.format
-            };
-            if was != (Image { format, ..is }) {
-                differ("type", [was.name(), is.name()], true);
-            }
-        }
+        let between = |old: &Slot, new: &Slot| slot_mismatches(key, [old, new], is_interpolated);
+        // Several variables may share a binding, so each is held to the one that it is most like. One that is no
+        // longer used has no partner.
+        let by_new = new
+            .lacking_in(old)
+            .map(|new| closest(old.kinds.iter().map(|old| between(old, new))));
+        let by_old = old.lacking_in(new).filter(|_| new.count >= old.count);
+        let by_old = by_old.map(|old| closest(new.kinds.iter().map(|new| between(old, new))));
+        found.extend(
+            by_new
+                .chain(by_old)
+                .find(|it| !it.is_empty())
+                .unwrap_or_default(),
+        );
     }
     found.sort_by_key(|mismatch| !mismatch.is_certain);
+    found
+}
+
+fn closest(candidates: impl Iterator<Item = Vec<Mismatch>>) -> Vec<Mismatch> {
+    candidates.min_by_key(Vec::len).unwrap_or_default()
+}
+
+fn slot_mismatches(key: &Key, [old, new]: [&Slot; 2], is_interpolated: bool) -> Vec<Mismatch> {
+    let mut found = Vec::new();
+    let mut differ = |what: &str, sides, is_certain| {
+        found.push(Mismatch {
+            subject: format!("the {what} of {}", key.name(&old.name)),
+            sides,
+            is_certain,
+        });
+    };
+    for (at, &(decoration, rule)) in QUALIFIERS.iter().enumerate() {
+        let values = [old.qualifiers[at], new.qualifiers[at]];
+        let differs = match rule {
+            Rule::Any | Rule::Interpolation => values[0] != values[1],
+            Rule::Loss => values[0].is_some() && values[1].is_none(),
+            Rule::Gain => values[0].is_none() && values[1].is_some(),
+        };
+        if differs {
+            let sides = values.map(|value| match value {
+                None => format!("not {decoration:?}"),
+                Some(0) => format!("{decoration:?}"),
+                Some(value) => format!("{decoration:?} {value}"),
+            });
+            differ(
+                "qualifier",
+                sides,
+                rule != Rule::Interpolation || is_interpolated,
+            );
+        }
+    }
+    if let (Some(was), Some(is)) = (old.image, new.image) {
+        // An image without a format takes any, so it does all that one with a format does.
+        let format = if is.format == ImageFormat::Unknown {
+            was.format
+        } else {
+            is.format
+        };
+        if was != (Image { format, ..is }) {
+            differ("type", [was.name(), is.name()], true);
+        }
+    }
     found
 }
 
@@ -252,9 +275,28 @@ struct Slot {
     image: Option<Image>,
 }
 
+/// The variables or members that have one key.
+#[derive(Default)]
+struct Sharers {
+    count: usize,
+    /// The first of each kind.
+    kinds: Vec<Slot>,
+}
+
+impl Sharers {
+    fn has(&self, slot: &Slot) -> bool {
+        let is_like = |own: &Slot| own.qualifiers == slot.qualifiers && own.image == slot.image;
+        self.kinds.iter().any(is_like)
+    }
+
+    fn lacking_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Slot> {
+        self.kinds.iter().filter(|slot| !other.has(slot))
+    }
+}
+
 /// The variables that the entry point's code names, and the members of those that are blocks.
-fn slots(module: &Module, entry: &EntryPoint) -> BTreeMap<Key, Slot> {
-    let (info, mut slots) = (module.info(), BTreeMap::<Key, Slot>::new());
+fn slots(module: &Module, entry: &EntryPoint) -> BTreeMap<Key, Sharers> {
+    let (info, mut slots) = (module.info(), BTreeMap::<Key, Sharers>::new());
     for variable in used_variables(module, entry) {
         let (own, pointer) = (info.decorated(variable), info.type_of(variable));
         let ty = info.innermost(info.element(pointer));
@@ -289,22 +331,27 @@ fn slots(module: &Module, entry: &EntryPoint) -> BTreeMap<Key, Slot> {
         })
             .map(|at| (info.member_decorated(info.decorated(ty.id), at), Some(at)));
         for (decorated, member) in members.chain((!ty.is(kind::STRUCT)).then_some((own, None))) {
-            let slot = slots.entry(key(decorated, member)).or_default();
+            let mut slot = Slot::default();
             let name = member
                 .and_then(|at| info.member_name(ty.id, at as u32))
                 .or(info.name(variable));
             slot.name = name.unwrap_or_default().replace(char::is_control, "?");
-            slot.image = slot.image.or(Image::of(module, ty));
+            slot.image = Image::of(module, ty);
             for (value, (decoration, _)) in slot.qualifiers.iter_mut().zip(QUALIFIERS) {
                 // A buffer's offsets are its layout, and its precision is that of each load.
                 if is_stage
                     || !matches!(decoration, Dec::Offset)
                         && (member.is_none() || decoration != Dec::RelaxedPrecision)
                 {
-                    *value = value
-                        .or(info.value_in(decorated, decoration))
+                    *value = info
+                        .value_in(decorated, decoration)
                         .or(info.value_in(own, decoration));
                 }
+            }
+            let sharers = slots.entry(key(decorated, member)).or_default();
+            sharers.count += 1;
+            if !sharers.has(&slot) {
+                sharers.kinds.push(slot);
             }
         }
     }

@@ -2,7 +2,9 @@
 
 use shaderpipe_spirv::Verdict::{Different, Inconclusive, Same};
 
-use crate::support::{assert_verdict, compare, compare_with, kernels, seeds_lost, versions};
+use crate::support::{
+    assert_verdict, compare, compare_with, compile, kernels, seeds_lost, versions,
+};
 
 const ENDLESS: &str = "uint n = 0; while (n != 1) n += 2; result.n = n;";
 
@@ -230,4 +232,36 @@ fn rounding_excuses_no_difference_from_a_module_without_floats() {
         let found = compare_with(&exact, &rounded, |options| options.seeds = seeds);
         assert_verdict(&found, Different);
     }
+}
+
+#[test]
+fn variables_that_share_a_binding_are_told_apart() {
+    let source = |dead: &str, qualifier: &str| {
+        format!(
+            "layout(binding = 0) uniform sampler2DArray layers;
+            layout(binding = 0) uniform usampler2D numbers;
+            layout(binding = 1) coherent buffer Unread {{ uint word; }} unread;
+            layout(binding = 1) buffer Read {{ uint word; }} read;
+            layout(binding = 2) {qualifier} buffer Signed {{ int word; }} as_signed;
+            layout(binding = 2) buffer Unsigned {{ uint word; }} as_unsigned;
+            layout(binding = 3) buffer Result {{ uint sum; }};
+            void main() {{
+                {dead}
+                sum = texelFetch(numbers, ivec2(0), 0).x + read.word + as_signed.word * as_unsigned.word;
+            }}"
+        )
+    };
+    let dead = "vec4 unused = texelFetch(layers, ivec3(0), 0) + unread.word;";
+    let sources = [
+        source(dead, "coherent"),
+        source("", "coherent"),
+        source("", ""),
+    ];
+    let Some(modules) = compile("x.comp", &sources) else {
+        return;
+    };
+    assert_eq!(compare(&modules[0], &modules[1]).counterexample, None);
+    let lost = compare(&modules[1], &modules[2]).counterexample.unwrap();
+    assert!(lost.output.contains("binding 2"), "{lost}");
+    assert_eq!([lost.old, lost.new], ["Coherent", "not Coherent"]);
 }
