@@ -34,6 +34,7 @@ mod imports;
 mod instructions;
 mod interface;
 mod memory;
+mod operands;
 mod options;
 mod rays;
 mod report;
