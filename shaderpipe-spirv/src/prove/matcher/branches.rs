@@ -1,7 +1,7 @@
 //! Shows that the new module branches on what may be undefined only where the old one does. Such a branch is undefined
 //! behaviour, even if nothing depends on the way that it takes.
 
-use super::hazards::LAST;
+use super::chains::LAST;
 use super::{Failure, Matcher};
 use crate::prove::eval::Decision;
 use crate::prove::terms::{FALSE, TRUE, Term};
@@ -12,13 +12,8 @@ impl Matcher<'_> {
         if now.is_empty() {
             return Ok(());
         }
-        self.scratch.firsts.clear();
-        self.scratch.nexts.grow_to(before.len(), LAST);
-        for at in before.keys().rev() {
-            let atom = self.terms.top(before[at].condition);
-            self.scratch.nexts[at] = self.scratch.firsts.get_or(atom, LAST);
-            self.scratch.firsts.set(atom, at);
-        }
+        let atom_at = |at| self.terms.top(before[at].condition);
+        self.scratch.chains.link(before.len(), atom_at);
         for at in now.keys() {
             let branch = &now[at];
             if self.is_kept(branch)
@@ -41,7 +36,7 @@ impl Matcher<'_> {
     fn is_kept(&mut self, new: &Decision) -> bool {
         let (condition, guard) = (self.translate(new.condition), self.translate(new.guard));
         let (atom, scope) = (self.terms.top(condition), self.old_scope(new.scope));
-        let mut at = self.scratch.firsts.get_or(atom, LAST);
+        let mut at = self.scratch.chains.first(atom);
         while at != LAST && !self.terms.has_failed() {
             let old = &self.behaviours[0].branches[at];
             self.terms.spend(1);
@@ -49,11 +44,10 @@ impl Matcher<'_> {
                 && old.guard == guard
                 && (old.condition == condition || self.terms.not(old.condition) == condition)
             {
-                // The two modules mostly keep one order, so the next search goes on from here.
-                self.scratch.firsts.set(atom, at);
+                self.scratch.chains.resume_at(atom, at);
                 return true;
             }
-            at = self.scratch.nexts[at];
+            at = self.scratch.chains.next(at);
         }
         false
     }

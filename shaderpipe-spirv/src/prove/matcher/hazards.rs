@@ -1,12 +1,10 @@
 //! Shows that the new module is no less defined than the old: it indexes, divides, picks descriptors and
 //! makes promises only where and as the old one does.
 
+use super::chains::LAST;
 use super::{Failure, Matcher, Promise};
 use crate::prove::eval::{Hazard, TOP, Uniformity};
 use crate::prove::terms::{FALSE, Term};
-
-/// Ends a list of hazards or branches.
-pub(super) const LAST: u32 = u32::MAX;
 
 impl Matcher<'_> {
     pub(super) fn check_hazards(&mut self) -> Result<(), Failure> {
@@ -14,12 +12,8 @@ impl Matcher<'_> {
         if now.is_empty() {
             return Ok(());
         }
-        self.scratch.firsts.clear();
-        self.scratch.nexts.grow_to(before.len(), LAST);
-        for at in before.keys().rev() {
-            self.scratch.nexts[at] = self.scratch.firsts.get_or(before[at].subject, LAST);
-            self.scratch.firsts.set(before[at].subject, at);
-        }
+        let subject_at = |at| before[at].subject;
+        self.scratch.chains.link(before.len(), subject_at);
         let mut last = 0;
         for place in now.keys() {
             match self.find_cover(&now[place], last) {
@@ -38,13 +32,13 @@ impl Matcher<'_> {
         } else {
             self.partner(new.subject)
         };
-        let mut at = self.scratch.firsts.get_or(subject, LAST);
+        let mut at = self.scratch.chains.first(subject);
         while at != LAST {
             if self.covers(&before[at], new, &mut covered) || self.terms.has_failed() {
-                self.scratch.firsts.set(subject, at);
+                self.scratch.chains.resume_at(subject, at);
                 return at;
             }
-            at = self.scratch.nexts[at];
+            at = self.scratch.chains.next(at);
         }
         // The two modules mostly keep one order, so the search goes on from the last match.
         for step in before.keys() {

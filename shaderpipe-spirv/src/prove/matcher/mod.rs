@@ -4,6 +4,7 @@
 //! match, and checked afterwards; a pair that fails is ruled out, and the comparison starts again.
 
 mod branches;
+mod chains;
 mod conditions;
 mod convergence;
 mod definedness;
@@ -25,6 +26,7 @@ use super::interface::Global;
 use super::terms::{Loss, TRUE, Term, Terms};
 use crate::module::Id;
 use crate::table::{List, Marks};
+use chains::Chains;
 use memo::Memo;
 
 /// How often the comparison may start again.
@@ -94,9 +96,8 @@ pub struct Scratch {
     loop_partners: List<u32>,
     /// The carried values that were taken to match.
     assumed: List<(Term, Term)>,
-    /// For a subject or an atom, the first hazard or branch of the old module that has it; and for that, the next.
-    firsts: Marks<Term>,
-    nexts: List<u32>,
+    /// The old module's hazards by subject, or its branches by atom.
+    chains: Chains,
     /// For each kind of doubt, the terms that are known to be beyond it.
     defined: [Marks<Term>; 2],
     /// For a term, where the old module uses it so that it must be defined; and where it is known to be defined.

@@ -58,9 +58,10 @@ fn hide_step(s: &mut Shader, chain: Value, at: u32, over: Type) {
 
 fn hide_negative_indices(s: &mut Shader, chain: Value, first: u32) {
     for at in first..s.uses(chain).len() {
-        let is_refused =
-            s.is_logical_pointer(s.ty(chain)) && s.is_negative(s.get(s.uses(chain).at(at)));
-        hide_if(s, chain, at, |_| is_refused);
+        let index = s.uses(chain).at(at);
+        if s.is_logical_pointer(s.ty(chain)) && s.is_negative(s.get(index)) {
+            copy_operand(s, chain, index);
+        }
     }
 }
 
